@@ -9,6 +9,7 @@ Daily at 12:00 UTC, once the service is live.
 | `plan` | Lists the models whose scores are missing, or older than this version's |
 | `score` | Scores them. Skipped when nothing is owed |
 | `estimates` | Judges the confidence and the quality estimates of those models |
+| `aggregate` | Brings the rankings up to date |
 | `annotate` | Gives released targets their CATH domains and drug flags |
 | `library` | Builds the template library, or reads the PDB's new, revised and obsolete entries into it |
 

@@ -7,9 +7,10 @@ A week is named by its Saturday. Times are UTC, and can be set under `[week]`.
 - **call**, until Wednesday 00:00. Asks every active server, runs baselines and programs, then closes and seals.
   On Sunday 06:00 it harvests first models for the quality servers.
 - **release**, Wednesday. Waits for the structures and stores them as references.
-- **scoring** then scores the models in batches, and judges confidence and quality estimates.
+- **scoring** then scores the models in batches, judges confidence and quality estimates, and updates the rankings.
 - **mail** then sends each owner a summary, an alert where one is earned, and the operator a digest.
 
+A run's **Round** tab shows its funnel, and what became of every request.
 A `wait` task that is *deferred* for days is normal, and its log says what it last saw.
 Replies arrive all the while through the courier, a process beside Airflow.
 

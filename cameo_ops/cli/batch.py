@@ -58,7 +58,7 @@ def score_pair(request: Request, pair: Pair) -> Result:
         partners=request.partners,
         short_chains=request.short_chains,
         model_ligands=[pair.folder / path for path in pair.model_ligands],
-        compounds=request.compounds,
+        compounds=(*pair.compounds, *request.compounds),
         relevant=request.relevant,
         irrelevant=request.irrelevant,
     )

@@ -1,160 +1,148 @@
 """`cameo compare`: servers side by side, for a round or a period."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, replace
-from datetime import date
+import sys
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Annotated, Any
 
 import sqlalchemy as sa
 import typer
 
-from cameo_ops.cli.days import day_of
 from cameo_ops.cli.output import JsonOption, print_json, print_table, progress
 from cameo_ops.cli.results import settings_for
+from cameo_ops.cli.selection_options import FromOption, PeriodOption, PublicOption, RoundOption, ToOption
+from cameo_ops.domain.entries import Category
 from cameo_ops.domain.errors import InputError
-from cameo_ops.domain.ligands import Relevance
+from cameo_ops.domain.measures import MEASURES, Difficulty, OligomericState, columns_of
 from cameo_ops.local.database import local_services
-from cameo_ops.ranking.curves import AREAS, Pool
-from cameo_ops.reports.comparison import Standing, compare
-from cameo_ops.reports.confidence import QUALITY_GROUPS
-from cameo_ops.reports.results import HEADLINE_SCORES
-from cameo_ops.reports.scope import Scope
+from cameo_ops.reports.comparison import own_confidence, quality_servers
+from cameo_ops.reports.display import comparisons
+from cameo_ops.reports.display.plots import Plot
+from cameo_ops.reports.display.tables import Table
+from cameo_ops.reports.frame import Frame
+from cameo_ops.reports.question import Blindness, Question
+from cameo_ops.reports.rankings import head_to_head, rank
+from cameo_ops.reports.visibility import OPERATOR, STRANGER, Visitor
+from cameo_ops.steps.aggregation import aggregate
 from cameo_ops.store import queries
 
-_AREA_HEADINGS = ("ROC AUC", "pROC AUC", "PR AUC", "pPR AUC")
-_BLINDNESS = {True: "blind", False: "not blind", None: "blind and not blind, mixed"}
+
+@dataclass
+class _Answer:
+    records: list[dict[str, Any]]
+    tables: list[Table]
+    plot: Plot | None
+    notes: list[str] = field(default_factory=list)
 
 
 def command(
     servers: Annotated[
-        list[str] | None, typer.Argument(metavar="[SERVER]...", help="Compare these on what they all have.")
+        list[str] | None, typer.Argument(metavar="[SERVER]...", help="On their common subset. Two go head to head.")
     ] = None,
-    round_name: Annotated[str | None, typer.Option("--round", metavar="NAME", help="Default: all rounds.")] = None,
-    since: Annotated[str | None, typer.Option("--from", metavar="DATE", help="Rounds of this day or later.")] = None,
-    until: Annotated[str | None, typer.Option("--to", metavar="DATE", help="Rounds of this day or earlier.")] = None,
+    round_name: RoundOption = None,
+    period: PeriodOption = None,
+    since: FromOption = None,
+    until: ToOption = None,
+    category: Annotated[str | None, typer.Option(help=", ".join(Category))] = None,
+    state: Annotated[str | None, typer.Option(help=", ".join(OligomericState))] = None,
+    difficulty: Annotated[str | None, typer.Option(help=", ".join(Difficulty))] = None,
+    score: Annotated[str | None, typer.Option(help="It orders the table. Default: oligo_lddt.")] = None,
+    best: Annotated[
+        bool, typer.Option("--best-of-five", help="Each score's best model, in place of the first.")
+    ] = False,
+    zero: Annotated[bool, typer.Option("--misses-as-zero", help="Order by the mean that counts misses.")] = False,
     qe: Annotated[bool, typer.Option("--qe", help="Quality servers, in place of structure servers.")] = False,
     non_blind: Annotated[bool, typer.Option("--non-blind", help="Only results that are not blind.")] = False,
     mixed: Annotated[bool, typer.Option("--include-non-blind", help="Blind and other results together.")] = False,
+    training: Annotated[
+        bool, typer.Option("--include-training", help="Also targets from before a server's training cut-off.")
+    ] = False,
+    public: PublicOption = False,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the first table.")] = None,
+    svg: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the plot.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Compare servers by their first models. Where there are blind results, only those count by default."""
+    """Rank servers. Where there are blind results, only those count by default."""
     if non_blind and mixed:
         raise InputError("choose either --non-blind or --include-non-blind")
-    scope = Scope(qe, round_name, _day("--from", since), _day("--to", until))
-    if scope.since and scope.until and scope.since > scope.until:
-        raise InputError(f"--from {scope.since} is after --to {scope.until}")
-    with local_services(settings_for(round_name)) as services, services.engine.connect() as db:
-        if round_name is not None:
-            queries.get_round(db, round_name)
-        scope = replace(scope, servers=_named(db, servers or (), qe))
-        if not mixed:
-            scope = replace(scope, blind=False) if non_blind else scope.unmixed(db)
-        if scope.blind and replace(scope, blind=False).has_requests(db):
-            progress("Results that are not blind are left out. --non-blind shows them; --include-non-blind adds them.")
-        lists = services.settings.scoring
-        standings = compare(db, scope, Relevance(lists.relevant_ligands, lists.irrelevant_ligands))
+    given = {"round": round_name, "period": period, "from": since, "to": until, "score": score}
+    given |= {"category": category, "state": state, "difficulty": difficulty}
+    blindness = Blindness.MIXED if mixed else Blindness.NON_BLIND if non_blind else None
+    asked = Question.read(given, servers or (), "--")
+    asked = replace(asked, best_of_five=best, misses_as_zero=zero, blindness=blindness, include_training=training)
+    visitor = STRANGER if public else OPERATOR
+    with local_services(settings_for(round_name)) as services:
+        aggregate(services, asked.round)
+        with services.snapshot() as db:
+            if asked.round:
+                queries.get_round(db, asked.round)
+            answer = _of_estimators(db, asked, visitor) if qe else _of_predictors(db, asked, visitor, as_json)
+    _write(csv, answer.tables[0].csv())
+    _write(svg, answer.plot.svg(services.settings.site.url).encode() if svg and answer.plot else None)
     if as_json:
-        print_json(_record(one, scope) for one in standings)
-    elif not standings:
-        print(f"No {'quality' if qe else 'structure'} server has been asked there ({_BLINDNESS[scope.blind]}).")
+        print_json(answer.records)
+    elif answer.records:
+        _print(answer.tables, answer.notes)
     else:
-        if not qe:
-            _print_means(standings, scope)
-        _print_areas(standings, scope)
-        for one in standings:
-            if len(one.method_versions) > 1:
-                print(f"{one.server} pools the method versions {', '.join(map(repr, one.method_versions))}.")
-            if one.stoichiometry_given:
-                print(f"{one.server} was told the stoichiometry.")
+        print(f"No {'quality' if qe else 'structure'} server has been asked there, in a call that has closed.")
 
 
 def print_round(db: sa.Connection, round_name: str) -> None:
     """The tables of model confidence and of quality estimation."""
-    for of_quality in (False, True):
-        scope = Scope(of_quality, round_name).unmixed(db)
-        if standings := compare(db, scope):
-            print()
-            _print_areas(standings, scope)
+    asked = Question(round_name)
+    _print([_of_predictors(db, asked, OPERATOR, False).tables[-1], *_of_estimators(db, asked, OPERATOR).tables], [])
 
 
-def _day(option: str, text: str | None) -> date | None:
-    return None if text is None else day_of(text, option)
+def _of_estimators(db: sa.Connection, asked: Question, visitor: Visitor) -> _Answer:
+    asked, judged = quality_servers(db, asked, visitor)
+    tables = [comparisons.areas_table(judged, asked, "Quality estimation"), comparisons.by_quality_table(judged, asked)]
+    return _Answer([one.record(asked) for one in judged], tables, comparisons.curve_plots(judged, asked).get("roc"))
 
 
-def _named(db: sa.Connection, names: Sequence[str], of_quality: bool) -> tuple[int, ...]:
-    found = queries.servers_named(db, names)
-    for server in found:
-        if (server.task == "quality") != of_quality:
-            raise InputError(f"{server.name} is a {server.task} server; {'leave out' if of_quality else 'add'} --qe")
-    return tuple({server.id: None for server in found})
+def _of_predictors(db: sa.Connection, asked: Question, visitor: Visitor, has_all_scores: bool) -> _Answer:
+    frame = Frame(db, asked, visitor)
+    if (
+        not asked.blindness
+        and frame.question.blindness is Blindness.BLIND
+        and any(False in one.grids for one in frame.rounds)
+    ):
+        progress("Results that are not blind are left out. --non-blind shows them; --include-non-blind adds them.")
+    shown = columns_of(asked.score)
+    ranking = rank(frame, list(MEASURES.values()) if has_all_scores else shown)
+    judged = own_confidence(db, Frame(db, asked.of_first_models(), visitor))
+    confidence = {one.server_id: {"confidence": one.record(asked)["confidence"]} for one in judged}
+    answer = _Answer(
+        [record | confidence[record["server_id"]] for record in ranking.records()],
+        [comparisons.ranking_table(replace(ranking, measures=shown))],
+        comparisons.ranking_plot(ranking),
+        ranking.notes,
+    )
+    if len(frame.servers) == len(frame.question.servers) == 2:
+        duel = head_to_head(frame)
+        answer.records = [record | {"head_to_head": duel.record()} for record in answer.records]
+        answer.tables.append(comparisons.duel_table(duel))
+        answer.notes.insert(0, duel.verdict)
+        answer.plot = comparisons.duel_plot(duel)
+    answer.tables.append(
+        comparisons.areas_table(judged, replace(frame.question, best_of_five=False), "Model confidence")
+    )
+    return answer
 
 
-def _record(one: Standing, scope: Scope) -> dict[str, Any]:
-    found = one.confidence
-    calibration = found and found.calibration
-    confidence = {
-        **(_areas(found.pool) if found else dict.fromkeys(AREAS) | {"residues": 0, "reason": one.no_confidence}),
-        "residue_coverage": found and found.residue_coverage,
-        **(asdict(calibration) if calibration else {"mean_absolute_error": None, "reliability": []}),
-        "by_model_lddt": {name: _areas(pool) for name, pool in found.by_quality.items()} if found else {},
-    }
-    counts = {"asked": one.asked, "answered": one.answered, "compared": one.compared}
-    scores = {name: asdict(mean) for name, mean in one.scores.items()}
-    terms = {
-        "blind": scope.blind,
-        "method_versions": one.method_versions,
-        "stoichiometry_given": one.stoichiometry_given,
-    }
-    return {"server": one.server, **terms, **counts, "scores": scores, "confidence": confidence}
+def _write(path: Path | None, content: bytes | None) -> None:
+    if path and content is None:
+        raise InputError(f"{path}: there is nothing to plot")
+    try:
+        if path and content:
+            path.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
 
 
-def _areas(pool: Pool) -> dict[str, Any]:
-    return dict.fromkeys(AREAS) | pool.areas() | {"residues": pool.residues, "reason": pool.reason}
-
-
-def _basis(scope: Scope) -> str:
-    things = "models" if scope.of_quality else "targets"
-    subset = f"the {things} that all have" if len(scope.servers) > 1 else f"each on its own {things}"
-    return f"{subset}; {_BLINDNESS[scope.blind]}"
-
-
-def _counts(one: Standing) -> list[str]:
-    return [str(one.asked), str(one.answered), str(one.compared)]
-
-
-def _print_means(standings: Sequence[Standing], scope: Scope) -> None:
-    def cell(one: Standing, name: str) -> str:
-        found = one.scores.get(name)
-        return f"{found.mean:.3f} ({found.low:.2f}-{found.high:.2f})" if found else "-"
-
-    print(f"Means of first models, with 95% intervals ({_basis(scope)}):")
-    rows = ([one.server, *_counts(one), *(cell(one, name) for name in HEADLINE_SCORES)] for one in standings)
-    print_table(["Server"], rows, ["Asked", "Answered", "Compared", *HEADLINE_SCORES.values()])
-    print()
-
-
-def _print_areas(standings: Sequence[Standing], scope: Scope) -> None:
-    def row(one: Standing) -> list[str]:
-        areas, calibration = one.areas, one.confidence and one.confidence.calibration
-        cells = [f"{areas[name]:.3f}" if areas else "-" for name in AREAS]
-        error = f"{calibration.mean_absolute_error:.3f}" if calibration else "-"
-        coverage = f"{one.confidence.residue_coverage:.0%}" if one.confidence else "-"
-        return [one.server, *(_counts(one) if scope.of_quality else ()), coverage, *cells, error]
-
-    print(f"{'Quality estimation' if scope.of_quality else 'Model confidence'} ({_basis(scope)}):")
-    counts = ("Asked", "Answered", "Compared") if scope.of_quality else ()
-    print_table(["Server"], map(row, standings), [*counts, "Residues", *_AREA_HEADINGS, "MAE"])
-    for one in standings:
-        if one.no_confidence:
-            print(f"{one.server} has no areas: {one.no_confidence}")
-    if scope.of_quality and any(one.confidence for one in standings):
-        print("\nROC AUC by the models' lDDT:")
-        print_table(["Server"], ([one.server, *_by_quality(one)] for one in standings), QUALITY_GROUPS)
-
-
-def _by_quality(one: Standing) -> list[str]:
-    pools = one.confidence.by_quality if one.confidence else {}
-    return [
-        (pools[name].reason or f"{pools[name].areas()['roc_auc']:.3f}") if name in pools else "-"
-        for name in QUALITY_GROUPS
-    ]
+def _print(tables: list[Table], notes: list[str]) -> None:
+    gap = "\n" if sys.stdout.isatty() else " "
+    for table in (table for table in tables if table.rows):
+        print(f"\n{table.caption}")
+        rows = ([f"{cell.text}{gap}({cell.note})" if cell.note else cell.text for cell in row] for row in table.rows)
+        print_table([table.columns[0].heading], rows, [column.heading for column in table.columns[1:]])
+    print(*(["", *notes] if notes else ()), sep="\n", end="\n" * bool(notes))

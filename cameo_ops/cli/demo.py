@@ -17,6 +17,7 @@ from cameo_ops.local.catcher import INDEX
 from cameo_ops.local.demo import demo_service, play
 from cameo_ops.local.demo_home import ROUND, demo_settings
 from cameo_ops.local.processes import interruptible
+from cameo_ops.steps.accounts import sign_in_url
 
 
 def command(
@@ -32,9 +33,13 @@ def command(
         play(service, progress)
         print()
         show_round(service.services, ROUND)
-        with service.services.engine.connect() as db:
+        with service.services.snapshot() as db:
             print_round(db, ROUND)
         print("\nThe bundled files have no release dates, so this is a custom round and not a blind one.")
+        site = service.settings.site.url
+        print(f"  Results   {site}{'' if stays else ' (while the demo runs)'}")
+        if stays:
+            print(f"  Operator  {sign_in_url(service.services, service.settings.smtp.operator)}")
         print(f"  Airflow   {service.airflow.url}/dags/{ROUND_DAG}{'' if stays else ' (while the demo runs)'}")
         password = airflow_setup.password(home) if stays else f"in {airflow_setup.password_file(home)}"
         print(f"  Login     {airflow_setup.USER}, password {password}")

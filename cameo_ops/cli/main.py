@@ -10,7 +10,7 @@ from cameo_ops.domain.errors import CameoError, InputError
 # Each module has `command`: a function, or a Typer group.
 COMMANDS = (
     *("demo", "init", "up", "down", "status", "doctor", "backfill", "round"),
-    *("server", "submit", "check", "inbox", "mail", "results", "compare", "rescore"),
+    *("server", "submit", "check", "inbox", "mail", "results", "compare", "export", "rescore", "site"),
     *("library", "targets", "stats", "score", "potential"),
 )
 

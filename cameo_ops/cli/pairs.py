@@ -6,7 +6,7 @@ from pathlib import Path
 from cameo_ops.domain.spreadsheets import TableRow, read_table
 
 _REQUIRED = ("model", "reference")
-_OPTIONAL = ("alignment", "assembly", "model_ligands", "reference_ligands")
+_OPTIONAL = ("alignment", "assembly", "model_ligands", "reference_ligands", "compounds")
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Pair:
     assembly: str = ""
     model_ligands: tuple[str, ...] = ()
     reference_ligands: tuple[str, ...] = ()
+    compounds: tuple[str, ...] = ()  # InChI or SMILES
     fault: str | None = None  # why the row cannot be scored
 
 
@@ -33,5 +34,5 @@ def _pair(path: Path, row: TableRow) -> Pair:
         fault = f"{path}, line {row.line}: more cells than the header has; quote a path that holds the separator"
     elif not model or not reference:
         fault = f"{path}, line {row.line}: the {'reference' if model else 'model'} is missing"
-    ours, theirs = (tuple(filter(None, map(str.strip, cell.split("|")))) for cell in ligands)
-    return Pair(model, reference, path.parent, alignment.lower(), assembly, ours, theirs, fault)
+    ours, theirs, compounds = (tuple(filter(None, map(str.strip, cell.split("|")))) for cell in ligands)
+    return Pair(model, reference, path.parent, alignment.lower(), assembly, ours, theirs, compounds, fault)

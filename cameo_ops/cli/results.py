@@ -10,7 +10,7 @@ import typer
 from cameo_ops.cli.output import JsonOption, print_json, print_table
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import short_pdb_id
-from cameo_ops.domain.ligands import Relevance, ScoredLigand
+from cameo_ops.domain.ligands import ScoredLigand
 from cameo_ops.domain.reasons import explain
 from cameo_ops.local.database import local_services
 from cameo_ops.local.demo_home import ROUND, demo_settings
@@ -39,8 +39,7 @@ def show_round(
     services: Services, round_name: str, *, missing: bool = False, ligands: bool = False, as_json: bool = False
 ) -> None:
     with services.engine.connect() as db:
-        lists = services.settings.scoring
-        predictions = round_results(db, round_name, Relevance(lists.relevant_ligands, lists.irrelevant_ligands))
+        predictions = round_results(db, round_name, services.settings.scoring.relevance)
         unselected = unselected_entries(db, round_name)
     if as_json:
         listed = (prediction for prediction in predictions if missing or prediction.has_model)

@@ -23,7 +23,7 @@ from cameo_ops.local.demo_home import ROUND as DEMO
 from cameo_ops.pdb.inhouse_sources import Source
 from cameo_ops.reports.round_list import list_rounds
 from cameo_ops.settings import load_settings
-from cameo_ops.steps.custom import require_targets, store_round
+from cameo_ops.steps.custom import publish_round, require_targets, store_round
 from cameo_ops.steps.custom_draft import EVERY_FILE, Draft, Member, Options, draft_round
 from cameo_ops.steps.isolation import Worker
 
@@ -88,6 +88,17 @@ def create(
 
 command.command("run")(run)
 command.command("inputs")(inputs)
+
+
+@command.command("publish")
+def publish(
+    name: Annotated[str, typer.Argument(help="A custom round.")],
+    revoke: Annotated[bool, typer.Option("--revoke", help="Make it private again.")] = False,
+) -> None:
+    """Show a custom round on the site, with its structures and models, to everyone."""
+    with local_services(load_settings()) as services:
+        publish_round(services, name, not revoke)
+    print(f"Round {name} is {'private' if revoke else 'public'}.")
 
 
 @command.command("list")

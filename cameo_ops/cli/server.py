@@ -6,13 +6,14 @@ from typing import Annotated, Any
 
 import typer
 
+from cameo_ops.cli import server_applications
 from cameo_ops.cli.output import JsonOption, print_json, print_table
-from cameo_ops.cli.registration import stored_values
 from cameo_ops.cli.server_options import add_or_edit
 from cameo_ops.cli.server_trial import try_server
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import target_name
 from cameo_ops.local.database import local_services
+from cameo_ops.participants.registration import stored_values
 from cameo_ops.reports.attempts import latest_attempts
 from cameo_ops.settings import load_settings
 from cameo_ops.steps.servers import set_flags
@@ -24,6 +25,9 @@ command = typer.Typer(no_args_is_help=True, help="Register, change and test pred
 command.command("add", help="Register a web server or a program. It is asked from the next call on.")(add_or_edit)
 command.command("edit", help="Change what is given. An empty value restores the default.")(add_or_edit)
 command.command("test")(try_server)
+command.command("applications")(server_applications.list_)
+command.command("accept")(server_applications.accept)
+command.command("decline")(server_applications.decline)
 
 
 @command.command("list")
@@ -80,6 +84,13 @@ def publish(name: Name) -> None:
 def approve(name: Name, revoke: Annotated[bool, typer.Option("--revoke", help="Take it back.")] = False) -> None:
     """Let a quality estimator be sent others' models while they are blind."""
     print(f"{_set(name, is_approved=not revoke).name} is {'not ' * revoke}approved.")
+
+
+@command.command("allow-private")
+def allow_private(name: Name, revoke: Annotated[bool, typer.Option("--revoke", help="Take it back.")] = False) -> None:
+    """Let a server that was registered or moved on the site have a URL inside your network."""
+    server = _set(name, allows_private=not revoke)
+    print(f"{server.profile['url']} may {'not ' * revoke}lead to a private address.")
 
 
 def _set(name: str, **flags: bool) -> Row:

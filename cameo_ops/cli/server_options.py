@@ -8,11 +8,11 @@ from typing import Annotated, Any
 import typer
 
 from cameo_ops.cli.output import progress
-from cameo_ops.cli.registration import KEYS, read_values, registration_of, stored_values
 from cameo_ops.domain.errors import InputError
 from cameo_ops.local.database import local_services
 from cameo_ops.participants.commands import PLACEHOLDERS
 from cameo_ops.participants.profile import OptIn, Profile, Registration
+from cameo_ops.participants.registration import KEYS, read_values, registration_of, stored_values
 from cameo_ops.settings import load_settings
 from cameo_ops.steps.servers import add_server, update_server
 from cameo_ops.store.queries import servers_named
@@ -68,7 +68,7 @@ def add_or_edit(
     if name and not file and name.lower().endswith(".toml"):
         file, name = Path(given.pop("name")), None
     filed = read_values(file) if file else {}
-    sources = {key: file for key in filed if file and key not in given}
+    sources = {key: f"{file}: {key}" for key in filed if file and key not in given}
     if context.info_name == "add":
         _add(registration_of(filed | given, sources))
     else:
@@ -85,7 +85,7 @@ def _add(registration: Registration) -> None:
         print(f"It gets others' blind models only after `cameo server approve server{number}`.")
 
 
-def _edit(name: str, changes: dict[str, Any], sources: dict[str, Path]) -> None:
+def _edit(name: str, changes: dict[str, Any], sources: dict[str, str]) -> None:
     if not name:
         raise InputError("NAME: must be given")
     with local_services(load_settings()) as services:

@@ -4,12 +4,10 @@ import shlex
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cameo_ops import local
 from cameo_ops.cli.output import print_table, progress
 from cameo_ops.cli.round_inputs import stored_round
 from cameo_ops.courier.receiver import receiving
@@ -23,7 +21,6 @@ from cameo_ops.reports.attempts import latest_attempts
 from cameo_ops.reports.results import HEADLINE_SCORES, round_results
 from cameo_ops.settings import load_settings
 from cameo_ops.steps import dispatch, mailbox, trials
-from cameo_ops.steps.custom import create_custom_round
 from cameo_ops.steps.programs import run_program
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.submissions import score_owed
@@ -31,9 +28,6 @@ from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.queries import Row
 
-ROUND = "server-test"
-
-_BUNDLED = ("1lfm.pdb.gz", "2f91.pdb.gz", "4zhl.cif.gz")
 _POLL_SECONDS = 0.5
 _LOG_LINES = 20
 
@@ -53,7 +47,7 @@ def try_server(
         profile = Profile(**server.profile)
         if server.task != "structure" or profile.transport not in ("http", "command"):
             raise InputError(f"{server.name} cannot be tested: it is no web server or program that predicts structures")
-        round_name = stored_round(services, round_name) if round_name else _bundled_round(services)
+        round_name = stored_round(services, round_name) if round_name else trials.bundled_round(services)
         chosen = trials.choose_target(services, server, round_name, target)
         title = target_name(round_name, chosen.number)
         print(f"Target {title} ({short_pdb_id(chosen.entry)})\n", flush=True)
@@ -64,14 +58,6 @@ def try_server(
                 _ask(services, server, asked, 60 * wait_minutes)
         score_owed(services, round_name)
         _show_scores(services, asked)
-
-
-def _bundled_round(services: Services) -> str:
-    with services.engine.connect() as db:
-        if not queries.find_round(db, ROUND):
-            folder = Path(local.__file__).parent / "data" / "targets"
-            create_custom_round(services, ROUND, [folder / name for name in _BUNDLED])
-    return ROUND
 
 
 def _run(services: Services, server: Row, asked: Row) -> None:

@@ -7,13 +7,13 @@ from typing import Annotated, Any
 import typer
 
 from cameo_ops.cli.output import JsonOption, print_json, print_table, progress
-from cameo_ops.cli.registration import registration_of
 from cameo_ops.cli.round_inputs import Stoichiometry
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import target_name
 from cameo_ops.local.database import local_services
 from cameo_ops.participants.outputs import note_on_packed_files
 from cameo_ops.participants.profile import OptIn, Profile
+from cameo_ops.participants.registration import registration_of
 from cameo_ops.reports.results import HEADLINE_SCORES, Prediction, mean_score, round_results
 from cameo_ops.settings import load_settings
 from cameo_ops.steps import submissions

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
 
-from cameo_ops.steps import dispatch, intake, mailbox, notices, outbox, routing
+from cameo_ops.steps import dispatch, intake, mailbox, notices, outbox, routing, trials
 from cameo_ops.steps.services import Services
 
 log = logging.getLogger(__name__)
 
 IDLE_SECONDS = 1.0
 REMINDER_SECONDS = 60.0
+TRIAL_SECONDS = 5.0
 AFTER_ERROR_SECONDS = 10.0
 
 
@@ -33,6 +34,7 @@ def working(services: Services) -> Iterator[None]:
             (lambda: routing.route_next(services, checker) | intake.check_next(services, checker), IDLE_SECONDS),
             (lambda: outbox.send_next(services), IDLE_SECONDS),
             (lambda: notices.mail_reminders(services), REMINDER_SECONDS),
+            (lambda: trials.finish_trials(services), TRIAL_SECONDS),
         ]
         if services.settings.imap.host:
             chores.append((lambda: _poll(services, stop), services.settings.imap.poll_seconds))

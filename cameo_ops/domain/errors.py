@@ -20,3 +20,11 @@ class InputError(CameoError):
 
     def __str__(self) -> str:
         return self.message
+
+
+class NotFoundError(InputError):
+    """A name that nothing has, or nothing that the asker may see."""
+
+
+class TooManyError(InputError):
+    """A limit of rate."""

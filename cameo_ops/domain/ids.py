@@ -2,7 +2,7 @@
 
 import re
 
-from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.errors import InputError, NotFoundError
 
 _PDB_ID = re.compile(r"([1-9][a-z0-9]{3})|pdb_([a-z0-9]{8})")
 
@@ -22,3 +22,10 @@ def short_pdb_id(pdb_id: str) -> str:
 
 def target_name(round_name: str, number: int) -> str:
     return f"{round_name}_{number:08d}"
+
+
+def split_target_name(name: str) -> tuple[str, int]:
+    round_name, _, digits = name.strip().rpartition("_")
+    if not (digits.isdecimal() and len(digits) == 8):
+        raise NotFoundError(f"{name[:80]!r} is not a target's name, such as 2026-05-16_00000012")
+    return round_name, int(digits)

@@ -5,6 +5,8 @@ from enum import StrEnum
 MAX_MODELS = 5  # ranks that a server may fill for one target
 MAX_BATCHES = 1000  # Airflow maps a task over at most 1,024
 
+TRIAL_ROUND = "server-test"  # the bundled targets on which servers are tried
+
 WEEK_DAG, ROUND_DAG, SWEEP_DAG = "cameo_week", "cameo_round", "cameo_sweep"
 # Airflow's pools for scoring. The live week has its own, which other work cannot fill.
 LIVE_POOL = "cameo_live"

@@ -80,6 +80,14 @@ LIGAND_MEANS: tuple[Score, ...] = (
 # One number for each residue of a model.
 LOCAL_LDDT = _fraction("local_lddt", 1, "lDDT over the distances of one residue, with stereochemistry checks.")
 
+# From which local lDDT on each colour stands, as the field knows them from pLDDT.
+LDDT_COLOURS = ((0.9, "#1b5fc9"), (0.7, "#62bdec"), (0.5, "#f3d13c"), (0.0, "#f0763a"))
+
+
+def lddt_colour(value: float | None) -> str:
+    return "#b8b0c8" if value is None else next(colour for start, colour in LDDT_COLOURS if value >= start)
+
+
 # One number for each interface of the reference.
 INTERFACE_SCORES: tuple[Score, ...] = (
     _fraction("dockq", 1, "DockQ: fnat, iRMSD and LRMSD in one number."),

@@ -8,7 +8,8 @@ from pydantic import SecretStr
 
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.local.postgres import DATABASES, Cluster
-from cameo_ops.settings import Settings
+from cameo_ops.local.state import State
+from cameo_ops.settings import Settings, load_settings
 from cameo_ops.steps.services import Services, open_services
 from cameo_ops.store.database import migrate
 
@@ -28,3 +29,10 @@ def local_services(settings: Settings) -> Iterator[Services]:
         except sa.exc.DBAPIError as error:
             raise CameoError(f"the database cannot be used: {' '.join(str(error.orig).split())}") from error
         yield services
+
+
+def served_settings() -> Settings:
+    """For a command that writes links: a running service may have moved its site to a free port."""
+    settings = load_settings()
+    state = State.of_running(settings.home)
+    return settings.changed(site={"public_url": state.site_url}) if state and state.site_url else settings

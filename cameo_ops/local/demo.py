@@ -17,7 +17,7 @@ from cameo_ops.participants.profile import Registration
 from cameo_ops.pdb.library import open_library
 from cameo_ops.settings import Settings
 from cameo_ops.steps.baselines import profile_of
-from cameo_ops.steps.custom import create_custom_round
+from cameo_ops.steps.custom import create_custom_round, publish_round
 from cameo_ops.steps.library import set_template_source
 from cameo_ops.steps.servers import add_server, update_profile
 from cameo_ops.steps.services import Services
@@ -58,6 +58,7 @@ def play(service: Service, report: Report) -> None:
     with ExitStack() as stack:
         names = list(_start_predictors(service.services, stack))
         create_custom_round(service.services, ROUND, sorted((DATA / "targets").glob("*.gz")))
+        publish_round(service.services, ROUND)
         set_template_source(service.services, ROUND, str(DATA / "templates"), is_offline=False)
         report(f"Running the round with the baselines and {', '.join(names)}. Watch it at {service.airflow.url}")
         conf = {"round": ROUND, "servers": names, "mail_owners": True}

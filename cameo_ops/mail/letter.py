@@ -7,7 +7,7 @@ from typing import Any
 
 
 class MailKind(StrEnum):
-    """What a recipient can switch. Each is also the name of its template."""
+    """Each is also the name of its template."""
 
     SUMMARY = "summary"
     ALERT = "alert"
@@ -17,6 +17,8 @@ class MailKind(StrEnum):
     FAILURE = "failure"
     LIBRARY = "library"
     MISSED_WEEK = "missed-week"
+    APPLICATION = "application"
+    ACCOUNT = "account"  # answers what its recipient did on the site, so it cannot be switched off
 
 
 OWNER_KINDS = {
@@ -30,6 +32,7 @@ OPERATOR_KINDS = {
     MailKind.FAILURE: "Tasks that have failed for good",
     MailKind.LIBRARY: "A round that waits for the template library",
     MailKind.MISSED_WEEK: "A week that got no blind call",
+    MailKind.APPLICATION: "A registration that waits for approval",
 }
 
 

@@ -46,12 +46,13 @@ def build_round(round_name: str, pool: str) -> None:
         scored = _score(planned, pool)
         # With nothing to score the mapped task is skipped, and owners still hear what they missed.
         judged = task(operators.JudgeOperator, "estimates", trigger_rule="none_failed")
+        aggregated = task(operators.AggregateOperator, "aggregate")
     with TaskGroup("mail", tooltip="To the servers' owners, and to the operator"):
         summaries = task(operators.SummaryOperator, "summaries")
         alerts = task(operators.AlertOperator, "alerts")
         digest = task(operators.DigestOperator, "digest")
     chain(found, selected, dispatched, ripe, harvested, due, closed, released, prepared, planned, scored, judged)
-    chain(judged, [summaries, alerts, digest])
+    chain(judged, aggregated, [summaries, alerts, digest])
 
 
 def round_of_run(logical_date: datetime | None, run_after: datetime, policy: str | None) -> str:
@@ -71,6 +72,7 @@ def build_sweep() -> None:
         planned,
         _score(planned, OTHER_POOL),
         sweep.JudgeOwedOperator(task_id="estimates", trigger_rule="none_failed"),
+        sweep.AggregateOwedOperator(task_id="aggregate"),
     )
     chain(late, sweep.AnnotateOperator(task_id="annotate", trigger_rule="all_done"))
     sweep.LibraryOperator(task_id="library")

@@ -127,6 +127,15 @@ class JudgeOperator(RoundOperator):
         judge_estimates(services, self.round_name)
 
 
+class AggregateOperator(RoundOperator):
+    """Puts the round into the rankings."""
+
+    def step(self, services: Services, context: Context) -> None:
+        from cameo_ops.steps.aggregation import aggregate
+
+        aggregate(services, self.round_name)
+
+
 class SummaryOperator(RoundOperator):
     """Mails each owner, once, the predicted and missed targets with their scores."""
 

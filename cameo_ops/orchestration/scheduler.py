@@ -12,7 +12,10 @@ _IMPORTED_BY_TASKS = (
     "airflow.dag_processing.dagbag",
     "airflow.sdk.execution_time.task_runner",
     "cameo_ops.orchestration.graph",
-    *(f"cameo_ops.steps.{name}" for name in ("baselines", "estimates", "programs", "quality_runs", "replay")),
+    *(
+        f"cameo_ops.steps.{name}"
+        for name in ("aggregation", "baselines", "estimates", "programs", "quality_runs", "replay")
+    ),
 )
 
 if __name__ == "__main__":

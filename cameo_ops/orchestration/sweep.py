@@ -64,3 +64,13 @@ class JudgeOwedOperator(BaseOperator):
         with task_services() as services:
             for round_name in evaluations.sealed_rounds(services):
                 judge_estimates(services, round_name)
+
+
+class AggregateOwedOperator(BaseOperator):
+    """Brings the rankings up to date with whatever has changed."""
+
+    def execute(self, context: Context) -> None:
+        from cameo_ops.steps.aggregation import aggregate
+
+        with task_services() as services:
+            aggregate(services)

@@ -3,6 +3,7 @@
 import asyncio
 import html
 import re
+import socket
 import ssl
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,10 +11,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
 from cameo_ops.domain.reasons import RequestReason
+from cameo_ops.participants.addresses import PrivateAddressError, public_addresses
 from cameo_ops.participants.profile import NUMBERINGS, Profile
 from cameo_ops.participants.query import Query
 
@@ -21,6 +24,7 @@ Fields = dict[str, list[str]]
 
 _BUSY = (429, 502, 503, 504)
 _LONGEST_RETRY_AFTER = 6 * 3600
+_CONNECT_SECONDS = 10  # to one of several addresses
 _HEADERS = {"User-Agent": "cameo-ops", "Accept-Encoding": "identity"}
 _MOST_BYTES_READ, _BYTES_KEPT, _CHARACTERS_SHOWN = 1_000_000, 8_000, 200
 _MARKUP = re.compile(r"<(head|script|style)\b.*?(</\1>|$)|<[^<>]*>", re.DOTALL | re.IGNORECASE)
@@ -36,7 +40,8 @@ class Outcome:
     @property
     def is_outage(self) -> bool:
         """Whether the fault is the server's as a whole, and not this target's."""
-        return self.reason in (RequestReason.UNREACHABLE, RequestReason.TIMED_OUT) or self.http_status in _BUSY
+        causes = RequestReason.UNREACHABLE, RequestReason.TIMED_OUT, RequestReason.PRIVATE_ADDRESS
+        return self.reason in causes or self.http_status in _BUSY
 
 
 def request_fields(profile: Profile, query: Query, reply_to: str) -> Fields:
@@ -61,10 +66,22 @@ def _spread(parameter: str, values: Sequence[str], separator: str | None) -> Fie
     return {parameter: [separator.join(values)] if separator else list(values)}
 
 
-def send(profile: Profile, fields: Fields, timeout_seconds: float, model: tuple[str, bytes] | None = None) -> Outcome:
-    """`model` is the name and content of a file to judge, which makes the request a multipart POST."""
+def send(
+    profile: Profile,
+    fields: Fields,
+    timeout_seconds: float,
+    model: tuple[str, bytes] | None = None,
+    *,
+    allows_private: bool = True,
+) -> Outcome:
+    """`model` is the name and content of a file to judge, which makes the request a multipart POST.
+
+    A redirect is never followed, so it cannot lead to a private address either.
+    """
     try:
-        response, body = asyncio.run(_ask(profile, fields, model, timeout_seconds))
+        response, body = asyncio.run(_ask(profile, fields, model, timeout_seconds, allows_private))
+    except PrivateAddressError as error:
+        return Outcome(reason=RequestReason.PRIVATE_ADDRESS, detail=str(error))
     except TimeoutError:
         return Outcome(reason=RequestReason.TIMED_OUT, detail=f"no answer in {timeout_seconds:g} s")
     except httpx.InvalidURL as error:
@@ -82,7 +99,7 @@ def send(profile: Profile, fields: Fields, timeout_seconds: float, model: tuple[
 
 
 async def _ask(
-    profile: Profile, fields: Fields, model: tuple[str, bytes] | None, seconds: float
+    profile: Profile, fields: Fields, model: tuple[str, bytes] | None, seconds: float, allows_private: bool
 ) -> tuple[httpx.Response, bytes]:
     # httpx limits each read; only a limit on the whole stops a server that drips its answer.
     url, deadline = httpx.URL(profile.url), asyncio.get_running_loop().time() + seconds
@@ -96,8 +113,26 @@ async def _ask(
         else:
             request = client.build_request("POST", url, data=fields)
         async with asyncio.timeout_at(deadline):
-            response = await client.send(request, stream=True)
+            response = await (client.send(request, stream=True) if allows_private else _send_guarded(client, request))
         return response, await _start_of_body(response, deadline)
+
+
+async def _send_guarded(client: httpx.AsyncClient, request: httpx.Request) -> httpx.Response:
+    """It connects to the very addresses that were checked, since a second look-up could give others."""
+    url = request.url
+    host = url.raw_host.decode()
+    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    *earlier, last = public_addresses(host, [str(address[0]) for *_, address in found])
+    if {url.scheme, "all"} & getproxies().keys() and not proxy_bypass(host):  # the proxy does the connecting
+        return await client.send(request, stream=True)
+    request.extensions["sni_hostname"] = host  # the Host header is set already
+    request.extensions["timeout"] = httpx.Timeout(None, connect=_CONNECT_SECONDS).as_dict()
+    for address in earlier:
+        request.url = url.copy_with(host=address)
+        with suppress(httpx.ConnectError, httpx.ConnectTimeout):
+            return await client.send(request, stream=True)
+    request.url = url.copy_with(host=last)
+    return await client.send(request, stream=True)
 
 
 async def _start_of_body(response: httpx.Response, deadline: float) -> bytes:

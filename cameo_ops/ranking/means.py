@@ -1,12 +1,15 @@
-"""A mean over targets, with its uncertainty."""
+"""Means over targets, with intervals from resampling whole sequence clusters: one protein often comes many times."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-_RESAMPLES = 2000
-_AT_ONCE = 100
+from cameo_ops.structure.arrays import Floats, Indices
+
+RESAMPLES = 1000
+FEWEST_CLUSTERS = 10  # below this, a percentile interval is too narrow to call a difference real
+TIE = 0.0005  # two scores that agree to three decimals
+_AT_ONCE = 20
 
 
 @dataclass(frozen=True)
@@ -14,12 +17,46 @@ class Mean:
     mean: float
     low: float
     high: float
+    deviation: float | None  # the sample's; None for one target
     targets: int
+    clusters: int
+
+    @property
+    def is_within_noise(self) -> bool:
+        """For a mean of paired differences."""
+        return self.clusters < FEWEST_CLUSTERS or (self.low < TIE and self.high > -TIE)
 
 
-def bootstrap_mean(values: Sequence[float]) -> Mean:
-    """With the 95% percentile interval of resampled targets. The same values in any order give the same interval."""
-    ordered, random = np.sort(values), np.random.default_rng(0)
-    draws = (random.integers(len(ordered), size=(_AT_ONCE, len(ordered))) for _ in range(_RESAMPLES // _AT_ONCE))
-    low, high = np.percentile([ordered[drawn].mean(axis=1) for drawn in draws], (2.5, 97.5))
-    return Mean(float(ordered.mean()), float(low), float(high), len(ordered))
+class Bootstrap:
+    """One seeded set of resamples, which all means over these targets share."""
+
+    def __init__(self, clusters: Indices) -> None:
+        """clusters : (targets,), any number for each cluster."""
+        self._cluster = np.unique(clusters, return_inverse=True)[1]
+        self._size = size = int(self._cluster.max(initial=-1)) + 1
+        self._times_drawn = np.zeros((RESAMPLES, size), np.uint8)
+        random, rows = np.random.default_rng(0), np.arange(_AT_ONCE)[:, None] * size
+        for start in range(0, RESAMPLES * bool(size), _AT_ONCE):
+            drawn = random.integers(size, size=(_AT_ONCE, size), dtype=np.int32) + rows
+            times = np.bincount(drawn.ravel(), minlength=_AT_ONCE * size)
+            self._times_drawn[start : start + _AT_ONCE] = times.reshape(_AT_ONCE, size)
+
+    def means(self, values: Floats) -> list[Mean | None]:
+        """For each row of (rows, targets), over those that are not NaN, with the 95% percentile interval."""
+        has_value = ~np.isnan(values)
+        filled, targets = np.where(has_value, values, 0).astype(np.float64), has_value.sum(axis=1)
+        if not targets.any():
+            return [None] * len(values)
+        means = filled.sum(axis=1) / np.maximum(targets, 1)
+        centred = (filled - means[:, None]) * has_value  # so that single precision suffices below
+        by_cluster = np.array([np.bincount(self._cluster, row, self._size) for row in (*centred, *has_value)], "f4")
+        sums, counts = np.split(by_cluster @ self._times_drawn.T.astype(np.float32), 2)
+        clusters, squares = np.count_nonzero(by_cluster[len(values) :], axis=1), np.square(centred).sum(axis=1)
+
+        def mean(row: int) -> Mean:
+            drawn, size = counts[row] > 0, int(targets[row])
+            low, high = means[row] + np.percentile(sums[row, drawn] / counts[row, drawn], (2.5, 97.5))
+            deviation = float(np.sqrt(squares[row] / (size - 1))) if size > 1 else None
+            return Mean(float(means[row]), float(low), float(high), deviation, size, int(clusters[row]))
+
+        return [mean(row) if targets[row] else None for row in range(len(values))]

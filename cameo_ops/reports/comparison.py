@@ -1,77 +1,128 @@
-"""Servers side by side: coverage, means over first models, and how good their estimates are."""
+"""Servers side by side by their pooled estimates: quality servers, and structure servers by their own confidence."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from cameo_ops.domain.ids import target_name
-from cameo_ops.domain.ligands import Relevance, basis_of
+from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import EstimateReason, EvaluationReason
-from cameo_ops.domain.scores import LIGAND_MEANS, SCORES
-from cameo_ops.ranking.means import Mean, bootstrap_mean
+from cameo_ops.ranking.curves import AREAS, Pool
 from cameo_ops.reports.confidence import Confidence, pooled_confidence
-from cameo_ops.reports.results import Prediction, round_results
+from cameo_ops.reports.frame import Frame
+from cameo_ops.reports.question import Question
+from cameo_ops.reports.rankings import compared
 from cameo_ops.reports.scope import Scope
+from cameo_ops.reports.visibility import Visitor
 from cameo_ops.store import queries
 from cameo_ops.store.tables import estimate, judgement, request, server_version
 
-_LEADING_SCORE = "oligo_lddt"
-
 
 @dataclass(frozen=True)
-class Standing:
+class Judged:
     server: str
     server_id: int
     asked: int
     answered: int
-    compared: int  # the targets behind its figures, or for a quality server the models
     confidence: Confidence | None
     no_confidence: str | None  # the reason, if it has no areas
-    method_versions: list[str]  # of its answers
-    stoichiometry_given: bool = False  # for any of those targets
-    scores: dict[str, Mean] = field(default_factory=dict)
+    method_versions: list[str]
+
+    @property
+    def compared(self) -> int:
+        """The models behind its figures."""
+        return self.confidence.models if self.confidence else 0
 
     @property
     def areas(self) -> dict[str, float]:
         return self.confidence.pool.areas() if self.confidence else {}
 
+    def record(self, asked: Question) -> dict[str, Any]:
+        """The JSON of the command and of the API."""
+        found = self.confidence
+        calibration = found and found.calibration
+        confidence = {
+            **(_areas(found.pool) if found else dict.fromkeys(AREAS) | {"residues": 0, "reason": self.no_confidence}),
+            "residue_coverage": found and found.residue_coverage,
+            **(asdict(calibration) if calibration else {"mean_absolute_error": None, "reliability": []}),
+            "by_model_lddt": {name: _areas(pool) for name, pool in found.by_quality.items()} if found else {},
+        }
+        keys = ("server", "server_id", "asked", "answered", "compared", "method_versions")
+        return {key: getattr(self, key) for key in keys} | {
+            "blind": asked.blind,
+            "scores": {},
+            "confidence": confidence,
+        }
 
-def compare(db: sa.Connection, scope: Scope, relevance: Relevance | None = None) -> list[Standing]:
-    """The best first. Servers that the scope names are compared on what they all have, others each on its own."""
-    if scope.of_quality:
-        return sorted(_of_estimators(db, scope), key=lambda one: (-one.areas.get("roc_auc", -1), one.server))
 
-    def order(one: Standing) -> tuple[float, str]:
-        return -one.scores[_LEADING_SCORE].mean if _LEADING_SCORE in one.scores else 1, one.server
-
-    return sorted(_of_predictors(db, scope, relevance), key=order)
+def _areas(pool: Pool) -> dict[str, Any]:
+    return dict.fromkeys(AREAS) | pool.areas() | {"residues": pool.residues, "reason": pool.reason}
 
 
-def _of_estimators(db: sa.Connection, scope: Scope) -> Iterable[Standing]:
+def quality_servers(db: sa.Connection, asked: Question, visitor: Visitor) -> tuple[Question, list[Judged]]:
+    """The best first, with the settled question. Named servers are compared on the models that they all have."""
+    named = visitor.servers_named(db, asked.servers)
+    if maker := next((row for row in named if row.task != "quality"), None):
+        raise InputError(f"{visitor.name_of(maker)} is a structure server; leave out --qe")
+    judges = {row.id: row for row in named or visitor.servers(db) if row.task == "quality"}
+    frame = Frame(db, replace(asked, servers=()), visitor, judges=judges.keys())
+    settled = replace(frame.question, servers=tuple(map(visitor.name_of, named)), best_of_five=False)
+    scope = Scope(True, [one.name for one in frame.rounds], servers=tuple(row.id for row in named))
+    scope = replace(scope, blind=settled.blind)
+    if not frame.chosen.all():
+        columns = zip(
+            frame.round_of[frame.chosen].tolist(), frame.targets["number"][frame.chosen].tolist(), strict=True
+        )
+        scope = replace(scope, targets=[(frame.rounds[place].name, number) for place, number in columns])
+    return settled, [
+        one
+        if visitor.knows(judges[one.server_id])
+        else replace(one, server=f"server{one.server_id}", method_versions=[])
+        for one in estimators(db, scope)
+        if one.server_id in judges
+    ]
+
+
+def estimators(db: sa.Connection, scope: Scope) -> list[Judged]:
     chosen, counts = scope.requests(), _requests_by_version(db, scope)
     if len(scope.servers) > 1:
         judged = sa.select(chosen.c.judged_model).join(judgement, judgement.c.request == chosen.c.id)
         judged = judged.where(judgement.c.reason.is_(None)).group_by(chosen.c.judged_model)
         common = db.scalars(judged.having(sa.func.count() == len(scope.servers))).all()
         chosen = sa.select(chosen).where(_is_among(chosen.c.judged_model, common)).subquery()
-    pools = pooled_confidence(db, chosen)
+    pools, found = pooled_confidence(db, chosen), []
     for server in db.execute(queries.current_servers()):
         if (own := [row for row in counts if row.server == server.id]) or server.id in scope.servers:
-            found, answered = pools.get(server.id), sum(row.answered for row in own)
+            pool, answered = pools.get(server.id), sum(row.answered for row in own)
             absent = EstimateReason.NOTHING_TO_JUDGE if answered else EstimateReason.NO_ESTIMATES
-            yield Standing(
-                server=server.name,
-                server_id=server.id,
-                asked=sum(row.asked for row in own),
-                answered=answered,
-                compared=found.models if found else 0,
-                confidence=found,
-                no_confidence=found.pool.reason if found else absent,
-                method_versions=sorted({row.method for row in own if row.answered}),
-            )
+            methods = sorted({row.method for row in own if row.answered})
+            counted = sum(row.asked for row in own), answered
+            found.append(Judged(server.name, server.id, *counted, pool, pool.pool.reason if pool else absent, methods))
+    return _best_first(found)
+
+
+def own_confidence(db: sa.Connection, frame: Frame) -> list[Judged]:
+    """The best first. Of the first models that the frame's ranking counts."""
+    counts, ids = compared(frame), frame.requests()
+    is_compared = _is_among(request.c.id, ids[counts].tolist())
+    pools = pooled_confidence(db, sa.select(request.c.id, request.c.server).where(is_compared).subquery())
+    lacks_pool = np.array([server.id not in pools for server in frame.servers], bool)
+    faults = _why_unjudged(db, _is_among(request.c.id, ids[counts & lacks_pool[:, None]].tolist()))
+
+    def judged(row: int) -> Judged:
+        server = frame.servers[row]
+        pool, counted = pools.get(server.id), (int(frame.asked[row].sum()), int(frame.answered[row].sum()))
+        reason = pool.pool.reason if pool else faults.get(server.id, EstimateReason.NOTHING_TO_JUDGE)
+        return Judged(frame.visitor.name_of(server), server.id, *counted, pool, reason, frame.methods(row, counts[row]))
+
+    return _best_first(map(judged, frame.listed.tolist()))
+
+
+def _best_first(servers: Iterable[Judged]) -> list[Judged]:
+    return sorted(servers, key=lambda one: (-one.areas.get("roc_auc", -1), one.server_id))
 
 
 def _requests_by_version(db: sa.Connection, scope: Scope) -> Sequence[queries.Row]:
@@ -89,44 +140,8 @@ def _requests_by_version(db: sa.Connection, scope: Scope) -> Sequence[queries.Ro
 
 
 def _is_among(column: sa.ColumnElement[int], ids: Iterable[int]) -> sa.ColumnElement[bool]:
-    return column.in_(sa.select(sa.func.unnest(sa.literal(list(ids), ARRAY(sa.BigInteger)))))
-
-
-def _of_predictors(db: sa.Connection, scope: Scope, relevance: Relevance | None) -> Iterable[Standing]:
-    asked = _first_models(db, scope, relevance)
-    scored = {server: {one.target: one for one in own.values() if one.scores} for server, own in asked.items()}
-    values = _current_values(scored)
-    if scope.servers:
-        common = _shared(scored.get(server, {}) for server in scope.servers)
-        scored = {server: {name: own[name] for name in common} for server, own in scored.items()}
-        for by_server in values.values():
-            shared = _shared(by_server.get(server, {}) for server in scope.servers)
-            by_server.update({server: {name: own[name] for name in shared} for server, own in by_server.items()})
-    ids = [key for server, own in asked.items() for key, one in own.items() if one.target in scored[server]]
-    is_compared = _is_among(request.c.id, ids)
-    pools = pooled_confidence(db, sa.select(request.c.id, request.c.server).where(is_compared).subquery())
-    faults = _why_unjudged(db, is_compared)
-    for server in db.execute(queries.current_servers()):
-        if server.id in asked or server.id in scope.servers:
-            own, found = asked.get(server.id, {}).values(), pools.get(server.id)
-            counted = scored.get(server.id, {}).values()
-            absent = faults.get(server.id, EstimateReason.NOTHING_TO_JUDGE)
-            yield Standing(
-                server=server.name,
-                server_id=server.id,
-                asked=len(own),
-                answered=sum(one.has_model for one in own),
-                compared=len(counted),
-                confidence=found,
-                no_confidence=found.pool.reason if found else absent,
-                method_versions=sorted({one.method_version for one in counted}),
-                stoichiometry_given=any(one.stoichiometry_given for one in counted),
-                scores={
-                    name: bootstrap_mean(list(by_server[server.id].values()))
-                    for name, by_server in values.items()
-                    if by_server.get(server.id)
-                },
-            )
+    as_text = sa.literal(f"{{{','.join(map(str, ids))}}}")  # PostgreSQL reads one literal faster than many
+    return column.in_(sa.select(sa.func.unnest(sa.cast(as_text, ARRAY(sa.BigInteger)))))
 
 
 def _why_unjudged(db: sa.Connection, is_compared: sa.ColumnElement[bool]) -> dict[int, str]:
@@ -139,38 +154,3 @@ def _why_unjudged(db: sa.Connection, is_compared: sa.ColumnElement[bool]) -> dic
         .outerjoin(judgement, judgement.c.request == request.c.id)
     )
     return dict(db.execute(commonest.where(is_compared).group_by(request.c.server)).all())
-
-
-def _first_models(db: sa.Connection, scope: Scope, relevance: Relevance | None) -> dict[int, dict[int, Prediction]]:
-    """By server and request. Of several for one target that `round_results` keeps, the blind one or else the latest."""
-    rows = db.execute(scope.every_request()).all()
-    ids = {(target_name(row.round, row.target), row.server, row.call): row.id for row in rows}
-    found: dict[int, dict[int, Prediction]] = defaultdict(dict)
-    for round_name in {row.round for row in rows}:
-        results = round_results(db, round_name, relevance)
-        firsts = [one for one in results if one.model == 1 and (one.target, one.server_id, one.call) in ids]
-        latest = {(one.target, one.server_id): one for one in sorted(firsts, key=lambda one: (one.blind, one.call))}
-        for one in latest.values():
-            found[one.server_id][ids[one.target, one.server_id, one.call]] = one
-    return found
-
-
-def _current_values(scored: dict[int, dict[str, Prediction]]) -> dict[str, dict[int, dict[str, float]]]:
-    """By score, server and target. Versions of a score are never mixed, so only the newest counts."""
-    values = {}
-    for score in (*SCORES, *LIGAND_MEANS):
-        basis = basis_of(score.name) if score in LIGAND_MEANS else score.name
-        newest = max((one.versions.get(basis, 0) for own in scored.values() for one in own.values()), default=0)
-        values[score.name] = {
-            server: {
-                name: one.scores[score.name]
-                for name, one in own.items()
-                if score.name in one.scores and one.versions.get(basis) == newest
-            }
-            for server, own in scored.items()
-        }
-    return values
-
-
-def _shared(collections: Iterable[Iterable[str]]) -> set[str]:
-    return set.intersection(*map(set, collections))

@@ -13,7 +13,7 @@ from cameo_ops.domain.reasons import EstimateReason, ReplyReason, RequestReason
 from cameo_ops.domain.rounds import RequestState
 from cameo_ops.ranking.alerts import is_far_below
 from cameo_ops.ranking.curves import Pool
-from cameo_ops.reports.comparison import compare
+from cameo_ops.reports.comparison import estimators
 from cameo_ops.reports.scope import Scope
 from cameo_ops.store.estimates import counted_estimates
 from cameo_ops.store.tables import judgement, message, message_check, request, server
@@ -55,7 +55,7 @@ class Estimator:
 
 def round_estimates(db: sa.Connection, round_name: str, call: int | None = None) -> list[Estimator]:
     """The quality servers that the round, or one of its calls, has asked; the best first."""
-    scope = Scope(of_quality=True, round=round_name, call=call)
+    scope = Scope(of_quality=True, rounds=[round_name], call=call)
     problems, alerts = _problems(db, round_name, scope), _alerts(db, round_name, scope)
     registered = {row.id: row for row in db.execute(sa.select(server))}
     return [
@@ -72,13 +72,13 @@ def round_estimates(db: sa.Connection, round_name: str, call: int | None = None)
             problems=problems.get(one.server_id, []),
             alerts=alerts.get(one.server_id, []),
         )
-        for one in compare(db, scope)
+        for one in estimators(db, scope)
     ]
 
 
 def scale_faults(db: sa.Connection, round_name: str) -> dict[int, list[Problem]]:
     """By structure server, the first models whose confidence contradicts its declared scale, or is absent."""
-    chosen = Scope(round=round_name).requests()
+    chosen = Scope(rounds=[round_name]).requests()
     faults = sa.select(chosen, judgement.c.reason, judgement.c.detail).join(
         judgement, judgement.c.request == chosen.c.id
     )
@@ -128,7 +128,7 @@ def _problems(db: sa.Connection, round_name: str, scope: Scope) -> dict[int, lis
 def _alerts(db: sa.Connection, round_name: str, scope: Scope) -> dict[int, list[Alert]]:
     """The others are those of the whole round, whichever call asked them."""
     areas: dict[tuple[int, int], dict[int, float]] = defaultdict(dict)
-    for target, model, server_id, area in _model_areas(db, Scope(of_quality=True, round=round_name)):
+    for target, model, server_id, area in _model_areas(db, Scope(of_quality=True, rounds=[round_name])):
         areas[target, model][server_id] = area
     found = defaultdict(list)
     for target, model, server_id, area in _model_areas(db, scope):

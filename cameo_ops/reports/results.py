@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.ids import short_pdb_id, target_name
 from cameo_ops.domain.ligands import Relevance, ScoredLigand, basis_of, ligand_means
+from cameo_ops.domain.measures import HEADLINES, Group, label_of
 from cameo_ops.domain.reasons import EvaluationReason, ReplyReason, RequestReason
 from cameo_ops.domain.rounds import RequestState
 from cameo_ops.domain.scores import LIGAND_MEANS, LIGAND_SCORES, SCORES
@@ -30,7 +31,7 @@ from cameo_ops.store.tables import (
 )
 
 # What tables for people show, with their headings.
-HEADLINE_SCORES = {"oligo_lddt": "oligo-lDDT", "chain_lddt": "chain lDDT", "qs_global": "QS-score"}
+HEADLINE_SCORES = {name: label_of(name) for name in HEADLINES[Group.COMPLEX]}
 _PROGRESS = (RequestState.SKIPPED, RequestState.FAILED, RequestState.PENDING, RequestState.SENT)
 
 
@@ -59,20 +60,28 @@ class Prediction:
     unscored: dict[str, str] = field(default_factory=dict)
     versions: dict[str, int] = field(default_factory=dict)
     ligands: tuple[ScoredLigand, ...] = ()  # the reference's small molecules, then its short chains
+    is_sealed: bool = True
+    model_id: int | None = None
+    evaluation_id: int | None = None
 
 
-def round_results(db: sa.Connection, round_name: str, relevance: Relevance | None = None) -> list[Prediction]:
-    """By target, server name, call and rank. Given which ligands are relevant, also the ligands and their means."""
+def round_results(
+    db: sa.Connection, round_name: str, relevance: Relevance | None = None, number: int | None = None
+) -> list[Prediction]:
+    """By target, server name, call and rank, for all targets or that of this number.
+
+    Given which ligands are relevant, also the ligands and their means.
+    """
     queries.get_round(db, round_name)
-    models, refusals = _counted_models(db, round_name), _refusals(db, round_name)
+    models, refusals = _counted_models(db, round_name, number), _refusals(db, round_name, number)
     known = list(_versions(models))
     newest = {
         score.name: max((versions.get(score.name, 0) for versions in known), default=0)
         for score in (*SCORES, *LIGAND_SCORES)
     }
-    ligands = _ligands(db, round_name, relevance) if relevance else {}
+    ligands = round_ligands(db, round_name, relevance, number) if relevance else {}
     predictions = []
-    for asked in _requests(db, round_name):
+    for asked in _requests(db, round_name, number):
         counted, refused = models.get(asked.id, {}), refusals.get(asked.id, {})
         for rank in sorted({1, *counted, *refused}):
             prediction = Prediction(
@@ -91,6 +100,9 @@ def round_results(db: sa.Connection, round_name: str, relevance: Relevance | Non
                 transport=asked.transport,
                 stoichiometry_given=asked.stoichiometry_given,
                 has_model=rank in counted,
+                is_sealed=asked.is_sealed,
+                model_id=counted[rank].model_id if rank in counted else None,
+                evaluation_id=counted[rank].id if rank in counted else None,
             )
             if rank not in counted:
                 otherwise = (ReplyReason.NO_FIRST_MODEL, "") if counted else _why_no_reply(asked)
@@ -147,9 +159,11 @@ def _with_ligands(prediction: Prediction, stored: list[ScoredLigand]) -> Predict
     )
 
 
-def _ligands(db: sa.Connection, round_name: str, relevance: Relevance) -> dict[int | None, list[ScoredLigand]]:
+def round_ligands(
+    db: sa.Connection, round_name: str, relevance: Relevance, number: int | None = None
+) -> dict[int | None, list[ScoredLigand]]:
     """By current evaluation."""
-    counted = queries.counted_models(round_name)
+    counted = queries.counted_models(round_name, number)
     current = sa.select(evaluation.c.id).where(evaluation.c.is_current, evaluation.c.model.in_(sa.select(counted.c.id)))
     ligands: dict[int | None, list[ScoredLigand]] = defaultdict(list)
     for row in db.execute(sa.select(ligand).where(ligand.c.evaluation.in_(current)).order_by(ligand.c.number)):
@@ -183,21 +197,22 @@ def _why_no_reply(asked: Row) -> tuple[str, str]:
     return asked.reason or RequestReason.QUEUED, asked.detail
 
 
-def _requests(db: sa.Connection, round_name: str) -> Iterable[Row]:
+def _requests(db: sa.Connection, round_name: str, number: int | None) -> Iterable[Row]:
     """Where one method was asked again on the same terms, the latest request that got furthest."""
     latest: dict[tuple[object, ...], Row] = {}
-    for row in _all_requests(db, round_name):
+    for row in _all_requests(db, round_name, number):
         terms = row.target, row.server, row.method_version, row.is_blind, row.stoichiometry_given
         if terms not in latest or _PROGRESS.index(row.state) >= _PROGRESS.index(latest[terms].state):
             latest[terms] = row
     return latest.values()
 
 
-def _all_requests(db: sa.Connection, round_name: str) -> Iterable[Row]:
+def _all_requests(db: sa.Connection, round_name: str, number: int | None) -> Iterable[Row]:
     return db.execute(
         sa.select(
             request,
             call.c.is_blind,
+            call.c.seal.is_not(None).label("is_sealed"),
             call.c.stoichiometry_given,
             server_version.c.profile["transport"].astext.label("transport"),
             server.c.name.label("server_name"),
@@ -213,17 +228,17 @@ def _all_requests(db: sa.Connection, round_name: str) -> Iterable[Row]:
         .join(server_version, queries.REQUEST_VERSION)
         .join(target, queries.REQUEST_TARGET)
         .join(entry, queries.TARGET_ENTRY)
-        .where(request.c.round == round_name, request.c.judged_model.is_(None))
+        .where(queries.of_round(round_name, number), request.c.judged_model.is_(None))
         .order_by(request.c.target, server.c.name.collate("C"), request.c.call)
     )
 
 
-def _counted_models(db: sa.Connection, round_name: str) -> dict[int, dict[int, Row]]:
+def _counted_models(db: sa.Connection, round_name: str, number: int | None) -> dict[int, dict[int, Row]]:
     """By request and rank, each with its current evaluation if it has one."""
-    counted = queries.counted_models(round_name)
+    counted = queries.counted_models(round_name, number)
     models: dict[int, dict[int, Row]] = defaultdict(dict)
     for row in db.execute(
-        sa.select(counted.c.request, counted.c.rank, evaluation, scorer.c.versions)
+        sa.select(counted.c.request, counted.c.rank, counted.c.id.label("model_id"), evaluation, scorer.c.versions)
         .select_from(counted)
         .outerjoin(evaluation, (evaluation.c.model == counted.c.id) & evaluation.c.is_current)
         .outerjoin(scorer, scorer.c.id == evaluation.c.scorer)
@@ -232,10 +247,10 @@ def _counted_models(db: sa.Connection, round_name: str) -> dict[int, dict[int, R
     return models
 
 
-def _refusals(db: sa.Connection, round_name: str) -> dict[int, dict[int, tuple[str, str]]]:
+def _refusals(db: sa.Connection, round_name: str, number: int | None) -> dict[int, dict[int, tuple[str, str]]]:
     """By request and rank, the latest refusal. That of a model says more than a mail that held none."""
     refusals: dict[int, dict[int, tuple[str, str]]] = defaultdict(dict)
-    of_round = sa.select(request.c.id).where(request.c.round == round_name)
+    of_round = sa.select(request.c.id).where(queries.of_round(round_name, number))
     for row in db.execute(
         sa.select(message.c.request, message_check)
         .join(message_check, message_check.c.message == message.c.id)

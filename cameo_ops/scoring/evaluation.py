@@ -58,7 +58,7 @@ def score(
     options = Options(chosen_alignment(alignment), short_chains, chosen_partners(partners))
     if isinstance(reference, Reference) and (assembly is not None or reference_ligands):
         raise ValueError("A prepared reference has its assemblies and ligands already: pass them to prepare_reference.")
-    contents, polymers, warnings = _read_model(model, model_ligands)
+    contents, polymers, warnings = read_model(model, model_ligands)
     if not isinstance(reference, Reference):
         reference = prepare_reference(reference, assembly=assembly or BEST, ligands=reference_ligands)
     check_partners(reference, options.partners)
@@ -113,7 +113,7 @@ def score(
     )
 
 
-def _read_model(path: FilePath, ligands: Iterable[FilePath]) -> tuple[Contents, Polymers, list[str]]:
+def read_model(path: FilePath, ligands: Iterable[FilePath]) -> tuple[Contents, Polymers, list[str]]:
     file = open_structure(path)
     atoms = read_atoms(file)
     polymers, warnings = clean_polymers(file.name, atoms)

@@ -26,11 +26,14 @@ def gdt_ha(pair: Comparison) -> float:
 
 
 def maxsub(pair: Comparison) -> float:
-    found = _paired(pair).search(
-        _WINDOWS, _STARTS, (_MAXSUB_DISTANCE, _MAXSUB_DISTANCE), d0=_MAXSUB_DISTANCE, reach=_MAXSUB_DISTANCE
-    )
-    polished, _ = _paired(pair).polish(found.move, _MAXSUB_DISTANCE, _MAXSUB_DISTANCE)
+    polished, _ = _paired(pair).polish(closest_move(pair), _MAXSUB_DISTANCE, _MAXSUB_DISTANCE)
     return min(1.0, polished / _length(pair))
+
+
+def closest_move(pair: Comparison) -> Floats:
+    """The superposition that MaxSub starts from, which ignores what is far off."""
+    cutoffs = _MAXSUB_DISTANCE, _MAXSUB_DISTANCE
+    return _paired(pair).search(_WINDOWS, _STARTS, cutoffs, d0=_MAXSUB_DISTANCE, reach=_MAXSUB_DISTANCE).move
 
 
 def _length(pair: Comparison) -> int:

@@ -57,6 +57,17 @@ def greedy_founders(proteins: list[str]) -> dict[str, str]:
     return founders
 
 
+def known_founders(proteins: list[str], founders: list[str]) -> dict[str, str]:
+    """For each protein that matches one of these founders, the earliest such."""
+    # A founder may be the shorter of the two; one of under half the length is left to be a cluster of its own.
+    needed = [_SHARED_WORDS * (len(protein) - WORD + 1) / 2 for protein in proteins]
+    found = {}
+    for protein, similar in zip(proteins, sharing_words(proteins, founders, needed), strict=True):
+        if founder := next((founders[j] for j in sorted(similar) if _match(protein, founders[j])), None):
+            found[protein] = founder
+    return found
+
+
 def _match(first: str, second: str) -> bool:
     shorter, longer = sorted((first, second), key=len)
     return shorter in longer or 100 * align(shorter, longer).identical >= PERCENT_IDENTITY * len(shorter)

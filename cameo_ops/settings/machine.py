@@ -1,10 +1,12 @@
 """Where state is kept, and what listens where."""
 
+import re
 from typing import Self
+from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, model_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 
-from cameo_ops.settings.base import Port, Section
+from cameo_ops.settings.base import Port, Positive, Section
 
 
 class Database(Section):
@@ -45,14 +47,39 @@ class Airflow(Section):
 
 
 class Site(Section):
-    """The web server for participants."""
+    """The results site, which also takes registrations and uploads."""
 
     host: str = "127.0.0.1"
     """Where it listens. Put a proxy with TLS in front of it."""
     port: Port = 8000
     """If it is taken and there is no public_url, a free one is used and `cameo status` shows it."""
     public_url: str = ""
-    """Its address as participants see it, for every link. Empty: the host and port above."""
+    """Its address as visitors see it, for every link. It may have a path. Empty: the host and port above."""
+    title: str = "cameo-ops"
+    """The name at the top of each page."""
+    takes_registrations: bool = True
+    """Whether it shows the form. Every registration waits for your approval."""
+    link_days: Positive = 7
+    """How long a mailed link signs its owner in."""
+    molstar: str = "https://cdn.jsdelivr.net/npm/molstar@5.6.1/build/viewer"
+    """Where molstar.js and molstar.css of that version are: an address, or a folder that the site then serves."""
+    terms: str = (
+        "The scores may be reused under CC BY 4.0, naming this service and the period. Structures and sequences of the "
+        "PDB are CC0, by their depositors. Models may be used to check and study the scores; for any other use they "
+        "stay under their makers' terms."
+    )
+    """The terms of use, in every download and on the registration form."""
+
+    @field_validator("public_url")
+    @classmethod
+    def _is_an_address(cls, text: str) -> str:
+        if text and not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w.~-]+)*/?", text, re.ASCII):
+            raise ValueError("must look like https://example.org or https://example.org/cameo")
+        return text
+
+    @property
+    def prefix(self) -> str:
+        return urlsplit(self.url).path
 
     @property
     def url(self) -> str:

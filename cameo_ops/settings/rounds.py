@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from cameo_ops.domain.ligands import Relevance
 from cameo_ops.domain.weeks import Moments, week_start
 from cameo_ops.settings.base import Positive, Section
 
@@ -95,6 +96,10 @@ class Scoring(Section):
     """Component ids that count in the means of ligand scores although they are listed as additives."""
     irrelevant_ligands: tuple[str, ...] = ()
     """Further component ids that those means leave out. Both lists apply when results are read."""
+
+    @property
+    def relevance(self) -> Relevance:
+        return Relevance(self.relevant_ligands, self.irrelevant_ligands)
 
 
 class Wwpdb(Section):

@@ -1,1 +1,1 @@
-"""The web server for participants."""
+"""The results site and its API, registration, and uploads."""

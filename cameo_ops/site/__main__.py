@@ -2,9 +2,7 @@
 
 import logging
 
-import uvicorn
-
-from cameo_ops.site.app import build_app
+from cameo_ops.site.app import serve
 from cameo_ops.steps.services import open_services
 
 
@@ -12,9 +10,7 @@ def main() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("cameo_ops").setLevel(logging.INFO)
     with open_services() as services:
-        site = services.settings.site
-        # No access log: addresses hold tokens.
-        uvicorn.run(build_app(services), host=site.host, port=site.port, access_log=False, timeout_graceful_shutdown=10)
+        serve(services)
 
 
 if __name__ == "__main__":

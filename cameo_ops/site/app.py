@@ -1,13 +1,68 @@
 """Joins the site's routes."""
 
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import timedelta
+from threading import Event, Thread
+
+import uvicorn
 from fastapi import FastAPI
 
-from cameo_ops.site import seals, subscriptions, upload
+from cameo_ops.site import api, assets, downloads, errors, seals, subscriptions, upload, viewer
+from cameo_ops.site.forms import Throttle
+from cameo_ops.site.pages import account, guide, rankings, registration, rounds, servers, statistics, targets
+from cameo_ops.site.visits import VISITS_AT_ONCE
+from cameo_ops.steps.aggregation import aggregate
 from cameo_ops.steps.services import Services
+
+log = logging.getLogger(__name__)
+
+_AGGREGATE_EVERY = timedelta(seconds=30)
+_PAGES = (rounds, rankings, servers, targets, statistics, guide, registration, account)
 
 
 def build_app(services: Services) -> FastAPI:
-    app = FastAPI(title="cameo-ops", docs_url=None, redoc_url=None, openapi_url=None)
-    for part in (upload, seals, subscriptions):
-        app.include_router(part.routes(services))
+    app = FastAPI(
+        title="cameo-ops",
+        version="1",
+        docs_url=None,
+        redoc_url=None,
+        openapi_url=f"{api.PREFIX}/openapi.json",
+        root_path=services.settings.site.prefix,  # a proxy may pass the prefix on, or strip it
+        redirect_slashes=False,  # a redirect would be built from the request, and not from the public URL
+        lifespan=_aggregating,
+    )
+    app.state.services, app.state.throttle = services, Throttle()
+    app.state.turns = asyncio.Semaphore(VISITS_AT_ONCE)
+    app.include_router(api.router)
+    routers = [part.routes(services) for part in (upload, seals, subscriptions)]
+    for router in (*routers, *(part.router for part in (*_PAGES, downloads, viewer, assets))):
+        app.include_router(router, include_in_schema=False)
+    errors.handle(app)
     return app
+
+
+def serve(services: Services) -> None:
+    site = services.settings.site
+    # No access log: addresses hold tokens.
+    uvicorn.run(build_app(services), host=site.host, port=site.port, access_log=False, timeout_graceful_shutdown=10)
+
+
+@asynccontextmanager
+async def _aggregating(app: FastAPI) -> AsyncIterator[None]:
+    """For what changes outside a run of Airflow: a setting, an upgrade, models handed in by a command."""
+    stop = Event()
+
+    def repeat() -> None:
+        while not stop.is_set():
+            try:
+                aggregate(app.state.services, quiet_for=_AGGREGATE_EVERY)
+            except Exception:
+                log.exception("The rankings could not be brought up to date")
+            stop.wait(_AGGREGATE_EVERY.total_seconds())
+
+    Thread(target=repeat, daemon=True).start()
+    yield
+    stop.set()

@@ -6,14 +6,13 @@ from urllib.parse import parse_qs
 
 from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import HTMLResponse, PlainTextResponse, Response
+from fastapi.responses import HTMLResponse, Response
 
 from cameo_ops.mail.letter import OPERATOR_KINDS, OWNER_KINDS, MailKind
 from cameo_ops.mail.rendering import environment
+from cameo_ops.site.forms import read_body
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.subscriptions import PATH, read_token, switch, switched_off
-
-_MAX_FORM_BYTES = 4096
 
 # The address is the credential, so it must reach no cache, no other site and no frame.
 _HEADERS = {
@@ -42,11 +41,7 @@ def routes(services: Services) -> APIRouter:
 
     @router.post("/{token}")
     async def save(token: str, request: Request) -> Response:
-        body = b""
-        async for chunk in request.stream():
-            if len(body := body + chunk) > _MAX_FORM_BYTES:
-                return PlainTextResponse("The form is too large.", HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
-        return await run_in_threadpool(choose, token, parse_qs(body.decode("latin-1")))
+        return await run_in_threadpool(choose, token, parse_qs((await read_body(request)).decode("latin-1")))
 
     def choose(token: str, form: dict[str, list[str]]) -> HTMLResponse:
         """Whatever is not our form is a mail client's one click (RFC 8058), for the kind of mail that held the link."""

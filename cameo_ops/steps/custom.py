@@ -20,7 +20,7 @@ from cameo_ops.steps.references import store_reference
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.targets import store_verdicts
 from cameo_ops.store.database import storable
-from cameo_ops.store.queries import Row
+from cameo_ops.store.queries import Row, get_round
 from cameo_ops.store.tables import round_, target
 
 
@@ -121,3 +121,10 @@ def _difference(stored: Row, row: dict[str, Any]) -> str | None:
     return option and (
         "another --table" if option == "table" else f"another --{option} ({before.get(option) or 'none'})"
     )
+
+
+def publish_round(services: Services, name: str, is_published: bool = True) -> None:
+    with services.engine.begin() as db:
+        if get_round(db, name).kind != RoundKind.CUSTOM:
+            raise InputError(f"round {name} is a week of the PDB, and always public")
+        db.execute(sa.update(round_).where(round_.c.name == name).values(is_published=is_published))

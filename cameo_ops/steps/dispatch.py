@@ -123,7 +123,7 @@ def _attempt(services: Services, current: Row, asked: Row, failures: int) -> tup
     fields = request_fields(profile, query_of(asked, title, profile.takes), reply_to)
     model = judged_model_file(services, asked)
     started_at = now()
-    outcome = send(profile, fields, settings.dispatch.timeout_seconds, model)
+    outcome = send(profile, fields, settings.dispatch.timeout_seconds, model, allows_private=current.allows_private)
     if outcome.reason:
         log.warning("%s did not take %s: %s (%s)", current.name, title, outcome.reason, storable(outcome.detail))
     interval = settings.dispatch.interval_seconds if profile.interval_seconds is None else profile.interval_seconds

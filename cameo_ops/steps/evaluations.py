@@ -25,7 +25,6 @@ from cameo_ops.store.packing import pack
 from cameo_ops.store.queries import Row
 from cameo_ops.store.tables import (
     call,
-    entry,
     evaluation,
     evaluation_detail,
     interface,
@@ -80,7 +79,7 @@ def score_batch(
     with services.engine.begin() as db:
         query = _owed(round_name, retry_failed)
         owed = db.execute(query.where(query.selected_columns.id.in_(model_ids))).all()
-        compounds = _compounds(db, round_name, {row.target for row in owed})
+        compounds = queries.announced_compounds(db, round_name)
         db.execute(insert(scorer).values(versions=current_versions()).on_conflict_do_nothing())
         scorer_id = db.scalars(sa.select(scorer.c.id).where(scorer.c.versions == current_versions())).one()
     counts: Counter[str] = Counter()
@@ -101,15 +100,6 @@ def score_batch(
                 _store(db, {"model": row.id, "reference": row.reference, "scorer": scorer_id}, outcome)
     log.info("Batch of %d models, %d of them owed: %s", len(model_ids), len(owed), dict(counts))
     return counts
-
-
-def _compounds(db: sa.Connection, round_name: str, targets: set[int]) -> dict[int, list[str]]:
-    """For each target, its ligands as announced. SMILES comes first, since InChI cuts the bonds to metals."""
-    query = sa.select(target.c.number, entry.c.ligands).join(entry, queries.TARGET_ENTRY)
-    return {
-        number: [found[form] for found in ligands for form in ("smiles", "inchi") if found.get(form)]
-        for number, ligands in db.execute(query.where(target.c.round == round_name, target.c.number.in_(targets)))
-    }
 
 
 def _owed(round_name: str, retry_failed: bool) -> sa.Select[*tuple[Any, ...]]:

@@ -20,29 +20,29 @@ def cut_reference(reference: bytes, name: str, sequence: str) -> bytes:
     return copies_of(sequence, reference, name)
 
 
-def inspect_reference(reference: bytes, name: str, ligands: Sequence[bytes] = ()) -> Deposit:
-    """Its release date, method and resolution. Raises if models could not be scored against it."""
-    _prepare((reference, *ligands))
-    return read_entry(reference, name)
+def inspect_reference(reference: bytes, name: str, ligands: Sequence[bytes] = ()) -> tuple[Deposit, int]:
+    """What it states, and the fewest chains of any assembly. Raises if models could not be scored against it."""
+    assemblies = prepared_reference((reference, *ligands)).assemblies
+    return read_entry(reference, name), min(assembly.polymers.n_chains for assembly in assemblies)
 
 
 def score_model(model: Files, reference: Files, compounds: Sequence[str] = ()) -> Result:
     import_without_adapters()
-    prepared = _prepare(reference)
-    with _as_paths(model, "model") as (path, *ligands):
+    prepared = prepared_reference(reference)
+    with as_paths(model, "model") as (path, *ligands):
         return score(path, prepared, model_ligands=ligands, compounds=compounds)
 
 
-def _prepare(reference: Files) -> Reference:
+def prepared_reference(reference: Files) -> Reference:
     if reference not in _prepared:
         _prepared.clear()
-        with _as_paths(reference, "reference") as (path, *ligands):
+        with as_paths(reference, "reference") as (path, *ligands):
             _prepared[reference] = prepare_reference(path, ligands=ligands)
     return _prepared[reference]
 
 
 @contextmanager
-def _as_paths(files: Files, name: str) -> Iterator[list[Path]]:
+def as_paths(files: Files, name: str) -> Iterator[list[Path]]:
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, f"{name}_ligand_{n}.sdf" if n else name) for n in range(len(files))]
         for path, data in zip(paths, files, strict=True):

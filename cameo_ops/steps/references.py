@@ -76,22 +76,23 @@ def prepare_references(services: Services, round_name: str) -> None:
     counts: Counter[str] = Counter()
     with Worker("cameo_ops.steps.jobs", services.settings.scoring.time_limit_seconds) as worker:
         for row in waiting:
-            sha256, reason, detail = None, None, ""
+            sha256, chains, reason, detail = None, None, None, ""
             try:
-                sha256 = _prepare(services, worker, row)
+                sha256, chains = _prepare(services, worker, row)
             except InputError as error:
                 reason, detail = error.reason, storable(error.message)
                 log.warning("%s has no reference: %s (%s)", short_pdb_id(row.entry), reason, detail)
             counts[str(reason or "prepared")] += 1
             with services.engine.begin() as db:
                 this_target = (target.c.round == round_name) & (target.c.number == row.number) & _MAY_YET_COME
-                db.execute(sa.update(target).where(this_target).values(reference=sha256, reason=reason, detail=detail))
+                found = {"reference": sha256, "fewest_chains": chains, "reason": reason, "detail": detail}
+                db.execute(sa.update(target).where(this_target).values(found))
     log.info("References of round %s: %s", round_name, dict(counts) or "none was owed")
     if counts[TargetReason.DOWNLOAD_FAILED] > max(1, len(waiting) / 2):
         raise DownloadError("most references could not be downloaded")  # an outage: worth Airflow's retries
 
 
-def _prepare(services: Services, worker: Worker, row: Row) -> str:
+def _prepare(services: Services, worker: Worker, row: Row) -> tuple[str, int]:
     try:
         is_replay = row.kind == RoundKind.REPLAY  # its entry may have been withdrawn since
         data = services.files.get(row.file) if row.file else services.archive.fetch(row.pdb_id, or_obsolete=is_replay)
@@ -109,12 +110,12 @@ def _prepare(services: Services, worker: Worker, row: Row) -> str:
         with services.engine.begin() as db:
             sha256 = services.files.put(db, data)
     ligands = row.ligand_files or []
-    deposit = worker.call("inspect_reference", data, row.entry, list(map(services.files.get, ligands)))
+    deposit, chains = worker.call("inspect_reference", data, row.entry, list(map(services.files.get, ligands)))
     with services.engine.begin() as db:
         store_reference(db, row.round, row.number, sha256, deposit, ligands)
     if row.week:  # whoever makes a custom round has chosen its structures
         _require_quality(deposit, rules)
-    return sha256
+    return sha256, chains
 
 
 def _require_quality(deposit: "Deposit", rules: References) -> None:

@@ -16,12 +16,25 @@ from cameo_ops.store.tables import request, server, server_version
 def add_server(services: Services, registration: Registration) -> int:
     """Returns the N of serverN."""
     with services.engine.begin() as db:
-        row = registration.model_dump(exclude={"profile"})
-        server_id = db.scalar(insert(server).values(row).on_conflict_do_nothing().returning(server.c.id))
-        if server_id is None:
-            raise InputError(f"a server named {registration.name!r} is already registered")
-        _add_version(db, server_id, 1, registration.profile)
+        return insert_server(db, registration, allows_private=True)  # the operator has typed its URL
+
+
+def insert_server(db: sa.Connection, registration: Registration, *, allows_private: bool) -> int:
+    row = registration.model_dump(exclude={"profile"}) | {"allows_private": allows_private}
+    server_id = db.scalar(insert(server).values(row).on_conflict_do_nothing().returning(server.c.id))
+    if server_id is None:
+        raise InputError(f"a server named {registration.name!r} is already registered")
+    _add_version(db, server_id, 1, registration.profile)
     return server_id
+
+
+def update_as_owner(services: Services, server_id: int, profile: Profile) -> None:
+    """The operator's consent to a private address was for one URL, and ends with it."""
+    with services.engine.begin() as db:
+        current = _locked(db, server_id)
+        if profile.url != current.profile["url"]:
+            db.execute(sa.update(server).where(server.c.id == server_id).values(allows_private=False))
+        _update_profile(db, current, profile)
 
 
 def update_profile(services: Services, server_id: int, profile: Profile) -> None:
@@ -44,11 +57,13 @@ def update_server(services: Services, server_id: int, registration: Registration
 
 
 def set_flags(services: Services, server_id: int, **flags: Any) -> None:
-    """Any of `is_public`, `is_paused` and `is_approved`."""
+    """Any of `is_public`, `is_paused`, `is_approved` and `allows_private`."""
     with services.engine.begin() as db:
         db.execute(sa.update(server).where(server.c.id == server_id).values(flags))
         if flags.get("is_approved") is False:
             withdraw_blind_models(db, server_id)
+        if flags.get("allows_private"):
+            _retry_at_once(db, server_id)
 
 
 def _locked(db: sa.Connection, server_id: int) -> Row:
@@ -62,10 +77,14 @@ def _update_profile(db: sa.Connection, current: Row, profile: Profile) -> None:
         raise InputError(f"{current.name} is asked by {before.transport}, and stays so; register another server")
     if profile != before:
         _add_version(db, current.id, current.version + 1, profile)
-        # The change may be the remedy, so what has failed is tried again at once.
-        failed = (request.c.server == current.id) & request.c.reason.is_not(None) & (request.c.next_attempt_at > now())
-        db.execute(sa.update(request).where(failed).values(next_attempt_at=now()))
-        db.execute(sa.update(server).where(server.c.id == current.id).values(outages=0))
+        _retry_at_once(db, current.id)
+
+
+def _retry_at_once(db: sa.Connection, server_id: int) -> None:
+    """After a change that may be the remedy."""
+    failed = (request.c.server == server_id) & request.c.reason.is_not(None) & (request.c.next_attempt_at > now())
+    db.execute(sa.update(request).where(failed).values(next_attempt_at=now()))
+    db.execute(sa.update(server).where(server.c.id == server_id).values(outages=0))
 
 
 def _add_version(db: sa.Connection, server_id: int, number: int, profile: Profile) -> None:

@@ -27,6 +27,10 @@ class Services:
         wwpdb = self.settings.wwpdb
         return Archive(wwpdb.archive_url, wwpdb.timeout_seconds, self.settings.home / "cache")
 
+    def snapshot(self) -> sa.Connection:
+        """For several queries that must see one state."""
+        return self.engine.connect().execution_options(isolation_level="REPEATABLE READ")
+
     def at_archive(self, location: str | None) -> "Services":
         """For a round that has an archive of its own."""
         return replace(self, settings=self.settings.changed(wwpdb={"archive_url": location})) if location else self

@@ -1,7 +1,5 @@
 """Which mails a recipient has switched off, and the signed links that let them."""
 
-import hashlib
-import secrets
 from collections.abc import Iterable
 
 import sqlalchemy as sa
@@ -10,8 +8,9 @@ from sqlalchemy.dialects.postgresql import insert
 
 from cameo_ops.mail.letter import MailKind
 from cameo_ops.steps.services import Services, now
+from cameo_ops.steps.signing import SHA256, secret_for
 from cameo_ops.store.tables import server
-from cameo_ops.store.tables.mails import opt_out, signing_key
+from cameo_ops.store.tables.mails import opt_out
 
 PATH = "/mails"
 _PURPOSE = "subscriptions"
@@ -32,7 +31,7 @@ def switched_off(services: Services, address: str) -> set[str]:
 def switch(services: Services, address: str, *, on: Iterable[MailKind] = (), off: Iterable[MailKind] = ()) -> None:
     with services.engine.begin() as db:
         db.execute(sa.delete(opt_out).where(opt_out.c.address == address.lower(), opt_out.c.kind.in_(list(on))))
-        for kind in off:
+        for kind in set(off) - {MailKind.ACCOUNT}:
             row = {"address": address.lower(), "kind": kind, "created_at": now()}
             db.execute(insert(opt_out).values(row).on_conflict_do_nothing())
 
@@ -52,11 +51,4 @@ def read_token(services: Services, token: str) -> tuple[str, MailKind] | None:
 
 
 def _signer(services: Services) -> URLSafeSerializer:
-    stored = sa.select(signing_key.c.secret).where(signing_key.c.purpose == _PURPOSE)
-    with services.engine.begin() as db:
-        if not (secret := db.scalar(stored)):
-            db.execute(
-                insert(signing_key).values(purpose=_PURPOSE, secret=secrets.token_hex()).on_conflict_do_nothing()
-            )
-            secret = db.scalars(stored).one()
-    return URLSafeSerializer(secret, _PURPOSE, signer_kwargs={"digest_method": hashlib.sha256})
+    return URLSafeSerializer(secret_for(services, _PURPOSE), _PURPOSE, signer_kwargs=SHA256)

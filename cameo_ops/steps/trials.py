@@ -1,21 +1,64 @@
 """Trying one server on one released target."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
+from importlib.resources import files
+from pathlib import Path
 
 import sqlalchemy as sa
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import short_pdb_id, target_name
-from cameo_ops.domain.rounds import RequestState
+from cameo_ops.domain.rounds import TRIAL_ROUND, RequestState
 from cameo_ops.participants.profile import Profile
-from cameo_ops.steps import calls, closing, intake, references, routing
+from cameo_ops.steps import calls, closing, evaluations, intake, references, routing
 from cameo_ops.steps.cluster_inputs import is_blind_now
 from cameo_ops.steps.questions import targets_of
-from cameo_ops.steps.services import Services
+from cameo_ops.steps.services import Services, now
 from cameo_ops.store import queries
 from cameo_ops.store.queries import Row
 from cameo_ops.store.tables import call, message, message_check, request
+
+_BUNDLED = ("1lfm.pdb.gz", "2f91.pdb.gz", "4zhl.cif.gz")
+
+
+def bundled_round(services: Services) -> str:
+    from cameo_ops.steps.custom import create_custom_round  # the science is slow to import, and the courier needs none
+
+    with services.engine.connect() as db:
+        if not queries.find_round(db, TRIAL_ROUND):
+            folder = Path(str(files("cameo_ops"))) / "local" / "data" / "targets"
+            create_custom_round(services, TRIAL_ROUND, [folder / name for name in _BUNDLED])
+    return TRIAL_ROUND
+
+
+def start_trial(services: Services, server: Row) -> None:
+    """For an owner on the site. The courier sends the request and finishes the trial. An earlier one ends now."""
+    if server.task != "structure" or Profile(**server.profile).transport != "http":
+        raise InputError("only a web server that predicts structures can be tested here")
+    target = choose_target(services, server, bundled_round(services), None)
+    for earlier in open_trials(services, server.id):
+        closing.close_call(services, TRIAL_ROUND, earlier.number)
+    _uncapped(services, target, calls.open_own_call(services, TRIAL_ROUND, server, {target.number}), now())
+
+
+def open_trials(services: Services, server_id: int | None = None) -> Sequence[Row]:
+    query = sa.select(call).where(call.c.round == TRIAL_ROUND, call.c.seal.is_(None))
+    if server_id:
+        query = query.where(sa.exists().where(queries.REQUEST_CALL, request.c.server == server_id))
+    with services.engine.connect() as db:
+        return db.execute(query).all()
+
+
+def finish_trials(services: Services) -> None:
+    """Close and score those that are answered or overdue."""
+    with services.engine.connect() as db:
+        over = [trial for trial in open_trials(services) if calls.call_wait(db, trial).is_over]
+    for trial in over:
+        closing.close_call(services, TRIAL_ROUND, trial.number)
+    for batch in evaluations.plan_batches(services, TRIAL_ROUND):
+        evaluations.score_batch(services, TRIAL_ROUND, batch)
 
 
 def choose_target(services: Services, server: Row, round_name: str, wanted: str | None) -> Row:
@@ -47,17 +90,19 @@ def _is_named(row: Row, wanted: str | None) -> bool:
 def held_request(services: Services, server: Row, target: Row) -> Iterator[Row]:
     """In a call of its own, which is sealed afterwards."""
     number = calls.open_own_call(services, target.round, server, {target.number}, held=True)
-    this_request = (request.c.round == target.round) & (request.c.call == number)
     try:
-        with services.engine.begin() as db:
-            # A cap is for whole weeks.
-            db.execute(
-                sa.update(request).where(this_request).values(state=RequestState.PENDING, reason=None, detail="")
-            )
-            asked = db.execute(sa.select(request).where(this_request)).one()
-        yield asked
+        yield _uncapped(services, target, number, None)
     finally:
         closing.close_call(services, target.round, number)
+
+
+def _uncapped(services: Services, target: Row, number: int, due_at: datetime | None) -> Row:
+    """The one request of that call. A cap is for whole weeks."""
+    this_request = (request.c.round == target.round) & (request.c.call == number)
+    pending = {"state": RequestState.PENDING, "reason": None, "detail": "", "next_attempt_at": due_at}
+    with services.engine.begin() as db:
+        db.execute(sa.update(request).where(this_request, request.c.state == RequestState.SKIPPED).values(pending))
+        return db.execute(sa.select(request).where(this_request)).one()
 
 
 def replies_to(services: Services, asked: Row) -> tuple[list[Row], bool]:

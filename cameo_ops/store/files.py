@@ -33,10 +33,14 @@ class FileStore:
         return sha256
 
     def get(self, sha256: str) -> bytes:
-        data = gzip.decompress(self._filesystem.cat_file(self._path(sha256)))
-        if hashlib.sha256(data).hexdigest() != sha256:
+        return self.get_both(sha256)[0]
+
+    def get_both(self, sha256: str) -> tuple[bytes, bytes]:
+        """As it is, and gzipped."""
+        packed = self._filesystem.cat_file(self._path(sha256))
+        if hashlib.sha256(data := gzip.decompress(packed)).hexdigest() != sha256:
             raise CameoError(f"{self._path(sha256)} no longer has the bytes that were stored")
-        return data
+        return data, packed
 
     def _path(self, sha256: str) -> str:
         return f"{self._root}/{sha256[:2]}/{sha256}.gz"

@@ -9,6 +9,7 @@ from sqlalchemy.dialects.postgresql import distinct_on
 from cameo_ops.domain.entries import Polymer, PolymerType
 from cameo_ops.domain.errors import InputError
 from cameo_ops.store.tables import (
+    attempt,
     call,
     entry,
     message,
@@ -30,6 +31,9 @@ TARGET_ENTRY = (target.c.round == entry.c.round) & (target.c.entry == entry.c.na
 TARGET_REFERENCE = sa.and_(
     reference.c.round == target.c.round, reference.c.target == target.c.number, reference.c.file == target.c.reference
 )
+
+# A week's Saturday, or the day on which a custom round was made.
+ROUND_DAY = sa.func.coalesce(round_.c.week, sa.cast(sa.func.timezone("UTC", round_.c.created_at), sa.Date))
 
 # Columns from which `target_polymers` reads, in a query that joins target and entry.
 POLYMER_COLUMNS = (entry.c.polymers.label("entry_polymers"), target.c.polymers.label("polymer_indices"))
@@ -61,17 +65,37 @@ def target_polymers(row: Row) -> list[Polymer]:
     return [Polymer(**{**polymer, "type": polymer["type"] and PolymerType(polymer["type"])}) for polymer in stored]
 
 
-def counted_models(round_name: str) -> sa.Subquery:
+def announced_compounds(db: sa.Connection, round_name: str) -> dict[int, list[str]]:
+    """For each target, its ligands as announced. SMILES comes first, since InChI cuts the bonds to metals."""
+    query = sa.select(target.c.number, entry.c.ligands).join(entry, TARGET_ENTRY).where(target.c.round == round_name)
+    return {
+        number: [found[form] for found in ligands for form in ("smiles", "inchi") if found.get(form)]
+        for number, ligands in db.execute(query)
+    }
+
+
+def of_round(round_name: str, number: int | None = None) -> sa.ColumnElement[bool]:
+    """The round's requests, or those about one of its targets."""
+    return (request.c.round == round_name) & (sa.true() if number is None else request.c.target == number)
+
+
+def counted_models(round_name: str, number: int | None = None) -> sa.Subquery:
     """For each request and rank, the last accepted model. A late one was refused on arrival."""
     return (
         sa.select(model.c.id, model.c.request, model.c.rank, model.c.file, model.c.ligand_files, message.c.received_at)
         .join(message, message.c.id == model.c.message)
         .join(request, request.c.id == model.c.request)
-        .where(request.c.round == round_name, model.c.reason.is_(None))
+        .where(of_round(round_name, number), model.c.reason.is_(None))
         .ext(distinct_on(model.c.request, model.c.rank))
         .order_by(model.c.request, model.c.rank, message.c.received_at.desc(), message.c.id.desc(), model.c.id.desc())
         .subquery("counted")
     )
+
+
+def delivered_at(received_at: sa.ColumnElement[Any]) -> sa.ScalarSelect[Any]:
+    """A request's last attempt before a model came, so that a time when we could not deliver is not the server's."""
+    earlier = attempt.c.request == request.c.id, attempt.c.started_at <= received_at
+    return sa.select(sa.func.max(attempt.c.started_at)).where(*earlier).scalar_subquery()
 
 
 def current_servers() -> sa.Select[*tuple[Any, ...]]:

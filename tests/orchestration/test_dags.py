@@ -15,10 +15,10 @@ from tests.support.rounds import CYTOCHROME, ROUND, answer, configure, open_roun
 ROUND_TASKS = {
     *("prerelease.wait", "prerelease.select", "call.dispatch", "call.programs", "call.wait", "call.close"),
     *("release.wait", "release.prepare_references", "scoring.plan", "scoring.score"),
-    *("call.wait_for_models", "call.harvest", "call.estimators", "scoring.estimates"),
+    *("call.wait_for_models", "call.harvest", "call.estimators", "scoring.estimates", "scoring.aggregate"),
     *("mail.summaries", "mail.alerts", "mail.digest"),
 }
-SWEEP_TASKS = {"late_references", "plan", "score", "estimates", "annotate", "library"}
+SWEEP_TASKS = {"late_references", "plan", "score", "estimates", "aggregate", "annotate", "library"}
 TASKS = {"cameo_week": ROUND_TASKS, "cameo_round": ROUND_TASKS, "cameo_sweep": SWEEP_TASKS}
 
 

@@ -9,6 +9,7 @@ class RequestReason(Reason):
     OVER_CAP = "over_cap", "The server has as many targets as it takes in one round."
     UNREACHABLE = "server_unreachable", "No connection to the server could be made."
     TIMED_OUT = "server_timed_out", "The server did not answer the request in time."
+    PRIVATE_ADDRESS = "private_address", "The server's URL leads to a private address, without the operator's consent."
     HTTP_ERROR = "server_error", "The server answered the request with an error."
     PROGRAM_FAILED = "program_failed", "The program could not be started, or ended with an error."
     PROGRAM_TIMED_OUT = "program_timed_out", "The program was stopped at its time limit."

@@ -19,7 +19,7 @@ class Estimation:
 
 
 def read_estimation(db: sa.Connection, of: Row) -> Estimation:
-    pooled = pooled_confidence(db, Scope(round=of.round, call=of.number).requests())
+    pooled = pooled_confidence(db, Scope(rounds=[of.round], call=of.number).requests())
     return Estimation(
         estimators=round_estimates(db, of.round, of.number),
         confidence={server: found.pool.areas()["roc_auc"] for server, found in pooled.items() if not found.pool.reason},

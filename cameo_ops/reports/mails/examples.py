@@ -11,7 +11,8 @@ from cameo_ops.domain.ligands import LigandKind, ScoredLigand
 from cameo_ops.domain.reasons import EntryReason, ReplyReason, RequestReason, ScoreReason
 from cameo_ops.domain.weeks import WEEK, week_start
 from cameo_ops.mail.letter import Letter, MailKind
-from cameo_ops.reports.mails import troubles
+from cameo_ops.participants.profile import Profile, Registration
+from cameo_ops.reports.mails import accounts, troubles
 from cameo_ops.reports.mails.alert import alert_letters
 from cameo_ops.reports.mails.digest import Circumstances, digest_letter
 from cameo_ops.reports.mails.estimation import Estimation
@@ -28,6 +29,7 @@ _ROUND = str(_WEEK)
 _DEADLINE = week_start(_WEEK) + timedelta(days=4)
 _TARGETS = range(1, 15)
 _OWN = Participant(1, "Example-Fold", "owner@example.org", False, "http", True)
+_REGISTRATION = Registration(name=_OWN.name, owner=_OWN.owner, profile=Profile(url="https://example.org/submit"))
 _SKILLS = {
     _OWN: 0.80,
     Participant(2, "Public-Method", "public@example.org", True, "http", True): 0.83,
@@ -64,6 +66,10 @@ def example_letter(kind: MailKind, settings: Settings) -> Letter:
             return troubles.library_letter(operator, _ROUND, "12 entries gave HTTP 503", _DEADLINE - timedelta(days=1))
         case MailKind.MISSED_WEEK:
             return troubles.missed_week_letter(operator, _WEEK)
+        case MailKind.APPLICATION:
+            return accounts.application_letter(operator, 1, _REGISTRATION, f"{settings.site.url}/account")
+        case MailKind.ACCOUNT:
+            return accounts.account_letter("accepted", "1", _OWN.owner, _OWN.name, f"{settings.site.url}/sign-in", 7)
 
 
 def _standings() -> Standings:

@@ -2,19 +2,16 @@
 
 import csv
 import io
-import re
 from collections.abc import Sequence
 
 from cameo_ops.domain.ids import long_pdb_id
 from cameo_ops.domain.scores import LIGAND_MEANS, SCORES
+from cameo_ops.reports.display.tables import as_text
 from cameo_ops.reports.mails.outcomes import outcome_of
 from cameo_ops.reports.mails.standings import Participant, Standings
 
 _SCORES = [score.name for score in (*SCORES, *LIGAND_MEANS)]
 _FACTS = ("target", "entry", "server", "method_version", "model", "blind", "outcome", "reason", "detail")
-
-# Where a cell can begin: in many countries a spreadsheet splits at semicolons, and then ignores our quotes.
-_FORMULA = re.compile(r'(^|[;\t\r\n])(?=[\s"]*[=+\-@])')
 
 
 def scores_file(standings: Standings, servers: Sequence[Participant]) -> dict[str, bytes]:
@@ -38,7 +35,3 @@ def scores_file(standings: Standings, servers: Sequence[Participant]) -> dict[st
                 ]
             )
     return {f"scores-{standings.round}.csv": stream.getvalue().encode("utf-8-sig")}  # Excel needs the mark for Å
-
-
-def as_text(cell: str) -> str:
-    return _FORMULA.sub(r"\1'", cell)

@@ -13,9 +13,10 @@ from cameo_ops.ranking.alerts import Board
 from cameo_ops.reports.estimates import Estimator
 from cameo_ops.reports.mails.estimation import Estimation, read_estimation
 from cameo_ops.reports.results import Prediction, round_results
+from cameo_ops.reports.visibility import Visitor
 from cameo_ops.store import queries
 from cameo_ops.store.queries import Row
-from cameo_ops.store.tables import attempt, call, request, server, server_version
+from cameo_ops.store.tables import call, request, server, server_version
 
 EARLIER_WEEKS = 8
 
@@ -38,7 +39,7 @@ class Participant:
     takes_ligands: bool
 
     def shown_to(self, owner: str) -> str:
-        return self.name if self.is_public or self.owner.lower() == owner.lower() else f"server{self.id}"
+        return Visitor(owner, is_participant=True).name_of(self)
 
 
 @dataclass(frozen=True)
@@ -178,13 +179,8 @@ def _earlier_calls(db: sa.Connection, of: Row) -> list[Row]:
 
 
 def _response_seconds(db: sa.Connection, of: Row) -> dict[tuple[int, str, int], float]:
-    """From the last attempt before a model came, so that a time when we could not deliver is not the server's."""
     counted = queries.counted_models(of.round)
-    sent_at = (
-        sa.select(sa.func.max(attempt.c.started_at))
-        .where(attempt.c.request == request.c.id, attempt.c.started_at <= counted.c.received_at)
-        .scalar_subquery()
-    )
+    sent_at = queries.delivered_at(counted.c.received_at)
     rows = db.execute(
         sa.select(request.c.server, request.c.target, counted.c.rank, counted.c.received_at, sent_at.label("sent_at"))
         .join(counted, counted.c.request == request.c.id)

@@ -3,19 +3,24 @@
 from cameo_ops.store.tables.columns import file, metadata
 from cameo_ops.store.tables.estimates import estimate, harvested, judgement
 from cameo_ops.store.tables.evaluations import evaluation, evaluation_detail, interface, ligand, scorer
+from cameo_ops.store.tables.grids import cluster, grid, grid_array, round_change
 from cameo_ops.store.tables.mails import outbox
 from cameo_ops.store.tables.replies import message, message_check, model
-from cameo_ops.store.tables.requests import attempt, request, server, server_version
+from cameo_ops.store.tables.requests import application, attempt, request, server, server_version
 from cameo_ops.store.tables.rounds import call, entry, reference, round_, target
 
 __all__ = [
+    "application",
     "attempt",
     "call",
+    "cluster",
     "entry",
     "estimate",
     "evaluation",
     "evaluation_detail",
     "file",
+    "grid",
+    "grid_array",
     "harvested",
     "interface",
     "judgement",
@@ -28,6 +33,7 @@ __all__ = [
     "reference",
     "request",
     "round_",
+    "round_change",
     "scorer",
     "server",
     "server_version",

@@ -15,6 +15,7 @@ server = sa.Table(
     required("is_public", sa.Boolean, "Otherwise a development server."),
     required("is_paused", sa.Boolean, "A paused server is asked only where a round names it."),
     required("is_approved", sa.Boolean, "Whether it may be sent others' blind models.", server_default=sa.false()),
+    required("allows_private", sa.Boolean, "Whether its URL may lead to a private address.", server_default=sa.true()),
     optional("next_request_at", Moment, "The pacing. Moving it ahead is the lease of whoever sends to it."),
     required("outages", sa.Integer, "Attempts in a row that found it down or busy.", server_default="0"),
     sa.Index("server_name_key", sa.text("lower(name)"), unique=True),
@@ -27,6 +28,17 @@ server_version = sa.Table(
     key("number", sa.Integer, "From 1."),
     required("profile", JSONB, "A Profile: transport, opt-ins, limits, method version. No secrets."),
     required("created_at", Moment, "When the profile took effect."),
+)
+
+application = sa.Table(
+    "application",
+    metadata,
+    serial(sa.Integer),
+    required("registration", JSONB, "A Registration, from the site's form."),
+    required("created_at", Moment, "When the form came."),
+    optional("confirmed_at", Moment, "When its owner followed the mailed link."),
+    optional("decided_at", Moment, "When the operator accepted or declined it."),
+    optional("server", sa.Integer, "If it was accepted.", sa.ForeignKey("server.id")),
 )
 
 request = sa.Table(

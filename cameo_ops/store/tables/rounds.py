@@ -15,6 +15,7 @@ round_ = sa.Table(
     optional("template_cutoff", sa.Date, "Templates were released strictly before this day."),
     optional("archive", sa.Text, "Where its entries and templates are, if not where the settings say."),
     required("is_offline", sa.Boolean, "Whether it may open no connection.", server_default=sa.false()),
+    required("is_published", sa.Boolean, "Until then a custom round is private.", server_default=sa.false()),
     required("source_files", JSONB, "File name to SHA-256."),
     required("engines", JSONB, "What decided the selection.", server_default="{}"),
     required("settings", JSONB, "The settings that shaped the round.", server_default="{}"),
@@ -51,6 +52,8 @@ target = sa.Table(
     optional("cath", JSONB, "PDB id to CATH superfamilies: the entry's own, or else its templates'."),
     optional("drugs", JSONB, "Component id to DrugBank id, for its ligands that are drugs."),
     optional("reference", sa.Text, "The file that models are now scored against.", in_store()),
+    optional("fewest_chains", sa.Integer, "In any assembly of that reference."),
+    optional("cluster", sa.Integer, "Of its longest sequence, across rounds.", sa.ForeignKey("cluster.id")),
     *reason("Why it has no reference."),
     sa.ForeignKeyConstraint(["round", "entry"], ["entry.round", "entry.name"]),
 )

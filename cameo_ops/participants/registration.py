@@ -1,4 +1,4 @@
-"""From options or a TOML file, as people type them, to a server's registration."""
+"""From options, a form or a TOML file, as people type them, to a server's registration."""
 
 import difflib
 import os
@@ -14,7 +14,6 @@ from pydantic import ValidationError
 from cameo_ops.domain.days import read_day
 from cameo_ops.domain.errors import InputError
 from cameo_ops.participants.profile import Profile, Registration
-from cameo_ops.store.queries import Row
 
 Values = dict[str, Any]
 
@@ -49,20 +48,20 @@ def read_values(path: Path) -> Values:
     return values
 
 
-def stored_values(current: Row) -> Values:
-    """Of a row of `current_servers`."""
-    profile = Profile(**current.profile).model_dump(mode="json", exclude={"transport"})
+def stored_values(current: Any) -> Values:
+    """Of a row of `current_servers`, or of a Registration."""
+    profile = Profile.model_validate(current.profile).model_dump(mode="json", exclude={"transport"})
     return {"name": current.name, "owner": current.owner, "task": current.task, "public": current.is_public} | profile
 
 
 def registration_of(
-    values: Mapping[str, Any], files: Mapping[str, Path] | None = None, stored: Mapping[str, Any] | None = None
+    values: Mapping[str, Any], sources: Mapping[str, str] | None = None, stored: Mapping[str, Any] | None = None
 ) -> Registration:
-    """`values` replace what is `stored`, and an empty one stands for the default. `files` says where keys came from."""
+    """`values` replace what is `stored`, and an empty one stands for the default. `sources` names keys for errors."""
 
     def source(key: str) -> str:
-        if path := (files or {}).get(key):
-            return f"{path}: {key}"
+        if named := (sources or {}).get(key):
+            return named
         return "NAME" if key == "name" else "--" + _SINGULARS.get(key, key).replace("_", "-")
 
     merged = dict(stored or {})

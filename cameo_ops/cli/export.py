@@ -1,0 +1,87 @@
+"""`cameo export`: a period's targets, models, references and scores, frozen in a folder."""
+
+import shlex
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import sqlalchemy as sa
+import typer
+
+from cameo_ops.cli.output import progress
+from cameo_ops.cli.results import settings_for
+from cameo_ops.cli.selection_options import FromOption, PeriodOption, PublicOption, RoundOption, ToOption
+from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.rounds import RoundKind
+from cameo_ops.local.database import local_services
+from cameo_ops.reports import archives
+from cameo_ops.reports.question import Question
+from cameo_ops.reports.visibility import OPERATOR, STRANGER, Visitor
+from cameo_ops.steps.services import Services
+from cameo_ops.store.queries import Row
+
+
+def command(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="New or empty.")],
+    round_name: RoundOption = None,
+    period: PeriodOption = None,
+    since: FromOption = None,
+    until: ToOption = None,
+    public: PublicOption = False,
+) -> None:
+    """Freeze rounds as a benchmark set, which `cameo score --pairs DIR/pairs.tsv` scores to the same numbers."""
+    asked = Question.read({"round": round_name, "period": period, "from": since, "to": until}, dashes="--")
+    visitor = STRANGER if public else OPERATOR
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        raise InputError(f"{folder} exists and is no empty folder")
+    with local_services(settings_for(round_name)) as services:
+        with services.engine.connect() as db:
+            rounds = _rounds(db, asked, visitor)
+        try:
+            folder.absolute().parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=folder.absolute().parent) as scratch:  # whole or not at all
+                pairs = _write(services, rounds, visitor, Path(scratch, "set"))
+                for path in Path(scratch, "set").iterdir():
+                    folder.mkdir(exist_ok=True)
+                    path.rename(folder / path.name)
+        except OSError as error:
+            raise InputError(f"{error.filename or folder}: {error.strerror}") from None
+    options = archives.scoring_options(services.settings.scoring.relevance)
+    print(
+        f"Wrote {', '.join(row.name for row in rounds[:3])}{' and more' * (len(rounds) > 3)}: {pairs:,} scored models."
+    )
+    print(f"To score them again: {shlex.join(['cameo', 'score', '--pairs', str(folder / archives.PAIRS), *options])}")
+    if not public:
+        private = [row.name for row in rounds if row.kind == RoundKind.CUSTOM and not row.is_published]
+        progress(f"It holds any development servers{' and private rounds' * bool(private)}. --public leaves those out.")
+
+
+def _rounds(db: sa.Connection, asked: Question, visitor: Visitor) -> list[Row]:
+    if asked.round:
+        visitor.round_named(db, asked.round)
+    rounds = asked.among(db.execute(archives.closed_rounds(visitor)).all())
+    if not rounds:
+        raise InputError("no round there has a call that has closed. `cameo round list` shows the rounds")
+    return rounds
+
+
+def _write(services: Services, rounds: list[Row], visitor: Visitor, folder: Path) -> int:
+    """Each round as its download unpacks, and above them one table of all pairs."""
+    folder.mkdir()
+    pairs = 0
+    with (folder / archives.PAIRS).open("wb") as table:
+        table.write(archives.pairs_table([], header=True))
+        for row in rounds:
+            progress(f"Round {row.name}")
+            with services.snapshot() as db:
+                archive = archives.Archive(db, services.settings, row, visitor)
+            for name, data in archive.members(services.files):
+                (path := folder / row.name / name).parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(data)
+            table.write(archives.pairs_table(archive.pairs, f"{row.name}/"))
+            pairs += len(archive.pairs)
+    listed = [archives.PAIRS, *(f"{row.name}/{archives.CHECKSUMS}" for row in rounds)]
+    (folder / archives.CHECKSUMS).write_text(
+        "".join(archives.checksum(name, (folder / name).read_bytes()) for name in listed)
+    )
+    return pairs

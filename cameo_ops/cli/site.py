@@ -1,0 +1,47 @@
+"""`cameo site`: the results site without the rest of the service, and links that sign in to it."""
+
+from typing import Annotated
+
+import typer
+
+from cameo_ops.cli.output import progress
+from cameo_ops.domain.errors import CameoError, InputError
+from cameo_ops.local import ports
+from cameo_ops.local.database import local_services, served_settings
+from cameo_ops.settings import load_settings
+from cameo_ops.steps.accounts import SIGN_IN, sign_in_url, visitor_at
+from cameo_ops.steps.signing import discard_secret
+
+command = typer.Typer(no_args_is_help=True, help="Serve the results site alone, or sign in to it.")
+
+
+@command.command("serve")
+def serve() -> None:
+    """Show the stored results, until Ctrl-C. No week starts and no mail leaves."""
+    from cameo_ops.site.app import serve
+
+    settings = load_settings()
+    if not ports.is_free(settings.site.host, settings.site.port):
+        raise CameoError(f"{settings.site.host}:{settings.site.port} is taken. Set another port under [site]")
+    with local_services(settings) as services:
+        progress(f"The site is at {settings.site.url}")
+        progress(f"To see private rounds and development servers: {sign_in_url(services, settings.smtp.operator)}")
+        serve(services)
+
+
+@command.command("link")
+def link(address: Annotated[str, typer.Argument(help="A server's owner. Default: the operator.")] = "") -> None:
+    """Print a link that signs in."""
+    with local_services(served_settings()) as services:
+        address = address.strip() or services.settings.smtp.operator
+        if not visitor_at(services, address).is_insider:
+            raise InputError(f"{address} owns no server. `cameo server list` shows the owners")
+        print(sign_in_url(services, address))
+
+
+@command.command("sign-out-all")
+def sign_out_all() -> None:
+    """End every visit and void every link that signs in, as after one has leaked."""
+    with local_services(load_settings()) as services:
+        discard_secret(services, SIGN_IN)
+    print("All are signed out. The site mails new links on request.")

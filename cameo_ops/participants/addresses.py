@@ -1,0 +1,30 @@
+"""Which network addresses a stranger's URL may lead to."""
+
+from collections.abc import Sequence
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+_NAT64 = ip_network("64:ff9b::/96")
+_PROTOCOL_ASSIGNMENTS = ip_network("192.0.0.0/24")  # older Pythons take most of it for global
+
+
+class PrivateAddressError(Exception):
+    pass
+
+
+def is_private(text: str) -> bool:
+    """Anything but a single host on the internet. An IPv4 address inside an IPv6 one is judged as such."""
+    address = ip_address(text)
+    if isinstance(address, IPv6Address):
+        translated = IPv4Address(int(address) & 0xFFFFFFFF) if address in _NAT64 else None
+        if inner := address.ipv4_mapped or address.sixtofour or translated:
+            return is_private(str(inner))
+        if address.is_site_local:
+            return True
+    return not address.is_global or address.is_multicast or address.is_reserved or address in _PROTOCOL_ASSIGNMENTS
+
+
+def public_addresses(host: str, addresses: Sequence[str]) -> list[str]:
+    """Each once. One private address among them spoils all."""
+    if any(map(is_private, addresses)):
+        raise PrivateAddressError(f"{host} leads to a private address")
+    return list(dict.fromkeys(addresses))

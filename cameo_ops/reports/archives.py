@@ -1,0 +1,204 @@
+"""A round's closed calls as files: its download, and its part of an exported set. Nothing of it is stored twice."""
+
+import csv
+import hashlib
+import io
+import json
+import re
+import tarfile
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from cameo_ops.domain.ids import target_name
+from cameo_ops.domain.ligands import Relevance
+from cameo_ops.domain.measures import OligomericState
+from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_MEANS, LIGAND_SCORES, SCORES
+from cameo_ops.reports.display.tables import csv_bytes
+from cameo_ops.reports.results import Prediction
+from cameo_ops.reports.targets import interfaces_of, round_targets, visible_results
+from cameo_ops.reports.visibility import Visitor
+from cameo_ops.settings import Settings
+from cameo_ops.store import queries
+from cameo_ops.store.files import FileStore
+from cameo_ops.store.queries import Row
+from cameo_ops.store.tables import call, evaluation, model, request, round_
+
+FORMAT = 1
+PAIRS, CHECKSUMS = "pairs.tsv", "SHA256SUMS"
+
+_PAIR_COLUMNS = ("model", "reference", "model_ligands", "reference_ligands", "compounds")
+_KEYS = ("target", "server", "call", "model")
+_SCORES = [score.name for score in (*SCORES, *LIGAND_MEANS)]
+_MMCIF = re.compile(rb"^\s*data_", re.MULTILINE | re.IGNORECASE)
+
+Member = tuple[str, bytes]
+Pair = tuple[Sequence[str], ...]  # for each column its paths, or its compounds
+
+
+def closed_rounds(visitor: Visitor) -> sa.Select[*tuple[Any, ...]]:
+    return visitor.rounds().where(sa.exists().where(call.c.round == round_.c.name, call.c.seal.is_not(None)))
+
+
+def suffix_of(structure: bytes) -> str:
+    return "cif" if _MMCIF.search(structure, 0, 10_000) else "pdb"
+
+
+class Archive:
+    """It reads the database once, at the start, and then one file at a time."""
+
+    def __init__(self, db: sa.Connection, settings: Settings, stored: Row, visitor: Visitor) -> None:
+        self._settings, self._round = settings, stored
+        self._targets = {target_name(row.round, row.number): row for row in round_targets(db, stored.name)}
+        self._results = [
+            one for one in visible_results(db, stored.name, visitor, settings.scoring.relevance) if one.is_sealed
+        ]
+        self._interfaces = interfaces_of(db, [one.evaluation_id for one in self._results if one.evaluation_id])
+        self._compounds = queries.announced_compounds(db, stored.name)
+        copies = sa.select(model.c.id, model.c.anonymous_file, model.c.anonymous_ligands, evaluation.c.reference)
+        copies = copies.join(request, request.c.id == model.c.request).where(request.c.round == stored.name)
+        copies = copies.outerjoin(evaluation, (evaluation.c.model == model.c.id) & evaluation.c.is_current)
+        self._copies = {row.id: row for row in db.execute(copies)}
+        self._seals = [
+            {"call": row.number, "blind": row.is_blind, "sha256": row.seal}
+            for row in queries.calls_of(db, stored.name)
+            if row.seal
+        ]
+        self.pairs: list[Pair] = []  # complete once all members have been read
+
+    def members(self, files: FileStore) -> Iterator[Member]:
+        sums = []
+        for name, data in self._members(files):
+            sums.append(checksum(name, data))
+            yield name, data
+        yield CHECKSUMS, "".join(sums).encode()
+
+    def _members(self, files: FileStore) -> Iterator[Member]:
+        def packed(stem: str, sha256: str, suffix: str = "") -> Member:
+            data, gzipped = files.get_both(sha256)
+            return f"{stem}.{suffix or suffix_of(data)}.gz", gzipped
+
+        yield "TERMS.txt", f"{self._settings.site.terms}\n".encode()
+        yield "manifest.json", json.dumps(self._manifest(), indent=1).encode()
+        yield "targets.csv", _table(self._target_record(name, row) for name, row in self._targets.items())
+        references: dict[str, list[str]] = {}
+        for name, row in self._targets.items():
+            yield f"{name}/sequences.fasta", _fasta(name, row)
+            own = [packed(f"{name}/reference", row.reference)] if row.reference else []
+            own += [
+                packed(f"{name}/reference-ligand-{n}", one, "sdf") for n, one in enumerate(row.ligand_files or (), 1)
+            ]
+            references[name] = [path for path, _ in own]
+            yield from own
+        paths, self.pairs = {}, []
+        for one in self._results:
+            if (copy := self._copies.get(one.model_id)) and copy.anonymous_file:
+                stem, row = (
+                    f"{one.target}/server{one.server_id}/call{one.call}-model{one.model}",
+                    self._targets[one.target],
+                )
+                own = [packed(stem, copy.anonymous_file)]
+                own += [packed(f"{stem}-ligands", copy.anonymous_ligands, "sdf")] if copy.anonymous_ligands else []
+                yield from own
+                paths[one.model_id], *ligands = (path for path, _ in own)
+                if one.scores and copy.reference == row.reference:
+                    theirs = references[one.target]
+                    self.pairs.append(([own[0][0]], theirs[:1], ligands, theirs[1:], self._compounds[row.number]))
+        yield "scores.csv", _table(_score_record(one, paths.get(one.model_id)) for one in self._results)
+        yield "ligands.csv", _table(record for one in self._results for record in _ligand_records(one))
+        yield "interfaces.csv", _table(record for one in self._results for record in self._interface_records(one))
+        yield PAIRS, pairs_table(self.pairs, header=True)
+
+    def _manifest(self) -> dict[str, Any]:
+        stored = self._round
+        return {
+            "format": FORMAT,
+            "round": stored.name,
+            "kind": stored.kind,
+            "policy": stored.policy,
+            "template_cutoff": stored.template_cutoff and stored.template_cutoff.isoformat(),
+            "seals": self._seals,
+            "score_versions": {name: version for one in self._results for name, version in one.versions.items()},
+            "rescore": ["cameo", "score", "--pairs", PAIRS, *scoring_options(self._settings.scoring.relevance)],
+        }
+
+    def _target_record(self, name: str, row: Row) -> dict[str, Any]:
+        state = OligomericState.of(len(row.polymers), row.fewest_chains)
+        facts = {"target": name, "entry": row.entry, "categories": " ".join(row.categories), "state": state}
+        stated = {
+            key: getattr(row, key) for key in ("cluster", "release_date", "method", "resolution_angstrom", "reason")
+        }
+        return facts | {"ligands": " ".join(ligand["component_id"] for ligand in row.ligands)} | stated
+
+    def _interface_records(self, one: Prediction) -> Iterator[dict[str, Any]]:
+        for row in self._interfaces.get(one.evaluation_id or 0, ()):
+            facts = {"chains": "/".join(row.reference_chains), "kind": row.kind, "capri_class": row.capri_class}
+            yield _key(one) | facts | {s.name: row.unscored.get(s.name, getattr(row, s.name)) for s in INTERFACE_SCORES}
+
+
+def _key(one: Prediction) -> dict[str, Any]:
+    return {key: getattr(one, key) for key in _KEYS}
+
+
+def _score_record(one: Prediction, path: str | None) -> dict[str, Any]:
+    """A score's cell holds its value, or the reason that there is none."""
+    facts = ("server_id", "method_version", "blind", "stoichiometry_given", "was_asked", "reason")
+    values = {name: one.scores.get(name, one.unscored.get(name)) for name in _SCORES}
+    return _key(one) | {key: getattr(one, key) for key in facts} | {"file": path} | values
+
+
+def _ligand_records(one: Prediction) -> Iterator[dict[str, Any]]:
+    for ligand in one.ligands:
+        facts = {key: getattr(ligand, key) for key in ("reference", "component", "kind", "relevant")}
+        yield (
+            _key(one) | facts | {s.name: ligand.scores.get(s.name, ligand.unscored.get(s.name)) for s in LIGAND_SCORES}
+        )
+
+
+def _fasta(name: str, row: Row) -> bytes:
+    polymers = enumerate(queries.target_polymers(row), 1)
+    return "".join(f">{name}_{n} {one.type or ''}\n{one.bracketed or one.sequence}\n" for n, one in polymers).encode()
+
+
+def _table(records: Iterable[dict[str, Any]]) -> bytes:
+    rest = iter(records)
+    first = next(rest, None)
+    return (
+        csv_bytes(list(first), (record for part in ([first], rest) for record in part))
+        if first
+        else csv_bytes(_KEYS, [])
+    )
+
+
+def pairs_table(pairs: Iterable[Pair], folder: str = "", header: bool = False) -> bytes:
+    stream = io.StringIO()
+    writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
+    writer.writerows([_PAIR_COLUMNS] * header)
+    for *paths, compounds in pairs:
+        writer.writerow([*("|".join(folder + path for path in cell) for cell in paths), "|".join(compounds)])
+    return stream.getvalue().encode()
+
+
+def scoring_options(relevance: Relevance) -> list[str]:
+    return [word for name, ids in vars(relevance).items() if ids for word in (f"--{name}", ",".join(ids))]
+
+
+def checksum(name: str, data: bytes) -> str:
+    """A line for `sha256sum --check`."""
+    return f"{hashlib.sha256(data).hexdigest()}  {name}\n"
+
+
+def as_tar(folder: str, members: Iterable[Member], mtime: int) -> Iterator[bytes]:
+    """The same members give the same bytes."""
+    stream = io.BytesIO()
+    with tarfile.open(fileobj=stream, mode="w|") as tar:
+        for name, data in members:
+            info = tarfile.TarInfo(f"{folder}/{name}")
+            info.size, info.mtime = len(data), mtime
+            tar.addfile(info, io.BytesIO(data))
+            if stream.tell() > 2**18:
+                yield stream.getvalue()
+                stream.seek(0)
+                stream.truncate()
+    yield stream.getvalue()

@@ -1,0 +1,140 @@
+"""What a comparison is about, in the same words for the command, the API and the pages."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from enum import StrEnum
+from typing import Self
+
+from cameo_ops.domain.days import read_day
+from cameo_ops.domain.entries import Category
+from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.measures import MEASURES, OF_SINGLE_TARGETS, Difficulty, Measure, OligomericState
+from cameo_ops.domain.rounds import TRIAL_ROUND
+from cameo_ops.store.queries import Row
+
+PERIOD_WEEKS = {"1w": 1, "1m": 4, "3m": 13, "6m": 26, "1y": 52, "all": None}
+_PERIOD_WORDS = {"week": "1w", "month": "1m", "year": "1y", "12m": "1y"}
+_MOST_SERVERS = 500
+
+
+class Blindness(StrEnum):
+    BLIND = "blind"
+    NON_BLIND = "non-blind"
+    MIXED = "mixed"
+
+    @property
+    def words(self) -> str:
+        return {"blind": "blind", "non-blind": "not blind", "mixed": "blind and not blind, mixed"}[self]
+
+
+@dataclass(frozen=True)
+class Question:
+    round: str | None = None
+    period: str | None = None  # it ends at `until`, or with the latest results
+    since: date | None = None
+    until: date | None = None
+    category: str | None = None
+    state: str | None = None
+    difficulty: str | None = None
+    servers: tuple[str, ...] = ()  # compared on their common subset
+    score: Measure = MEASURES["oligo_lddt"]
+    best_of_five: bool = False
+    misses_as_zero: bool = False  # which of the two means orders the table
+    blindness: Blindness | None = None  # by default the blind results, if there are any
+    include_training: bool = False
+
+    @classmethod
+    def read(cls, given: Mapping[str, str | None], servers: Sequence[str] = (), dashes: str = "") -> Self:
+        """From a query's parameters, or from options. An empty one is not given."""
+        text = {key: value.strip() for key, value in given.items() if value and value.strip()}
+
+        def choice(key: str, choices: Collection[str]) -> str | None:
+            typed = text.get(key, "").lower()
+            typed = _PERIOD_WORDS.get(typed, typed) if key == "period" else typed
+            spellings = {name.replace("-", "_"): name for name in choices}
+            if typed and typed.replace("-", "_") not in spellings:
+                raise InputError(f"{dashes}{key}: {typed[:40]!r} is none of {', '.join(choices)}")
+            return spellings.get(typed.replace("-", "_"))
+
+        def day(key: str) -> date | None:
+            try:
+                return read_day(text[key][:60]) if key in text else None
+            except InputError as error:
+                raise InputError(f"{dashes}{key}: {error}") from None
+
+        if text.get("score", "").lower() in OF_SINGLE_TARGETS:
+            raise InputError(
+                f"{dashes}score: {text['score']} needs a superposition, so it is given for single targets only"
+            )
+        if len(servers) > _MOST_SERVERS:
+            raise InputError(f"at most {_MOST_SERVERS} servers can be named")
+        blindness = choice("results", list(Blindness))
+        asked = cls(
+            round=text.get("round"),
+            period=choice("period", PERIOD_WEEKS),
+            since=day("from"),
+            until=day("to"),
+            category=choice("category", list(Category)),
+            state=choice("state", list(OligomericState)),
+            difficulty=choice("difficulty", list(Difficulty)),
+            servers=tuple(name for name in servers if name.strip()),
+            score=MEASURES[choice("score", MEASURES) or cls.score.name],
+            best_of_five=choice("models", ("first", "best")) == "best",
+            misses_as_zero=choice("order", ("answered", "misses-as-zero")) == "misses-as-zero",
+            blindness=Blindness(blindness) if blindness else None,
+            include_training=choice("training", ("exclude", "include")) == "include",
+        )
+        if asked.since and asked.until and asked.since > asked.until:
+            raise InputError(f"{dashes}from {asked.since} is after {dashes}to {asked.until}")
+        return asked
+
+    @property
+    def blind(self) -> bool | None:
+        """None where both kinds count."""
+        return None if self.blindness is Blindness.MIXED else self.blindness is not Blindness.NON_BLIND
+
+    def of_first_models(self) -> Self:
+        """For confidence, which only they are judged by."""
+        return replace(self, score=type(self).score, best_of_five=False, misses_as_zero=False)
+
+    def among(self, rounds: Sequence[Row]) -> list[Row]:
+        """Those of its round or period. They have a `name` and a `day`, and come oldest first."""
+        found = [row for row in rounds if (row.name == self.round if self.round else row.name != TRIAL_ROUND)]
+        found = [row for row in found if (self.since or date.min) <= row.day <= (self.until or date.max)]
+        if found and not (self.since or self.round) and (weeks := PERIOD_WEEKS[self.period or "all"]):
+            return [row for row in found if ((self.until or found[-1].day) - row.day).days < 7 * weeks]
+        return found
+
+    def parameters(self) -> dict[str, str | tuple[str, ...]]:
+        """What `read` takes to give this question."""
+        values = {
+            "round": self.round,
+            "period": self.period,
+            "from": self.since,
+            "to": self.until,
+            "category": self.category,
+            "state": self.state,
+            "difficulty": self.difficulty,
+            "score": self.score.name,
+            "models": self.best_of_five and "best",
+            "order": self.misses_as_zero and "misses-as-zero",
+            "results": self.blindness,
+            "training": self.include_training and "include",
+        }
+        return {key: str(value) for key, value in values.items() if value} | {"server": self.servers}
+
+    def describe(self) -> str:
+        """For a caption, once the dates and the blindness are settled."""
+        days = f"{self.since} to {self.until}" if self.since != self.until else f"week of {self.since}"
+        words = (
+            f"round {self.round}" if self.round else days if self.since and self.until else "",
+            self.blindness.words if self.blindness else "",
+            "best of five" if self.best_of_five else "first models",
+            self.category and f"category {self.category.replace('_', ' ')}",
+            self.state and f"{self.state}s",
+            self.difficulty and f"{self.difficulty} targets",
+            "common subset" if len(self.servers) > 1 else "",
+            "with targets from before training cut-offs" if self.include_training else "",
+        )
+        return "; ".join(filter(None, words))

@@ -1,0 +1,81 @@
+"""Who may see what. Pages, the API, downloads and mails all ask here."""
+
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import sqlalchemy as sa
+
+from cameo_ops.domain.errors import NotFoundError
+from cameo_ops.domain.rounds import RoundKind
+from cameo_ops.store.database import storable
+from cameo_ops.store.queries import ROUND_DAY, Row, current_servers
+from cameo_ops.store.tables import round_, server
+
+
+class Server(Protocol):
+    @property
+    def id(self) -> int: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def owner(self) -> str: ...
+    @property
+    def is_public(self) -> bool: ...
+
+
+@dataclass(frozen=True)
+class Visitor:
+    address: str = ""  # proven by a mailed link
+    is_participant: bool = False  # owns a registered server
+    is_operator: bool = False
+
+    @classmethod
+    def at(cls, db: sa.Connection, address: str, operator: str) -> Self:
+        owns = sa.exists().where(sa.func.lower(server.c.owner) == address.lower())
+        return cls(address.lower(), bool(db.scalar(sa.select(owns))), address.lower() == operator.lower())
+
+    @property
+    def is_insider(self) -> bool:
+        return self.is_participant or self.is_operator
+
+    def owns(self, one: Server) -> bool:
+        """An owner also sees a server's requests, replies and their details, which can hold its name."""
+        return self.is_operator or one.owner.lower() == self.address.lower()
+
+    def sees(self, one: Server) -> bool:
+        return one.is_public or self.is_insider
+
+    def knows(self, one: Server) -> bool:
+        """Its name and method versions."""
+        return one.is_public or self.owns(one)
+
+    def name_of(self, one: Server) -> str:
+        return one.name if self.knows(one) else f"server{one.id}"
+
+    def sees_models(self, maker: Server, is_sealed: bool) -> bool:
+        """Those of one call. While it is open they are their owner's alone: the operator may be a competitor too."""
+        return self.sees(maker) if is_sealed else maker.owner.lower() == self.address.lower()
+
+    def rounds(self) -> sa.Select[*tuple[object, ...]]:
+        """With their `day`, the oldest first."""
+        is_open = sa.true() if self.is_operator else (round_.c.kind != RoundKind.CUSTOM) | round_.c.is_published
+        return sa.select(round_, ROUND_DAY.label("day")).where(is_open).order_by("day", round_.c.name)
+
+    def round_named(self, db: sa.Connection, name: str) -> Row:
+        if found := db.execute(self.rounds().where(round_.c.name == storable(name))).first():
+            return found
+        raise NotFoundError(f"there is no round named {name[:80]!r}")
+
+    def servers(self, db: sa.Connection) -> list[Row]:
+        """As `current_servers`."""
+        return [row for row in db.execute(current_servers()) if self.sees(row)]
+
+    def servers_named(self, db: sa.Connection, names: tuple[str, ...]) -> list[Row]:
+        """By the name that is shown, or as serverN. A hidden name gets the same answer as one that nobody has."""
+        known = {key.lower(): row for row in self.servers(db) for key in (self.name_of(row), f"server{row.id}")}
+        if unknown := [name[:80] for name in names if name.strip().lower() not in known]:
+            raise NotFoundError(f"no server is registered as {', '.join(unknown[:5])}")
+        return list({(row := known[name.strip().lower()]).id: row for name in names}.values())
+
+
+STRANGER, OPERATOR = Visitor(), Visitor(is_operator=True)

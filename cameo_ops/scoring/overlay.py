@@ -1,0 +1,31 @@
+"""A model laid over its reference, for looking at."""
+
+from dataclasses import dataclass, replace
+
+from cameo_ops.scoring.comparison import Comparison, Options
+from cameo_ops.scoring.evaluation import read_model
+from cameo_ops.scoring.gdt import closest_move
+from cameo_ops.scoring.ligands.copies import small_molecules
+from cameo_ops.scoring.reference import Reference
+from cameo_ops.scoring.superposition import moved
+from cameo_ops.structure.files import FilePath
+from cameo_ops.structure.molecules import Molecule
+from cameo_ops.structure.polymers import Polymers
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    polymers: Polymers
+    ligands: list[Molecule]
+
+
+def overlay(
+    model: FilePath, ligands: list[FilePath], reference: Reference, assembly_id: str | None
+) -> tuple[Shape, Shape]:
+    """That assembly, and the model moved so that as much of it as possible lies close."""
+    assembly = next((one for one in reference.assemblies if one.id == assembly_id), reference.assemblies[0])
+    contents, polymers, _ = read_model(model, ligands)
+    move = closest_move(Comparison.of(polymers, assembly, Options()))
+    placed = [replace(one, xyz=moved(one.xyz, move)) for one in contents.ligands if not one.fault]
+    observed = [copy.placed for copy in small_molecules(assembly) if not copy.placed.fault]
+    return Shape(assembly.polymers, observed), Shape(replace(polymers, xyz=moved(polymers.xyz, move)), placed)

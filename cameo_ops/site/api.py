@@ -1,0 +1,147 @@
+"""`/api/v1`: what the pages show, as JSON. Its routes and keys are promised."""
+
+from typing import Any
+
+from fastapi import APIRouter, Depends, Response
+
+from cameo_ops.domain.ids import short_pdb_id, target_name
+from cameo_ops.domain.measures import MEASURES, OligomericState, columns_of
+from cameo_ops.reports.comparison import own_confidence, quality_servers
+from cameo_ops.reports.frame import Frame
+from cameo_ops.reports.rankings import head_to_head, rank
+from cameo_ops.reports.targets import interfaces_of, round_targets, target_named, visible_results
+from cameo_ops.site.visits import HEADERS, Visiting
+from cameo_ops.store.queries import Row, target_polymers
+
+PREFIX = "/api/v1"
+
+Record = dict[str, Any]
+_QUESTION = (
+    "round",
+    "period",
+    "from",
+    "to",
+    "category",
+    "state",
+    "difficulty",
+    "score",
+    "models",
+    "order",
+    "results",
+    "training",
+)
+_PARAMETERS = [{"name": name, "in": "query", "schema": {"type": "string"}} for name in _QUESTION]
+_ASKS = {
+    "parameters": [
+        *_PARAMETERS,
+        {"name": "server", "in": "query", "schema": {"type": "array", "items": {"type": "string"}}},
+    ]
+}
+_PREDICTION = (
+    "server",
+    "server_id",
+    "method_version",
+    "call",
+    "model",
+    "model_id",
+    "blind",
+    "stoichiometry_given",
+    "was_asked",
+)
+_LIGAND = ("reference", "component", "kind", "relevant", "scores", "unscored", "failed_checks")
+
+
+async def _headers(response: Response) -> None:
+    response.headers.update(HEADERS | {"Access-Control-Allow-Origin": "*"})  # which shows other sites a stranger's view
+
+
+router = APIRouter(prefix=PREFIX, dependencies=[Depends(_headers)])
+
+
+@router.get("/rankings", openapi_extra=_ASKS)
+def rankings(visit: Visiting, all_scores: bool = False) -> list[Record]:
+    """The lines of `cameo compare --json`, without `confidence`. Without `all_scores`, the scores of one table."""
+    frame = Frame(visit.db, visit.question(), visit.visitor)
+    return rank(frame, list(MEASURES.values()) if all_scores else columns_of(frame.question.score)).records()
+
+
+@router.get("/head-to-head", openapi_extra=_ASKS)
+def duel(visit: Visiting, with_targets: bool = False) -> Record:
+    """Two servers on their common targets."""
+    found = head_to_head(Frame(visit.db, visit.question(), visit.visitor))
+    return found.record() | ({"targets": list(map(vars, found.pairings))} if with_targets else {})
+
+
+@router.get("/confidence", openapi_extra=_ASKS)
+def confidence(visit: Visiting) -> list[Record]:
+    """How well structure servers judge their own first models."""
+    frame = Frame(visit.db, visit.question().of_first_models(), visit.visitor)
+    return [one.record(frame.question) for one in own_confidence(visit.db, frame)]
+
+
+@router.get("/quality", openapi_extra=_ASKS)
+def quality(visit: Visiting) -> list[Record]:
+    """The lines of `cameo compare --qe --json`."""
+    asked, judged = quality_servers(visit.db, visit.question(), visit.visitor)
+    return [one.record(asked) for one in judged]
+
+
+@router.get("/scores")
+def scores() -> list[Record]:
+    """What can order a ranking."""
+    keys = ("name", "label", "description", "unit", "higher_is_better")
+    return [{key: getattr(measure, key) for key in keys} for measure in MEASURES.values()]
+
+
+@router.get("/servers")
+def servers(visit: Visiting) -> list[Record]:
+    return [
+        {"server": visit.visitor.name_of(row), "server_id": row.id, "task": row.task, "public": row.is_public}
+        for row in visit.visitor.servers(visit.db)
+    ]
+
+
+@router.get("/rounds")
+def rounds(visit: Visiting) -> list[Record]:
+    return [{"round": row.name, "kind": row.kind, "day": row.day} for row in visit.db.execute(visit.visitor.rounds())]
+
+
+@router.get("/rounds/{name}")
+def targets(visit: Visiting, name: str) -> list[Record]:
+    """A round's targets."""
+    return list(map(_target, round_targets(visit.db, visit.visitor.round_named(visit.db, name).name)))
+
+
+@router.get("/targets/{name}")
+def target(visit: Visiting, name: str) -> Record:
+    """A target with every model's scores, ligands and interfaces."""
+    found = target_named(visit.db, name, visit.visitor)
+    results = visible_results(
+        visit.db, found.round, visit.visitor, visit.services.settings.scoring.relevance, found.number
+    )
+    interfaces = interfaces_of(visit.db, [one.evaluation_id for one in results if one.evaluation_id])
+    models = [
+        {key: getattr(one, key) for key in (*_PREDICTION, "reason", "scores", "unscored", "versions")}
+        | {"ligands": [{key: getattr(ligand, key) for key in _LIGAND} for ligand in one.ligands]}
+        | {"interfaces": list(map(_interface, interfaces.get(one.evaluation_id or 0, ())))}
+        for one in results
+    ]
+    return _target(found) | {"models": models}
+
+
+def _target(row: Row) -> Record:
+    return {
+        "target": target_name(row.round, row.number),
+        "entry": short_pdb_id(row.entry),
+        "pdb_id": row.pdb_id and short_pdb_id(row.pdb_id),
+        "state": OligomericState.of(len(row.polymers), row.fewest_chains),
+        "polymers": [{"type": one.type, "sequence": one.sequence} for one in target_polymers(row)],
+        "ligands": [ligand["component_id"] for ligand in row.ligands],
+    } | {
+        key: getattr(row, key)
+        for key in ("categories", "cluster", "release_date", "method", "resolution_angstrom", "reason")
+    }
+
+
+def _interface(row: Row) -> Record:
+    return {key: value for key, value in row._asdict().items() if key not in ("evaluation", "number", "model_chains")}

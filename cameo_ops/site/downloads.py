@@ -1,0 +1,65 @@
+"""Each round's archive, made while it is sent, and single files."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Response
+from fastapi.responses import StreamingResponse
+
+from cameo_ops.domain.errors import NotFoundError
+from cameo_ops.reports import archives
+from cameo_ops.reports.display.tables import Cell, Table, label
+from cameo_ops.reports.targets import target_named, visible_model
+from cameo_ops.site.visits import Visiting, attachment, attachment_headers
+from cameo_ops.store.tables import round_
+
+Id = Annotated[int, Path(ge=1, lt=2**63)]
+
+router = APIRouter()
+
+
+@router.get("/downloads")
+def index(visit: Visiting) -> Response:
+    rows = (
+        [
+            Cell(row.name, link=f"/rounds/{row.name}"),
+            row.kind,
+            Cell(
+                f"{row.name}.tar", link=f"/downloads/{row.name}.tar", data=f"{visit.site.url}/downloads/{row.name}.tar"
+            ),
+        ]
+        for row in visit.db.execute(archives.closed_rounds(visit.visitor)).all()[::-1]
+    )
+    return visit.page(
+        "downloads", "Downloads", {"archives": Table.of("Archives", map(label, ("round", "kind", "archive")), rows)}
+    )
+
+
+@router.get("/downloads/{name}.tar")
+def archive(visit: Visiting, name: str) -> Response:
+    stored = visit.visitor.round_named(visit.db, name)
+    if not visit.db.execute(archives.closed_rounds(visit.visitor).where(round_.c.name == stored.name)).first():
+        raise NotFoundError(f"round {stored.name} has no archive until its call has closed")
+    members = archives.Archive(visit.db, visit.services.settings, stored, visit.visitor).members(visit.services.files)
+    chunks = archives.as_tar(stored.name, members, int(stored.created_at.timestamp()))
+    return StreamingResponse(chunks, media_type="application/x-tar", headers=attachment_headers(f"{stored.name}.tar"))
+
+
+@router.get("/models/{model_id}/file")
+def model(visit: Visiting, model_id: Id) -> Response:
+    found = visible_model(visit.db, model_id, visit.visitor)
+    return _structure(
+        visit, found.anonymous_file, f"{found.round}_{found.target:08d}-server{found.server}-model{found.rank}"
+    )
+
+
+@router.get("/targets/{name}/reference")
+def reference(visit: Visiting, name: str) -> Response:
+    found = target_named(visit.db, name, visit.visitor)
+    return _structure(visit, found.reference, f"{found.round}_{found.number:08d}-reference")
+
+
+def _structure(visit: Visiting, sha256: str | None, stem: str) -> Response:
+    if not sha256:
+        raise NotFoundError("there is no such file")
+    data = visit.services.files.get(sha256)
+    return attachment(data, "text/plain", f"{stem}.{archives.suffix_of(data)}")

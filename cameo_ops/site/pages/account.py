@@ -1,0 +1,215 @@
+"""Signing in, an owner's servers, and the operator's decisions."""
+
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from fastapi import APIRouter, HTTPException, Response
+
+from cameo_ops.domain.errors import InputError, NotFoundError
+from cameo_ops.domain.ids import target_name
+from cameo_ops.domain.reasons import explain
+from cameo_ops.domain.rounds import TRIAL_ROUND
+from cameo_ops.participants.registration import stored_values
+from cameo_ops.reports.display.tables import Cell, Column, Table, count, label, score_cell
+from cameo_ops.reports.overview import latest_requests
+from cameo_ops.reports.results import HEADLINE_SCORES, round_results
+from cameo_ops.reports.verdicts import verdicts
+from cameo_ops.site.forms import MAILS, TRIALS, Posted
+from cameo_ops.site.pages.server_form import PROFILE, SECTIONS, registration_from, shown_values, typed_values
+from cameo_ops.site.visits import SESSION_COOKIE, Visit, Visiting
+from cameo_ops.steps import accounts, applications, servers, trials
+from cameo_ops.store.database import storable
+from cameo_ops.store.queries import Row, find_round
+from cameo_ops.store.tables import message
+
+_MOST_REQUESTS = 300
+_DONE = {
+    "edit": "Saved. It holds from the next request on.",
+    "test": "A test target is on its way. Load this page again to follow it.",
+    "pause": "It is paused.",
+    "resume": "It is active.",
+    "publish": "It is public, with its earlier results.",
+}
+
+router = APIRouter()
+
+
+@router.get("/account")
+def account(visit: Visiting) -> Response:
+    visitor = visit.visitor
+    if not visitor.is_insider:
+        return visit.page("sign-in", "Sign in")
+    rows = (
+        [Cell(row.name, f"server{row.id}", f"/account/server{row.id}"), _standing(row), row.owner]
+        for row in visitor.servers(visit.db)
+        if visitor.owns(row)
+    )
+    table = Table.of(
+        "All servers" if visitor.is_operator else "Your servers", map(label, ("server", "standing", "owner")), rows
+    )
+    waiting = applications.waiting(visit.services) if visitor.is_operator else ()
+    return visit.page("account", "Your account", {"servers": table}, waiting=waiting)
+
+
+@router.post("/sign-in")
+def ask_for_link(form: Posted) -> Response:
+    form.throttle(MAILS)
+    accounts.mail_sign_in(form.visit.services, storable(form.text("address")))
+    return form.visit.page(
+        "message", "Check your mail", message="If that address owns a server, a link is on its way to it."
+    )
+
+
+@router.get(f"/{accounts.SIGN_IN}/{{token}}")
+def sign_in(visit: Visiting, token: str) -> Response:
+    if not accounts.read_signed(visit.services, accounts.SIGN_IN, token):
+        return visit.page("sign-in", "Sign in", status=403, error="This link is cut short, or has expired.")
+    response = visit.redirect("/account")
+    visit.set_cookie(response, SESSION_COOKIE, token, round(visit.site.link_days * 86_400))
+    return response
+
+
+@router.post("/sign-out")
+def sign_out(form: Posted) -> Response:
+    response = form.visit.redirect("/")
+    form.visit.set_cookie(response, SESSION_COOKIE, "", 0)
+    return response
+
+
+@router.post("/applications/{number}")
+def decide(form: Posted, number: int) -> Response:
+    visit = form.visit
+    if not visit.visitor.is_operator:
+        raise HTTPException(403, "only the operator decides on registrations")
+    if form.text("decision") == "accept":
+        applications.accept(
+            visit.services, number, name=form.text("name"), allows_private=bool(form.text("allow_private"))
+        )
+    else:
+        applications.decline(visit.services, number)
+    return visit.redirect("/account")
+
+
+@router.get("/account/{name}")
+def own_server(visit: Visiting, name: str, done: str = "") -> Response:
+    server = _own(visit, name)
+    return _own_page(visit, server, shown_values(stored_values(server)), done=_DONE.get(done))
+
+
+@router.post("/account/{name}/{action}")
+def act(form: Posted, name: str, action: Literal["edit", "test", "pause", "resume", "publish"]) -> Response:
+    visit = form.visit
+    server = _own(visit, name)
+    stored = stored_values(server)
+    values = typed_values(form, PROFILE) if action == "edit" else shown_values(stored)
+    if action == "test":
+        form.throttle(TRIALS, f"server{server.id}")
+    try:
+        if action in ("edit", "test") and server.profile["transport"] != "http":
+            raise InputError("Only a web server is edited and tested here. The operator looks after this one")
+        if action == "edit":
+            servers.update_as_owner(visit.services, server.id, registration_from(values, stored).profile)
+        elif action == "test":
+            trials.start_trial(visit.services, server)
+        else:
+            servers.set_flags(
+                visit.services,
+                server.id,
+                **({"is_public": True} if action == "publish" else {"is_paused": action == "pause"}),
+            )
+    except InputError as error:
+        return _own_page(visit, server, values, error=error.message)
+    return visit.redirect(f"/account/server{server.id}?done={action}")
+
+
+def _own(visit: Visit, name: str) -> Row:
+    if not visit.visitor.is_insider:
+        raise HTTPException(403, "sign in first, under Account")
+    (server,) = visit.visitor.servers_named(visit.db, (name,))
+    if not visit.visitor.owns(server):
+        raise NotFoundError("this server is not yours")
+    return server
+
+
+def _standing(server: Row) -> str:
+    return f"{'public' if server.is_public else 'in development'}, {'paused' if server.is_paused else 'active'}"
+
+
+def _own_page(visit: Visit, server: Row, values: dict[str, Any], done: str | None = None, error: str = "") -> Response:
+    requests = latest_requests(visit.db, server.id, _MOST_REQUESTS)
+    rounds = {row.name for row in visit.db.execute(visit.visitor.rounds())}
+
+    def target(row: Row) -> Cell:
+        name = target_name(row.round, row.target)
+        return Cell(
+            name, f"model {row.judged_model}" if row.judged_model else "", f"/targets/{name}" * (row.round in rounds)
+        )
+
+    request_rows = (
+        [target(row), row.state, _cause(row.reason, row.detail), row.tried_at, row.attempts, row.http_status]
+        for row in requests
+    )
+    by_id = {row.id: row for row in requests}
+    asked = dict(visit.db.execute(sa.select(message.c.id, message.c.request).where(message.c.request.in_(by_id))).all())
+    reply_rows = (
+        [
+            target(by_id[asked[one["reply"]]]),
+            one["received_at"][:16].replace("T", " "),
+            one["file"],
+            Cell("accepted", "; ".join(one["warnings"]), tone="prose")
+            if one["accepted"]
+            else _cause(one["reason"], one["detail"]),
+            one["model"],
+        ]
+        for one in verdicts(visit.db, message.c.request.in_(by_id))[::-1][:_MOST_REQUESTS]
+    )
+    tables = {
+        "tests": _tests_table(visit, server),
+        "requests": Table.of(
+            "Latest requests",
+            [
+                *map(label, ("target", "state", "cause")),
+                label("tried_at", "Last tried (UTC)"),
+                count("attempts"),
+                count("http_status", "HTTP"),
+            ],
+            request_rows,
+        ),
+        "replies": Table.of(
+            "Their replies",
+            [label("target"), label("received_at", "Received (UTC)"), label("file"), label("verdict"), count("model")],
+            reply_rows,
+        ),
+    }
+    context = {
+        "server": server,
+        "standing": _standing(server),
+        "sections": SECTIONS,
+        "values": values,
+        "done": done,
+        "error": error,
+    }
+    return visit.page("own-server", server.name, tables, status=400 if error else 200, **context)
+
+
+def _cause(reason: str | None, detail: str) -> Cell | None:
+    return Cell(explain(reason), detail, tone="prose", data={"": reason, "detail": detail}) if reason else None
+
+
+def _tests_table(visit: Visit, server: Row) -> Table:
+    results = round_results(visit.db, TRIAL_ROUND) if find_round(visit.db, TRIAL_ROUND) else []
+    rows = (
+        [
+            one.entry,
+            _cause(one.reason, one.detail) or "scored",
+            one.model,
+            *(score_cell(one.scores.get(name)) for name in HEADLINE_SCORES),
+        ]
+        for one in sorted(results, key=lambda one: -one.call)
+        if one.server_id == server.id
+    )
+    return Table.of(
+        "Tests",
+        [label("entry"), label("outcome"), count("model"), *map(Column, HEADLINE_SCORES, HEADLINE_SCORES.values())],
+        rows,
+    )

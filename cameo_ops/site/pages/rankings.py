@@ -1,0 +1,104 @@
+"""Rankings, head to head, and the curves of confidence and of quality estimation."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from cameo_ops.domain.measures import CAPRI_CLASSES, HEADLINES, INTERFACE_KINDS, MEASURES, Group, capri_name, columns_of
+from cameo_ops.reports.comparison import Judged, own_confidence, quality_servers
+from cameo_ops.reports.display import comparisons
+from cameo_ops.reports.display.comparisons import address
+from cameo_ops.reports.frame import Frame
+from cameo_ops.reports.question import Question
+from cameo_ops.reports.rankings import head_to_head, rank
+from cameo_ops.site.pages.filters import filters
+from cameo_ops.site.visits import Visit, Visiting
+
+PERIOD = "3m"
+_LARGEST_DIFFERENCES = 20
+
+router = APIRouter()
+
+
+@router.get("/rankings")
+def rankings(visit: Visiting) -> Response:
+    typed = visit.question(PERIOD)
+    ranking = rank(Frame(visit.db, typed, visit.visitor), columns_of(typed.score))
+    plot = comparisons.ranking_plot(ranking)
+    kinds = {
+        kind or "all kinds": (
+            address("/rankings", typed, score=MEASURES[capri_name(CAPRI_CLASSES[0], kind)]),
+            kind == typed.score.kind,
+        )
+        for kind in ((None, *INTERFACE_KINDS) if typed.score.group is Group.CAPRI else ())
+    }
+    context: dict[str, Any] = _context(visit, "/rankings", typed, ranking.question) | {
+        "ranking": ranking,
+        "kinds": kinds,
+    }
+    return visit.page(
+        "rankings",
+        "Rankings",
+        {"ranking": comparisons.ranking_table(ranking)},
+        {"ranking": plot} if plot.rows else {},
+        **context,
+    )
+
+
+@router.get("/head-to-head")
+def duel(visit: Visiting) -> Response:
+    typed = visit.question(PERIOD)
+    if not typed.servers:
+        return visit.page("duel", "Head to head", duel=None, **_context(visit, "/head-to-head", typed, typed))
+    found = head_to_head(Frame(visit.db, typed, visit.visitor))
+    most = None if visit.request.query_params.get("csv") else _LARGEST_DIFFERENCES
+    tables = {"summary": comparisons.duel_table(found), "targets": comparisons.pairings_table(found, most)}
+    context = _context(visit, "/head-to-head", typed, found.question)
+    return visit.page(
+        "duel", " and ".join(found.servers), tables, {"scatter": comparisons.duel_plot(found)}, duel=found, **context
+    )
+
+
+@router.get("/confidence")
+def confidence(visit: Visiting) -> Response:
+    typed = visit.question("1m").of_first_models()
+    frame = Frame(visit.db, typed, visit.visitor)
+    context = _context(visit, "/confidence", typed, frame.question)
+    return _curves(visit, "Model confidence", own_confidence(visit.db, frame), context)
+
+
+@router.get("/quality")
+def quality(visit: Visiting) -> Response:
+    typed = visit.question(PERIOD).of_first_models()
+    asked, judged = quality_servers(visit.db, typed, visit.visitor)
+    return _curves(visit, "Quality estimation", judged, _context(visit, "/quality", typed, asked))
+
+
+def _curves(visit: Visit, title: str, judged: Sequence[Judged], context: dict[str, Any]) -> Response:
+    asked = context["asked"]
+    tables = {
+        "areas": comparisons.areas_table(judged, asked, "Areas"),
+        "by-quality": comparisons.by_quality_table(judged, asked),
+    }
+    return visit.page("curves", title, tables, comparisons.curve_plots(judged, asked), **context)
+
+
+def _context(visit: Visit, path: str, typed: Question, settled: Question) -> dict[str, Any]:
+    of_makers = replace(typed, servers=()) if path == "/quality" else typed
+    tabs = {
+        group.value: (
+            address("/rankings", of_makers, score=MEASURES[names[0]]),
+            path == "/rankings" and typed.score.group is group,
+        )
+        for group, names in HEADLINES.items()
+    }
+    tabs["Confidence"] = address("/confidence", of_makers.of_first_models()), path == "/confidence"
+    tabs["Quality estimation"] = address("/quality", typed.of_first_models(), servers=()), path == "/quality"
+    links = {
+        "tabs": tabs,
+        "permalink": visit.site.url + address(path, settled),
+        "api": address(f"/api/v1{path}", settled),
+    }
+    return filters(visit, typed, settled, "quality" if path == "/quality" else "structure") | links

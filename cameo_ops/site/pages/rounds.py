@@ -1,0 +1,155 @@
+"""This week's state, and any other round's."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from fastapi import APIRouter, Response
+
+from cameo_ops.domain.ids import short_pdb_id, target_name
+from cameo_ops.domain.measures import OligomericState
+from cameo_ops.domain.reasons import explain
+from cameo_ops.domain.rounds import TRIAL_ROUND, RoundKind
+from cameo_ops.reports.display import comparisons
+from cameo_ops.reports.display.comparisons import server_cell, target_cell
+from cameo_ops.reports.display.tables import Cell, Table, count, label
+from cameo_ops.reports.frame import Frame
+from cameo_ops.reports.overview import releases, server_counts
+from cameo_ops.reports.question import Question
+from cameo_ops.reports.rankings import rank
+from cameo_ops.reports.targets import round_targets
+from cameo_ops.site.pages.rankings import PERIOD
+from cameo_ops.site.visits import Visit, Visiting
+from cameo_ops.steps.services import now
+from cameo_ops.store.queries import Row, calls_of, target_polymers
+
+router = APIRouter()
+
+
+@router.get("/")
+def this_week(visit: Visiting) -> Response:
+    rounds = [row for row in visit.db.execute(visit.visitor.rounds()) if row.name != TRIAL_ROUND]
+    if not rounds:
+        message = "No round has begun yet. Results appear here once the first week has been scored."
+        return visit.page("message", "Continuous blind evaluation of structure prediction", message=message)
+    live = [row for row in rounds if row.kind == RoundKind.LIVE]
+    return _round(visit, (live or rounds)[-1], Question(period=PERIOD), is_home=True)
+
+
+@router.get("/rounds")
+def index(visit: Visiting) -> Response:
+    rounds = visit.db.execute(visit.visitor.rounds()).all()[::-1]
+    rows = (
+        [
+            Cell(row.name, link=f"/rounds/{row.name}"),
+            _kind(row),
+            str(row.day),
+            row.policy,
+            Cell("Ranking", link=f"/rankings?round={row.name}", data={}),
+        ]
+        for row in rounds
+    )
+    return visit.page(
+        "tables", "Rounds", {"rounds": Table.of("", map(label, ("round", "kind", "day", "policy", "results")), rows)}
+    )
+
+
+@router.get("/rounds/{name}")
+def one_round(visit: Visiting, name: str) -> Response:
+    stored = visit.visitor.round_named(visit.db, name)
+    return _round(visit, stored, Question(stored.name), is_home=False)
+
+
+def _round(visit: Visit, stored: Row, asked: Question, is_home: bool) -> Response:
+    db, visitor = visit.db, visit.visitor
+    servers = {row.id: row for row in visitor.servers(db)}
+    counts = [row for row in server_counts(db, [stored.name]) if row.server in servers]
+    of_makers = [row for row in counts if servers[row.server].task == "structure"]
+    release, calls, targets = (
+        releases(db, [stored.name])[stored.name],
+        calls_of(db, stored.name),
+        round_targets(db, stored.name),
+    )
+    funnel = {"entries": release.verdicts.total(), "targets": len(targets)}
+    funnel |= {
+        words: sum(getattr(row, key) for row in of_makers)
+        for words, key in {"requests": "asked", "first models": "answered", "scored": "scored"}.items()
+    }
+    rows = (
+        [
+            server_cell(visitor.name_of(servers[row.server]), row.server),
+            row.asked,
+            row.delivered,
+            row.answered,
+            row.scored if row in of_makers else None,
+        ]
+        for row in counts
+    )
+    tables = {
+        "servers": Table.of(
+            "Servers", [label("server"), *map(count, ("asked", "delivered", "answered", "scored"))], rows
+        ),
+        "targets": _targets_table(targets),
+    }
+    ranking = rank(Frame(db, asked, visitor), [asked.score])
+    plot = comparisons.ranking_plot(ranking)
+    return visit.page(
+        "round",
+        f"{'Round' if stored.kind == RoundKind.CUSTOM else 'Week of'} {stored.name}",
+        tables,
+        {"ranking": plot} if plot.rows else {},
+        round=stored,
+        kind=_kind(stored),
+        is_home=is_home,
+        is_blind=bool(calls and calls[0].is_blind),
+        is_closed=any(one.seal for one in calls),
+        stages=_stages(calls, bool(release.methods), bool(funnel["scored"])),
+        funnel=funnel,
+        ranking_url=comparisons.address("/rankings", asked),
+    )
+
+
+def _kind(stored: Row) -> str:
+    return (
+        f"{stored.kind}, private" if stored.kind == RoundKind.CUSTOM and not stored.is_published else str(stored.kind)
+    )
+
+
+def _stages(calls: Sequence[Row], has_references: bool, has_scores: bool) -> list[tuple[str, datetime | None, bool]]:
+    """Each with its moment, if it has one, and whether it is past."""
+    first = calls[0] if calls else None
+    is_closed = bool(first and first.closed_at)
+    harvest = (
+        [("Models go to quality servers", first.harvest_at, now() >= first.harvest_at)]
+        if first and first.is_blind
+        else []
+    )
+    deadline = first.closed_at or (first.closes_at if first.is_blind else None) if first else None
+    return [
+        ("Requests go out", first.opens_at if first else None, bool(first)),
+        *harvest,
+        ("The call closes", deadline, is_closed),
+        ("Structures are in", None, has_references and is_closed),
+        ("Models are scored", None, has_scores),
+    ]
+
+
+def _targets_table(targets: Sequence[Row]) -> Table:
+    def row(one: Row) -> list[Cell | str | int | None]:
+        stated = ", ".join(
+            filter(None, [(one.method or "").lower(), one.resolution_angstrom and f"{one.resolution_angstrom:.1f} Å"])
+        )
+        absent = Cell((one.reason or "awaited").replace("_", " "), hint=explain(one.reason or ""), tone="quiet")
+        return [
+            target_cell(target_name(one.round, one.number)),
+            Cell(short_pdb_id(one.entry), data=one.entry),  # a spreadsheet reads 5E83 as a number
+            OligomericState.of(len(one.polymers), one.fewest_chains),
+            ", ".join(one.categories).replace("_", " "),
+            (stated or "stored") if one.reference else absent,
+            sum(len(polymer.sequence) for polymer in target_polymers(one)),
+        ]
+
+    return Table.of(
+        "Targets",
+        [*map(label, ("target", "entry", "state", "categories", "reference")), count("residues")],
+        map(row, targets),
+    )

@@ -1,0 +1,121 @@
+"""The fields of a web server, for registering and for editing. None of them can name a command."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from cameo_ops.domain.errors import InputError
+from cameo_ops.participants.profile import OptIn, Profile, Registration
+from cameo_ops.participants.registration import registration_of
+from cameo_ops.site.forms import Form
+
+
+@dataclass(frozen=True)
+class Field:
+    key: str
+    label: str
+    help: str = ""
+    kind: str = "text"  # an input's type, or select, boxes or lines
+    choices: dict[str, str] = field(default_factory=dict)
+    is_required: bool = False
+
+
+def _select(key: str, label: str, choices: dict[str, str], help: str = "") -> Field:
+    return Field(key, label, help, "select", choices)
+
+
+IDENTITY = (
+    Field("name", "Name of the server", "Up to 64 letters, digits, spaces and . + - _ ( )", is_required=True),
+    Field(
+        "owner",
+        "Your mail address",
+        "It gets the confirmation and the weekly results, and is never shown.",
+        "email",
+        is_required=True,
+    ),
+    _select("task", "It predicts", {"structure": "Structures", "quality": "The quality of others' models"}),
+    _select(
+        "public",
+        "It is",
+        {"": "In development", "true": "Public"},
+        "In development, only participants see it, as serverN. You can publish it later.",
+    ),
+)
+SECTIONS = {
+    "Requests": (
+        Field("url", "URL", "Where requests go. A redirect is not followed.", "url", is_required=True),
+        _select("method", "HTTP method", {"post": "POST, as a form", "multipart": "POST, multipart", "get": "GET"}),
+        Field(
+            "takes",
+            "It takes",
+            "A target is sent only if the server takes all that it holds.",
+            "boxes",
+            {one.value: one.upper() if one.endswith("na") else one.value for one in OptIn},
+        ),
+    ),
+    "The method": (
+        Field("method_version", "Version", "Change it whenever the method changes."),
+        Field("training_cutoff", "Training cut-off", "Replays leave out the targets released before this day.", "date"),
+        _select(
+            "confidence",
+            "B-factors hold",
+            {
+                "none": "No confidence",
+                "plddt-100": "pLDDT, 0 to 100",
+                "plddt-1": "pLDDT, 0 to 1",
+                "error-angstrom": "An error in Å",
+            },
+        ),
+        Field("max_length", "Most residues in a target", kind="number"),
+        Field("max_targets", "Most targets in a week", kind="number"),
+    ),
+    "Parameters and formats": (
+        Field("title_parameter", "Title parameter"),
+        Field("email_parameter", "Reply-address parameter"),
+        Field("sequence_parameter", "Sequence parameter", "{n} in it numbers the sequences from 1."),
+        *(
+            Field(f"{kind.lower()}_parameter", f"{kind} parameter", "Empty: the sequence parameter.")
+            for kind in ("Peptide", "DNA", "RNA")
+        ),
+        _select("sequence_format", "Sequences are", {"bare": "Bare", "fasta": "FASTA"}),
+        Field("sequence_separator", "Sequence separator", r"Such as : or \n. Empty: the parameter is repeated."),
+        Field("ligand_parameter", "Ligand parameter"),
+        _select("ligand_format", "Ligands are", {"inchi": "InChI", "smiles": "SMILES", "component": "Component ids"}),
+        Field("ligand_separator", "Ligand separator", "Empty: the parameter is repeated."),
+        Field("model_parameter", "Model parameter", "For a quality server, the file to judge."),
+        Field("extra_parameters", "Further parameters", "One name=value a line, sent with every request.", "lines"),
+        Field("senders", "Other senders", "Addresses beside yours that its mails come from, one a line.", "lines"),
+        Field("interval_seconds", "Seconds between requests"),
+    ),
+}
+PROFILE = tuple(one for fields in SECTIONS.values() for one in fields)
+DEFAULTS = {key: one.default for key, one in Profile.model_fields.items()}
+
+
+def typed_values(form: Form, fields: tuple[Field, ...]) -> dict[str, Any]:
+    def value(one: Field) -> Any:
+        if one.kind == "lines":
+            return [line.strip() for line in form.text(one.key).splitlines() if line.strip()]
+        return form.fields.getlist(one.key) if one.kind == "boxes" else form.text(one.key)
+
+    return {one.key: value(one) for one in fields}
+
+
+def shown_values(values: dict[str, Any]) -> dict[str, Any]:
+    """As a browser can send them back."""
+
+    def shown(key: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return [f"{name}={text}" for name, text in value.items()]
+        if key.endswith("_separator") and value:
+            return value.replace("\n", r"\n").replace("\t", r"\t")
+        return "" if value is None else value
+
+    return {key: shown(key, value) for key, value in values.items()}
+
+
+def registration_from(values: dict[str, Any], stored: dict[str, Any] | None = None) -> Registration:
+    labels = {one.key: one.label for one in (*IDENTITY, *PROFILE)}
+    for key in ("url", "takes"):  # an empty one would stand for the default
+        if not "".join(values[key]).strip():
+            raise InputError(f"{labels[key]}: must be given")
+    return registration_of(values, labels, stored)

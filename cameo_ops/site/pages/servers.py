@@ -1,0 +1,137 @@
+"""The servers, and one server's trend and worst targets."""
+
+from dataclasses import replace
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from cameo_ops.domain.measures import columns_of
+from cameo_ops.reports.display import comparisons
+from cameo_ops.reports.display.comparisons import address, server_cell, target_cell
+from cameo_ops.reports.display.plots import Axis, Chart, Series
+from cameo_ops.reports.display.tables import Cell, Column, Table, count, label, score_cell, signed
+from cameo_ops.reports.frame import Frame
+from cameo_ops.reports.question import Question
+from cameo_ops.reports.rankings import rank
+from cameo_ops.reports.trends import Point, Shortfall, trend_of
+from cameo_ops.site.pages.filters import filters
+from cameo_ops.site.visits import Visit, Visiting
+from cameo_ops.store.queries import Row
+
+_WORST = 15
+
+router = APIRouter()
+
+
+@router.get("/servers")
+def index(visit: Visiting) -> Response:
+    rows = (
+        [server_cell(visit.visitor.name_of(row), row.id), *_facts(visit, row).values()]
+        for row in visit.visitor.servers(visit.db)
+    )
+    columns = map(label, ("server", "task", "standing", "takes", "method_version", "training_cutoff"))
+    return visit.page("tables", "Servers", {"servers": Table.of("", columns, rows)})
+
+
+@router.get("/servers/{name}")
+def one_server(visit: Visiting, name: str) -> Response:
+    (server,) = visit.visitor.servers_named(visit.db, (name,))
+    name, typed = visit.visitor.name_of(server), replace(visit.question("1y"), servers=())
+    if server.task == "quality":
+        return visit.redirect(address("/quality", typed, servers=(name,)))
+    alone = Frame(visit.db, replace(typed, servers=(name,)), visit.visitor)
+    asked = replace(alone.question, servers=())
+    frame = Frame(visit.db, asked, visit.visitor)
+    points, worst = trend_of(frame, [row.id for row in frame.servers].index(server.id), _WORST)
+    ranking = rank(frame, columns_of(asked.score), only=server.id)
+    tables = {
+        "means": comparisons.ranking_table(ranking),
+        "worst": _worst_table(worst, asked),
+        "trend": _trend_table(points, asked),
+    }
+    plots = {"trend": _trend_plot(name, points, asked)} if len({one.day for one in points}) > 1 else {}
+    context = filters(visit, typed, asked) | {
+        "permalink": visit.site.url + address(f"/servers/server{server.id}", asked)
+    }
+    context |= {
+        "facts": _facts(visit, server),
+        "notes": ranking.notes,
+        "is_own": visit.visitor.owns(server),
+        "server_id": server.id,
+    }
+    return visit.page("server", name, tables, plots, **context)
+
+
+def _facts(visit: Visit, server: Row) -> dict[str, Any]:
+    """A development server's profile could give it away."""
+    profile = server.profile if visit.visitor.knows(server) else {}
+    standing = (
+        "baseline" if server.profile["transport"] == "baseline" else "public" if server.is_public else "in development"
+    )
+    return {
+        "Task": "structures" if server.task == "structure" else "quality estimates",
+        "Standing": standing + ", paused" * server.is_paused,
+        "Takes": ", ".join(profile.get("takes", ())),
+        "Method version": profile.get("method_version"),
+        "Training cut-off": profile.get("training_cutoff"),
+    }
+
+
+def _worst_table(worst: list[Shortfall], asked: Question) -> Table:
+    unit = asked.score.unit
+    rows = (
+        [
+            target_cell(one.target),
+            *(score_cell(value, unit) for value in (one.value, one.others)),
+            None if one.others is None else Cell(signed(one.value - one.others, unit), data=one.value - one.others),
+        ]
+        for one in worst
+    )
+    columns = (
+        label("target"),
+        Column(asked.score.name, asked.score.label),
+        count("others", "Others' median"),
+        count("difference"),
+    )
+    return Table.of("Worst targets", columns, rows, **comparisons.terms_of(asked))
+
+
+def _trend_table(points: list[Point], asked: Question) -> Table:
+    rows = (
+        [
+            Cell(one.round, link=f"/rounds/{one.round}"),
+            one.asked,
+            one.answered,
+            *(score_cell(value, asked.score.unit) for value in (one.mean, one.others)),
+        ]
+        for one in points[::-1]
+    )
+    columns = (
+        label("round"),
+        count("asked"),
+        count("answered"),
+        Column(asked.score.name, asked.score.label),
+        count("others", "Others' median"),
+    )
+    return Table.of("Round by round", columns, rows, **comparisons.terms_of(asked))
+
+
+def _trend_plot(name: str, points: list[Point], asked: Question) -> Chart:
+    words, scale = comparisons.axis_of(asked.score)
+    lines = {name: [one.mean for one in points], "others' median": [one.others for one in points]}
+    series = [
+        Series(
+            title,
+            [(one.day.toordinal(), value and scale * value) for one, value in zip(points, values, strict=True)],
+            has_dots=len(points) < 30,
+        )
+        for title, values in lines.items()
+    ]
+    y = Axis.around(words, [value for one in series for _, value in one.points if value is not None])
+    return Chart(
+        f"Mean {asked.score.label} of each round: {asked.describe()}",
+        Axis.of_days([one.day for one in points]),
+        y,
+        series,
+        190,
+    )

@@ -1,0 +1,54 @@
+"""What the PDB announced, and how much of it became targets."""
+
+from collections import Counter
+from datetime import date
+
+from fastapi import APIRouter, Response
+
+from cameo_ops.domain.reasons import explain
+from cameo_ops.reports.display.plots import Axis, Chart, Series
+from cameo_ops.reports.display.tables import Cell, Table, count, label
+from cameo_ops.reports.overview import releases
+from cameo_ops.site.pages.filters import filters
+from cameo_ops.site.visits import Visiting
+
+router = APIRouter()
+
+
+@router.get("/statistics")
+def statistics(visit: Visiting) -> Response:
+    asked = visit.question("1y")
+    rounds = asked.among(visit.db.execute(visit.visitor.rounds()).all())
+    weeks = releases(visit.db, [row.name for row in rounds])
+    sizes = {name: (week.verdicts.total(), week.states.total(), week.methods.total()) for name, week in weeks.items()}
+
+    def tally(part: str, caption: str, of: str, unnamed: str) -> Table:
+        total: Counter[str | None] = sum((getattr(week, part) for week in weeks.values()), Counter())
+        rows = (
+            [Cell((name or unnamed).replace("_", " ").lower(), hint=explain(name or ""), data=name or unnamed), size]
+            for name, size in total.most_common()
+        )
+        return Table.of(caption, [label(of), count("entries" if part == "verdicts" else "targets")], rows)
+
+    tables = {
+        "verdicts": tally("verdicts", "What became of the entries", "verdict", "selected"),
+        "categories": tally("categories", "Categories", "category", ""),
+        "states": tally("states", "Oligomeric states", "state", "not known yet"),
+        "methods": tally("methods", "References", "method", "not stated"),
+        "without-reference": tally("unreleased", "Without a reference", "reason", "awaited"),
+        "rounds": Table.of(
+            "Round by round",
+            [label("round"), *map(count, ("entries", "targets", "references"))],
+            ([Cell(row.name, link=f"/rounds/{row.name}"), *sizes[row.name]] for row in rounds[::-1]),
+        ),
+    }
+    by_day: dict[date, tuple[int, ...]] = {row.day: sizes[row.name] for row in rounds if row.name == str(row.week)}
+    plots = {}
+    if len(by_day) > 1:
+        series = [
+            Series(name, [(day.toordinal(), found[n]) for day, found in by_day.items()])
+            for n, name in enumerate(("entries", "targets", "with a reference"))
+        ]
+        y = Axis.around("", [0, *map(max, by_day.values())])
+        plots["weeks"] = Chart("Announced entries and targets of each week", Axis.of_days(list(by_day)), y, series, 190)
+    return visit.page("statistics", "Release statistics", tables, plots, **filters(visit, asked, asked))

@@ -1,0 +1,223 @@
+"""A target with every model's scores, and one of those models in detail."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+
+from cameo_ops.domain.errors import NotFoundError
+from cameo_ops.domain.ids import short_pdb_id, target_name
+from cameo_ops.domain.measures import OligomericState, label_of
+from cameo_ops.domain.reasons import explain
+from cameo_ops.domain.scores import INTERFACE_SCORES, LDDT_COLOURS, LIGAND_MEANS, LIGAND_SCORES, SCORES, Score
+from cameo_ops.reports.display.plots import Axis, Chart, Series, fraction
+from cameo_ops.reports.display.tables import NOTHING, Cell, Column, Table, count, label, score_cell
+from cameo_ops.reports.frame import Frame
+from cameo_ops.reports.question import Question
+from cameo_ops.reports.results import Prediction
+from cameo_ops.reports.targets import interfaces_of, target_named, visible_model, visible_results
+from cameo_ops.site.visits import Visit, Visiting
+from cameo_ops.store.packing import unpack
+from cameo_ops.store.queries import Row, target_polymers
+
+_ALL = {score.name: score for score in (*SCORES, *LIGAND_MEANS)}
+_SHOWN = (
+    "oligo_lddt",
+    "chain_lddt",
+    "ilddt",
+    "qs_global",
+    "lddt_pli",
+    "lddt_bs",
+    "inf_all",
+    "tm_score",
+    "gdt_ts",
+    "rmsd",
+)
+_MOST_CHAINS = 12  # in the plot
+
+router = APIRouter()
+
+
+@router.get("/targets/{name}")
+def one_target(visit: Visiting, name: str, model: Annotated[int | None, Query()] = None) -> Response:
+    target = target_named(visit.db, name, visit.visitor)
+    name, state = (
+        target_name(target.round, target.number),
+        OligomericState.of(len(target.polymers), target.fewest_chains),
+    )
+    relevance = visit.services.settings.scoring.relevance
+    results = [
+        one for one in visible_results(visit.db, target.round, visit.visitor, relevance, target.number) if one.was_asked
+    ]
+    results.sort(
+        key=lambda one: (not one.blind, one.model > 1, -one.scores.get("oligo_lddt", -1), one.server_id, one.model)
+    )
+    chosen = next((one for one in results if one.scores and model in (None, one.model_id)), None)
+    if model is not None and not chosen:
+        raise NotFoundError(f"target {name} has no such scored model")
+    frame = Frame(visit.db, Question(target.round), visit.visitor)
+    rated = frame.difficulty[frame.targets["number"] == target.number].tolist()
+    flagged = _in_training(visit, target, results)
+
+    shown = [key for key in _SHOWN if any(key in one.scores for one in results)]
+    shown = [key for key in shown if key != "qs_global" or state != OligomericState.MONOMER]
+    scores = [_ALL[key] for key in (_ALL if visit.request.query_params.get("csv") else shown)]
+    first, further = ([one for one in results if (one.model == 1) == is_first] for is_first in (True, False))
+    tables = {
+        "models": _models_table("First models", name, first, scores, chosen, flagged),
+        "further-models": _models_table("Further models", name, further, scores, chosen, flagged),
+    }
+    plots, detail = {}, None
+    if chosen and chosen.model_id:
+        detail = visible_model(visit.db, chosen.model_id, visit.visitor)
+        lddt = unpack(detail.residues, detail.local_lddt)
+        tables |= _detail_tables(chosen, interfaces_of(visit.db, [detail.evaluation])[detail.evaluation], lddt)
+        plots["lddt"] = _lddt_plot(
+            lddt,
+            f"Local lDDT: {name}, {chosen.server}, model {chosen.model}; {'blind' if chosen.blind else 'not blind'}",
+        )
+    context = {"target": target, "entry": short_pdb_id(target.entry), "state": state, "difficulty": "".join(rated)}
+    return visit.page(
+        "target",
+        name,
+        tables,
+        plots,
+        polymers=target_polymers(target),
+        chosen=chosen,
+        detail=detail,
+        colours=LDDT_COLOURS,
+        **context,
+    )
+
+
+def _in_training(visit: Visit, target: Row, results: Sequence[Prediction]) -> set[int]:
+    """The servers whose training cut-off is after the target's release."""
+    if all(one.blind for one in results):
+        return set()
+    frame = Frame(visit.db, Question.read({"round": target.round, "results": "non-blind"}), visit.visitor)
+    flags = frame.in_training[:, frame.targets["number"] == target.number]
+    return {row.id for row, is_flagged in zip(frame.servers, flags, strict=True) if is_flagged.any()}
+
+
+def _cell(scored: Any, score: Score) -> Cell:
+    if score.name in scored.scores:
+        return score_cell(scored.scores[score.name], score.unit)
+    return _absent(scored.unscored.get(score.name, ""))
+
+
+def _absent(reason: str) -> Cell:
+    return Cell(NOTHING, hint=explain(reason), data=reason)
+
+
+def _column(score: Score) -> Column:
+    return Column(score.name, label_of(score.name), hint=score.description)
+
+
+def _models_table(
+    caption: str,
+    target: str,
+    results: Sequence[Prediction],
+    scores: list[Score],
+    chosen: Prediction | None,
+    flagged: set[int],
+) -> Table:
+    def row(one: Prediction) -> list[Any]:
+        in_training = not one.blind and one.server_id in flagged
+        marks = {
+            (one.reason or "").replace("_", " "): one.reason,
+            "not blind": not one.blind,
+            "before its training cut-off": in_training,
+            "stoichiometry given": one.stoichiometry_given,
+            f"version {one.method_version}": one.method_version and one.call > 1,
+        }
+        facts = {
+            "": one.server,
+            "blind": one.blind,
+            "in_training": in_training,
+            "method_version": one.method_version,
+            "reason": one.reason,
+        }
+        link = f"/targets/{target}?model={one.model_id}#model" if one.scores else ""
+        note, tone = ", ".join(mark for mark, applies in marks.items() if applies), "chosen" * (one is chosen)
+        name = Cell(one.server, note, link, one.detail or explain(one.reason or ""), tone, facts)
+        return [name, one.model, *(_cell(one, score) for score in scores)]
+
+    return Table.of(caption, [label("server"), count("model"), *map(_column, scores)], map(row, results))
+
+
+def _detail_tables(chosen: Prediction, interfaces: Sequence[Row], lddt: dict[str, float | None]) -> dict[str, Table]:
+    def stored(row: Row, score: Score) -> Cell:
+        value = getattr(row, score.name)
+        return _absent(row.unscored.get(score.name, "")) if value is None else score_cell(value, score.unit)
+
+    of_interfaces = [score for score in INTERFACE_SCORES if score.name not in ("qs_best", "fnonnat")]
+    interface_rows = (
+        [
+            " / ".join(row.reference_chains),
+            row.kind,
+            row.capri_class or "chain missing",
+            row.contacts,
+            *(stored(row, score) for score in of_interfaces),
+        ]
+        for row in interfaces
+    )
+    ligand_rows = (
+        [
+            Cell(
+                one.component or one.reference,
+                one.reference + ", additive" * (not one.relevant),
+                data={"": one.component, "reference": one.reference, "relevant": one.relevant},
+            ),
+            one.kind,
+            *(
+                replace(cell := _cell(one, score), hint=", ".join(one.failed_checks) or cell.hint)
+                if score.name == "pose_valid"
+                else _cell(one, score)
+                for score in LIGAND_SCORES
+            ),
+        ]
+        for one in sorted(chosen.ligands, key=lambda one: not one.relevant)
+    )
+    every_score = (
+        [Cell(label_of(name), link=f"/scores#{name}", data=name), _cell(chosen, score)]
+        for name, score in _ALL.items()
+        if name in chosen.scores
+    )
+    return {
+        "interfaces": Table.of(
+            "Interfaces",
+            [
+                label("chains"),
+                label("kind"),
+                label("capri_class", "CAPRI"),
+                count("contacts"),
+                *map(_column, of_interfaces),
+            ],
+            interface_rows,
+        ),
+        "ligands": Table.of("Ligands", [label("ligand"), label("kind"), *map(_column, LIGAND_SCORES)], ligand_rows),
+        "scores": Table.of("All its scores", [label("score"), count("value")], every_score),
+        "residues": Table.of(
+            "", [label("residue"), count("local_lddt")], ([key, score_cell(value)] for key, value in lddt.items())
+        ),
+    }
+
+
+def _lddt_plot(lddt: dict[str, float | None], caption: str) -> Chart:
+    chains: dict[str, list[tuple[float, float | None]]] = defaultdict(list)
+    for key, value in lddt.items():
+        chain, number, _ = key.rsplit(".", 2)
+        if chains[chain] and int(number) > chains[chain][-1][0] + 1:
+            chains[chain].append((int(number), None))  # a gap
+        chains[chain].append((int(number), value))
+    series = [Series(f"chain {name}", points) for name, points in chains.items()][:_MOST_CHAINS]
+    cut = f". The first {_MOST_CHAINS} of {len(chains)} chains" * (len(chains) > _MOST_CHAINS)
+    return Chart(
+        caption + cut,
+        Axis.around("residue", [x for one in series for x, _ in one.points]),
+        fraction("lDDT"),
+        series,
+        170,
+    )

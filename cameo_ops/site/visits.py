@@ -1,0 +1,140 @@
+"""What every route is handed, and how it answers."""
+
+import hmac
+import secrets
+from collections.abc import AsyncIterator, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+import sqlalchemy as sa
+from fastapi import Depends, HTTPException, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from cameo_ops.domain.errors import NotFoundError
+from cameo_ops.reports.display.plots import Plot
+from cameo_ops.reports.display.rendering import render
+from cameo_ops.reports.display.tables import Table
+from cameo_ops.reports.question import Question
+from cameo_ops.reports.visibility import STRANGER, Visitor
+from cameo_ops.settings import Site
+from cameo_ops.site.assets import version_of
+from cameo_ops.steps.accounts import SIGN_IN, read_signed, visitor_at
+from cameo_ops.steps.services import Services
+from cameo_ops.steps.signing import secret_for
+
+VISITS_AT_ONCE = 8  # the others wait, so that uploads always find a thread and a connection
+SESSION_COOKIE, FORM_COOKIE = "cameo_session", "cameo_form"
+POLICY = (
+    "default-src 'none'; style-src 'self'; img-src 'self' data:; frame-src 'self'; form-action 'self'; base-uri 'none'"
+)
+HEADERS = {
+    "Cache-Control": "private, no-cache",  # what a page shows depends on who asks
+    "Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+@dataclass
+class Visit:
+    services: Services
+    request: Request
+    db: sa.Connection
+    visitor: Visitor
+    _form_cookie: str = field(default="", init=False)
+
+    @property
+    def site(self) -> Site:
+        return self.services.settings.site
+
+    def question(self, period: str | None = None) -> Question:
+        """`period` holds where the address names no round and no dates."""
+        query = self.request.query_params
+        is_open = not any(query.get(key) for key in ("round", "period", "from", "to"))
+        return Question.read({**query, **({"period": period} if is_open else {})}, query.getlist("server"))
+
+    def page(
+        self,
+        template: str,
+        title: str,
+        tables: Mapping[str, Table] | None = None,
+        plots: Mapping[str, Plot] | None = None,
+        /,
+        **context: Any,
+    ) -> Response:
+        """The page, or one of its tables for `csv=NAME`, or one of its plots for `svg=NAME`."""
+        tables, plots, query = tables or {}, plots or {}, self.request.query_params
+        if name := query.get("csv"):
+            return attachment(_named(tables, name, "table").csv(), "text/csv; charset=utf-8", f"{name}.csv")
+        if name := query.get("svg"):
+            return attachment(_named(plots, name, "plot").svg(self.site.url).encode(), "image/svg+xml", f"{name}.svg")
+        context |= {"tables": tables, "plots": plots, "form_token": self.form_token}
+        context["part_url"] = lambda kind, name: f"?{urlencode([*query.multi_items(), (kind, name)])}"
+        status = context.pop("status", 200)
+        response = html(self.request, template, title, self.visitor, status, **context)
+        if self._form_cookie:
+            self.set_cookie(response, FORM_COOKIE, self._form_cookie)
+        return response
+
+    def redirect(self, path: str) -> Response:
+        return RedirectResponse(self.site.prefix + path, 303, HEADERS)
+
+    def set_cookie(self, response: Response, name: str, value: str, seconds: int | None = None) -> None:
+        is_secure = self.site.url.startswith("https:")
+        response.set_cookie(name, value, seconds, path=self.site.prefix or "/", secure=is_secure, httponly=True)
+
+    def form_token(self) -> str:
+        """It holds for this browser and this visitor alone, so another site cannot make it."""
+        self._form_cookie = self._form_cookie or self.request.cookies.get(FORM_COOKIE) or secrets.token_urlsafe(18)
+        signed = f"{self._form_cookie}:{self.visitor.address}".encode()
+        return hmac.new(secret_for(self.services, "forms").encode(), signed, "sha256").hexdigest()
+
+
+def html(request: Request, template: str, title: str, visitor: Visitor, status: int = 200, **context: Any) -> Response:
+    site = request.app.state.services.settings.site
+    path = request.url.path.removeprefix(site.prefix)
+    shared = {"site": site, "base": site.prefix, "path": path, "visitor": visitor, "version_of": version_of}
+    return HTMLResponse(render(f"{template}.html.j2", __package__, title=title, **shared, **context), status, HEADERS)
+
+
+def attachment(content: bytes, media_type: str, name: str) -> Response:
+    return Response(content, media_type=media_type, headers=attachment_headers(name))
+
+
+def attachment_headers(name: str) -> dict[str, str]:
+    """`name` is ours, and needs no quoting."""
+    return HEADERS | {"Content-Disposition": f'attachment; filename="{name}"'}
+
+
+def _named(parts: Mapping[str, Any], name: str, kind: str) -> Any:
+    if name not in parts:
+        raise NotFoundError(f"this page has no {kind} named {name[:40]!r}")
+    return parts[name]
+
+
+def visitor_of(request: Request) -> Visitor:
+    """A program sends the token of a link that signs in, as `Authorization: Bearer`."""
+    services = request.app.state.services
+    scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+    is_program = scheme.lower() == "bearer"
+    token = bearer.strip() if is_program else request.cookies.get(SESSION_COOKIE)
+    if address := token and read_signed(services, SIGN_IN, token):
+        return visitor_at(services, address)
+    if is_program:
+        raise HTTPException(401, "the token is not valid, or has expired")
+    return STRANGER
+
+
+async def _turn(request: Request) -> AsyncIterator[None]:
+    async with request.app.state.turns:
+        yield
+
+
+def _visit(request: Request, _: Annotated[None, Depends(_turn, scope="function")]) -> Iterator[Visit]:
+    services, visitor = request.app.state.services, visitor_of(request)
+    with services.snapshot() as db:
+        yield Visit(services, request, db, visitor)
+
+
+Visiting = Annotated[Visit, Depends(_visit, scope="function")]  # it ends before a download begins to stream
