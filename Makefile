@@ -3,13 +3,21 @@ PYTHON ?= python3
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: install demo test quick lint
+.PHONY: install molstar demo test quick lint
 
 # Bytecode is written now, since where Python may write none every Airflow task would compile the code anew.
 install: $(UV)
 	$(UV) sync --locked --inexact --all-extras --compile-bytecode --python $(PYTHON)
 	$(BIN)/python -m compileall -q cameo_ops
 	$(BIN)/python -m cameo_ops.local.prepare
+
+# For the viewer without the internet: name this folder as `molstar` under [site]. The tests use it too.
+molstar: .tools/molstar/molstar.js
+
+.tools/molstar/molstar.js:
+	mkdir -p $(@D) && cd $(@D) && npm pack --silent molstar@5.6.1 \
+		&& tar -xzf molstar-*.tgz --strip-components=3 package/build/viewer/molstar.css package/build/viewer/molstar.js \
+		&& rm molstar-*.tgz
 
 demo: install
 	@$(BIN)/cameo demo

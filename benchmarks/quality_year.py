@@ -1,6 +1,6 @@
 """A year's curves for 20 quality servers: python benchmarks/quality_year.py
 
-Fills a private PostgreSQL with made-up estimates, and times `compare` in a new process. The areas of one server on
+Fills a private PostgreSQL with made-up estimates, and times the pooling in a new process. The areas of one server on
 each scale are compared with scikit-learn's on the unrounded values.
 """
 
@@ -20,7 +20,7 @@ import sqlalchemy as sa
 from cameo_ops.ranking.curves import outcomes
 from cameo_ops.ranking.curves_calibration import calibration_sums
 from cameo_ops.ranking.curves_scales import ERROR, PLDDT_TOPS, to_levels
-from cameo_ops.reports.comparison import compare
+from cameo_ops.reports.comparison import estimators
 from cameo_ops.reports.scope import Scope
 from cameo_ops.store.database import connect
 from cameo_ops.store.tables import call, round_
@@ -34,7 +34,7 @@ CASES = {
     "a year": Scope(of_quality=True, blind=True),
     "a year, common subset": Scope(of_quality=True, blind=True, servers=tuple(range(1, SERVERS + 1))),
     "a year, blind or not": Scope(of_quality=True),
-    "three months": Scope(of_quality=True, blind=True, since=SATURDAYS[-13]),
+    "three months": Scope(of_quality=True, blind=True, rounds=list(map(str, SATURDAYS[-13:]))),
 }
 
 
@@ -87,7 +87,7 @@ def measure(url, scope):
         runs = []
         for _ in range(3):
             before = time.process_time(), cluster_seconds(backend), time.monotonic()
-            areas = {one.server_id: one.areas for one in compare(db, scope)}
+            areas = {one.server_id: one.areas for one in estimators(db, scope)}
             after = time.process_time(), cluster_seconds(backend), time.monotonic()
             runs.append(np.subtract(after, before))
         memory = backend.memory_full_info().uss + peak_bytes()

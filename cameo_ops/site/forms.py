@@ -42,12 +42,12 @@ class Form:
         _throttle(self.visit.request, rate, who)
 
 
-async def read_body(request: Request) -> bytes:
+async def read_body(request: Request, limit: int = MAX_BYTES) -> bytes:
     body = b""
     try:
         async with asyncio.timeout(_READING_SECONDS):
             async for chunk in request.stream():
-                if len(body := body + chunk) > MAX_BYTES:
+                if len(body := body + chunk) > limit:
                     raise HTTPException(413, "the form is too large")
     except (TimeoutError, ClientDisconnect):
         raise HTTPException(408, "the form broke off") from None

@@ -14,6 +14,8 @@ from cameo_ops.site.forms import read_body
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.subscriptions import PATH, read_token, switch, switched_off
 
+_MAX_FORM_BYTES = 4096
+
 # The address is the credential, so it must reach no cache, no other site and no frame.
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -41,7 +43,9 @@ def routes(services: Services) -> APIRouter:
 
     @router.post("/{token}")
     async def save(token: str, request: Request) -> Response:
-        return await run_in_threadpool(choose, token, parse_qs((await read_body(request)).decode("latin-1")))
+        return await run_in_threadpool(
+            choose, token, parse_qs((await read_body(request, _MAX_FORM_BYTES)).decode("latin-1"))
+        )
 
     def choose(token: str, form: dict[str, list[str]]) -> HTMLResponse:
         """Whatever is not our form is a mail client's one click (RFC 8058), for the kind of mail that held the link."""

@@ -16,7 +16,7 @@ from cameo_ops.steps.jobs import Files, as_paths, prepared_reference
 _ATOM_TAGS = (
     *("group_PDB", "label_entity_id", "label_asym_id", "auth_asym_id", "label_seq_id", "auth_seq_id"),
     *("pdbx_PDB_ins_code", "label_comp_id", "label_atom_id", "type_symbol", "B_iso_or_equiv"),
-    *("Cartn_x", "Cartn_y", "Cartn_z", "id"),
+    *("Cartn_x", "Cartn_y", "Cartn_z", "label_alt_id", "occupancy", "id"),
 )
 
 
@@ -40,7 +40,7 @@ def _mmcif(name: str, shape: Shape, lddt: Mapping[str, float | None]) -> bytes:
     values = [lddt.get(key) for key in polymers.residue_keys()]
     kinds = ["polymer"] * polymers.n_chains + ["non-polymer"] * len(shape.ligands)
     block.set_mmcif_category("_entity", {"id": list(range(1, len(kinds) + 1)), "type": kinds})
-    rows = ((*row, serial) for row, serial in zip(_atoms(shape, positions, values), count(1)))
+    rows = ((*row, False, 1, serial) for row, serial in zip(_atoms(shape, positions, values), count(1)))
     block.set_mmcif_category("_atom_site", dict(zip(_ATOM_TAGS, map(list, zip(*rows, strict=True)), strict=True)))
     if lddt:
         chains = [f"C{chain + 1}" for chain in polymers.residue_chain.tolist()]

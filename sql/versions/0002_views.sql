@@ -32,10 +32,12 @@ SELECT target.round, target.number, target.round || '_' || lpad(target.number::t
     target.reference IS NOT NULL AS has_reference, target.reason
 FROM target
 JOIN round ON round.name = target.round
-LEFT JOIN reference ON (reference.round, reference.target, reference.file) = (target.round, target.number, target.reference);
+LEFT JOIN reference ON (reference.round, reference.target, reference.file) = (target.round, target.number,
+    target.reference);
 
 CREATE VIEW results._prediction AS
-SELECT first.*, target.target AS target_name, target.day, target.state, target.has_reference, server.name, server.is_public,
+SELECT first.*, target.target AS target_name, target.day, target.state, target.has_reference, server.name,
+    server.is_public,
     NOT first.is_blind AND coalesce(target.release_date < (
         SELECT (profile ->> 'training_cutoff')::date FROM server_version
         WHERE server = first.server AND profile ->> 'method_version' = first.method_version ORDER BY number DESC LIMIT 1
@@ -48,10 +50,12 @@ CREATE VIEW results.target AS
 SELECT round, target, kind, day, entry, categories, state, cluster, release_date, has_reference, reason, (
     SELECT CASE WHEN mean < 0.5 THEN 'hard' WHEN mean < 0.75 THEN 'medium' WHEN mean >= 0.75 THEN 'easy' END
     FROM (
-        SELECT round(avg(evaluation.chain_lddt) FILTER (WHERE one.is_public AND NOT one.in_training)::numeric, 6) AS mean
+        SELECT round(avg(evaluation.chain_lddt) FILTER (WHERE one.is_public AND NOT one.in_training)::numeric,
+            6) AS mean
         FROM results._prediction AS one LEFT JOIN evaluation ON evaluation.id = one.evaluation
         WHERE (one.round, one.target) = (target.round, target.number)
-            AND one.is_blind = EXISTS (SELECT FROM call WHERE call.round = target.round AND is_blind AND seal IS NOT NULL)
+            AND one.is_blind = EXISTS (SELECT FROM call WHERE call.round = target.round AND is_blind
+                AND seal IS NOT NULL)
     ) AS rated
 ) AS difficulty
 FROM results._target AS target;
@@ -69,7 +73,8 @@ FROM ligand;
 -- Each compound weighs the same, by the mean of its copies in its best assembly. -1 is a miss.
 CREATE FUNCTION results._of_ligands(bigint, measure) RETURNS float LANGUAGE sql STABLE AS $$
     WITH copy AS (
-        SELECT kind, coalesce(component, reference) AS compound, assemblies, unscored ->> $2.basis AS reason, pose_valid,
+        SELECT kind, coalesce(component, reference) AS compound, assemblies, unscored ->> $2.basis AS reason,
+            pose_valid,
             (to_jsonb(one) ->> $2.basis)::float AS stored,
             bool_or(unscored ->> 'pose_valid' = 'not_installed') OVER () AS is_unchecked
         FROM results._ligand AS one WHERE evaluation = $1 AND is_relevant AND kind = coalesce($2.kind, kind)
@@ -86,15 +91,18 @@ CREATE FUNCTION results._of_ligands(bigint, measure) RETURNS float LANGUAGE sql 
         SELECT kind, compound, avg(value) AS mean
         FROM valued LEFT JOIN LATERAL unnest(assemblies) AS assembly ON true GROUP BY kind, compound, assembly
     ), by_compound AS (
-        SELECT CASE WHEN $2.higher_is_better THEN max(mean) ELSE min(mean) END AS best FROM by_assembly GROUP BY kind, compound
+        SELECT CASE WHEN $2.higher_is_better THEN max(mean) ELSE min(mean) END AS best FROM by_assembly GROUP BY kind,
+            compound
     )
     SELECT coalesce((SELECT avg(best) FROM by_compound), (SELECT -1 FROM copy WHERE reason IN (
-        'ca_only', 'no_ligand', 'bad_ligand', 'disconnected', 'identity', 'stoichiometry', 'model_binding_site', 'oligomeric_state'
+        'ca_only', 'no_ligand', 'bad_ligand', 'disconnected', 'identity', 'stoichiometry', 'model_binding_site',
+            'oligomeric_state'
     ) LIMIT 1))
 $$;
 
 CREATE VIEW results._cell AS
-SELECT one.*, measure.name AS score, measure.family, measure.is_general, (one.versions ->> measure.basis)::int AS version,
+SELECT one.*, measure.name AS score, measure.family, measure.is_general,
+    (one.versions ->> measure.basis)::int AS version,
     CASE
         WHEN one.model IS NULL THEN -1
         WHEN measure.family = 'time' THEN (
@@ -104,13 +112,14 @@ SELECT one.*, measure.name AS score, measure.family, measure.is_general, (one.ve
         WHEN one.reason IS NOT NULL THEN -1
         WHEN measure.family IN ('pose', 'site') THEN results._of_ligands(one.evaluation, measure)
         WHEN measure.family = 'capri' THEN (
-            SELECT avg((coalesce(capri_class, 'incorrect') = split_part(measure.name, '_', 2))::int)::float FROM interface
+            SELECT avg((coalesce(capri_class, 'incorrect') = split_part(measure.name, '_', 2))::int)::float
+                FROM interface
             WHERE evaluation = one.evaluation AND kind = coalesce(measure.kind, kind))
         ELSE (
-            SELECT coalesce((to_jsonb(evaluation) ->> measure.name)::float, CASE WHEN unscored ->> measure.name IN (
+            SELECT coalesce((to_jsonb(scored) ->> measure.name)::float, CASE WHEN unscored ->> measure.name IN (
                 'ca_only', 'chain_not_mapped', 'too_few_residues', 'no_interactions') THEN -1 END)
-            FROM evaluation WHERE id = one.evaluation)
-    END AS value
+            FROM evaluation AS scored WHERE id = one.evaluation)
+    END AS stored
 FROM results._prediction AS one CROSS JOIN measure;
 
 CREATE VIEW results.score AS
@@ -119,8 +128,11 @@ SELECT round, target_name AS target, day, name AS server, server AS server_id, i
 FROM (
     SELECT *, bool_or(value >= 0) OVER same_target AS has_value,
         bool_and(value IS NOT DISTINCT FROM -1) OVER same_target AS is_unanswered
-    FROM (SELECT *, max(version) OVER (PARTITION BY round, day, is_blind, score) AS newest FROM results._cell) AS cell
-    WHERE coalesce(version = newest, true)
+    FROM (
+        SELECT *, max(version) OVER same_round AS newest,
+            CASE WHEN coalesce(version = max(version) OVER same_round, true) THEN stored END AS value
+        FROM results._cell WINDOW same_round AS (PARTITION BY round, day, is_blind, score)
+    ) AS cell
     WINDOW same_target AS (PARTITION BY round, day, is_blind, score, target)
 ) AS cell
 WHERE value IS NOT NULL
@@ -129,8 +141,10 @@ WHERE value IS NOT NULL
     AND (family <> 'pose' OR takes_ligands OR value >= 0);
 
 CREATE FUNCTION results.ranking(
-    score text DEFAULT 'oligo_lddt', since date DEFAULT '-infinity', until date DEFAULT 'infinity', blind boolean DEFAULT true
-) RETURNS TABLE (server text, is_public boolean, targets bigint, mean float, deviation float, coverage float, misses_as_zero float)
+    score text DEFAULT 'oligo_lddt', since date DEFAULT '-infinity', until date DEFAULT 'infinity',
+        blind boolean DEFAULT true
+) RETURNS TABLE (server text, is_public boolean, targets bigint, mean float, deviation float, coverage float,
+    misses_as_zero float)
 LANGUAGE sql STABLE AS $$
     SELECT server, is_public, count(value), avg(value), stddev(value), count(value)::float / count(*),
         CASE WHEN higher_is_better THEN avg(coalesce(value, 0)) END

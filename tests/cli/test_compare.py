@@ -66,15 +66,16 @@ def test_a_comparison_says_what_it_is_made_of(services):
     assert [(line["asked"], line["answered"]) for line in found.values()] == [(2, 1), (2, 1), (2, 0)]
     assert found["absent"]["scores"] == {}
     table = compare("--round", ROUND).stdout
-    assert "1.000 (1.00-1.00)" in table
-    assert f"100% {found['rough (v2)']['confidence']['roc_auc']:.3f}" in " ".join(table.split())
-    assert "exact has no areas: no_scale_declared" in table
+    assert "1.000 (one cluster)" in table
+    assert f"rough (v2) {found['rough (v2)']['confidence']['roc_auc']:.3f}" in " ".join(table.split())
+    assert "exact (no_scale_declared)" in table
     assert list(lines(" EXACT", f"server{exact}")) == ["exact"]
     assert [line["compared"] for line in lines("exact", "absent").values()] == [0, 0]
     assert "No quality server has been asked" in compare("--qe").stdout
 
     week = date(2026, 5, 16)
     change(services, tables.round_, week=week)
+    found = lines()
     assert lines("--from", str(week), "--to", str(week)) == found
     assert lines("--from", str(week + timedelta(1))) == lines("--to", str(week - timedelta(1))) == {}
 
@@ -111,6 +112,8 @@ def test_bad_arguments_are_named(services):
         (["maker", "nobody"], "no server is registered as nobody"),
         (["judge"], "add --qe"),
         (["--qe", "maker"], "leave out --qe"),
+        (["--score", "gdt_ts"], "single targets only"),
+        (["--period", "fortnight"], "--period: .fortnight. is none of 1w, 1m"),
         (["--non-blind", "--include-non-blind"], "choose either"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from cameo_ops.mail.letter import OPERATOR_KINDS, OWNER_KINDS, MailKind
 from cameo_ops.mail.rendering import render
+from cameo_ops.reports.display.tables import as_text
 from cameo_ops.reports.estimates import Alert, Estimator, Problem
 from cameo_ops.reports.mails.alert import alert_letters
 from cameo_ops.reports.mails.estimation import Estimation
 from cameo_ops.reports.mails.examples import example_letter
-from cameo_ops.reports.mails.spreadsheet import as_text
 from cameo_ops.reports.mails.standings import Participant, Standings, Week
 from cameo_ops.reports.mails.summary import summary_letters
 from cameo_ops.reports.mails.troubles import failure_letter
@@ -71,7 +71,7 @@ def test_no_cell_is_a_formula(cell, separator):
 
 
 def test_every_mail_can_be_switched_and_fits_a_phone(home, browser):
-    assert {*OWNER_KINDS, *OPERATOR_KINDS} == set(MailKind)
+    assert {*OWNER_KINDS, *OPERATOR_KINDS} == set(MailKind) - {MailKind.ACCOUNT}
     page = browser.new_page(viewport={"width": 320, "height": 700})
     for kind in MailKind:
         mail = received(example_letter(kind, load_settings()))

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from cameo_ops.ranking.curves import Pool, outcomes
 from cameo_ops.ranking.curves_calibration import calibrate, calibration_sums
 from cameo_ops.ranking.curves_scales import NO_ESTIMATE, contradiction, to_levels
-from cameo_ops.ranking.means import bootstrap_mean
 from tests.support.estimates import sklearn_areas
 
 
@@ -90,10 +89,3 @@ def test_calibration_over_several_models():
         pytest.approx((0.42, 0.5, 1)),
         pytest.approx((0.95, 0.8, 3)),
     ]
-
-
-def test_the_bootstrap_interval_is_that_of_normal_theory_in_any_order():
-    values = np.random.default_rng(3).normal(0.7, 0.1, 400)
-    found, margin = bootstrap_mean(values), 1.96 * values.std() / 20
-    assert (found.low, found.high) == pytest.approx((values.mean() - margin, values.mean() + margin), abs=0.001)
-    assert bootstrap_mean(values[::-1]) == found

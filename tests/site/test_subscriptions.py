@@ -1,18 +1,15 @@
 import re
-import threading
 
 import httpx
 import pytest
-import uvicorn
 from typer.testing import CliRunner
 
 from cameo_ops.cli.mail import command
-from cameo_ops.local.ports import free_port
-from cameo_ops.site.app import build_app
 from cameo_ops.steps import notices
 from cameo_ops.steps.subscriptions import switched_off
-from tests.support.peers import eventually, part
-from tests.support.rounds import cameo, changed, json_lines, register
+from tests.support.peers import part
+from tests.support.rounds import cameo, json_lines, register
+from tests.support.site import serving
 from tests.support.stored_weeks import store_week
 
 OWNER = "Lab@example.test"
@@ -24,14 +21,8 @@ def run(*arguments):
 
 @pytest.fixture
 def site(services):
-    services = changed(services, site={"port": free_port()})
-    server = uvicorn.Server(uvicorn.Config(build_app(services), port=services.settings.site.port, log_level="error"))
-    thread = threading.Thread(target=server.run)
-    thread.start()
-    eventually(lambda: server.started)
-    yield services
-    server.should_exit = True
-    thread.join()
+    with serving(services) as served:
+        yield served
 
 
 @pytest.fixture

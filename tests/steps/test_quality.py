@@ -9,11 +9,15 @@ import sqlalchemy as sa
 
 from cameo_ops.participants.confidence import ModelFile
 from cameo_ops.participants.profile import Profile, Registration
-from cameo_ops.reports.comparison import compare
+from cameo_ops.reports.comparison import estimators, own_confidence
 from cameo_ops.reports.estimates import round_estimates, scale_faults
+from cameo_ops.reports.frame import Frame
+from cameo_ops.reports.question import Question
 from cameo_ops.reports.scope import Scope
+from cameo_ops.reports.visibility import OPERATOR
 from cameo_ops.scoring import score
 from cameo_ops.steps import calls, closing, intake
+from cameo_ops.steps.aggregation import aggregate
 from cameo_ops.steps.baselines import register_baselines
 from cameo_ops.steps.dispatch import send_due_requests
 from cameo_ops.steps.estimates import judge_estimates
@@ -89,7 +93,13 @@ def truth(tmp_path, data, target=CYTOCHROME):
 
 def standings(services, **scope):
     with services.engine.connect() as db:
-        return {one.server: one for one in compare(db, Scope(**scope))}
+        return {one.server: one for one in estimators(db, Scope(of_quality=True, **scope))}
+
+
+def confidences(services, *servers):
+    aggregate(services)
+    with services.snapshot() as db:
+        return {one.server: one for one in own_confidence(db, Frame(db, Question(servers=servers), OPERATOR))}
 
 
 def test_own_confidence_is_judged_by_the_declared_scale(services, tmp_path):
@@ -143,7 +153,7 @@ def test_a_chain_that_the_model_lacks_makes_no_residue_wrong_and_named_servers_s
     answer(services, "both", with_b(faulty(60), lambda n: n % 90))
     close_and_score(services)
     judge_estimates(services, ROUND)
-    own, common = standings(services), standings(services, servers=tuple(ids))
+    own, common = confidences(services), confidences(services, *(f"server{n}" for n in ids))
     assert own["monomer"].no_confidence == "one_class"
     assert min(one.lddt for one in own["monomer"].confidence.calibration.reliability) > 0.99
     assert [(one.asked, one.answered, one.compared) for one in (own["both"], common["both"])] == [(2, 2, 2), (2, 2, 1)]
@@ -208,7 +218,7 @@ def test_a_blind_week_of_quality_estimation(services, tmp_path):
     assert sum(part["residues"] for part in lines["good"]["confidence"]["by_model_lddt"].values()) == 2 * len(numbers)
     assert [lines["careless"][key] for key in ("asked", "answered", "blind")] == [2, 1, True]
     assert lines["careless"]["confidence"]["residue_coverage"] == pytest.approx(1 - 5 / len(numbers))
-    common = standings(services, of_quality=True, servers=(good, careless), blind=True)
+    common = standings(services, servers=(good, careless), blind=True)
     assert common["good"].areas == pytest.approx(sklearn_areas(-numbers, lddts[0]))
     with services.engine.connect() as db:
         told = {one.server: one for one in round_estimates(db, ROUND)}
@@ -224,8 +234,8 @@ def test_a_blind_week_of_quality_estimation(services, tmp_path):
     done = cameo("compare", "--qe")
     assert "later" not in done.stdout
     assert "--non-blind" in done.stderr
-    assert set(standings(services, of_quality=True, blind=False)) == {"later"}
-    assert {"later", "good"} <= set(standings(services, of_quality=True, blind=None))
+    assert set(standings(services, blind=False)) == {"later"}
+    assert {"later", "good"} <= set(standings(services, blind=None))
 
 
 def test_the_sample_is_seeded_and_capped_servers_share_its_start(services):
@@ -276,7 +286,7 @@ def test_the_baselines_and_voromqa_run_on_a_custom_round(services, tmp_path):
     calls.close_due_calls(services, ROUND)
     close_and_score(services)
     judge_estimates(services, ROUND)
-    found = standings(services, of_quality=True, blind=False)
+    found = standings(services, blind=False)
     assert set(found) == {"VoroMQA", "baseline-potential", "naive-conservation"}
     assert all(one.areas and one.confidence.residue_coverage == 1 for one in found.values())
     assert min(found[name].areas["roc_auc"] for name in ("VoroMQA", "baseline-potential")) > 0.5

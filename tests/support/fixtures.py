@@ -91,4 +91,4 @@ def browser():
 
     with sync_playwright() as playwright:
         only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(executable_path=chromium, args=[only_loopback])
+        yield playwright.chromium.launch(executable_path=chromium, args=[only_loopback, "--enable-unsafe-swiftshader"])

@@ -104,11 +104,12 @@ def _in_training(visit: Visit, target: Row, results: Sequence[Prediction]) -> se
 def _cell(scored: Any, score: Score) -> Cell:
     if score.name in scored.scores:
         return score_cell(scored.scores[score.name], score.unit)
-    return _absent(scored.unscored.get(score.name, ""))
+    reason = scored.unscored.get(score.name, "")
+    return Cell(NOTHING, data=reason) if getattr(scored, "reason", None) else _absent(reason)  # its row says why
 
 
 def _absent(reason: str) -> Cell:
-    return Cell(NOTHING, hint=explain(reason), data=reason)
+    return Cell(reason.replace("_", " ") or NOTHING, hint=explain(reason), tone="reason", data=reason)
 
 
 def _column(score: Score) -> Column:

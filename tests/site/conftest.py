@@ -1,0 +1,57 @@
+import pytest
+
+from cameo_ops.participants.profile import Profile, Registration
+from cameo_ops.steps import calls, intake
+from cameo_ops.steps.aggregation import aggregate
+from cameo_ops.steps.custom import create_custom_round, publish_round
+from cameo_ops.steps.estimates import judge_estimates
+from cameo_ops.steps.servers import add_server
+from cameo_ops.store import tables
+from tests.support.estimates import shifted, with_b
+from tests.support.peers import dead_url, reply
+from tests.support.rounds import CYTOCHROME, close_and_score, rows, structure
+from tests.support.wwpdb import demo_file
+
+WITH_LIGANDS = "1i0z"
+
+
+def model_of(name, maker, shift):
+    """It names its maker wherever a program would."""
+    atoms = with_b(shifted(structure(name), lambda number: shift * (number > 60)), lambda number: 99 - number % 90)
+    return f"TITLE     {maker}\nREMARK   1 {maker}\nAUTHOR    {maker}\n".encode() + atoms
+
+
+@pytest.fixture
+def rounds(services):
+    """A published round, a private one, and a published one whose call is still open. Skunkworks is in development."""
+    for name, is_public in {"Open": True, "Rival": True, "Skunkworks": False}.items():
+        profile = Profile(
+            url=f"{dead_url()}/{name}", takes=("protein", "ligand"), confidence="plddt-100", method_version=f"{name}-1"
+        )
+        add_server(
+            services,
+            Registration(name=name, owner=f"{name.lower()}-lab@example.test", is_public=is_public, profile=profile),
+        )
+    for name, targets in {
+        "shown": [CYTOCHROME, WITH_LIGANDS],
+        "inhouse": [CYTOCHROME],
+        "running": [CYTOCHROME],
+    }.items():
+        create_custom_round(services, name, list(map(demo_file, targets)))
+        calls.open_call(services, name, ["Open", "Rival", "Skunkworks"])
+        entries = {row.number: row.entry for row in rows(services, tables.target, round=name)}
+        for asked in rows(services, tables.request, round=name):
+            maker = ("Open", "Rival", "Skunkworks")[asked.server - 1]
+            models = (
+                (f"{maker}_model_1.pdb", model_of(entries[asked.target], maker, 2 * asked.server)),
+                (f"{maker}_model_2.pdb", b"ATOM  broken"),
+            )
+            intake.receive(services, asked.id, reply(*models).as_bytes(), "smtp")
+        if name == "running":
+            intake.check_call(services, *rows(services, tables.call, round=name))
+        else:
+            close_and_score(services, name)
+            judge_estimates(services, name)
+        publish_round(services, name, name != "inhouse")
+    aggregate(services)
+    return services
