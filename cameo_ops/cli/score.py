@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cameo_ops.cli.pairs import Pair, read_pairs
-from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.reasons import explain
 from cameo_ops.domain.scores import LIGAND_MEANS, LOCAL_LDDT, SCORES
 
@@ -40,7 +40,7 @@ def command(
     jobs: Annotated[int, typer.Option(min=1, help="Processes that share the rows of --pairs.")] = 1,
     as_json: Annotated[bool, typer.Option("--json", help="One JSON object a line.")] = False,
 ) -> None:
-    """Score a model against a reference, or each row of a table."""
+    """Score a model against a reference, or each row of a table. Exits with 1 if a row failed."""
     if (model is not None) if pairs else (reference is None):
         raise InputError("give either MODEL and REFERENCE, or --pairs FILE")
     ours, theirs = tuple(model_ligand or ()), tuple(reference_ligand or ())
@@ -94,7 +94,7 @@ def _print_rows(request: "Request", rows: list[Pair], jobs: int, as_json: bool) 
         values = {name: f"{value:.3f}" for name, value in record["scores"].items()} | record["unscored"]
         print(pair.model, pair.reference, *(values.get(name) or record["reason"] for name in columns), sep="\t")
     if failed:
-        print(f"cameo: {failed} of {len(rows)} rows could not be scored", file=sys.stderr)
+        raise CameoError(f"{failed} of {len(rows)} rows could not be scored")
 
 
 def _record(pair: Pair, outcome: "Result | InputError") -> dict[str, Any]:

@@ -53,7 +53,9 @@ def test_ligand_files_on_the_command_line_and_in_a_table(tmp_path):
     table.write_text(
         f"model,reference,model_ligands,reference_ligands\n{files},broken.sdf | pose.sdf,pose.sdf\n{files},,"
     )
-    first, second = map(json.loads, cameo("--pairs", table, "--json", *options).stdout.splitlines())
+    done = cameo("--pairs", table, "--json", *options)
+    first, second = map(json.loads, done.stdout.splitlines())
+    assert done.returncode == 0
     assert [(one["reference"], one["model"]) for one in first["ligands"]] == [("pose.sdf", "pose.sdf")]
     assert first["warnings"] == ["model: ligand broken.sdf was left out: it is not a valid molfile"]
     assert second["ligands"][0]["model"] == "A.1001."
@@ -99,7 +101,7 @@ def test_rows_come_in_order_and_a_bad_one_costs_only_itself(tmp_path, jobs):
     table.write_text("".join("\t".join(map(str, row)) + "\n" for row in [("model", "reference", "assembly"), *rows]))
     done = cameo("--pairs", table, "--json", "--scores", "lddt", "--jobs", jobs)
     records = [json.loads(line) for line in done.stdout.splitlines()]
-    assert (done.returncode, done.stderr.splitlines()[-1]) == (0, "cameo: 3 of 6 rows could not be scored")
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (1, "cameo: 3 of 6 rows could not be scored")
     assert [(record["model"], record["reference"]) for record in records] == [(str(m), str(r)) for m, r, _ in rows]
     outcomes = [record["reason"] if "error" in record else record["scores"]["lddt"] for record in records]
     assert outcomes == [score(MODEL, REFERENCE).scores["lddt"], 1, "empty_file", "empty_file", 1, "unknown_assembly"]
