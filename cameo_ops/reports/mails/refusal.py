@@ -38,13 +38,21 @@ class Refusal:
     server: str
     owner: str
     target: str
-    reply_address: str
-    is_by_title: bool  # the address has no token
+    address_template: str
+    token: str
     received_at: datetime
     deadline: datetime
     faults: list[Fault]
     accepted_ranks: list[int]  # of this and earlier replies
     judged_model: int | None = None  # for a quality server
+
+    @property
+    def reply_address(self) -> str:
+        return reply_address(self.address_template, self.token)
+
+    @property
+    def is_by_title(self) -> bool:
+        return self.token not in self.reply_address
 
     @property
     def key_of_server(self) -> str:
@@ -100,8 +108,8 @@ def read_refusal(db: sa.Connection, message_id: int, address_template: str) -> R
         server=reply.name,
         owner=reply.owner,
         target=target_name(reply.round, reply.target),
-        reply_address=reply_address(address_template, reply.token),
-        is_by_title="{token}" not in address_template,
+        address_template=address_template,
+        token=reply.token,
         received_at=reply.received_at,
         deadline=reply.deadline,
         faults=faults,
