@@ -123,3 +123,19 @@ def store_week(services, ago):
         db.execute(sa.text(_WEEK), {"round": name, "week": ago, "opens": opens, "file": file})
         db.execute(sa.insert(tables.round_change).values(round=name))
     return name
+
+
+_COPY = """
+WITH new AS (
+    INSERT INTO grid (round, is_blind, recipe, servers, versions)
+    SELECT :round, is_blind, recipe, servers, versions FROM grid WHERE round = :source RETURNING id
+)
+INSERT INTO grid_array (grid, name, data)
+SELECT new.id, name, data FROM new, grid_array JOIN grid ON grid.id = grid_array.grid WHERE round = :source;
+DELETE FROM round_change WHERE round = :round;
+"""
+
+
+def copy_grid(services, name, ago):
+    with services.engine.begin() as db:
+        db.execute(sa.text(_COPY), {"round": name, "source": str(LAST - ago * WEEK)})

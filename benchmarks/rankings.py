@@ -2,8 +2,10 @@
 
 Usage: python benchmarks/rankings.py [--years 5] [--home DIR]
 
-Every row of the made-up history is written, and each week is aggregated as the service does it. Requests go to a site
-in a process of its own, over HTTP, as the operator, who sees all 40 servers. A kept `--home` is filled only once.
+Every row of the made-up history is written. The weeks of the year that is asked about are aggregated as the service
+does it, and so are the five oldest; the others get a copy of a later week's arrays, which saves half an hour. Requests
+go to a site in a process of its own, over HTTP, as the operator, who sees all 40 servers. A kept `--home` is filled
+only once.
 """
 
 import argparse
@@ -27,6 +29,7 @@ from cameo_ops.settings import load_settings
 from cameo_ops.steps.accounts import sign_in_url
 from cameo_ops.steps.aggregation import aggregate
 
+YEAR = 52
 FIVE = "".join(f"&server=server{number}" for number in range(1, 6))
 QUESTIONS = {
     "a year's ranking": "/rankings?period=1y",
@@ -48,6 +51,9 @@ def fill(services, weeks):
         name = history.store_week(services, ago)
         if ago in (0, 3, 20):
             analyze(services)
+        if YEAR <= ago < weeks - 5:
+            history.copy_grid(services, name, ago % YEAR)
+            continue
         started = time.perf_counter()
         aggregate(services, name)
         seconds.append(time.perf_counter() - started)
@@ -100,9 +106,9 @@ def main():
         tempfile.TemporaryDirectory() as scratch,
         local_services(load_settings(options.home or Path(scratch))) as services,
     ):
-        seconds = fill(services, 52)
+        seconds = fill(services, YEAR)
         one, _ = measure(services)
-        seconds += fill(services, 52 * options.years)
+        seconds += fill(services, YEAR * options.years)
         many, memory = measure(services)
         with services.engine.connect() as db:
             rows = db.scalar(sa.text("SELECT count(*) FROM evaluation"))
@@ -112,7 +118,7 @@ def main():
         print(f"{name:36} {1000 * one[name]:8.0f} {1000 * many[name]:8.0f} {many[name] / one[name]:6.2f}")
     print(f"{rows:,} evaluations; grids {grids / 1e6:.1f} MB a week; the site holds {memory / 1e6:.0f} MB")
     if seconds:
-        first, last = statistics.median(seconds[:10]), statistics.median(seconds[-10:])
+        first, last = statistics.median(seconds[:5]), statistics.median(seconds[-5:])
         print(f"Aggregating a week: {first:.1f} s at first, {last:.1f} s at last")
 
 

@@ -9,6 +9,7 @@ from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.domain.scores import LIGAND_MEANS, Score
 
 SUCCESS_RMSD = 2.0  # Å
+_STORED_AS_FAILURE = SUCCESS_RMSD - 2**-24  # from here on, single precision stores 2.0, and both must agree
 
 # Components of the PDB's dictionary that mostly come from the crystallisation drop. The list is model-labelled.
 _ADDITIVES = {
@@ -108,5 +109,5 @@ def _mean(values: list[float]) -> float:
 def _value(ligand: ScoredLigand, name: str) -> float | None:
     basis = basis_of(name)
     if basis in ligand.scores:
-        return float(ligand.scores[basis] < SUCCESS_RMSD) if name == "ligand_success" else ligand.scores[basis]
+        return float(ligand.scores[basis] < _STORED_AS_FAILURE) if name == "ligand_success" else ligand.scores[basis]
     return 0.0 if ligand.unscored[basis] in MISSES and name not in _ONLY_WHERE_PLACED else None

@@ -18,6 +18,7 @@ from cameo_ops.domain.entries import Category
 from cameo_ops.domain.ligands import ADDITIVES, Relevance, ScoredLigand, ligand_means
 from cameo_ops.domain.measures import (
     CAPRI_CLASSES,
+    INTERFACE_KINDS,
     MEASURES,
     MODEL_FAULTS,
     RESPONSE_TIME,
@@ -46,6 +47,9 @@ REQUEST, VALUE = np.dtype("<i8"), np.dtype("<f4")
 
 _LAYOUT = 1  # raise it with any change to what is written here
 _PLACE = {name: place for place, name in enumerate(MEASURES)}
+_CAPRI_PLACE = {
+    (kind, grade): _PLACE[capri_name(grade, kind)] for kind in (None, *INTERFACE_KINDS) for grade in CAPRI_CLASSES
+}
 _OF_MODELS = [name for name, measure in MEASURES.items() if measure.group in (Group.COMPLEX, Group.INTERFACE)]
 _OF_LIGANDS = [score for score in LIGAND_MEANS if score.name in MEASURES]
 _SUCCESS = [score for score in LIGAND_MEANS if score.name == "ligand_success"]
@@ -172,15 +176,15 @@ def _values(model: Row, details: _Details) -> list[float]:
         return [nan] * len(MEASURES)
     if model.reason:
         return [MISS] * len(MEASURES)
-    found, stored = [nan] * len(MEASURES), model._mapping
-    for name in _OF_MODELS:
-        if (value := stored[name]) is not None or model.unscored.get(name) in _FAULTS:
+    found, unscored = [nan] * len(MEASURES), model.unscored
+    for name, value in zip(_OF_MODELS, model[-len(_OF_MODELS) :], strict=True):
+        if value is not None or unscored.get(name) in _FAULTS:
             found[_PLACE[name]] = MISS if value is None else value
     if counts := details.capri.get(model.id):
         for kind in {kind for kind, _ in counts}:
             total = sum(counts[kind, grade] for grade in CAPRI_CLASSES)
             for grade in CAPRI_CLASSES:
-                found[_PLACE[capri_name(grade, kind)]] = counts[kind, grade] / total
+                found[_CAPRI_PLACE[kind, grade]] = counts[kind, grade] / total
     if ligands := [ligand for ligand in details.ligands.get(model.id, ()) if ligand.relevant]:
         for name, value in _ligand_values(ligands).items():
             found[_PLACE[name]] = value
@@ -219,6 +223,7 @@ def _targets(db: sa.Connection, round_name: str) -> Sequence[Row]:
 
 
 def _models(db: sa.Connection, round_name: str) -> Sequence[Row]:
+    """Their last columns are the scores."""
     counted = queries.counted_models(round_name)
     seconds = sa.cast(
         sa.extract("epoch", counted.c.received_at - queries.delivered_at(counted.c.received_at)), sa.Float

@@ -17,12 +17,15 @@ from cameo_ops.structure.polymers import Polymers
 
 # cadscorelt keeps every model that it is given, so it is started afresh when they add up to this.
 _MOST_ATOMS_HELD = 100_000
+_MOST_ATOMS = 250_000  # of a reference; the tessellations of a larger one and its model would pass 2 GB
 _LOCK = threading.Lock()
 
 
 def cad_lt(pair: Comparison) -> float:
     """Over the aligned residues of mapped chains, without stereochemistry checks."""
     pair.require_all_atoms()
+    if len(pair.reference.xyz) > _MOST_ATOMS:
+        raise Unscored(ScoreReason.TOO_LARGE)
     try:
         import cadscorelt  # slow to import, and not built for every platform
     except ImportError:

@@ -1,11 +1,9 @@
 """Scoring the models that lack a current evaluation, in batches."""
 
 import logging
-import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
@@ -14,8 +12,8 @@ from sqlalchemy.dialects.postgresql import insert
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.reasons import WorkerReason
-from cameo_ops.domain.rounds import MAX_BATCHES
 from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_MEANS, LIGAND_SCORES, LOCAL_LDDT, SCORES
+from cameo_ops.steps.batches import Owed, cut_batches
 from cameo_ops.steps.isolation import Worker
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store import queries
@@ -27,6 +25,7 @@ from cameo_ops.store.tables import (
     call,
     evaluation,
     evaluation_detail,
+    file,
     interface,
     ligand,
     model,
@@ -54,19 +53,12 @@ def sealed_rounds(services: Services) -> list[str]:
 
 
 def plan_batches(services: Services, round_name: str, *, retry_failed: bool = False) -> list[list[int]]:
-    """Ids of the models that are owed. A target's models stay together, so that its reference is prepared once."""
+    """Ids of the models that are owed, in the order in which they are to be scored."""
+    query = _owed(round_name, retry_failed)
+    query = query.add_columns(file.c.size_bytes).join(file, file.c.sha256 == query.selected_columns.file)
     with services.engine.connect() as db:
-        owed = db.execute(_owed(round_name, retry_failed)).all()
-    size = max(services.settings.scoring.batch_size, math.ceil(2 * len(owed) / (MAX_BATCHES - 1)))
-    batches: list[list[int]] = []
-    for _, rows in groupby(owed, key=lambda row: row.target):
-        ids = [row.id for row in rows]
-        for start in range(0, len(ids), size):
-            piece = ids[start : start + size]
-            if batches and len(batches[-1]) + len(piece) <= size:
-                batches[-1] += piece
-            else:
-                batches.append(piece)
+        owed = [Owed(row.id, row.target, row.rank, row.size_bytes) for row in db.execute(query)]
+    batches = cut_batches(owed, services.settings.scoring.batch_size, services.settings.airflow.scoring_slots)
     if owed:
         log.info("Round %s: %d models to score, in %d batches", round_name, len(owed), len(batches))
     return batches
@@ -78,7 +70,8 @@ def score_batch(
     """Each evaluation is committed by itself, and one that exists is not made again."""
     with services.engine.begin() as db:
         query = _owed(round_name, retry_failed)
-        owed = db.execute(query.where(query.selected_columns.id.in_(model_ids))).all()
+        rows = {row.id: row for row in db.execute(query.where(query.selected_columns.id.in_(model_ids)))}
+        owed = [rows[model_id] for model_id in model_ids if model_id in rows]
         compounds = queries.announced_compounds(db, round_name)
         db.execute(insert(scorer).values(versions=current_versions()).on_conflict_do_nothing())
         scorer_id = db.scalars(sa.select(scorer.c.id).where(scorer.c.versions == current_versions())).one()
@@ -120,7 +113,6 @@ def _owed(round_name: str, retry_failed: bool) -> sa.Select[*tuple[Any, ...]]:
         .join(target, queries.REQUEST_TARGET)
         .join(reference, queries.TARGET_REFERENCE)
         .where(call.c.seal.is_not(None), ~is_done)
-        .order_by(request.c.target, counted.c.rank, request.c.server)
     )
 
 

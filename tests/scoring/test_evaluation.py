@@ -128,6 +128,11 @@ def test_a_fault_in_the_ligands_or_the_choice_of_assembly_leaves_the_other_score
     assert (result.assembly, result.scores, result.unscored) == ("one", {"lddt": 1}, {"bisyrmsd": "score_failed"})
 
 
+def test_a_reference_too_large_for_cad_keeps_its_other_scores(write, dimer, monkeypatch):
+    monkeypatch.setattr(cad, "_MOST_ATOMS", 100)
+    assert reasons(score(write(dimer), write(dimer))) == {"cad_lt": "structure_too_large"}
+
+
 def test_cad_is_unscored_where_its_package_is_absent(write, dimer, monkeypatch):
     monkeypatch.setitem(sys.modules, "cadscorelt", None)
     assert reasons(score(write(dimer), write(dimer))) == {"cad_lt": "not_installed"}

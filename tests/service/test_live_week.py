@@ -4,8 +4,10 @@ import shutil
 import smtplib
 from contextlib import ExitStack
 
+import httpx
 import pytest
 import sqlalchemy as sa
+from playwright.sync_api import expect
 
 from cameo_ops.baselines import BASELINES, DEMO_PREDICTORS
 from cameo_ops.baselines.quality import ESTIMATORS
@@ -194,6 +196,14 @@ def test_a_live_week(test_data, home, tmp_path, new_database, mailbox, browser):
             page.get_by_text(group, exact=True).first.wait_for()
         page.get_by_role("button", name="Dag Docs").click()
         page.get_by_text("Clearing is safe").wait_for()
+        page.goto(f"{airflow.url}/dags/{DAG}/runs/{run}")
+        page.get_by_role("link", name="Round", exact=True).click()
+        cells = page.frame_locator("iframe").get_by_role("row").filter(has_text="1AKI")
+        expect(cells).to_contain_text("server_unreachable", timeout=90_000)
+        page.get_by_role("link", name="Server health").click()
+        expect(page.frame_locator("iframe").get_by_role("row").filter(has_text="dead@")).to_contain_text("down")
+        for path in ("servers", f"runs/{DAG}/{run}"):
+            assert httpx.get(f"{airflow.url}/cameo/{path}").status_code == 401
         assert [line for line in json_lines(cameo("doctor", "--json")) if line["level"] == "problem"] == []
         assert len(airflow.runs(DAG)) == 1
     assert processes_of(home) == []

@@ -176,7 +176,7 @@ def test_the_viewer_shows_the_model_on_its_reference_and_takes_only_the_pinned_m
 
         def traces(name):
             text = page.request.get(f"{url}/models/1/superposed/{name}.cif").text()
-            (chain,) = gemmi.make_structure_from_block(gemmi.cif.read_string(text)[0])[0][:1]
+            chain = gemmi.make_structure_from_block(gemmi.cif.read_string(text)[0])[0][0]
             return np.array([residue["CA"][0].pos.tolist() for residue in chain])
 
         apart = np.linalg.norm(traces("model") - traces("reference"), axis=1)

@@ -109,11 +109,9 @@ def test_each_visitor_sees_what_the_rule_allows_and_no_more(rounds):
             is_insider, is_operator = address in (RIVAL, OWNER, OPERATOR), address == OPERATOR
 
             def holds(pattern, seen=seen):
-                """Except where the visitor typed it."""
+                """Except where the visitor typed it, on a page that repeats its query and does not look at it."""
                 found = (path for path, text in seen.items() if re.search(pattern, text, re.IGNORECASE))
-                return [
-                    path for path in found if not (path.startswith("/statistics") and re.search(pattern, path, re.I))
-                ]
+                return [path for path in found if not re.match(rf"/(statistics|servers/).*\?.*({pattern})", path, re.I)]
 
             assert bool(holds("skunkworks")) == (address in (OWNER, OPERATOR)), holds("skunkworks")
             assert bool(holds("server3")) == is_insider, holds("server3")

@@ -50,9 +50,10 @@ def rankings(visit: Visiting) -> Response:
 @router.get("/head-to-head")
 def duel(visit: Visiting) -> Response:
     typed = visit.question(PERIOD)
+    frame = Frame(visit.db, typed, visit.visitor)
     if not typed.servers:
-        return visit.page("duel", "Head to head", duel=None, **_context(visit, "/head-to-head", typed, typed))
-    found = head_to_head(Frame(visit.db, typed, visit.visitor))
+        return visit.page("duel", "Head to head", duel=None, **_context(visit, "/head-to-head", typed, frame.question))
+    found = head_to_head(frame)
     most = None if visit.request.query_params.get("csv") else _LARGEST_DIFFERENCES
     tables = {"summary": comparisons.duel_table(found), "targets": comparisons.pairings_table(found, most)}
     context = _context(visit, "/head-to-head", typed, found.question)

@@ -1,0 +1,204 @@
+"""A live week at full scale, through the real DAG: 150 targets, 40 servers and five models each. Linux only.
+
+Usage: CAMEO_TEST_DATA=... python -m benchmarks.full_week [--targets 150] [--servers 40]
+
+The servers take their requests over HTTP and answer by SMTP. From the release to the last mail, the CPU time of every
+process of the service, PostgreSQL's included, is held against that of `cameo score --pairs` on the same models. That
+is measured on a tenth of the servers, and on one model of each target, which tells a reference's cost from a model's.
+"""
+
+import argparse
+import os
+import smtplib
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+import sqlalchemy as sa
+
+from benchmarks.scoring_common import ours
+from benchmarks.week_models import assembly, bent, choose_entries
+from cameo_ops.baselines import BASELINES
+from cameo_ops.local.database import local_services
+from cameo_ops.local.ports import free_port
+from cameo_ops.participants.profile import OptIn
+from cameo_ops.settings import load_settings
+from cameo_ops.steps.baselines import register_baselines
+from cameo_ops.steps.services import now
+from cameo_ops.store import tables
+from cameo_ops.store.database import connect
+from tests.support.airflow import processes_of
+from tests.support.peers import WebServer, eventually, mail_server, reply
+from tests.support.rounds import cameo, configure, hours_into, register, rows, this_week
+from tests.support.wwpdb import StandIn, demo_file, prerelease_files, write_mirror
+
+DAY = 86_400
+
+
+def cpu_seconds(home: Path) -> dict[str, float]:
+    """By part. That of an ended process is found with the one that waited for it."""
+    found: dict[str, float] = {}
+    for process in processes_of(home):
+        with suppress(psutil.Error):
+            words = " ".join(process.cmdline())
+            parts = ("postgres", "api", "dag-processor", "triggerer", "scheduler", "courier", "site")
+            part = next((part for part in parts if part in words.replace("site-packages", "")), "tasks")
+            found[part] = found.get(part, 0) + sum(process.cpu_times()[:4])
+    return found
+
+
+def stored_bytes(services) -> np.ndarray:
+    files = sum(path.stat().st_size for path in (services.settings.home / "files").rglob("*.gz"))
+    return np.array([files, scalar(services, "SELECT pg_database_size(current_database())")])
+
+
+def scalar(services, query: str):
+    with services.engine.connect() as db:
+        return db.scalar(sa.text(query))
+
+
+def tasks(services, task_id: str):
+    engine = connect(services.settings.database.airflow_url.get_secret_value())
+    with engine.connect() as db:
+        query = "SELECT * FROM task_instance WHERE dag_id = 'cameo_week' AND task_id LIKE :task"
+        found = db.execute(sa.text(query), {"task": task_id}).all()
+    engine.dispose()
+    return found
+
+
+def wait_for(services, task_id: str) -> None:
+    eventually(lambda: [row for row in tasks(services, task_id) if row.state == "deferred"], DAY, 2)
+
+
+def send_models(services, entries: list[Path], web: WebServer) -> None:
+    by_name = {f"pdb_0000{path.name[:4]}": path for path in entries}
+    addresses = {fields["title"][0]: fields["email"][0] for fields in web.requests}
+    with smtplib.SMTP("127.0.0.1", services.settings.intake.port, "localhost", timeout=600) as client:
+        for target in rows(services, tables.target):
+            structure = assembly(by_name[target.entry])
+            for title in (title for title in addresses if title.startswith(f"{target.round}_{target.number:08d}")):
+                server = int(title.rpartition("_")[2])
+                models = (
+                    (f"model_{rank}.cif", bent(structure, [target.number, server, rank], 0.5 + server * 7 % 11 / 3))
+                    for rank in range(1, 6)
+                )
+                client.send_message(reply(*models, to=addresses[title], subject=title))
+
+
+def watch_until_mailed(services) -> dict[str, int]:
+    """The peak resident bytes of the largest scoring process, and the peak proportional bytes of all."""
+    home, peaks = services.settings.home, {"worker": 0, "service": 0}
+    parts = processes_of(home)
+    while not all(row.state == "success" for row in tasks(services, "mail.%")) or scalar(
+        services, "SELECT count(*) FROM outbox WHERE sent_at IS NULL"
+    ):
+        assert "failed" not in {row.state for row in tasks(services, "%")}, f"see the logs in {home}"
+        living, total = {child for part in parts if part.is_running() for child in (part, *part.children(True))}, 0
+        for process in living:
+            with suppress(psutil.Error, OSError, IndexError):
+                total += process.memory_full_info().pss
+                if "cameo_ops.steps.isolation" in process.cmdline():
+                    peak = Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]
+                    peaks["worker"] = max(peaks["worker"], 1024 * int(peak))
+        peaks["service"] = max(peaks["service"], total)
+        time.sleep(5)
+    return peaks
+
+
+def bare_cpu_seconds(folder: Path) -> float:
+    cameo("export", folder)
+    header, *pairs = (folder / "pairs.tsv").read_text().splitlines(keepends=True)
+    servers = sorted({pair.split("/")[2] for pair in pairs})[::10]
+    tenth = [pair for pair in pairs if pair.split("/")[2] in servers]
+    single = list({pair.split("/")[1]: pair for pair in tenth}.values())
+
+    def seconds(chosen: list[str]) -> float:
+        (folder / "chosen.tsv").write_text("".join([header, *chosen]))
+        return ours("--pairs", folder / "chosen.tsv", "--jobs", 2, repeats=1).cpu
+
+    few, many = seconds(single), seconds(tenth)
+    return many + (many - few) / (len(tenth) - len(single)) * (len(pairs) - len(tenth))
+
+
+def play(scratch: Path, archive: Path, targets: int, servers: int) -> None:
+    home, week = scratch / "home", this_week()
+    os.environ["CAMEO_HOME"] = str(home)
+    old = {"1zz1": demo_file("2pcb")}
+    templates = write_mirror(scratch / "pdb", {"1zz1": (old["1zz1"], week.replace(2000, 1, 1))})
+    entries = choose_entries(archive, templates, targets, week, scratch)
+    with ExitStack() as stack:
+        wwpdb, web, mailbox = map(stack.enter_context, (StandIn(), WebServer(), mail_server()))
+        wwpdb.release(old, week.replace(2000, 1, 1))
+        wwpdb.announce(prerelease_files(entries))
+        cameo("init")
+        opens = hours_into(week)
+        moments = {"opens_hours": opens, "harvest_hours": opens + 0.01, "closes_hours": opens + 12}
+        configure(home, **{part: {"port": free_port()} for part in ("airflow", "intake", "site")})
+        configure(home, week=moments | {"shortest_call_hours": 1, "poll_seconds": 5}, quality={"max_models": 0})
+        configure(home, smtp={"host": "127.0.0.1", "port": mailbox.port, "security": "none"})
+        configure(home, wwpdb=wwpdb.settings, dispatch={"interval_seconds": 0})
+        services = stack.enter_context(local_services(load_settings()))
+        register_baselines(services)
+        for name in BASELINES:
+            cameo("server", "pause", name)
+        for number in range(servers):
+            register(services, f"method-{number}", web.url, takes=tuple(OptIn), confidence="plddt-100")
+        with services.engine.begin() as db:
+            db.execute(sa.update(tables.server).values(is_public=True))
+        empty = stored_bytes(services)
+        stack.callback(cameo, "down")
+        cameo("up")
+
+        wait_for(services, "call.wait")
+        before = cpu_seconds(home)
+        send_models(services, entries, web)
+        eventually(lambda: not scalar(services, "SELECT count(next_attempt_at) FROM message_check"), DAY, 2)
+        intake = sum(cpu_seconds(home).values()) - sum(before.values())
+        print(f"Intake: {scalar(services, 'SELECT count(*) FROM model'):,} models, {intake:.0f} CPU s", flush=True)
+        with services.engine.begin() as db:
+            db.execute(sa.update(tables.call).values(closes_at=now()))
+        wait_for(services, "release.wait")
+
+        wwpdb.release(entries, now().date())
+        before, released_at = cpu_seconds(home), now()
+        peaks = watch_until_mailed(services)
+        spent = {part: seconds - before.get(part, 0) for part, seconds in cpu_seconds(home).items()}
+        report(services, released_at, len(mailbox.mails), peaks, stored_bytes(services) - empty)
+        cameo("down")
+        bare = bare_cpu_seconds(scratch / "export")
+    print("CPU s:", ", ".join(f"{part} {seconds:.0f}" for part, seconds in spent.items()))
+    print(f"All {sum(spent.values()):.0f} CPU s, bare scoring {bare:.0f}: {sum(spent.values()) / bare - 1:+.0%}")
+
+
+def report(services, released_at, mails: int, peaks: dict[str, int], stored: np.ndarray) -> None:
+    def minutes(query: str) -> str:
+        return f"{(scalar(services, query) - released_at).total_seconds() / 60:.1f} min"
+
+    first = "SELECT max(scored_at) FROM evaluation JOIN model ON model.id = evaluation.model WHERE rank = 1"
+    print(f"Scored: {scalar(services, 'SELECT count(*) FROM evaluation WHERE reason IS NULL'):,} models")
+    print(f"After the release: first models {minutes(first)}, ", end="")
+    print(f"last of {mails} mails {minutes('SELECT max(sent_at) FROM outbox')}")
+    seconds = [row.duration for row in tasks(services, "scoring.score")]
+    print(f"{len(seconds)} batches; least, quartiles, most: {np.percentile(seconds, range(0, 101, 25)).round()} s")
+    others = (row for row in tasks(services, "%") if row.start_date > released_at and row.map_index < 0)
+    print("Other tasks, s:", ", ".join(f"{row.task_id} {row.duration:.0f}" for row in others))
+    print(f"Peak memory: a scoring process {peaks['worker'] / 1e6:.0f} MB, the service {peaks['service'] / 1e6:.0f} MB")
+    print(f"Stored: files {stored[0] / 1e6:.0f} MB, database {stored[1] / 1e6:.0f} MB", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--targets", type=int, default=150)
+    parser.add_argument("--servers", type=int, default=40)
+    options = parser.parse_args()
+    data = os.environ.get("CAMEO_TEST_DATA") or sys.exit("Set CAMEO_TEST_DATA to the folder with pdb-sample.")
+    with tempfile.TemporaryDirectory() as scratch:
+        play(Path(scratch), Path(data, "pdb-sample/archive").resolve(), options.targets, options.servers)
+
+
+if __name__ == "__main__":
+    main()
