@@ -50,9 +50,9 @@ def assembly(path: Path) -> gemmi.Structure:
 def bent(structure: gemmi.Structure, seed: list[int], angstroms: float) -> bytes:
     """Moved by long waves, which keep most bonds sound, with a pLDDT that falls where it moved most."""
     random, flat = np.random.default_rng(seed), gemmi.FlatStructure(structure)
-    waves = np.sin(flat.pos @ random.normal(0, 0.05, (3, 4)) + random.uniform(0, 7, 4))
+    waves = np.sin(flat.pos @ random.normal(0, 0.02, (3, 4)) + random.uniform(0, 7, 4))
     shifts = waves @ random.normal(0, angstroms / 2, (4, 3))
-    flat.pos[:] += shifts
-    flat.b_iso[:] = np.clip(98 - 10 * np.linalg.norm(shifts, axis=1), 20, 100)
+    flat.pos[:] = (flat.pos + shifts).round(3)
+    flat.b_iso[:] = np.clip(98 - 10 * np.linalg.norm(shifts, axis=1), 20, 100).round()
     groups = gemmi.MmcifOutputGroups(False, atoms=True, block_name=True, entity=True, group_pdb=True, auth_all=True)
     return flat.generate_structure().make_mmcif_document(groups).as_string().encode()
