@@ -8,7 +8,6 @@ import typer
 from cameo_ops.cli.output import progress
 from cameo_ops.local import airflow_setup, daemon
 from cameo_ops.local.catcher import INDEX
-from cameo_ops.local.home import set_live_since
 from cameo_ops.local.processes import interruptible
 from cameo_ops.local.service import running
 from cameo_ops.local.state import State
@@ -25,16 +24,14 @@ def command(
         print("The service is already running.")
         print_places(settings, state.airflow_url, state.site_url)
         return
-    if settings.live_since is None:
-        set_live_since(settings.home, daemon.first_live_week(settings, now()))
-        settings = load_settings()
     if foreground:
-        with suppress(KeyboardInterrupt), interruptible(), running(settings, progress) as service:
-            _print_overview(settings, service.airflow.url, service.settings.site.url)
+        first_week = None if settings.live_since else daemon.first_live_week(settings, now())
+        with suppress(KeyboardInterrupt), interruptible(), running(settings, progress, first_week) as service:
+            _print_overview(load_settings(), service.airflow.url, service.settings.site.url)
             service.watch()
     else:
         state = daemon.start_in_background(settings, progress)
-        _print_overview(settings, state.airflow_url, state.site_url)
+        _print_overview(load_settings(), state.airflow_url, state.site_url)
 
 
 def _print_overview(settings: Settings, airflow_url: str, site_url: str) -> None:

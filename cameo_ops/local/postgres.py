@@ -11,18 +11,19 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import platformdirs
+import psutil
 import psycopg2
 
 from cameo_ops.domain.errors import CameoError
+from cameo_ops.local import logs, processes
 from cameo_ops.local.home import private_folder, subfolder
 from cameo_ops.local.postgres_binaries import fetch_binaries, find_binaries
-from cameo_ops.local.processes import log_tail
 from cameo_ops.settings import Settings
 
 DATABASES = ("cameo", "airflow")
@@ -73,7 +74,7 @@ class Cluster:
         with self._alone():
             if not self._data.exists():
                 self._create()
-            if not self._answers():
+            if not self.answers():
                 self._start()
             with closing(self._connect()) as connection, connection.cursor() as cursor:
                 cursor.execute("SELECT datname FROM pg_database")
@@ -103,27 +104,57 @@ class Cluster:
             self._hand_over(private_folder(folder))
         if folder.is_symlink() or folder.stat().st_uid != self._data.stat().st_uid or folder.stat().st_mode & 0o077:
             raise CameoError(f"{folder} is open to other users, so PostgreSQL's socket cannot go there. Remove it")
-        if self._server:
-            self._server.poll()  # a crashed server that is not reaped still holds its lock file
+        deadline = time.monotonic() + _START_SECONDS
+        while self._postmaster():  # it is recovering from the death of a child, or on its way down
+            if self.answers():
+                return
+            if time.monotonic() > deadline:
+                raise self._failure("runs but does not answer")
+            time.sleep(0.2)
+        self._clear_remains()
         # Our own child, unlike pg_ctl's, leaves no zombie in a container whose first process reaps nothing.
         options = "-k", folder, "-p", "5432", "-c", "listen_addresses=", "-c", "max_connections=200"
         self._server = self._spawn("postgres", "-D", self._data, *options)
-        deadline = time.monotonic() + _START_SECONDS
-        while not self._answers():
+        while not self.answers():
             if self._server.poll() is not None or time.monotonic() > deadline:
                 raise self._failure("did not start")
             time.sleep(0.05)
+
+    def _postmaster(self) -> psutil.Process | None:
+        with suppress(FileNotFoundError, ValueError, psutil.Error):
+            process = psutil.Process(int((self._data / "postmaster.pid").read_text().partition("\n")[0]))
+            if self._works_here(process, if_hidden=True):
+                return process
+        return None
+
+    def _clear_remains(self) -> None:
+        """PostgreSQL would refuse to start beside a killed server's children, or if its id now names any process."""
+        if self._server:
+            self._server.poll()  # reaps it
+        processes.kill(process for process in psutil.process_iter() if self._works_here(process, if_hidden=False))
+        for lock in (self._data / "postmaster.pid", self._socket_folder / ".s.PGSQL.5432.lock"):
+            lock.unlink(missing_ok=True)
+
+    def _works_here(self, process: psutil.Process, if_hidden: bool) -> bool:
+        """In a container even root may not see the folder of another user's process."""
+        with suppress(psutil.Error):
+            if process.name() == "postgres" and process.uids().real == self._data.stat().st_uid:
+                try:
+                    return processes.is_alive(process) and process.cwd() == str(self._data)
+                except psutil.AccessDenied:
+                    return if_hidden
+        return False
 
     def _stop(self) -> None:
         if self._server and self._server.poll() is None:
             self._server.send_signal(signal.SIGINT)  # a fast shutdown, even while it is still starting
             self._server.wait()
-        elif self._answers() and self._spawn("pg_ctl", "stop", "-D", self._data, "--mode=fast", "-t", "600").wait():
+        elif self.answers() and self._spawn("pg_ctl", "stop", "-D", self._data, "--mode=fast", "-t", "600").wait():
             raise self._failure("did not stop")
         if self._socket_folder.parent != self._data.parent:
             shutil.rmtree(self._socket_folder, ignore_errors=True)
 
-    def _answers(self) -> bool:
+    def answers(self) -> bool:
         try:
             self._connect().close()
         except psycopg2.OperationalError:
@@ -131,7 +162,9 @@ class Cluster:
         return True
 
     def _connect(self) -> Any:
-        connection = psycopg2.connect(host=str(self._socket_folder), port=5432, user="postgres", dbname="postgres")
+        connection = psycopg2.connect(
+            host=str(self._socket_folder), port=5432, user="postgres", dbname="postgres", connect_timeout=60
+        )
         connection.autocommit = True
         return connection
 
@@ -157,7 +190,7 @@ class Cluster:
             )
 
     def _failure(self, what: str) -> CameoError:
-        return CameoError(f"PostgreSQL {what}. The end of {self._log}:\n{log_tail(self._log)}")
+        return CameoError(f"PostgreSQL {what}. The end of {self._log}:\n{logs.tail(self._log)}")
 
     def _hand_over(self, folder: Path) -> Path:
         if self._real_nobody:

@@ -65,11 +65,17 @@ def end(processes: Iterable[psutil.Process]) -> None:
         family.update(child for process in asked for child in descendants(process))
         _signal([child for process in asked for child in descendants(process, recursive=False)], signal.SIGTERM)
         wait_until_gone(asked, GRACE_SECONDS)
-    _signal(family, signal.SIGKILL)
-    wait_until_gone(family, GRACE_SECONDS)
+    kill(family)
     for process in asked:
         if isinstance(process, psutil.Popen):
             process.poll()  # reaps it
+
+
+def kill(processes: Iterable[psutil.Process]) -> None:
+    """At once, with their descendants."""
+    family = {member for process in processes for member in (process, *descendants(process))}
+    _signal(family, signal.SIGKILL)
+    wait_until_gone(family, GRACE_SECONDS)
 
 
 def _signal(processes: Iterable[psutil.Process], number: signal.Signals) -> None:
@@ -105,9 +111,3 @@ def interruptible() -> Iterator[None]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-
-
-def log_tail(log: Path, lines: int = 8) -> str:
-    with log.open("rb") as stream:
-        stream.seek(max(0, log.stat().st_size - 4000))
-        return "\n".join(stream.read().decode(errors="replace").strip().splitlines()[-lines:])

@@ -3,8 +3,10 @@
 import os
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from datetime import date
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -13,21 +15,24 @@ from filelock import FileLock, Timeout
 
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.domain.rounds import ROUND_DAG, SWEEP_DAG, WEEK_DAG
-from cameo_ops.local import airflow_setup, ports, processes
+from cameo_ops.local import airflow_setup, logs, ports, processes
 from cameo_ops.local.airflow_api import AirflowApi
 from cameo_ops.local.catcher import catching
 from cameo_ops.local.database import local_services
 from cameo_ops.local.following import Report
-from cameo_ops.local.home import plain, subfolder
+from cameo_ops.local.home import plain, set_live_since, subfolder
+from cameo_ops.local.parts import BackOff, Part, marked
 from cameo_ops.local.postgres import Cluster
 from cameo_ops.local.state import State, state_file
 from cameo_ops.settings import Intake, Section, Settings, Site, load_settings
 from cameo_ops.steps.services import Services
 
 DAGS = {WEEK_DAG, ROUND_DAG, SWEEP_DAG}
-PARTS = airflow_setup.PARTS | {name: (sys.executable, "-P", "-m", f"cameo_ops.{name}") for name in ("courier", "site")}
+OWN_PARTS = {name: (sys.executable, "-P", "-m", f"cameo_ops.{name}") for name in ("courier", "site")}
 START_SECONDS = 600
-WATCH_SECONDS = 5
+WATCH_SECONDS = 2
+LISTEN_SECONDS = 60
+SILENT_SECONDS = 900  # far more than a busy machine delays a heartbeat
 
 
 class Service:
@@ -36,19 +41,26 @@ class Service:
         self.settings = services.settings
         self.airflow = AirflowApi(airflow_setup.base_url(self.settings), self.settings.home)
         self._cluster = cluster
+        self._cluster_back_off = BackOff()
         self._report = report
         self._environment = _environment(self.settings)
-        self._parts: dict[str, psutil.Popen] = {}
-        self._families: dict[str, list[psutil.Process]] = {}
+        self._parts: dict[str, Part] = {}
+        self._written: State | None = None
+        self._listened_at = time.monotonic()
 
-    def start(self) -> None:
+    def start(self, first_week: date | None) -> None:
         self._report("Preparing Airflow's database")
-        if self._spawn("migrate", airflow_setup.MIGRATE).wait():
-            raise self._failure("migrate")
+        migration = self._add("migrate", airflow_setup.MIGRATE)
+        if migration.process.wait():
+            raise migration.failure()
         del self._parts["migrate"]
         self._report("Starting Airflow, the courier and the site")
-        for name, command in PARTS.items():
-            self._spawn(name, command)
+        for name, command in airflow_setup.PARTS.items():
+            self._add(name, command)
+        if first_week:  # they read the settings only once
+            self._environment["CAMEO_LIVE_SINCE"] = first_week.isoformat()
+        for name, command in OWN_PARTS.items():
+            self._add(name, command)
         deadline = time.monotonic() + START_SECONDS
         while waiting := self._not_ready():
             self.check_parts()
@@ -56,68 +68,99 @@ class Service:
                 raise CameoError(f"{waiting} did not come up in {START_SECONDS} s. See {self.settings.home / 'logs'}")
             time.sleep(0.5)
         self.airflow.set_pools(airflow_setup.pools(self.settings))
+        if first_week:  # only now, so that a start that fails begins no week
+            set_live_since(self.settings.home, first_week)
+            self._parts["dag-processor"].restart()
         self._write_state(is_ready=True)
 
     def check_parts(self) -> None:
-        for name, process in self._parts.items():
-            if process.poll() is not None:
-                raise self._failure(name)
+        for part in self._parts.values():
+            if part.has_ended():
+                raise part.failure()
 
     def watch(self) -> None:
-        """Start again whatever dies, until interrupted."""
+        """Start again whatever dies or hangs, until interrupted."""
         while True:
-            self._families = {name: processes.descendants(process) for name, process in self._parts.items()}
             time.sleep(WATCH_SECONDS)
-            try:
-                if self._cluster:
-                    self._cluster.ensure_running()
-                for name, process in list(self._parts.items()):
-                    if process.poll() is not None:
-                        self._report(f"{name} ended with status {process.returncode}; starting it again")
-                        processes.end(self._families[name])
-                        self._spawn(name, PARTS[name], is_ready=True)
-            except Exception as error:  # a full disk, say, must not end the parts that still work
-                self._report(f"Could not restart a part: {error}")
+            self._attempt("rotate the logs", lambda: logs.rotate(self.settings.home / "logs"))
+            self._attempt("start PostgreSQL", self._keep_database)
+            self._attempt("check the parts", self._end_silent_parts)
+            for part in self._parts.values():
+                self._attempt(f"start {part.name}", partial(self._keep, part))
+            self._attempt("record the parts", lambda: self._write_state(is_ready=True))
 
     def stop(self) -> None:
-        self._report("Stopping")
+        self._say("Stopping")
         # Running tasks report their end to the API server, so it goes last.
-        api_server = [self._parts.pop("api-server")] if "api-server" in self._parts else []
-        processes.end(self._parts.values())
-        processes.end([*api_server, *(orphan for family in self._families.values() for orphan in family)])
+        api_server = [self._parts.pop("api-server").process] if "api-server" in self._parts else []
+        processes.end(part.process for part in self._parts.values())
+        processes.end(api_server)
+        processes.kill(marked(self.settings.home))
 
-    def _spawn(self, name: str, command: Sequence[str], is_ready: bool = False) -> psutil.Popen:
-        self._parts[name] = processes.spawn(command, self._environment, self._log(name))
-        self._write_state(is_ready)
+    def _attempt(self, what: str, action: Callable[[], None]) -> None:
+        try:
+            action()
+        except Exception as error:  # a full disk, say, must not end the parts that still work
+            self._say(f"Could not {what}: {error}")
+
+    def _say(self, text: str) -> None:
+        with suppress(OSError):  # our own log may be on that disk
+            self._report(text)
+
+    def _keep_database(self) -> None:
+        if self._cluster and self._cluster_back_off.is_due(time.monotonic()) and not self._cluster.answers():
+            self._cluster_back_off.note_attempt(time.monotonic())
+            self._say("PostgreSQL does not answer; starting it again")
+            self._cluster.ensure_running()
+
+    def _keep(self, part: Part) -> None:
+        if part.has_ended() and part.back_off.is_due(time.monotonic()):
+            part.back_off.note_attempt(time.monotonic())
+            self._say(f"{part.name} ended with status {part.process.returncode}; starting it again")
+            part.restart()
+
+    def _end_silent_parts(self) -> None:
+        if time.monotonic() < self._listened_at + LISTEN_SECONDS:
+            return
+        silent = {*self.airflow.unhealthy(), *self._own_silent()}
+        self._listened_at = time.monotonic()
+        for name, part in self._parts.items():
+            if name not in silent or "metadatabase" in silent:  # without the database no heartbeat is recorded
+                part.heard_at = self._listened_at
+            elif self._listened_at > part.heard_at + SILENT_SECONDS and not part.has_ended():
+                self._say(f"{name} has given no sign of life for {SILENT_SECONDS} s; ending it")
+                processes.end([part.process])
+
+    def _add(self, name: str, command: Sequence[str]) -> Part:
+        self._parts[name] = Part(self.settings.home, name, command, self._environment)
+        self._write_state(is_ready=False)
         return self._parts[name]
 
     def _write_state(self, is_ready: bool) -> None:
-        parts = {name: processes.identify(process) for name, process in self._parts.items()}
+        parts = {name: part.identity for name, part in self._parts.items()}
         intake = self.settings.intake.host, self.settings.intake.port
-        state = State(
-            processes.identify(psutil.Process()), parts, self.airflow.url, intake, is_ready, self.settings.site.url
-        )
-        state.write(self.settings.home)
+        supervisor = self._written.supervisor if self._written else processes.identify(psutil.Process())
+        state = State(supervisor, parts, self.airflow.url, intake, is_ready, self.settings.site.url)
+        if state != self._written:
+            state.write(self.settings.home)
+            self._written = state
 
     def _not_ready(self) -> str:
         if unhealthy := self.airflow.unhealthy():
             return ", ".join(unhealthy)
         with suppress(httpx.TransportError):
             if self.airflow.dags().keys() >= DAGS:
-                own: dict[str, Intake | Site] = {"courier": self.settings.intake, "site": self.settings.site}
-                return ", ".join(name for name, part in own.items() if not ports.answers(part.host, part.port))
+                return ", ".join(self._own_silent())
         return "the DAGs"
 
-    def _failure(self, name: str) -> CameoError:
-        return CameoError(f"{name} stopped. The end of {self._log(name)}:\n{processes.log_tail(self._log(name))}")
-
-    def _log(self, name: str) -> Path:
-        return subfolder(self.settings.home, "logs") / f"{name}.log"
+    def _own_silent(self) -> list[str]:
+        own: dict[str, Intake | Site] = {"courier": self.settings.intake, "site": self.settings.site}
+        return [name for name, part in own.items() if not ports.answers(part.host, part.port)]
 
 
 @contextmanager
-def running(settings: Settings, report: Report) -> Iterator[Service]:
-    """Everything is up inside the block, and nothing is left after it."""
+def running(settings: Settings, report: Report, first_week: date | None = None) -> Iterator[Service]:
+    """Everything is up inside the block, and nothing is left after it. With `first_week` the home goes live."""
     with ExitStack() as stack:
         stack.enter_context(only_service(settings.home))
         if not ports.is_free(settings.intake.host, settings.intake.port):
@@ -137,7 +180,7 @@ def running(settings: Settings, report: Report) -> Iterator[Service]:
         report("Starting PostgreSQL" if cluster else "Connecting to PostgreSQL")
         service = Service(stack.enter_context(local_services(settings)), cluster, report)
         stack.callback(service.stop)
-        service.start()
+        service.start(first_week)
         yield service
 
 
@@ -152,8 +195,8 @@ def only_service(home: Path) -> Iterator[None]:
             f"a service is already running in {home}. `cameo down` stops it, with that as CAMEO_HOME"
         ) from None
     try:
-        if leftover := State.read(home):
-            processes.end(leftover.living_parts().values())
+        processes.kill(marked(home))
+        logs.rotate(home / "logs")
         yield
     finally:
         state_file(home).unlink(missing_ok=True)

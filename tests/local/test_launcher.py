@@ -7,9 +7,10 @@ import psutil
 import pytest
 
 from cameo_ops.domain.errors import CameoError
-from cameo_ops.local import daemon, processes
+from cameo_ops.local import daemon, logs, processes
 from cameo_ops.local.demo_home import demo_settings
 from cameo_ops.local.home import set_live_since, subfolder
+from cameo_ops.local.parts import BackOff, Part
 from cameo_ops.local.service import only_service
 from cameo_ops.local.state import State
 from cameo_ops.settings import load_settings
@@ -32,19 +33,57 @@ def test_the_first_live_week_leaves_servers_a_day(home, moment, week):
     assert daemon.first_live_week(load_settings(), moment) == week
 
 
-def test_down_ends_what_a_killed_service_left_but_no_stranger_with_a_reused_id(home, services):
-    log = subfolder(home, "run") / "log"
-    part, stranger = (processes.spawn([sys.executable, "-c", PARENT], os.environ, log) for _ in range(2))
+def test_down_ends_what_a_killed_service_left_but_no_stranger_with_a_reused_id(home, services, tmp_path):
+    subfolder(tmp_path, "other")
+    subfolder(home, "run")
+    part, stranger = (
+        Part(folder, "scheduler", [sys.executable, "-c", PARENT], os.environ) for folder in (home, tmp_path / "other")
+    )
     try:
-        (grandchild,) = eventually(part.children)
-        reused = stranger.pid, processes.identify(stranger)[1] - 100
-        State(reused, {"scheduler": processes.identify(part), "courier": reused}, "", ("", 0), True).write(home)
+        (orphan,) = eventually(part.process.children)
+        part.process.kill()
+        reused = stranger.process.pid, stranger.identity[1] - 100
+        State(reused, {"scheduler": part.identity, "courier": stranger.identity}, "", ("", 0), True).write(home)
         assert "not running" in cameo("status", status=1).stdout
         assert "stopped" in cameo("down").stdout
-        assert [processes.is_alive(process) for process in (part, grandchild, stranger)] == [False, False, True]
+        assert [processes.is_alive(process) for process in (orphan, stranger.process)] == [False, True]
         assert "was not running" in cameo("down").stdout
     finally:
-        processes.end([part, stranger])
+        processes.end([part.process, stranger.process])
+
+
+def test_a_restart_ends_the_orphans_of_that_part_alone(home):
+    renaming = "import setproctitle; setproctitle.setproctitle('as Airflow does'); " + STUBBORN_CHILD
+    command = [sys.executable, "-c", PARENT.replace(repr(STUBBORN_CHILD), repr(renaming))]
+    dying, other = (Part(subfolder(home, "."), name, command, os.environ) for name in ("scheduler", "site"))
+    try:
+        (orphan,), (bystander,) = eventually(dying.process.children), eventually(other.process.children)
+        eventually(lambda: orphan.cmdline()[0].startswith("as"))
+        dying.process.kill()
+        eventually(dying.has_ended)
+        dying.restart()
+        assert list(map(processes.is_alive, (orphan, bystander, dying.process))) == [False, True, True]
+    finally:
+        processes.end([dying.process, other.process])
+
+
+def test_a_part_that_keeps_dying_is_tried_ever_less_often_and_forgiven_later():
+    back_off, attempts = BackOff(), []
+    for second in (*range(200), *range(1000, 1007)):
+        if back_off.is_due(second):
+            back_off.note_attempt(second)
+            attempts.append(second)
+    assert attempts == [0, 2, 6, 14, 30, 62, 122, 182, 1000, 1002, 1006]
+
+
+def test_logs_rotate_under_a_writer_that_keeps_them_open(tmp_path, monkeypatch):
+    monkeypatch.setattr(logs, "MAX_BYTES", 10)
+    with (tmp_path / "site.log").open("ab", buffering=0) as writer:
+        for line in (b"a" * 11, b"b" * 11, b"c" * 11, b"d" * 11, b"short"):
+            writer.write(line)
+            logs.rotate(tmp_path)
+    kept = {path.name: path.read_bytes() for path in tmp_path.glob("site.*")}
+    assert kept == {"site.log": b"short", "site.log.1": b"d" * 11, "site.log.2": b"c" * 11, "site.log.3": b"b" * 11}
 
 
 def test_a_home_has_one_service(home):
@@ -58,6 +97,7 @@ def test_up_says_why_it_could_not_start(home):
         before = set(psutil.Process().children(recursive=True))
         assert "cameo: the courier cannot listen on 127.0.0.1" in cameo("up", status=1).stderr
     assert set(psutil.Process().children(recursive=True)) <= before
+    assert load_settings().live_since is None
 
 
 def test_the_demo_keeps_out_of_a_live_home_and_the_default_one(home, monkeypatch):

@@ -1,13 +1,14 @@
 import os
 import shutil
 import signal
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 
 from cameo_ops.domain.errors import CameoError
-from cameo_ops.local import postgres
+from cameo_ops.local import postgres, processes
 from cameo_ops.local.database import local_services
 from cameo_ops.local.postgres import Cluster
 from cameo_ops.local.postgres_binaries import fetch_binaries
@@ -65,6 +66,25 @@ def test_a_crashed_server_is_started_again_and_leaves_no_zombie(home):
         cluster.ensure_running()
         second = server()
     assert (first.is_running(), second.is_running()) == (False, False)
+
+
+@pytest.mark.slow
+def test_it_starts_after_a_kill_that_left_a_busy_child_and_an_id_that_another_process_has_now(home):
+    cluster, pid_file = Cluster(load_settings()), home / "postgres/data/postmaster.pid"
+    with local_services(load_settings()) as services, subprocess.Popen(["sleep", "600"]) as stranger:
+        try:
+            register(services, "kept")
+            pid, _, rest = pid_file.read_text().partition("\n")
+            child = psutil.Process(int(pid)).children()[0]
+            child.suspend()  # so it cannot notice that the server is gone
+            psutil.Process(int(pid)).kill()
+            pid_file.write_text(f"{stranger.pid}\n{rest}")
+            eventually(lambda: not cluster.answers())
+            cluster.ensure_running()
+            assert len(rows(services, tables.server)) == 1
+            assert (processes.is_alive(child), stranger.poll()) == (False, None)
+        finally:
+            stranger.kill()
 
 
 def test_a_failed_fetch_says_what_to_do(tmp_path):
