@@ -12,6 +12,7 @@ Daily at 12:00 UTC, once the service is live.
 | `aggregate` | Brings the rankings up to date |
 | `annotate` | Gives released targets their CATH domains and drug flags |
 | `library` | Builds the template library, or reads the PDB's new, revised and obsolete entries into it |
+| `tidy` | Drops Airflow's old runs and logs and lapsed registrations. With `daily` under `[prune]`, also prunes |
 
 It mails no participant, and clearing it is safe. `cameo rescore` does the scoring at once, without Airflow.
 """

@@ -54,7 +54,7 @@ def list_mails(
 def show(mail: MailId) -> None:
     """Write the mail as it came to standard output, for a pager or for `cameo check`."""
     with local_services(load_settings()) as services:
-        content = services.files.get(routing.get_unrouted(services, mail).file)
+        content = routing.content_of(services, routing.get_unrouted(services, mail))
     if sys.stdout.isatty():  # a stranger's control characters must not reach the terminal
         content = content.translate(None, bytes([*range(9), *range(11, 32), *range(127, 256)]))
     sys.stdout.buffer.write(content)

@@ -9,10 +9,12 @@ import typer
 
 from cameo_ops.cli.output import progress
 from cameo_ops.cli.results import settings_for
+from cameo_ops.domain.reasons import FileReason
 from cameo_ops.local.database import local_services
 from cameo_ops.steps.aggregation import aggregate
 from cameo_ops.steps.estimates import judge_estimates
 from cameo_ops.steps.evaluations import plan_batches, score_batch, sealed_rounds
+from cameo_ops.steps.pruning import outdated_for_good
 from cameo_ops.store.queries import get_round
 
 
@@ -34,6 +36,7 @@ def command(
                     total += counts
                     done += counts.total()
                     progress(f"{name}: {done} of {sum(map(len, batches))} models")
+                total += Counter({FileReason.PRUNED.value: outdated_for_good(services, name)})
                 judge_estimates(services, name)
                 aggregate(services, name)
     print(", ".join(f"{count} {outcome}" for outcome, count in total.most_common()) or "All scores are up to date.")

@@ -7,6 +7,7 @@ from threading import Event
 from cameo_ops.courier.loops import working
 from cameo_ops.courier.receiver import receiving
 from cameo_ops.steps.services import open_services
+from cameo_ops.store.database import migrate
 
 
 def main() -> None:
@@ -15,8 +16,10 @@ def main() -> None:
     ending = Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: ending.set())
-    with open_services() as services, receiving(services), working(services):
-        ending.wait()
+    with open_services() as services:
+        migrate(services.engine)
+        with receiving(services), working(services):
+            ending.wait()
 
 
 if __name__ == "__main__":

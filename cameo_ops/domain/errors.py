@@ -26,5 +26,9 @@ class NotFoundError(InputError):
     """A name that nothing has, or nothing that the asker may see."""
 
 
+class GoneError(NotFoundError):
+    """A file that was stored once."""
+
+
 class TooManyError(InputError):
     """A limit of rate."""

@@ -10,6 +10,7 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.steps.local_runs import give_up
 from cameo_ops.steps.notices import mail_failure
 from cameo_ops.steps.services import Services, open_services
+from cameo_ops.store.database import migrate
 
 
 @contextmanager
@@ -17,6 +18,7 @@ def task_services() -> Iterator[Services]:
     """Services for one task. An error that no retry can mend fails it at once."""
     try:
         with open_services() as services:
+            migrate(services.engine)
             yield services
     except InputError as error:
         raise AirflowFailException(str(error)) from error

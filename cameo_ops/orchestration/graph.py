@@ -76,6 +76,7 @@ def build_sweep() -> None:
     )
     chain(late, sweep.AnnotateOperator(task_id="annotate", trigger_rule="all_done"))
     sweep.LibraryOperator(task_id="library")
+    sweep.TidyOperator(task_id="tidy")
 
 
 def _score(planned: BaseOperator, pool: str) -> Any:

@@ -1,15 +1,20 @@
 """The operators of the daily sweep, which look at all rounds."""
 
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from airflow.sdk import BaseOperator, Context
+from airflow.sdk.configuration import conf
 
 from cameo_ops.domain.rounds import MAX_BATCHES
 from cameo_ops.orchestration.failures import task_services
 from cameo_ops.orchestration.operators import score_batches
 from cameo_ops.pdb.download import DownloadError
 from cameo_ops.steps import annotations, evaluations, references
+from cameo_ops.steps.housekeeping import prune, tidy
+from cameo_ops.steps.pulses import beat
+from cameo_ops.store.tables.upkeep import Pulse
 
 
 class LateReferencesOperator(BaseOperator):
@@ -74,3 +79,14 @@ class AggregateOwedOperator(BaseOperator):
 
         with task_services() as services:
             aggregate(services)
+
+
+class TidyOperator(BaseOperator):
+    """Drops Airflow's old runs and logs and lapsed registrations, and prunes if the settings ask for it."""
+
+    def execute(self, context: Context) -> None:
+        logs = Path(conf.get("logging", "base_log_folder")).expanduser()
+        with task_services() as services:
+            beat(services, Pulse.SWEEP)
+            for dropped in (prune if services.settings.prune.daily else tidy)(services, logs):
+                self.log.info("Dropped %s", dropped)

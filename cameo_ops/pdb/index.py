@@ -26,6 +26,12 @@ _QUIET_WAIT_SECONDS = 10
 _FORMAT = 4  # raise it when a record, a class in `Contents`, or the reading of a file changes
 
 
+def outdated_indices(cache_folder: Path) -> list[Path]:
+    """What earlier versions left, and nothing reads."""
+    formats = {path: path.name.split("-")[1] for path in cache_folder.glob("index-*-*")}
+    return [path for path, number in formats.items() if number.isdecimal() and int(number) < _FORMAT]
+
+
 def index_path(cache_folder: Path, location: str) -> Path:
     return cache_folder / f"index-{_FORMAT}-{hashlib.sha256(os.fsencode(location.rstrip('/'))).hexdigest()[:16]}.jsonl"
 

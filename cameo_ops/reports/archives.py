@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.ligands import Relevance
 from cameo_ops.domain.measures import OligomericState
+from cameo_ops.domain.reasons import FileReason
 from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_MEANS, LIGAND_SCORES, SCORES
 from cameo_ops.reports.display.tables import csv_bytes
 from cameo_ops.reports.results import Prediction
@@ -22,6 +23,7 @@ from cameo_ops.reports.visibility import Visitor
 from cameo_ops.settings import Settings
 from cameo_ops.store import queries
 from cameo_ops.store.files import FileStore
+from cameo_ops.store.pruning import lacks_a_copy
 from cameo_ops.store.queries import Row
 from cameo_ops.store.tables import call, evaluation, model, request, round_
 
@@ -57,6 +59,7 @@ class Archive:
         self._interfaces = interfaces_of(db, [one.evaluation_id for one in self._results if one.evaluation_id])
         self._compounds = queries.announced_compounds(db, stored.name)
         copies = sa.select(model.c.id, model.c.anonymous_file, model.c.anonymous_ligands, evaluation.c.reference)
+        copies = copies.add_columns(lacks_a_copy(model).label("is_pruned"))
         copies = copies.join(request, request.c.id == model.c.request).where(request.c.round == stored.name)
         copies = copies.outerjoin(evaluation, (evaluation.c.model == model.c.id) & evaluation.c.is_current)
         self._copies = {row.id: row for row in db.execute(copies)}
@@ -93,7 +96,9 @@ class Archive:
             yield from own
         paths, self.pairs = {}, []
         for one in self._results:
-            if (copy := self._copies.get(one.model_id)) and copy.anonymous_file:
+            if (copy := self._copies.get(one.model_id)) and copy.is_pruned:
+                paths[one.model_id] = FileReason.PRUNED.value
+            elif copy and copy.anonymous_file:
                 stem, row = (
                     f"{one.target}/server{one.server_id}/call{one.call}-model{one.model}",
                     self._targets[one.target],
@@ -142,7 +147,7 @@ def _key(one: Prediction) -> dict[str, Any]:
 
 
 def _score_record(one: Prediction, path: str | None) -> dict[str, Any]:
-    """A score's cell holds its value, or the reason that there is none."""
+    """A score's cell holds its value and a file's its path, or the reason that there is none."""
     facts = ("server_id", "method_version", "blind", "stoichiometry_given", "was_asked", "reason")
     values = {name: one.scores.get(name, one.unscored.get(name)) for name in _SCORES}
     return _key(one) | {key: getattr(one, key) for key in facts} | {"file": path} | values

@@ -10,10 +10,11 @@ import sqlalchemy as sa
 from cameo_ops.domain.ids import short_pdb_id, target_name
 from cameo_ops.domain.ligands import Relevance, ScoredLigand, basis_of, ligand_means
 from cameo_ops.domain.measures import HEADLINES, Group, label_of
-from cameo_ops.domain.reasons import EvaluationReason, ReplyReason, RequestReason
+from cameo_ops.domain.reasons import EvaluationReason, FileReason, ReplyReason, RequestReason
 from cameo_ops.domain.rounds import RequestState
 from cameo_ops.domain.scores import LIGAND_MEANS, LIGAND_SCORES, SCORES
 from cameo_ops.store import queries
+from cameo_ops.store.pruning import lacks_a_file
 from cameo_ops.store.queries import Row
 from cameo_ops.store.tables import (
     call,
@@ -63,6 +64,11 @@ class Prediction:
     is_sealed: bool = True
     model_id: int | None = None
     evaluation_id: int | None = None
+    is_pruned: bool = False
+
+    @property
+    def why_outdated(self) -> str:
+        return (FileReason.PRUNED if self.is_pruned else EvaluationReason.OUTDATED).value
 
 
 def round_results(
@@ -103,6 +109,7 @@ def round_results(
                 is_sealed=asked.is_sealed,
                 model_id=counted[rank].model_id if rank in counted else None,
                 evaluation_id=counted[rank].id if rank in counted else None,
+                is_pruned=rank in counted and counted[rank].is_pruned,
             )
             if rank not in counted:
                 otherwise = (ReplyReason.NO_FIRST_MODEL, "") if counted else _why_no_reply(asked)
@@ -140,19 +147,19 @@ def _with_scores(prediction: Prediction, stored: Row, newest: dict[str, int]) ->
     current = [name for name, version in newest.items() if stored.versions.get(name) == version]
     scores = {name: stored._mapping[name] for name in current if stored._mapping.get(name) is not None}
     absent = (score.name for score in SCORES if score.name not in scores)
-    unscored = {name: stored.unscored.get(name, EvaluationReason.OUTDATED) for name in absent}
+    unscored = {name: stored.unscored.get(name, prediction.why_outdated) for name in absent}
     return replace(prediction, scores=scores, unscored=unscored, versions={name: newest[name] for name in current})
 
 
 def _with_ligands(prediction: Prediction, stored: list[ScoredLigand]) -> Prediction:
     current = prediction.versions
-    outdated = {score.name: EvaluationReason.OUTDATED.value for score in LIGAND_SCORES if score.name not in current}
+    outdated = {score.name: prediction.why_outdated for score in LIGAND_SCORES if score.name not in current}
     ligands = tuple(
         replace(one, scores={n: v for n, v in one.scores.items() if n in current}, unscored=one.unscored | outdated)
         for one in stored
     )
     scores, unscored = ligand_means(ligands, [score for score in LIGAND_MEANS if basis_of(score.name) in current])
-    reason = prediction.reason or EvaluationReason.OUTDATED
+    reason = prediction.reason or prediction.why_outdated
     unscored |= {score.name: reason for score in LIGAND_MEANS if basis_of(score.name) not in current}
     return replace(
         prediction, scores=prediction.scores | scores, unscored=prediction.unscored | unscored, ligands=ligands
@@ -239,6 +246,7 @@ def _counted_models(db: sa.Connection, round_name: str, number: int | None) -> d
     models: dict[int, dict[int, Row]] = defaultdict(dict)
     for row in db.execute(
         sa.select(counted.c.request, counted.c.rank, counted.c.id.label("model_id"), evaluation, scorer.c.versions)
+        .add_columns(lacks_a_file(counted).label("is_pruned"))
         .select_from(counted)
         .outerjoin(evaluation, (evaluation.c.model == counted.c.id) & evaluation.c.is_current)
         .outerjoin(scorer, scorer.c.id == evaluation.c.scorer)

@@ -12,6 +12,7 @@ from cameo_ops.domain.ligands import Relevance
 from cameo_ops.reports.results import Prediction, round_results
 from cameo_ops.reports.visibility import Visitor
 from cameo_ops.store import queries
+from cameo_ops.store.pruning import lacks_a_copy, require_kept
 from cameo_ops.store.queries import Row
 from cameo_ops.store.tables import (
     call,
@@ -63,6 +64,7 @@ def visible_model(db: sa.Connection, model_id: int, visitor: Visitor) -> Row:
     """An accepted model, with its request's `round`, `target` and `server`, and its current evaluation's details."""
     found = db.execute(
         sa.select(model, request.c.round, request.c.target, request.c.server, call.c.seal, evaluation_detail)
+        .add_columns(lacks_a_copy(model).label("is_pruned"))
         .select_from(model)
         .join(request, request.c.id == model.c.request)
         .join(call, queries.REQUEST_CALL)
@@ -74,6 +76,13 @@ def visible_model(db: sa.Connection, model_id: int, visitor: Visitor) -> Row:
     if found and visitor.sees_models(db.execute(sa.select(server).filter_by(id=found.server)).one(), bool(found.seal)):
         return found
     raise NotFoundError("there is no such model")
+
+
+def kept_model(db: sa.Connection, model_id: int, visitor: Visitor) -> Row:
+    """As `visible_model`, for those who will read its files."""
+    found = visible_model(db, model_id, visitor)
+    require_kept(db, "this model's file", found.anonymous_file, found.anonymous_ligands)
+    return found
 
 
 def interfaces_of(db: sa.Connection, evaluations: Collection[int]) -> dict[int, list[Row]]:

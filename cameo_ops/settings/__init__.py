@@ -18,6 +18,7 @@ from cameo_ops.settings.machine import Airflow, Database, Files, Site
 from cameo_ops.settings.mail import Alerts, Smtp
 from cameo_ops.settings.quality import Quality
 from cameo_ops.settings.rounds import Engines, References, Scoring, Selection, Week, Wwpdb
+from cameo_ops.settings.upkeep import Monitor, Prune
 
 __all__ = [
     "FILE_NAME",
@@ -30,6 +31,8 @@ __all__ = [
     "Files",
     "Imap",
     "Intake",
+    "Monitor",
+    "Prune",
     "Quality",
     "References",
     "Scoring",
@@ -71,6 +74,8 @@ class Settings(BaseSettings):
     quality: Quality = Quality()
     alerts: Alerts = Alerts()
     wwpdb: Wwpdb = Wwpdb()
+    monitor: Monitor = Monitor()
+    prune: Prune = Prune()
 
     def changed(self, **sections: dict[str, Any]) -> Self:
         """A copy with some values replaced, as in `changed(smtp={"port": 25})`."""

@@ -4,12 +4,14 @@ import logging
 
 from cameo_ops.site.app import serve
 from cameo_ops.steps.services import open_services
+from cameo_ops.store.database import migrate
 
 
 def main() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("cameo_ops").setLevel(logging.INFO)
     with open_services() as services:
+        migrate(services.engine)
         serve(services)
 
 

@@ -8,7 +8,7 @@ from fastapi.responses import StreamingResponse
 from cameo_ops.domain.errors import NotFoundError
 from cameo_ops.reports import archives
 from cameo_ops.reports.display.tables import Cell, Table, label
-from cameo_ops.reports.targets import target_named, visible_model
+from cameo_ops.reports.targets import kept_model, target_named
 from cameo_ops.site.visits import Visiting, attachment, attachment_headers
 from cameo_ops.store.tables import round_
 
@@ -46,7 +46,7 @@ def archive(visit: Visiting, name: str) -> Response:
 
 @router.get("/models/{model_id}/file")
 def model(visit: Visiting, model_id: Id) -> Response:
-    found = visible_model(visit.db, model_id, visit.visitor)
+    found = kept_model(visit.db, model_id, visit.visitor)
     return _structure(
         visit, found.anonymous_file, f"{found.round}_{found.target:08d}-server{found.server}-model{found.rank}"
     )

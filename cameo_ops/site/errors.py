@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from cameo_ops.domain.errors import InputError, NotFoundError, TooManyError
+from cameo_ops.domain.errors import GoneError, InputError, NotFoundError, TooManyError
 from cameo_ops.reports.visibility import STRANGER
 from cameo_ops.site.visits import HEADERS, html
 
@@ -31,6 +31,8 @@ def _answer(request: Request, error: Exception) -> Response:
 
 def _cause(error: Exception) -> tuple[int, str]:
     match error:
+        case GoneError():
+            return 410, error.message
         case NotFoundError():
             return 404, error.message
         case TooManyError():

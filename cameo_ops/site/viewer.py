@@ -8,7 +8,7 @@ from cachetools import TTLCache
 from fastapi import APIRouter, Response
 
 from cameo_ops.domain.errors import NotFoundError
-from cameo_ops.reports.targets import round_targets, visible_model
+from cameo_ops.reports.targets import kept_model, round_targets
 from cameo_ops.site.assets import MOLSTAR, is_remote
 from cameo_ops.site.downloads import Id
 from cameo_ops.site.visits import Visiting, attachment, html
@@ -27,7 +27,7 @@ _made: TTLCache[tuple[Any, ...], tuple[bytes, bytes]] = TTLCache(
 
 @router.get("/viewer")
 def viewer(visit: Visiting, model_id: Id) -> Response:
-    visible_model(visit.db, model_id, visit.visitor)
+    kept_model(visit.db, model_id, visit.visitor)
     location = visit.site.molstar.rstrip("/")
     folder = location if is_remote(location) else f"{visit.site.prefix}/static"
     scene = _scene(f"{visit.site.prefix}/models/{model_id}/superposed")
@@ -42,7 +42,7 @@ def viewer(visit: Visiting, model_id: Id) -> Response:
 
 @router.get("/superposed/{part}.cif")
 def superposed(visit: Visiting, model_id: Id, part: Literal["reference", "model"]) -> Response:
-    model = visible_model(visit.db, model_id, visit.visitor)
+    model = kept_model(visit.db, model_id, visit.visitor)
     (target,) = round_targets(visit.db, model.round, model.target)
     if not (model.evaluation and model.anonymous_file and target.reference):
         raise NotFoundError("this model has not been scored")

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _PASSING = (TargetReason.NOT_RELEASED, TargetReason.DOWNLOAD_FAILED)
-_MAY_YET_COME = target.c.reference.is_(None) & (target.c.reason.is_(None) | target.c.reason.in_(_PASSING))
+MAY_YET_COME = target.c.reference.is_(None) & (target.c.reason.is_(None) | target.c.reason.in_(_PASSING))
 
 
 def release_wait(services: Services, round_name: str) -> Wait:
@@ -38,7 +38,7 @@ def release_wait(services: Services, round_name: str) -> Wait:
         stored = queries.get_round(db, round_name)
         if stored.kind != RoundKind.LIVE:
             return Wait(True, "The round's structures are known already")
-        if not db.scalar(sa.select(sa.exists().where(target.c.round == round_name, _MAY_YET_COME))):
+        if not db.scalar(sa.select(sa.exists().where(target.c.round == round_name, MAY_YET_COME))):
             return Wait(True, "No target waits for its structure")
         announced = set(db.scalars(sa.select(entry.c.pdb_id).where(entry.c.round == round_name)))
     closes_at = Week(**stored.settings["week"]).moments(stored.week).closes_at
@@ -54,7 +54,7 @@ def release_wait(services: Services, round_name: str) -> Wait:
 def rounds_awaiting_references(services: Services) -> list[str]:
     with services.engine.connect() as db:
         closed = sa.select(call.c.round).where(call.c.seal.is_not(None))
-        waiting = sa.select(target.c.round).where(_MAY_YET_COME, target.c.round.in_(closed))
+        waiting = sa.select(target.c.round).where(MAY_YET_COME, target.c.round.in_(closed))
         return list(db.scalars(waiting.distinct().order_by(target.c.round)))
 
 
@@ -70,7 +70,7 @@ def prepare_references(services: Services, round_name: str) -> None:
             .add_columns(*queries.POLYMER_COLUMNS)
             .join(entry, queries.TARGET_ENTRY)
             .join(round_, round_.c.name == target.c.round)
-            .where(target.c.round == round_name, _MAY_YET_COME)
+            .where(target.c.round == round_name, MAY_YET_COME)
             .order_by(target.c.number)
         ).all()
     counts: Counter[str] = Counter()
@@ -84,7 +84,7 @@ def prepare_references(services: Services, round_name: str) -> None:
                 log.warning("%s has no reference: %s (%s)", short_pdb_id(row.entry), reason, detail)
             counts[str(reason or "prepared")] += 1
             with services.engine.begin() as db:
-                this_target = (target.c.round == round_name) & (target.c.number == row.number) & _MAY_YET_COME
+                this_target = (target.c.round == round_name) & (target.c.number == row.number) & MAY_YET_COME
                 found = {"reference": sha256, "fewest_chains": chains, "reason": reason, "detail": detail}
                 db.execute(sa.update(target).where(this_target).values(found))
     log.info("References of round %s: %s", round_name, dict(counts) or "none was owed")

@@ -21,6 +21,7 @@ from cameo_ops.steps.isolation import Worker
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
+from cameo_ops.store.pruning import require_kept
 from cameo_ops.store.queries import Row
 from cameo_ops.store.tables import call, file, outbox, request
 from cameo_ops.store.tables.replies import unrouted
@@ -174,7 +175,7 @@ def _titled(db: sa.Connection, text: str, received_at: datetime) -> Row | None:
 
 
 def _hand_over(services: Services, kept: Row, request_id: int) -> int:
-    message_id = intake.receive(services, request_id, services.files.get(kept.file), kept.channel, kept.received_at)
+    message_id = intake.receive(services, request_id, content_of(services, kept), kept.channel, kept.received_at)
     with services.engine.begin() as db:
         routed = {"request": request_id, "is_waiting": False, "next_attempt_at": None}
         db.execute(sa.update(unrouted).where(unrouted.c.id == kept.id).values(routed))
@@ -187,6 +188,12 @@ def get_unrouted(services: Services, mail_id: int) -> Row:
     if found is None:
         raise InputError(f"there is no mail {mail_id}. `cameo inbox list` shows those that wait")
     return found
+
+
+def content_of(services: Services, kept: Row) -> bytes:
+    with services.engine.connect() as db:
+        require_kept(db, f"mail {kept.id}", kept.file)
+    return services.files.get(kept.file)
 
 
 def assign(services: Services, mail_id: int, target_name: str, server_name: str) -> int:

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.errors import CameoError, InputError
 
+SCHEMA = "0003"  # the last migration in sql/versions
 _MIGRATION_LOCK = 0xCA3E0
 
 
@@ -32,7 +33,7 @@ def connect(url: str) -> sa.Engine:
 
 
 def alembic_config(connection: sa.Connection) -> Any:
-    from alembic.config import Config  # slow to import, and tasks never migrate
+    from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(files("cameo_ops.sql")).replace("%", "%%"))
@@ -40,19 +41,31 @@ def alembic_config(connection: sa.Connection) -> Any:
 
 
 def migrate(engine: sa.Engine) -> None:
-    from alembic import command
-    from alembic.util import CommandError
+    """Whole or not at all. With nothing to do it costs two queries, so every process does it as it starts."""
+    with engine.connect() as db:
+        if require_known(stored_schema(db), "the database") == SCHEMA:
+            return
+    from alembic import command  # slow to import
 
     logging.getLogger("alembic").setLevel(logging.WARNING)
     with engine.begin() as db:
         db.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-        try:
-            command.upgrade(alembic_config(db), "head")
-        except CommandError as error:
-            raise CameoError(
-                f"the database was written by a newer cameo-ops, or by another program ({error}). "
-                "Upgrade, or name an empty database"
-            ) from error
+        require_known(stored_schema(db), "the database")
+        command.upgrade(alembic_config(db), "head")
+
+
+def stored_schema(db: sa.Connection) -> str | None:
+    has_tables = db.scalar(sa.select(sa.func.to_regclass("cameo_version")))
+    return db.scalar(sa.text("SELECT version_num FROM cameo_version")) if has_tables else None
+
+
+def require_known(schema: str | None, holder: str) -> str | None:
+    if schema and schema > SCHEMA:
+        raise CameoError(
+            f"{holder} was written by a newer cameo-ops: its tables are of version {schema}, and this one knows them "
+            f"up to {SCHEMA}. Nothing was changed. Install the newer cameo-ops"
+        )
+    return schema
 
 
 def storable(text: str, limit: int = 500) -> str:

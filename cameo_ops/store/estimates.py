@@ -6,6 +6,7 @@ from sqlalchemy.dialects.postgresql import distinct_on
 from cameo_ops.domain.reasons import EstimateReason
 from cameo_ops.domain.rounds import RequestState
 from cameo_ops.store.files import FileStore
+from cameo_ops.store.pruning import lacks_a_file
 from cameo_ops.store.queries import REQUEST_CALL, counted_models
 from cameo_ops.store.tables import call, message, model, request
 from cameo_ops.store.tables.estimates import estimate, harvested
@@ -31,7 +32,7 @@ def withdraw_blind_models(db: sa.Connection, server_id: int) -> None:
 
 
 def models_to_score(round_name: str) -> sa.Subquery:
-    """As `counted_models`, with the harvested ones that their makers have replaced since."""
+    """As `counted_models`, with the harvested ones that their makers have replaced since, and none pruned."""
     counted = counted_models(round_name)
     kept = (
         sa.select(*(model.c[name] if name in model.c else message.c[name] for name in counted.c.keys()))  # noqa: SIM118
@@ -41,7 +42,7 @@ def models_to_score(round_name: str) -> sa.Subquery:
         .join(request, request.c.id == model.c.request)
         .where(request.c.round == round_name)
     )
-    return sa.union(sa.select(counted), kept).subquery("to_score")
+    return sa.union(sa.select(counted).where(~lacks_a_file(counted)), kept).subquery("to_score")
 
 
 def counted_estimates(round_name: str) -> sa.Subquery:

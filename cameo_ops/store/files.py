@@ -4,6 +4,9 @@ import gzip
 import hashlib
 import os
 import secrets
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import fsspec
@@ -14,6 +17,8 @@ from sqlalchemy.dialects.postgresql import insert
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.store import tables
 
+TRANSFERS = 8  # at once, since each waits for a disk or for S3
+
 
 class FileStore:
     def __init__(self, url: str) -> None:
@@ -22,15 +27,30 @@ class FileStore:
     def put(self, db: sa.Connection, data: bytes) -> str:
         """Store the bytes durably, before the transaction that names them commits."""
         sha256 = hashlib.sha256(data).hexdigest()
-        path = self._path(sha256)
-        if not self._filesystem.exists(path):
-            packed = gzip.compress(data, compresslevel=4, mtime=0)
-            if isinstance(self._filesystem, LocalFileSystem):
-                _write_durably(Path(path), packed)
-            else:
-                self._filesystem.pipe_file(path, packed)  # an object appears whole or not at all
-        db.execute(insert(tables.file).values(sha256=sha256, size_bytes=len(data)).on_conflict_do_nothing())
+        # First, because this also keeps pruning away from the file until the transaction ends.
+        revived = sa.delete(tables.pruned).where(tables.pruned.c.file == sha256).cte()
+        new = insert(tables.file).values(sha256=sha256, size_bytes=len(data)).on_conflict_do_nothing()
+        db.execute(new.add_cte(revived))
+        if not self.has(sha256):
+            self.write(sha256, gzip.compress(data, compresslevel=4, mtime=0))
         return sha256
+
+    def has(self, sha256: str) -> bool:
+        return bool(self._filesystem.exists(self._path(sha256)))
+
+    def write(self, sha256: str, packed: bytes) -> None:
+        if isinstance(self._filesystem, LocalFileSystem):
+            _write_durably(Path(self._path(sha256)), packed)
+        else:
+            self._filesystem.pipe_file(self._path(sha256), packed)  # an object appears whole or not at all
+
+    def remove(self, hashes: Iterable[str]) -> None:
+        def remove_one(sha256: str) -> None:
+            with suppress(FileNotFoundError):
+                self._filesystem.rm_file(self._path(sha256))
+
+        with ThreadPoolExecutor(TRANSFERS) as pool:
+            list(pool.map(remove_one, hashes))
 
     def get(self, sha256: str) -> bytes:
         return self.get_both(sha256)[0]

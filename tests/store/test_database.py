@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from cameo_ops.domain.errors import CameoError, InputError
-from cameo_ops.store.database import connect, driver_url, migrate, storable
+from cameo_ops.store.database import SCHEMA, connect, driver_url, migrate, storable, stored_schema
 from cameo_ops.store.tables import metadata
 
 
@@ -18,6 +18,7 @@ def test_the_migrations_give_the_described_schema(new_database):
         list(pool.map(migrate, [engine, engine]))
     with engine.connect() as db:
         assert compare_metadata(MigrationContext.configure(db, opts={"version_table": "cameo_version"}), metadata) == []
+        assert stored_schema(db) == SCHEMA
     engine.dispose()
 
 

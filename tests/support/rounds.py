@@ -98,8 +98,9 @@ def close_and_score(services, round_name=ROUND, number=1):
 
 
 def snapshot(services):
-    """Every stored row."""
-    return {name: rows(services, table) for name, table in tables.metadata.tables.items()}
+    """Every stored row, but for the courier's notes on the service's health."""
+    stored = set(tables.metadata.tables.values()) - {tables.pulse, tables.trouble, tables.disk_sample}
+    return {table.name: rows(services, table) for table in stored}
 
 
 def cameo(*arguments, status=0, **options):

@@ -7,13 +7,14 @@ from cameo_ops.domain.reasons.replies import ReplyReason
 from cameo_ops.domain.reasons.requests import RequestReason
 from cameo_ops.domain.reasons.scoring import ScoreReason
 from cameo_ops.domain.reasons.selection import EntryReason
-from cameo_ops.domain.reasons.service import EvaluationReason, TargetReason, WorkerReason
+from cameo_ops.domain.reasons.service import EvaluationReason, FileReason, TargetReason, WorkerReason
 
 __all__ = [
     "CustomReason",
     "EntryReason",
     "EstimateReason",
     "EvaluationReason",
+    "FileReason",
     "Reason",
     "ReplyReason",
     "RequestReason",

@@ -25,3 +25,9 @@ class WorkerReason(Reason):
 
     TIME_LIMIT = "time_limit", "Work on the file passed its time limit."
     CRASHED = "crashed", "Work on the file ended in a crash."
+
+
+class FileReason(Reason):
+    """Why a file that was stored cannot be read."""
+
+    PRUNED = "pruned", "The file was dropped to make room. Its hash and its earlier scores are kept."

@@ -11,11 +11,13 @@ _TITLES = {
 }
 
 
+def account_key(event: str, key: object) -> str:
+    return f"{MailKind.ACCOUNT}:{event}:{key}"
+
+
 def account_letter(event: str, key: str, recipient: str, server: str, url: str, days: float) -> Letter:
     context = {"event": event, "url": url, "days": f"{days:g}"}
-    return Letter(
-        MailKind.ACCOUNT, f"{MailKind.ACCOUNT}:{event}:{key}", recipient, _TITLES[event].format(server), context
-    )
+    return Letter(MailKind.ACCOUNT, account_key(event, key), recipient, _TITLES[event].format(server), context)
 
 
 def application_letter(operator: str, number: int, registration: Registration, url: str) -> Letter:

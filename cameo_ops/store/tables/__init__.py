@@ -8,12 +8,14 @@ from cameo_ops.store.tables.mails import outbox
 from cameo_ops.store.tables.replies import message, message_check, model
 from cameo_ops.store.tables.requests import application, attempt, request, server, server_version
 from cameo_ops.store.tables.rounds import call, entry, reference, round_, target
+from cameo_ops.store.tables.upkeep import disk_sample, pruned, pulse, trouble
 
 __all__ = [
     "application",
     "attempt",
     "call",
     "cluster",
+    "disk_sample",
     "entry",
     "estimate",
     "evaluation",
@@ -30,6 +32,8 @@ __all__ = [
     "metadata",
     "model",
     "outbox",
+    "pruned",
+    "pulse",
     "reference",
     "request",
     "round_",
@@ -38,4 +42,5 @@ __all__ = [
     "server",
     "server_version",
     "target",
+    "trouble",
 ]

@@ -1,0 +1,59 @@
+"""Watching the service, and keeping it small."""
+
+from typing import Annotated, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, SecretStr, model_validator
+
+from cameo_ops.settings.base import Section
+
+_Age = Annotated[int, Field(ge=0, le=10_000)]
+_Patience = Annotated[float, Field(gt=0, le=10_000)]
+
+
+class Monitor(Section):
+    """What counts as trouble, for `cameo status`, the operator's mails and the heartbeat."""
+
+    heartbeat_url: SecretStr = SecretStr("")
+    """Fetched every minute while there is no trouble, so that an outside monitor notices silence. Empty: none."""
+    airflow_url: str = ""
+    """Airflow's API server, which knows whether its scheduler lives. `cameo up` needs no value here."""
+    site_url: str = ""
+    """The site, as the courier reaches it. `cameo up` needs no value here."""
+    overdue_hours: _Patience = 6
+    """How long a stage of a live week may be late, or scoring stand still."""
+    mail_minutes: _Patience = 60
+    """How long the mailbox may fail, or a mail wait to be checked or sent."""
+    low_disk_gigabytes: float = Field(default=5, ge=0)
+    """A disk with less room is low, and so is one that will be full in two weeks."""
+
+    @model_validator(mode="after")
+    def _are_addresses(self) -> Self:
+        urls = {"airflow_url": self.airflow_url, "site_url": self.site_url}
+        for name, url in (urls | {"heartbeat_url": self.heartbeat_url.get_secret_value()}).items():
+            if url and not _is_address(url):
+                raise ValueError(f"{name} must look like https://example.org/path")
+        return self
+
+
+def _is_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and url.isprintable()
+    except ValueError:
+        return False
+
+
+class Prune(Section):
+    """What `cameo prune` drops. An age of 0 keeps it for ever. Scores, hashes and seals always stay."""
+
+    raw_mail_weeks: _Age = 0
+    """Replies as they came, and our sent mails. The models in the replies stay."""
+    further_model_weeks: _Age = 0
+    """The files of models 2 to 5, this long after their call closed. They cannot be scored again."""
+    cache_weeks: _Age = 26
+    """Downloaded PDB entries, which are fetched again when needed."""
+    airflow_days: _Age = 90
+    """Airflow's finished runs and their logs. The daily sweep drops these in any case."""
+    daily: bool = False
+    """Whether the daily sweep prunes all of this."""

@@ -1,0 +1,31 @@
+"""What those who read files must know of pruning."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from cameo_ops.domain.errors import GoneError
+from cameo_ops.domain.reasons import FileReason
+from cameo_ops.store.tables import pruned
+
+PRUNING_LOCK = 0xCA3E3  # a backup shares it, so that no file goes while it copies
+
+
+def is_pruned(file: sa.ColumnElement[Any]) -> sa.Exists:
+    return sa.exists().where(pruned.c.file == file)
+
+
+def lacks_a_file(model: sa.FromClause) -> sa.ColumnElement[bool]:
+    """Whether a model cannot be scored any more. Its coordinates may have stayed because another's are the same."""
+    return is_pruned(model.c.file) | sa.exists().where(pruned.c.file == sa.any_(model.c.ligand_files))
+
+
+def lacks_a_copy(model: sa.FromClause) -> sa.ColumnElement[bool]:
+    """Whether a model cannot be shown any more."""
+    return is_pruned(model.c.anonymous_file) | is_pruned(model.c.anonymous_ligands)
+
+
+def require_kept(db: sa.Connection, what: str, *hashes: str | None) -> None:
+    if moment := db.scalar(sa.select(sa.func.min(pruned.c.pruned_at)).where(pruned.c.file.in_(hashes))):
+        reason = FileReason.PRUNED
+        raise GoneError(f"{what} was dropped on {moment:%F}, to make room ({reason})", reason)
