@@ -14,7 +14,7 @@ from cameo_ops.structure.polymers import Polymers
 IS_QA = re.compile(rb"^(\xef\xbb\xbf)?[ \t]*PFRMAT[ \t]+QA\b", re.MULTILINE | re.IGNORECASE)
 
 _RECORDS = {"PFRMAT", "TARGET", "AUTHOR", "REMARK", "METHOD", "QMODE"}
-_VALUE = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)|x", re.IGNORECASE)
+_VALUE = re.compile(r"[-+]?((\d++\.?\d*+|\.\d+)(e[-+]?\d+)?|nan|inf)|x", re.IGNORECASE | re.ASCII)
 _TITLE = re.compile(r"\S+_\d{8}(_\S+)?")
 
 
@@ -22,8 +22,8 @@ def read_qa(data: bytes, sent: Polymers, sequences: Sequence[str], title: str) -
     """A value for each residue of the model that was sent; NaN where there is none."""
     found = IS_QA.search(data)
     rows: list[list[str]] = []
-    for line in data[found.start() if found else 0 :].decode("utf-8-sig", "replace").splitlines():
-        words = line.split()
+    for line in data[found.start() if found else 0 :].splitlines():
+        words = line.decode("utf-8-sig", "replace").split()
         record = words[0].upper() if words else "REMARK"
         if record == "END":
             break

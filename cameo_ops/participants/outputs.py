@@ -1,7 +1,6 @@
 """The models in a program's output tree, in the order of the program's own ranking."""
 
 import csv
-import glob
 import json
 import math
 import os
@@ -9,14 +8,14 @@ import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.rounds import MAX_MODELS
-
-MAX_MODEL_BYTES = 200_000_000
+from cameo_ops.structure.limits import MAX_FILE_BYTES
 
 _MODEL_SUFFIX = re.compile(r"\.(cif|mmcif|pdb|ent)(\.gz)?$", re.IGNORECASE)
 _PACKED = re.compile(r"\.(cif\.zst|zip|tar|tar\.gz|tgz)$", re.IGNORECASE)
@@ -25,6 +24,9 @@ _ESTIMATE_SUFFIXES = (".pdb", ".cif", ".qa", ".txt")
 _NO_MODELS_BELOW = re.compile(r"\..*|__MACOSX|processed|msas?|templates?(_\d+)?")
 _ALPHAFOLD_SAMPLE = re.compile(r"seed-(\d+)_sample-(\d+)")
 _COLABFOLD_MODEL = re.compile(r"_(?P<unrelaxed>un)?relaxed_(rank_(?P<rank>\d+)_|(alphafold2|deepfold).*_seed_\d)")
+
+_Choice = Callable[[Sequence[Path]], list[Path]]
+_Table = dict[tuple[str, ...], str]  # AlphaFold's ranking scores, by seed and sample
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ def estimate_files(folder: Path) -> dict[str, bytes]:
 def rank_models(paths: Sequence[Path]) -> Ranking:
     """Of one target. Raises InputError where the order would be a guess."""
     paths = sorted(paths, key=_natural_order)
-    found = {name: own for name, (is_its, _) in _PROGRAMS.items() if (own := list(filter(is_its, paths)))}
+    found = {name: own for name, (its_own, _) in _PROGRAMS.items() if (own := its_own(paths))}
     if len(found) > 1:
         raise InputError(f"holds the output of {' and '.join(found)}; submit each program under its own name")
     if not found:
@@ -93,7 +95,7 @@ def _by_name(paths: Sequence[Path]) -> list[Path]:
     return list(distinct.values())
 
 
-def _by_score(read: Callable[[Path], float]) -> Callable[[Sequence[Path]], list[Path]]:
+def _by_score(read: Callable[[Path], float]) -> _Choice:
     """The best of all seeds and runs comes first."""
 
     def score(path: Path) -> float:
@@ -108,21 +110,32 @@ def _by_score(read: Callable[[Path], float]) -> Callable[[Sequence[Path]], list[
     return lambda paths: sorted(paths, key=score, reverse=True) if len(paths) > 1 else list(paths)
 
 
-def _alphafold_score(path: Path) -> float:
+def _alphafold_order(paths: Sequence[Path]) -> list[Path]:
+    return _by_score(partial(_alphafold_score, cache(_alphafold_table)))(paths)
+
+
+def _alphafold_table(folder: Path) -> _Table:
+    tables = (csv.DictReader(path.read_text().splitlines()) for path in folder.glob("*ranking_scores.csv"))
+    return {(row["seed"], row["sample"]): row["ranking_score"] for table in tables for row in table}
+
+
+def _alphafold_score(table_in: Callable[[Path], _Table], path: Path) -> float:
     """The table has every digit; a sample's own summary is rounded to two."""
-    sample = tuple(re.findall(r"\d+", path.parent.name))
-    for table in path.parent.parent.glob("*ranking_scores.csv"):
-        for row in csv.DictReader(table.read_text().splitlines()):
-            if (row["seed"], row["sample"]) == sample:
-                return float(row["ranking_score"])
+    table, sample = table_in(path.parent.parent), tuple(re.findall(r"\d+", path.parent.name))
+    if sample in table:
+        return float(table[sample])
     summary = path.with_name(_stem(path).removesuffix("model") + "summary_confidences.json")
     return json.loads(summary.read_bytes())["ranking_score"]
 
 
-def _is_boltz(path: Path) -> bool:
+def _of_boltz(paths: Sequence[Path]) -> list[Path]:
     """By any sample's confidence, or a model that has lost its own would drop out of the ranking unnoticed."""
-    job, mark, _ = _stem(path).rpartition("_model_")
-    return bool(mark) and any(path.parent.glob(f"confidence_{glob.escape(job)}_model_*.json"))
+    jobs = {
+        (folder, found.name.removeprefix("confidence_").rpartition("_model_")[0])
+        for folder in {path.parent for path in paths}
+        for found in folder.glob("confidence_?*_model_*.json")
+    }
+    return [path for path in paths if (path.parent, _stem(path).rpartition("_model_")[0]) in jobs]
 
 
 def _boltz_score(path: Path) -> float:
@@ -149,11 +162,16 @@ def _colabfold_order(paths: Sequence[Path]) -> list[Path]:
     return [ranked[rank] for rank in sorted(ranked)]
 
 
-_PROGRAMS: dict[str, tuple[Callable[[Path], object], Callable[[Sequence[Path]], list[Path]]]] = {
-    "AlphaFold 3": (lambda path: _ALPHAFOLD_SAMPLE.fullmatch(path.parent.name), _by_score(_alphafold_score)),
-    "Boltz": (_is_boltz, _by_score(_boltz_score)),
-    "Chai": (lambda path: path.name.startswith("pred.model_idx_"), _by_score(_chai_score)),
-    "ColabFold": (lambda path: _COLABFOLD_MODEL.search(path.name), _colabfold_order),
+def _where(is_its: Callable[[Path], object]) -> _Choice:
+    return lambda paths: list(filter(is_its, paths))
+
+
+# Which files are a program's, and their order.
+_PROGRAMS: dict[str, tuple[_Choice, _Choice]] = {
+    "AlphaFold 3": (_where(lambda path: _ALPHAFOLD_SAMPLE.fullmatch(path.parent.name)), _alphafold_order),
+    "Boltz": (_of_boltz, _by_score(_boltz_score)),
+    "Chai": (_where(lambda path: path.name.startswith("pred.model_idx_")), _by_score(_chai_score)),
+    "ColabFold": (_where(lambda path: _COLABFOLD_MODEL.search(path.name)), _colabfold_order),
 }
 
 
@@ -170,8 +188,8 @@ def _read(path: Path) -> bytes:
     try:
         if not path.is_file():
             raise InputError(f"{path} is not a file")
-        if path.stat().st_size > MAX_MODEL_BYTES:
-            raise InputError(f"{path} is larger than {MAX_MODEL_BYTES // 1_000_000} MB")
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path} is larger than {MAX_FILE_BYTES // 1_000_000} MB")
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None

@@ -23,6 +23,7 @@ from cameo_ops.structure.ligands import read_contents
 from cameo_ops.structure.summary import ChainSummary, summarise
 
 _TITLE = re.compile(rb"_\d{8}_(?:full|model\d{1,18})_\d{1,9}(?!\d)", re.IGNORECASE)
+_COORDINATES = re.compile(rb"(\.\d{1,20}\s{0,20}-?\d{1,5}){2}\.\d")
 _MOST_TITLES = 200
 _MOST_PIECES = 1_000
 
@@ -83,12 +84,19 @@ def _pieces(files: Sequence[Attachment]) -> list[Piece]:
             raise InputError(f"its models, each with its file's header, are over {limit} MB", ReplyReason.TOO_LARGE)
         if len(pieces) > _MOST_PIECES:
             raise InputError(f"it has over {_MOST_PIECES:,} models and ligand files", ReplyReason.UNREADABLE_MAIL)
+    if any(not (piece.file.is_body or piece.is_ligand) for piece in pieces):
+        pieces = [piece for piece in pieces if not _is_only_words(piece)]
     if not any(piece.file.is_body or piece.has_lg_ligands for piece in pieces):
         return pieces
     atoms = [hash(tuple(re.findall(rb"(?m)^ATOM [^\r\n]{0,49}", piece.file.data))) for piece in pieces]
     worth = [(piece.has_lg_ligands, not piece.file.is_body) for piece in pieces]
     best = dict(sorted(zip(atoms, worth, strict=True)))
     return [each for each, own, key in zip(pieces, worth, atoms, strict=True) if each.is_ligand or own == best[key]]
+
+
+def _is_only_words(piece: Piece) -> bool:
+    """As CASP's header in the body, above an attached model whose rank it would take."""
+    return piece.file.is_body and not piece.is_ligand and not _COORDINATES.search(piece.file.data)
 
 
 def _part(found: Ranked) -> Part:

@@ -28,6 +28,7 @@ _RECORD = re.compile(
 )
 _MODEL_NAME = re.compile(r"\.(pdb|ent|cif|mmcif|ts|lg)$", re.IGNORECASE)
 _LIGAND_NAME = re.compile(r"\.(sdf|sd|mol|mol2)$", re.IGNORECASE)
+_OTHER_NAME = re.compile(r"\.(log|err|json|[ct]sv|a3m|fasta|np[yz]|pkl|png|jpe?g|svg|pdf|html?)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def split(file: Attachment) -> Iterator[Piece]:
             yield Piece(replace(file, data=molfiles), is_ligand=True)
     elif _find(_MOLFILE, text, b"M  END", b"000") or _LIGAND_NAME.search(file.name):
         yield Piece(file, is_ligand=True)
-    elif file.fault or _MODEL_NAME.search(file.name):
+    elif (file.fault and not _OTHER_NAME.search(file.name)) or _MODEL_NAME.search(file.name):
         yield Piece(file)
 
 

@@ -4,15 +4,16 @@ import bz2
 import gzip
 import html
 import io
+import itertools
 import lzma
 import re
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from email import message_from_bytes
 from email.message import Message
+from email.utils import collapse_rfc2231_value
 from functools import partial
 from typing import IO, Any
 
@@ -28,11 +29,13 @@ MAX_LINES = 5_000_000
 MAX_MAIL_DEPTH = 20
 MAX_ARCHIVE_DEPTH = 4
 
-_STREAMS: dict[bytes, Callable[[IO[bytes]], Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
-_BROKEN = (
-    *(OSError, EOFError, ValueError, RuntimeError),  # the last for an encrypted or unsupported member of a zip
-    *(zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError),
-)
+# Long enough that no text has them by chance.
+_STREAMS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9]1AY&SY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+}
+_TAR = re.compile(rb".{257}ustar(  )?\0", re.DOTALL)
 # AlphaFold Server's archive holds the templates, which are structures too.
 _BESIDE_THE_POINT = re.compile(r"(^|/)(templates/|msas/|__MACOSX/|\._)")
 
@@ -49,39 +52,45 @@ class Attachment:
 def unpack(mail: bytes) -> list[Attachment]:
     """The body and every file, out of its archives, in order. Raises InputError if the mail passes a limit."""
     opener = _Opener()
-    return [file for part in _leaves(_parse(mail)) for file in opener.open(_attachment(part))]
+    parts = (part for part in _parse(mail).walk() if not part.is_multipart())
+    return [file for part in parts for file in opener.open(_attachment(part))]
 
 
 def _parse(mail: bytes) -> Message:
     # Counted first, since the parser's time goes by lines and parts and not by bytes.
     if max(mail.count(b"\n"), mail.count(b"\r")) > MAX_LINES:
         raise InputError(f"it has over {MAX_LINES:,} lines", ReplyReason.UNREADABLE_MAIL)
-    if mail.count(b"\n--") + mail.count(b"\r--") > 50 * MAX_PARTS:
-        raise InputError(f"it has too many parts, limit {MAX_PARTS}", ReplyReason.UNREADABLE_MAIL)
-    return message_from_bytes(mail, _class=_Shallow)
+    return message_from_bytes(mail, _class=_Bounded)
 
 
-class _Shallow(Message):
-    """Stops the parser as soon as it nests too deeply."""
+class _Bounded(Message):
+    """Stops the parser as soon as there are too many parts, or they nest too deeply."""
 
-    depth = 0
+    def __init__(self) -> None:
+        super().__init__()
+        self.depth, self.numbers = 0, itertools.count(1)
 
     def attach(self, payload: Any) -> None:
-        payload.depth = self.depth + 1
+        payload.depth, payload.numbers = self.depth + 1, self.numbers
         if payload.depth > MAX_MAIL_DEPTH:
             raise InputError(f"its parts are nested over {MAX_MAIL_DEPTH} deep", ReplyReason.UNREADABLE_MAIL)
+        if next(self.numbers) > MAX_PARTS:
+            raise InputError(f"it has too many parts, limit {MAX_PARTS}", ReplyReason.UNREADABLE_MAIL)
         super().attach(payload)
+
+    def get_param(self, param: str, failobj: Any = None, header: str = "content-type", unquote: bool = True) -> Any:
+        """One that cannot be decoded is absent, as with sections that are numbered wrongly or an odd charset."""
+        try:
+            value = super().get_param(param, failobj, header, unquote)
+            if isinstance(value, tuple):
+                collapse_rfc2231_value(value)
+        except (TypeError, ValueError):
+            return failobj
+        return value
 
     def set_raw(self, name: str, value: str) -> None:
         # Parameters are parsed in quadratic time, and "base64 " would be no encoding.
         super().set_raw(name, value[:4000].rstrip())
-
-
-def _leaves(message: Message) -> list[Message]:
-    parts = [part for part in message.walk() if not part.is_multipart()]
-    if len(parts) > MAX_PARTS:
-        raise InputError(f"it has {len(parts)} parts, limit {MAX_PARTS}", ReplyReason.UNREADABLE_MAIL)
-    return parts
 
 
 def _attachment(part: Message) -> Attachment:
@@ -93,6 +102,7 @@ def _attachment(part: Message) -> Attachment:
     is_html = is_body and part.get_content_type() == "text/html"
     if is_html:
         text = re.sub(r"<[^<>]*>", "", re.sub(r"(?i)<(br ?/?|/p|/div|pre)>\r?\n?", "\n", data.decode(errors="replace")))
+        text = re.sub(r"&#[0-9]{20,}", "", text)  # no character, and `int` refuses thousands of digits
         data = html.unescape(text).replace("\xa0", " ").encode()
     elif str(part.get_param("format", "")).lower() == "flowed":  # RFC 3676 doubles a line's leading space
         data = data.replace(b"\n ", b"\n")
@@ -107,7 +117,7 @@ class _Opener:
 
     def open(self, file: Attachment, depth: int = 0) -> Iterator[Attachment]:
         try:
-            members = self._members_of(file)
+            members = _members_of(file)
             if members is None:
                 yield file
                 return
@@ -118,24 +128,18 @@ class _Opener:
                 if self._members < 0:
                     raise InputError(f"over {MAX_MEMBERS:,} files in archives", ReplyReason.UNREADABLE_MAIL)
                 if reader and not _BESIDE_THE_POINT.search(name):
-                    yield from self.open(Attachment(name, self._read(reader())), depth + 1)
-        except InputError as error:
-            yield replace(file, data=b"", fault=error)
-        except _BROKEN as error:
-            yield replace(file, data=b"", fault=InputError(f"broken archive: {error}", ReplyReason.UNREADABLE_MAIL))
+                    yield from self.open(self._member(name, reader), depth + 1)
+        except Exception as error:
+            yield replace(file, data=b"", fault=_fault(error))
 
-    def _members_of(self, file: Attachment) -> Iterator[tuple[str, Callable[[], Any] | None]] | None:
-        stream = io.BytesIO(file.data)
-        for magic, opener in _STREAMS.items():
-            if file.data.startswith(magic):
-                return iter([(re.sub(r"(?i)\.(gz|bz2|xz)$", "", file.name), partial(opener, stream))])
-        if file.data.startswith(b"PK\x03\x04"):
-            archive = zipfile.ZipFile(stream)
-            return ((info.filename, partial(archive.open, info)) for info in archive.infolist())
-        if file.data[257:262] == b"ustar":
-            tar = tarfile.TarFile(fileobj=stream)
-            return ((info.name, partial(tar.extractfile, info) if info.isreg() else None) for info in tar)
-        return None
+    def _member(self, name: str, reader: Callable[[], Any]) -> Attachment:
+        """A damaged one costs no other, unless it has used up what the mail may unpack to."""
+        try:
+            return Attachment(name, self._read(reader()))
+        except Exception as error:
+            if self._bytes < 0:
+                raise
+            return Attachment(name, fault=_fault(error))
 
     def _read(self, stream: IO[bytes]) -> bytes:
         limit, data = min(MAX_FILE_BYTES, self._bytes), io.BytesIO()
@@ -145,3 +149,31 @@ class _Opener:
                 sizes = f"{MAX_FILE_BYTES // 10**6} MB for a file, {MAX_UNPACKED_BYTES // 10**6} MB for a reply"
                 raise InputError(f"limit {sizes}", ReplyReason.TOO_LARGE)
         return data.getvalue()
+
+
+def _fault(error: Exception) -> InputError:
+    """The libraries report damage by errors of a dozen kinds."""
+    if isinstance(error, InputError):
+        return InputError(error.message, error.reason)  # without the traceback, which holds what was unpacked
+    return InputError(f"broken archive: {error}", ReplyReason.UNREADABLE_MAIL)
+
+
+def _members_of(file: Attachment) -> Iterator[tuple[str, Callable[[], Any] | None]] | None:
+    stream = io.BytesIO(file.data)
+    for magic, opener in _STREAMS.items():
+        if re.match(magic, file.data):
+            return iter([(re.sub(r"(?i)\.(gz|bz2|xz)$", "", file.name), partial(opener, stream))])
+    if file.data.startswith(b"PK\x03\x04"):
+        archive = zipfile.ZipFile(stream)
+        return ((info.filename, partial(_zip_member, archive, info)) for info in archive.infolist())
+    if _TAR.match(file.data):
+        tar = tarfile.TarFile(fileobj=stream)
+        return ((info.name, partial(tar.extractfile, info) if info.isreg() else None) for info in tar)
+    return None
+
+
+def _zip_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
+    # zipfile unpacks the other methods with no bound: gigabytes at once from a kilobyte.
+    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise InputError("a zip's files must be stored or deflated, as is usual", ReplyReason.UNREADABLE_MAIL)
+    return archive.open(info)

@@ -67,7 +67,7 @@ class Announcement:
         return PreRelease(tuple(entries), faults, tuple(self._warnings))
 
     def _read(self, name: str, data: bytes, columns: tuple[str, ...], add: Callable[..., None]) -> None:
-        if data.decode("utf-8-sig", errors="replace").lstrip().startswith("<"):
+        if (text := data.decode("utf-8-sig", errors="replace").strip()).startswith("<") and text.endswith(">"):
             raise InputError(f"{name} is a web page, not a table")
         ids = self.ids[name] = set()
         row = None

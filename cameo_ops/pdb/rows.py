@@ -6,6 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from cameo_ops.domain.errors import InputError
+
+MAX_LINES = 200_000  # time and memory go by lines, and a large week has some thousands
+
 _FIRST_SEPARATOR = re.compile(r'(?:"[^"]*"|[A-Za-z][A-Za-z ]{0,50}|[^,;|\s]*)\s*([,;|])')
 _ID = re.compile(r"[A-Za-z_]*\d\w*")
 _EMPTY = {"?", ".", "none", "null", "nan"}  # not NA, which is sodium
@@ -23,9 +27,11 @@ def read_rows(name: str, data: bytes, columns: Sequence[str], by_place: int = 3)
 
     Where a header does not name a column, only the first `by_place` are looked for at their usual places.
     """
+    if max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
+        raise InputError(f"{name} has more than {MAX_LINES:,} lines")
     text = io.StringIO(data.decode("utf-8-sig", errors="replace"), newline=None)
     lines = [(number, *_split(line.rstrip("\n"))) for number, line in enumerate(text, 1)]
-    headers = (line for line in lines if _find(columns[0], line[1]) is not None)
+    headers = (line for line in lines if _is_header(columns, line[1]))
     header_line, headings, header_separator = next(headers, (0, [], ""))
     positions = _positions(columns, headings, by_place if headings else len(columns))
     for number, cells, separator in lines:
@@ -52,6 +58,14 @@ def _split(line: str) -> tuple[list[str], str]:
     except csv.Error:  # a cell past csv's limit, which the checks of the cells will name
         cells = line.split(separator)
     return [cell.strip() for cell in cells], separator
+
+
+def _is_header(columns: Sequence[str], cells: list[str]) -> bool:
+    """A row of data may hold a heading too: ENTRYID is a peptide."""
+    filled = [cell for cell in cells if cell]
+    if (place := _find(columns[0], filled)) is None or re.match(r"(?i)(pdb_)?\d", filled[0]):
+        return False
+    return place == 0 or any(_find(pattern, filled) is not None for pattern in columns[1:])
 
 
 def _find(pattern: str, headings: list[str]) -> int | None:

@@ -11,7 +11,7 @@ import numpy as np
 from cameo_ops.structure.arrays import Indices, Mask
 from cameo_ops.structure.atoms import Atoms
 from cameo_ops.structure.files import FilePath, StructureFile
-from cameo_ops.structure.limits import MAX_LIGANDS
+from cameo_ops.structure.limits import MAX_LIGAND_ATOMS, MAX_LIGANDS
 from cameo_ops.structure.molecules import Molecule
 from cameo_ops.structure.molfiles import lg_ligands, read_ligand_files
 from cameo_ops.structure.residues import residue_rule
@@ -22,6 +22,8 @@ _LINKS = ((b"C", b"N"), (b"O3'", b"P"))
 _LONGEST_LINK = 2.0  # Å
 _HYDROGENS = (gemmi.Element("H").atomic_number, 119)  # gemmi's code for deuterium follows the last element
 _ORDERS = {"sing": 1, "doub": 2, "trip": 3}
+# Of an atom and of a component. No molecule has as many, and each copy of a ligand would go through them all.
+_MOST_PARTNERS, _MOST_BONDS = 32, 4 * MAX_LIGAND_ATOMS
 
 _Bond = tuple[str, str, int]  # two atom names, and the order or 0
 
@@ -128,7 +130,8 @@ def _molecules(contents: Contents, residues: list[slice]) -> list[Molecule]:
         if component in named_bonds:
             bonds = _bonds(names, named_bonds[component])
         else:
-            bonds = _bonds(serials, [(serial, other, 0) for serial in serials for other in connected.get(serial, ())])
+            partners = {serial: connected.get(serial, [])[:_MOST_PARTNERS] for serial in serials}
+            bonds = _bonds(serials, [(serial, other, 0) for serial in partners for other in partners[serial]])
         orders = tuple(bonds[:, 2].tolist()) if bonds[:, 2].all() else ()
         name += f"#{len(molecules) + 1}" * (name in molecules)
         elements, xyz = atoms.element[rows].astype(np.int64), atoms.xyz[rows]
@@ -171,4 +174,5 @@ def _described(block: gemmi.cif.Block, atoms: Atoms) -> tuple[dict[str, list[_Bo
         if component in components:
             row = table[index]
             bonds[component].append((row.str(1), row.str(2), _ORDERS.get(row.str(3).lower(), 0) if row.has(3) else 0))
-    return bonds, {row.str(0): row.str(1) for row in block.find("_chem_comp.", ["id", "pdbx_smiles"]) if row.str(1)}
+    distinct = {component: list(dict.fromkeys(listed))[:_MOST_BONDS] for component, listed in bonds.items()}
+    return distinct, {row.str(0): row.str(1) for row in block.find("_chem_comp.", ["id", "pdbx_smiles"]) if row.str(1)}

@@ -10,7 +10,7 @@ import numpy as np
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.structure.files import FilePath, read_bytes
-from cameo_ops.structure.limits import MAX_LIGANDS
+from cameo_ops.structure.limits import MAX_LIGAND_ATOMS, MAX_LIGANDS
 from cameo_ops.structure.molecules import Molecule
 
 _LG_HEADER = re.compile(r"^PFRMAT[ \t]+LG", re.MULTILINE)
@@ -18,6 +18,9 @@ _LG_LIGAND = re.compile(r"^LIGAND[ \t]+(\S+)[ \t]*(\S*)", re.MULTILINE)
 _LG_MODEL = re.compile(r"^MODEL[ \t]+\d", re.MULTILINE)
 _COUNTS_LINE = re.compile(r"^[ \d]{6,40}[Vv][23]000", re.MULTILINE)
 _COMPONENT_ID = re.compile(r"[A-Z0-9]{1,5}")
+_V3000_COUNTS = re.compile(r"^M  V30 COUNTS\s+(\d{1,20})\s+(\d{0,20})", re.MULTILINE | re.IGNORECASE)
+# With hydrogens. RDKit reserves memory for as many as a file claims, and lists them in quadratic time.
+_MOST_ATOMS_OR_BONDS = 4 * MAX_LIGAND_ATOMS
 
 
 def read_ligand_files(paths: FilePath | Iterable[FilePath]) -> list[Molecule]:
@@ -81,7 +84,8 @@ def _molecule(name: str, title: str, record: str) -> Molecule:
     counts = _COUNTS_LINE.search(record)
     molfile = "\n\n\n" + record[counts.start() :] if counts else record
     component = title if _COMPONENT_ID.fullmatch(title) else None
-    if (parsed := parse_molfile(molfile)) is None or not parsed.GetNumConformers():
+    is_huge = any(int(n or 0) > _MOST_ATOMS_OR_BONDS for counts in _V3000_COUNTS.findall(molfile) for n in counts)
+    if is_huge or (parsed := parse_molfile(molfile)) is None or not parsed.GetNumConformers():
         return Molecule(name, component, is_readable=False)
     elements, bonds = elements_and_bonds(parsed)
     xyz = np.ascontiguousarray(parsed.GetConformer().GetPositions())

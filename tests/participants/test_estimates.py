@@ -185,3 +185,13 @@ def test_modelcif_metrics_come_before_b_factors():
     data += "".join(f"A {n + 10_000} 1 7\nA {n + 10_000} 2 {n}\n" for n in NUMBERS).encode()
     assert ModelFile.read(data).estimates("plddt-100").tolist() == NUMBERS.tolist()
     assert set(ModelFile.read(data).estimates("error-angstrom")) == {30}
+
+
+@pytest.mark.parametrize("word", ["ınf", "٣", "9" * 1_000_000 + "z"], ids=["dotless", "arabic", "long"])
+def test_a_qa_value_that_is_no_number_costs_its_residue(word):
+    found = check(qa(f"model 0.5 {word} {values(NUMBERS[1:])}"))
+    assert found.levels.tolist() == [0xFFFF, *(100 * NUMBERS[1:]).tolist()]
+
+
+def test_only_a_line_break_ends_a_qa_row():
+    assert check(qa("other 0.1 1\fEND", f"model 0.5 {values(NUMBERS)}")).levels.tolist() == (100 * NUMBERS).tolist()

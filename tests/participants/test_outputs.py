@@ -1,4 +1,5 @@
 import tempfile
+from collections import Counter
 from pathlib import Path, PurePath
 
 import pytest
@@ -98,3 +99,12 @@ def test_an_unfinished_colabfold_job_gives_neither_its_templates_nor_unranked_mo
 def test_a_job_is_found_by_its_name(path, expected):
     names = {"2026-05-16": "week", "2026-05-16.single-chain": "chain", "my-set": "mine", "set": "other"}
     assert find_job(PurePath(path), {f"{name}_00000001": found for name, found in names.items()}) == expected
+
+
+@pytest.mark.parametrize("program", ["AlphaFold 3", "Boltz"])
+def test_a_folder_is_not_listed_again_for_each_model_in_it(tmp_path, monkeypatch, program):
+    TREES[program](tmp_path, "job", [(b"%d" % n, n / 100) for n in range(30)])
+    listed, glob = Counter(), Path.glob
+    monkeypatch.setattr(Path, "glob", lambda *asked: listed.update([asked]) or glob(*asked))
+    assert ranked(tmp_path)[0] == b"29"
+    assert set(listed.values()) == {1}

@@ -1,6 +1,7 @@
 import gzip
 import html
 import re
+import zipfile
 from email.message import EmailMessage
 
 import gemmi
@@ -11,14 +12,14 @@ from hypothesis import strategies as st
 from cameo_ops.domain.entries import Polymer
 from cameo_ops.domain.errors import InputError
 from cameo_ops.participants import unpacking
-from cameo_ops.participants.envelopes import as_mail, header_of, recipient_tokens, sender_of, why_no_model
+from cameo_ops.participants.envelopes import as_mail, attached, header_of, recipient_tokens, sender_of, why_no_model
 from cameo_ops.participants.replies import read_reply
 from cameo_ops.participants.tokens import new_token, reply_address, tokens_in
 from cameo_ops.pdb.entries import read_entry
 from cameo_ops.scoring import score
 from cameo_ops.settings import Intake
 from tests.support.peers import reply
-from tests.support.replies import ETHANOL, WAYS, atom_lines, casp, checked, lg, zipped
+from tests.support.replies import ETHANOL, WAYS, atom_lines, casp, checked, lg, tarred, zipped
 from tests.support.rounds import CYTOCHROME, TRYPSIN, backbone, structure
 from tests.support.wwpdb import as_archive_entry, demo_file
 
@@ -363,3 +364,56 @@ def test_no_header_stops_the_mailbox(charset, text):
         )
         assert why_no_model(header, "")[0] == "no_model"
         assert (recipient_tokens(header), sender_of(header).isascii()) == ([], True)
+
+
+def test_a_damaged_file_in_a_zip_costs_no_other():
+    archive = zipped(("m_2.pdb", ATOMS), ("m_1.pdb", BACKBONE))
+    assert check(reply(("all.zip", archive[:100] + bytes(20) + archive[120:]))) == [(1, None), (2, "unreadable_mail")]
+
+
+def test_a_file_past_the_limit_costs_no_other_of_its_archive(monkeypatch):
+    monkeypatch.setattr(unpacking, "MAX_FILE_BYTES", len(BACKBONE))
+    assert check(reply(("all.tgz", tarred(("result.pkl", ATOMS), ("m.pdb", BACKBONE))))) == [(1, None)]
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_zip_method_that_cannot_be_bounded_is_refused(method):
+    member = zipfile.ZipInfo("m.pdb")
+    member.compress_type = method
+    (part,) = checked(reply(("m.zip", zipped((member, ATOMS)))))
+    assert (part.reason, "deflated" in part.detail) == ("unreadable_mail", True)
+
+
+@pytest.mark.parametrize(
+    ("files", "body", "others"),
+    [
+        ([("run.log.gz", b"\x1f\x8bcut")], "Models", []),
+        ([("pose.sdf.gz", b"\x1f\x8bcut")], "Models", [(None, "unreadable_ligand")]),
+        ([], "PFRMAT TS\nTARGET T0001\nMETHOD version 1.2.3", []),
+        ([], "ATOM  records are attached.", []),
+        ([], "BZhang sends these.", []),
+    ],
+)
+def test_what_is_no_model_takes_no_rank(files, body, others):
+    assert check(reply(*files, ("m.pdb", BACKBONE), body=body)) == [(1, None), *others]
+
+
+def test_a_word_does_not_make_a_model_a_tar_file():
+    assert check(reply(("m.pdb", b"REMARK".ljust(256) + b"mustard\n" + BACKBONE))) == [(1, None)]
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        b"Content-Disposition: attachment; filename*=a; filename*1=b\n\nx",
+        b"Content-Disposition: attachment; filename*=idna''a\n\nx",
+        b"Content-Disposition: attachment; filename*=a%00''a\n\nx",
+        b"Content-Type: multipart/mixed; boundary*=a; boundary*0=b\n\nx",
+        b"Content-Type: text/html\n\n&#" + b"9" * 5000,
+        b"Content-Disposition: attachment; filename=log\n\n" + b"-----\n" * 20_000,
+    ],
+    ids=range(6),
+)
+def test_an_odd_part_costs_no_other(part):
+    parts = b"--b\n%b\n--b\n%b\n--b--\n" % (part, attached("m.pdb", BACKBONE))
+    assert check(b"Content-Type: multipart/mixed; boundary=b\n\n" + parts) == [(1, None)]

@@ -255,3 +255,16 @@ def test_the_bracketed_file_alone_gives_the_parents_letters_but_no_live_week(tmp
     assert (parsed.entries[0], parsed.faults) == (ENTRIES[0], {})
     assert [entry.polymers[0].sequence for entry in parsed.entries[1:]] == ["GMKTYGL", "XGXX"]  # CRO is Thr-Tyr-Gly
     assert refusal(files, RELEASED) == f"{CANONICAL} is missing."
+
+
+@pytest.mark.parametrize("row", [b"9ZZ3\t1\tENTRYID\n", b"9ZZ3\tPDB_ID\tSequence\n", b"<ZZ3\t1\tMKV\n", b"x\tPDB_ID\n"])
+def test_a_first_row_that_looks_like_a_header_or_a_web_page_costs_no_other(row):
+    files = saved()
+    parsed = parse_prerelease(files | {CANONICAL: row + files[CANONICAL]})
+    assert parsed.entries[-2:] == ENTRIES
+    assert set(parsed.faults) <= {"pdb_00009zz3"}
+
+
+@pytest.mark.parametrize("end", [b"\n", b"\r"])
+def test_a_file_of_too_many_lines_is_refused(end):
+    assert "more than 200,000 lines" in refusal(THIS_WEEK | {PH: THIS_WEEK[PH] + end * 20_000_000}, RELEASED)
