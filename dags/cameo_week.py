@@ -26,15 +26,16 @@ Clear any task, or the whole run, at any time. No request or mail is repeated an
 
 ### When something is wrong
 
-A task is tried five times, then the operator gets a mail. `cameo status` shows the round's counts and reasons, and
-`cameo doctor` tests every connection.
+After a task's fifth failure the operator gets a mail. A backfill then gives up, while a live week tries on every
+quarter of an hour. Should its run fail all the same, `cameo_sweep` clears it; to be rid of it, mark it as a success.
+`cameo status` shows the round's counts and reasons, and `cameo doctor` tests every connection.
 
 - **prerelease.wait logs "refused".** wwPDB still serves old or half-updated files. It looks again by itself.
 - **prerelease.wait logs "no blind call".** No fresh files came a day before the deadline. The week is replayed.
 - **prerelease.select logs "unfinished".** The template library lacks entries. Check `[wwpdb]`; it tries again.
 - **prerelease.select failed.** A program under `[engines]` is missing. Mend it, then clear the task.
 - **call.dispatch logs server_unreachable.** That server is down. The courier retries.
-- **call.programs failed.** Its requests count as not sent. Mend the cause, and backfill the week.
+- **call.programs failed.** Mend the cause. What has not run by the deadline counts as not sent.
 - **call.close logs no_reply for all.** Mail does not reach the courier. Check the relay to `[intake]`.
 - **release.prepare_references logs not_released.** The PDB postponed the entry. `cameo_sweep` scores it later.
 - **scoring.score is skipped.** No model lacks scores, so all is well.

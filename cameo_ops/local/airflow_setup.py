@@ -60,7 +60,7 @@ def environment(settings: Settings) -> dict[str, str]:
         "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": database.render_as_string(hide_password=False),
         "AIRFLOW__CORE__DAGS_FOLDER": str(files("cameo_ops.dags")),
         "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
-        "AIRFLOW__CORE__EXECUTOR": "LocalExecutor",
+        "AIRFLOW__CORE__EXECUTOR": "cameo_ops.orchestration.executor.WatchedLocalExecutor",
         "AIRFLOW__CORE__PARALLELISM": str(sum(pools(settings).values()) + _OTHER_SLOTS),
         "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": f"{USER}:admin",
         "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": str(password_file(settings.home)),

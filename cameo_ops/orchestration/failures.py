@@ -7,6 +7,7 @@ from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowFailException
 
 from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.rounds import TRIES, UNATTENDED_TRIES
 from cameo_ops.steps.local_runs import give_up
 from cameo_ops.steps.notices import mail_failure
 from cameo_ops.steps.services import Services, open_services
@@ -25,6 +26,17 @@ def task_services() -> Iterator[Services]:
 
 
 def mail_operator(context: Context) -> None:
+    _mail(context, context["ti"].try_number)
+
+
+def mail_operator_if_stuck(context: Context) -> None:
+    """Once, when any other task would have given up. Each later try offers the mail again, as the outage may hit it."""
+    instance = context["ti"]
+    if instance.max_tries >= UNATTENDED_TRIES and instance.try_number >= TRIES:
+        _mail(context, TRIES)
+
+
+def _mail(context: Context, attempt: int) -> None:
     instance = context["ti"]
     error = context.get("exception") or "The task was stopped from outside, or its process died."
     with open_services() as services:
@@ -33,7 +45,7 @@ def mail_operator(context: Context) -> None:
             dag=instance.dag_id,
             run=instance.run_id,
             task=instance.task_id,
-            attempt=instance.try_number,
+            attempt=attempt,
             error=str(error) or repr(error),
             log_url=instance.log_url,
         )

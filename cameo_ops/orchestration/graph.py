@@ -5,19 +5,21 @@ from typing import Any
 
 from airflow.sdk import BaseOperator, TaskGroup, chain
 
-from cameo_ops.domain.rounds import OTHER_POOL, PROGRAM_POOL, PROGRAM_QUEUE
+from cameo_ops.domain.rounds import OTHER_POOL, PROGRAM_POOL, PROGRAM_QUEUE, TRIES
 from cameo_ops.domain.weeks import week_of
-from cameo_ops.orchestration import operators, sensors, sweep
-from cameo_ops.orchestration.failures import give_up_requests, mail_operator
+from cameo_ops.orchestration import operators, resuming, sensors, sweep
+from cameo_ops.orchestration.failures import give_up_requests, mail_operator, mail_operator_if_stuck
 from cameo_ops.steps.prerelease import round_of_week
 from cameo_ops.steps.services import open_services
 
 DEFAULT_ARGS = {
     "owner": "cameo-ops",
-    "retries": 4,
+    "retries": TRIES - 1,  # the cluster policy gives far more to a week that runs unattended
     "retry_delay": timedelta(seconds=30),
     "retry_exponential_backoff": 3,  # twenty minutes in all
+    "max_retry_delay": timedelta(minutes=15),
     "on_failure_callback": mail_operator,
+    "on_retry_callback": mail_operator_if_stuck,
 }
 
 
@@ -77,6 +79,7 @@ def build_sweep() -> None:
     chain(late, sweep.AnnotateOperator(task_id="annotate", trigger_rule="all_done"))
     sweep.LibraryOperator(task_id="library")
     sweep.TidyOperator(task_id="tidy")
+    resuming.resume(resuming.FailedWeeksOperator(task_id="failed_weeks"))
 
 
 def _score(planned: BaseOperator, pool: str) -> Any:

@@ -1,11 +1,11 @@
-"""Airflow's cluster policy, loaded through the package's entry point. It keeps backfills out of a live week's way."""
+"""Airflow's cluster policy, loaded through the package's entry point. It favours live weeks over backfills."""
 
 from datetime import UTC, datetime
 from typing import Any
 
 from airflow.policies import hookimpl
 
-from cameo_ops.domain.rounds import LIVE_POOL, OTHER_POOL, WEEK_DAG
+from cameo_ops.domain.rounds import LIVE_POOL, OTHER_POOL, UNATTENDED_TRIES, WEEK_DAG
 from cameo_ops.domain.weeks import week_of
 
 
@@ -13,6 +13,8 @@ from cameo_ops.domain.weeks import week_of
 def task_instance_mutation_hook(task_instance: Any, dag_run: Any) -> None:
     """Past weeks share the live week's DAG, and among equals Airflow serves the oldest week first."""
     is_weekly = task_instance.dag_id == WEEK_DAG and dag_run is not None
+    if is_weekly and dag_run.run_type == "scheduled":  # an outage, or a series of kills, must not use up its tries
+        task_instance.max_tries = max(task_instance.max_tries, UNATTENDED_TRIES)
     if is_weekly and week_of(dag_run.logical_date or dag_run.run_after) < week_of(datetime.now(UTC)):
         task_instance.priority_weight = 0
         if task_instance.pool == LIVE_POOL:

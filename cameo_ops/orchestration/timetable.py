@@ -1,6 +1,6 @@
 """One run a week, which starts on Saturday with its interval still ahead."""
 
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any, Self
 
 import pendulum
@@ -8,6 +8,11 @@ from airflow.timetables.base import DagRunInfo, DataInterval, TimeRestriction, T
 
 from cameo_ops.domain.weeks import WEEK, week_of, week_start
 from cameo_ops.settings import Settings
+
+
+def scheduled_run_id(opens_at: datetime) -> str:
+    """As Airflow names the run of a week."""
+    return f"scheduled__{opens_at.isoformat()}"
 
 
 class PdbWeekTimetable(Timetable):

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
@@ -16,6 +17,7 @@ from urllib.request import getproxies, proxy_bypass
 import httpx
 
 from cameo_ops.domain.reasons import RequestReason
+from cameo_ops.domain.retry_after import seconds_to_wait
 from cameo_ops.participants.addresses import PrivateAddressError, public_addresses
 from cameo_ops.participants.profile import NUMBERINGS, Profile
 from cameo_ops.participants.query import Query
@@ -93,8 +95,7 @@ def send(
     detail = f"{status}: {words[:_CHARACTERS_SHOWN]}" if words else status
     if response.is_success or _points_to_job_page(response):
         return Outcome(response.status_code, detail=detail)
-    asked = response.headers.get("retry-after", "")[:9]
-    wait = min(int(asked), _LONGEST_RETRY_AFTER) if asked.isdecimal() else 0
+    wait = seconds_to_wait(response.headers.get("retry-after", ""), datetime.now(UTC), _LONGEST_RETRY_AFTER)
     return Outcome(response.status_code, RequestReason.HTTP_ERROR, detail, wait)
 
 

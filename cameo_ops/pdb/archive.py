@@ -109,12 +109,12 @@ class Archive:
                 log.warning("%s is not cached: %s", address, error)
         return data
 
-    def prefetch(self, pdb_ids: Iterable[str]) -> None:
-        """Fills the cache, with obsolete entries too. A corrupt or missing file is left for `fetch` to report."""
+    def prefetch(self, pdb_ids: Iterable[str], *, or_obsolete: bool = True) -> None:
+        """Fills the cache. A corrupt or missing file is left for `fetch` to report."""
 
         def keep(pdb_id: str) -> None:
             with suppress(CorruptFileError):
-                self.fetch(pdb_id, or_obsolete=True)
+                self.fetch(pdb_id, or_obsolete=or_obsolete)
 
         absent = (pdb_id for pdb_id in pdb_ids if (path := self._cache_path(pdb_id)) and not path.exists())
         with ThreadPoolExecutor(_PARALLEL_DOWNLOADS) as pool:

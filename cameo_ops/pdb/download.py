@@ -1,13 +1,12 @@
 """Fetches one file over HTTP."""
 
 import time
-from contextlib import suppress
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 
 import httpx
 
 from cameo_ops.domain.errors import CameoError
+from cameo_ops.domain.retry_after import seconds_to_wait
 from cameo_ops.pdb.compression import MAX_BYTES
 
 RETRY_SECONDS = (0.5, 1.0, 2.0)  # short: the sensors and Airflow's retries see longer outages through
@@ -35,20 +34,14 @@ def download(url: str, timeout_seconds: float, max_bytes: int = MAX_BYTES, post:
                     return None
                 cause = f"HTTP {response.status_code} {response.reason_phrase}"
                 may_pass = response.is_server_error or response.status_code == httpx.codes.TOO_MANY_REQUESTS
-                with suppress(ValueError):  # absent or unreadable
-                    asked_to_wait = min(_seconds_until(response.headers.get("Retry-After", "")), _LONGEST_RETRY_AFTER)
+                retry_after = response.headers.get("Retry-After", "")
+                asked_to_wait = seconds_to_wait(retry_after, datetime.now(UTC), _LONGEST_RETRY_AFTER)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             cause = f"{type(error).__name__}: {error}"
             may_pass = isinstance(error, httpx.NetworkError | httpx.TimeoutException | httpx.RemoteProtocolError)
         if not (may_pass and waits):
             raise DownloadError(f"{url}: {cause}")
         time.sleep(max(waits.pop(0), asked_to_wait))
-
-
-def _seconds_until(retry_after: str) -> float:
-    if retry_after.isdecimal():
-        return int(retry_after)
-    return parsedate_to_datetime(retry_after).timestamp() - datetime.now(UTC).timestamp()
 
 
 def _read(response: httpx.Response, url: str, max_bytes: int) -> bytes:

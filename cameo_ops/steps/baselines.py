@@ -63,6 +63,8 @@ def has_active_baseline(services: Services) -> bool:
 
 def run_baselines(services: Services, round_name: str, request_ids: Sequence[int]) -> None:
     """A target without a template, or one that crashes the builder, is a miss with its cause."""
+    if not any(is_open(services, request_id) for request_id in request_ids):
+        return  # so that a task which fails on the templates ends with its call
     source = template_source(services, round_name)
     with Worker("cameo_ops.steps.baseline_jobs", services.settings.scoring.time_limit_seconds) as worker:
         try:

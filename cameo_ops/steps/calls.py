@@ -19,12 +19,24 @@ from cameo_ops.steps.intake import IS_ANSWERED
 from cameo_ops.steps.services import Services, Wait, now
 from cameo_ops.store import queries
 from cameo_ops.store.queries import Row, of_call
-from cameo_ops.store.tables import call, entry, request, round_, server_version, target
+from cameo_ops.store.tables import attempt, call, entry, request, round_, server_version, target
+from cameo_ops.store.tables import server as server_table
 
 log = logging.getLogger(__name__)
 
 IS_OPEN_AND_BLIND = (
     call.c.is_blind & call.c.closed_at.is_(None) & (call.c.closes_at > sa.bindparam("moment", callable_=now))
+)
+
+_HOPELESS_FAILURES = 6  # half an hour of retries, by default
+_ITS_ATTEMPTS = sa.select(sa.func.count()).where(attempt.c.request == request.c.id).scalar_subquery()
+_ITS_SERVERS_OUTAGES = sa.select(server_table.c.outages).where(server_table.c.id == request.c.server).scalar_subquery()
+# Of a `request`. A server that answers 429 is alive, and has asked us to wait.
+_IS_HOPELESS = sa.and_(
+    request.c.state == RequestState.PENDING,
+    request.c.reason.is_not(None),
+    ~request.c.detail.startswith("HTTP 429"),
+    sa.func.greatest(_ITS_ATTEMPTS, _ITS_SERVERS_OUTAGES) >= _HOPELESS_FAILURES,
 )
 
 
@@ -136,8 +148,10 @@ def _week(stored: Row) -> Week:
 
 
 def _blind_moments(stored: Row) -> Moments:
+    """A call that opens late puts its harvest off, which would otherwise find no model."""
     planned = _week(stored).moments(stored.week)
-    return Moments(now(), planned.harvest_at, planned.closes_at)
+    to_answer = min(planned.harvest_at - planned.opens_at, planned.closes_at - now()) / 2
+    return Moments(now(), max(planned.harvest_at, now() + to_answer), planned.closes_at)
 
 
 def _moments(services: Services) -> Moments:
@@ -212,8 +226,13 @@ def closing_wait(services: Services, round_name: str) -> Wait:
 
 
 def call_wait(db: sa.Connection, current: Row) -> Wait:
-    """A blind call runs to its deadline, since a server may replace a model until then."""
+    """A blind call runs to its deadline, since a server may replace a model until then.
+
+    Any other does not wait for a server that keeps failing: it can be asked again later.
+    """
     is_answered = IS_ANSWERED | (request.c.state == RequestState.FAILED)
+    if not current.is_blind:
+        is_answered |= _IS_HOPELESS
     asked, answered = db.execute(
         sa.select(sa.func.count(), sa.func.count().filter(is_answered))
         .select_from(request)

@@ -10,6 +10,7 @@ from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.reasons import ReplyReason
 from cameo_ops.steps.isolation import Worker
 from cameo_ops.steps.services import Services
+from cameo_ops.steps.verdicts import follow_verdict
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.estimates import judged_file
@@ -20,10 +21,10 @@ log = logging.getLogger(__name__)
 
 def check_estimate_reply(services: Services, checker: Worker, message_id: int) -> None:
     deadline = sa.func.coalesce(call.c.closed_at, call.c.closes_at).label("deadline")
-    asked = request.c.round, request.c.target, request.c.server, request.c.judged_model, server_version.c.profile
+    asked = request.c.round, request.c.call, request.c.target, request.c.server, request.c.judged_model
     with services.engine.connect() as db:
         reply = db.execute(
-            sa.select(message, deadline, *asked, *queries.POLYMER_COLUMNS)
+            sa.select(message, deadline, *asked, server_version.c.profile, *queries.POLYMER_COLUMNS)
             .join(request, request.c.id == message.c.request)
             .join(call, queries.REQUEST_CALL)
             .join(server_version, queries.REQUEST_VERSION)
@@ -47,7 +48,10 @@ def check_estimate_reply(services: Services, checker: Worker, message_id: int) -
             verdict |= {"reason": error.reason or ReplyReason.UNREADABLE_MAIL, "detail": storable(error.message)}
     unchecked = (message_check.c.message == message_id) & message_check.c.next_attempt_at.is_not(None)
     with services.engine.begin() as db:
-        if db.execute(sa.update(message_check).where(unchecked).values(verdict)).rowcount and found:
+        if not db.execute(sa.update(message_check).where(unchecked).values(verdict)).rowcount:
+            return
+        if found:
             values = {"scale": scale, "levels": found.levels.tobytes(), "warning": found.warning}
             db.execute(sa.insert(estimate).values(message=message_id, request=reply.request, **values))
+        follow_verdict(services, db, reply, counts=found is not None, has_fault=found is None)
     log.info("Reply %d to request %d: %s", message_id, reply.request, verdict["reason"] or "accepted")

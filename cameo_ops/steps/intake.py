@@ -15,10 +15,10 @@ from cameo_ops.domain.rounds import RequestState
 from cameo_ops.participants import envelopes
 from cameo_ops.participants.checking import Part, check_reply
 from cameo_ops.participants.tokens import tokens_in
-from cameo_ops.steps import notices, seals
 from cameo_ops.steps.estimate_replies import check_estimate_reply
 from cameo_ops.steps.isolation import Worker
 from cameo_ops.steps.services import Services, now
+from cameo_ops.steps.verdicts import follow_verdict
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.queries import Row
@@ -160,15 +160,11 @@ def _check(services: Services, checker: Worker, message_id: int) -> None:
         return
     if reply.judged_model:
         check_estimate_reply(services, checker, message_id)
-        if reply.received_at <= reply.deadline:
-            with services.engine.begin() as db:
-                seals.amend(db, services.files, reply.round, reply.call)
-    if reply.judged_model or _check_models(services, checker, reply):
-        notices.mail_refusal(services, message_id)
+    else:
+        _check_models(services, checker, reply)
 
 
-def _check_models(services: Services, checker: Worker, reply: Row) -> bool:
-    """Whether something was refused."""
+def _check_models(services: Services, checker: Worker, reply: Row) -> None:
     parts: list[Part] = []
     verdict: dict[str, Any] = {"next_attempt_at": None}
     try:
@@ -180,14 +176,12 @@ def _check_models(services: Services, checker: Worker, reply: Row) -> bool:
     with services.engine.begin() as db:
         unchecked = (message_check.c.message == reply.id) & message_check.c.next_attempt_at.is_not(None)
         if not db.execute(sa.update(message_check).where(unchecked).values(verdict)).rowcount:
-            return False
+            return
         for number, part in enumerate(parts, start=1):
             row = {"message": reply.id, "part": number, "request": reply.request, "reason": part.reason or lateness}
             db.execute(sa.insert(model).values(**row, **_stored(services, db, part)))
-        if None in outcomes:
-            seals.amend(db, services.files, reply.round, reply.call)
+        follow_verdict(services, db, reply, counts=None in outcomes, has_fault=any(outcomes))
     log.info("Reply %d to request %d: %s", reply.id, reply.request, ", ".join(o or "accepted" for o in outcomes))
-    return any(outcomes)
 
 
 def _stored(services: Services, db: sa.Connection, part: Part) -> dict[str, Any]:

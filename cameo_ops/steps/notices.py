@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from contextlib import nullcontext
 from datetime import date, datetime
 
 import sqlalchemy as sa
@@ -52,9 +53,9 @@ def _letters(services: Services, round_name: str, kind: MailKind) -> Iterator[Le
                 yield from closing_letters(db, services.settings, call, kind)
 
 
-def mail_refusal(services: Services, message_id: int) -> None:
+def mail_refusal(services: Services, message_id: int, checking: sa.Connection | None = None) -> None:
     """After the check of any reply. The courier sends it, so that no check waits for the mail server."""
-    with services.engine.begin() as db:
+    with nullcontext(checking) if checking else services.engine.begin() as db:
         refusal = read_refusal(db, message_id, services.settings.intake.reply_address)
         if refusal is None or now() >= refusal.deadline:  # too late to mend, and the summary will say it
             return

@@ -1,20 +1,23 @@
 """Waiting for a week's pre-release, and storing it. Storing it in its own time is what makes a round live."""
 
 import logging
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 
 from sqlalchemy.dialects.postgresql import insert
 
 from cameo_ops.domain.rounds import RoundKind
-from cameo_ops.domain.weeks import week_of
+from cameo_ops.domain.weeks import WEEK, week_of
 from cameo_ops.pdb.download import DownloadError
 from cameo_ops.pdb.prerelease import fetch_prerelease, refusal
+from cameo_ops.settings import Week
 from cameo_ops.steps.services import Services, Wait, now
 from cameo_ops.store import tables
 from cameo_ops.store.queries import find_round, get_round
 
 log = logging.getLogger(__name__)
+
+_RECENT_WEEKS = 13
 
 
 def round_of_week(services: Services, week: date, policy: str | None = None) -> str:
@@ -37,6 +40,18 @@ def is_past(services: Services, round_name: str) -> bool:
     """Whether the name is that of a week whose deadline has passed, so that only a replay can give it a source."""
     week = week_named(round_name)
     return week is not None and now() >= services.settings.week.moments(week).closes_at
+
+
+def recent_openings(services: Services) -> list[datetime]:
+    """When the latest weeks since `live_since` opened, by the present settings and by those that they ran under."""
+    openings = set()
+    with services.engine.connect() as db:
+        for week in (week_of(now()) - ago * WEEK for ago in range(_RECENT_WEEKS)):
+            if services.settings.live_since and week >= week_of(services.settings.live_since):
+                stored = find_round(db, week.isoformat())
+                then = Week(**stored.settings["week"]) if stored else services.settings.week
+                openings |= {hours.moments(week).opens_at for hours in (then, services.settings.week)}
+    return sorted(openings)
 
 
 def prerelease_wait(services: Services, round_name: str) -> Wait:

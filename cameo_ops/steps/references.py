@@ -3,7 +3,8 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from datetime import timedelta
+from contextlib import suppress
+from datetime import UTC, datetime, time, timedelta
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
@@ -62,17 +63,23 @@ def prepare_references(services: Services, round_name: str) -> None:
     """A target that is not out yet gets that reason, and is looked for again by the daily sweep."""
     stored = sa.select(reference.c.file).where(reference.c.round == round_name, reference.c.target == target.c.number)
     stored = stored.order_by(reference.c.stored_at.desc()).limit(1)
+    blind_until = sa.select(sa.func.least(call.c.closed_at, call.c.closes_at, now()))
+    blind_until = blind_until.where(call.c.round == round_name, call.c.is_blind)
     with services.engine.connect() as db:
-        services = services.at_archive(queries.get_round(db, round_name).archive)
+        stored_round = queries.get_round(db, round_name)
+        services = services.at_archive(stored_round.archive)
         waiting = db.execute(
             sa.select(target, entry.c.pdb_id, round_.c.week, round_.c.kind, stored.label("file"))
             .add_columns(stored.with_only_columns(reference.c.ligand_files).label("ligand_files"))
-            .add_columns(*queries.POLYMER_COLUMNS)
+            .add_columns(blind_until.label("blind_until"), *queries.POLYMER_COLUMNS)
             .join(entry, queries.TARGET_ENTRY)
             .join(round_, round_.c.name == target.c.round)
             .where(target.c.round == round_name, MAY_YET_COME)
             .order_by(target.c.number)
         ).all()
+    with suppress(DownloadError):  # each entry meets it again below, and gets its reason
+        wanted = [row for row in waiting if not row.file]
+        services.archive.prefetch((row.pdb_id for row in wanted), or_obsolete=stored_round.kind == RoundKind.REPLAY)
     counts: Counter[str] = Counter()
     with Worker("cameo_ops.steps.jobs", services.settings.scoring.time_limit_seconds) as worker:
         for row in waiting:
@@ -115,7 +122,15 @@ def _prepare(services: Services, worker: Worker, row: Row) -> tuple[str, int]:
         store_reference(db, row.round, row.number, sha256, deposit, ligands)
     if row.week:  # whoever makes a custom round has chosen its structures
         _require_quality(deposit, rules)
+    _require_unseen(deposit, row.blind_until)
     return sha256, chains
+
+
+def _require_unseen(deposit: "Deposit", blind_until: datetime | None) -> None:
+    """The PDB releases at 00:00 UTC of the day that it states."""
+    day = deposit.release_date
+    if day and blind_until and datetime.combine(day, time(), UTC) < blind_until:
+        raise InputError(f"released on {day}, deadline {blind_until:%F %R} UTC", TargetReason.RELEASED_EARLY)
 
 
 def _require_quality(deposit: "Deposit", rules: References) -> None:

@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 from airflow import settings
+from airflow.utils.types import DagRunType
 
 NOW = datetime.now(UTC)
 
@@ -18,5 +19,21 @@ NOW = datetime.now(UTC)
 )
 def test_airflow_takes_the_live_pool_and_priority_from_past_weeks(dag, days_ago, pool, expected):
     task = SimpleNamespace(dag_id=dag, pool=pool, priority_weight=100)
-    settings.task_instance_mutation_hook(task, SimpleNamespace(logical_date=NOW - timedelta(days_ago), run_after=NOW))
+    run = SimpleNamespace(logical_date=NOW - timedelta(days_ago), run_after=NOW, run_type=DagRunType.BACKFILL_JOB)
+    settings.task_instance_mutation_hook(task, run)
     assert (task.pool, task.priority_weight) == expected
+
+
+@pytest.mark.parametrize(
+    ("dag", "run_type", "is_patient"),
+    [
+        ("cameo_week", DagRunType.SCHEDULED, True),
+        ("cameo_week", DagRunType.BACKFILL_JOB, False),
+        ("cameo_week", DagRunType.MANUAL, False),
+        ("cameo_sweep", DagRunType.SCHEDULED, False),
+    ],
+)
+def test_only_a_week_that_nobody_waits_for_outlasts_its_retries(dag, run_type, is_patient):
+    task = SimpleNamespace(dag_id=dag, pool="default_pool", max_tries=4)
+    settings.task_instance_mutation_hook(task, SimpleNamespace(logical_date=NOW, run_after=NOW, run_type=run_type))
+    assert (task.max_tries * timedelta(minutes=15) > timedelta(weeks=1)) == is_patient

@@ -9,7 +9,7 @@ import re
 import threading
 from collections import defaultdict
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -129,10 +129,15 @@ class StandIn:
         self.files = kept | {f"/files/{name}": data for name, data in files.items()}
 
     def release(self, paths, released_on=None):
-        """Add entries, given as for `prerelease_files`. Their date: `released_on`, else their own, else today."""
-        added = {}
+        """Add entries, given as for `prerelease_files`.
+
+        Their date is `released_on`. Else it is tomorrow for those that are announced, which is after any call that a
+        test closes; else their own; else today.
+        """
+        added, tomorrow = {}, datetime.now(UTC).date() + timedelta(days=1)
+        announced = re.findall(r"(?m)^\w+", self.files.get(f"/files/{CANONICAL}", b"").decode(errors="replace"))
         for pdb_id, path in _by_id(paths).items():
-            data = as_archive_entry(path, pdb_id, released_on)
+            data = as_archive_entry(path, pdb_id, released_on or (tomorrow if pdb_id.upper() in announced else None))
             added[f"/{entry_file(pdb_id)}"] = data
             self.described[pdb_id.upper()] = _as_rcsb_describes(data)
             self._holdings[pdb_id.upper()] = datetime.now(UTC).isoformat()

@@ -11,6 +11,7 @@ class TargetReason(Reason):
     NEVER_RELEASED = "never_released", "The PDB did not release the entry within the time that we wait."
     EXCLUDED_METHOD = "excluded_method", "Structures by this experimental method are not used as references."
     LOW_RESOLUTION = "low_resolution", "The structure's resolution is too low for a reference."
+    RELEASED_EARLY = "released_early", "The PDB released the entry before the deadline, so its models are not blind."
 
 
 class EvaluationReason(Reason):
