@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: install molstar demo test quick lint
+.PHONY: install molstar cluster-tools demo test quick drills lint
 
 # Bytecode is written now, since where Python may write none every Airflow task would compile the code anew.
 install: $(UV)
@@ -19,14 +19,23 @@ molstar: .tools/molstar/molstar.js
 		&& tar -xzf molstar-*.tgz --strip-components=3 package/build/viewer/molstar.css package/build/viewer/molstar.js \
 		&& rm molstar-*.tgz
 
+# Redis, SeaweedFS and docker-compose, for the tests of deployment.
+cluster-tools: .tools/cluster/bin/weed
+
+.tools/cluster/bin/weed:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/cluster --channel conda-forge redis-server seaweedfs docker-compose
+
 demo: install
 	@$(BIN)/cameo demo
 
 test: install
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 -m "not drill"
 
 quick:
-	$(BIN)/pytest -n 2 -m "not slow"
+	$(BIN)/pytest -n 2 -m "not slow and not drill"
+
+drills:
+	$(BIN)/pytest tests/drills
 
 lint:
 	$(BIN)/ruff check .

@@ -9,7 +9,7 @@ from cameo_ops.domain.errors import CameoError, InputError
 
 # Each module has `command`: a function, or a Typer group.
 COMMANDS = (
-    *("demo", "init", "up", "down", "status", "doctor", "prune", "backfill", "round"),
+    *("demo", "init", "up", "down", "status", "doctor", "backup", "restore", "prune", "backfill", "round"),
     *("server", "submit", "check", "inbox", "mail", "results", "compare", "export", "rescore", "site"),
     *("library", "targets", "stats", "score", "potential"),
 )

@@ -1,60 +1,106 @@
-"""`cameo status`: whether the service runs, and how far the latest round is."""
+"""`cameo status`: whether the service is well, and how far the latest round is."""
 
-from typing import Any
+from dataclasses import asdict, dataclass, field
 
 import typer
 
 from cameo_ops.cli.output import JsonOption, print_json
 from cameo_ops.cli.up import print_places
+from cameo_ops.domain.errors import CameoError, InputError
+from cameo_ops.domain.troubles import Trouble
 from cameo_ops.local import ports
-from cameo_ops.local.airflow_api import AirflowApi
-from cameo_ops.local.database import local_services
+from cameo_ops.local.database import has_database, local_services
 from cameo_ops.local.state import State
 from cameo_ops.reports.progress import funnel, latest_round, waiting_mails
 from cameo_ops.settings import Settings, load_settings
+from cameo_ops.steps.disks import Disk, read_disks
+from cameo_ops.steps.health import has_courier, silent_part, troubles
+from cameo_ops.steps.services import Services
+from cameo_ops.store.database import public_url
+
+
+@dataclass
+class _Status:
+    is_running: bool
+    troubles: dict[str, Trouble] = field(default_factory=dict)
+    disks: list[Disk] = field(default_factory=list)
+    database: str | None = None
+    round: str | None = None
+    funnel: list[str] = field(default_factory=list)
+    mail_errors: list[str] = field(default_factory=list)
+
+    @property
+    def is_healthy(self) -> bool:
+        return self.is_running and not self.troubles
 
 
 def command(as_json: JsonOption = False) -> None:
-    """Show the service's health and the latest round. Exits with 1 unless all parts are up."""
+    """Show the service's health, its disks and the latest round. Exits with 1 unless it runs and is healthy."""
     settings = load_settings()
     state = State.of_running(settings.home)
-    unhealthy = _unhealthy(settings, state) if state else []
-    status = {
-        "running": state is not None,
-        "healthy": state is not None and not unhealthy,
-        "unhealthy": unhealthy,
-        "airflow_url": state and state.airflow_url,
-        "live_since": settings.live_since and settings.live_since.isoformat(),
+    status = _Status(is_running=state is not None)
+    if state:
+        settings = settings.changed(airflow={"url": state.airflow_url}, monitor={"site_url": state.own_site_url})
+        dead = state.parts.keys() - state.living_parts().keys() | (
+            set() if ports.answers(*state.intake) else {"courier"}
+        )
+        status.troubles = {name: silent_part(name) for name in sorted(dead)}
+    if has_database(settings):  # looking must not create one
+        try:
+            with local_services(settings) as services:
+                _read(services, status)
+        except InputError:
+            raise
+        except CameoError as error:
+            status.troubles["database"] = Trouble("database", f"{error}.", "`cameo doctor` tests the connection.")
+    _print_json(settings, status) if as_json else _print(settings, state, status)
+    raise typer.Exit(0 if status.is_healthy else 1)
+
+
+def _read(services: Services, status: _Status) -> None:
+    if services.settings.airflow.url and not State.read(services.settings.home):  # as in containers
+        status.is_running = has_courier(services)
+    status.disks = read_disks(services)
+    status.database = public_url(services.engine)
+    if status.is_running:
+        status.troubles |= {one.name: one for one in troubles(services, status.disks)}
+    with services.engine.connect() as db:
+        status.mail_errors = waiting_mails(db)
+        status.round = latest_round(db)
+        status.funnel = funnel(db, status.round).lines() if status.round else []
+
+
+def _print_json(settings: Settings, status: _Status) -> None:
+    found = {
+        "running": status.is_running,
+        "healthy": status.is_healthy,
+        "unhealthy": list(status.troubles),
+        "troubles": list(map(asdict, status.troubles.values())),
+        "disks": [asdict(disk) | {"full_on": disk.full_on and str(disk.full_on)} for disk in status.disks],
+        "airflow_url": settings.airflow.url or None,
+        "database": status.database,
+        "live_since": settings.live_since and str(settings.live_since),
+        "round": status.round,
+        "waiting_mails": len(status.mail_errors),
     }
-    if not as_json:
-        if state:
-            print(f"The service runs, but not: {', '.join(unhealthy)}." if unhealthy else "The service is healthy.")
-            print_places(settings, state.airflow_url, state.site_url)
-        else:
-            print("The service is not running. `cameo up` starts it.")
-        print(f"Live since {settings.live_since}." if settings.live_since else "No live week has been started.")
-    stored, lines = _stored(settings)
-    if as_json:
-        print_json([status | stored])
+    print_json([found])
+
+
+def _print(settings: Settings, state: State | None, status: _Status) -> None:
+    if status.is_running:
+        print(f"The service {'is healthy' if status.is_healthy else 'runs, but is not healthy'}.")
     else:
-        print(*lines, sep="\n")
-    raise typer.Exit(0 if status["healthy"] else 1)
-
-
-def _unhealthy(settings: Settings, state: State) -> list[str]:
-    dead = state.parts.keys() - state.living_parts().keys()
-    silent = [] if ports.answers(*state.intake) else ["courier"]
-    return sorted({*dead, *silent, *AirflowApi(state.airflow_url, settings.home).unhealthy()})
-
-
-def _stored(settings: Settings) -> tuple[dict[str, Any], list[str]]:
-    name, errors, lines = None, [], ["No round is stored yet."]
-    if settings.database.url or (settings.home / "postgres").exists():  # looking must not create a database
-        with local_services(settings) as services, services.engine.connect() as db:
-            errors = waiting_mails(db)
-            if name := latest_round(db):
-                counts, *reasons = funnel(db, name).lines()
-                lines = [f"Round {name}: {counts}", *(f"  {line}" for line in reasons)]
-    if errors:
-        lines.append(f"Mails waiting to be sent: {len(errors)}. {max(errors, key=len)}".strip())
-    return {"round": name, "waiting_mails": len(errors)}, lines
+        print("The service is not running." + " `cameo up` starts it." * (not settings.airflow.url))
+    for trouble in status.troubles.values():
+        print(f"  ! {trouble.seen} {trouble.remedy}")
+    if state:
+        print_places(load_settings(), state.airflow_url, state.site_url)
+    if status.is_running and status.database:
+        print(f"  Database  {status.database}")
+    print(*status.disks, f"Live since {settings.live_since}." if settings.live_since else "No week is live.", sep="\n")
+    if status.round:
+        print(f"Round {status.round}:", "\n  ".join(status.funnel))
+    elif "database" not in status.troubles:
+        print("No round is stored yet.")
+    if status.mail_errors:
+        print(f"Mails waiting to be sent: {len(status.mail_errors)}. {max(status.mail_errors, key=len)}".strip())

@@ -41,7 +41,8 @@ def _print_overview(settings: Settings, airflow_url: str, site_url: str) -> None
 
 def print_places(settings: Settings, airflow_url: str, site_url: str) -> None:
     print(f"  Airflow   {airflow_url}")
-    print(f"  Login     {airflow_setup.USER}, with the password in {airflow_setup.password_file(settings.home)}")
+    if not settings.airflow.url:
+        print(f"  Login     {airflow_setup.USER}, with the password in {airflow_setup.password_file(settings.home)}")
     print(f"  Site      {site_url}")
     if not settings.smtp.host:
         print(f"  Mails     {(settings.home / 'mail' / INDEX).as_uri()}")

@@ -2,16 +2,20 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
-from cameo_ops.steps import dispatch, intake, mailbox, notices, outbox, routing, trials
+import sqlalchemy as sa
+
+from cameo_ops.steps import dispatch, intake, mailbox, monitor, notices, outbox, pulses, routing, trials
 from cameo_ops.steps.services import Services
+from cameo_ops.store.tables.upkeep import Pulse
 
 log = logging.getLogger(__name__)
 
 IDLE_SECONDS = 1.0
 REMINDER_SECONDS = 60.0
+WATCH_SECONDS = 60.0
 TRIAL_SECONDS = 5.0
 AFTER_ERROR_SECONDS = 10.0
 
@@ -35,6 +39,7 @@ def working(services: Services) -> Iterator[None]:
             (lambda: outbox.send_next(services), IDLE_SECONDS),
             (lambda: notices.mail_reminders(services), REMINDER_SECONDS),
             (lambda: trials.finish_trials(services), TRIAL_SECONDS),
+            (lambda: monitor.watch(services), WATCH_SECONDS),
         ]
         if services.settings.imap.host:
             chores.append((lambda: _poll(services, stop), services.settings.imap.poll_seconds))
@@ -49,6 +54,8 @@ def working(services: Services) -> Iterator[None]:
                 thread.join()
             for thread in senders.values():
                 thread.join()
+            with suppress(sa.exc.DBAPIError):
+                pulses.end(services, Pulse.COURIER)
 
 
 def _poll(services: Services, stop: Event) -> None:
@@ -56,6 +63,9 @@ def _poll(services: Services, stop: Event) -> None:
         mailbox.fetch_mail(services, stop)
     except OSError as error:
         log.warning("The mailbox at %s could not be read: %s", services.settings.imap.host, error)
+        pulses.beat(services, Pulse.MAILBOX, str(error) or repr(error))
+    else:
+        pulses.beat(services, Pulse.MAILBOX)
 
 
 def _repeat(chore: Callable[[], object], pause: float, stop: Event) -> None:

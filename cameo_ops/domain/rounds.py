@@ -13,6 +13,7 @@ LIVE_POOL = "cameo_live"
 OTHER_POOL = "cameo_other"
 # Baselines and local commands have a pool and a queue of their own, so that Celery can put them on a GPU machine.
 PROGRAM_POOL = PROGRAM_QUEUE = "cameo_programs"
+SCORING_QUEUE = "cameo_scoring"  # needs no template library, so any machine can serve it
 # Tries of a task. Those of a week that the scheduler started last for ten days, since nobody is there to clear it.
 TRIES, UNATTENDED_TRIES = 5, 1000
 

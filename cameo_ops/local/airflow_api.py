@@ -3,13 +3,14 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
 
 import httpx
 
-from cameo_ops.local.airflow_setup import USER, password
+from cameo_ops.local.airflow_setup import login_of
+from cameo_ops.settings import Settings
+from cameo_ops.steps.health import silent_airflow_parts
 
 _PAGE = 100  # the most that Airflow gives at once
 _LOGIN_SECONDS = 3600  # a token lasts a day, and a backfill may last longer
@@ -18,31 +19,25 @@ _LOGIN_SECONDS = 3600  # a token lasts a day, and a backfill may last longer
 class AirflowApi:
     """Raises httpx.HTTPError."""
 
-    def __init__(self, url: str, home: Path) -> None:
+    def __init__(self, url: str, settings: Settings) -> None:
         self.url = url
-        self._home = home
+        self._settings = settings
         self._login_due = time.monotonic()
         fresh = httpx.Limits(max_keepalive_connections=0)  # the server may drop an idle one just as we use it
         self._client = httpx.Client(base_url=url, timeout=60, limits=fresh, trust_env=False)  # never through a proxy
 
     def call(self, method: str, path: str, body: Any = None) -> Any:
         if time.monotonic() >= self._login_due:
-            login = self._client.post("/auth/token", json={"username": USER, "password": password(self._home)})
+            login = self._client.post("/auth/token", json=login_of(self._settings))
             self._client.headers["Authorization"] = f"Bearer {login.raise_for_status().json()['access_token']}"
             self._login_due = time.monotonic() + _LOGIN_SECONDS
         return self._client.request(method, f"/api/v2{path}", json=body).raise_for_status().json()
 
     def unhealthy(self) -> list[str]:
-        """The parts without a recent heartbeat."""
-        try:
-            health = self._client.get("/api/v2/monitor/health").raise_for_status().json()
-        except httpx.HTTPError:
-            return ["api-server"]
-        parts = ("metadatabase", "scheduler", "dag_processor", "triggerer")
-        return [part.replace("_", "-") for part in parts if health[part]["status"] != "healthy"]
+        return silent_airflow_parts(self.url)
 
     def dags(self) -> dict[str, Any]:
-        return {dag["dag_id"]: dag for dag in self.call("GET", "/dags")["dags"]}
+        return {dag["dag_id"]: dag for dag in self._all("/dags?tags=cameo-ops", "dags")}
 
     def import_errors(self) -> list[str]:
         return [error["stack_trace"] for error in self.call("GET", "/importErrors")["import_errors"]]

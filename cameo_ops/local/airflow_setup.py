@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cameo_ops.domain.rounds import LIVE_POOL, OTHER_POOL, PROGRAM_POOL
 from cameo_ops.local.home import subfolder, write_private
-from cameo_ops.local.ports import reachable
+from cameo_ops.local.ports import http_url
 from cameo_ops.settings import Settings
 from cameo_ops.store.database import driver_url
 
@@ -25,11 +25,19 @@ PARTS = {
     "dag-processor": (*_AIRFLOW, "dag-processor"),
     "triggerer": (*_AIRFLOW, "triggerer", "--skip-serve-logs"),
 }
+# What any Airflow that runs our DAGs should set. The Compose file and the manual repeat it.
+TUNING = {
+    "AIRFLOW__CORE__DAGBAG_IMPORT_TIMEOUT": "120",  # a machine that is busy scoring parses slowly
+    "AIRFLOW__DAG_PROCESSOR__DAG_FILE_PROCESSOR_TIMEOUT": "150",
+    "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": "30",
+    # Airflow often sleeps this long before it sees that a task has ended, and fails one that has resumed meanwhile.
+    "AIRFLOW__WORKERS__MIN_HEARTBEAT_INTERVAL": "1",
+    "AIRFLOW__WORKERS__MAX_FAILED_HEARTBEATS": "15",  # as patient as the defaults, of 3 times 5 seconds
+}
 
 
 def base_url(settings: Settings) -> str:
-    host = reachable(settings.airflow.host)
-    return f"http://{f'[{host}]' if ':' in host else host}:{settings.airflow.port}"
+    return settings.airflow.url or http_url(settings.airflow.host, settings.airflow.port)
 
 
 def pools(settings: Settings) -> dict[str, int]:
@@ -45,6 +53,12 @@ def password(home: Path) -> str:
     return _generated(password_file(home), {USER: secrets.token_urlsafe(15)})[USER]
 
 
+def login_of(settings: Settings) -> dict[str, str]:
+    if settings.airflow.url:
+        return {"username": settings.airflow.user, "password": settings.airflow.password.get_secret_value()}
+    return {"username": USER, "password": password(settings.home)}
+
+
 def environment(settings: Settings) -> dict[str, str]:
     folder = subfolder(settings.home, "airflow")
     password(settings.home)  # or Airflow makes one, logs it and leaves it readable
@@ -56,6 +70,7 @@ def environment(settings: Settings) -> dict[str, str]:
     database = driver_url(settings.database.airflow_url.get_secret_value())
     return {
         **_generated(folder / "keys.json", keys),
+        **TUNING,
         "AIRFLOW_HOME": str(folder),
         "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": database.render_as_string(hide_password=False),
         "AIRFLOW__CORE__DAGS_FOLDER": str(files("cameo_ops.dags")),
@@ -65,14 +80,8 @@ def environment(settings: Settings) -> dict[str, str]:
         "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": f"{USER}:admin",
         "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": str(password_file(settings.home)),
         "AIRFLOW__CORE__MIN_SERIALIZED_DAG_UPDATE_INTERVAL": "0",
-        "AIRFLOW__CORE__DAGBAG_IMPORT_TIMEOUT": "120",  # a machine that is busy scoring parses slowly
-        "AIRFLOW__DAG_PROCESSOR__DAG_FILE_PROCESSOR_TIMEOUT": "150",
         "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "300",  # the DAGs change only with an upgrade
         "AIRFLOW__SCHEDULER__ORPHANED_TASKS_CHECK_INTERVAL": "30",  # tasks that a restart cut off go on soon
-        "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": "30",
-        # Airflow often sleeps this long before it sees that a task has ended, and fails one that has resumed meanwhile.
-        "AIRFLOW__WORKERS__MIN_HEARTBEAT_INTERVAL": "1",
-        "AIRFLOW__WORKERS__MAX_FAILED_HEARTBEATS": "15",  # as patient as the defaults, of 3 times 5 seconds
         "AIRFLOW__API__HOST": settings.airflow.host,
         "AIRFLOW__API__PORT": str(settings.airflow.port),
         "AIRFLOW__API__BASE_URL": base_url(settings),

@@ -1,7 +1,7 @@
 """A migrated database for one command: the operator's own, or the home's private one."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 import sqlalchemy as sa
 from pydantic import SecretStr
@@ -14,16 +14,25 @@ from cameo_ops.steps.services import Services, open_services
 from cameo_ops.store.database import migrate
 
 
+def has_database(settings: Settings) -> bool:
+    return bool(settings.database.url) or (settings.home / "postgres").exists()
+
+
+@contextmanager
+def with_databases(settings: Settings) -> Iterator[Settings]:
+    """With the databases' URLs filled in."""
+    if settings.database.url:
+        yield settings
+        return
+    cluster = Cluster(settings)
+    with cluster.in_use():
+        url, airflow_url = (SecretStr(cluster.url(name)) for name in DATABASES)
+        yield settings.changed(database={"url": url, "airflow_url": airflow_url})
+
+
 @contextmanager
 def local_services(settings: Settings) -> Iterator[Services]:
-    """Their settings have the databases' URLs filled in."""
-    with ExitStack() as stack:
-        if not settings.database.url:
-            cluster = Cluster(settings)
-            stack.enter_context(cluster.in_use())
-            url, airflow_url = (SecretStr(cluster.url(name)) for name in DATABASES)
-            settings = settings.changed(database={"url": url, "airflow_url": airflow_url})
-        services = stack.enter_context(open_services(settings))
+    with with_databases(settings) as filled, open_services(filled) as services:
         try:
             migrate(services.engine)
         except sa.exc.DBAPIError as error:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from pydantic import SecretStr
+
 from cameo_ops.baselines import DEMO_PREDICTORS
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.local.demo_home import ROUND
@@ -32,7 +34,7 @@ IN_DEVELOPMENT = "backbone-only"  # so the others' mails call it serverN, and it
 def demo_service(settings: Settings, report: Report) -> Iterator[Service]:
     settings = settings.changed(
         smtp={"host": ""},
-        airflow={"host": LOOPBACK},
+        airflow={"host": LOOPBACK, "url": "", "password": SecretStr("")},
         site={"host": LOOPBACK, "public_url": ""},
         intake={"host": LOOPBACK, "port": free_port()},
         # An interrupted demo goes on with the same call, however much later.

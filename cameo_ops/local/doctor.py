@@ -28,8 +28,6 @@ from cameo_ops.settings import FILE_NAME, Settings
 from cameo_ops.store.database import connect
 from cameo_ops.store.queries import current_servers
 
-LOW_DISK_BYTES = 5e9
-
 
 @dataclass(frozen=True)
 class Finding:
@@ -73,7 +71,8 @@ def _home(settings: Settings) -> Iterator[Finding]:
         raise CameoError(f"{nearest} is not writable")
     free = shutil.disk_usage(nearest).free
     seen = f"{free / 1e9:.0f} GB free"
-    yield Finding("ok", "disk", seen) if free > LOW_DISK_BYTES else Finding("warning", "disk", seen, "Make room.")
+    is_low = free < settings.monitor.low_disk_gigabytes * 1e9
+    yield Finding("warning", "disk", seen, "Make room.") if is_low else Finding("ok", "disk", seen)
 
 
 def _database(settings: Settings) -> Iterator[Finding]:
@@ -107,10 +106,10 @@ def _server(name: str, url: httpx.URL) -> Finding:
 
 def _service(settings: Settings) -> Iterator[Finding]:
     state = State.of_running(settings.home)
-    if state is None:
+    if state is None and not settings.airflow.url:
         yield Finding("warning", "service", "It is not running.", "`cameo up` starts it.")
         return
-    airflow = AirflowApi(state.airflow_url, settings.home)
+    airflow = AirflowApi(state.airflow_url if state else settings.airflow.url, settings)
     if unhealthy := airflow.unhealthy():
         raise CameoError(f"Not healthy: {', '.join(unhealthy)}")
     if errors := airflow.import_errors():
@@ -142,7 +141,7 @@ def _intake(settings: Settings) -> Iterator[Finding]:
     host, port = state.intake if state else (settings.intake.host, settings.intake.port)
     if state and not ports.answers(host, port):
         raise CameoError(f"The courier does not answer on {host}:{port}")
-    if not state and not ports.is_free(host, port):
+    if not (state or settings.airflow.url) and not ports.is_free(host, port):
         raise CameoError(f"The courier could not listen on {host}:{port}")
     address = settings.intake.reply_address
     if address.endswith("@localhost"):

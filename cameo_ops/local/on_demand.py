@@ -1,4 +1,4 @@
-"""Airflow for the length of one command: the service that is up, or else one of the command's own."""
+"""Airflow for one command: the service that is up, the operator's own, or else one of the command's own."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -12,10 +12,12 @@ from cameo_ops.domain.errors import CameoError
 from cameo_ops.domain.rounds import ROUND_DAG
 from cameo_ops.local import ports
 from cameo_ops.local.airflow_api import AirflowApi
+from cameo_ops.local.database import local_services
 from cameo_ops.local.following import Outcome, Report, follow
 from cameo_ops.local.service import running
 from cameo_ops.local.state import State
 from cameo_ops.settings import Settings
+from cameo_ops.steps.health import has_courier
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,11 @@ def on_demand(settings: Settings, report: Report, *, expects_mail: bool) -> Iter
         time.sleep(1)
     try:
         if state:
-            yield Scheduler(AirflowApi(state.airflow_url, settings.home), False, lambda: _require_running(settings))
+            yield Scheduler(AirflowApi(state.airflow_url, settings), False, lambda: _require_running(settings))
+            return
+        if settings.airflow.url:
+            _require_courier(settings)
+            yield Scheduler(AirflowApi(settings.airflow.url, settings), False, lambda: None)
             return
         if not (expects_mail or settings.live_since or ports.is_free(settings.intake.host, settings.intake.port)):
             settings = settings.changed(intake={"port": ports.free_port(settings.intake.host)})
@@ -60,3 +66,9 @@ def run_round(scheduler: Scheduler, conf: dict[str, Any], report: Report) -> Out
 def _require_running(settings: Settings) -> None:
     if not State.of_running(settings.home):
         raise CameoError("the service has stopped. The same command goes on where this one ended")
+
+
+def _require_courier(settings: Settings) -> None:
+    with local_services(settings) as services:
+        if not has_courier(services):
+            raise CameoError(f"no courier runs beside the Airflow at {settings.airflow.url}. `cameo up` starts one")

@@ -37,7 +37,9 @@ _SOCKET_FOLDER = re.compile(r"[\w/.-]{1,85}", re.ASCII)  # a socket's whole path
 
 
 class Cluster:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, major: int | None = None) -> None:
+        """`major` is the version to use while the home has no cluster."""
+        self._wanted_major = major
         self._channel = settings.database.conda_channel
         self._home = settings.home
         self._link = settings.home / "postgres"
@@ -213,7 +215,7 @@ class Cluster:
 
     @property
     def _major(self) -> int | None:
-        return int((self._data / "PG_VERSION").read_text()) if self._data.exists() else None
+        return int((self._data / "PG_VERSION").read_text()) if self._data.exists() else self._wanted_major
 
     @property
     def _cache(self) -> Path:

@@ -11,7 +11,7 @@ from cameo_ops.settings import load_settings
 
 def main() -> None:
     settings = load_settings()
-    if not settings.database.url:
+    if not (settings.database.url or "--without-postgresql" in sys.argv):
         print(f"PostgreSQL: {Cluster(settings).binaries()}")
     print("Compiling the kernels of the scores and the baselines")
     warm_up()

@@ -39,24 +39,22 @@ class Service:
     def __init__(self, services: Services, cluster: Cluster | None, report: Report) -> None:
         self.services = services
         self.settings = services.settings
-        self.airflow = AirflowApi(airflow_setup.base_url(self.settings), self.settings.home)
+        self.airflow = AirflowApi(airflow_setup.base_url(self.settings), self.settings)
         self._cluster = cluster
         self._cluster_back_off = BackOff()
         self._report = report
+        self._site_url = ports.http_url(self.settings.site.host, self.settings.site.port)
         self._environment = _environment(self.settings)
+        self._environment |= {"CAMEO_AIRFLOW__URL": self.airflow.url, "CAMEO_MONITOR__SITE_URL": self._site_url}
         self._parts: dict[str, Part] = {}
         self._written: State | None = None
         self._listened_at = time.monotonic()
 
     def start(self, first_week: date | None) -> None:
-        self._report("Preparing Airflow's database")
-        migration = self._add("migrate", airflow_setup.MIGRATE)
-        if migration.process.wait():
-            raise migration.failure()
-        del self._parts["migrate"]
-        self._report("Starting Airflow, the courier and the site")
-        for name, command in airflow_setup.PARTS.items():
-            self._add(name, command)
+        if self.settings.airflow.url:
+            self._report(f"Starting the courier and the site, beside the Airflow at {self.airflow.url}")
+        else:
+            self._start_airflow()
         if first_week:  # they read the settings only once
             self._environment["CAMEO_LIVE_SINCE"] = first_week.isoformat()
         for name, command in OWN_PARTS.items():
@@ -70,8 +68,19 @@ class Service:
         self.airflow.set_pools(airflow_setup.pools(self.settings))
         if first_week:  # only now, so that a start that fails begins no week
             set_live_since(self.settings.home, first_week)
-            self._parts["dag-processor"].restart()
+            if not self.settings.airflow.url:
+                self._parts["dag-processor"].restart()
         self._write_state(is_ready=True)
+
+    def _start_airflow(self) -> None:
+        self._report("Preparing Airflow's database")
+        migration = self._add("migrate", airflow_setup.MIGRATE)
+        if migration.process.wait():
+            raise migration.failure()
+        del self._parts["migrate"]
+        self._report("Starting Airflow, the courier and the site")
+        for name, command in airflow_setup.PARTS.items():
+            self._add(name, command)
 
     def check_parts(self) -> None:
         for part in self._parts.values():
@@ -140,7 +149,7 @@ class Service:
         parts = {name: part.identity for name, part in self._parts.items()}
         intake = self.settings.intake.host, self.settings.intake.port
         supervisor = self._written.supervisor if self._written else processes.identify(psutil.Process())
-        state = State(supervisor, parts, self.airflow.url, intake, is_ready, self.settings.site.url)
+        state = State(supervisor, parts, self.airflow.url, intake, is_ready, self.settings.site.url, self._site_url)
         if state != self._written:
             state.write(self.settings.home)
             self._written = state
@@ -148,10 +157,14 @@ class Service:
     def _not_ready(self) -> str:
         if unhealthy := self.airflow.unhealthy():
             return ", ".join(unhealthy)
-        with suppress(httpx.TransportError):
-            if self.airflow.dags().keys() >= DAGS:
-                return ", ".join(self._own_silent())
-        return "the DAGs"
+        try:
+            has_dags = self.airflow.dags().keys() >= DAGS
+        except httpx.TransportError:
+            has_dags = False
+        except httpx.HTTPStatusError as error:
+            status = error.response.status_code
+            raise CameoError(f"Airflow answers with HTTP {status}. Check user and password under [airflow]") from None
+        return ", ".join(self._own_silent()) if has_dags else "the DAGs"
 
     def _own_silent(self) -> list[str]:
         own: dict[str, Intake | Site] = {"courier": self.settings.intake, "site": self.settings.site}
@@ -205,7 +218,8 @@ def only_service(home: Path) -> Iterator[None]:
 
 def _environment(settings: Settings) -> dict[str, str]:
     """The parts read the settings file themselves; what was decided at start reaches them as variables."""
-    environment = {**os.environ, **airflow_setup.environment(settings), "CAMEO_HOME": str(settings.home)}
+    airflow = {} if settings.airflow.url else airflow_setup.environment(settings)
+    environment = {**os.environ, **airflow, "CAMEO_HOME": str(settings.home)}
     on_disk = load_settings(settings.home)
     for name, section in settings:
         if isinstance(section, Section):

@@ -20,6 +20,7 @@ class State:
     intake: tuple[str, int]
     is_ready: bool
     site_url: str = ""
+    own_site_url: str = ""  # past any proxy
 
     @classmethod
     def read(cls, home: Path) -> Self | None:

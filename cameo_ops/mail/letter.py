@@ -17,6 +17,7 @@ class MailKind(StrEnum):
     FAILURE = "failure"
     LIBRARY = "library"
     MISSED_WEEK = "missed-week"
+    TROUBLE = "trouble"
     APPLICATION = "application"
     ACCOUNT = "account"  # answers what its recipient did on the site, so it cannot be switched off
 
@@ -32,6 +33,7 @@ OPERATOR_KINDS = {
     MailKind.FAILURE: "Tasks that have failed for good",
     MailKind.LIBRARY: "A round that waits for the template library",
     MailKind.MISSED_WEEK: "A week that got no blind call",
+    MailKind.TROUBLE: "An overdue stage, a silent part, failing mail or a low disk",
     MailKind.APPLICATION: "A registration that waits for approval",
 }
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from airflow.sdk import BaseOperator, TaskGroup, chain
 
-from cameo_ops.domain.rounds import OTHER_POOL, PROGRAM_POOL, PROGRAM_QUEUE, TRIES
+from cameo_ops.domain.rounds import OTHER_POOL, PROGRAM_POOL, PROGRAM_QUEUE, SCORING_QUEUE, TRIES
 from cameo_ops.domain.weeks import week_of
 from cameo_ops.orchestration import operators, resuming, sensors, sweep
 from cameo_ops.orchestration.failures import give_up_requests, mail_operator, mail_operator_if_stuck
@@ -84,7 +84,9 @@ def build_sweep() -> None:
 
 def _score(planned: BaseOperator, pool: str) -> Any:
     kind = operators.ScoreOperator
-    return kind.partial(task_id="score", pool=pool, doc_md=kind.__doc__).expand_kwargs(planned.output)
+    return kind.partial(task_id="score", pool=pool, queue=SCORING_QUEUE, doc_md=kind.__doc__).expand_kwargs(
+        planned.output
+    )
 
 
 def _programs(kind: type[BaseOperator], task_id: str, planned: BaseOperator, round_name: str) -> None:

@@ -1,7 +1,9 @@
 """What the sections are made of."""
 
 import re
+from contextlib import suppress
 from typing import Annotated
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -17,6 +19,18 @@ def _mail_address(text: str) -> str:
 
 
 Address = Annotated[str, AfterValidator(_mail_address)]
+
+
+def require_web_address(url: str) -> str:
+    """Or nothing."""
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if not url or (parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable()):
+            return url
+    raise ValueError("must look like https://example.org/path")
+
+
+WebAddress = Annotated[str, AfterValidator(require_web_address)]
 
 
 class Section(BaseModel):

@@ -1,12 +1,12 @@
 """Where state is kept, and what listens where."""
 
 import re
-from typing import Self
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from cameo_ops.settings.base import Port, Positive, Section
+from cameo_ops.settings.base import Port, Positive, Section, WebAddress
 
 
 class Database(Section):
@@ -30,20 +30,50 @@ class Files(Section):
     """Pre-release files, replies, models and references, compressed and named by their SHA-256."""
 
     url: str = ""
-    """A folder, or an address that fsspec opens. Empty: `files` in the home folder."""
+    """A folder, or s3://bucket/prefix. Empty: `files` in the home folder."""
+    endpoint_url: WebAddress = ""
+    """Of an S3 server other than Amazon's."""
+    access_key: str = ""
+    """For S3. Empty: as AWS's own tools find it."""
+    secret_key: SecretStr = SecretStr("")
+    """The secret of that key."""
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """For fsspec."""
+        if not self.url.startswith("s3://"):
+            return {}
+        given = {
+            "endpoint_url": self.endpoint_url,
+            "key": self.access_key,
+            "secret": self.secret_key.get_secret_value(),
+        }
+        return {name: value for name, value in given.items() if value} | {"use_listings_cache": False}
 
 
 class Airflow(Section):
-    """The Airflow that `cameo up` starts."""
+    """The Airflow that `cameo up` starts, or one that runs without it."""
 
+    url: WebAddress = ""
+    """The API server of an Airflow that you run yourself. Empty: `cameo up` starts one."""
+    user: str = "admin"
+    """Of that Airflow, with the right to start runs and to set pools."""
+    password: SecretStr = SecretStr("")
+    """That user's."""
     host: str = "127.0.0.1"
-    """Where its UI listens."""
+    """Where the UI listens, if `cameo up` starts it."""
     port: Port = 8080
     """If it is taken, a free one is used and `cameo status` shows it."""
     scoring_slots: int = Field(default=2, ge=1)
     """Batches scored at once. About one for each core."""
     program_slots: int = Field(default=2, ge=1)
     """Baselines and local programs that run at once. Set 1 if the programs share a GPU."""
+
+    @model_validator(mode="after")
+    def _has_url_for_login(self) -> Self:
+        if self.password and not self.url:
+            raise ValueError("password is only for the Airflow at url. That of `cameo up` has a generated one")
+        return self
 
 
 class Site(Section):

@@ -1,11 +1,10 @@
 """Watching the service, and keeping it small."""
 
-from typing import Annotated, Self
-from urllib.parse import urlsplit
+from typing import Annotated
 
-from pydantic import Field, SecretStr, model_validator
+from pydantic import Field, SecretStr, field_validator
 
-from cameo_ops.settings.base import Section
+from cameo_ops.settings.base import Section, WebAddress, require_web_address
 
 _Age = Annotated[int, Field(ge=0, le=10_000)]
 _Patience = Annotated[float, Field(gt=0, le=10_000)]
@@ -16,9 +15,7 @@ class Monitor(Section):
 
     heartbeat_url: SecretStr = SecretStr("")
     """Fetched every minute while there is no trouble, so that an outside monitor notices silence. Empty: none."""
-    airflow_url: str = ""
-    """Airflow's API server, which knows whether its scheduler lives. `cameo up` needs no value here."""
-    site_url: str = ""
+    site_url: WebAddress = ""
     """The site, as the courier reaches it. `cameo up` needs no value here."""
     overdue_hours: _Patience = 6
     """How long a stage of a live week may be late, or scoring stand still."""
@@ -27,21 +24,11 @@ class Monitor(Section):
     low_disk_gigabytes: float = Field(default=5, ge=0)
     """A disk with less room is low, and so is one that will be full in two weeks."""
 
-    @model_validator(mode="after")
-    def _are_addresses(self) -> Self:
-        urls = {"airflow_url": self.airflow_url, "site_url": self.site_url}
-        for name, url in (urls | {"heartbeat_url": self.heartbeat_url.get_secret_value()}).items():
-            if url and not _is_address(url):
-                raise ValueError(f"{name} must look like https://example.org/path")
-        return self
-
-
-def _is_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and url.isprintable()
-    except ValueError:
-        return False
+    @field_validator("heartbeat_url")
+    @classmethod
+    def _is_an_address(cls, url: SecretStr) -> SecretStr:
+        require_web_address(url.get_secret_value())
+        return url
 
 
 class Prune(Section):

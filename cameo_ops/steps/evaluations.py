@@ -64,6 +64,10 @@ def plan_batches(services: Services, round_name: str, *, retry_failed: bool = Fa
     return batches
 
 
+def has_owed(db: sa.Connection, round_name: str) -> bool:
+    return bool(db.scalar(sa.select(_owed(round_name, retry_failed=False).exists())))
+
+
 def score_batch(
     services: Services, round_name: str, model_ids: Sequence[int], *, retry_failed: bool = False
 ) -> Counter[str]:

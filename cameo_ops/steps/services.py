@@ -55,7 +55,9 @@ def open_services(settings: Settings | None = None) -> Iterator[Services]:
         raise CameoError("no database is set: start the service with `cameo up`, or set url under [database]")
     engine = connect(settings.database.url.get_secret_value())
     try:
-        yield Services(settings, engine, FileStore(settings.files.url or str(settings.home / "files")))
+        yield Services(
+            settings, engine, FileStore(settings.files.url or str(settings.home / "files"), **settings.files.options)
+        )
     finally:
         engine.dispose()
 

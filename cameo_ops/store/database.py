@@ -32,6 +32,14 @@ def connect(url: str) -> sa.Engine:
     )
 
 
+def public_url(engine: sa.Engine) -> str:
+    """As psql takes it, without the password."""
+    url = engine.url
+    return sa.URL.create(
+        "postgresql", url.username, None, url.host, url.port, url.database, url.query
+    ).render_as_string()
+
+
 def alembic_config(connection: sa.Connection) -> Any:
     from alembic.config import Config
 

@@ -4,10 +4,12 @@ import gzip
 import hashlib
 import os
 import secrets
+import zlib
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import fsspec
 import sqlalchemy as sa
@@ -21,8 +23,15 @@ TRANSFERS = 8  # at once, since each waits for a disk or for S3
 
 
 class FileStore:
-    def __init__(self, url: str) -> None:
-        self._filesystem, self._root = fsspec.url_to_fs(url)
+    def __init__(self, url: str, **options: Any) -> None:
+        try:
+            self._filesystem, self._root = fsspec.url_to_fs(url, **options)
+        except (ImportError, ValueError) as error:
+            raise CameoError(f"the file store at {url} cannot be opened: {error}. S3 needs cameo-ops[s3]") from error
+
+    @property
+    def folder(self) -> Path | None:
+        return Path(self._root) if isinstance(self._filesystem, LocalFileSystem) else None
 
     def put(self, db: sa.Connection, data: bytes) -> str:
         """Store the bytes durably, before the transaction that names them commits."""
@@ -39,7 +48,7 @@ class FileStore:
         return bool(self._filesystem.exists(self._path(sha256)))
 
     def write(self, sha256: str, packed: bytes) -> None:
-        if isinstance(self._filesystem, LocalFileSystem):
+        if self.folder:
             _write_durably(Path(self._path(sha256)), packed)
         else:
             self._filesystem.pipe_file(self._path(sha256), packed)  # an object appears whole or not at all
@@ -58,9 +67,10 @@ class FileStore:
     def get_both(self, sha256: str) -> tuple[bytes, bytes]:
         """As it is, and gzipped."""
         packed = self._filesystem.cat_file(self._path(sha256))
-        if hashlib.sha256(data := gzip.decompress(packed)).hexdigest() != sha256:
-            raise CameoError(f"{self._path(sha256)} no longer has the bytes that were stored")
-        return data, packed
+        with suppress(gzip.BadGzipFile, EOFError, zlib.error):
+            if hashlib.sha256(data := gzip.decompress(packed)).hexdigest() == sha256:
+                return data, packed
+        raise CameoError(f"{self._path(sha256)} no longer has the bytes that were stored")
 
     def _path(self, sha256: str) -> str:
         return f"{self._root}/{sha256[:2]}/{sha256}.gz"

@@ -96,6 +96,7 @@ def test_a_live_week(test_data, home, tmp_path, new_database, mailbox, browser):
             airflow={"port": free_port()},
             site={"port": free_port()},
             dispatch={"timeout_seconds": 8, "interval_seconds": 0},
+            monitor={"low_disk_gigabytes": 0},
             wwpdb=wwpdb.settings,
             week={"opens_hours": hours_into(week), "closes_hours": hours_into(week) + 1},
         )
@@ -106,7 +107,7 @@ def test_a_live_week(test_data, home, tmp_path, new_database, mailbox, browser):
         cameo("up")
         assert load_settings().live_since == week
         assert listening_addresses(processes_of(home)) == {"127.0.0.1"}
-        airflow = AirflowApi(State.read(home).airflow_url, home)
+        airflow = AirflowApi(State.read(home).airflow_url, load_settings())
         services = stack.enter_context(open_services())
 
         # Saturday, with last week's files still up.
@@ -138,7 +139,7 @@ def test_a_live_week(test_data, home, tmp_path, new_database, mailbox, browser):
         assert processes_of(home) == []
         wwpdb.release(entries(set(ANNOUNCED) - {POSTPONED}))
         cameo("up")
-        airflow = AirflowApi(State.read(home).airflow_url, home)
+        airflow = AirflowApi(State.read(home).airflow_url, load_settings())
         assert wait_for_run(airflow, DAG, run) == "success"
 
         lines = json_lines(cameo("results", name, "--json", "--missing"))

@@ -2,14 +2,29 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import sqlalchemy as sa
+from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from cameo_ops.domain.errors import CameoError, InputError
-from cameo_ops.store.database import SCHEMA, connect, driver_url, migrate, storable, stored_schema
+from cameo_ops.local.database import local_services
+from cameo_ops.settings import load_settings
+from cameo_ops.store.database import SCHEMA, alembic_config, connect, driver_url, migrate, storable, stored_schema
 from cameo_ops.store.tables import metadata
+from tests.support.rounds import (
+    CYTOCHROME,
+    ROUND,
+    answer,
+    cameo,
+    close_and_score,
+    configure,
+    json_lines,
+    open_round,
+    rows,
+    structure,
+)
 
 
 def test_the_migrations_give_the_described_schema(new_database):
@@ -42,3 +57,28 @@ def test_only_postgresql_is_taken():
 def test_postgresql_takes_any_text_made_storable(services, text):
     with services.engine.connect() as db:
         assert db.scalar(sa.select(sa.cast(storable(text), sa.Text))) == storable(text)
+
+
+@pytest.mark.parametrize("earlier", [f"{number:04d}" for number in range(1, int(SCHEMA))])
+def test_a_round_that_was_open_before_a_migration_goes_on_after_it(services, home, new_database, earlier):
+    open_round(services, [CYTOCHROME], ["before", "after"])
+    answer(services, "before", structure(CYTOCHROME))
+    url = new_database()
+    engine = connect(url)
+    with engine.begin() as db:
+        command.upgrade(alembic_config(db), earlier)
+        db.execute(sa.text("SET LOCAL session_replication_role = replica"))  # rows may come in any order
+        (old := sa.MetaData()).reflect(db)
+        for name in old.tables.keys() - {"cameo_version"}:
+            for row in rows(services, metadata.tables[name]):
+                db.execute(sa.insert(old.tables[name]), {key: row._mapping[key] for key in old.tables[name].c.keys()})  # noqa: SIM118
+            if "id" in old.tables[name].c:
+                db.execute(sa.text(f"SELECT setval(pg_get_serial_sequence('{name}', 'id'), 1000)"))
+    engine.dispose()
+
+    configure(home, database={"url": url})
+    with local_services(load_settings()) as upgraded:
+        answer(upgraded, "after", structure(CYTOCHROME))
+        close_and_score(upgraded)
+    lines = json_lines(cameo("compare", "--round", ROUND, "--json"))
+    assert {line["server"]: line["answered"] for line in lines} == {"before": 1, "after": 1}

@@ -58,6 +58,7 @@ PEER_SECONDS = 0.4
 STALL_SECONDS = 600
 IN_FLIGHT_SECONDS = 5  # between a mail's arrival and the fault that hid its acknowledgement
 
+_UNDER_WAY = ("scheduled", "queued", "running", "deferred")
 _TASKS = sa.text("SELECT dag_id, run_id, task_id, state, try_number, pid FROM task_instance")
 _RUNS = sa.text("SELECT run_id, state FROM dag_run WHERE dag_id = :dag ORDER BY id")
 
@@ -359,7 +360,7 @@ class _Drill:
             return db.execute(_RUNS, {"dag": dag}).all()
 
     def _airflow(self):
-        return AirflowApi(State.read(self.week.home).airflow_url, self.week.home)
+        return AirflowApi(State.read(self.week.home).airflow_url, self.week.services.settings)
 
     def _running(self):
         return [task for task in self._tasks if task.state == "running" and task.pid and psutil.pid_exists(task.pid)]
@@ -392,9 +393,9 @@ class _Drill:
     def _has_failed(self, stage, failures):
         def tries():
             of_stage = (task for task in self._tasks if (task.dag_id, task.task_id) == (WEEK_DAG, stage))
-            return max(task.try_number - (task.state in ("scheduled", "queued", "running")) for task in of_stage)
+            return max(task.try_number - (task.state in _UNDER_WAY) for task in of_stage)
 
-        before = tries() - (stage in WAITS)
+        before = tries()
         return lambda: tries() >= before + failures or "success" in self._states(stage)
 
     def _is_mail_stuck(self):

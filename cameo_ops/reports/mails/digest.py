@@ -61,6 +61,10 @@ def read_circumstances(db: sa.Connection, of: Row) -> Circumstances:
     )
 
 
+def digest_key(round_name: str, call_number: int) -> str:
+    return f"{MailKind.DIGEST}:{round_name}:{call_number}"
+
+
 def digest_letter(standings: Standings, circumstances: Circumstances, operator: str, margin: float) -> Letter:
     times = response_seconds(standings)
     lines = [
@@ -81,7 +85,7 @@ def digest_letter(standings: Standings, circumstances: Circumstances, operator: 
         ),
         "not_sent": sum(one.reason == RequestReason.NOT_SENT for one in first),
     }
-    key = f"{MailKind.DIGEST}:{standings.round}:{standings.call}"
+    key = digest_key(standings.round, standings.call)
     return Letter(MailKind.DIGEST, key, operator, f"Digest of round {standings.round}", context)
 
 

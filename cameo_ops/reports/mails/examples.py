@@ -9,6 +9,7 @@ from datetime import date, timedelta
 from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.ligands import LigandKind, ScoredLigand
 from cameo_ops.domain.reasons import EntryReason, ReplyReason, RequestReason, ScoreReason
+from cameo_ops.domain.troubles import Trouble
 from cameo_ops.domain.weeks import WEEK, week_start
 from cameo_ops.mail.letter import Letter, MailKind
 from cameo_ops.participants.profile import Profile, Registration
@@ -66,6 +67,9 @@ def example_letter(kind: MailKind, settings: Settings) -> Letter:
             return troubles.library_letter(operator, _ROUND, "12 entries gave HTTP 503", _DEADLINE - timedelta(days=1))
         case MailKind.MISSED_WEEK:
             return troubles.missed_week_letter(operator, _WEEK)
+        case MailKind.TROUBLE:
+            low = Trouble("disk of home", "The disk has 3.2 GB free.", "Make room.")
+            return troubles.trouble_letter(operator, low, _DEADLINE, 0)
         case MailKind.APPLICATION:
             return accounts.application_letter(operator, 1, _REGISTRATION, f"{settings.site.url}/account")
         case MailKind.ACCOUNT:

@@ -2,6 +2,7 @@
 
 from datetime import date, datetime
 
+from cameo_ops.domain.troubles import Trouble
 from cameo_ops.mail.letter import Letter, MailKind
 from cameo_ops.store.database import storable
 
@@ -21,3 +22,9 @@ def library_letter(operator: str, round_name: str, cause: str, last_chance: date
 def missed_week_letter(operator: str, week: date) -> Letter:
     key = f"{MailKind.MISSED_WEEK}:{week}"
     return Letter(MailKind.MISSED_WEEK, key, operator, f"Week {week} has no blind call", {"week": week})
+
+
+def trouble_letter(operator: str, trouble: Trouble, since: datetime, reminder: int) -> Letter:
+    key = f"{MailKind.TROUBLE}:{trouble.name}:{since.isoformat()}:{reminder}"
+    context = {"seen": trouble.seen, "remedy": trouble.remedy.replace("`", ""), "since": f"{since:%F %R}"}
+    return Letter(MailKind.TROUBLE, key, operator, f"Trouble: {trouble.name}", context)

@@ -1,0 +1,166 @@
+"""Backups of a whole home. Each is a dated folder, and all in one place share one copy of the file store."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from cameo_ops.domain.errors import CameoError, InputError
+from cameo_ops.local import dumps
+from cameo_ops.local.database import has_database, local_services, with_databases
+from cameo_ops.local.following import Report
+from cameo_ops.local.home import private_folder, set_live_since, write_private
+from cameo_ops.local.service import only_service
+from cameo_ops.settings import FILE_NAME, Settings, load_settings
+from cameo_ops.steps.services import Services, now, open_services
+from cameo_ops.store.database import SCHEMA, connect, migrate, public_url, require_known
+from cameo_ops.store.files import TRANSFERS, FileStore
+from cameo_ops.store.pruning import PRUNING_LOCK, is_pruned
+from cameo_ops.store.tables import file, pulse
+from cameo_ops.store.tables.upkeep import Pulse
+
+FORMAT = 1
+_MANIFEST, _HASHES, _OURS, _AIRFLOW = "backup.json", "files.txt", "cameo.dump", "airflow.dump"
+_NOT_COPIED = ("postgres", "files", "cache", "logs", "run")  # dumped, listed by hash, or of this machine alone
+
+
+@dataclass(frozen=True)
+class Copied:
+    backup: Path
+    files: int
+    new_files: int
+    damaged: list[str]  # hashes of files that are missing, or no longer what was stored
+
+
+def back_up(settings: Settings, place: Path, report: Report) -> Copied:
+    """The service may run meanwhile. A backup gets its name only when it is whole."""
+    if place.is_relative_to(settings.home) or settings.home.is_relative_to(place):
+        raise InputError(f"{place} and the home, {settings.home}, must not lie in one another")
+    backup = private_folder(place) / f"{now():%Y-%m-%dT%H%M%S.%f}Z"
+    partial = private_folder(backup.with_name(f"{backup.name}.partial"))
+    with local_services(settings) as services, ExitStack() as stack:
+        stack.callback(shutil.rmtree, partial, ignore_errors=True)
+        turn = stack.enter_context(services.engine.connect())
+        turn.execute(sa.select(sa.func.pg_advisory_xact_lock_shared(PRUNING_LOCK)))
+        report("Dumping the databases")
+        # Airflow's first: if it is the older of the two, a task runs again, which is safe. Otherwise one is left out.
+        dumps.dump(settings, _airflow_database(services, stack), partial / _AIRFLOW)
+        with services.snapshot() as db:
+            dumps.dump(settings, services.engine, partial / _OURS, db.scalar(sa.select(sa.func.pg_export_snapshot())))
+            hashes = db.scalars(sa.select(file.c.sha256).where(~is_pruned(file.c.sha256)).order_by(file.c.sha256)).all()
+        report(f"Copying what is new of {len(hashes):,} files")
+        new, damaged = _copy(hashes, services.files, FileStore(str(private_folder(place / "files"))))
+        _copy_home(services, partial)
+        (partial / _HASHES).write_text("".join(f"{sha256}\n" for sha256 in hashes))
+        live_since = settings.live_since and str(settings.live_since)
+        write_private(partial / _MANIFEST, json.dumps({"format": FORMAT, "schema": SCHEMA, "live_since": live_since}))
+        partial.rename(backup)
+    return Copied(backup, len(hashes), new, damaged)
+
+
+def restore(home: Path, place: Path, report: Report) -> Copied:
+    """Our database comes last, so an interrupted restore can simply be run again."""
+    backup = _latest(place)
+    live_since = _read_manifest(backup)
+    hashes = (backup / _HASHES).read_text().split()
+    with only_service(home), ExitStack() as stack:
+        if has_database(settings := load_settings(home)):
+            _require_empty(stack.enter_context(with_databases(settings)))  # before anything is written
+        has_only_defaults = settings.model_dump(exclude={"home"}) == Settings(home=home).model_dump(exclude={"home"})
+        if has_only_defaults and (backup / FILE_NAME).exists():
+            write_private(home / FILE_NAME, (backup / FILE_NAME).read_text("utf-8-sig"))
+        settings = stack.enter_context(with_databases(load_settings(home)))
+        _require_empty(settings)
+        services = stack.enter_context(open_services(settings))
+        report(f"Copying {len(hashes):,} files")
+        new, damaged = _copy(hashes, FileStore(str(backup.parent / "files")), services.files)
+        if (backup / "home").exists():
+            shutil.copytree(backup / "home", home, dirs_exist_ok=True)
+        if live_since and not services.settings.live_since:
+            set_live_since(home, live_since)
+        report("Loading the databases")
+        if dumps.is_empty(airflow := _airflow_database(services, stack)):
+            dumps.load(services.settings, airflow, backup / _AIRFLOW)
+        else:
+            report("Airflow's database is not empty, and is left as it is")
+        dumps.load(services.settings, services.engine, backup / _OURS)
+        migrate(services.engine)
+        with services.engine.begin() as db:
+            db.execute(sa.delete(pulse).filter_by(name=Pulse.COURIER))  # that of the old home
+    return Copied(backup, len(hashes), new, damaged)
+
+
+def _copy_home(services: Services, backup: Path) -> None:
+    home = private_folder(services.settings.home)
+    left_out = {services.files.folder, *(home / name for name in (*_NOT_COPIED, FILE_NAME))}
+
+    def ignored(folder: str, names: list[str]) -> list[str]:
+        """Links too: Airflow keeps one to its latest logs, by this home's path."""
+        return [name for name in names if (path := Path(folder, name)) in left_out or path.is_symlink()]
+
+    shutil.copytree(home, backup / "home", ignore=ignored)
+    if (home / FILE_NAME).exists():
+        shutil.copy(home / FILE_NAME, backup)
+
+
+def _airflow_database(services: Services, stack: ExitStack) -> sa.Engine:
+    engine = connect(services.settings.database.airflow_url.get_secret_value())
+    stack.callback(engine.dispose)
+    return engine
+
+
+def _copy(hashes: Sequence[str], source: FileStore, destination: FileStore) -> tuple[int, list[str]]:
+    """Checks each against its hash. A damaged one must not cost the rest."""
+    copied, damaged = [], []
+
+    def copy_share(share: Sequence[str]) -> None:
+        for sha256 in (sha256 for sha256 in share if not destination.has(sha256)):
+            try:
+                packed = source.get_both(sha256)[1]
+            except (FileNotFoundError, CameoError):
+                damaged.append(sha256)
+            else:
+                destination.write(sha256, packed)
+                copied.append(sha256)
+
+    with ThreadPoolExecutor(TRANSFERS) as pool:
+        list(pool.map(copy_share, (hashes[start::TRANSFERS] for start in range(TRANSFERS))))
+    return len(copied), sorted(damaged)
+
+
+def _latest(place: Path) -> Path:
+    manifests = [*sorted(place.glob(f"*Z/{_MANIFEST}")), *place.glob(_MANIFEST)]
+    if not manifests:
+        raise InputError(
+            f"{place} holds no backup. Name the folder that `cameo backup` was given, or a dated one in it"
+        )
+    return manifests[-1].parent
+
+
+def _read_manifest(backup: Path) -> date | None:
+    """Returns `live_since`."""
+    if missing := [name for name in (_HASHES, _OURS, _AIRFLOW, "../files") if not (backup / name).exists()]:
+        raise InputError(f"the backup {backup} lacks {', '.join(missing)}")
+    try:
+        manifest = json.loads((backup / _MANIFEST).read_bytes())
+        if manifest["format"] > FORMAT:
+            raise CameoError(f"{backup} was written by a newer cameo-ops. Install that")
+        require_known(manifest["schema"], str(backup))
+        return manifest["live_since"] and date.fromisoformat(manifest["live_since"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{backup / _MANIFEST} is damaged: {error!r}") from None
+
+
+def _require_empty(settings: Settings) -> None:
+    with open_services(settings) as services:
+        if not dumps.is_empty(services.engine):
+            raise InputError(
+                f"{public_url(services.engine)} is not empty, and is left alone. Set CAMEO_HOME to a new folder, "
+                f"or name empty databases in {settings.home / FILE_NAME}"
+            )
