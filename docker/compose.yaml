@@ -172,7 +172,7 @@ services:
 
   courier:
     <<: *cameo
-    command: python -m cameo_ops.courier
+    command: python -P -m cameo_ops.courier
     stop_grace_period: 2m
     ports:
       - 127.0.0.1:2525:2525
@@ -182,7 +182,7 @@ services:
 
   site:
     <<: *cameo
-    command: python -m cameo_ops.site
+    command: python -P -m cameo_ops.site
     ports:
       - 127.0.0.1:8000:8000
     healthcheck:

@@ -57,7 +57,7 @@ def test_the_manual_gives_a_labs_own_airflow_the_same_tuning():
 
 def test_systemd_takes_the_unit(tmp_path):
     analyze = shutil.which("systemd-analyze") or pytest.skip("systemd is not installed")
-    text = (CHECKOUT / "systemd/cameo-ops.service").read_text()
+    text = (CHECKOUT / "deploy/cameo-ops.service").read_text()
     installed = re.sub(r"(?<=ExecStart=)\S+/bin", str(Path(sys.executable).parent), text)
     (tmp_path / "cameo-ops.service").write_text(installed)
     assert "cameo-ops.service" not in run(analyze, "verify", tmp_path / "cameo-ops.service").stderr

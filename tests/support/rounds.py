@@ -79,15 +79,15 @@ def rows(services, table, **values):
         return db.execute(sa.select(table).filter_by(**values).order_by(*table.primary_key)).all()
 
 
-def request_of(services, server, target=1):
+def request_of(services, server, target=1, **values):
     (registered,) = rows(services, tables.server, name=server)
-    (request,) = rows(services, tables.request, server=registered.id, target=target)
+    (request,) = rows(services, tables.request, server=registered.id, target=target, **values)
     return request
 
 
-def answer(services, server, *models, target=1):
+def answer(services, server, *models, target=1, **values):
     mail = reply(*((f"model_{rank}.pdb", data) for rank, data in enumerate(models, 1)))
-    intake.receive(services, request_of(services, server, target).id, mail.as_bytes(), "smtp")
+    intake.receive(services, request_of(services, server, target, **values).id, mail.as_bytes(), "smtp")
 
 
 def close_and_score(services, round_name=ROUND, number=1):
