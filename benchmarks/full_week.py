@@ -1,6 +1,6 @@
 """A live week at full scale, through the real DAG: 150 targets, 40 servers and five models each. Linux only.
 
-Usage: CAMEO_TEST_DATA=... python -m benchmarks.full_week [--targets 150] [--servers 40]
+Usage: CAMEO_TEST_DATA=... python -m benchmarks.full_week [--targets 150] [--large 4] [--servers 40]
 
 The servers take their requests over HTTP and answer by SMTP. From the release to the last mail, the CPU time of every
 process of the service, PostgreSQL's included, is held against that of `cameo score --pairs` on the same models. That
@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, suppress
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
@@ -124,12 +125,12 @@ def bare_cpu_seconds(folder: Path) -> float:
     return many + (many - few) / (len(tenth) - len(single)) * (len(pairs) - len(tenth))
 
 
-def play(scratch: Path, archive: Path, targets: int, servers: int) -> None:
+def play(scratch: Path, archive: Path, targets: int, large: int, servers: int) -> None:
     home, week = scratch / "home", this_week()
     os.environ["CAMEO_HOME"] = str(home)
     old = {"1zz1": demo_file("2pcb")}
     templates = write_mirror(scratch / "pdb", {"1zz1": (old["1zz1"], week.replace(2000, 1, 1))})
-    entries = choose_entries(archive, templates, targets, week, scratch)
+    entries = choose_entries(archive, templates, targets, large, week, scratch)
     with ExitStack() as stack:
         wwpdb, web, mailbox = map(stack.enter_context, (StandIn(), WebServer(), mail_server()))
         wwpdb.release(old, week.replace(2000, 1, 1))
@@ -163,7 +164,7 @@ def play(scratch: Path, archive: Path, targets: int, servers: int) -> None:
             db.execute(sa.update(tables.call).values(closes_at=now()))
         wait_for(services, "release.wait")
 
-        wwpdb.release(entries, now().date())
+        wwpdb.release(entries, now().date() + timedelta(days=1))  # one dated before the deadline would not count
         before, released_at = cpu_seconds(home), now()
         peaks = watch_until_mailed(services)
         spent = {part: seconds - before.get(part, 0) for part, seconds in cpu_seconds(home).items()}
@@ -193,11 +194,12 @@ def report(services, released_at, mails: int, peaks: dict[str, int], stored: np.
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--targets", type=int, default=150)
+    parser.add_argument("--large", type=int, default=4, help="how many of them have 6,000 to 60,000 atoms")
     parser.add_argument("--servers", type=int, default=40)
     options = parser.parse_args()
     data = os.environ.get("CAMEO_TEST_DATA") or sys.exit("Set CAMEO_TEST_DATA to the folder with pdb-sample.")
     with tempfile.TemporaryDirectory() as scratch:
-        play(Path(scratch), Path(data, "pdb-sample/archive").resolve(), options.targets, options.servers)
+        play(Path(scratch), Path(data, "pdb-sample/archive").resolve(), options.targets, options.large, options.servers)
 
 
 if __name__ == "__main__":

@@ -11,11 +11,11 @@ import numpy as np
 from benchmarks.scoring_common import CAMEO
 from tests.support.wwpdb import entry_file, prerelease_files
 
-_MOST_ATOMS = 60_000
+_LARGE_ATOMS, _MOST_ATOMS = 6_000, 60_000
 
 
-def choose_entries(archive: Path, templates: Path, count: int, week, scratch: Path) -> list[Path]:
-    """Of those that selection takes, evenly from the smallest to the largest."""
+def choose_entries(archive: Path, templates: Path, count: int, large: int, week, scratch: Path) -> list[Path]:
+    """Of those that selection takes, evenly by size among the large, and among the rest."""
     with (archive / "index.tsv").open() as table:
         listed = [row for row in csv.DictReader(table, delimiter="\t") if int(row["assembly_sizes"].split(",")[0]) < 60]
     is_sharp = {row["id"] for row in listed if float(row["resolution"] or 0) <= 4.5}
@@ -29,7 +29,9 @@ def choose_entries(archive: Path, templates: Path, count: int, week, scratch: Pa
         for path in (paths[line["pdb_id"].lower()] for line in lines if line["selected"])
     }
     ordered = sorted((path for path in atoms if atoms[path] <= _MOST_ATOMS), key=atoms.get)
-    chosen = [ordered[round(place)] for place in np.linspace(0, len(ordered) - 1, count)]
+    first_large = sum(atoms[path] <= _LARGE_ATOMS for path in ordered)
+    places = *np.linspace(0, first_large - 1, count - large), *np.linspace(first_large, len(ordered) - 1, large)
+    chosen = [ordered[round(place)] for place in places]
     sizes = [atoms[path] for path in chosen]
     print(f"{len(set(chosen))} targets of {sizes[0]:,} to {sizes[-1]:,} atoms; median {np.median(sizes):,.0f}", end="")
     print(f", mean {np.mean(sizes):,.0f}", flush=True)

@@ -17,5 +17,5 @@ class CameoPlugin(AirflowPlugin):
             "url_route": "cameo-round",
             "href": page_url("/runs/{DAG_ID}/{RUN_ID}"),
         },
-        {"name": "Server health", "destination": "nav", "url_route": "cameo-servers", "href": page_url("/servers")},
+        {"name": "Servers", "destination": "nav", "url_route": "cameo-servers", "href": page_url("/servers")},
     ]

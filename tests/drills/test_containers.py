@@ -17,7 +17,7 @@ from tests.support.wwpdb import demo_file
 pytestmark = [pytest.mark.drill, pytest.mark.timeout(2400)]
 
 TARGETS = [demo_file(name) for name in ("1lfm", "2f91", "2pwz", "4zhl", "1cet", "1npm")]
-CREATE = ("round", "create", "spread", *map(str, TARGETS), "--archive", str(DATA / "templates"), "--offline")
+CREATE = ("round", "create", "spread", *map(str, TARGETS), "--archive", str(DATA / "templates"), "--cutoff", "none")
 PARTS = ("api-server", "scheduler", "dag-processor", "triggerer", "worker", "scorer.1", "scorer.2", "courier", "site")
 
 

@@ -201,7 +201,7 @@ def test_a_live_week(test_data, home, tmp_path, new_database, mailbox, browser):
         page.get_by_role("link", name="Round", exact=True).click()
         cells = page.frame_locator("iframe").get_by_role("row").filter(has_text="1AKI")
         expect(cells).to_contain_text("server_unreachable", timeout=90_000)
-        page.get_by_role("link", name="Server health").click()
+        page.get_by_role("link", name="Servers", exact=True).click()
         expect(page.frame_locator("iframe").get_by_role("row").filter(has_text="dead@")).to_contain_text("down")
         for path in ("servers", f"runs/{DAG}/{run}"):
             assert httpx.get(f"{airflow.url}/cameo/{path}").status_code == 401

@@ -90,7 +90,7 @@ class Chart:
             )
             dash, colour = _DASHES[place // len(COLOURS) % len(_DASHES)], COLOURS[place % len(COLOURS)]
             drawn.append({"series": series, "dots": dots, "path": path, "colour": colour, "dash": dash})
-        legend = drawn if len(drawn) > 1 else []
+        legend = drawn if len(drawn) > 1 or any(series.has_line for series in self.series) else []
         legend_top = bottom + (52 if self.x.label else 38)
         height = legend_top + 16 * math.ceil(len(legend) / 2) - 8
         frame = {"left": left, "right": right, "top": top, "bottom": bottom, "width": WIDTH, "height": height}
