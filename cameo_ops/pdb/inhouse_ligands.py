@@ -21,12 +21,11 @@ from cameo_ops.scoring.ligands.graphs import Graph, correspondences
 from cameo_ops.structure.arrays import Floats
 from cameo_ops.structure.components import component
 from cameo_ops.structure.files import StructureFile
-from cameo_ops.structure.ligands import Contents
+from cameo_ops.structure.ligands import BOND_ORDERS, Contents
 from cameo_ops.structure.molecules import CARBON, Molecule
 
 _LEAST_RESOLVED = 0.5  # of a compound's atoms, unless the table names the residue
 _CONTACT, _CLASH, _TO_HYDROGEN = 6.0, 2.0, 1.25  # Å
-_ORDERS = {"sing": 1, "doub": 2, "trip": 3}
 
 
 @dataclass
@@ -207,7 +206,7 @@ def _stated_orders(molecule: Molecule, file: StructureFile) -> Orders:
         for row in file.block.find("_chem_comp_bond.", ["comp_id", "atom_id_1", "atom_id_2", "value_order"]):
             if row.str(0) == molecule.component and row.str(1) in position and row.str(2) in position:
                 a, b = sorted((position[row.str(1)], position[row.str(2)]))
-                orders[a, b] = _ORDERS.get(row.str(3)[:4].lower(), 0)
+                orders[a, b] = BOND_ORDERS.get(row.str(3)[:4].lower(), 0)
     else:
         for (a, b), times in Counter(map(tuple, molecule.bonds.tolist())).items():
             orders[min(a, b), max(a, b)] = times

@@ -34,7 +34,7 @@ class Funnel:
 
 def funnel(db: sa.Connection, round_name: str) -> Funnel:
     reasons = db.scalars(sa.select(entry.c.reason).where(entry.c.round == round_name)).all()
-    first = [prediction for prediction in round_results(db, round_name) if prediction.model == 1]
+    first = round_results(db, round_name, ranks=1)
     return Funnel(
         round=round_name,
         entries=len(reasons),

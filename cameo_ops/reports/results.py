@@ -11,7 +11,7 @@ from cameo_ops.domain.ids import short_pdb_id, target_name
 from cameo_ops.domain.ligands import Relevance, ScoredLigand, basis_of, ligand_means
 from cameo_ops.domain.measures import HEADLINES, Group, label_of
 from cameo_ops.domain.reasons import EvaluationReason, FileReason, ReplyReason, RequestReason
-from cameo_ops.domain.rounds import RequestState
+from cameo_ops.domain.rounds import MAX_MODELS, RequestState
 from cameo_ops.domain.scores import LIGAND_MEANS, LIGAND_SCORES, SCORES
 from cameo_ops.store import queries
 from cameo_ops.store.pruning import lacks_a_file
@@ -72,24 +72,28 @@ class Prediction:
 
 
 def round_results(
-    db: sa.Connection, round_name: str, relevance: Relevance | None = None, number: int | None = None
+    db: sa.Connection,
+    round_name: str,
+    relevance: Relevance | None = None,
+    number: int | None = None,
+    ranks: int = MAX_MODELS,
 ) -> list[Prediction]:
     """By target, server name, call and rank, for all targets or that of this number.
 
-    Given which ligands are relevant, also the ligands and their means.
+    Given which ligands are relevant, also the ligands and their means. Models past `ranks` are left out.
     """
     queries.get_round(db, round_name)
-    models, refusals = _counted_models(db, round_name, number), _refusals(db, round_name, number)
+    models, refusals = _counted_models(db, round_name, number, ranks), _refusals(db, round_name, number)
     known = list(_versions(models))
     newest = {
         score.name: max((versions.get(score.name, 0) for versions in known), default=0)
         for score in (*SCORES, *LIGAND_SCORES)
     }
-    ligands = round_ligands(db, round_name, relevance, number) if relevance else {}
+    ligands = round_ligands(db, round_name, relevance, number, ranks) if relevance else {}
     predictions = []
     for asked in _requests(db, round_name, number):
         counted, refused = models.get(asked.id, {}), refusals.get(asked.id, {})
-        for rank in sorted({1, *counted, *refused}):
+        for rank in sorted(rank for rank in {1, *counted, *refused} if rank <= ranks):
             prediction = Prediction(
                 round=round_name,
                 target=target_name(round_name, asked.target),
@@ -167,11 +171,12 @@ def _with_ligands(prediction: Prediction, stored: list[ScoredLigand]) -> Predict
 
 
 def round_ligands(
-    db: sa.Connection, round_name: str, relevance: Relevance, number: int | None = None
+    db: sa.Connection, round_name: str, relevance: Relevance, number: int | None = None, ranks: int = MAX_MODELS
 ) -> dict[int | None, list[ScoredLigand]]:
     """By current evaluation."""
     counted = queries.counted_models(round_name, number)
-    current = sa.select(evaluation.c.id).where(evaluation.c.is_current, evaluation.c.model.in_(sa.select(counted.c.id)))
+    wanted = sa.select(counted.c.id).where(counted.c.rank <= ranks)
+    current = sa.select(evaluation.c.id).where(evaluation.c.is_current, evaluation.c.model.in_(wanted))
     ligands: dict[int | None, list[ScoredLigand]] = defaultdict(list)
     for row in db.execute(sa.select(ligand).where(ligand.c.evaluation.in_(current)).order_by(ligand.c.number)):
         values = {score.name: row._mapping[score.name] for score in LIGAND_SCORES}
@@ -240,15 +245,17 @@ def _all_requests(db: sa.Connection, round_name: str, number: int | None) -> Ite
     )
 
 
-def _counted_models(db: sa.Connection, round_name: str, number: int | None) -> dict[int, dict[int, Row]]:
-    """By request and rank, each with its current evaluation if it has one."""
+def _counted_models(db: sa.Connection, round_name: str, number: int | None, ranks: int) -> dict[int, dict[int, Row]]:
+    """By request and rank. Those of the first `ranks` come with their current evaluation, if they have one."""
     counted = queries.counted_models(round_name, number)
     models: dict[int, dict[int, Row]] = defaultdict(dict)
     for row in db.execute(
         sa.select(counted.c.request, counted.c.rank, counted.c.id.label("model_id"), evaluation, scorer.c.versions)
         .add_columns(lacks_a_file(counted).label("is_pruned"))
         .select_from(counted)
-        .outerjoin(evaluation, (evaluation.c.model == counted.c.id) & evaluation.c.is_current)
+        .outerjoin(
+            evaluation, (evaluation.c.model == counted.c.id) & evaluation.c.is_current & (counted.c.rank <= ranks)
+        )
         .outerjoin(scorer, scorer.c.id == evaluation.c.scorer)
     ):
         models[row.request][row.rank] = row

@@ -16,11 +16,11 @@ from cameo_ops.settings import Settings
 from cameo_ops.steps.intake import receive_files
 from cameo_ops.steps.isolation import Worker
 from cameo_ops.steps.library import template_source
-from cameo_ops.steps.local_runs import give_up, is_open
+from cameo_ops.steps.local_runs import give_up, is_open, read_requests
 from cameo_ops.steps.servers import add_server, update_profile
 from cameo_ops.steps.services import Services
 from cameo_ops.store import queries
-from cameo_ops.store.tables import entry, request, server, target
+from cameo_ops.store.tables import server
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +73,7 @@ def run_baselines(services: Services, round_name: str, request_ids: Sequence[int
             log.warning("The baselines cannot run: %s", error)
             give_up(services, request_ids, f"there are no templates: {error}")
             return
-        for asked in _requests(services, request_ids):
+        for asked in read_requests(services, request_ids):
             if not is_open(services, asked.id):
                 continue
             sequences = [polymer.sequence for polymer in queries.target_polymers(asked)]
@@ -85,15 +85,3 @@ def run_baselines(services: Services, round_name: str, request_ids: Sequence[int
                 files, note = {}, f"the builder failed: {error}"
             receive_files(services, asked.id, files, "baseline", note)
             log.info("%s, %s: %s", target_name(round_name, asked.target), asked.name, note)
-
-
-def _requests(services: Services, request_ids: Sequence[int]) -> Sequence[queries.Row]:
-    with services.engine.connect() as db:
-        return db.execute(
-            sa.select(request.c.id, request.c.target, server.c.name, entry.c.ligands, *queries.POLYMER_COLUMNS)
-            .join(server, server.c.id == request.c.server)
-            .join(target, queries.REQUEST_TARGET)
-            .join(entry, queries.TARGET_ENTRY)
-            .where(request.c.id.in_(request_ids))
-            .order_by(request.c.target, request.c.server)
-        ).all()

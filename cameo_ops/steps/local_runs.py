@@ -12,7 +12,7 @@ from cameo_ops.domain.rounds import MAX_BATCHES, RequestState
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
-from cameo_ops.store.tables import call, request, server_version
+from cameo_ops.store.tables import call, entry, request, server, server_version, target
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +44,19 @@ def plan_runs(services: Services, round_name: str, *, of_quality: bool = False) 
         batches += [Batch(kind, ids[start : start + size]) for start in range(0, len(ids), size)]
     log.info("%d requests are for baselines and programs, in %d tasks", len(pending), len(batches))
     return batches
+
+
+def read_requests(services: Services, request_ids: Sequence[int]) -> Sequence[queries.Row]:
+    """Target by target, with the server's `name`, the entry's `ligands` and the target's polymers."""
+    with services.engine.connect() as db:
+        return db.execute(
+            sa.select(request, server.c.name, entry.c.ligands, *queries.POLYMER_COLUMNS)
+            .join(server, server.c.id == request.c.server)
+            .join(target, queries.REQUEST_TARGET)
+            .join(entry, queries.TARGET_ENTRY)
+            .where(request.c.id.in_(request_ids))
+            .order_by(request.c.target, request.c.id)
+        ).all()
 
 
 def is_open(services: Services, request_id: int) -> bool:

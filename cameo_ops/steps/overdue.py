@@ -12,7 +12,7 @@ from cameo_ops.reports.mails.digest import digest_key
 from cameo_ops.steps.evaluations import has_owed
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.subscriptions import switched_off
-from cameo_ops.store.queries import Row, calls_of, find_round
+from cameo_ops.store.queries import Row, calls_of, find_round, of_call
 from cameo_ops.store.tables import call, evaluation, outbox, reference, target
 
 _RECENT = 4 * WEEK
@@ -54,7 +54,8 @@ def _after_the_deadline(services: Services, db: sa.Connection, due: Row, cutoff:
         return "references", "still waits for its references"
     if has_owed(db, due.round):
         return "scoring", "has models to score, and scoring stands still"
-    if due.mails_participants and MailKind.DIGEST not in switched_off(services, services.settings.smtp.operator):
+    has_digest = due.mails_participants and db.scalar(sa.select(sa.exists().where(of_call(due))))
+    if has_digest and MailKind.DIGEST not in switched_off(services, services.settings.smtp.operator):
         return "mails", "is scored, but its mails are not written"
     return None
 

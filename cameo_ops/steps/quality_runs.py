@@ -6,8 +6,6 @@ from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
-import sqlalchemy as sa
-
 from cameo_ops.baselines.quality import POTENTIAL
 from cameo_ops.baselines.quality.conservation import Information, conservation_errors
 from cameo_ops.baselines.quality.potential import shipped_potential
@@ -18,18 +16,17 @@ from cameo_ops.participants.judged_models import write_model
 from cameo_ops.pdb.download import DownloadError
 from cameo_ops.steps.intake import receive_files
 from cameo_ops.steps.library import template_source
-from cameo_ops.steps.local_runs import give_up, is_open
+from cameo_ops.steps.local_runs import give_up, is_open, read_requests
 from cameo_ops.steps.services import Services
 from cameo_ops.store import queries
 from cameo_ops.store.estimates import judged_file
-from cameo_ops.store.tables import entry, request, server, target
 
 log = logging.getLogger(__name__)
 
 
 def run_estimators(services: Services, round_name: str, request_ids: Sequence[int]) -> None:
     """They read only the copies that we wrote, and so need no child process. Each sequence is searched once."""
-    requests = _requests(services, request_ids)
+    requests = read_requests(services, request_ids)
     with ExitStack() as stack:
         search = cache(lambda: _open_search(services, round_name, stack))
         for asked in requests:
@@ -60,15 +57,3 @@ def _open_search(services: Services, round_name: str, stack: ExitStack) -> Infor
     else:
         database = template_source(services, round_name).view().proteins
     return stack.enter_context(open_search(settings.conservation_engine, database))
-
-
-def _requests(services: Services, request_ids: Sequence[int]) -> Sequence[queries.Row]:
-    with services.engine.connect() as db:
-        return db.execute(
-            sa.select(request.c.id, request.c.judged_model, server.c.name, *queries.POLYMER_COLUMNS)
-            .join(server, server.c.id == request.c.server)
-            .join(target, queries.REQUEST_TARGET)
-            .join(entry, queries.TARGET_ENTRY)
-            .where(request.c.id.in_(request_ids))
-            .order_by(request.c.target, request.c.id)
-        ).all()

@@ -21,7 +21,7 @@ _CAPS = frozenset({"ACE", "NH2", "NME"})
 _LINKS = ((b"C", b"N"), (b"O3'", b"P"))
 _LONGEST_LINK = 2.0  # Å
 _HYDROGENS = (gemmi.Element("H").atomic_number, 119)  # gemmi's code for deuterium follows the last element
-_ORDERS = {"sing": 1, "doub": 2, "trip": 3}
+BOND_ORDERS = {"sing": 1, "doub": 2, "trip": 3}
 # Of an atom and of a component. No molecule has as many, and each copy of a ligand would go through them all.
 _MOST_PARTNERS, _MOST_BONDS = 32, 4 * MAX_LIGAND_ATOMS
 
@@ -173,6 +173,8 @@ def _described(block: gemmi.cif.Block, atoms: Atoms) -> tuple[dict[str, list[_Bo
     for index, component in enumerate(table.column(0) if table and components - _WATERS else ()):
         if component in components:
             row = table[index]
-            bonds[component].append((row.str(1), row.str(2), _ORDERS.get(row.str(3).lower(), 0) if row.has(3) else 0))
+            bonds[component].append(
+                (row.str(1), row.str(2), BOND_ORDERS.get(row.str(3).lower(), 0) if row.has(3) else 0)
+            )
     distinct = {component: list(dict.fromkeys(listed))[:_MOST_BONDS] for component, listed in bonds.items()}
     return distinct, {row.str(0): row.str(1) for row in block.find("_chem_comp.", ["id", "pdbx_smiles"]) if row.str(1)}

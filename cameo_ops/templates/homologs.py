@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 from pyhmmer import easel, plan7
 
@@ -11,7 +10,7 @@ from cameo_ops.templates.alignment import standard_letters
 
 MAX_E_VALUE = 1e-3
 _LONGEST_SEQUENCE = 100_000  # HMMER's own limit
-_ALPHABET = easel.Alphabet.amino()
+ALPHABET = easel.Alphabet.amino()
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class HomologSearch:
     def __init__(self, proteins: Sequence[str]) -> None:
         self._proteins = proteins
         self._block: easel.DigitalSequenceBlock[easel.AA] = easel.DigitalSequenceBlock(
-            _ALPHABET, (_digitize(str(i), protein) for i, protein in enumerate(proteins) if _is_searchable(protein))
+            ALPHABET, (digitize(str(i), protein) for i, protein in enumerate(proteins) if _is_searchable(protein))
         )
         self.search = lru_cache(maxsize=256)(self._search)  # several predictors ask about the same target
 
@@ -33,8 +32,8 @@ class HomologSearch:
         """The hits, best first."""
         if not (self._block and _is_searchable(query)):
             return ()
-        pipeline = plan7.Pipeline(_ALPHABET, E=MAX_E_VALUE)  # not shared: it holds the state of one search
-        hits = pipeline.search_seq(_digitize("query", query), self._block)
+        pipeline = plan7.Pipeline(ALPHABET, E=MAX_E_VALUE)  # not shared: it holds the state of one search
+        hits = pipeline.search_seq(digitize("query", query), self._block)
         return tuple(Hit(self._proteins[int(hit.name)], hit.score, _covered(hit) / len(query)) for hit in hits.reported)
 
 
@@ -48,5 +47,5 @@ def _is_searchable(sequence: str) -> bool:
     return 0 < len(sequence) <= _LONGEST_SEQUENCE
 
 
-def _digitize(name: str, sequence: str) -> "easel.DigitalSequence[Any]":
-    return easel.TextSequence(name=name, sequence=standard_letters(sequence)).digitize(_ALPHABET)
+def digitize(name: str, sequence: str) -> "easel.DigitalSequence[easel.AA]":
+    return easel.TextSequence(name=name, sequence=standard_letters(sequence)).digitize(ALPHABET)

@@ -13,13 +13,12 @@ from pyhmmer import easel, plan7
 from cameo_ops.baselines.quality.conservation import Information
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.structure.arrays import Floats
-from cameo_ops.templates.alignment import standard_letters
+from cameo_ops.templates.homologs import ALPHABET, digitize
 from cameo_ops.templates.programs import run, write_fasta
 
 ITERATIONS = 3
 E_VALUE = 1e-10
 
-_ALPHABET = easel.Alphabet.amino()
 _LONGEST_SEQUENCE = 100_000  # HMMER's own limit
 _PSSM_COLUMNS = 44  # position, letter, 20 scores, 20 percentages, information, weight
 
@@ -30,7 +29,7 @@ def open_search(engine: str, database: Path | Sequence[str]) -> Iterator[Informa
     if engine == "pyhmmer":
         proteins = _read_fasta(database) if isinstance(database, Path) else database
         block = easel.DigitalSequenceBlock(
-            _ALPHABET, (_digitize(str(i), one) for i, one in enumerate(proteins) if 0 < len(one) <= _LONGEST_SEQUENCE)
+            ALPHABET, (digitize(str(i), one) for i, one in enumerate(proteins) if 0 < len(one) <= _LONGEST_SEQUENCE)
         )
         yield cache(partial(_by_jackhmmer, block))
         return
@@ -46,14 +45,10 @@ def _read_fasta(path: Path) -> Iterator[str]:
         raise CameoError(f"conservation_sequences under [quality]: {path} is no readable FASTA file: {error}") from None
 
 
-def _digitize(name: str, sequence: str) -> "easel.DigitalSequence[easel.AA]":
-    return easel.TextSequence(name=name, sequence=standard_letters(sequence)).digitize(_ALPHABET)
-
-
 def _by_jackhmmer(block: "easel.DigitalSequenceBlock[easel.AA]", sequence: str) -> Floats:
     """The relative entropy of each match state. As with PSI-BLAST, the profile is that of the last round."""
-    pipeline = plan7.Pipeline(_ALPHABET, E=E_VALUE, incE=E_VALUE, incdomE=1e-3)
-    *_, last = islice(pipeline.iterate_seq(_digitize("query", sequence), block), ITERATIONS)
+    pipeline = plan7.Pipeline(ALPHABET, E=E_VALUE, incE=E_VALUE, incdomE=1e-3)
+    *_, last = islice(pipeline.iterate_seq(digitize("query", sequence), block), ITERATIONS)
     emissions = np.asarray(last.hmm.match_emissions, np.float64)[1:]  # type: ignore[attr-defined]
     return np.sum(emissions * np.log2(emissions / np.asarray(pipeline.background.residue_frequencies)), axis=1)
 

@@ -134,7 +134,9 @@ def read_standings(db: sa.Connection, of: Row, relevance: Relevance) -> Standing
     }
     predictions = [one for one in round_results(db, of.round, relevance) if one.call in alike]
     earlier = [
-        Week.of(past.round, (one for one in round_results(db, past.round, relevance) if one.call == past.number))
+        Week.of(
+            past.round, (one for one in round_results(db, past.round, relevance, ranks=1) if one.call == past.number)
+        )
         for past in (_earlier_calls(db, of) if of.is_blind else ())
     ]
     return Standings(
