@@ -63,6 +63,7 @@ def summarise(outcomes: list[Outcome]) -> None:
         "kills": f"{len(kills)}: {dict(Counter(victim for victim, _ in kills).most_common())}",
         "kills while a task ran": sum(bool(tasks) for _, tasks in kills),
         "most tries of one task": max(one.most_tries for one in outcomes),
+        "sweeps for a failed run": sum(one.sweeps for one in outcomes),
         "failures of wwPDB": sum(one.wwpdb_faults for one in outcomes),
         "replies put off with a 4xx": sum(one.replies_put_off for one in outcomes),
         "replies acknowledged": sum(one.record.acknowledged for one in outcomes),

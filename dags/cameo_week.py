@@ -27,7 +27,8 @@ Clear any task, or the whole run, at any time. No request or mail is repeated an
 ### When something is wrong
 
 After a task's fifth failure the operator gets a mail. A backfill then gives up, while a live week tries on every
-quarter of an hour. Should its run fail all the same, `cameo_sweep` clears it; to be rid of it, mark it as a success.
+quarter of an hour, unless it has been cleared.
+Should its run fail all the same, `cameo_sweep` clears it; to be rid of it, mark it as a success.
 `cameo status` shows the round's counts and reasons, and `cameo doctor` tests every connection.
 
 - **prerelease.wait logs "refused".** wwPDB still serves old or half-updated files. It looks again by itself.

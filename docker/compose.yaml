@@ -16,10 +16,7 @@ x-checked: &checked
 x-cameo: &cameo
   <<: *kept-up
   image: cameo-ops
-  pull_policy: build
-  build:
-    context: ..
-    dockerfile: docker/Dockerfile
+  pull_policy: never # `setup` builds it
   init: true
   env_file: .env
   volumes:
@@ -42,6 +39,7 @@ x-cameo: &cameo
     CAMEO_SITE__HOST: 0.0.0.0
     CAMEO_SITE__PORT: 8000
     CAMEO_SITE__PUBLIC_URL: ${CAMEO_SITE__PUBLIC_URL:-http://127.0.0.1:8000}
+    FORWARDED_ALLOW_IPS: "*" # the site's port is on loopback, and the proxy seems to come from Docker's network
     CAMEO_MONITOR__SITE_URL: http://site:8000
     AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: *airflow-database
     AIRFLOW__CELERY__RESULT_BACKEND: db+postgresql+psycopg2://cameo:${CAMEO_POSTGRES_PASSWORD:?}@${CAMEO_POSTGRES:-postgres:5432}/airflow
@@ -58,7 +56,7 @@ x-cameo: &cameo
     AIRFLOW__CORE__DAGBAG_IMPORT_TIMEOUT: 120
     AIRFLOW__API__HOST: 0.0.0.0
     AIRFLOW__API__PORT: 8080
-    AIRFLOW__API__BASE_URL: ${CAMEO_AIRFLOW_PUBLIC_URL:-http://127.0.0.1:8080}
+    AIRFLOW__API__BASE_URL: ${CAMEO_AIRFLOW_PUBLIC_URL:-http://${CAMEO_PRIVATE_ADDRESS:-127.0.0.1}:8080}
     AIRFLOW__API__INSTANCE_NAME: cameo-ops
     AIRFLOW__API__SECRET_KEY: ${CAMEO_API_SECRET:?run new-env.sh}
     AIRFLOW__API_AUTH__JWT_SECRET: ${CAMEO_JWT_SECRET:?run new-env.sh}
@@ -112,6 +110,9 @@ services:
   # Safe to repeat. Our own tables are migrated by whichever part starts first.
   setup:
     <<: *cameo
+    build:
+      context: ..
+      dockerfile: docker/Dockerfile
     restart: "no"
     depends_on:
       postgres:

@@ -1,25 +1,27 @@
 """Backups of a whole home. Each is a dated folder, and all in one place share one copy of the file store."""
 
 import json
+import os
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
 import sqlalchemy as sa
+import tomlkit
 
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.local import dumps
-from cameo_ops.local.database import has_database, local_services, with_databases
+from cameo_ops.local.database import has_database, with_databases
 from cameo_ops.local.following import Report
 from cameo_ops.local.home import private_folder, set_live_since, write_private
 from cameo_ops.local.service import only_service
 from cameo_ops.settings import FILE_NAME, Settings, load_settings
 from cameo_ops.steps.services import Services, now, open_services
-from cameo_ops.store.database import SCHEMA, connect, migrate, public_url, require_known
+from cameo_ops.store.database import connect, migrate, public_url, require_known, stored_schema
 from cameo_ops.store.files import TRANSFERS, FileStore
 from cameo_ops.store.pruning import PRUNING_LOCK, is_pruned
 from cameo_ops.store.tables import file, pulse
@@ -44,22 +46,26 @@ def back_up(settings: Settings, place: Path, report: Report) -> Copied:
         raise InputError(f"{place} and the home, {settings.home}, must not lie in one another")
     backup = private_folder(place) / f"{now():%Y-%m-%dT%H%M%S.%f}Z"
     partial = private_folder(backup.with_name(f"{backup.name}.partial"))
-    with local_services(settings) as services, ExitStack() as stack:
+    with ExitStack() as stack:
         stack.callback(shutil.rmtree, partial, ignore_errors=True)
+        # Without migrating, so that a backup by newer code still serves the older.
+        services = stack.enter_context(open_services(stack.enter_context(with_databases(settings))))
         turn = stack.enter_context(services.engine.connect())
         turn.execute(sa.select(sa.func.pg_advisory_xact_lock_shared(PRUNING_LOCK)))
         report("Dumping the databases")
         # Airflow's first: if it is the older of the two, a task runs again, which is safe. Otherwise one is left out.
         dumps.dump(settings, _airflow_database(services, stack), partial / _AIRFLOW)
         with services.snapshot() as db:
+            if not (schema := require_known(stored_schema(db), "the database")):
+                raise InputError("the database has no tables yet")
             dumps.dump(settings, services.engine, partial / _OURS, db.scalar(sa.select(sa.func.pg_export_snapshot())))
             hashes = db.scalars(sa.select(file.c.sha256).where(~is_pruned(file.c.sha256)).order_by(file.c.sha256)).all()
         report(f"Copying what is new of {len(hashes):,} files")
-        new, damaged = _copy(hashes, services.files, FileStore(str(private_folder(place / "files"))))
+        new, damaged = _copy(hashes, services.files, FileStore(str(private_folder(place / "files"))), mend=False)
         _copy_home(services, partial)
         (partial / _HASHES).write_text("".join(f"{sha256}\n" for sha256 in hashes))
         live_since = settings.live_since and str(settings.live_since)
-        write_private(partial / _MANIFEST, json.dumps({"format": FORMAT, "schema": SCHEMA, "live_since": live_since}))
+        write_private(partial / _MANIFEST, json.dumps({"format": FORMAT, "schema": schema, "live_since": live_since}))
         partial.rename(backup)
     return Copied(backup, len(hashes), new, damaged)
 
@@ -72,14 +78,12 @@ def restore(home: Path, place: Path, report: Report) -> Copied:
     with only_service(home), ExitStack() as stack:
         if has_database(settings := load_settings(home)):
             _require_empty(stack.enter_context(with_databases(settings)))  # before anything is written
-        has_only_defaults = settings.model_dump(exclude={"home"}) == Settings(home=home).model_dump(exclude={"home"})
-        if has_only_defaults and (backup / FILE_NAME).exists():
-            write_private(home / FILE_NAME, (backup / FILE_NAME).read_text("utf-8-sig"))
+        _restore_settings(home, backup)
         settings = stack.enter_context(with_databases(load_settings(home)))
         _require_empty(settings)
         services = stack.enter_context(open_services(settings))
         report(f"Copying {len(hashes):,} files")
-        new, damaged = _copy(hashes, FileStore(str(backup.parent / "files")), services.files)
+        new, damaged = _copy(hashes, FileStore(str(backup.parent / "files")), services.files, mend=True)
         if (backup / "home").exists():
             shutil.copytree(backup / "home", home, dirs_exist_ok=True)
         if live_since and not services.settings.live_since:
@@ -97,16 +101,33 @@ def restore(home: Path, place: Path, report: Report) -> Copied:
 
 
 def _copy_home(services: Services, backup: Path) -> None:
+    """No links: Airflow keeps one to its latest logs, by this home's path."""
     home = private_folder(services.settings.home)
     left_out = {services.files.folder, *(home / name for name in (*_NOT_COPIED, FILE_NAME))}
-
-    def ignored(folder: str, names: list[str]) -> list[str]:
-        """Links too: Airflow keeps one to its latest logs, by this home's path."""
-        return [name for name in names if (path := Path(folder, name)) in left_out or path.is_symlink()]
-
-    shutil.copytree(home, backup / "home", ignore=ignored)
+    for parent, folders, names in os.walk(home):
+        folders[:] = [name for name in folders if Path(parent, name) not in left_out]
+        copies = private_folder(backup / "home" / Path(parent).relative_to(home))
+        for path in {Path(parent, name) for name in names} - left_out:
+            with suppress(FileNotFoundError):  # the sweep has just dropped it
+                if not path.is_symlink():
+                    shutil.copy2(path, copies)
     if (home / FILE_NAME).exists():
         shutil.copy(home / FILE_NAME, backup)
+
+
+def _restore_settings(home: Path, backup: Path) -> None:
+    """What the new home's file sets goes before the backup's."""
+    stored, own = (
+        tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
+        for path in (backup / FILE_NAME, home / FILE_NAME)
+    )
+    if stored:
+        for name, value in own.unwrap().items():
+            if not isinstance(value, dict):
+                stored[name] = value
+            elif value:
+                stored.setdefault(name, {}).update(value)
+        write_private((home / FILE_NAME).resolve(), stored.as_string())
 
 
 def _airflow_database(services: Services, stack: ExitStack) -> sa.Engine:
@@ -115,19 +136,25 @@ def _airflow_database(services: Services, stack: ExitStack) -> sa.Engine:
     return engine
 
 
-def _copy(hashes: Sequence[str], source: FileStore, destination: FileStore) -> tuple[int, list[str]]:
-    """Checks each against its hash. A damaged one must not cost the rest."""
+def _copy(hashes: Sequence[str], source: FileStore, destination: FileStore, mend: bool) -> tuple[int, list[str]]:
+    """Checks each against its hash, and with `mend` also those that are there. A damaged one must not cost the rest."""
     copied, damaged = [], []
 
+    def sound(store: FileStore, sha256: str) -> bytes | None:
+        try:
+            return store.get_both(sha256)[1]
+        except (OSError, CameoError):
+            return None
+
     def copy_share(share: Sequence[str]) -> None:
-        for sha256 in (sha256 for sha256 in share if not destination.has(sha256)):
-            try:
-                packed = source.get_both(sha256)[1]
-            except (FileNotFoundError, CameoError):
-                damaged.append(sha256)
-            else:
+        for sha256 in share:
+            if sound(destination, sha256) if mend else destination.has(sha256):
+                continue
+            if packed := sound(source, sha256):
                 destination.write(sha256, packed)
                 copied.append(sha256)
+            else:
+                damaged.append(sha256)
 
     with ThreadPoolExecutor(TRANSFERS) as pool:
         list(pool.map(copy_share, (hashes[start::TRANSFERS] for start in range(TRANSFERS))))

@@ -41,6 +41,7 @@ _DELETIONS = (
         AND NOT EXISTS (SELECT FROM dag_run WHERE created_dag_version_id = version.id)
         AND NOT EXISTS (SELECT FROM task_instance WHERE dag_version_id = version.id)""",
 )
+_CELERY_RESULTS = f"DELETE FROM celery_taskmeta WHERE date_done < :before AND {_HAS_NO_OTHER_DAGS}"
 
 
 def prune_history(settings: Settings, logs: Path, dry_run: bool) -> list[Dropped]:
@@ -59,6 +60,8 @@ def prune_history(settings: Settings, logs: Path, dry_run: bool) -> list[Dropped
             dropped = drop_files("airflow_logs", _old_logs(logs, kept, before), dry_run)
             for deletion in () if dry_run else _DELETIONS:
                 db.execute(sa.text(deletion), values | {"runs": old})
+            if not dry_run and db.scalar(sa.select(sa.func.to_regclass("celery_taskmeta"))):
+                db.execute(sa.text(_CELERY_RESULTS), values)
     finally:
         engine.dispose()
     if not dry_run:

@@ -13,7 +13,7 @@ from cameo_ops.steps.evaluations import has_owed
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.subscriptions import switched_off
 from cameo_ops.store.queries import Row, calls_of, find_round, of_call
-from cameo_ops.store.tables import call, evaluation, outbox, reference, target
+from cameo_ops.store.tables import call, evaluation, model, outbox, reference, request, target
 
 _RECENT = 4 * WEEK
 
@@ -46,7 +46,8 @@ def _after_the_deadline(services: Services, db: sa.Connection, due: Row, cutoff:
         return None
     stored_at = db.scalar(sa.select(sa.func.max(reference.c.stored_at)).filter_by(round=due.round))
     release_by = due.closes_at + timedelta(hours=services.settings.week.release_wait_hours)
-    scored_at = db.scalar(sa.select(evaluation.c.scored_at).order_by(evaluation.c.id.desc()).limit(1))
+    own = model.c.id == evaluation.c.model, request.c.id == model.c.request, request.c.round == due.round
+    scored_at = db.scalar(sa.select(sa.func.max(evaluation.c.scored_at)).where(*own))
     if max(stored_at or release_by, scored_at or due.closes_at) > cutoff:
         return None
     is_unprepared = target.c.round == due.round, target.c.reference.is_(None), target.c.reason.is_(None)

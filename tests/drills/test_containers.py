@@ -4,10 +4,12 @@ from contextlib import ExitStack
 
 import httpx
 import pytest
+import sqlalchemy as sa
 
 from cameo_ops.local.demo import DATA
 from cameo_ops.steps import calls, local_runs
 from cameo_ops.steps.baselines import register_baselines, run_baselines
+from cameo_ops.store.database import connect
 from tests.support.containers import Containers, build_image, compose_folder, compose_services, program
 from tests.support.peers import eventually
 from tests.support.rounds import cameo, close_and_score, json_lines
@@ -81,6 +83,14 @@ def test_a_round_on_several_machines_gives_the_scores_of_one(services, tmp_path,
         assert "naive-complex" in httpx.get(f"{airflow}/cameo/servers", cookies={"_token": token}, timeout=60).text
         assert httpx.get(f"{airflow}/cameo/servers").status_code == 401
         assert httpx.post(f"{airflow}/auth/token", json=login | {"password": "admin"}, timeout=60).status_code == 401
+
+        with connect(databases["airflow"]).connect() as db:
+            db.execute(sa.text("UPDATE celery_taskmeta SET date_done = '2000-01-01'"))
+            db.commit()
+            results = sa.text("SELECT count(*) FROM celery_taskmeta WHERE date_done < '2001-01-01'")
+            assert db.scalar(results) > 0
+            command("prune")
+            assert db.scalar(results) == 0
 
         # From S3 into a home of one machine.
         command("backup", str(tmp_path / "backup"))

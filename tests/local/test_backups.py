@@ -120,7 +120,8 @@ def test_a_damaged_file_is_named_and_costs_no_other(services, home, tmp_path):
     with services.engine.begin() as db:
         cut, gone, _ = (services.files.put(db, data) for data in (b"cut", b"gone", b"sound"))
     next(home.glob(f"files/*/{cut}.gz")).write_bytes(b"\x1f\x8b\x08")
-    next(home.glob(f"files/*/{gone}.gz")).unlink()
+    (unreadable := next(home.glob(f"files/*/{gone}.gz"))).unlink()
+    unreadable.mkdir()
     done = cameo("backup", tmp_path / "backups", status=1)
     assert "3 files, 1 of them new" in done.stdout
     assert done.stderr.split()[-2:] == sorted([cut, gone])
@@ -141,3 +142,16 @@ def test_what_is_no_usable_backup_is_refused_before_anything_is_written(services
     with pytest.raises(InputError, match=r"lacks cameo\.dump"):
         restore(tmp_path / "other", tmp_path / "backups", quiet)
     assert not (tmp_path / "other").exists()
+
+
+def test_a_move_keeps_the_other_settings_and_mends_a_store_that_it_shares(services, home, tmp_path, new_database):
+    configure(home, files={"url": str(home / "files")}, site={"title": "Ours", "link_days": 3})
+    with services.engine.begin() as db:
+        sha256 = services.files.put(db, b"a model")
+    back_up(load_settings(), tmp_path / "backups", quiet)
+    next(home.glob(f"files/*/{sha256}.gz")).write_bytes(b"rot")
+    configure(other := new_home(tmp_path / "other", new_database), site={"title": "Moved"})
+    assert restore(other, tmp_path / "backups", quiet).new_files == 1
+    moved = load_settings(other)
+    assert (moved.site.title, moved.site.link_days, moved.smtp) == ("Moved", 3, services.settings.smtp)
+    assert services.files.get(sha256) == b"a model"

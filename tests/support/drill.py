@@ -97,6 +97,7 @@ class Outcome:
     wwpdb_faults: int = 0
     replies_put_off: int = 0
     most_tries: int = 0
+    sweeps: int = 0  # that were needed to resume the run
     failure_mails: int = 0
     problems: list[str] = field(default_factory=list)
 
@@ -240,7 +241,7 @@ class _Drill:
         self._wait_in("release.wait")
         self._spoil(HOLDINGS)
         self._release(TARGETS.keys() - {POSTPONED})
-        self._until("the end of the run", lambda: self._runs(WEEK_DAG)[0].state in ("success", "failed"))
+        self._until("the end of the run", lambda: self._runs(WEEK_DAG)[0].state == "success")
         self._release([POSTPONED])
         self._sweep()
         self._kills.clear()
@@ -272,23 +273,31 @@ class _Drill:
         if stage == self.plan.failed_run:
             self._do(lambda: self._airflow().stop(WEEK_DAG, self._runs(WEEK_DAG)[0].run_id))
             self._report(f"run marked as failed in {stage}")
-            self._sweep(lambda: self._runs(WEEK_DAG)[0].state != "failed")
             self._until(stage, is_waiting)
         self._until(f"the kills in {stage}", lambda: not any(map(self._needs_no_task, self._kills)))
         self._begin_outages(stage)
 
-    def _sweep(self, is_enough=lambda: False):
+    def _sweep(self):
         """One that the kills have worn out is followed by the next day's."""
         for _ in range(3):
             run = self._until("the sweep's start", lambda: self._airflow().trigger(SWEEP_DAG, {}))
 
             def ending(run=run):
-                return "success" if is_enough() else dict(self._runs(SWEEP_DAG))[run]
+                return dict(self._runs(SWEEP_DAG))[run]
 
             self._until("the sweep", lambda: ending() in ("success", "failed"))
             if self._until("the sweep", ending) == "success":
                 return
         raise AssertionError("three sweeps have failed")
+
+    def _sweep_after_failure(self):
+        """In place of the next noon's. Only a run that was cleared can use up its tries."""
+        is_sweeping = any(run.state in ("queued", "running") for run in self._runs(SWEEP_DAG))
+        if not is_sweeping and [run.state for run in self._runs(WEEK_DAG)] == ["failed"]:
+            assert self.plan.failed_run in self._begun, "the run has failed by itself"
+            self._airflow().trigger(SWEEP_DAG, {})
+            self.outcome.sweeps += 1
+            self._report("the run has failed, so a sweep starts")
 
     def _let_a_day_pass(self):
         """By the round's own settings, the release is then a day late."""
@@ -332,6 +341,7 @@ class _Drill:
                 if self.service.state():
                     self._read_tasks()
                     self._tend_outages()
+                    self._sweep_after_failure()
                     self._strike()
                     if self.service.state() and (seen := look()):
                         return seen

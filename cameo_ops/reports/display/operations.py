@@ -19,7 +19,7 @@ _UNDER_WAY = (RequestReason.QUEUED, ReplyReason.NOT_CHECKED_YET, EvaluationReaso
 
 def round_tables(db: sa.Connection, round_name: str) -> tuple[dict[str, int], dict[str, Table]]:
     """The funnel, and the tables."""
-    first = [one for one in round_results(db, round_name) if one.model == 1]
+    first = round_results(db, round_name, ranks=1)
     release = releases(db, [round_name])[round_name]
     replies = (
         sa.select(sa.func.count())
