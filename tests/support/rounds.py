@@ -98,9 +98,10 @@ def close_and_score(services, round_name=ROUND, number=1):
 
 
 def snapshot(services):
-    """Every stored row, but for the courier's notes on the service's health."""
-    stored = set(tables.metadata.tables.values()) - {tables.pulse, tables.trouble, tables.disk_sample}
-    return {table.name: rows(services, table) for table in stored}
+    """Every stored row, but for the notes on health. Grids may be built again, so only their contents count."""
+    notes = {tables.pulse, tables.trouble, tables.disk_sample, tables.round_change}
+    found = {table.name: rows(services, table) for table in set(tables.metadata.tables.values()) - notes}
+    return found | {name: sorted(row[1:] for row in found[name]) for name in ("grid", "grid_array")}
 
 
 def cameo(*arguments, status=0, **options):
