@@ -185,7 +185,9 @@ def report(services, released_at, mails: int, peaks: dict[str, int], stored: np.
     print(f"last of {mails} mails {minutes('SELECT max(sent_at) FROM outbox')}")
     seconds = [row.duration for row in tasks(services, "scoring.score")]
     print(f"{len(seconds)} batches; least, quartiles, most: {np.percentile(seconds, range(0, 101, 25)).round()} s")
-    others = (row for row in tasks(services, "%") if row.start_date > released_at and row.map_index < 0)
+    others = (
+        row for row in tasks(services, "%") if row.duration and row.start_date > released_at and row.map_index < 0
+    )
     print("Other tasks, s:", ", ".join(f"{row.task_id} {row.duration:.0f}" for row in others))
     print(f"Peak memory: a scoring process {peaks['worker'] / 1e6:.0f} MB, the service {peaks['service'] / 1e6:.0f} MB")
     print(f"Stored: files {stored[0] / 1e6:.0f} MB, database {stored[1] / 1e6:.0f} MB", flush=True)
