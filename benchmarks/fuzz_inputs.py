@@ -74,12 +74,11 @@ def _table(name: str, data: bytes) -> str:
 
 def _table_row(name: str, row: bytes) -> str:
     """The row takes the place of that of 9ZZ1."""
-    lines = [_one_line(row) if line.startswith(b"9ZZ1") else line for line in TABLES[name].split(b"\n")]
-    found = parse_prerelease(TABLES | {name: b"\n".join(lines)})
-    is_header = not row.startswith(b"9ZZ1") and re.search(rb"PDB_ID|ENTRYID", row)
-    if not (is_header or b"9zz2" in row.lower()) and (
-        _OTHER_ENTRY not in found.entries or _OTHER_ENTRY.name in found.faults
-    ):
+    data = b"\n".join(_one_line(row) if line.startswith(b"9ZZ1") else line for line in TABLES[name].split(b"\n"))
+    if not row.startswith(b"9ZZ1") and re.search(rb"PDB_ID|ENTRYID", row):  # a header rightly bears on every row
+        return _table(name, data)
+    found = parse_prerelease(TABLES | {name: data})
+    if b"9zz2" not in row.lower() and (_OTHER_ENTRY not in found.entries or _OTHER_ENTRY.name in found.faults):
         raise SpreadError
     return "malformed_row" if found.faults else "read"
 

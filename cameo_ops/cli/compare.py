@@ -26,6 +26,8 @@ from cameo_ops.reports.visibility import OPERATOR, STRANGER, Visitor
 from cameo_ops.steps.aggregation import aggregate
 from cameo_ops.store import queries
 
+_LEFT_OUT = "Results that are not blind are left out. --non-blind shows them; --include-non-blind adds them."
+
 
 @dataclass
 class _Answer:
@@ -94,7 +96,12 @@ def print_round(db: sa.Connection, round_name: str) -> None:
 
 
 def _of_estimators(db: sa.Connection, asked: Question, visitor: Visitor) -> _Answer:
+    is_default = not asked.blindness
     asked, judged = quality_servers(db, asked, visitor)
+    if is_default and asked.blindness is Blindness.BLIND:
+        _, others = quality_servers(db, replace(asked, blindness=Blindness.NON_BLIND), visitor)
+        if any(one.asked for one in others):
+            progress(_LEFT_OUT)
     tables = [comparisons.areas_table(judged, asked, "Quality estimation"), comparisons.by_quality_table(judged, asked)]
     return _Answer([one.record(asked) for one in judged], tables, comparisons.curve_plots(judged, asked).get("roc"))
 
@@ -106,7 +113,7 @@ def _of_predictors(db: sa.Connection, asked: Question, visitor: Visitor, has_all
         and frame.question.blindness is Blindness.BLIND
         and any(False in one.grids for one in frame.rounds)
     ):
-        progress("Results that are not blind are left out. --non-blind shows them; --include-non-blind adds them.")
+        progress(_LEFT_OUT)
     shown = columns_of(asked.score)
     ranking = rank(frame, list(MEASURES.values()) if has_all_scores else shown)
     judged = own_confidence(db, Frame(db, asked.of_first_models(), visitor))

@@ -144,6 +144,8 @@ class _Opener:
     def _read(self, stream: IO[bytes]) -> bytes:
         limit, data = min(MAX_FILE_BYTES, self._bytes), io.BytesIO()
         while chunk := stream.read(1_000_000):
+            if not data.tell() and _TAR.match(chunk):  # the limit of a file is for its members
+                limit = self._bytes
             self._bytes -= data.write(chunk)
             if data.tell() > limit:
                 sizes = f"{MAX_FILE_BYTES // 10**6} MB for a file, {MAX_UNPACKED_BYTES // 10**6} MB for a reply"

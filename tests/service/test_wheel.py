@@ -104,8 +104,8 @@ def test_the_installed_demo_runs_with_its_ports_taken_and_leaves_nothing_behind(
     assert load_settings().live_since is None
 
     assert (
-        run(python.with_name("cameo"), "demo", cwd=tmp_path, env=offline).stdout.split("Airflow")[0]
-        == (done.stdout.split("Airflow")[0])
+        run(python.with_name("cameo"), "demo", cwd=tmp_path, env=offline).stdout.split("http://")[0]
+        == done.stdout.split("http://")[0]
     )
     assert len(list((home / "mail").glob("*.eml"))) == len(mails)
     assert processes_of(home) == []

@@ -157,8 +157,8 @@ def test_a_chain_that_the_model_lacks_makes_no_residue_wrong_and_named_servers_s
     assert own["monomer"].no_confidence == "one_class"
     assert min(one.lddt for one in own["monomer"].confidence.calibration.reliability) > 0.99
     assert [(one.asked, one.answered, one.compared) for one in (own["both"], common["both"])] == [(2, 2, 2), (2, 2, 1)]
-    assert common["both"].scores["lddt"].mean == pytest.approx(1)
-    assert own["both"].scores["lddt"].low < own["both"].scores["lddt"].mean < 0.95
+    lowest = [min(one.lddt for one in found["both"].confidence.calibration.reliability) for found in (own, common)]
+    assert lowest[0] < 0.95 < 0.99 < lowest[1], "only its own figures hold the faulty model"
     assert (own["both"].no_confidence, common["both"].no_confidence) == (None, "one_class")
 
 

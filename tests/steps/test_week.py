@@ -291,7 +291,7 @@ def test_a_single_chain_is_scored_against_its_best_copy_alone(live, wwpdb, tmp_p
     answer(live, "one", chain(DIMER, b"C", b"A"), target=3)
     wwpdb.release(entries)
     close_and_score(live, NAME)
-    monomer, half = rows(live, tables.evaluation)
+    monomer, half = sorted(rows(live, tables.evaluation), key=lambda row: row.model)
     assert min(monomer.oligo_lddt, monomer.chain_lddt, half.chain_lddt) > 0.999
     assert half.oligo_lddt < 0.5
 
