@@ -17,15 +17,8 @@ from cameo_ops.structure.arrays import Floats, Indices
 from cameo_ops.structure.molecules import Molecule
 
 # Not the internal energy, which takes seconds, nor the overlap of volumes, which follows from the clashes.
-_MODULES = (
-    "Chemistry",
-    "Geometry",
-    "Ring flatness",
-    "Ring non-flatness",
-    "Double bond flatness",
-    "Distance to protein",
-)
-_FUNCTIONS = ("identity", "distance_geometry", "flatness", "intermolecular_distance")
+_MODULES = ("Chemistry", "Ring flatness", "Ring non-flatness", "Double bond flatness", "Distance to protein")
+_FUNCTIONS = ("identity", "flatness", "intermolecular_distance")
 _TOO_FAR = "protein-ligand_maximum_distance"
 _CHECKS = 60_000_000  # steps of the budget for one pose, besides those that grow with its size
 
@@ -43,6 +36,7 @@ def failed_checks(
     from rdkit import rdBase  # slow to import
 
     from cameo_ops.scoring.ligands.chemistry import compounds, loose_atoms, posed
+    from cameo_ops.scoring.ligands.geometry import geometry_faults
 
     compound, ways = next(compounds([ligand, match.model], descriptors, match.graph), (None, None))
     if compound is None or ways is None:
@@ -62,9 +56,10 @@ def failed_checks(
     if not len(atoms):
         return (_TOO_FAR,)
     with rdBase.BlockLogs():
+        faults = geometry_faults(pose)
         results = _buster().bust(pose, truth, loose_atoms(elements, pair.model.xyz[atoms])).iloc[0]
-    # A check that does not apply, such as that of angles in a molecule of two atoms, has no value.
-    return tuple(name for name, passed in results.dropna().items() if not passed)
+    # A check that does not apply has no value.
+    return (*faults, *(name for name, passed in results.dropna().items() if not passed))
 
 
 def _by_bond_orders(compound: Any, xyz: Floats, ways: Indices) -> Floats:
