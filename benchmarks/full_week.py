@@ -22,7 +22,7 @@ import psutil
 import sqlalchemy as sa
 
 from benchmarks.scoring_common import ours
-from benchmarks.week_models import assembly, bent, choose_entries
+from benchmarks.week_models import assembly, bent, choose_entries, with_single_ligands
 from cameo_ops.baselines import BASELINES
 from cameo_ops.local.database import local_services
 from cameo_ops.local.ports import free_port
@@ -80,7 +80,7 @@ def send_models(services, entries: list[Path], web: WebServer) -> None:
     addresses = {fields["title"][0]: fields["email"][0] for fields in web.requests}
     with smtplib.SMTP("127.0.0.1", services.settings.intake.port, "localhost", timeout=600) as client:
         for target in rows(services, tables.target):
-            structure = assembly(by_name[target.entry])
+            structure = with_single_ligands(assembly(by_name[target.entry]))
             for title in (title for title in addresses if title.startswith(f"{target.round}_{target.number:08d}")):
                 server = int(title.rpartition("_")[2])
                 models = (
@@ -106,7 +106,7 @@ def watch_until_mailed(services) -> dict[str, int]:
                     peak = Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]
                     peaks["worker"] = max(peaks["worker"], 1024 * int(peak))
         peaks["service"] = max(peaks["service"], total)
-        time.sleep(5)
+        time.sleep(15)
     return peaks
 
 

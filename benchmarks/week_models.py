@@ -49,6 +49,20 @@ def assembly(path: Path) -> gemmi.Structure:
     return structure
 
 
+def with_single_ligands(structure: gemmi.Structure) -> gemmi.Structure:
+    """One copy of each, as the pre-release gives no counts."""
+    seen = set()
+    for chain in structure[0]:
+        for place in reversed(range(len(chain))):
+            if chain[place].entity_type == gemmi.EntityType.NonPolymer:
+                name = chain[place].name
+                if name in seen:
+                    del chain[place]
+                seen.add(name)
+    structure.remove_empty_chains()
+    return structure
+
+
 def bent(structure: gemmi.Structure, seed: list[int], angstroms: float) -> bytes:
     """Moved by long waves, which keep most bonds sound, with a pLDDT that falls where it moved most."""
     random, flat = np.random.default_rng(seed), gemmi.FlatStructure(structure)
