@@ -3,10 +3,14 @@
 from datetime import UTC, datetime
 from typing import Any
 
+from airflow import settings
 from airflow.policies import hookimpl
 
 from cameo_ops.domain.rounds import LIVE_POOL, OTHER_POOL, UNATTENDED_TRIES, WEEK_DAG
 from cameo_ops.domain.weeks import week_of
+
+# Airflow clears this flag only where there is an airflow_local_settings, and else makes a run's tasks without the hook.
+settings.task_instance_mutation_hook.is_noop = False  # type: ignore[attr-defined]
 
 
 @hookimpl

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 from cameo_ops.baselines import BASELINES, DEMO_PREDICTORS
 from cameo_ops.baselines.quality import ESTIMATORS
+from cameo_ops.domain.rounds import UNATTENDED_TRIES
 from cameo_ops.local.airflow_api import AirflowApi
 from cameo_ops.local.ports import free_port
 from cameo_ops.local.predictors import serving
@@ -117,6 +118,7 @@ def test_a_live_week(test_data, home, tmp_path, new_database, mailbox, browser):
         wait_for_task(airflow, DAG, run, "prerelease.wait", "deferred")
         assert "earlier week's files" in task_log(airflow, DAG, run, "prerelease.wait")
         assert rows(services, tables.round_) == []
+        assert {task["max_tries"] for task in airflow.tasks(DAG, run)} == {UNATTENDED_TRIES}
 
         files = prerelease_files(entries(ANNOUNCED))
         wwpdb.announce(files | {CANONICAL: files[CANONICAL] + b"9ZZ9\tone\n"})
