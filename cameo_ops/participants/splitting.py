@@ -148,15 +148,15 @@ def _mmcif_models(text: bytes) -> Iterator[tuple[int | None, bytes]]:
         document = gemmi.cif.read_string(text.removeprefix(codecs.BOM_UTF8), check_level=0)
         block = next(block for block in document if _model_numbers(block))
         numbers = list(_model_numbers(block))
+        columns = block.get_mmcif_category("_atom_site.", raw=True) if len(set(numbers)) > 1 else {}
     except (RuntimeError, ValueError, StopIteration):
-        numbers = []
-    if len(set(numbers)) < 2:
+        columns = {}
+    if not columns or any(len(values) != len(numbers) for values in columns.values()):
         yield None, text
         return
     rows: dict[str, list[int]] = {}
     for row, number in enumerate(numbers):
         rows.setdefault(number, []).append(row)
-    columns = block.get_mmcif_category("_atom_site.", raw=True)
     for number in list(rows)[:MAX_BLOCKS]:
         own = {tag: [values[row] for row in rows[number]] for tag, values in columns.items()}
         block.set_mmcif_category("_atom_site.", own, raw=True)

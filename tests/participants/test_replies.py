@@ -160,6 +160,17 @@ def test_several_models_in_one_mmcif_file():
 
 
 @pytest.mark.parametrize(
+    ("old", "new"),
+    [("_atom_site.Cartn_z", "_other.Cartn_z"), ("loop_\n_atom_site.", "loop_ _atom_site.x 1\nloop_\n_atom_site.")],
+)
+def test_models_in_a_damaged_table_are_left_whole_and_cost_no_other_file(old, new):
+    both = gemmi.read_pdb_string(b"MODEL        1\n%bENDMDL\nMODEL        2\n%bENDMDL\n" % (ATOMS, BACKBONE))
+    damaged = both.make_mmcif_document().as_string().replace(old, new).encode()
+    first, second = check(reply(("m_1.pdb", ATOMS), ("m_2.cif", damaged)))
+    assert (first, second[0]) == ((1, None), 2)
+
+
+@pytest.mark.parametrize(
     ("files", "expected"),
     [
         ("model.pdb a.sdf b.sdf", {1: "a.sdf b.sdf"}),
