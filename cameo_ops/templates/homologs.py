@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 from pyhmmer import easel, plan7
 
@@ -47,5 +48,5 @@ def _is_searchable(sequence: str) -> bool:
     return 0 < len(sequence) <= _LONGEST_SEQUENCE
 
 
-def digitize(name: str, sequence: str) -> "easel.DigitalSequence[easel.AA]":
+def digitize(name: str, sequence: str) -> "easel.DigitalSequence[Any]":
     return easel.TextSequence(name=name, sequence=standard_letters(sequence)).digitize(ALPHABET)
