@@ -1,6 +1,6 @@
 """Finds a protein's homologs, remote ones too, with HMMER's phmmer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -24,9 +24,7 @@ class Hit:
 class HomologSearch:
     def __init__(self, proteins: Sequence[str]) -> None:
         self._proteins = proteins
-        self._block: easel.DigitalSequenceBlock[easel.AA] = easel.DigitalSequenceBlock(
-            ALPHABET, (digitize(str(i), protein) for i, protein in enumerate(proteins) if _is_searchable(protein))
-        )
+        self._block = searchable_block(proteins)
         self.search = lru_cache(maxsize=256)(self._search)  # several predictors ask about the same target
 
     def _search(self, query: str) -> tuple[Hit, ...]:
@@ -42,6 +40,13 @@ def _covered(hit: plan7.Hit) -> int:
     """The query's residues in the hit's significant domains, or else in its best one."""
     alignments = [domain.alignment for domain in list(hit.domains.included) or [hit.best_domain]]
     return len(set().union(*(range(alignment.hmm_from, alignment.hmm_to + 1) for alignment in alignments)))
+
+
+def searchable_block(proteins: Iterable[str]) -> "easel.DigitalSequenceBlock[easel.AA]":
+    """Each is named by its place among all of them."""
+    return easel.DigitalSequenceBlock(
+        ALPHABET, (digitize(str(i), protein) for i, protein in enumerate(proteins) if _is_searchable(protein))
+    )
 
 
 def _is_searchable(sequence: str) -> bool:

@@ -13,13 +13,12 @@ from pyhmmer import easel, plan7
 from cameo_ops.baselines.quality.conservation import Information
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.structure.arrays import Floats
-from cameo_ops.templates.homologs import ALPHABET, digitize
+from cameo_ops.templates.homologs import ALPHABET, digitize, searchable_block
 from cameo_ops.templates.programs import run, write_fasta
 
 ITERATIONS = 3
 E_VALUE = 1e-10
 
-_LONGEST_SEQUENCE = 100_000  # HMMER's own limit
 _PSSM_COLUMNS = 44  # position, letter, 20 scores, 20 percentages, information, weight
 
 
@@ -28,10 +27,7 @@ def open_search(engine: str, database: Path | Sequence[str]) -> Iterator[Informa
     """`database` is a FASTA file, for psiblast also a BLAST database, or else the sequences themselves."""
     if engine == "pyhmmer":
         proteins = _read_fasta(database) if isinstance(database, Path) else database
-        block = easel.DigitalSequenceBlock(
-            ALPHABET, (digitize(str(i), one) for i, one in enumerate(proteins) if 0 < len(one) <= _LONGEST_SEQUENCE)
-        )
-        yield cache(partial(_by_jackhmmer, block))
+        yield cache(partial(_by_jackhmmer, searchable_block(proteins)))
         return
     with tempfile.TemporaryDirectory() as folder:
         yield cache(partial(_by_psiblast, _blast_database(database, Path(folder)), Path(folder)))
