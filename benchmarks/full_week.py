@@ -91,8 +91,8 @@ def send_models(services, entries: list[Path], web: WebServer) -> None:
 
 
 def watch_until_mailed(services) -> dict[str, int]:
-    """The peak resident bytes of the largest scoring process, and the peak proportional bytes of all."""
-    home, peaks = services.settings.home, {"worker": 0, "service": 0}
+    """The peak resident bytes of the largest scoring process and of any other, and the proportional bytes of all."""
+    home, peaks = services.settings.home, {"scorer": 0, "other": 0, "service": 0}
     parts = processes_of(home)
     while not all(row.state == "success" for row in tasks(services, "mail.%")) or scalar(
         services, "SELECT count(*) FROM outbox WHERE sent_at IS NULL"
@@ -102,11 +102,11 @@ def watch_until_mailed(services) -> dict[str, int]:
         for process in living:
             with suppress(psutil.Error, OSError, IndexError):
                 total += process.memory_full_info().pss
-                if "cameo_ops.steps.isolation" in process.cmdline():
-                    peak = Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]
-                    peaks["worker"] = max(peaks["worker"], 1024 * int(peak))
+                kind = "scorer" if "cameo_ops.steps.isolation" in process.cmdline() else "other"
+                peak = Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]
+                peaks[kind] = max(peaks[kind], 1024 * int(peak))
         peaks["service"] = max(peaks["service"], total)
-        time.sleep(15)
+        time.sleep(5)
     return peaks
 
 
@@ -189,7 +189,7 @@ def report(services, released_at, mails: int, peaks: dict[str, int], stored: np.
         row for row in tasks(services, "%") if row.duration and row.start_date > released_at and row.map_index < 0
     )
     print("Other tasks, s:", ", ".join(f"{row.task_id} {row.duration:.0f}" for row in others))
-    print(f"Peak memory: a scoring process {peaks['worker'] / 1e6:.0f} MB, the service {peaks['service'] / 1e6:.0f} MB")
+    print("Peak memory, MB:", ", ".join(f"{kind} {peak / 1e6:.0f}" for kind, peak in peaks.items()))
     print(f"Stored: files {stored[0] / 1e6:.0f} MB, database {stored[1] / 1e6:.0f} MB", flush=True)
 
 

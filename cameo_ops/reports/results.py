@@ -84,11 +84,7 @@ def round_results(
     """
     queries.get_round(db, round_name)
     models, refusals = _counted_models(db, round_name, number, ranks), _refusals(db, round_name, number)
-    known = list(_versions(models))
-    newest = {
-        score.name: max((versions.get(score.name, 0) for versions in known), default=0)
-        for score in (*SCORES, *LIGAND_SCORES)
-    }
+    current = _current_versions(db, {row.scorer for of_request in models.values() for row in of_request.values()})
     ligands = round_ligands(db, round_name, relevance, number, ranks) if relevance else {}
     predictions = []
     for asked in _requests(db, round_name, number):
@@ -118,13 +114,13 @@ def round_results(
             if rank not in counted:
                 otherwise = (ReplyReason.NO_FIRST_MODEL, "") if counted else _why_no_reply(asked)
                 predictions.append(_without_scores(prediction, *refused.get(rank) or otherwise))
-            elif counted[rank].versions is None:
+            elif counted[rank].scorer is None:
                 reason = asked.target_reason or EvaluationReason.NOT_SCORED_YET
                 predictions.append(_without_scores(prediction, reason, asked.target_detail))
             elif counted[rank].reason:
                 predictions.append(_without_scores(prediction, counted[rank].reason, counted[rank].detail))
             else:
-                predictions.append(_with_scores(prediction, counted[rank], newest))
+                predictions.append(_with_scores(prediction, counted[rank], current[counted[rank].scorer]))
             if relevance:
                 stored = counted.get(rank)
                 predictions[-1] = _with_ligands(predictions[-1], ligands.get(stored.id if stored else None, []))
@@ -146,13 +142,11 @@ def _without_scores(prediction: Prediction, reason: str, detail: str) -> Predict
     return replace(prediction, reason=reason, detail=detail, unscored={score.name: reason for score in SCORES})
 
 
-def _with_scores(prediction: Prediction, stored: Row, newest: dict[str, int]) -> Prediction:
-    """A table never mixes versions of a score, so while a round is half rescored the older values are held back."""
-    current = [name for name, version in newest.items() if stored.versions.get(name) == version]
-    scores = {name: stored._mapping[name] for name in current if stored._mapping.get(name) is not None}
-    absent = (score.name for score in SCORES if score.name not in scores)
-    unscored = {name: stored.unscored.get(name, prediction.why_outdated) for name in absent}
-    return replace(prediction, scores=scores, unscored=unscored, versions={name: newest[name] for name in current})
+def _with_scores(prediction: Prediction, stored: Row, current: dict[str, int]) -> Prediction:
+    row, reasons, otherwise = stored._mapping, stored.unscored, prediction.why_outdated
+    scores = {one.name: value for one in SCORES if one.name in current and (value := row[one.name]) is not None}
+    unscored = {one.name: reasons.get(one.name, otherwise) for one in SCORES if one.name not in scores}
+    return replace(prediction, scores=scores, unscored=unscored, versions=current)
 
 
 def _with_ligands(prediction: Prediction, stored: list[ScoredLigand]) -> Prediction:
@@ -160,6 +154,8 @@ def _with_ligands(prediction: Prediction, stored: list[ScoredLigand]) -> Predict
     outdated = {score.name: prediction.why_outdated for score in LIGAND_SCORES if score.name not in current}
     ligands = tuple(
         replace(one, scores={n: v for n, v in one.scores.items() if n in current}, unscored=one.unscored | outdated)
+        if outdated
+        else one
         for one in stored
     )
     scores, unscored = ligand_means(ligands, [score for score in LIGAND_MEANS if basis_of(score.name) in current])
@@ -179,7 +175,7 @@ def round_ligands(
     current = sa.select(evaluation.c.id).where(evaluation.c.is_current, evaluation.c.model.in_(wanted))
     ligands: dict[int | None, list[ScoredLigand]] = defaultdict(list)
     for row in db.execute(sa.select(ligand).where(ligand.c.evaluation.in_(current)).order_by(ligand.c.number)):
-        values = {score.name: row._mapping[score.name] for score in LIGAND_SCORES}
+        values = row._mapping
         ligands[row.evaluation].append(
             ScoredLigand(
                 reference=row.reference,
@@ -187,7 +183,7 @@ def round_ligands(
                 kind=row.kind,
                 relevant=relevance.holds(row.component, row.kind),
                 assemblies=tuple(row.assemblies),
-                scores={name: value for name, value in values.items() if value is not None},
+                scores={one.name: value for one in LIGAND_SCORES if (value := values[one.name]) is not None},
                 unscored=row.unscored,
                 model=row.model,
                 contact_model=row.contact_model,
@@ -199,8 +195,17 @@ def round_ligands(
     return ligands
 
 
-def _versions(models: dict[int, dict[int, Row]]) -> Iterable[dict[str, int]]:
-    return {row.scorer: row.versions for ranks in models.values() for row in ranks.values() if row.versions}.values()
+def _current_versions(db: sa.Connection, scorer_ids: set[int | None]) -> dict[int, dict[str, int]]:
+    """For each of these scorers, the scores of which none of them has a newer version.
+
+    A table never mixes versions of a score, so while a round is half rescored the older values are held back.
+    """
+    used = db.execute(sa.select(scorer).where(scorer.c.id.in_(scorer_ids - {None}))).all()
+    newest = {
+        score.name: max((row.versions.get(score.name, 0) for row in used), default=0)
+        for score in (*SCORES, *LIGAND_SCORES)
+    }
+    return {row.id: {name: n for name, n in newest.items() if row.versions.get(name) == n} for row in used}
 
 
 def _why_no_reply(asked: Row) -> tuple[str, str]:
@@ -250,13 +255,12 @@ def _counted_models(db: sa.Connection, round_name: str, number: int | None, rank
     counted = queries.counted_models(round_name, number)
     models: dict[int, dict[int, Row]] = defaultdict(dict)
     for row in db.execute(
-        sa.select(counted.c.request, counted.c.rank, counted.c.id.label("model_id"), evaluation, scorer.c.versions)
+        sa.select(counted.c.request, counted.c.rank, counted.c.id.label("model_id"), evaluation)
         .add_columns(lacks_a_file(counted).label("is_pruned"))
         .select_from(counted)
         .outerjoin(
             evaluation, (evaluation.c.model == counted.c.id) & evaluation.c.is_current & (counted.c.rank <= ranks)
         )
-        .outerjoin(scorer, scorer.c.id == evaluation.c.scorer)
     ):
         models[row.request][row.rank] = row
     return models

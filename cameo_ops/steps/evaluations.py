@@ -19,8 +19,7 @@ from cameo_ops.steps.services import Services, now
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.estimates import models_to_score
-from cameo_ops.store.packing import pack
-from cameo_ops.store.queries import Row
+from cameo_ops.store.packing import pack, runs_of
 from cameo_ops.store.tables import (
     call,
     evaluation,
@@ -39,6 +38,16 @@ if TYPE_CHECKING:
     from cameo_ops.scoring import Result
 
 log = logging.getLogger(__name__)
+
+# Built once: with so many columns, that takes longer than running it.
+_UPSERT = (
+    (_new := insert(evaluation))
+    .on_conflict_do_update(
+        index_elements=["model", "reference", "scorer"],
+        set_={one.name: one for one in _new.excluded if one.name != "id"},
+    )
+    .returning(evaluation.c.id)
+)
 
 
 def current_versions() -> dict[str, int]:
@@ -122,11 +131,11 @@ def _owed(round_name: str, retry_failed: bool) -> sa.Select[*tuple[Any, ...]]:
 
 def _store(db: sa.Connection, key: dict[str, Any], outcome: "Result | InputError") -> None:
     db.execute(sa.select(model.c.id).where(model.c.id == key["model"]).with_for_update(key_share=True))
-    db.execute(sa.update(evaluation).where(evaluation.c.model == key["model"]).values(is_current=False))
-    earlier: Row | None = db.execute(sa.select(evaluation.c.id, evaluation.c.reason).filter_by(**key)).first()
-    if earlier and earlier.reason is None:
-        db.execute(sa.update(evaluation).where(evaluation.c.id == earlier.id).values(is_current=True))
-        return
+    retired = sa.update(evaluation).where(evaluation.c.model == key["model"]).values(is_current=False)
+    for earlier in db.execute(retired.returning(*evaluation.c["id", "reason", *key])).all():
+        if earlier.reason is None and key.items() <= earlier._asdict().items():
+            db.execute(sa.update(evaluation).where(evaluation.c.id == earlier.id).values(is_current=True))
+            return
     values: dict[str, Any] = {"is_current": True, "scored_at": now(), "reason": None, "detail": "", "unscored": {}}
     if isinstance(outcome, InputError):
         values |= {"reason": outcome.reason, "detail": storable(outcome.message)}
@@ -134,8 +143,7 @@ def _store(db: sa.Connection, key: dict[str, Any], outcome: "Result | InputError
         values |= {score.name: outcome.scores.get(score.name) for score in SCORES}
         derived = {score.name for score in LIGAND_MEANS}
         values["unscored"] = {name: reason for name, reason in outcome.unscored.items() if name not in derived}
-    upsert = insert(evaluation).values(**key, **values).on_conflict_do_update(index_elements=list(key), set_=values)
-    evaluation_id = db.scalars(upsert.returning(evaluation.c.id)).one()
+    evaluation_id = db.scalars(_UPSERT, key | values).one()
     if not isinstance(outcome, InputError):
         _store_details(db, evaluation_id, outcome)
         _store_ligands(db, evaluation_id, outcome)
@@ -143,19 +151,18 @@ def _store(db: sa.Connection, key: dict[str, Any], outcome: "Result | InputError
 
 def _store_details(db: sa.Connection, evaluation_id: int, result: "Result") -> None:
     # Chain names come from the participant's file, and PostgreSQL refuses some characters.
-    residues, local_lddt = pack(result.local_lddt)
-    db.execute(
-        sa.insert(evaluation_detail).values(
-            evaluation=evaluation_id,
-            assembly=result.assembly,
-            alignment=result.alignment,
-            chain_mapping={chain: storable(mapped) for chain, mapped in result.chain_mapping.items()},
-            residues=[[storable(chain), first, count, storable(code)] for chain, first, count, code in residues],
-            local_lddt=local_lddt,
-            mapped_local_lddt=pack(result.mapped_local_lddt)[1],
-            warnings=[storable(warning) for warning in result.warnings],
-        )
-    )
+    residues = runs_of(result.local_lddt)
+    detail = {
+        "evaluation": evaluation_id,
+        "assembly": result.assembly,
+        "alignment": result.alignment,
+        "chain_mapping": {chain: storable(mapped) for chain, mapped in result.chain_mapping.items()},
+        "residues": [[storable(chain), first, count, storable(code)] for chain, first, count, code in residues],
+        "local_lddt": pack(result.local_lddt),
+        "mapped_local_lddt": pack(result.mapped_local_lddt),
+        "warnings": [storable(warning) for warning in result.warnings],
+    }
+    db.execute(sa.insert(evaluation_detail), detail)
     rows = [
         {
             "number": number,

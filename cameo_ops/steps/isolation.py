@@ -1,7 +1,9 @@
 """A child process for work on other people's files, so that a crash or a hang costs one file."""
 
+import gc
 import importlib
 import math
+import os
 import signal
 import subprocess
 import sys
@@ -85,7 +87,11 @@ class _ChildDiedError(Exception):
 
 
 def _serve(module_name: str, connection: Connection) -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the other cores have workers of their own
+    gc.disable()  # imports make many objects and no garbage
     module = importlib.import_module(module_name)
+    gc.freeze()
+    gc.enable()
     connection.send(None)
     while True:
         try:

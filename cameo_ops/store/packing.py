@@ -24,10 +24,10 @@ def keys_of(runs: Sequence[Sequence[Any]]) -> list[str]:
     return [f"{chain}.{number}.{code}" for chain, first, count, code in runs for number in range(first, first + count)]
 
 
-def pack(values: Mapping[str, float | None]) -> tuple[list[list[Any]], bytes]:
-    """Values from 0 to 1, keyed by residue, as runs and an array."""
-    steps = (_NO_VALUE if value is None else round(value * _STEPS) for value in values.values())
-    return runs_of(values), struct.pack(f"<{len(values)}H", *steps)
+def pack(values: Mapping[str, float | None]) -> bytes:
+    """Values from 0 to 1, in the order of their residues' runs."""
+    steps = [_NO_VALUE if value is None else round(value * _STEPS) for value in values.values()]
+    return struct.pack(f"<{len(steps)}H", *steps)
 
 
 def unpack(runs: Sequence[Sequence[Any]], packed: bytes) -> dict[str, float | None]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
+from cameo_ops.domain.rounds import MAX_MODELS
 from cameo_ops.mail.letter import Letter, MailKind
 from cameo_ops.reports.mails.alert import alert_letters
 from cameo_ops.reports.mails.digest import digest_letter, read_circumstances
@@ -19,7 +20,7 @@ from cameo_ops.store.tables import round_
 
 def closing_letters(db: sa.Connection, settings: Settings, call: Row, kind: MailKind) -> Iterable[Letter]:
     """The summaries, the alerts or the digest."""
-    standings = read_standings(db, call, settings.scoring.relevance)
+    standings = read_standings(db, call, settings.scoring.relevance, 1 if kind == MailKind.DIGEST else MAX_MODELS)
     if kind == MailKind.SUMMARY:
         return (_with_link(db, settings, call, letter) for letter in summary_letters(standings))
     if kind == MailKind.ALERT:

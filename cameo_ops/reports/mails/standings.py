@@ -125,14 +125,14 @@ def by_owner(participants: Iterable[Participant]) -> dict[str, list[Participant]
     return dict(grouped)
 
 
-def read_standings(db: sa.Connection, of: Row, relevance: Relevance) -> Standings:
+def read_standings(db: sa.Connection, of: Row, relevance: Relevance, ranks: int) -> Standings:
     alike = {
         other.number
         for other in queries.calls_of(db, of.round)
         if (other.is_blind, other.stoichiometry_given) == (of.is_blind, of.stoichiometry_given)
         and other.number <= of.number
     }
-    predictions = [one for one in round_results(db, of.round, relevance) if one.call in alike]
+    predictions = [one for one in round_results(db, of.round, relevance, ranks=ranks) if one.call in alike]
     earlier = [
         Week.of(
             past.round, (one for one in round_results(db, past.round, relevance, ranks=1) if one.call == past.number)
