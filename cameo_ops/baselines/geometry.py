@@ -3,11 +3,7 @@
 import gemmi
 import numpy as np
 
-from cameo_ops.structure.arrays import Floats
-
-
-def unit(vectors: Floats) -> Floats:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-9)
+from cameo_ops.structure.arrays import Floats, unit
 
 
 def frame(first: Floats, origin: Floats, last: Floats) -> Floats:

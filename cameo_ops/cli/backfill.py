@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import date
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -17,7 +16,7 @@ from cameo_ops.local.database import local_services
 from cameo_ops.local.following import Outcome
 from cameo_ops.local.on_demand import on_demand
 from cameo_ops.local.processes import interruptible
-from cameo_ops.pdb.archive import Archive
+from cameo_ops.pdb.archive import Archive, absolute_location
 from cameo_ops.pdb.download import is_url
 from cameo_ops.pdb.replay import released_in
 from cameo_ops.reports.progress import funnel
@@ -47,7 +46,7 @@ def command(
     """Replay past weeks with the baselines and the servers named. A week that has run gets only what it lacks."""
     settings = load_settings()
     weeks, archive = _weeks(settings, first, last or first), mirror_of(archive)
-    if policy and policy not in POLICIES:
+    if (policy := policy.strip().lower()) and policy not in POLICIES:
         raise InputError(f"--policy: {policy!r} is none of {', '.join(POLICIES)}")
     with interruptible(), local_services(settings) as services:
         register_baselines(services)
@@ -76,15 +75,10 @@ def _weeks(settings: Settings, first: str, last: str) -> list[date]:
 
 
 def mirror_of(archive: str) -> str:
-    """Absolute, since tasks run elsewhere."""
-    if not archive or is_url(archive):
-        return archive
-    folder = Path(archive).expanduser().resolve()
-    if not folder.is_dir():
-        raise InputError(f"--archive: there is no folder {archive}")
-    if not Archive(str(folder)).is_mirror:
+    location = absolute_location(archive)
+    if location and not (is_url(location) or Archive(location).is_mirror):
         raise InputError(f"--archive: {archive} is no mirror of the PDB, which has pub/pdb/data/structures below it")
-    return str(folder)
+    return location
 
 
 def _prepare_library(services: Services, weeks: Sequence[date], archive: str) -> None:

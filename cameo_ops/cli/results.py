@@ -12,7 +12,7 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.ligands import ScoredLigand
 from cameo_ops.domain.reasons import explain
-from cameo_ops.local.database import local_services
+from cameo_ops.local.database import has_database, local_services
 from cameo_ops.local.demo_home import ROUND, demo_settings
 from cameo_ops.reports.results import HEADLINE_SCORES, Prediction, mean_score, round_results, unselected_entries
 from cameo_ops.settings import Settings, load_settings
@@ -59,7 +59,7 @@ def show_round(
 def settings_for(round_name: str | None) -> Settings:
     """Of the home that holds the round."""
     settings = demo_settings() if round_name == ROUND else load_settings()
-    if not settings.database.url and not (settings.home / "postgres").exists():
+    if not has_database(settings):
         named = f"there is no round named {round_name!r}: " if round_name else ""
         raise InputError(f"{named}nothing is stored in {settings.home} yet. CAMEO_HOME chooses the home")
     return settings

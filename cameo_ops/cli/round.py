@@ -18,7 +18,7 @@ from cameo_ops.cli.round_inputs import inputs
 from cameo_ops.cli.round_run import run
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import short_pdb_id
-from cameo_ops.local.database import local_services
+from cameo_ops.local.database import has_database, local_services
 from cameo_ops.local.demo_home import ROUND as DEMO
 from cameo_ops.pdb.inhouse_sources import Source
 from cameo_ops.reports.round_list import list_rounds
@@ -105,7 +105,7 @@ def publish(
 def list_(as_json: JsonOption = False) -> None:
     """List the stored rounds, oldest first."""
     settings, rounds = load_settings(), []
-    if settings.database.url or (settings.home / "postgres").exists():
+    if has_database(settings):
         with local_services(settings) as services, services.engine.connect() as db:
             rounds = list_rounds(db)
     if as_json:

@@ -1,6 +1,5 @@
 """`cameo round run`: a stored round, through Airflow."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -14,7 +13,7 @@ from cameo_ops.domain.rounds import RoundKind
 from cameo_ops.local.database import local_services
 from cameo_ops.local.on_demand import on_demand, run_round
 from cameo_ops.local.processes import interruptible
-from cameo_ops.pdb.download import is_url
+from cameo_ops.pdb.archive import absolute_location
 from cameo_ops.steps.baselines import has_active_baseline, register_baselines
 from cameo_ops.steps.calls import servers_for
 from cameo_ops.steps.library import set_template_source, template_source
@@ -52,11 +51,7 @@ def _choose_templates(services: Services, name: str, archive: str, offline: bool
     with services.engine.connect() as db:
         if get_round(db, name).kind != RoundKind.CUSTOM:
             raise InputError(f"{name} is a week, which `cameo backfill` runs")
-    if archive and not is_url(archive):
-        if not (folder := Path(archive).expanduser().resolve()).is_dir():
-            raise InputError(f"--archive: there is no folder {archive}")
-        archive = str(folder)
-    set_template_source(services, name, archive, offline)
+    set_template_source(services, name, absolute_location(archive), offline)
 
 
 def _prepare_library(services: Services, name: str, is_needed: bool) -> None:

@@ -24,6 +24,10 @@ def target_name(round_name: str, number: int) -> str:
     return f"{round_name}_{number:08d}"
 
 
+def request_title(round_name: str, number: int, judged_model: int | None, server_id: int) -> str:
+    return f"{target_name(round_name, number)}_{f'model{judged_model}' if judged_model else 'full'}_{server_id}"
+
+
 def split_target_name(name: str) -> tuple[str, int]:
     round_name, _, digits = name.strip().rpartition("_")
     if not (digits.isdecimal() and len(digits) == 8):

@@ -1,8 +1,6 @@
 """The home folder: private, with a commented settings file."""
 
 import json
-import os
-import tempfile
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -11,6 +9,7 @@ import tomlkit
 from pydantic import SecretStr
 
 from cameo_ops.domain.errors import CameoError
+from cameo_ops.domain.private_files import write_private
 from cameo_ops.settings import FILE_NAME, Section, Settings
 
 
@@ -24,19 +23,6 @@ def private_folder(path: Path) -> Path:
 
 def subfolder(home: Path, name: str) -> Path:
     return private_folder(private_folder(home) / name)
-
-
-def write_private(path: Path, text: str) -> None:
-    """With mode 600, and whole or not at all."""
-    descriptor, partial = tempfile.mkstemp(dir=path.parent)
-    try:
-        with os.fdopen(descriptor, "w", encoding="utf-8") as stream:
-            stream.write(text)
-            stream.flush()
-            os.fsync(descriptor)  # or a power cut may leave an empty file
-        Path(partial).replace(path)
-    finally:
-        Path(partial).unlink(missing_ok=True)
 
 
 def create_settings_file(home: Path) -> bool:

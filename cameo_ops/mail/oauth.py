@@ -1,14 +1,13 @@
 """Access tokens for XOAUTH2, by the refresh-token or the client-credentials grant of RFC 6749."""
 
 import hashlib
-import os
-import tempfile
 import time
 from pathlib import Path
 from threading import Lock
 
 import httpx
 
+from cameo_ops.domain.private_files import write_private
 from cameo_ops.settings import default_home
 from cameo_ops.settings.login import Login
 
@@ -53,10 +52,7 @@ def _fetch(login: Login, renewed: Path) -> tuple[str, float]:
     except (httpx.HTTPError, ValueError, TypeError, AttributeError) as error:
         raise ConnectionError(f"{url} gave no access token: {error}") from error
     if refresh and answer.get("refresh_token", refresh) != refresh:
-        descriptor, partial = tempfile.mkstemp(dir=renewed.parent)  # mode 600
-        with os.fdopen(descriptor, "w") as stream:
-            stream.write(str(answer["refresh_token"]))
-        Path(partial).replace(renewed)
+        write_private(renewed, str(answer["refresh_token"]))
     return token, seconds
 
 

@@ -177,6 +177,15 @@ class Archive:
         return self.location, None
 
 
+def absolute_location(archive: str) -> str:
+    """Of `--archive`, since tasks run in another folder."""
+    if not archive or is_url(archive):
+        return archive
+    if not (folder := Path(archive).expanduser().resolve()).is_dir():
+        raise InputError(f"--archive: there is no folder {archive}")
+    return str(folder)
+
+
 def read_file(location: str, timeout_seconds: float) -> bytes | None:
     """The unpacked content at an address or a path, or None if there is no such file."""
     data = _read_bytes(location, timeout_seconds)

@@ -12,7 +12,7 @@ import numpy as np
 
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.neighbours import close_pairs
-from cameo_ops.structure.arrays import Floats, Indices
+from cameo_ops.structure.arrays import Floats, Indices, unit
 from cameo_ops.structure.polymers import Polymers
 
 STACK, WATSON_CRICK = "stack", "cWW"
@@ -73,22 +73,18 @@ def _dot(first: Floats, second: Floats) -> Floats:
     return np.einsum("ij,ij->i", first, second)
 
 
-def _unit(vectors: Floats) -> Floats:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
-
-
 def _rings(polymers: Polymers, names: tuple[str, ...]) -> _Rings:
     atoms = np.column_stack([polymers.find(name) for name in names])
     residues = np.flatnonzero(polymers.is_nucleotide & (atoms >= 0).all(axis=1))
     points = polymers.xyz[atoms[residues]]
     centres = points.mean(axis=1)
     spokes = points - centres[:, None]
-    return _Rings(residues, centres, _unit(np.cross(spokes, np.roll(spokes, 1, axis=1)).sum(axis=1)))
+    return _Rings(residues, centres, unit(np.cross(spokes, np.roll(spokes, 1, axis=1)).sum(axis=1)))
 
 
 def _stacks(rings: _Rings) -> Iterator[Interaction]:
     i, j = close_pairs(rings.centre, _STACK_DISTANCE, rings.residue)
-    line = _unit(rings.centre[i] - rings.centre[j])
+    line = unit(rings.centre[i] - rings.centre[j])
     is_parallel = np.abs(_dot(rings.normal[i], rings.normal[j])) > _STACK_TILT
     is_above = np.maximum(np.abs(_dot(line, rings.normal[i])), np.abs(_dot(line, rings.normal[j]))) > _STACK_SLIP
     for first, second in rings.residue[np.column_stack([i, j])[is_parallel & is_above]].tolist():
@@ -134,7 +130,7 @@ def _hydrogen_bonds(polymers: Polymers, rings: _Rings) -> Iterator[tuple[int, in
     atoms = np.array([atom for atom, _, _ in polar], np.int64)
     residue, xyz = polymers.atom_residue[atoms], polymers.xyz[atoms]
     i, j = close_pairs(xyz, _HYDROGEN_BOND, residue)
-    line, ours, theirs = _unit(xyz[i] - xyz[j]), normal[residue[i]], normal[residue[j]]
+    line, ours, theirs = unit(xyz[i] - xyz[j]), normal[residue[i]], normal[residue[j]]
     is_flat = np.minimum(np.abs(_dot(line, ours)), np.abs(_dot(line, theirs))) < _OUT_OF_PLANE
     kept = is_flat & (np.abs(_dot(ours, theirs)) > _PAIR_TILT)
     lengths = np.linalg.norm(xyz[i] - xyz[j], axis=1)

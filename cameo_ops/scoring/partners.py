@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from cameo_ops.domain.prerelease import SHORTEST_PROTEIN
 from cameo_ops.scoring.comparison import Comparison
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.reference import Assembly
 from cameo_ops.structure.arrays import Indices, Mask
 
-SHORTEST_PROTEIN = 30  # residues; a shorter chain is a peptide
 _KINDS = ("protein", "peptide", "nucleic")
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import FileResponse, PlainTextResponse
 
+from cameo_ops.pdb.download import is_url
 from cameo_ops.reports.display.rendering import style_sheet
 
 # Of molstar 5.6.1 in npm. The browser refuses any other bytes, wherever the setting points.
@@ -27,10 +28,6 @@ def version_of(name: str) -> str:
     return hashlib.sha256(_content(name).encode()).hexdigest()[:8]
 
 
-def is_remote(location: str) -> bool:
-    return location.startswith(("https://", "http://"))
-
-
 def _content(name: str) -> str:
     return style_sheet() if name == "style.css" else (files(__package__) / "data" / name).read_text("utf-8")
 
@@ -40,7 +37,7 @@ def asset(name: str, request: Request) -> Response:
     if name in _TYPES:
         return Response(_content(name), media_type=_TYPES[name], headers=_HEADERS)
     folder = request.app.state.services.settings.site.molstar
-    if name in MOLSTAR and not is_remote(folder) and (path := Path(folder, name).expanduser()).is_file():
+    if name in MOLSTAR and not is_url(folder) and (path := Path(folder, name).expanduser()).is_file():
         return FileResponse(path, headers=_HEADERS)
     raise HTTPException(404)
 

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Path, Response
 from fastapi.responses import StreamingResponse
 
 from cameo_ops.domain.errors import NotFoundError
+from cameo_ops.domain.ids import target_name
 from cameo_ops.reports import archives
 from cameo_ops.reports.display.tables import Cell, Table, label
 from cameo_ops.reports.targets import kept_model, target_named
@@ -48,14 +49,14 @@ def archive(visit: Visiting, name: str) -> Response:
 def model(visit: Visiting, model_id: Id) -> Response:
     found = kept_model(visit.db, model_id, visit.visitor)
     return _structure(
-        visit, found.anonymous_file, f"{found.round}_{found.target:08d}-server{found.server}-model{found.rank}"
+        visit, found.anonymous_file, f"{target_name(found.round, found.target)}-server{found.server}-model{found.rank}"
     )
 
 
 @router.get("/targets/{name}/reference")
 def reference(visit: Visiting, name: str) -> Response:
     found = target_named(visit.db, name, visit.visitor)
-    return _structure(visit, found.reference, f"{found.round}_{found.number:08d}-reference")
+    return _structure(visit, found.reference, f"{target_name(found.round, found.number)}-reference")
 
 
 def _structure(visit: Visiting, sha256: str | None, stem: str) -> Response:

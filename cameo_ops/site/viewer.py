@@ -8,8 +8,9 @@ from cachetools import TTLCache
 from fastapi import APIRouter, Response
 
 from cameo_ops.domain.errors import NotFoundError
+from cameo_ops.pdb.download import is_url
 from cameo_ops.reports.targets import kept_model, round_targets
-from cameo_ops.site.assets import MOLSTAR, is_remote
+from cameo_ops.site.assets import MOLSTAR
 from cameo_ops.site.downloads import Id
 from cameo_ops.site.visits import Visiting, attachment, html
 from cameo_ops.steps.isolation import Worker
@@ -29,10 +30,10 @@ _made: TTLCache[tuple[Any, ...], tuple[bytes, bytes]] = TTLCache(
 def viewer(visit: Visiting, model_id: Id) -> Response:
     kept_model(visit.db, model_id, visit.visitor)
     location = visit.site.molstar.rstrip("/")
-    folder = location if is_remote(location) else f"{visit.site.prefix}/static"
+    folder = location if is_url(location) else f"{visit.site.prefix}/static"
     scene = _scene(f"{visit.site.prefix}/models/{model_id}/superposed")
     response = html(visit.request, "viewer", "Viewer", visit.visitor, molstar=folder, hashes=MOLSTAR, scene=scene)
-    origin = "://".join(urlsplit(location)[:2]) if is_remote(location) else ""
+    origin = "://".join(urlsplit(location)[:2]) if is_url(location) else ""
     response.headers["Content-Security-Policy"] = (
         f"default-src 'none'; script-src 'self' 'unsafe-eval' {origin}; style-src 'self' 'unsafe-inline' {origin}; "
         "connect-src 'self' data: blob:; img-src 'self' data: blob:; worker-src blob:; frame-ancestors 'self'"

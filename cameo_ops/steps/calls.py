@@ -1,7 +1,7 @@
 """Opening a round's calls, and waiting for their end."""
 
 import logging
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Sequence, Set
 from datetime import timedelta
 from typing import Any
 
@@ -12,14 +12,15 @@ from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.domain.rounds import RequestState, RoundKind
 from cameo_ops.domain.weeks import Moments
 from cameo_ops.participants.profile import Profile
-from cameo_ops.participants.tokens import new_token
 from cameo_ops.settings import Week
 from cameo_ops.steps.closing import close_call
 from cameo_ops.steps.intake import IS_ANSWERED
+from cameo_ops.steps.invitations import earlier_requests, new_requests
+from cameo_ops.steps.questions import targets_of
 from cameo_ops.steps.services import Services, Wait, now
 from cameo_ops.store import queries
 from cameo_ops.store.queries import Row, of_call
-from cameo_ops.store.tables import attempt, call, entry, request, round_, server_version, target
+from cameo_ops.store.tables import call, request, round_
 from cameo_ops.store.tables import server as server_table
 
 log = logging.getLogger(__name__)
@@ -29,14 +30,13 @@ IS_OPEN_AND_BLIND = (
 )
 
 _HOPELESS_FAILURES = 6  # half an hour of retries, by default
-_ITS_ATTEMPTS = sa.select(sa.func.count()).where(attempt.c.request == request.c.id).scalar_subquery()
 _ITS_SERVERS_OUTAGES = sa.select(server_table.c.outages).where(server_table.c.id == request.c.server).scalar_subquery()
 # Of a `request`. A server that answers 429 is alive, and has asked us to wait.
 _IS_HOPELESS = sa.and_(
     request.c.state == RequestState.PENDING,
     request.c.reason.is_not(None),
     ~request.c.detail.startswith("HTTP 429"),
-    sa.func.greatest(_ITS_ATTEMPTS, _ITS_SERVERS_OUTAGES) >= _HOPELESS_FAILURES,
+    sa.func.greatest(queries.ATTEMPTS, _ITS_SERVERS_OUTAGES) >= _HOPELESS_FAILURES,
 )
 
 
@@ -48,7 +48,7 @@ def open_call(services: Services, round_name: str, named: Sequence[str] = (), ma
     """
     with services.engine.begin() as db:
         stored = _locked(db, round_name)
-        number = _next_number(db, round_name)
+        number = next_number(db, round_name)
         is_blind = stored.kind == RoundKind.LIVE and number == 1 and now() <= _week(stored).last_chance(stored.week)
         chosen = {server.id for server in servers_for(db, stored, named)}
         invited = [
@@ -57,12 +57,14 @@ def open_call(services: Services, round_name: str, named: Sequence[str] = (), ma
             if server.task == "structure"
             and ((server.id in chosen and not is_blind) or _is_always_asked(server, is_blind))
         ]
-        targets = _targets(db, round_name)
-        requests = [row for server in invited for row in _requests(server, targets, _asked(db, round_name, server))]
+        targets = targets_of(db, round_name)
+        requests = [
+            row for server in invited for row in new_requests(server, targets, earlier_requests(db, round_name, server))
+        ]
         if number > 1 and not requests:
             log.info("Round %s has asked these servers before", round_name)
             return None
-        moments = _blind_moments(stored) if is_blind else _moments(services)
+        moments = _blind_moments(stored) if is_blind else non_blind_moments(services)
         _write(db, round_name, number, moments, requests, is_blind=is_blind, mails_participants=is_blind or mails)
     log.info(
         "Opened call %d, of %d servers for %d targets, until %s", number, len(invited), len(targets), moments.closes_at
@@ -97,14 +99,14 @@ def open_own_call(
     """
     with services.engine.begin() as db:
         _locked(db, round_name)
-        number = _next_number(db, round_name)
+        number = next_number(db, round_name)
         requests = [
             row | {"next_attempt_at": None} if held else row
-            for row in _requests(server, _targets(db, round_name))
+            for row in new_requests(server, targets_of(db, round_name))
             if targets is None or row["target"] in targets
         ]
         facts = {"is_blind": False, "mails_participants": False, "stoichiometry_given": stoichiometry_given}
-        _write(db, round_name, number, _moments(services), requests, **facts)
+        _write(db, round_name, number, non_blind_moments(services), requests, **facts)
     return number
 
 
@@ -115,7 +117,9 @@ def join_blind_call(services: Services, round_name: str, server: Row) -> None:
         if not current or db.scalar(sa.select(sa.exists().where(of_call(current), request.c.server == server.id))):
             return
         held = {"next_attempt_at": None, "reason": RequestReason.NOT_SUBMITTED}
-        if requests := [row if row["reason"] else row | held for row in _requests(server, _targets(db, round_name))]:
+        if requests := [
+            row if row["reason"] else row | held for row in new_requests(server, targets_of(db, round_name))
+        ]:
             db.execute(sa.insert(request).values(round=round_name, call=current.number), requests)
 
 
@@ -134,7 +138,7 @@ def _locked(db: sa.Connection, round_name: str) -> Row:
     return queries.get_round(db, round_name)
 
 
-def _next_number(db: sa.Connection, round_name: str) -> int:
+def next_number(db: sa.Connection, round_name: str) -> int:
     return (db.scalar(sa.select(sa.func.max(call.c.number)).where(call.c.round == round_name)) or 0) + 1
 
 
@@ -154,56 +158,9 @@ def _blind_moments(stored: Row) -> Moments:
     return Moments(now(), max(planned.harvest_at, now() + to_answer), planned.closes_at)
 
 
-def _moments(services: Services) -> Moments:
+def non_blind_moments(services: Services) -> Moments:
     limit = now() + timedelta(hours=services.settings.dispatch.non_blind_hours)
     return Moments(now(), limit, limit)
-
-
-def _targets(db: sa.Connection, round_name: str) -> Sequence[Row]:
-    return db.execute(
-        sa.select(target.c.number, target.c.categories, *queries.POLYMER_COLUMNS)
-        .join(entry, queries.TARGET_ENTRY)
-        .where(target.c.round == round_name)
-        .order_by(target.c.priority, target.c.number)
-    ).all()
-
-
-def _asked(db: sa.Connection, round_name: str, server: Row) -> Sequence[Row]:
-    """The requests of the server's present method."""
-    method = server_version.c.profile["method_version"].astext
-    return db.execute(
-        sa.select(request.c.target, request.c.state, request.c.reason)
-        .join(server_version, queries.REQUEST_VERSION)
-        .where(request.c.round == round_name, request.c.server == server.id)
-        .where(method == Profile(**server.profile).method_version)
-    ).all()
-
-
-def _requests(server: Row, targets: Sequence[Row], earlier: Sequence[Row] = ()) -> Iterator[dict[str, Any]]:
-    """A capped server gets the first targets that it takes, and those begin with the common subset."""
-    profile, taken = Profile(**server.profile), 0
-    known = {row.target for row in earlier}
-    reached = {row.target for row in earlier if row.state in (RequestState.PENDING, RequestState.SENT)}
-    for asked in targets:
-        reason, detail = profile.refusal(queries.target_polymers(asked), asked.categories) or (None, "")
-        if not reason and taken == profile.max_targets:
-            reason, detail = RequestReason.OVER_CAP, f"limit {taken}"
-        taken += not reason
-        if asked.number not in (known if reason else reached):
-            yield _request(server, asked, reason, detail)
-
-
-def _request(server: Row, asked: Row, reason: RequestReason | None, detail: str) -> dict[str, Any]:
-    return {
-        "server": server.id,
-        "server_version": server.version,
-        "target": asked.number,
-        "token": new_token(),
-        "state": RequestState.SKIPPED if reason else RequestState.PENDING,
-        "reason": reason,
-        "detail": detail,
-        "next_attempt_at": None if reason else now(),
-    }
 
 
 def _write(

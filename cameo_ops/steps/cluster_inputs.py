@@ -11,15 +11,17 @@ import sqlalchemy as sa
 from cameo_ops.domain.entries import Ligand
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import short_pdb_id, target_name
-from cameo_ops.domain.reasons import RequestReason, TargetReason
+from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.domain.rounds import RoundKind
 from cameo_ops.participants.inputs import FORMATS
 from cameo_ops.participants.jobs import job_name
 from cameo_ops.participants.profile import OptIn, Profile
 from cameo_ops.participants.query import Query
 from cameo_ops.participants.slurm import array_script
+from cameo_ops.reports.display.tables import as_text
+from cameo_ops.steps.invitations import with_refusals
 from cameo_ops.steps.questions import max_template_date, query_of, targets_of
-from cameo_ops.steps.references import prepare_references
+from cameo_ops.steps.references import PASSING, prepare_references
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.stoichiometry import reference_copies
 from cameo_ops.store import queries
@@ -30,7 +32,6 @@ TAKES_ALL = Profile(transport="files", takes=tuple(OptIn))
 
 _COLUMNS = ("job", "max_template_date", "round", "target", "entry", "stoichiometry", "chains", "residues", "ligands")
 _MOST_CHAINS = 1000
-_MAY_YET_COME = (None, TargetReason.NOT_RELEASED, TargetReason.DOWNLOAD_FAILED)
 
 
 @dataclass(frozen=True)
@@ -62,15 +63,11 @@ def plan_jobs(services: Services, round_name: str, profile: Profile, stoichiomet
 
 
 def _jobs(services: Services, stored: Row, targets: Sequence[Row], profile: Profile, given: bool) -> Iterator[Job]:
-    taken = 0
-    for row in targets:
+    for row, refusal in with_refusals(profile, targets):
         name = target_name(stored.name, row.number)
         query = query_of(row, job_name(name, given), profile.takes)
-        reason: str | None = (profile.refusal(queries.target_polymers(row), row.categories) or [None])[0]
-        if not reason and taken == profile.max_targets:
-            reason = RequestReason.OVER_CAP
-        taken += not reason
-        if not reason and not row.reference and (given or row.reason not in _MAY_YET_COME):
+        reason: str | None = refusal[0] if refusal else None
+        if not reason and not row.reference and (given or row.reason not in (None, *PASSING)):
             reason = row.reason  # it could not be scored
         if not reason and given:
             query = _with_true_copies(services, row, query)
@@ -111,7 +108,7 @@ def write_inputs(folder: Path, jobs: Sequence[Job], stoichiometry_given: bool) -
                 sum(chain.copies * len(chain.sequence) for chain in query.chains),
                 sum(compound.copies for compound in query.compounds),
             )
-            named = query.name, job.max_template_date, job.round, job.target, _as_text(job.entry)
+            named = query.name, job.max_template_date, job.round, job.target, as_text(job.entry)
             manifest.writerow([*named, "reference" if stoichiometry_given else "unknown", *sizes])
     for name, form in FORMATS.items():
         (folder / name).mkdir(exist_ok=True)
@@ -126,8 +123,3 @@ def _is_adapted(script: Path) -> bool:
         return False
     jobs = len(script.with_name(MANIFEST).read_bytes().splitlines()) - 1
     return script.read_bytes() != array_script(max(jobs, 1)).encode()
-
-
-def _as_text(cell: str) -> str:
-    """A spreadsheet would take it for a formula."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell

@@ -13,7 +13,7 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.prerelease import PreRelease
 from cameo_ops.domain.reasons import ScoreReason
-from cameo_ops.pdb.archive import Archive
+from cameo_ops.pdb.archive import Archive, absolute_location
 from cameo_ops.pdb.download import is_url
 from cameo_ops.pdb.inhouse import Reading, read_inhouse
 from cameo_ops.pdb.inhouse_shelf import Shelf
@@ -127,14 +127,10 @@ def _checked(options: Options) -> Options:
         raise InputError(f"--policy: {options.policy!r} is none of {', '.join((EVERY_FILE, *POLICIES))}")
     if isinstance(options.cutoff, date) and options.cutoff > now().date() + timedelta(days=1):
         raise InputError(f"--cutoff: {options.cutoff} is in the future, so the round's templates would keep changing")
-    if not options.archive or is_url(options.archive):
-        return options
-    folder = Path(options.archive).expanduser().resolve()
-    if not folder.is_dir():
-        raise InputError(f"--archive: there is no folder {options.archive}")
-    if not Archive(str(folder)).is_mirror and not structure_files(folder):
+    location = absolute_location(options.archive)
+    if location and not (is_url(location) or Archive(location).is_mirror or structure_files(Path(location))):
         raise InputError(f"--archive: {options.archive} is no PDB mirror, and holds no PDB or mmCIF file")
-    return replace(options, archive=str(folder))
+    return replace(options, archive=location)
 
 
 def _with_identity(reading: Reading, source: Source, shelf: Shelf) -> Reading:

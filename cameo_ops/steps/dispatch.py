@@ -7,7 +7,7 @@ from threading import Event
 
 import sqlalchemy as sa
 
-from cameo_ops.domain.ids import target_name
+from cameo_ops.domain.ids import request_title
 from cameo_ops.domain.rounds import RequestState
 from cameo_ops.participants.profile import Profile
 from cameo_ops.participants.requests import Fields, Outcome, request_fields, send
@@ -26,7 +26,7 @@ _LEASE_MARGIN = timedelta(seconds=30)
 _LONGEST_NAP_SECONDS = 1.0  # the other sender's lease usually ends long before its time
 _TASK_PATIENCE = timedelta(seconds=5)
 
-_ATTEMPTS = sa.select(sa.func.count()).where(attempt.c.request == request.c.id).scalar_subquery().label("attempts")
+_ATTEMPTS = queries.ATTEMPTS.label("attempts")
 _DUE = (
     sa.select(request.c.id)
     .join(call, queries.REQUEST_CALL)
@@ -117,8 +117,7 @@ def _claim(services: Services, server_id: int) -> tuple[Row, Row, int] | datetim
 def _attempt(services: Services, current: Row, asked: Row, failures: int) -> tuple[Fields, Outcome, datetime]:
     """What was sent, what came of it, and the server's next turn."""
     profile, settings = Profile(**current.profile), services.settings
-    part = f"model{asked.judged_model}" if asked.judged_model else "full"
-    title = f"{target_name(asked.round, asked.target)}_{part}_{current.id}"
+    title = request_title(asked.round, asked.target, asked.judged_model, current.id)
     reply_to = reply_address(settings.intake.reply_address, asked.token)
     fields = request_fields(profile, query_of(asked, title, profile.takes), reply_to)
     model = judged_model_file(services, asked)

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from cameo_ops.domain.errors import InputError
-from cameo_ops.domain.ids import target_name
+from cameo_ops.domain.ids import request_title
 from cameo_ops.domain.reasons import ReplyReason
 from cameo_ops.steps.isolation import Worker
 from cameo_ops.steps.services import Services
@@ -20,11 +20,10 @@ log = logging.getLogger(__name__)
 
 
 def check_estimate_reply(services: Services, checker: Worker, message_id: int) -> None:
-    deadline = sa.func.coalesce(call.c.closed_at, call.c.closes_at).label("deadline")
     asked = request.c.round, request.c.call, request.c.target, request.c.server, request.c.judged_model
     with services.engine.connect() as db:
         reply = db.execute(
-            sa.select(message, deadline, *asked, server_version.c.profile, *queries.POLYMER_COLUMNS)
+            sa.select(message, queries.DEADLINE, *asked, server_version.c.profile, *queries.POLYMER_COLUMNS)
             .join(request, request.c.id == message.c.request)
             .join(call, queries.REQUEST_CALL)
             .join(server_version, queries.REQUEST_VERSION)
@@ -34,7 +33,7 @@ def check_estimate_reply(services: Services, checker: Worker, message_id: int) -
         ).one()
         _, sent = judged_file(db, services.files, reply.judged_model)
     scale = "error-angstrom" if reply.profile["confidence"] == "none" else reply.profile["confidence"]  # CAMEO's rule
-    title = f"{target_name(reply.round, reply.target)}_model{reply.judged_model}_{reply.server}"
+    title = request_title(reply.round, reply.target, reply.judged_model, reply.server)
     sequences = [polymer.sequence for polymer in queries.target_polymers(reply)]
     found = None
     verdict: dict[str, Any] = {"next_attempt_at": None, "reason": None}

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -11,19 +11,18 @@ from sqlalchemy.dialects.postgresql import insert
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import target_name
-from cameo_ops.domain.reasons import EstimateReason, Reason, RequestReason
+from cameo_ops.domain.reasons import EstimateReason
 from cameo_ops.domain.rounds import RequestState
-from cameo_ops.participants.profile import Profile
-from cameo_ops.participants.tokens import new_token
-from cameo_ops.steps.calls import call_wait, lock_round, open_blind_call, servers_for
+from cameo_ops.steps.calls import call_wait, lock_round, next_number, non_blind_moments, open_blind_call, servers_for
 from cameo_ops.steps.intake import check_call
+from cameo_ops.steps.invitations import earlier_requests, new_requests
 from cameo_ops.steps.isolation import Worker
 from cameo_ops.steps.services import Services, Wait, now
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.packing import runs_of
 from cameo_ops.store.queries import Row
-from cameo_ops.store.tables import call, entry, harvested, model, request, server, server_version, target
+from cameo_ops.store.tables import call, entry, harvested, model, request, server, target
 
 log = logging.getLogger(__name__)
 
@@ -129,7 +128,9 @@ def _take_models(services: Services, source: Row) -> None:
 
 def _sample(db: sa.Connection, round_name: str) -> list[Row]:
     rows = db.execute(
-        sa.select(harvested.c.model, request.c.target, request.c.server, request.c.call, *queries.POLYMER_COLUMNS)
+        sa.select(harvested.c.model.label("judged_model"), target.c.number, *queries.POLYMER_COLUMNS)
+        .add_columns(request.c.target, request.c.server, request.c.call)
+        .select_from(harvested)
         .join(model, model.c.id == harvested.c.model)
         .join(request, request.c.id == model.c.request)
         .join(target, queries.REQUEST_TARGET)
@@ -142,45 +143,14 @@ def _sample(db: sa.Connection, round_name: str) -> list[Row]:
 def _requests(
     db: sa.Connection, round_name: str, judge: Row, sample: Sequence[Row], is_blind: bool
 ) -> Iterator[dict[str, Any]]:
-    """A capped server gets the first models that it takes, so capped servers share theirs."""
-    profile, taken = Profile(**judge.profile), 0
-    earlier = db.execute(
-        sa.select(request.c.judged_model, request.c.state)
-        .join(server_version, queries.REQUEST_VERSION)
-        .where(request.c.round == round_name, request.c.server == judge.id)
-        .where(server_version.c.profile["method_version"].astext == profile.method_version)
-    ).all()
-    known = {row.judged_model for row in earlier}
-    reached = {row.judged_model for row in earlier if row.state in (RequestState.PENDING, RequestState.SENT)}
-    for found in sample:
-        reason: Reason | None
-        reason, detail = profile.refusal(queries.target_polymers(found)) or (None, "")
-        if not reason and taken == profile.max_targets:
-            reason, detail = RequestReason.OVER_CAP, f"limit {taken}"
-        if is_blind and not (judge.is_approved or _is_baseline(judge)):
-            reason, detail = EstimateReason.NOT_APPROVED, ""
-        taken += not reason
-        if found.model not in (known if reason else reached):
-            yield {
-                "server": judge.id,
-                "server_version": judge.version,
-                "target": found.target,
-                "judged_model": found.model,
-                "token": new_token(),
-                "state": RequestState.SKIPPED if reason else RequestState.PENDING,
-                "reason": reason,
-                "detail": detail,
-                "next_attempt_at": None if reason else now(),
-            }
+    barred = EstimateReason.NOT_APPROVED if is_blind and not (judge.is_approved or _is_baseline(judge)) else None
+    return new_requests(judge, sample, earlier_requests(db, round_name, judge), barred)
 
 
 def _further_call(services: Services, db: sa.Connection, round_name: str, mails: bool) -> int:
-    number = max(one.number for one in queries.calls_of(db, round_name)) + 1
-    limit = now() + timedelta(hours=services.settings.dispatch.non_blind_hours)
-    moments = {"opens_at": now(), "harvest_at": now(), "closes_at": limit}
-    db.execute(
-        sa.insert(call).values(round=round_name, number=number, is_blind=False, mails_participants=mails, **moments)
-    )
+    number, moments = next_number(db, round_name), replace(non_blind_moments(services), harvest_at=now())
+    facts = {"round": round_name, "number": number, "is_blind": False, "mails_participants": mails}
+    db.execute(sa.insert(call).values(**facts, **vars(moments)))
     return number
 
 

@@ -144,11 +144,10 @@ def check_call(services: Services, of: Row) -> None:
 
 
 def _check(services: Services, checker: Worker, message_id: int) -> None:
-    deadline = sa.func.coalesce(call.c.closed_at, call.c.closes_at).label("deadline")
     asked = (request.c.round, request.c.call, request.c.judged_model)
     with services.engine.connect() as db:
         reply = db.execute(
-            sa.select(message, deadline, *asked, *queries.POLYMER_COLUMNS)
+            sa.select(message, queries.DEADLINE, *asked, *queries.POLYMER_COLUMNS)
             .join(message_check, message_check.c.message == message.c.id)
             .join(request, request.c.id == message.c.request)
             .join(call, queries.REQUEST_CALL)

@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_PASSING = (TargetReason.NOT_RELEASED, TargetReason.DOWNLOAD_FAILED)
-MAY_YET_COME = target.c.reference.is_(None) & (target.c.reason.is_(None) | target.c.reason.in_(_PASSING))
+PASSING = (TargetReason.NOT_RELEASED, TargetReason.DOWNLOAD_FAILED)
+MAY_YET_COME = target.c.reference.is_(None) & (target.c.reason.is_(None) | target.c.reason.in_(PASSING))
 
 
 def release_wait(services: Services, round_name: str) -> Wait:

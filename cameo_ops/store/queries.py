@@ -35,6 +35,9 @@ TARGET_REFERENCE = sa.and_(
 # A week's Saturday, or the day on which a custom round was made.
 ROUND_DAY = sa.func.coalesce(round_.c.week, sa.cast(sa.func.timezone("UTC", round_.c.created_at), sa.Date))
 
+DEADLINE = sa.func.coalesce(call.c.closed_at, call.c.closes_at).label("deadline")
+ATTEMPTS = sa.select(sa.func.count()).where(attempt.c.request == request.c.id).scalar_subquery()  # of a `request`
+
 # Columns from which `target_polymers` reads, in a query that joins target and entry.
 POLYMER_COLUMNS = (entry.c.polymers.label("entry_polymers"), target.c.polymers.label("polymer_indices"))
 

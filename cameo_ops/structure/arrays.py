@@ -17,6 +17,10 @@ def starts_of(counts: Indices | list[int]) -> Indices:
     return starts
 
 
+def unit(vectors: Floats) -> Floats:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-9)
+
+
 def look_up(values: Indices, indices: Indices) -> Indices:
     """`values[indices]`, where -1 stays -1."""
     return np.append(values, -1)[indices]

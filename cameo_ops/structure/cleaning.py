@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
-from cameo_ops.structure.arrays import Floats, Indices, Mask, starts_of
+from cameo_ops.structure.arrays import Floats, Indices, Mask, starts_of, unit
 from cameo_ops.structure.atoms import Atoms, distinct_names
 from cameo_ops.structure.files import refusal
 from cameo_ops.structure.plausibility import check_coordinates
@@ -63,10 +63,6 @@ def clean_polymers(file_name: str, atoms: Atoms, cleanup: Cleanup = Cleanup.CANO
 
 def ideal_beta_carbon(n: Floats, ca: Floats, c: Floats) -> Floats:
     """Where CB belongs on each backbone; on CA itself where the backbone has no plane."""
-
-    def unit(vectors: Floats) -> Floats:
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
-
     bisector = unit(unit(ca - n) + unit(ca - c))
     return ca + _CB_BOND * (bisector * np.cos(_CB_TILT) + unit(np.cross(n - ca, c - ca)) * np.sin(_CB_TILT))
 

@@ -32,6 +32,7 @@ def refusal(*arguments):
         (["2020-02-01", "--archive", "."], "no mirror of the PDB"),
         (["2020-02-01", "--policy", "best"], "none of complexes"),
         (["2020-02-01", "--server", "nobody"], "registered as nobody"),
+        (["2020-02-01", "--policy", "Single-Chain", "--server", "nobody"], "registered as nobody"),
         (["2020-02-01"], "no-wwpdb"),
     ],
 )

@@ -6,7 +6,7 @@ import numpy as np
 
 from cameo_ops.baselines.quality.potential import smoothed
 from cameo_ops.scoring.neighbours import close_pairs, distances
-from cameo_ops.structure.arrays import Floats
+from cameo_ops.structure.arrays import Floats, unit
 from cameo_ops.structure.polymers import Polymers
 
 _SEGMENT = 20  # residues, on average
@@ -57,4 +57,4 @@ def _frames(chain: Polymers) -> tuple[Floats, Floats]:
     n, ca, c = (chain.xyz[chain.find(name)] for name in ("N", "CA", "C"))
     along, normal = c - ca, np.cross(c - ca, n - ca)
     axes = np.stack([along, np.cross(normal, along), normal], axis=1)
-    return ca, axes / np.linalg.norm(axes, axis=2, keepdims=True).clip(min=1e-9)
+    return ca, unit(axes)

@@ -77,7 +77,7 @@ def read_refusal(db: sa.Connection, message_id: int, address_template: str) -> R
             message_check.c.reason,
             message_check.c.detail,
             *(request.c[name] for name in ("round", "call", "server", "target", "token", "judged_model")),
-            sa.func.coalesce(call.c.closed_at, call.c.closes_at).label("deadline"),
+            queries.DEADLINE,
             server.c.name,
             server.c.owner,
         )
