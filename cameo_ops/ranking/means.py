@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cameo_ops.structure.arrays import Floats, Indices
+from cameo_ops.structure.arrays import Floats, Indices, Mask, Singles
 
 RESAMPLES = 1000
 FEWEST_CLUSTERS = 10  # below this, a percentile interval is too narrow to call a difference real
 TIE = 0.0005  # two scores that agree to three decimals
 _AT_ONCE = 20
+_BITS = 30  # of a double's 53, which leaves room to add eight million clusters
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,12 @@ class Bootstrap:
         if not targets.any():
             return [None] * len(values)
         means = filled.sum(axis=1) / np.maximum(targets, 1)
-        centred = (filled - means[:, None]) * has_value  # so that single precision suffices below
-        by_cluster = np.array([np.bincount(self._cluster, row, self._size) for row in (*centred, *has_value)], "f4")
-        sums, counts = np.split(by_cluster @ self._times_drawn.T.astype(np.float32), 2)
-        clusters, squares = np.count_nonzero(by_cluster[len(values) :], axis=1), np.square(centred).sum(axis=1)
+        centred = (filled - means[:, None]) * has_value
+        sums, sizes = self._by_cluster(centred), self._by_cluster(has_value).astype(np.float32)
+        # BLAS adds in an order that goes by the processor and the number of rows. Sums of whole steps are exact in any.
+        step = np.ldexp(1.0, np.frexp(np.abs(sums).max(axis=1, keepdims=True))[1] - _BITS)
+        sums, counts = step * self._resampled(np.rint(sums / step)), self._resampled(sizes)
+        clusters, squares = np.count_nonzero(sizes, axis=1), np.einsum("ij,ij->i", centred, centred)
 
         def mean(row: int) -> Mean:
             drawn, size = counts[row] > 0, int(targets[row])
@@ -60,3 +63,10 @@ class Bootstrap:
             return Mean(float(means[row]), float(low), float(high), deviation, size, int(clusters[row]))
 
         return [mean(row) if targets[row] else None for row in range(len(values))]
+
+    def _by_cluster(self, values: Floats | Mask) -> Floats:
+        return np.array([np.bincount(self._cluster, row, self._size) for row in values])
+
+    def _resampled(self, by_cluster: Floats | Singles) -> Floats:
+        """(rows, clusters) to their sums in each resample, (rows, resamples)."""
+        return np.hstack([by_cluster @ part.T.astype(by_cluster.dtype) for part in np.split(self._times_drawn, 5)])

@@ -41,3 +41,13 @@ def test_an_interval_lies_within_the_values(targets):
     if found:
         assert found.mean == pytest.approx(np.mean(values))
         assert min(values) - 1e-6 <= found.low <= found.high <= max(values) + 1e-6
+
+
+def test_a_row_has_the_same_interval_to_the_last_bit_whatever_rows_are_beside_it():
+    random = np.random.default_rng(1)
+    bootstrap = Bootstrap(random.integers(700, size=1000))
+    values = random.random((23, 1000), "f4") * 10 ** random.integers(-2, 6, (23, 1)).astype("f4")
+    values[random.random(values.shape) < 0.2] = np.nan
+    together = bootstrap.means(values)
+    for rows in (1, 2, 5, 22):
+        assert bootstrap.means(values[-rows:]) == together[-rows:]
