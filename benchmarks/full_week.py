@@ -4,7 +4,7 @@ Usage: CAMEO_TEST_DATA=... python -m benchmarks.full_week [--targets 150] [--lar
 
 The servers take their requests over HTTP and answer by SMTP. From the release to the last mail, the CPU time of every
 process of the service, PostgreSQL's included, is held against that of `cameo score --pairs` on the same models. That
-is measured on a tenth of the servers, and on one model of each target, which tells a reference's cost from a model's.
+is measured on four servers of each target. With more, it is scaled up, leaving out the cost of reading the references.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import tempfile
 import time
 from contextlib import ExitStack, suppress
 from datetime import timedelta
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -113,16 +114,21 @@ def watch_until_mailed(services) -> dict[str, int]:
 def bare_cpu_seconds(folder: Path) -> float:
     cameo("export", folder)
     header, *pairs = (folder / "pairs.tsv").read_text().splitlines(keepends=True)
-    servers = sorted({pair.split("/")[2] for pair in pairs})[::10]
-    tenth = [pair for pair in pairs if pair.split("/")[2] in servers]
-    single = list({pair.split("/")[1]: pair for pair in tenth}.values())
+    targets, servers = (sorted({pair.split("/")[part] for pair in pairs}) for part in (1, 2))
+    # Servers differ in how far they bend their models, and so in cost: each gets its turn.
+    turns = set(zip(np.repeat(targets, 4).tolist(), cycle(servers)))
+    sample = [pair for pair in pairs if tuple(pair.split("/")[1:3]) in turns]
 
     def seconds(chosen: list[str]) -> float:
         (folder / "chosen.tsv").write_text("".join([header, *chosen]))
         return ours("--pairs", folder / "chosen.tsv", "--jobs", 2, repeats=1).cpu
 
-    few, many = seconds(single), seconds(tenth)
-    return many + (many - few) / (len(tenth) - len(single)) * (len(pairs) - len(tenth))
+    measured = seconds(sample)
+    if len(sample) == len(pairs):
+        return measured
+    single = list({pair.split("/")[1]: pair for pair in sample}.values())
+    per_model = (measured - seconds(single)) / (len(sample) - len(single))
+    return measured + per_model * (len(pairs) - len(sample))
 
 
 def play(scratch: Path, archive: Path, targets: int, large: int, servers: int) -> None:
