@@ -20,10 +20,10 @@ import psutil
 
 from benchmarks.demo import proportional_bytes
 from cameo_ops.domain.weeks import WEEK
-from cameo_ops.local.backfill import backfill
-from cameo_ops.local.database import local_services
-from cameo_ops.local.on_demand import on_demand
-from cameo_ops.reports.progress import funnel
+from cameo_ops.local.airflow.backfill import backfill
+from cameo_ops.local.airflow.on_demand import on_demand
+from cameo_ops.local.postgres.database import local_services
+from cameo_ops.reports.rounds.progress import funnel
 from cameo_ops.settings import load_settings
 from tests.support.wwpdb import demo_file, write_mirror
 

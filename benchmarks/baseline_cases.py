@@ -11,9 +11,9 @@ import cameo_ops
 from cameo_ops.baselines.builder import Model, build_chain
 from cameo_ops.baselines.choice import candidates
 from cameo_ops.baselines.sources import Source
-from cameo_ops.pdb.entries import read_entry, read_structure
-from cameo_ops.pdb.library import open_library
 from cameo_ops.templates.library import Template, TemplateView
+from cameo_ops.wwpdb.entries import read_entry, read_structure
+from cameo_ops.wwpdb.library import open_library
 
 BUNDLED = Path(cameo_ops.__file__).parent / "local/data"
 # An entry and one of its polymers, from 0. Each has a first hit of 25 to 80% identity among older entries, and none

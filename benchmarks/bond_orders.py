@@ -13,11 +13,11 @@ import numpy as np
 from biotite.structure.info import get_from_ccd
 from rdkit import Chem, rdBase
 
-from cameo_ops.pdb.descriptors import described
-from cameo_ops.pdb.inhouse_orders import guessed_orders, with_orders
+from cameo_ops.inhouse.bond_orders import guessed_orders, with_orders
 from cameo_ops.scoring.ligands.bonds import bond_graph, has_metal
 from cameo_ops.structure.components import component, component_table
 from cameo_ops.structure.molecules import CARBON, Molecule
+from cameo_ops.wwpdb.descriptors import described
 
 SAMPLE = 1000
 

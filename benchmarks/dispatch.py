@@ -20,14 +20,14 @@ import sqlalchemy as sa
 
 from cameo_ops.courier.loops import working
 from cameo_ops.domain.entries import Entry, Polymer, PolymerType, Target, Verdict
-from cameo_ops.local.database import local_services
+from cameo_ops.local.postgres.database import local_services
 from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.settings import load_settings
-from cameo_ops.steps.calls import open_call
-from cameo_ops.steps.dispatch import send_due_requests
-from cameo_ops.steps.servers import add_server
+from cameo_ops.steps.accounts.servers import add_server
+from cameo_ops.steps.calls.dispatch import send_due_requests
+from cameo_ops.steps.calls.opening import open_call
+from cameo_ops.steps.rounds.targets import store_verdicts
 from cameo_ops.steps.services import Services, now
-from cameo_ops.steps.targets import store_verdicts
 from cameo_ops.store.tables import attempt, request, round_
 
 SERVERS, HANGING, TARGETS = 40, 5, 150

@@ -25,11 +25,11 @@ import sqlalchemy as sa
 from benchmarks.scoring_common import ours
 from benchmarks.week_models import assembly, bent, choose_entries, with_single_ligands
 from cameo_ops.baselines import BASELINES
-from cameo_ops.local.database import local_services
 from cameo_ops.local.ports import free_port
+from cameo_ops.local.postgres.database import local_services
 from cameo_ops.participants.profile import OptIn
 from cameo_ops.settings import load_settings
-from cameo_ops.steps.baselines import register_baselines
+from cameo_ops.steps.runners.baselines import register_baselines
 from cameo_ops.steps.services import now
 from cameo_ops.store import tables
 from cameo_ops.store.database import connect
@@ -103,7 +103,7 @@ def watch_until_mailed(services) -> dict[str, int]:
         for process in living:
             with suppress(psutil.Error, OSError, IndexError):
                 total += process.memory_full_info().pss
-                kind = "scorer" if "cameo_ops.steps.isolation" in process.cmdline() else "other"
+                kind = "scorer" if "cameo_ops.steps.workers.isolation" in process.cmdline() else "other"
                 peak = Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]
                 peaks[kind] = max(peaks[kind], 1024 * int(peak))
         peaks["service"] = max(peaks["service"], total)

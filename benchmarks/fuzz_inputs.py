@@ -14,12 +14,12 @@ import gemmi
 from cameo_ops.domain.entries import Polymer
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import explain
-from cameo_ops.participants import envelopes
-from cameo_ops.participants.confidence import ModelFile
-from cameo_ops.participants.replies import titles_in
-from cameo_ops.pdb.announcement import BRACKETED, CANONICAL, LIGANDS, PH
-from cameo_ops.pdb.prerelease import parse_prerelease, refusal
-from cameo_ops.steps.estimate_jobs import anonymous_copy, check_estimates
+from cameo_ops.participants.quality.confidence import ModelFile
+from cameo_ops.participants.replies import envelopes
+from cameo_ops.participants.replies.models import titles_in
+from cameo_ops.steps.workers.estimate_jobs import anonymous_copy, check_estimates
+from cameo_ops.wwpdb.announcement import BRACKETED, CANONICAL, LIGANDS, PH
+from cameo_ops.wwpdb.prerelease import parse_prerelease, refusal
 from tests.support.estimates import with_b
 from tests.support.replies import ETHANOL, casp, checked, lg, tarred, zipped
 from tests.support.rounds import CYTOCHROME, atoms_only, structure

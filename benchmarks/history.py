@@ -9,8 +9,8 @@ import sqlalchemy as sa
 from cameo_ops.domain.measures import MEASURES, Group
 from cameo_ops.domain.weeks import WEEK, week_start
 from cameo_ops.participants.profile import OptIn, Profile, Registration
-from cameo_ops.steps.evaluations import current_versions
-from cameo_ops.steps.servers import add_server
+from cameo_ops.steps.accounts.servers import add_server
+from cameo_ops.steps.evaluation.scoring import current_versions
 from cameo_ops.store import tables
 
 TARGETS, SERVERS = 150, 40

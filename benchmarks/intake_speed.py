@@ -23,16 +23,17 @@ import psutil
 import sqlalchemy as sa
 
 from cameo_ops.domain.errors import InputError
-from cameo_ops.local.database import local_services
-from cameo_ops.local.demo import DATA
+from cameo_ops.local.demo.run import DATA
 from cameo_ops.local.ports import answers, free_port
-from cameo_ops.participants.envelopes import attached
+from cameo_ops.local.postgres.database import local_services
 from cameo_ops.participants.profile import Profile, Registration
-from cameo_ops.participants.replies import read_reply
+from cameo_ops.participants.replies.envelopes import attached
+from cameo_ops.participants.replies.models import read_reply
 from cameo_ops.settings import load_settings
-from cameo_ops.steps import calls, intake
-from cameo_ops.steps.custom import create_custom_round
-from cameo_ops.steps.servers import add_server
+from cameo_ops.steps.accounts.servers import add_server
+from cameo_ops.steps.calls import opening
+from cameo_ops.steps.replies import intake
+from cameo_ops.steps.rounds.custom import create_custom_round
 from cameo_ops.steps.services import Services
 from cameo_ops.store.tables import message, request
 
@@ -88,7 +89,7 @@ def checks(services: Services, count: int = 10) -> None:
     with intake.reply_checker(services) as checker:
         intake.check_next(services, checker)
         me = psutil.Process()
-        processes = [me, *(child for child in me.children() if "cameo_ops.steps.isolation" in child.cmdline())]
+        processes = [me, *(child for child in me.children() if "cameo_ops.steps.workers.isolation" in child.cmdline())]
         used = sum(map(cpu_seconds, processes))
         for _ in range(count):
             intake.check_next(services, checker)
@@ -133,7 +134,7 @@ def main() -> None:
             profile = Profile(url="http://127.0.0.1/never-asked")
             add_server(services, Registration(name="one", owner="one@example.org", profile=profile))
             create_custom_round(services, "speed", [TARGET])
-            calls.open_call(services, "speed", ["one"])
+            opening.open_call(services, "speed", ["one"])
             url = services.settings.database.url.get_secret_value()
             environment = os.environ | {"CAMEO_DATABASE__URL": url, "CAMEO_DATABASE__AIRFLOW_URL": url}
             with subprocess.Popen([sys.executable, "-c", RECEIVER], env=environment, stdin=subprocess.PIPE) as receiver:

@@ -9,7 +9,7 @@ from scoring_common import Case, cases, cpu_time
 from cameo_ops.scoring import prepare_reference
 from cameo_ops.scoring.comparison import Comparison, Options
 from cameo_ops.scoring.distance_test import DistanceTest, Scope
-from cameo_ops.scoring.lddt import placed
+from cameo_ops.scoring.polymers.lddt import placed
 from cameo_ops.structure.arrays import Singles
 from cameo_ops.structure.polymers import Polymers
 

@@ -22,13 +22,10 @@ from cameo_ops.baselines.quality.conservation import conservation_errors
 from cameo_ops.baselines.quality.potential import shipped_potential
 from cameo_ops.baselines.quality.profiles import open_search
 from cameo_ops.domain.ids import long_pdb_id
-from cameo_ops.participants.confidence import ModelFile
-from cameo_ops.participants.estimates import read_estimates
-from cameo_ops.participants.judged_models import write_model
-from cameo_ops.participants.unpacking import Attachment
-from cameo_ops.pdb.archive import Archive
-from cameo_ops.pdb.chain_lists import listed_chain
-from cameo_ops.pdb.library import open_library
+from cameo_ops.participants.quality.confidence import ModelFile
+from cameo_ops.participants.quality.estimates import read_estimates
+from cameo_ops.participants.quality.judged_models import write_model
+from cameo_ops.participants.replies.unpacking import Attachment
 from cameo_ops.ranking.curves import Pool, outcomes
 from cameo_ops.ranking.curves_calibration import calibrate, calibration_sums
 from cameo_ops.ranking.curves_scales import ERROR, NO_ESTIMATE, to_levels
@@ -37,6 +34,9 @@ from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
 from cameo_ops.structure.files import open_structure, read_bytes
 from cameo_ops.templates.alignment import standard_letters
+from cameo_ops.wwpdb.archive import Archive
+from cameo_ops.wwpdb.chain_lists import listed_chain
+from cameo_ops.wwpdb.library import open_library
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.support.estimates import sklearn_areas

@@ -21,9 +21,9 @@ from cameo_ops.ranking.curves import outcomes
 from cameo_ops.ranking.curves_calibration import calibration_sums
 from cameo_ops.ranking.curves_models import model_roc_auc
 from cameo_ops.ranking.curves_scales import ERROR, PLDDT_TOPS, to_levels
-from cameo_ops.reports.confidence_matrix import of_quality_servers
-from cameo_ops.reports.confidence_rankings import rank_matrix
-from cameo_ops.reports.scope import Scope
+from cameo_ops.reports.quality.matrix import of_quality_servers
+from cameo_ops.reports.quality.ranking import rank_matrix
+from cameo_ops.reports.quality.scope import Scope
 from cameo_ops.reports.visibility import OPERATOR
 from cameo_ops.store.database import connect
 from cameo_ops.store.tables import call, round_
@@ -116,10 +116,10 @@ def peak_bytes():
 
 def main(home):
     # Imported here, so that they do not count in the memory of the process that is measured.
-    from cameo_ops.local.database import local_services
+    from cameo_ops.local.postgres.database import local_services
     from cameo_ops.participants.profile import Profile, Registration
     from cameo_ops.settings import load_settings
-    from cameo_ops.steps.servers import add_server
+    from cameo_ops.steps.accounts.servers import add_server
     from tests.support.estimates import sklearn_areas
 
     with local_services(load_settings(home)) as services:

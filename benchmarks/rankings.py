@@ -23,11 +23,11 @@ import httpx
 import psutil
 import sqlalchemy as sa
 
-from cameo_ops.local.database import local_services
 from cameo_ops.local.ports import free_port
+from cameo_ops.local.postgres.database import local_services
 from cameo_ops.settings import load_settings
-from cameo_ops.steps.accounts import sign_in_url
-from cameo_ops.steps.aggregation import aggregate
+from cameo_ops.steps.accounts.links import sign_in_url
+from cameo_ops.steps.evaluation.aggregation import aggregate
 
 YEAR = 52
 FIVE = "".join(f"&server=server{number}" for number in range(1, 6))

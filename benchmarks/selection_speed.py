@@ -26,14 +26,14 @@ from pathlib import Path
 import gemmi
 
 from cameo_ops.domain.entries import Entry, Ligand, Polymer, PolymerType
-from cameo_ops.pdb.entries import Deposit
-from cameo_ops.pdb.index import Index, index_path
-from cameo_ops.pdb.library import open_library
-from cameo_ops.pdb.prerelease import parse_prerelease, read_prerelease_folder
 from cameo_ops.selection import Engines, select
 from cameo_ops.selection.cleaning import polymer_type
 from cameo_ops.templates.complexes import TemplateSearch
 from cameo_ops.templates.programs import write_fasta
+from cameo_ops.wwpdb.entries import Deposit
+from cameo_ops.wwpdb.index import Index, index_path
+from cameo_ops.wwpdb.library import open_library
+from cameo_ops.wwpdb.prerelease import parse_prerelease, read_prerelease_folder
 
 SAMPLE = Path(os.environ.get("CAMEO_TEST_DATA") or sys.exit("Set CAMEO_TEST_DATA."), "pdb-sample")
 WEEK = date(2016, 12, 10)

@@ -12,7 +12,7 @@ from pathlib import Path
 from alembic import command
 from alembic.script import ScriptDirectory
 
-from cameo_ops.local.database import local_services
+from cameo_ops.local.postgres.database import local_services
 from cameo_ops.settings import Database, load_settings
 from cameo_ops.store.database import alembic_config
 

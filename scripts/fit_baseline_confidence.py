@@ -15,9 +15,9 @@ from cameo_ops.baselines.choice import candidates
 from cameo_ops.baselines.confidence import features
 from cameo_ops.baselines.sources import Source
 from cameo_ops.baselines.writing import model_files
-from cameo_ops.pdb.entries import read_entry
-from cameo_ops.pdb.library import open_library
 from cameo_ops.scoring import score
+from cameo_ops.wwpdb.entries import read_entry
+from cameo_ops.wwpdb.library import open_library
 
 DATA = Path(__file__).resolve().parents[1] / "cameo_ops/local/data"
 

@@ -1,4 +1,4 @@
-"""Write cameo_ops/scoring/data/ideal_geometry.json: the ideal bond lengths and angles within residues.
+"""Write cameo_ops/scoring/polymers/data/ideal_geometry.json: the ideal bond lengths and angles within residues.
 
 The figures are those of the CCP4 monomer library of November 2022, which OpenStructure checks against.
 A later edition would flag other atoms, so they are read from a package that has that edition tabulated:
@@ -15,7 +15,7 @@ from pathlib import Path
 from cameo_ops.structure.components import component
 
 TABLES = "pxmeter/metrics/stereochemistry/params.py"
-OUTPUT = Path(__file__).parents[1] / "cameo_ops/scoring/data/ideal_geometry.json"
+OUTPUT = Path(__file__).parents[1] / "cameo_ops/scoring/polymers/data/ideal_geometry.json"
 ABOUT = {
     "source": "CCP4 monomer library, November 2022 (https://github.com/MonomerLibrary/monomers), "
     "as tabulated by OpenStructure and by PXMeter 1.1.1",

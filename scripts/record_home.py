@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from cameo_ops.local.database import local_services
+from cameo_ops.local.postgres.database import local_services
 from cameo_ops.settings import load_settings
 from cameo_ops.store.database import SCHEMA
 from tests.support.clock import wait_for_calm

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from cameo_ops.domain.rounds import PROGRAM_QUEUE, SCORING_QUEUE
-from cameo_ops.local.airflow_setup import TUNING, pools
+from cameo_ops.local.airflow.setup import TUNING, pools
 from cameo_ops.settings import load_settings
 from tests.support.containers import CHECKOUT, compose_folder, compose_services, instructions, program, run
 

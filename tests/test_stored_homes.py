@@ -8,10 +8,10 @@ import pytest
 import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
-from cameo_ops.local.database import local_services
+from cameo_ops.local.postgres.database import local_services
 from cameo_ops.settings import load_settings
 from cameo_ops.site.app import build_app
-from cameo_ops.steps import notices
+from cameo_ops.steps.mailing import notices
 from cameo_ops.store import tables
 from cameo_ops.store.database import SCHEMA
 from tests.support.rounds import CYTOCHROME, ROUND, answer, cameo, close_and_score, json_lines, rows, structure

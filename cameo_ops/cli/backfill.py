@@ -6,28 +6,28 @@ from typing import Annotated, Any
 
 import typer
 
-from cameo_ops.cli.days import weeks_between
+from cameo_ops.cli.common.days import weeks_between
+from cameo_ops.cli.common.output import JsonOption, print_json, print_table, progress
 from cameo_ops.cli.library import library_at
-from cameo_ops.cli.output import JsonOption, print_json, print_table, progress
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.weeks import WEEK, week_start
-from cameo_ops.local.backfill import backfill
-from cameo_ops.local.database import local_services
-from cameo_ops.local.following import Outcome
-from cameo_ops.local.on_demand import on_demand
+from cameo_ops.local.airflow.backfill import backfill
+from cameo_ops.local.airflow.following import Outcome
+from cameo_ops.local.airflow.on_demand import on_demand
+from cameo_ops.local.postgres.database import local_services
 from cameo_ops.local.processes import interruptible
-from cameo_ops.pdb.archive import Archive, absolute_location
-from cameo_ops.pdb.download import is_url
-from cameo_ops.pdb.replay import released_in
-from cameo_ops.reports.progress import funnel
+from cameo_ops.reports.rounds.progress import funnel
 from cameo_ops.selection import POLICIES
 from cameo_ops.settings import Settings, load_settings
-from cameo_ops.steps.baselines import register_baselines
-from cameo_ops.steps.calls import servers_for
-from cameo_ops.steps.mending import shortfalls
-from cameo_ops.steps.prerelease import round_of_week
+from cameo_ops.steps.calls.opening import servers_for
+from cameo_ops.steps.rounds.mending import shortfalls
+from cameo_ops.steps.rounds.prerelease import round_of_week
+from cameo_ops.steps.runners.baselines import register_baselines
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store.queries import find_round
+from cameo_ops.wwpdb.archive import Archive, absolute_location
+from cameo_ops.wwpdb.download import is_url
+from cameo_ops.wwpdb.replay import released_in
 
 ServerOption = Annotated[
     list[str] | None, typer.Option("--server", metavar="NAME", help="Ask this server too. May be repeated.")

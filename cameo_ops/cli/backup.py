@@ -8,10 +8,10 @@ from typing import Annotated
 import sqlalchemy as sa
 import typer
 
-from cameo_ops.cli.output import progress
+from cameo_ops.cli.common.output import progress
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.local.backups import Copied, back_up
-from cameo_ops.local.database import has_database
+from cameo_ops.local.postgres.database import has_database
 from cameo_ops.local.processes import interruptible
 from cameo_ops.settings import load_settings
 

@@ -7,15 +7,15 @@ from typing import Annotated, Any
 
 import typer
 
-from cameo_ops.cli.output import JsonOption, print_json
+from cameo_ops.cli.common.output import JsonOption, print_json
 from cameo_ops.domain.entries import Polymer
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.prerelease import BRACKETED_RESIDUE
 from cameo_ops.domain.reasons import ReplyReason, explain
-from cameo_ops.participants.checking import Part, check_reply
-from cameo_ops.participants.envelopes import as_mail, header_of
+from cameo_ops.participants.replies.checking import Part, check_reply
+from cameo_ops.participants.replies.envelopes import as_mail, header_of
 from cameo_ops.settings import Scoring
-from cameo_ops.steps.isolation import Worker
+from cameo_ops.steps.workers.isolation import Worker
 from cameo_ops.structure.limits import MAX_FILE_BYTES
 
 
@@ -29,7 +29,7 @@ def command(
     """Check models as intake does on arrival. Needs no service. Exits with 2 if none is accepted."""
     polymers = [polymer for text in sequence or () for polymer in _polymers(text)]
     mail = _mail(files)
-    with Worker("cameo_ops.participants.replies", Scoring().time_limit_seconds) as checker:
+    with Worker("cameo_ops.participants.replies.models", Scoring().time_limit_seconds) as checker:
         try:
             parts = check_reply(mail, polymers, checker.call)
         except InputError as error:

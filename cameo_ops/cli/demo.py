@@ -8,16 +8,16 @@ from typing import Annotated
 
 import typer
 
+from cameo_ops.cli.common.output import progress
 from cameo_ops.cli.compare import print_round
-from cameo_ops.cli.output import progress
 from cameo_ops.cli.results import show_round
 from cameo_ops.domain.rounds import ROUND_DAG
-from cameo_ops.local import airflow_setup
+from cameo_ops.local.airflow import setup
 from cameo_ops.local.catcher import INDEX
-from cameo_ops.local.demo import demo_service, play
-from cameo_ops.local.demo_home import ROUND, demo_settings
+from cameo_ops.local.demo.home import ROUND, demo_settings
+from cameo_ops.local.demo.run import demo_service, play
 from cameo_ops.local.processes import interruptible
-from cameo_ops.steps.accounts import sign_in_url
+from cameo_ops.steps.accounts.links import sign_in_url
 
 
 def command(
@@ -28,7 +28,7 @@ def command(
     home = settings.home
     stays = sys.stdout.isatty() and not exit_when_done
     progress(f"The demo keeps its state in {home}")
-    progress(f"Airflow's login will be {airflow_setup.USER}, with the password in {airflow_setup.password_file(home)}")
+    progress(f"Airflow's login will be {setup.USER}, with the password in {setup.password_file(home)}")
     with interruptible(), demo_service(settings, progress) as service:
         play(service, progress)
         print()
@@ -41,8 +41,8 @@ def command(
         if stays:
             print(f"  Operator  {sign_in_url(service.services, service.settings.smtp.operator)}")
         print(f"  Airflow   {service.airflow.url}/dags/{ROUND_DAG}{'' if stays else ' (while the demo runs)'}")
-        password = airflow_setup.password(home) if stays else f"in {airflow_setup.password_file(home)}"
-        print(f"  Login     {airflow_setup.USER}, password {password}")
+        password = setup.password(home) if stays else f"in {setup.password_file(home)}"
+        print(f"  Login     {setup.USER}, password {password}")
         print(f"  Mails     {(home / 'mail' / INDEX).as_uri()}")
         cameo = "cameo" if shutil.which("cameo") else Path(sys.executable).with_name("cameo")
         print(f"  Scores    {cameo} results {ROUND} --json", flush=True)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cameo_ops.cli.output import JsonOption, print_json
+from cameo_ops.cli.common.output import JsonOption, print_json
 from cameo_ops.local.doctor import examine
 from cameo_ops.settings import load_settings
 

@@ -8,14 +8,14 @@ from typing import Annotated
 import sqlalchemy as sa
 import typer
 
-from cameo_ops.cli.output import progress
+from cameo_ops.cli.common.output import progress
+from cameo_ops.cli.common.round_options import FromOption, PeriodOption, PublicOption, RoundOption, ToOption
 from cameo_ops.cli.results import settings_for
-from cameo_ops.cli.selection_options import FromOption, PeriodOption, PublicOption, RoundOption, ToOption
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.rounds import RoundKind
-from cameo_ops.local.database import local_services
-from cameo_ops.reports import archives
-from cameo_ops.reports.question import Question
+from cameo_ops.local.postgres.database import local_services
+from cameo_ops.reports.rankings.filters import Question
+from cameo_ops.reports.rounds import archives
 from cameo_ops.reports.visibility import OPERATOR, STRANGER, Visitor
 from cameo_ops.steps.services import Services
 from cameo_ops.store.queries import Row

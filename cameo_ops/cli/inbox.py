@@ -6,13 +6,13 @@ from typing import Annotated
 import sqlalchemy as sa
 import typer
 
-from cameo_ops.cli.output import JsonOption, print_json, print_table, progress
+from cameo_ops.cli.common.output import JsonOption, print_json, print_table, progress
 from cameo_ops.cli.rescore import score_round
 from cameo_ops.cli.results import settings_for
-from cameo_ops.local.database import local_services
-from cameo_ops.reports.verdicts import verdicts
+from cameo_ops.local.postgres.database import local_services
+from cameo_ops.reports.rounds.verdicts import verdicts
 from cameo_ops.settings import load_settings
-from cameo_ops.steps import rechecks, routing
+from cameo_ops.steps.replies import rechecks, routing
 from cameo_ops.store.queries import get_round
 from cameo_ops.store.tables import message
 from cameo_ops.store.tables.replies import unrouted

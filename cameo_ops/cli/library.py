@@ -7,11 +7,11 @@ import typer
 from rich.console import Console
 from rich.progress import track
 
-from cameo_ops.cli.output import JsonOption, print_json, progress
+from cameo_ops.cli.common.output import JsonOption, print_json, progress
 from cameo_ops.local.home import subfolder
-from cameo_ops.pdb.library import open_library
 from cameo_ops.settings import Settings, load_settings
 from cameo_ops.templates.library import TemplateLibrary
+from cameo_ops.wwpdb.library import open_library
 
 ArchiveOption = Annotated[
     str, typer.Option(help="A PDB mirror, a folder of structures, or an address. Default: archive_url under \\[wwpdb].")

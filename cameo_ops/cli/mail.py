@@ -9,17 +9,17 @@ from typing import Annotated
 import sqlalchemy as sa
 import typer
 
-from cameo_ops.cli.output import JsonOption, print_json, print_table, progress
+from cameo_ops.cli.common.output import JsonOption, print_json, print_table, progress
 from cameo_ops.domain.errors import InputError
-from cameo_ops.local.database import local_services
+from cameo_ops.local.postgres.database import local_services
 from cameo_ops.mail.letter import Letter, MailKind
 from cameo_ops.mail.rendering import render
 from cameo_ops.reports.mails.examples import example_letter
 from cameo_ops.reports.mails.previews import OF_A_ROUND, round_letters
 from cameo_ops.settings import Settings, load_settings
-from cameo_ops.steps.aggregation import aggregate
+from cameo_ops.steps.evaluation.aggregation import aggregate
+from cameo_ops.steps.mailing.subscriptions import PATH, recipients, switch, switched_off
 from cameo_ops.steps.services import Services, now
-from cameo_ops.steps.subscriptions import PATH, recipients, switch, switched_off
 from cameo_ops.store.tables import outbox
 
 command = typer.Typer(no_args_is_help=True, help="Preview the mails, switch them for a recipient, see the outbox.")

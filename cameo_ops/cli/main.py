@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from cameo_ops.cli.repeats import RefusingRepeats
+from cameo_ops.cli.common.repeats import RefusingRepeats
 from cameo_ops.domain.errors import CameoError, InputError
 
 # Each module has `command`: a function, or a Typer group.
@@ -37,7 +37,7 @@ def main() -> None:
     try:
         build_app(called or COMMANDS)(prog_name="cameo")
     except Exception as error:
-        from cameo_ops.cli.full_disk import full_disk_message  # the settings are slow to import
+        from cameo_ops.cli.common.full_disk import full_disk_message  # the settings are slow to import
 
         if message := full_disk_message(error):
             sys.exit(f"cameo: {message}")

@@ -9,15 +9,15 @@ import typer
 
 from cameo_ops.baselines.quality.fitting import fit_potential
 from cameo_ops.baselines.quality.potential import Potential, shipped_potential
-from cameo_ops.cli.output import progress
+from cameo_ops.cli.common.output import progress
 from cameo_ops.domain.errors import InputError
-from cameo_ops.participants.confidence import ModelFile
-from cameo_ops.participants.judged_models import write_model
-from cameo_ops.pdb.archive import Archive, CorruptFileError
-from cameo_ops.pdb.chain_lists import listed_chain, read_chain_list
+from cameo_ops.participants.quality.confidence import ModelFile
+from cameo_ops.participants.quality.judged_models import write_model
 from cameo_ops.settings import load_settings
 from cameo_ops.structure.files import read_bytes
 from cameo_ops.structure.polymers import Polymers
+from cameo_ops.wwpdb.archive import Archive, CorruptFileError
+from cameo_ops.wwpdb.chain_lists import listed_chain, read_chain_list
 
 command = typer.Typer(no_args_is_help=True, help="Refit or apply the statistical potential of baseline-potential.")
 

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from cameo_ops.cli.output import JsonOption, print_json, progress
+from cameo_ops.cli.common.output import JsonOption, print_json, progress
 from cameo_ops.cli.results import settings_for
-from cameo_ops.local.database import local_services
-from cameo_ops.steps.housekeeping import prune
+from cameo_ops.local.postgres.database import local_services
+from cameo_ops.steps.upkeep.housekeeping import prune
 
 
 def command(

@@ -7,15 +7,15 @@ from typing import Annotated
 
 import typer
 
-from cameo_ops.cli.output import progress
+from cameo_ops.cli.common.output import progress
 from cameo_ops.cli.results import settings_for
 from cameo_ops.domain.reasons import FileReason
-from cameo_ops.local.database import local_services
-from cameo_ops.steps.aggregation import aggregate
-from cameo_ops.steps.estimates import judge_estimates
-from cameo_ops.steps.evaluations import plan_batches, score_batch, sealed_rounds
-from cameo_ops.steps.pruning import outdated_for_good
+from cameo_ops.local.postgres.database import local_services
+from cameo_ops.steps.evaluation.aggregation import aggregate
+from cameo_ops.steps.evaluation.estimates import judge_estimates
+from cameo_ops.steps.evaluation.scoring import plan_batches, score_batch, sealed_rounds
 from cameo_ops.steps.services import Services
+from cameo_ops.steps.upkeep.pruning import outdated_for_good
 from cameo_ops.store.queries import get_round
 
 

@@ -7,19 +7,19 @@ from typing import Annotated
 
 import typer
 
-from cameo_ops.cli.output import JsonOption, print_json, print_table
+from cameo_ops.cli.common.output import JsonOption, print_json, print_table
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.ligands import ScoredLigand
 from cameo_ops.domain.reasons import explain
-from cameo_ops.local.database import has_database, local_services
-from cameo_ops.local.demo_home import ROUND, demo_settings
+from cameo_ops.local.demo.home import ROUND, demo_settings
+from cameo_ops.local.postgres.database import has_database, local_services
 from cameo_ops.reports.display.comparisons import headline_cells
-from cameo_ops.reports.results import HEADLINE_SCORES, Prediction, round_results, unselected_entries
-from cameo_ops.reports.round_means import RoundMeans, round_means
-from cameo_ops.reports.targets import violations_of
+from cameo_ops.reports.rankings.round_means import RoundMeans, round_means
+from cameo_ops.reports.rounds.results import HEADLINE_SCORES, Prediction, round_results, unselected_entries
+from cameo_ops.reports.rounds.targets import violations_of
 from cameo_ops.settings import Settings, load_settings
-from cameo_ops.steps.aggregation import aggregate
+from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.services import Services
 
 _JSON_KEYS = ("round", "target", "entry", "pdb_id", "server", "model", "blind", "scores", "unscored", "versions")

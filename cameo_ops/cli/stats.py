@@ -5,14 +5,14 @@ from typing import Annotated
 
 import typer
 
-from cameo_ops.cli.days import weeks_between
+from cameo_ops.cli.common.days import weeks_between
+from cameo_ops.cli.common.output import JsonOption, print_json, print_table, progress
 from cameo_ops.cli.library import ArchiveOption, library_at
-from cameo_ops.cli.output import JsonOption, print_json, print_table, progress
 from cameo_ops.domain.weeks import week_of
-from cameo_ops.pdb.annotations import drug_ids
 from cameo_ops.selection import Engines
 from cameo_ops.selection.statistics import COLUMNS, Table
 from cameo_ops.settings import load_settings
+from cameo_ops.wwpdb.annotations import drug_ids
 
 _HEADINGS = ("Released", "X-ray", "EM", "Solution NMR", "Other", "Clustering", "Selection")
 

@@ -4,18 +4,18 @@ from dataclasses import asdict, dataclass, field
 
 import typer
 
-from cameo_ops.cli.output import JsonOption, print_json
+from cameo_ops.cli.common.output import JsonOption, print_json
 from cameo_ops.cli.up import print_places
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.troubles import Trouble
 from cameo_ops.local import ports
-from cameo_ops.local.database import has_database, local_services
+from cameo_ops.local.postgres.database import has_database, local_services
 from cameo_ops.local.state import State
-from cameo_ops.reports.progress import funnel, latest_round, waiting_mails, withdrawn_targets
+from cameo_ops.reports.rounds.progress import funnel, latest_round, waiting_mails, withdrawn_targets
 from cameo_ops.settings import Settings, load_settings
-from cameo_ops.steps.disks import Disk, read_disks
-from cameo_ops.steps.health import has_courier, silent_part, troubles
 from cameo_ops.steps.services import Services
+from cameo_ops.steps.upkeep.disks import Disk, read_disks
+from cameo_ops.steps.upkeep.health import has_courier, silent_part, troubles
 from cameo_ops.store.database import public_url
 
 

@@ -7,23 +7,23 @@ from typing import Annotated, Any
 
 import typer
 
-from cameo_ops.cli.output import JsonOption, print_json, print_table, progress
-from cameo_ops.cli.round_inputs import Stoichiometry
+from cameo_ops.cli.common.output import JsonOption, print_json, print_table, progress
+from cameo_ops.cli.round.inputs import Stoichiometry
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import target_name
-from cameo_ops.local.database import local_services
-from cameo_ops.participants.outputs import note_on_packed_files
+from cameo_ops.local.postgres.database import local_services
 from cameo_ops.participants.profile import OptIn, Profile
+from cameo_ops.participants.programs.outputs import note_on_packed_files
 from cameo_ops.participants.registration import registration_of
 from cameo_ops.reports.display.comparisons import headline_cells
-from cameo_ops.reports.results import HEADLINE_SCORES, Prediction, round_results
-from cameo_ops.reports.round_means import round_means
+from cameo_ops.reports.rankings.round_means import round_means
+from cameo_ops.reports.rounds.results import HEADLINE_SCORES, Prediction, round_results
 from cameo_ops.settings import load_settings
-from cameo_ops.steps import submissions
-from cameo_ops.steps.aggregation import aggregate
-from cameo_ops.steps.servers import add_server
+from cameo_ops.steps.accounts.servers import add_server
+from cameo_ops.steps.calls import submissions
+from cameo_ops.steps.calls.submissions import Part, Receipt
+from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.services import Services
-from cameo_ops.steps.submissions import Part, Receipt
 from cameo_ops.store import queries
 from cameo_ops.store.queries import Row
 

@@ -13,18 +13,18 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from cameo_ops.cli.days import day_of
+from cameo_ops.cli.common.days import day_of
+from cameo_ops.cli.common.output import JsonOption, print_json, progress
 from cameo_ops.cli.library import ArchiveOption, library_at
-from cameo_ops.cli.output import JsonOption, print_json, progress
 from cameo_ops.domain.entries import Target, TemplateClass, Verdict
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.reasons import EntryReason
 from cameo_ops.domain.weeks import week_of
-from cameo_ops.pdb.announcement import LIGANDS
-from cameo_ops.pdb.prerelease import parse_prerelease, read_prerelease_folder
 from cameo_ops.selection import POLICIES, Engines, select
 from cameo_ops.settings import Settings, load_settings
+from cameo_ops.wwpdb.announcement import LIGANDS
+from cameo_ops.wwpdb.prerelease import parse_prerelease, read_prerelease_folder
 
 
 def command(
@@ -68,8 +68,8 @@ def command(
 
 def _withdrawn(settings: Settings, saturday: date, policy: str) -> dict[str, dict[str, str]]:
     """Return what the home has withdrawn of this week, if it stores rounds. Selection itself needs no database."""
-    from cameo_ops.local.database import has_database, local_services
-    from cameo_ops.reports.progress import withdrawn_by_entry
+    from cameo_ops.local.postgres.database import has_database, local_services
+    from cameo_ops.reports.rounds.progress import withdrawn_by_entry
 
     if has_database(settings):
         with suppress(CameoError), local_services(settings) as services, services.engine.connect() as db:

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from cameo_ops.cli.output import progress
+from cameo_ops.cli.common.output import progress
 from cameo_ops.domain.errors import CameoError
-from cameo_ops.local import airflow_setup, daemon
+from cameo_ops.local import daemon
+from cameo_ops.local.airflow import setup
 from cameo_ops.local.catcher import INDEX
 from cameo_ops.local.processes import interruptible
 from cameo_ops.local.service import running
@@ -45,7 +46,7 @@ def _print_overview(settings: Settings, airflow_url: str, site_url: str) -> None
 def print_places(settings: Settings, airflow_url: str, site_url: str) -> None:
     print(f"  Airflow   {airflow_url}")
     if not settings.airflow.url:
-        print(f"  Login     {airflow_setup.USER}, with the password in {airflow_setup.password_file(settings.home)}")
+        print(f"  Login     {setup.USER}, with the password in {setup.password_file(settings.home)}")
     print(f"  Site      {site_url}")
     if not settings.smtp.host:
         print(f"  Mails     {(settings.home / 'mail' / INDEX).as_uri()}")

@@ -7,9 +7,12 @@ from threading import Event, Thread
 
 import sqlalchemy as sa
 
-from cameo_ops.steps import dispatch, held_calls, intake, mailbox, monitor, notices, outbox, pulses, routing, trials
-from cameo_ops.steps.mail_outages import note_receiving
+from cameo_ops.steps.calls import dispatch, held_calls, trials
+from cameo_ops.steps.mailing import notices, outbox
+from cameo_ops.steps.replies import intake, mailbox, routing
+from cameo_ops.steps.replies.mail_outages import note_receiving
 from cameo_ops.steps.services import Services
+from cameo_ops.steps.upkeep import heartbeats, monitor
 from cameo_ops.store.tables.upkeep import Pulse
 
 log = logging.getLogger(__name__)
@@ -59,7 +62,7 @@ def working(services: Services) -> Iterator[None]:
             for thread in senders.values():
                 thread.join()
             with suppress(sa.exc.DBAPIError):
-                pulses.end(services, Pulse.COURIER)
+                heartbeats.end(services, Pulse.COURIER)
 
 
 def _poll(services: Services, stop: Event) -> None:
@@ -67,9 +70,9 @@ def _poll(services: Services, stop: Event) -> None:
         mailbox.fetch_mail(services, stop)
     except OSError as error:
         log.warning("The mailbox at %s could not be read: %s", services.settings.imap.host, error)
-        pulses.beat(services, Pulse.MAILBOX, str(error) or repr(error))
+        heartbeats.beat(services, Pulse.MAILBOX, str(error) or repr(error))
     else:
-        pulses.beat(services, Pulse.MAILBOX)
+        heartbeats.beat(services, Pulse.MAILBOX)
 
 
 def _repeat(chore: Callable[[], object], pause: float, stop: Event) -> None:

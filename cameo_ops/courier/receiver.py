@@ -13,7 +13,7 @@ from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import SMTP, Envelope, Session, syntax
 
 from cameo_ops.domain.errors import CameoError
-from cameo_ops.steps import intake, routing
+from cameo_ops.steps.replies import intake, routing
 from cameo_ops.steps.services import Services
 
 log = logging.getLogger(__name__)

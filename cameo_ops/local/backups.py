@@ -14,10 +14,10 @@ import tomlkit
 
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.private_files import write_private
-from cameo_ops.local import dumps
-from cameo_ops.local.database import has_database, with_databases
-from cameo_ops.local.following import Report
+from cameo_ops.local.airflow.following import Report
 from cameo_ops.local.home import private_folder, set_live_since
+from cameo_ops.local.postgres import dumps
+from cameo_ops.local.postgres.database import has_database, with_databases
 from cameo_ops.local.service import only_service
 from cameo_ops.settings import FILE_NAME, Settings, load_settings
 from cameo_ops.steps.services import Services, now, open_services

@@ -9,7 +9,7 @@ from cameo_ops.domain.errors import CameoError
 from cameo_ops.domain.weeks import WEEK, week_of
 from cameo_ops.local import processes
 from cameo_ops.local.home import subfolder
-from cameo_ops.local.postgres import Cluster
+from cameo_ops.local.postgres.server import Cluster
 from cameo_ops.local.service import Report, only_service
 from cameo_ops.local.state import State
 from cameo_ops.settings import Settings

@@ -12,24 +12,24 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.local import ports
-from cameo_ops.local.airflow_api import AirflowApi
-from cameo_ops.local.database import local_services
+from cameo_ops.local.airflow.api import AirflowApi
 from cameo_ops.local.mail_probe import send_probe
-from cameo_ops.local.postgres import Cluster
+from cameo_ops.local.postgres.database import local_services
+from cameo_ops.local.postgres.server import Cluster
 from cameo_ops.local.state import State
 from cameo_ops.mail import imap, transport
-from cameo_ops.pdb import rcsb
-from cameo_ops.pdb.annotations import drug_ids
-from cameo_ops.pdb.archive import Archive
-from cameo_ops.pdb.download import DownloadError, is_url
-from cameo_ops.pdb.prerelease import fetch_prerelease
-from cameo_ops.reports.failures import failed_work, use_of_file
+from cameo_ops.reports.rounds.failures import failed_work, use_of_file
 from cameo_ops.selection import Engines
 from cameo_ops.settings import FILE_NAME, Settings
 from cameo_ops.store.database import connect
 from cameo_ops.store.pruning import PRUNING_LOCK, is_pruned
 from cameo_ops.store.queries import current_servers
 from cameo_ops.store.tables import file
+from cameo_ops.wwpdb import rcsb
+from cameo_ops.wwpdb.annotations import drug_ids
+from cameo_ops.wwpdb.archive import Archive
+from cameo_ops.wwpdb.download import DownloadError, is_url
+from cameo_ops.wwpdb.prerelease import fetch_prerelease
 
 _MOST_FILES_NAMED = 50
 

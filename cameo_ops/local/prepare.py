@@ -4,7 +4,7 @@ import sys
 
 from cameo_ops.baselines.warm import compile_kernels
 from cameo_ops.domain.errors import CameoError
-from cameo_ops.local.postgres import Cluster
+from cameo_ops.local.postgres.server import Cluster
 from cameo_ops.scoring.warm import warm_up
 from cameo_ops.settings import load_settings
 

@@ -15,14 +15,15 @@ from filelock import FileLock, Timeout
 
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.domain.rounds import ROUND_DAG, SWEEP_DAG, WEEK_DAG
-from cameo_ops.local import airflow_setup, logs, ports, processes, spare_schema
-from cameo_ops.local.airflow_api import AirflowApi
+from cameo_ops.local import logs, ports, processes
+from cameo_ops.local.airflow import setup, spare_schema
+from cameo_ops.local.airflow.api import AirflowApi
+from cameo_ops.local.airflow.following import Report
 from cameo_ops.local.catcher import catching
-from cameo_ops.local.database import local_services
-from cameo_ops.local.following import Report
 from cameo_ops.local.home import plain, set_live_since, subfolder
 from cameo_ops.local.parts import BackOff, Part, marked
-from cameo_ops.local.postgres import Cluster
+from cameo_ops.local.postgres.database import local_services
+from cameo_ops.local.postgres.server import Cluster
 from cameo_ops.local.state import State, state_file
 from cameo_ops.settings import Intake, Section, Settings, Site, load_settings
 from cameo_ops.steps.services import Services
@@ -40,7 +41,7 @@ class Service:
         self._is_on_demand = is_on_demand
         self.services = services
         self.settings = services.settings
-        self.airflow = AirflowApi(airflow_setup.base_url(self.settings), self.settings)
+        self.airflow = AirflowApi(setup.base_url(self.settings), self.settings)
         self._cluster = cluster
         self._cluster_back_off = BackOff()
         self._report = report
@@ -66,7 +67,7 @@ class Service:
             if time.monotonic() > deadline:
                 raise CameoError(f"{waiting} did not come up in {START_SECONDS} s. See {self.settings.home / 'logs'}")
             time.sleep(0.5)
-        self.airflow.set_pools(airflow_setup.pools(self.settings))
+        self.airflow.set_pools(setup.pools(self.settings))
         if first_week:  # only now, so that a start that fails begins no week
             set_live_since(self.settings.home, first_week)
             if not self.settings.airflow.url:
@@ -75,12 +76,12 @@ class Service:
 
     def _start_airflow(self) -> None:
         self._report("Preparing Airflow's database")
-        migration = self._add("migrate", airflow_setup.MIGRATE)
+        migration = self._add("migrate", setup.MIGRATE)
         if migration.process.wait():
             raise migration.failure()
         del self._parts["migrate"]
         self._report("Starting Airflow, the courier and the site")
-        for name, command in airflow_setup.PARTS.items():
+        for name, command in setup.PARTS.items():
             self._add(name, command)
 
     def check_parts(self) -> None:
@@ -225,7 +226,7 @@ def only_service(home: Path) -> Iterator[None]:
 
 def _environment(settings: Settings) -> dict[str, str]:
     """The parts read the settings file themselves; what was decided at start reaches them as variables."""
-    airflow = {} if settings.airflow.url else airflow_setup.environment(settings)
+    airflow = {} if settings.airflow.url else setup.environment(settings)
     environment = {**os.environ, **airflow, "CAMEO_HOME": str(settings.home)}
     if settings.holds_live_work:
         environment |= spare_schema.ENVIRONMENT | {"CAMEO_HOLDS_LIVE_WORK": "true"}

@@ -9,7 +9,7 @@ from cameo_ops.domain.rounds import OTHER_POOL, PROGRAM_POOL, PROGRAM_QUEUE, SCO
 from cameo_ops.domain.weeks import week_of
 from cameo_ops.orchestration import operators, resuming, sensors, sweep
 from cameo_ops.orchestration.failures import give_up_requests, mail_operator, mail_operator_if_stuck
-from cameo_ops.steps.prerelease import round_of_week
+from cameo_ops.steps.rounds.prerelease import round_of_week
 from cameo_ops.steps.services import open_services
 
 DEFAULT_ARGS = {

@@ -5,8 +5,12 @@ from typing import Any
 from airflow.sdk import BaseOperator, Context
 
 from cameo_ops.orchestration.failures import task_services
-from cameo_ops.reports.progress import funnel
-from cameo_ops.steps import calls, dispatch, evaluations, harvest, local_runs, notices, references
+from cameo_ops.reports.rounds.progress import funnel
+from cameo_ops.steps.calls import dispatch, harvest, opening
+from cameo_ops.steps.evaluation import scoring
+from cameo_ops.steps.mailing import notices
+from cameo_ops.steps.rounds import references
+from cameo_ops.steps.runners import local_runs
 from cameo_ops.steps.services import Services
 
 
@@ -34,10 +38,10 @@ class DispatchOperator(RoundOperator):
     """Opens the call and tries each request once. The courier retries until the deadline."""
 
     def step(self, services: Services, context: Context) -> list[dict[str, Any]]:
-        from cameo_ops.steps.baselines import register_baselines  # the science is slow to import
+        from cameo_ops.steps.runners.baselines import register_baselines  # the science is slow to import
 
         register_baselines(services)
-        calls.open_call(services, self.round_name, *_invitation(context))
+        opening.open_call(services, self.round_name, *_invitation(context))
         dispatch.send_due_requests(services)
         self.log_funnel(services)
         return list(map(vars, local_runs.plan_runs(services, self.round_name)))
@@ -55,14 +59,14 @@ class ProgramOperator(RoundOperator):
         if self.transport == "baseline":
             self.run_built_in(services)
             return
-        from cameo_ops.steps.programs import run_program
+        from cameo_ops.steps.runners.programs import run_program
 
         for request_id in self.request_ids:
             if local_runs.is_open(services, request_id):
                 run_program(services, request_id)
 
     def run_built_in(self, services: Services) -> None:
-        from cameo_ops.steps.baselines import run_baselines
+        from cameo_ops.steps.runners.baselines import run_baselines
 
         run_baselines(services, self.round_name, self.request_ids)
 
@@ -80,7 +84,7 @@ class EstimatorOperator(ProgramOperator):
     """Runs the baselines of quality estimation, or a local program, on some harvested models."""
 
     def run_built_in(self, services: Services) -> None:
-        from cameo_ops.steps.quality_runs import run_estimators
+        from cameo_ops.steps.runners.quality_baselines import run_estimators
 
         run_estimators(services, self.round_name, self.request_ids)
 
@@ -89,7 +93,7 @@ class CloseCallOperator(RoundOperator):
     """Checks the last replies, and seals the hashes of the models that count."""
 
     def step(self, services: Services, context: Context) -> None:
-        calls.close_due_calls(services, self.round_name)
+        opening.close_due_calls(services, self.round_name)
         self.log_funnel(services)
 
 
@@ -115,14 +119,14 @@ class ScoreOperator(RoundOperator):
         self.model_ids = model_ids
 
     def step(self, services: Services, context: Context) -> None:
-        evaluations.score_batch(services, self.round_name, self.model_ids)
+        scoring.score_batch(services, self.round_name, self.model_ids)
 
 
 class JudgeOperator(RoundOperator):
     """Holds the models' own confidence, and the quality servers' estimates, against local lDDT."""
 
     def step(self, services: Services, context: Context) -> None:
-        from cameo_ops.steps.estimates import judge_estimates
+        from cameo_ops.steps.evaluation.estimates import judge_estimates
 
         judge_estimates(services, self.round_name)
 
@@ -131,7 +135,7 @@ class AggregateOperator(RoundOperator):
     """Puts the round into the rankings."""
 
     def step(self, services: Services, context: Context) -> None:
-        from cameo_ops.steps.aggregation import aggregate
+        from cameo_ops.steps.evaluation.aggregation import aggregate
 
         aggregate(services, self.round_name)
 
@@ -164,4 +168,4 @@ def _invitation(context: Context) -> tuple[list[str], bool]:
 
 
 def score_batches(services: Services, round_name: str) -> list[dict[str, Any]]:
-    return [{"round_name": round_name, "model_ids": ids} for ids in evaluations.plan_batches(services, round_name)]
+    return [{"round_name": round_name, "model_ids": ids} for ids in scoring.plan_batches(services, round_name)]

@@ -6,7 +6,7 @@ from airflow.sdk import BaseOperator, Context
 from cameo_ops.domain.rounds import WEEK_DAG
 from cameo_ops.orchestration.failures import task_services
 from cameo_ops.orchestration.timetable import scheduled_run_id
-from cameo_ops.steps.prerelease import recent_openings
+from cameo_ops.steps.rounds.prerelease import recent_openings
 
 
 class FailedWeeksOperator(BaseOperator):

@@ -12,10 +12,12 @@ _IMPORTED_BY_TASKS = (
     "airflow.dag_processing.dagbag",
     "airflow.sdk.execution_time.task_runner",
     "cameo_ops.orchestration.graph",
-    *(
-        f"cameo_ops.steps.{name}"
-        for name in ("aggregation", "baselines", "estimates", "programs", "quality_runs", "replay")
-    ),
+    "cameo_ops.steps.evaluation.aggregation",
+    "cameo_ops.steps.evaluation.estimates",
+    "cameo_ops.steps.rounds.replay",
+    "cameo_ops.steps.runners.baselines",
+    "cameo_ops.steps.runners.programs",
+    "cameo_ops.steps.runners.quality_baselines",
 )
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from cameo_ops.orchestration.triggers import (
     ReleaseTrigger,
     RoundTrigger,
 )
-from cameo_ops.steps.prerelease import is_past, store_prerelease
+from cameo_ops.steps.rounds.prerelease import is_past, store_prerelease
 from cameo_ops.steps.services import Services, Wait
 
 
@@ -50,7 +50,9 @@ class PreReleaseSensor(RoundSensor):
     def look(self, services: Services, context: Context) -> Wait:
         if not is_past(services, self.round_name):
             return store_prerelease(services, self.round_name)
-        from cameo_ops.steps.replay import store_replay  # the science is slow to import, and DAGs are parsed often
+        from cameo_ops.steps.rounds.replay import (
+            store_replay,  # the science is slow to import, and DAGs are parsed often
+        )
 
         params = context["params"]
         return store_replay(services, self.round_name, params.get("archive"), params.get("policy"))
@@ -62,7 +64,7 @@ class SelectionSensor(RoundSensor):
     trigger = LibraryTrigger
 
     def look(self, services: Services, context: Context) -> Wait:
-        from cameo_ops.steps.targets import select_targets
+        from cameo_ops.steps.rounds.targets import select_targets
 
         return select_targets(services, self.round_name)
 

@@ -10,11 +10,12 @@ from airflow.sdk.configuration import conf
 from cameo_ops.domain.rounds import MAX_BATCHES
 from cameo_ops.orchestration.failures import task_services
 from cameo_ops.orchestration.operators import score_batches
-from cameo_ops.pdb.download import DownloadError
-from cameo_ops.steps import annotations, evaluations, references
-from cameo_ops.steps.housekeeping import prune, tidy
-from cameo_ops.steps.pulses import beat
+from cameo_ops.steps.evaluation import scoring
+from cameo_ops.steps.rounds import annotations, references
+from cameo_ops.steps.upkeep.heartbeats import beat
+from cameo_ops.steps.upkeep.housekeeping import prune, tidy
 from cameo_ops.store.tables.upkeep import Pulse
+from cameo_ops.wwpdb.download import DownloadError
 
 
 class LateReferencesOperator(BaseOperator):
@@ -36,7 +37,7 @@ class RevisionsOperator(BaseOperator):
     """Replaces the references of revised PDB entries, withdraws obsolete ones, and mails the operator."""
 
     def execute(self, context: Context) -> None:
-        from cameo_ops.steps.revisions import follow_revisions
+        from cameo_ops.steps.rounds.revisions import follow_revisions
 
         with task_services() as services:
             follow_revisions(services)
@@ -46,7 +47,7 @@ class LibraryOperator(BaseOperator):
     """Builds the template library or brings it up to date, so that Saturday finds little left to read."""
 
     def execute(self, context: Context) -> None:
-        from cameo_ops.steps.library import finished_library
+        from cameo_ops.steps.rounds.library import finished_library
 
         with task_services() as services:
             if services.settings.live_since:
@@ -66,7 +67,7 @@ class PlanOwedOperator(BaseOperator):
 
     def execute(self, context: Context) -> list[dict[str, Any]]:
         with task_services() as services:
-            batches = (batch for name in evaluations.sealed_rounds(services) for batch in score_batches(services, name))
+            batches = (batch for name in scoring.sealed_rounds(services) for batch in score_batches(services, name))
             return list(islice(batches, MAX_BATCHES))
 
 
@@ -74,10 +75,10 @@ class JudgeOwedOperator(BaseOperator):
     """Judges the confidence and the estimates of models that were scored late or anew."""
 
     def execute(self, context: Context) -> None:
-        from cameo_ops.steps.estimates import judge_estimates
+        from cameo_ops.steps.evaluation.estimates import judge_estimates
 
         with task_services() as services:
-            for round_name in evaluations.sealed_rounds(services):
+            for round_name in scoring.sealed_rounds(services):
                 judge_estimates(services, round_name)
 
 
@@ -85,7 +86,7 @@ class AggregateOwedOperator(BaseOperator):
     """Brings the rankings up to date with whatever has changed."""
 
     def execute(self, context: Context) -> None:
-        from cameo_ops.steps.aggregation import aggregate
+        from cameo_ops.steps.evaluation.aggregation import aggregate
 
         with task_services() as services:
             aggregate(services)

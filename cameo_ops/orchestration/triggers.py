@@ -8,10 +8,10 @@ from typing import Any
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 
 from cameo_ops.settings import load_settings
-from cameo_ops.steps.calls import closing_wait
-from cameo_ops.steps.harvest import harvest_wait
-from cameo_ops.steps.prerelease import prerelease_wait
-from cameo_ops.steps.references import release_wait
+from cameo_ops.steps.calls.harvest import harvest_wait
+from cameo_ops.steps.calls.opening import closing_wait
+from cameo_ops.steps.rounds.prerelease import prerelease_wait
+from cameo_ops.steps.rounds.references import release_wait
 from cameo_ops.steps.services import Services, Wait, open_services
 
 

@@ -8,19 +8,19 @@ import numpy as np
 from cameo_ops.domain.ligands import Relevance, ScoredLigand, basis_of, ligand_means
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.domain.scores import LIGAND_MEANS, LOCAL_LDDT
-from cameo_ops.scoring.backbone_lddt import oligo_bb_lddt
 from cameo_ops.scoring.comparison import Comparison, Options
-from cameo_ops.scoring.interfaces import score_interfaces, score_kinds
-from cameo_ops.scoring.lddt import local_lddt, mapped_local_lddt, oligo_lddt
+from cameo_ops.scoring.interfaces.evaluation import score_interfaces, score_kinds
 from cameo_ops.scoring.ligands.copies import has_ligands
 from cameo_ops.scoring.matching.alignment import Alignment
-from cameo_ops.scoring.noncanonical import with_modifications
 from cameo_ops.scoring.options import check_partners, chosen_alignment, chosen_partners, chosen_scores, listed
+from cameo_ops.scoring.polymers.backbone_lddt import oligo_bb_lddt
+from cameo_ops.scoring.polymers.lddt import local_lddt, mapped_local_lddt, oligo_lddt
+from cameo_ops.scoring.polymers.noncanonical import with_modifications
+from cameo_ops.scoring.polymers.violations import costly_violations
 from cameo_ops.scoring.reference import BEST, Reference, prepare_reference
 from cameo_ops.scoring.registry import OF_ALL_ASSEMBLIES, OF_BEST_ASSEMBLY, WITH_MODIFICATIONS
 from cameo_ops.scoring.result import Result
-from cameo_ops.scoring.sheet import Sheet
-from cameo_ops.scoring.violations import costly_violations
+from cameo_ops.scoring.result_builder import Sheet
 from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
 from cameo_ops.structure.files import FilePath, open_structure, refusal

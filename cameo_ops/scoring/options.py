@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.domain.scores import LIGAND_MEANS, LOCAL_LDDT, SCORES, Score
+from cameo_ops.scoring.interfaces.partners import named_chains
 from cameo_ops.scoring.matching.alignment import Alignment
-from cameo_ops.scoring.partners import named_chains
 from cameo_ops.scoring.reference import Reference
 from cameo_ops.structure.files import refusal
 

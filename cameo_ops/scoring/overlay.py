@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 from cameo_ops.scoring.comparison import Comparison, Options
 from cameo_ops.scoring.evaluation import read_model
-from cameo_ops.scoring.gdt import closest_move
 from cameo_ops.scoring.ligands.copies import small_molecules
+from cameo_ops.scoring.polymers.gdt import closest_move
 from cameo_ops.scoring.reference import Assembly, Reference
 from cameo_ops.scoring.superposition import moved
 from cameo_ops.structure.files import FilePath

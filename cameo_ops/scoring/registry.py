@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from cameo_ops.scoring import backbone_lddt, cad, chain_lddt, dockq, gdt, ics, inf, lddt, qs, stoichiometry, tm_score
 from cameo_ops.scoring.comparison import Comparison
-from cameo_ops.scoring.coverage import coverage
+from cameo_ops.scoring.interfaces import dockq, ics, qs
+from cameo_ops.scoring.nucleic import inf
+from cameo_ops.scoring.polymers import backbone_lddt, cad, chain_lddt, gdt, lddt, stoichiometry, tm_score
+from cameo_ops.scoring.polymers.coverage import coverage
 
 # Scores of the whole complex see the one assembly that suits the model best.
 OF_BEST_ASSEMBLY: dict[str, Callable[[Comparison], float]] = {

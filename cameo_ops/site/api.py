@@ -7,12 +7,12 @@ from fastapi import APIRouter, Depends, Request, Response
 
 from cameo_ops.domain.ids import short_pdb_id, target_name
 from cameo_ops.domain.measures import MEASURES, OligomericState, columns_of
-from cameo_ops.reports.confidence_rankings import own_confidence, quality_servers
-from cameo_ops.reports.corrections import visible_corrections
-from cameo_ops.reports.frame import Frame
-from cameo_ops.reports.head_to_head import head_to_head
-from cameo_ops.reports.rankings import rank
-from cameo_ops.reports.targets import interfaces_of, round_targets, target_named, violations_of, visible_results
+from cameo_ops.reports.quality.ranking import own_confidence, quality_servers
+from cameo_ops.reports.rankings.head_to_head import head_to_head
+from cameo_ops.reports.rankings.matrix import Frame
+from cameo_ops.reports.rankings.ranking import rank
+from cameo_ops.reports.rounds.corrections import visible_corrections
+from cameo_ops.reports.rounds.targets import interfaces_of, round_targets, target_named, violations_of, visible_results
 from cameo_ops.site.lanes import PAGES, POOLING, turn_of
 from cameo_ops.site.visits import HEADERS, Pooling, Visit, Visiting, visit_in
 from cameo_ops.store.queries import Row, target_polymers

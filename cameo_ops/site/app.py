@@ -24,7 +24,7 @@ from cameo_ops.site.pages import (
     targets,
 )
 from cameo_ops.site.repeats import check_query
-from cameo_ops.steps.aggregation import aggregate
+from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.services import Services
 
 log = logging.getLogger(__name__)

@@ -8,8 +8,8 @@ from pathlib import Path
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import FileResponse, PlainTextResponse
 
-from cameo_ops.pdb.download import is_url
 from cameo_ops.reports.display.rendering import style_sheet
+from cameo_ops.wwpdb.download import is_url
 
 # Of molstar 5.6.1 in npm. The browser refuses any other bytes, wherever the setting points.
 MOLSTAR = {

@@ -9,9 +9,9 @@ from fastapi.responses import StreamingResponse
 
 from cameo_ops.domain.errors import NotFoundError
 from cameo_ops.domain.ids import target_name
-from cameo_ops.reports import archives
 from cameo_ops.reports.display.tables import Cell, Table, label
-from cameo_ops.reports.targets import kept_model, target_named
+from cameo_ops.reports.rounds import archives
+from cameo_ops.reports.rounds.targets import kept_model, target_named
 from cameo_ops.site.lanes import FILES, OPEN_ARCHIVES, Turns, turn_in
 from cameo_ops.site.visits import Downloading, Visiting, attachment, attachment_headers
 from cameo_ops.store.tables import round_

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from fastapi import APIRouter, HTTPException, Path, Response
 
 from cameo_ops.site.lanes import FILES, turn_in
-from cameo_ops.steps.seals import documents
+from cameo_ops.steps.calls.seals import documents
 from cameo_ops.steps.services import Services
 from cameo_ops.store.database import storable
 from cameo_ops.store.seals import seal_documents

@@ -12,8 +12,8 @@ from cameo_ops.mail.letter import OPERATOR_KINDS, OWNER_KINDS, MailKind
 from cameo_ops.mail.rendering import environment
 from cameo_ops.site.forms import read_body
 from cameo_ops.site.lanes import PAGES, turn_in, turn_of
+from cameo_ops.steps.mailing.subscriptions import PATH, read_token, switch, switched_off
 from cameo_ops.steps.services import Services
-from cameo_ops.steps.subscriptions import PATH, read_token, switch, switched_off
 
 _MAX_FORM_BYTES = 4096
 

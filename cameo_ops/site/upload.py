@@ -9,10 +9,10 @@ import sqlalchemy as sa
 from fastapi import APIRouter, HTTPException, Request
 from starlette.requests import ClientDisconnect
 
-from cameo_ops.participants.envelopes import attached
-from cameo_ops.reports.verdicts import verdicts
+from cameo_ops.participants.replies.envelopes import attached
+from cameo_ops.reports.rounds.verdicts import verdicts
 from cameo_ops.site.lanes import TOKENS, turn_in, turn_of
-from cameo_ops.steps import intake
+from cameo_ops.steps.replies import intake
 from cameo_ops.steps.services import Services
 from cameo_ops.store.tables import message
 

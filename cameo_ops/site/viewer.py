@@ -7,14 +7,14 @@ from cachetools import TTLCache
 from fastapi import APIRouter, Response
 
 from cameo_ops.domain.errors import NotFoundError
-from cameo_ops.pdb.download import is_url
-from cameo_ops.reports.targets import kept_model, round_targets
+from cameo_ops.reports.rounds.targets import kept_model, round_targets
 from cameo_ops.site.assets import MOLSTAR
 from cameo_ops.site.downloads import Id
 from cameo_ops.site.lanes import VIEWER, turn_in
 from cameo_ops.site.visits import Visit, Visiting, attachment, html, visit_in
-from cameo_ops.steps.isolation import Worker
+from cameo_ops.steps.workers.isolation import Worker
 from cameo_ops.store.packing import unpack
+from cameo_ops.wwpdb.download import is_url
 
 _TIME_LIMIT_SECONDS = 60
 _REFERENCE_COLOUR = "#9aa3ad"
@@ -51,7 +51,7 @@ def superposed(visit: _Superposing, model_id: Id, part: Literal["reference", "mo
     hashes = (model.anonymous_file, *filter(None, [model.anonymous_ligands])), (target.reference, *target.ligand_files)
     if not (both := _made.get(key := (hashes, model.evaluation))):
         files = [tuple(map(visit.services.files.get, own)) for own in hashes]
-        with Worker("cameo_ops.steps.viewer_jobs", _TIME_LIMIT_SECONDS) as worker:
+        with Worker("cameo_ops.steps.workers.viewer_jobs", _TIME_LIMIT_SECONDS) as worker:
             both = worker.call("superposed", *files, model.assembly, unpack(model.residues, model.local_lddt))
         if _made.getsizeof(both) <= _made.maxsize:
             _made[key] = both

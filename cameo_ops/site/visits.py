@@ -15,14 +15,14 @@ from cameo_ops.domain.errors import NotFoundError
 from cameo_ops.reports.display.plots import Plot
 from cameo_ops.reports.display.rendering import render
 from cameo_ops.reports.display.tables import Table
-from cameo_ops.reports.question import Question
+from cameo_ops.reports.rankings.filters import Question
 from cameo_ops.reports.visibility import STRANGER, Visitor
 from cameo_ops.settings import Site
 from cameo_ops.site.assets import version_of
 from cameo_ops.site.lanes import FILES, PAGES, POOLING, turn_in
-from cameo_ops.steps.accounts import SIGN_IN, read_signed, visitor_at
+from cameo_ops.steps.accounts.links import SIGN_IN, read_signed, visitor_at
+from cameo_ops.steps.accounts.signing import secret_for
 from cameo_ops.steps.services import Services
-from cameo_ops.steps.signing import secret_for
 
 SESSION_COOKIE, FORM_COOKIE = "cameo_session", "cameo_form"
 POLICY = (

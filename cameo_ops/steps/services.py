@@ -8,10 +8,10 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 
 from cameo_ops.domain.errors import CameoError
-from cameo_ops.pdb.archive import Archive
 from cameo_ops.settings import Settings, load_settings
 from cameo_ops.store.database import connect
 from cameo_ops.store.files import FileStore
+from cameo_ops.wwpdb.archive import Archive
 
 _MAX_DOUBLINGS = 6
 

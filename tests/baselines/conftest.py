@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from cameo_ops.pdb.library import open_library
+from cameo_ops.wwpdb.library import open_library
 from tests.support.wwpdb import DEMO
 
 

@@ -9,8 +9,8 @@ import pytest
 
 from cameo_ops.baselines import DEMO_PREDICTORS
 from cameo_ops.domain.entries import Ligand
-from cameo_ops.pdb.library import open_library
 from cameo_ops.ranking.alerts import is_far_below
+from cameo_ops.wwpdb.library import open_library
 from tests.support.baselines import COMPLEX, TEMPLATE, chains_of, scored
 from tests.support.wwpdb import DEMO, demo_file, demo_sequences
 

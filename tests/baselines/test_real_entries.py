@@ -5,9 +5,9 @@ from datetime import date
 
 import pytest
 
-from cameo_ops.pdb.descriptors import described
-from cameo_ops.pdb.entries import read_entry
-from cameo_ops.pdb.library import open_library
+from cameo_ops.wwpdb.descriptors import described
+from cameo_ops.wwpdb.entries import read_entry
+from cameo_ops.wwpdb.library import open_library
 from tests.support.baselines import COMPLEX, TEMPLATE, chains_of, scored
 from tests.support.wwpdb import entry_file
 

@@ -12,8 +12,8 @@ from cameo_ops.baselines import kernels
 from cameo_ops.baselines.quality import pair_energies, potential
 from cameo_ops.baselines.warm import compile_kernels
 from cameo_ops.domain.entries import Ligand
-from cameo_ops.participants.confidence import ModelFile
-from cameo_ops.pdb.library import open_library
+from cameo_ops.participants.quality.confidence import ModelFile
+from cameo_ops.wwpdb.library import open_library
 from tests.support.baselines import COMPLEX
 from tests.support.wwpdb import DEMO, demo_sequences
 

@@ -9,13 +9,13 @@ import tempfile
 import pytest
 import sqlalchemy as sa
 
-from cameo_ops.cli.full_disk import full_disk_message
+from cameo_ops.cli.common.full_disk import full_disk_message
 from cameo_ops.courier.loops import working
 from cameo_ops.local.ports import free_port
-from cameo_ops.steps import calls, closing
-from cameo_ops.steps.custom import publish_round
-from cameo_ops.steps.held_calls import close_abandoned_calls
-from cameo_ops.steps.programs import run_program
+from cameo_ops.steps.calls import closing, opening
+from cameo_ops.steps.calls.held_calls import close_abandoned_calls
+from cameo_ops.steps.rounds.custom import publish_round
+from cameo_ops.steps.runners.programs import run_program
 from cameo_ops.store import queries, tables
 from tests.cli.test_cluster import make_round, submit
 from tests.support.drill_peers import can_mount, filled, scratch_volume
@@ -70,7 +70,7 @@ def volume(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("moment", ["intake receive 2", "seals seal 1"])
+@pytest.mark.parametrize("moment", ["replies.intake receive 2", "calls.seals seal 1"])
 def test_a_rerun_closes_the_call_of_a_killed_submit(services, output, moment):
     make_round(services, CYTOCHROME, TRYPSIN)
     assert subprocess.call([sys.executable, "-c", KILLED, moment, "submit", "mine", output]) == -signal.SIGKILL
@@ -93,7 +93,7 @@ def test_the_courier_closes_the_call_of_a_killed_test_and_it_is_no_miss(services
             try:
                 eventually(lambda: rows(services, tables.request, state="sent"), 300)
                 close_abandoned_calls(services)
-                assert not calls.closing_wait(services, ROUND).is_over, "its command lives"
+                assert not opening.closing_wait(services, ROUND).is_over, "its command lives"
             finally:
                 test.kill()
     with working(services):

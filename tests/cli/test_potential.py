@@ -5,7 +5,7 @@ import pytest
 
 from cameo_ops.baselines.quality.potential import Potential
 from cameo_ops.domain.errors import InputError
-from cameo_ops.participants.confidence import ModelFile
+from cameo_ops.participants.quality.confidence import ModelFile
 from tests.cli.test_service_commands import invoke
 from tests.support.rounds import CYTOCHROME, DIMER, atoms_only, structure
 from tests.support.wwpdb import demo_file, entry_file

@@ -13,8 +13,8 @@ from cameo_ops.courier import receiver
 from cameo_ops.courier.loops import working
 from cameo_ops.courier.receiver import receiving
 from cameo_ops.local.ports import answers, free_port
-from cameo_ops.steps import closing
-from cameo_ops.steps.notices import mail_failure
+from cameo_ops.steps.calls import closing
+from cameo_ops.steps.mailing.notices import mail_failure
 from cameo_ops.store import tables
 from cameo_ops.store.tables.replies import unrouted
 from tests.support.peers import WebServer, eventually, hang, reply

@@ -6,9 +6,10 @@ import httpx
 import pytest
 import sqlalchemy as sa
 
-from cameo_ops.local.demo import DATA
-from cameo_ops.steps import calls, local_runs
-from cameo_ops.steps.baselines import register_baselines, run_baselines
+from cameo_ops.local.demo.run import DATA
+from cameo_ops.steps.calls import opening
+from cameo_ops.steps.runners import local_runs
+from cameo_ops.steps.runners.baselines import register_baselines, run_baselines
 from cameo_ops.store.database import connect
 from tests.support.containers import Containers, build_image, compose_folder, compose_services, program
 from tests.support.peers import eventually
@@ -26,7 +27,7 @@ PARTS = ("api-server", "scheduler", "dag-processor", "triggerer", "worker", "sco
 def scores_on_one_machine(services):
     cameo(*CREATE)
     register_baselines(services)
-    calls.open_call(services, "spread")
+    opening.open_call(services, "spread")
     for batch in local_runs.plan_runs(services, "spread"):
         run_baselines(services, "spread", batch.request_ids)
     close_and_score(services, "spread")

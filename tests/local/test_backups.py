@@ -7,10 +7,10 @@ import pytest
 import sqlalchemy as sa
 
 from cameo_ops.domain.errors import CameoError, InputError
-from cameo_ops.local import airflow_setup
+from cameo_ops.local.airflow import setup
 from cameo_ops.local.backups import back_up, restore
-from cameo_ops.local.database import local_services
 from cameo_ops.local.home import set_live_since
+from cameo_ops.local.postgres.database import local_services
 from cameo_ops.settings import load_settings
 from cameo_ops.store import tables
 from cameo_ops.store.database import connect
@@ -57,7 +57,7 @@ def test_a_private_home_comes_back_whole_and_its_open_round_goes_on(cluster, hom
     with local_services(load_settings()) as services:
         open_round(services, [CYTOCHROME], ["one"])
         answer(services, "one", structure(CYTOCHROME))
-        keys = airflow_setup.environment(services.settings)["AIRFLOW__CORE__FERNET_KEY"], airflow_setup.password(home)
+        keys = setup.environment(services.settings)["AIRFLOW__CORE__FERNET_KEY"], setup.password(home)
         in_airflow(services.settings, "CREATE TABLE dag_run AS SELECT 'in flight' AS state")
         assert "2 files, 2 of them new" in cameo("backup", tmp_path / "backups").stdout
         before = snapshot(services), stored_files(services)
@@ -70,8 +70,8 @@ def test_a_private_home_comes_back_whole_and_its_open_round_goes_on(cluster, hom
     assert (other / "cameo.toml").read_text() == (home / "cameo.toml").read_text()
     with local_services(load_settings(other)) as services:
         assert (snapshot(services), stored_files(services)) == before
-        restored = airflow_setup.environment(services.settings)["AIRFLOW__CORE__FERNET_KEY"]
-        assert (restored, airflow_setup.password(other)) == keys
+        restored = setup.environment(services.settings)["AIRFLOW__CORE__FERNET_KEY"]
+        assert (restored, setup.password(other)) == keys
         assert in_airflow(services.settings, "SELECT state FROM dag_run") == "in flight"
         close_and_score(services)
         assert [row.lddt for row in rows(services, tables.evaluation)] == [pytest.approx(1, abs=0.01)]

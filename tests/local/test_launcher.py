@@ -8,7 +8,7 @@ import pytest
 
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.local import daemon, logs, processes
-from cameo_ops.local.demo_home import demo_settings
+from cameo_ops.local.demo.home import demo_settings
 from cameo_ops.local.home import set_live_since, subfolder
 from cameo_ops.local.parts import BackOff, Part
 from cameo_ops.local.service import only_service

@@ -10,9 +10,7 @@ from hypothesis import strategies as st
 
 from cameo_ops.mail.letter import OPERATOR_KINDS, OWNER_KINDS, MailKind
 from cameo_ops.mail.rendering import render
-from cameo_ops.reports.confidence_rankings import Pairing
 from cameo_ops.reports.display.tables import as_text
-from cameo_ops.reports.estimates import Alert, Estimator, Problem
 from cameo_ops.reports.mails.alert import alert_letters
 from cameo_ops.reports.mails.estimation import Estimation
 from cameo_ops.reports.mails.examples import example_letter
@@ -20,6 +18,8 @@ from cameo_ops.reports.mails.standings import Participant, Standings
 from cameo_ops.reports.mails.summary import summary_letters
 from cameo_ops.reports.mails.troubles import failure_letter
 from cameo_ops.reports.mails.week import Week
+from cameo_ops.reports.quality.estimates import Alert, Estimator, Problem
+from cameo_ops.reports.quality.ranking import Pairing
 from cameo_ops.settings import Smtp, load_settings
 from tests.support.peers import part
 

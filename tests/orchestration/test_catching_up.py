@@ -16,7 +16,7 @@ from cameo_ops.orchestration import operators, sweep
 from cameo_ops.orchestration.graph import build_round
 from cameo_ops.orchestration.timetable import PdbWeekTimetable, scheduled_run_id
 from cameo_ops.settings import load_settings
-from cameo_ops.steps.prerelease import recent_openings
+from cameo_ops.steps.rounds.prerelease import recent_openings
 from cameo_ops.steps.services import now, open_services
 from cameo_ops.store import tables
 from tests.support.clock import MONDAY

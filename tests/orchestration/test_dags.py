@@ -7,7 +7,7 @@ from airflow.dag_processing.dagbag import DagBag
 
 from cameo_ops.orchestration import triggers
 from cameo_ops.orchestration.failures import mail_operator
-from cameo_ops.steps import intake
+from cameo_ops.steps.replies import intake
 from cameo_ops.store import tables
 from tests.support.rounds import CYTOCHROME, ROUND, answer, configure, open_round, rows, structure
 

@@ -13,7 +13,8 @@ import pytest
 import cameo_ops.scoring
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_MEANS, LOCAL_LDDT, SCORES
-from cameo_ops.scoring import cad, evaluation, prepare_reference, registry, score
+from cameo_ops.scoring import evaluation, prepare_reference, registry, score
+from cameo_ops.scoring.polymers import cad
 from cameo_ops.scoring.warm import warm_up
 from tests.scoring.structures import DATA, assemble, bend, entry, keep_atoms, move, with_assemblies
 

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 from cameo_ops.domain.scores import INTERFACE_SCORES, SCORES
 from cameo_ops.scoring import registry, score
-from cameo_ops.scoring.dockq import Docking
+from cameo_ops.scoring.interfaces.dockq import Docking
 from tests.scoring.structures import assemble, atoms, bend, docked_dimer, entry, keep_atoms, move, place, xyz
 
 UNAMBIGUOUS = ("N", "CA", "C", "O", "CB")

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from cameo_ops.domain.errors import CameoError
-from cameo_ops.pdb.library import open_library
-from cameo_ops.pdb.prerelease import parse_prerelease, read_prerelease_folder
 from cameo_ops.selection import Engines, select
 from cameo_ops.templates.library import TemplateView
+from cameo_ops.wwpdb.library import open_library
+from cameo_ops.wwpdb.prerelease import parse_prerelease, read_prerelease_folder
 from tests.support.wwpdb import demo_file, demo_sequences, prerelease_files, write_mirror
 
 SATURDAY = date(2020, 1, 4)

@@ -13,10 +13,10 @@ from Bio import SeqIO
 from cameo_ops.domain.entries import Entry, Ligand
 from cameo_ops.domain.prerelease import PreRelease
 from cameo_ops.domain.weeks import week_of
-from cameo_ops.pdb.prerelease import parse_prerelease, read_prerelease_folder
 from cameo_ops.selection import Engines, select
 from cameo_ops.selection.statistics import Table
 from cameo_ops.templates.library import TemplateView
+from cameo_ops.wwpdb.prerelease import parse_prerelease, read_prerelease_folder
 from tests.support.wwpdb import BRACKETED, CANONICAL
 
 pytestmark = pytest.mark.slow

@@ -8,18 +8,18 @@ import pytest
 import sqlalchemy as sa
 
 from cameo_ops.baselines import DEMO_PREDICTORS
-from cameo_ops.local import airflow_setup
-from cameo_ops.local.database import local_services
+from cameo_ops.local.airflow import setup
+from cameo_ops.local.demo.predictors import serving
 from cameo_ops.local.home import set_live_since
 from cameo_ops.local.ports import free_port
-from cameo_ops.local.predictors import serving
+from cameo_ops.local.postgres.database import local_services
 from cameo_ops.local.service import running
-from cameo_ops.pdb.library import open_library
 from cameo_ops.reports.mails.troubles import missed_week_letter
 from cameo_ops.settings import load_settings
-from cameo_ops.steps import outbox
+from cameo_ops.steps.mailing import outbox
 from cameo_ops.store import tables
 from cameo_ops.store.database import connect
+from cameo_ops.wwpdb.library import open_library
 from tests.support.airflow import processes_of
 from tests.support.peers import WebServer
 from tests.support.rounds import (
@@ -115,7 +115,7 @@ def test_a_live_home_that_is_down_does_the_backfill_alone_and_a_rerun_mends_it(
         configure(home, wwpdb=wwpdb.settings, database={"airflow_url": new_database()}, quality={"max_models": 0})
         configure(home, **{part: {"port": free_port()} for part in ("airflow", "intake", "site")})
         set_live_since(home, first_week := this_week() - timedelta(weeks=2))
-        subprocess.run(airflow_setup.MIGRATE, env=os.environ | airflow_setup.environment(load_settings()), check=True)
+        subprocess.run(setup.MIGRATE, env=os.environ | setup.environment(load_settings()), check=True)
         register(services, "lab", server.url)
         open_round(services, [CYTOCHROME], ["lab"])
         with services.engine.begin() as db:

@@ -12,15 +12,15 @@ from playwright.sync_api import expect
 from cameo_ops.baselines import BASELINES, DEMO_PREDICTORS
 from cameo_ops.baselines.quality import ESTIMATORS
 from cameo_ops.domain.rounds import UNATTENDED_TRIES
-from cameo_ops.local.airflow_api import AirflowApi
+from cameo_ops.local.airflow.api import AirflowApi
+from cameo_ops.local.demo.predictors import serving
 from cameo_ops.local.ports import free_port
-from cameo_ops.local.predictors import serving
 from cameo_ops.local.state import State
-from cameo_ops.pdb.library import open_library
 from cameo_ops.settings import load_settings
-from cameo_ops.steps.intake import IS_ANSWERED
+from cameo_ops.steps.replies.intake import IS_ANSWERED
 from cameo_ops.steps.services import now, open_services
 from cameo_ops.store import tables
+from cameo_ops.wwpdb.library import open_library
 from tests.support.airflow import (
     listening_addresses,
     logged_in_page,

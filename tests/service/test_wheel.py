@@ -14,7 +14,7 @@ import pytest
 import sqlalchemy as sa
 from uv import find_uv_bin
 
-from cameo_ops.local.database import local_services
+from cameo_ops.local.postgres.database import local_services
 from cameo_ops.settings import load_settings
 from cameo_ops.store.database import connect
 from tests.support.airflow import processes_of

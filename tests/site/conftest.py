@@ -1,11 +1,12 @@
 import pytest
 
 from cameo_ops.participants.profile import Profile, Registration
-from cameo_ops.steps import calls, intake
-from cameo_ops.steps.aggregation import aggregate
-from cameo_ops.steps.custom import create_custom_round, publish_round
-from cameo_ops.steps.estimates import judge_estimates
-from cameo_ops.steps.servers import add_server
+from cameo_ops.steps.accounts.servers import add_server
+from cameo_ops.steps.calls import opening
+from cameo_ops.steps.evaluation.aggregation import aggregate
+from cameo_ops.steps.evaluation.estimates import judge_estimates
+from cameo_ops.steps.replies import intake
+from cameo_ops.steps.rounds.custom import create_custom_round, publish_round
 from cameo_ops.store import tables
 from tests.support.estimates import shifted, with_b
 from tests.support.peers import dead_url, reply
@@ -38,7 +39,7 @@ def rounds(services):
         "running": [CYTOCHROME],
     }.items():
         create_custom_round(services, name, list(map(demo_file, targets)))
-        calls.open_call(services, name, ["Open", "Rival", "Skunkworks"])
+        opening.open_call(services, name, ["Open", "Rival", "Skunkworks"])
         entries = {row.number: row.entry for row in rows(services, tables.target, round=name)}
         for asked in rows(services, tables.request, round=name):
             maker = ("Open", "Rival", "Skunkworks")[asked.server - 1]

@@ -17,10 +17,10 @@ from playwright.sync_api import expect
 from cameo_ops.courier.loops import working
 from cameo_ops.courier.receiver import receiving
 from cameo_ops.local.ports import answers, free_port
-from cameo_ops.steps import calls
-from cameo_ops.steps.accounts import sign_in_url
-from cameo_ops.steps.aggregation import aggregate
-from cameo_ops.steps.custom import create_custom_round, publish_round
+from cameo_ops.steps.accounts.links import sign_in_url
+from cameo_ops.steps.calls import opening
+from cameo_ops.steps.evaluation.aggregation import aggregate
+from cameo_ops.steps.rounds.custom import create_custom_round, publish_round
 from cameo_ops.store import tables
 from tests.support.estimates import edit_atoms, shifted
 from tests.support.peers import WebServer, eventually, part, reply
@@ -122,8 +122,8 @@ def test_from_registration_to_results_without_javascript(services, mailbox, brow
         press(owner, "Resume")
 
         create_custom_round(served, ROUND, [demo_file(CYTOCHROME)])
-        calls.open_call(served, ROUND, ["Fold (v2)"])
-        eventually(lambda: calls.closing_wait(served, ROUND).is_over)
+        opening.open_call(served, ROUND, ["Fold (v2)"])
+        eventually(lambda: opening.closing_wait(served, ROUND).is_over)
         close_and_score(served)
         publish_round(served, ROUND)
         aggregate(served)

@@ -7,13 +7,14 @@ from datetime import date
 import pytest
 import sqlalchemy as sa
 
-from cameo_ops.steps import calls, closing, notices
-from cameo_ops.steps.custom import create_custom_round, publish_round
-from cameo_ops.steps.harvest import harvest
-from cameo_ops.steps.servers import set_flags
+from cameo_ops.steps.accounts.servers import set_flags
+from cameo_ops.steps.calls import closing, opening
+from cameo_ops.steps.calls.harvest import harvest
+from cameo_ops.steps.mailing import notices
+from cameo_ops.steps.rounds.custom import create_custom_round, publish_round
 from cameo_ops.store import tables
 from tests.cli.test_service_commands import invoke
-from tests.steps.test_quality import enrol
+from tests.steps.evaluation.test_quality import enrol
 from tests.support.rounds import (
     CYTOCHROME,
     ROUND,
@@ -97,7 +98,7 @@ def test_a_resubmission_under_a_new_version_stays_hidden_until_the_blind_call_is
 
 def test_the_summary_of_a_later_call_waits_for_the_blind_one(live, mailbox):
     register(live, "mine")
-    calls.open_call(live, ROUND, ["mine"], mails=True)
+    opening.open_call(live, ROUND, ["mine"], mails=True)
     answer(live, "mine", structure(CYTOCHROME))
     close_and_score(live, number=2)
     notices.mail_summaries(live, ROUND)
@@ -113,7 +114,7 @@ def test_another_round_hides_what_the_blind_call_asks_about(live, likeness, hidd
     create_custom_round(live, OTHER, [demo_file(CYTOCHROME), demo_file(TRYPSIN)])
     publish_round(live, OTHER)
     set_flags(live, register(live, "mine"), is_public=True)
-    calls.open_call(live, OTHER, ["mine"])
+    opening.open_call(live, OTHER, ["mine"])
     for number, name in enumerate([CYTOCHROME, TRYPSIN], 1):
         answer(live, "mine", structure(name), target=number)
     close_and_score(live, OTHER)

@@ -9,10 +9,11 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from cameo_ops.reports import archives, confidence_rankings
+from cameo_ops.reports.quality import ranking
+from cameo_ops.reports.rounds import archives
 from cameo_ops.site import api, lanes, viewer
-from cameo_ops.steps import intake
-from cameo_ops.steps.isolation import Worker
+from cameo_ops.steps.replies import intake
+from cameo_ops.steps.workers.isolation import Worker
 from cameo_ops.store import tables
 from cameo_ops.store.files import FileStore
 from tests.support.peers import eventually
@@ -73,8 +74,8 @@ def test_no_crowd_of_costly_requests_stalls_the_other_pages(rounds):
         ("GET", f"/models/{model.id}/file", FileStore, "get_both", {200}),
         ("GET", "/downloads/shown.tar", FileStore, "get_both", {200, 503}),
         ("GET", "/downloads/shown.tar", archives, "visible_results", {200, 503}),
-        ("GET", "/confidence?round=shown", confidence_rankings, "pooled_confidence", {200}),
-        ("GET", "/api/v1/confidence?round=shown", confidence_rankings, "pooled_confidence", {200}),
+        ("GET", "/confidence?round=shown", ranking, "pooled_confidence", {200}),
+        ("GET", "/api/v1/confidence?round=shown", ranking, "pooled_confidence", {200}),
         ("GET", "/api/v1/quality?round=shown", api, "quality_servers", {200}),
         ("PUT", f"/upload/{token}", intake, "receive", {202}),
         ("GET", "/upload/unknown", intake, "find_request", {404}),

@@ -4,11 +4,12 @@ import time
 import pytest
 
 from cameo_ops.domain.errors import InputError
-from cameo_ops.participants import requests
 from cameo_ops.participants.profile import Profile, Registration
+from cameo_ops.participants.requests import http
 from cameo_ops.site import forms
-from cameo_ops.steps import dispatch, outbox
-from cameo_ops.steps.servers import add_server
+from cameo_ops.steps.accounts.servers import add_server
+from cameo_ops.steps.calls import dispatch
+from cameo_ops.steps.mailing import outbox
 from cameo_ops.store import queries, tables
 from tests.cli.test_service_commands import invoke
 from tests.support.peers import WebServer, part
@@ -138,11 +139,11 @@ def test_nothing_goes_to_a_private_address_without_consent_or_after_a_redirect(s
 
 
 def test_a_guarded_request_goes_to_the_address_that_was_checked(monkeypatch):
-    monkeypatch.setattr(requests, "public_addresses", lambda host, found: ["127.0.0.1"])  # our own server passes
+    monkeypatch.setattr(http, "public_addresses", lambda host, found: ["127.0.0.1"])  # our own server passes
     hosts = []
     with WebServer(lambda handler, fields: hosts.append(handler.headers["Host"]) or 200) as own:
         url = own.url.replace("127.0.0.1", "localhost")
-        assert requests.send(Profile(url=url), {"title": ["x"]}, 5, allows_private=False).reason is None
+        assert http.send(Profile(url=url), {"title": ["x"]}, 5, allows_private=False).reason is None
     assert hosts == [url.split("/")[2]]
 
 

@@ -5,8 +5,8 @@ import pytest
 from typer.testing import CliRunner
 
 from cameo_ops.cli.mail import command
-from cameo_ops.steps import notices
-from cameo_ops.steps.subscriptions import switched_off
+from cameo_ops.steps.mailing import notices
+from cameo_ops.steps.mailing.subscriptions import switched_off
 from tests.support.peers import part
 from tests.support.rounds import cameo, json_lines, register
 from tests.support.site import serving

@@ -5,7 +5,7 @@ import io
 
 import sqlalchemy as sa
 
-from cameo_ops.steps.aggregation import aggregate
+from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.store import tables
 from tests.support.rounds import register, rows
 from tests.support.site import client_for

@@ -6,7 +6,8 @@ import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
 from cameo_ops.site.app import build_app
-from cameo_ops.steps import closing, routing
+from cameo_ops.steps.calls import closing
+from cameo_ops.steps.replies import routing
 from cameo_ops.store import tables
 from tests.support.peers import reply
 from tests.support.replies import ETHANOL

@@ -16,10 +16,10 @@ import pytest
 import sqlalchemy as sa
 
 from cameo_ops.site.app import build_app
-from cameo_ops.steps.accounts import sign_in_url
+from cameo_ops.steps.accounts.links import sign_in_url
 from cameo_ops.store import tables
 from tests.cli.test_service_commands import invoke
-from tests.reports.test_rankings import views_agree
+from tests.reports.rankings.test_rankings import views_agree
 from tests.support.rounds import cameo, json_lines, rows, snapshot
 from tests.support.site import serving, submit, visiting, words
 

@@ -9,13 +9,15 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.weeks import week_of
-from cameo_ops.pdb.download import DownloadError
-from cameo_ops.reports.progress import funnel
-from cameo_ops.steps import calls, closing, dispatch, notices, references
-from cameo_ops.steps.annotations import annotate_targets
-from cameo_ops.steps.prerelease import prerelease_wait, store_prerelease
-from cameo_ops.steps.targets import select_targets
+from cameo_ops.reports.rounds.progress import funnel
+from cameo_ops.steps.calls import closing, dispatch, opening
+from cameo_ops.steps.mailing import notices
+from cameo_ops.steps.rounds import references
+from cameo_ops.steps.rounds.annotations import annotate_targets
+from cameo_ops.steps.rounds.prerelease import prerelease_wait, store_prerelease
+from cameo_ops.steps.rounds.targets import select_targets
 from cameo_ops.store import tables
+from cameo_ops.wwpdb.download import DownloadError
 from tests.support.clock import MONDAY
 from tests.support.peers import WebServer, part
 from tests.support.rounds import (
@@ -75,7 +77,7 @@ def live(services, wwpdb):
 def open_week(live):
     assert store_prerelease(live, NAME).is_over
     assert select_targets(live, NAME).is_over
-    calls.open_call(live, NAME)
+    opening.open_call(live, NAME)
 
 
 def test_only_fresh_files_start_a_round(live, wwpdb):
@@ -138,7 +140,7 @@ def test_a_postponed_entry_holds_up_no_other_and_is_scored_later(live, wwpdb, ma
     answer(live, "one", backbone(structure(CYTOCHROME)), target=1)
     answer(live, "one", structure(TRYPSIN), target=2)
     answer(live, "one", structure(DIMER), target=3)
-    assert not calls.closing_wait(live, NAME).is_over, "a blind call runs to its deadline"
+    assert not opening.closing_wait(live, NAME).is_over, "a blind call runs to its deadline"
     closing.close_call(live, NAME)
 
     wwpdb.release({"9zz4": NEW["9zz4"]})
@@ -239,7 +241,7 @@ def test_an_entry_is_one_target_until_it_is_given_up(live, wwpdb, weeks_ago, fir
     wwpdb.announce(prerelease_files({"9zz2": NEW["9zz2"]}))
     store_prerelease(long_week, str(earlier))
     select_targets(long_week, str(earlier))
-    calls.open_call(long_week, str(earlier))
+    opening.open_call(long_week, str(earlier))
     close_and_score(long_week, str(earlier))
     assert [target.reason for target in rows(live, tables.target)] == [first]
     assert bool(references.rounds_awaiting_references(live)) == (first == "not_released")

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from cameo_ops.domain.errors import CameoError, InputError
-from cameo_ops.local.database import local_services
+from cameo_ops.local.postgres.database import local_services
 from cameo_ops.settings import load_settings
 from cameo_ops.store.database import SCHEMA, alembic_config, connect, driver_url, migrate, storable, stored_schema
 from cameo_ops.store.tables import metadata

@@ -17,10 +17,10 @@ ATOM = b"ATOM      1  CA  ALA A   1       1.000   1.000   1.000\n"
 READERS = """
 import gzip, resource, sys
 from cameo_ops.domain.errors import InputError
-from cameo_ops.participants.splitting import split
-from cameo_ops.participants.unpacking import Attachment
-from cameo_ops.pdb.chains import copies_of
-from cameo_ops.pdb.entries import read_entry
+from cameo_ops.participants.replies.splitting import split
+from cameo_ops.participants.replies.unpacking import Attachment
+from cameo_ops.wwpdb.chains import copies_of
+from cameo_ops.wwpdb.entries import read_entry
 from cameo_ops.structure.files import open_structure
 resource.setrlimit(resource.RLIMIT_DATA, (1_200_000_000,) * 2)
 text = gzip.open(sys.argv[1]).read()

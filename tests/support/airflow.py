@@ -2,7 +2,7 @@
 
 import psutil
 
-from cameo_ops.local.airflow_setup import password
+from cameo_ops.local.airflow.setup import password
 from tests.support.peers import eventually
 
 

@@ -4,8 +4,8 @@ import io
 import tarfile
 
 from cameo_ops.domain.weeks import week_of
-from cameo_ops.reports.results import round_results
-from cameo_ops.steps import intake
+from cameo_ops.reports.rounds.results import round_results
+from cameo_ops.steps.replies import intake
 from cameo_ops.store import tables
 from tests.support.clock import MONDAY
 from tests.support.estimates import shifted, with_b

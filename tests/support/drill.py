@@ -16,12 +16,12 @@ from pydantic import SecretStr
 
 from cameo_ops.domain.rounds import SWEEP_DAG, TRIES, WEEK_DAG
 from cameo_ops.local import processes
-from cameo_ops.local.airflow_api import AirflowApi
-from cameo_ops.local.database import local_services
-from cameo_ops.local.postgres import Cluster
+from cameo_ops.local.airflow.api import AirflowApi
+from cameo_ops.local.postgres.database import local_services
+from cameo_ops.local.postgres.server import Cluster
 from cameo_ops.local.state import State
 from cameo_ops.settings import load_settings
-from cameo_ops.steps import outbox
+from cameo_ops.steps.mailing import outbox
 from cameo_ops.steps.services import now, open_services
 from cameo_ops.store import tables
 from cameo_ops.store.database import connect

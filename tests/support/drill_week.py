@@ -14,20 +14,24 @@ import sqlalchemy as sa
 from cameo_ops.courier.loops import working
 from cameo_ops.courier.receiver import receiving
 from cameo_ops.domain.measures import RESPONSE_TIME
-from cameo_ops.local.database import local_services
 from cameo_ops.local.ports import free_port
+from cameo_ops.local.postgres.database import local_services
 from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.settings import load_settings
-from cameo_ops.steps import calls, dispatch, evaluations, harvest, local_runs, notices, references, seals
-from cameo_ops.steps.aggregation import aggregate
-from cameo_ops.steps.annotations import annotate_targets
-from cameo_ops.steps.baselines import register_baselines, run_baselines
-from cameo_ops.steps.estimates import judge_estimates
-from cameo_ops.steps.prerelease import store_prerelease
-from cameo_ops.steps.quality_runs import run_estimators
-from cameo_ops.steps.servers import add_server
+from cameo_ops.steps.accounts.servers import add_server
+from cameo_ops.steps.calls import dispatch, harvest, opening, seals
+from cameo_ops.steps.evaluation import scoring
+from cameo_ops.steps.evaluation.aggregation import aggregate
+from cameo_ops.steps.evaluation.estimates import judge_estimates
+from cameo_ops.steps.mailing import notices
+from cameo_ops.steps.rounds import references
+from cameo_ops.steps.rounds.annotations import annotate_targets
+from cameo_ops.steps.rounds.prerelease import store_prerelease
+from cameo_ops.steps.rounds.targets import select_targets
+from cameo_ops.steps.runners import local_runs
+from cameo_ops.steps.runners.baselines import register_baselines, run_baselines
+from cameo_ops.steps.runners.quality_baselines import run_estimators
 from cameo_ops.steps.services import now
-from cameo_ops.steps.targets import select_targets
 from cameo_ops.store import tables
 from tests.support.drill_peers import MailServer, Participant
 from tests.support.peers import dead_url, eventually
@@ -230,7 +234,7 @@ def undisturbed(home):
         store_prerelease(services, name)
         select_targets(services, name)
         register_baselines(services)
-        calls.open_call(services, name)
+        opening.open_call(services, name)
         dispatch.send_due_requests(services)
         for batch in local_runs.plan_runs(services, name):
             run_baselines(services, name, batch.request_ids)
@@ -240,7 +244,7 @@ def undisturbed(home):
         for batch in local_runs.plan_runs(services, name, of_quality=True):
             run_estimators(services, name, batch.request_ids)
         week.arrives("closes_at")
-        calls.close_due_calls(services, name)
+        opening.close_due_calls(services, name)
         week.release(TARGETS.keys() - {POSTPONED})
         score(services, name)
         for mail in (notices.mail_summaries, notices.mail_alerts, notices.mail_digest):
@@ -254,7 +258,7 @@ def undisturbed(home):
 
 def score(services, name):
     references.prepare_references(services, name)
-    for batch in evaluations.plan_batches(services, name):
-        evaluations.score_batch(services, name, batch)
+    for batch in scoring.plan_batches(services, name):
+        scoring.score_batch(services, name, batch)
     judge_estimates(services, name)
     aggregate(services, name)

@@ -7,7 +7,7 @@ import shutil
 import pytest
 import sqlalchemy as sa
 
-from cameo_ops.local.postgres import Cluster
+from cameo_ops.local.postgres.server import Cluster
 from cameo_ops.settings import load_settings
 from cameo_ops.steps.services import open_services
 from cameo_ops.store.database import connect, migrate

@@ -12,9 +12,12 @@ import tomlkit
 
 from cameo_ops.domain.weeks import week_of, week_start
 from cameo_ops.participants.profile import Profile, Registration
-from cameo_ops.steps import calls, closing, evaluations, intake, references
-from cameo_ops.steps.custom import create_custom_round
-from cameo_ops.steps.servers import add_server
+from cameo_ops.steps.accounts.servers import add_server
+from cameo_ops.steps.calls import closing, opening
+from cameo_ops.steps.evaluation import scoring
+from cameo_ops.steps.replies import intake
+from cameo_ops.steps.rounds import references
+from cameo_ops.steps.rounds.custom import create_custom_round
 from cameo_ops.steps.services import now
 from cameo_ops.store import tables
 from tests.support.peers import dead_url, reply
@@ -77,7 +80,7 @@ def open_round(services, targets, servers):
         if not rows(services, tables.server, name=name):
             register(services, name)
     create_custom_round(services, ROUND, [demo_file(name) for name in targets])
-    calls.open_call(services, ROUND, servers, mails=True)
+    opening.open_call(services, ROUND, servers, mails=True)
 
 
 def rows(services, table, **values):
@@ -99,8 +102,8 @@ def answer(services, server, *models, target=1, **values):
 def close_and_score(services, round_name=ROUND, number=1):
     closing.close_call(services, round_name, number)
     references.prepare_references(services, round_name)
-    for batch in evaluations.plan_batches(services, round_name):
-        evaluations.score_batch(services, round_name, batch)
+    for batch in scoring.plan_batches(services, round_name):
+        scoring.score_batch(services, round_name, batch)
 
 
 def snapshot(services):

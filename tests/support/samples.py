@@ -4,7 +4,7 @@ from functools import cache
 
 import pytest
 
-from cameo_ops.pdb.library import open_library
+from cameo_ops.wwpdb.library import open_library
 
 _opened = cache(open_library)
 

@@ -10,7 +10,7 @@ import uvicorn
 
 from cameo_ops.local.ports import free_port
 from cameo_ops.site.app import build_app
-from cameo_ops.steps.accounts import sign_in_url
+from cameo_ops.steps.accounts.links import sign_in_url
 from tests.support.peers import eventually
 from tests.support.rounds import changed
 

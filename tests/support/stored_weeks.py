@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
-from cameo_ops.steps.evaluations import current_versions
+from cameo_ops.steps.evaluation.scoring import current_versions
 from cameo_ops.store import tables
 from cameo_ops.store.queries import servers_named
 from tests.support.rounds import rows

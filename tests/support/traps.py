@@ -2,8 +2,9 @@
 
 import pytest
 
-from cameo_ops.steps import evaluations, intake
-from cameo_ops.steps.isolation import Worker
+from cameo_ops.steps.evaluation import scoring
+from cameo_ops.steps.replies import intake
+from cameo_ops.steps.workers.isolation import Worker
 
 CRASH, HANG, ONCE = b"REMARK CRASH\n", b"REMARK HANG\n", b"REMARK ONCE\n"
 
@@ -63,7 +64,7 @@ def trap(tmp_path, monkeypatch):
                 finally:
                     self._time_limit = 600
 
-        for step in (evaluations, intake):
+        for step in (scoring, intake):
             monkeypatch.setattr(step, "Worker", Trapped if at or always or breaks else Worker)
 
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))

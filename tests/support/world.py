@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.weeks import week_start
 from cameo_ops.participants.profile import Profile, Registration
-from cameo_ops.steps.aggregation import aggregate
-from cameo_ops.steps.evaluations import current_versions
-from cameo_ops.steps.servers import add_server
+from cameo_ops.steps.accounts.servers import add_server
+from cameo_ops.steps.evaluation.aggregation import aggregate
+from cameo_ops.steps.evaluation.scoring import current_versions
 from cameo_ops.store import tables
 from tests.support.peers import dead_url
 from tests.support.stored_weeks import add

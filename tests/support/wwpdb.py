@@ -16,8 +16,8 @@ from pathlib import Path
 import gemmi
 
 import cameo_ops
-from cameo_ops.pdb.entries import read_entry, read_structure
 from cameo_ops.steps.services import now
+from cameo_ops.wwpdb.entries import read_entry, read_structure
 
 DEMO = Path(cameo_ops.__file__).parent / "local/data"
 CANONICAL = "new_release_structure_sequence_canonical.tsv"

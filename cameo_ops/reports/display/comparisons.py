@@ -9,9 +9,9 @@ from cameo_ops.domain.measures import HEADLINES, SECONDS, Group, Measure
 from cameo_ops.ranking.means import Mean
 from cameo_ops.reports.display.plots import Axis, Chart, Intervals, Series, fraction
 from cameo_ops.reports.display.tables import NOTHING, Cell, Column, Table, count, label, number, score_cell, signed
-from cameo_ops.reports.head_to_head import Duel
-from cameo_ops.reports.question import Blindness, Question
-from cameo_ops.reports.rankings import Figures, Ranking, Standing, difference_record
+from cameo_ops.reports.rankings.filters import Blindness, Question
+from cameo_ops.reports.rankings.head_to_head import Duel
+from cameo_ops.reports.rankings.ranking import Figures, Ranking, Standing, difference_record
 
 MARK = "†"  # after a server that has results which are not blind, among blind ones
 _NO_MEAN = dict.fromkeys(field.name for field in fields(Mean))

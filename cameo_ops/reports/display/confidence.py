@@ -12,12 +12,12 @@ from cameo_ops.mail.filters import counted
 from cameo_ops.ranking.curves import AREAS, Pool
 from cameo_ops.ranking.curves_models import ModelScore
 from cameo_ops.ranking.means import Mean
-from cameo_ops.reports.confidence import QUALITY_GROUPS
-from cameo_ops.reports.confidence_rankings import ConfidenceRanking, Judged
 from cameo_ops.reports.display.comparisons import MARK, server_cell, terms_of
 from cameo_ops.reports.display.plots import Chart, Series, fraction
 from cameo_ops.reports.display.tables import NOTHING, Cell, Column, Table, count, label, score_cell, signed
-from cameo_ops.reports.question import Blindness
+from cameo_ops.reports.quality.pooled import QUALITY_GROUPS
+from cameo_ops.reports.quality.ranking import ConfidenceRanking, Judged
+from cameo_ops.reports.rankings.filters import Blindness
 from cameo_ops.structure.arrays import Floats
 
 _AREA_HEADINGS = ("ROC AUC", "pROC AUC", "PR AUC", "pPR AUC")

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from cameo_ops.domain.reasons import EvaluationReason, ReplyReason, RequestReason, explain
 from cameo_ops.domain.rounds import TRIAL_ROUND
 from cameo_ops.reports.display.tables import Cell, Column, Table, count, label, number
-from cameo_ops.reports.overview import last_failures, releases, server_counts
-from cameo_ops.reports.results import Prediction, round_results
+from cameo_ops.reports.rounds.overview import last_failures, releases, server_counts
+from cameo_ops.reports.rounds.results import Prediction, round_results
 from cameo_ops.store.queries import Row, current_servers, of_round
 from cameo_ops.store.tables import call, message, request
 

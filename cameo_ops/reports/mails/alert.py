@@ -11,7 +11,7 @@ from cameo_ops.reports.mails.findings import Details, findings
 from cameo_ops.reports.mails.spreadsheet import scores_file
 from cameo_ops.reports.mails.standings import Participant, Standings
 from cameo_ops.reports.mails.week import MEASURES
-from cameo_ops.reports.results import Prediction
+from cameo_ops.reports.rounds.results import Prediction
 
 
 @dataclass(frozen=True)

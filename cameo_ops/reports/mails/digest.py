@@ -14,8 +14,8 @@ from cameo_ops.reports.mails.alert import Alert, alert_for
 from cameo_ops.reports.mails.outcomes import UNCHECKED, outcome_of
 from cameo_ops.reports.mails.standings import Participant, Standings
 from cameo_ops.reports.mails.summary import paired_seconds, response_seconds
-from cameo_ops.reports.question import Question
-from cameo_ops.reports.rankings import IN_PAIRS
+from cameo_ops.reports.rankings.filters import Question
+from cameo_ops.reports.rankings.ranking import IN_PAIRS
 from cameo_ops.store.queries import Row, get_round
 from cameo_ops.store.seals import late_seals
 from cameo_ops.store.tables import entry, outbox, target

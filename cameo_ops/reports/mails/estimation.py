@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
-from cameo_ops.reports.confidence_rankings import Pairing, own_confidence, quality_servers
-from cameo_ops.reports.estimates import Estimator, Problem, call_estimators, scale_faults
-from cameo_ops.reports.question import Blindness, Question
+from cameo_ops.reports.quality.estimates import Estimator, Problem, call_estimators, scale_faults
+from cameo_ops.reports.quality.ranking import Pairing, own_confidence, quality_servers
+from cameo_ops.reports.rankings.filters import Blindness, Question
 from cameo_ops.reports.visibility import OPERATOR
 from cameo_ops.store.queries import Row
 

@@ -16,7 +16,6 @@ from cameo_ops.domain.weeks import WEEK, week_start
 from cameo_ops.mail.letter import Letter, MailKind
 from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.ranking.pairs import MISS
-from cameo_ops.reports.confidence_rankings import Pairing
 from cameo_ops.reports.mails import accounts, troubles
 from cameo_ops.reports.mails.alert import alert_letters
 from cameo_ops.reports.mails.digest import Circumstances, digest_letter
@@ -29,7 +28,8 @@ from cameo_ops.reports.mails.standings import Participant, Standings
 from cameo_ops.reports.mails.summary import summary_letters
 from cameo_ops.reports.mails.titles import TitledMail
 from cameo_ops.reports.mails.week import MEASURES, Week
-from cameo_ops.reports.results import Prediction
+from cameo_ops.reports.quality.ranking import Pairing
+from cameo_ops.reports.rounds.results import Prediction
 from cameo_ops.settings import Settings
 
 _WEEK = date(2026, 5, 16)

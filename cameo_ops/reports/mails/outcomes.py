@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from cameo_ops.domain.reasons import ReplyReason, RequestReason, WorkerReason
 from cameo_ops.domain.reasons.replies import NEVER_ANSWERED
-from cameo_ops.reports.results import Prediction
+from cameo_ops.reports.rounds.results import Prediction
 
 _NOTHING_CAME = {
     *RequestReason,

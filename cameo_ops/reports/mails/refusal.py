@@ -9,7 +9,7 @@ from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.reasons import ReplyReason, WorkerReason
 from cameo_ops.domain.reasons.replies import NEVER_ANSWERED
 from cameo_ops.mail.letter import Letter, MailKind
-from cameo_ops.participants.tokens import reply_address
+from cameo_ops.participants.requests.tokens import reply_address
 from cameo_ops.store import queries
 from cameo_ops.store.tables import call, message, message_check, model, request, server, server_version, target
 

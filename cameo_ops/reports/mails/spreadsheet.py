@@ -7,7 +7,7 @@ from cameo_ops.domain.scores import LIGAND_MEANS, SCORES
 from cameo_ops.reports.display.tables import csv_bytes
 from cameo_ops.reports.mails.outcomes import outcome_of
 from cameo_ops.reports.mails.standings import Participant, Standings
-from cameo_ops.reports.results import Prediction
+from cameo_ops.reports.rounds.results import Prediction
 
 _SCORES = [score.name for score in (*SCORES, *LIGAND_MEANS)]
 _FACTS = ("target", "entry", "server", "method_version", "model", "blind", "outcome", "reason", "detail")

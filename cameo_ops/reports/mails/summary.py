@@ -11,12 +11,12 @@ import numpy as np
 from cameo_ops.mail.letter import Letter, MailKind
 from cameo_ops.ranking.curves_models import MODEL_ROC_AUC, PICK_ACCURACY
 from cameo_ops.ranking.pairs import with_misses
-from cameo_ops.reports.estimates import Problem
 from cameo_ops.reports.mails.outcomes import outcome_of
 from cameo_ops.reports.mails.spreadsheet import scores_file
 from cameo_ops.reports.mails.standings import Participant, Standings
 from cameo_ops.reports.mails.week import MEASURES, Week
-from cameo_ops.reports.results import Prediction
+from cameo_ops.reports.quality.estimates import Problem
+from cameo_ops.reports.rounds.results import Prediction
 
 _HEADLINE = "chain_lddt"
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.ids import target_name
 from cameo_ops.mail.letter import Letter, MailKind
-from cameo_ops.participants.tokens import reply_address
+from cameo_ops.participants.requests.tokens import reply_address
 from cameo_ops.settings import Settings
 from cameo_ops.store.queries import Row
 from cameo_ops.store.tables import request, server

@@ -9,9 +9,9 @@ import sqlalchemy as sa
 
 from cameo_ops.domain import measures
 from cameo_ops.ranking.alerts import Board
-from cameo_ops.reports.grids import STOICHIOMETRY_GIVEN
-from cameo_ops.reports.round_means import round_frame
-from cameo_ops.reports.trends import Beside, with_others
+from cameo_ops.reports.rankings.grids import STOICHIOMETRY_GIVEN
+from cameo_ops.reports.rankings.round_means import round_frame
+from cameo_ops.reports.rankings.trends import Beside, with_others
 from cameo_ops.structure.arrays import Floats
 
 # The scores that mails compare, with what each judges and its name for people.

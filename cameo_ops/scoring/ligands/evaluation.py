@@ -28,7 +28,7 @@ from cameo_ops.scoring.ligands.surplus import without_junk_chains
 from cameo_ops.scoring.ligands.validity import can_check, check_chemistry, failed_checks
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.recleaning import recleaned, recleaned_assembly
-from cameo_ops.scoring.sheet import Sheet
+from cameo_ops.scoring.result_builder import Sheet
 from cameo_ops.structure.ligands import Contents
 from cameo_ops.structure.limits import MAX_LIGANDS
 from cameo_ops.structure.residues import Cleanup

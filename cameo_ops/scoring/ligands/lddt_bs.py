@@ -10,7 +10,6 @@ from cameo_ops.domain.ligands import LigandKind
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
 from cameo_ops.scoring.distance_test import DistanceTest
-from cameo_ops.scoring.lddt import ALL_PAIRS, Trial, Yardstick, checked_yardstick
 from cameo_ops.scoring.ligands.budget import Budget
 from cameo_ops.scoring.ligands.copies import Copy, short_chains
 from cameo_ops.scoring.ligands.receptors import receptor
@@ -19,9 +18,10 @@ from cameo_ops.scoring.matching.atoms import align_chains
 from cameo_ops.scoring.matching.groups import Grouped
 from cameo_ops.scoring.matching.mappable import mappable
 from cameo_ops.scoring.memo import memoised
+from cameo_ops.scoring.polymers.lddt import ALL_PAIRS, Trial, Yardstick, checked_yardstick
+from cameo_ops.scoring.polymers.violations import model_checks
 from cameo_ops.scoring.reference import Assembly
 from cameo_ops.scoring.superposition import FEWEST_POINTS, moved, superpose
-from cameo_ops.scoring.violations import model_checks
 from cameo_ops.structure.arrays import Floats, Indices
 from cameo_ops.structure.polymers import Polymers
 

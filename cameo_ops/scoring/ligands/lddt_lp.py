@@ -3,11 +3,11 @@
 import numpy as np
 
 from cameo_ops.scoring.comparison import Comparison
-from cameo_ops.scoring.lddt import ALL_PAIRS, Trial, unchecked_yardstick
 from cameo_ops.scoring.ligands.assignment import Match
 from cameo_ops.scoring.ligands.receptors import residue_partners
 from cameo_ops.scoring.ligands.surroundings import SITE_RADIUS, Surroundings, surroundings
 from cameo_ops.scoring.memo import memoised
+from cameo_ops.scoring.polymers.lddt import ALL_PAIRS, Trial, unchecked_yardstick
 from cameo_ops.structure.polymers import Polymers
 
 

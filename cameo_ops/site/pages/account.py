@@ -11,13 +11,14 @@ from cameo_ops.domain.reasons import explain
 from cameo_ops.domain.rounds import TRIAL_ROUND
 from cameo_ops.participants.registration import stored_values
 from cameo_ops.reports.display.tables import Cell, Column, Table, count, label, score_cell
-from cameo_ops.reports.overview import latest_requests
-from cameo_ops.reports.results import HEADLINE_SCORES, round_results
-from cameo_ops.reports.verdicts import verdicts
+from cameo_ops.reports.rounds.overview import latest_requests
+from cameo_ops.reports.rounds.results import HEADLINE_SCORES, round_results
+from cameo_ops.reports.rounds.verdicts import verdicts
 from cameo_ops.site.forms import MAILS, TRIALS, Posted
 from cameo_ops.site.pages.server_form import PROFILE, SECTIONS, registration_from, shown_values, typed_values
 from cameo_ops.site.visits import SESSION_COOKIE, Visit, Visiting
-from cameo_ops.steps import accounts, applications, servers, trials
+from cameo_ops.steps.accounts import applications, links, servers
+from cameo_ops.steps.calls import trials
 from cameo_ops.store.database import storable
 from cameo_ops.store.queries import Row, find_round
 from cameo_ops.store.tables import message
@@ -54,15 +55,15 @@ def account(visit: Visiting) -> Response:
 @router.post("/sign-in")
 def ask_for_link(form: Posted) -> Response:
     form.throttle(MAILS)
-    accounts.mail_sign_in(form.visit.services, storable(form.text("address")))
+    links.mail_sign_in(form.visit.services, storable(form.text("address")))
     return form.visit.page(
         "message", "Check your mail", message="If that address owns a server, a link is on its way to it."
     )
 
 
-@router.get(f"/{accounts.SIGN_IN}/{{token}}")
+@router.get(f"/{links.SIGN_IN}/{{token}}")
 def sign_in(visit: Visiting, token: str) -> Response:
-    if not accounts.read_signed(visit.services, accounts.SIGN_IN, token):
+    if not links.read_signed(visit.services, links.SIGN_IN, token):
         return visit.page("sign-in", "Sign in", status=403, error="This link is cut short, or has expired.")
     response = visit.redirect("/account")
     visit.set_cookie(response, SESSION_COOKIE, token, round(visit.site.link_days * 86_400))

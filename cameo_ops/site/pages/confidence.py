@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter, Response
 
-from cameo_ops.reports.confidence_rankings import ConfidenceRanking, own_confidence, quality_servers
 from cameo_ops.reports.display.confidence import areas_table, by_quality_table, curve_plots
-from cameo_ops.reports.question import Question
+from cameo_ops.reports.quality.ranking import ConfidenceRanking, own_confidence, quality_servers
+from cameo_ops.reports.rankings.filters import Question
 from cameo_ops.site.pages.rankings import PERIOD, ranking_context
 from cameo_ops.site.visits import Pooling, Visit
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from cameo_ops.domain.entries import Category
 from cameo_ops.domain.measures import MEASURES, Difficulty, Group, OligomericState
-from cameo_ops.reports.question import Blindness, Question
+from cameo_ops.reports.rankings.filters import Blindness, Question
 from cameo_ops.site.visits import Visit
 
 _PERIODS = {"1w": "1 week", "1m": "1 month", "3m": "3 months", "6m": "6 months", "1y": "1 year", "all": "All time"}

@@ -8,7 +8,7 @@ from cameo_ops.domain.measures import MEASURES, OF_SINGLE_TARGETS, Group, Measur
 from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_SCORES, LOCAL_LDDT, SCORES, Score
 from cameo_ops.ranking.means import FEWEST_CLUSTERS
 from cameo_ops.reports.display.tables import Cell, Table, label
-from cameo_ops.reports.rankings import IN_PAIRS
+from cameo_ops.reports.rankings.ranking import IN_PAIRS
 from cameo_ops.site.visits import Visiting
 
 _STORED = {score.name: score for score in (*SCORES, *LIGAND_SCORES, LOCAL_LDDT, *INTERFACE_SCORES)}

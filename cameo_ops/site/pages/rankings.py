@@ -8,10 +8,10 @@ from fastapi import APIRouter, Response
 from cameo_ops.domain.measures import CAPRI_CLASSES, HEADLINES, INTERFACE_KINDS, MEASURES, Group, capri_name, columns_of
 from cameo_ops.reports.display import comparisons
 from cameo_ops.reports.display.comparisons import address
-from cameo_ops.reports.frame import Frame
-from cameo_ops.reports.head_to_head import head_to_head
-from cameo_ops.reports.question import Question
-from cameo_ops.reports.rankings import rank
+from cameo_ops.reports.rankings.filters import Question
+from cameo_ops.reports.rankings.head_to_head import head_to_head
+from cameo_ops.reports.rankings.matrix import Frame
+from cameo_ops.reports.rankings.ranking import rank
 from cameo_ops.site.pages.filters import filters
 from cameo_ops.site.visits import Visit, Visiting
 

@@ -16,8 +16,8 @@ from cameo_ops.site.pages.server_form import (
     typed_values,
 )
 from cameo_ops.site.visits import Visit, Visiting
-from cameo_ops.steps import applications
-from cameo_ops.steps.accounts import CONFIRM, read_signed
+from cameo_ops.steps.accounts import applications
+from cameo_ops.steps.accounts.links import CONFIRM, read_signed
 
 router = APIRouter()
 

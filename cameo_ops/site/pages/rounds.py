@@ -9,15 +9,15 @@ from cameo_ops.domain.ids import short_pdb_id, target_name
 from cameo_ops.domain.measures import OligomericState
 from cameo_ops.domain.reasons import explain
 from cameo_ops.domain.rounds import TRIAL_ROUND, RoundKind
-from cameo_ops.reports.corrections import corrections_table, visible_corrections
 from cameo_ops.reports.display import comparisons
 from cameo_ops.reports.display.comparisons import server_cell, target_cell
 from cameo_ops.reports.display.tables import Cell, Table, count, label
-from cameo_ops.reports.frame import Frame
-from cameo_ops.reports.overview import releases, server_counts
-from cameo_ops.reports.question import Question
-from cameo_ops.reports.rankings import rank
-from cameo_ops.reports.targets import round_targets
+from cameo_ops.reports.rankings.filters import Question
+from cameo_ops.reports.rankings.matrix import Frame
+from cameo_ops.reports.rankings.ranking import rank
+from cameo_ops.reports.rounds.corrections import corrections_table, visible_corrections
+from cameo_ops.reports.rounds.overview import releases, server_counts
+from cameo_ops.reports.rounds.targets import round_targets
 from cameo_ops.site.pages.rankings import PERIOD
 from cameo_ops.site.visits import Visit, Visiting
 from cameo_ops.steps.services import now

@@ -6,15 +6,15 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from cameo_ops.domain.measures import columns_of
-from cameo_ops.reports.corrections import corrections_table, visible_corrections
 from cameo_ops.reports.display import comparisons
 from cameo_ops.reports.display.comparisons import address, server_cell, target_cell
 from cameo_ops.reports.display.plots import Axis, Chart, Series
 from cameo_ops.reports.display.tables import Cell, Column, Table, count, label, score_cell, signed
-from cameo_ops.reports.frame import Frame
-from cameo_ops.reports.question import Question
-from cameo_ops.reports.rankings import rank
-from cameo_ops.reports.trends import Point, Shortfall, trend_of
+from cameo_ops.reports.rankings.filters import Question
+from cameo_ops.reports.rankings.matrix import Frame
+from cameo_ops.reports.rankings.ranking import rank
+from cameo_ops.reports.rankings.trends import Point, Shortfall, trend_of
+from cameo_ops.reports.rounds.corrections import corrections_table, visible_corrections
 from cameo_ops.site.pages.filters import filters
 from cameo_ops.site.visits import Visit, Visiting
 from cameo_ops.store.queries import Row

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 from cameo_ops.domain.reasons import explain
 from cameo_ops.reports.display.plots import Axis, Chart, Series
 from cameo_ops.reports.display.tables import Cell, Table, count, label
-from cameo_ops.reports.overview import releases
+from cameo_ops.reports.rounds.overview import releases
 from cameo_ops.site.pages.filters import filters
 from cameo_ops.site.visits import Visiting
 

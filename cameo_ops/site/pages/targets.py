@@ -13,13 +13,13 @@ from cameo_ops.domain.measures import OligomericState, label_of
 from cameo_ops.domain.reasons import explain
 from cameo_ops.domain.scores import INTERFACE_SCORES, LDDT_COLOURS, LIGAND_MEANS, LIGAND_SCORES, SCORES, Score
 from cameo_ops.domain.violations import Violation, counts_in_words
-from cameo_ops.reports.corrections import corrections_table, visible_corrections
 from cameo_ops.reports.display.plots import Axis, Chart, Series, fraction
 from cameo_ops.reports.display.tables import NOTHING, Cell, Column, Table, count, label, score_cell
-from cameo_ops.reports.frame import Frame
-from cameo_ops.reports.question import Blindness, Question
-from cameo_ops.reports.results import Prediction
-from cameo_ops.reports.targets import interfaces_of, target_named, visible_model, visible_results
+from cameo_ops.reports.rankings.filters import Blindness, Question
+from cameo_ops.reports.rankings.matrix import Frame
+from cameo_ops.reports.rounds.corrections import corrections_table, visible_corrections
+from cameo_ops.reports.rounds.results import Prediction
+from cameo_ops.reports.rounds.targets import interfaces_of, target_named, visible_model, visible_results
 from cameo_ops.site.visits import Visit, Visiting
 from cameo_ops.store.packing import unpack, unpack_violations
 from cameo_ops.store.queries import Row, target_polymers

@@ -13,9 +13,9 @@ from cameo_ops.baselines.quality.pair_energies import N_BINS, N_TYPES, TypedAtom
 from cameo_ops.baselines.quality.potential import Potential, shipped_potential, smoothed
 from cameo_ops.baselines.quality.profiles import open_search
 from cameo_ops.domain.errors import CameoError, InputError
-from cameo_ops.participants.confidence import ModelFile
-from cameo_ops.pdb.chain_lists import read_chain_list
+from cameo_ops.participants.quality.confidence import ModelFile
 from cameo_ops.scoring import score
+from cameo_ops.wwpdb.chain_lists import read_chain_list
 from tests.support.estimates import sklearn_areas
 from tests.support.rounds import CYTOCHROME, DIMER, WITH_PEPTIDE, backbone, structure
 from tests.support.wwpdb import demo_file

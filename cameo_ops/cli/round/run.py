@@ -1,0 +1,82 @@
+"""`cameo round run`: a stored round, through Airflow."""
+
+from typing import Annotated
+
+import typer
+
+from cameo_ops.cli.backfill import ServerOption
+from cameo_ops.cli.common.output import JsonOption, progress
+from cameo_ops.cli.library import reading_bar
+from cameo_ops.cli.results import settings_for, show_round
+from cameo_ops.cli.round.inputs import recognise
+from cameo_ops.domain.errors import CameoError, InputError
+from cameo_ops.domain.rounds import RoundKind
+from cameo_ops.local.airflow.on_demand import on_demand, run_round
+from cameo_ops.local.postgres.database import local_services
+from cameo_ops.local.processes import interruptible
+from cameo_ops.steps.calls.opening import servers_for
+from cameo_ops.steps.rounds.library import note_templates, set_template_source, template_source
+from cameo_ops.steps.rounds.mending import shortfalls
+from cameo_ops.steps.runners.baselines import has_active_baseline, register_baselines
+from cameo_ops.steps.runners.network_access import describe_access, private_targets
+from cameo_ops.steps.services import Services
+from cameo_ops.store.queries import get_round
+from cameo_ops.wwpdb.archive import absolute_location
+
+
+def run(
+    name: Annotated[str, typer.Argument(help="As given to `cameo round create`.")],
+    servers: ServerOption = None,
+    archive: Annotated[str, typer.Option(metavar="DIR", help="Where its templates are, from now on.")] = "",
+    offline: Annotated[bool, typer.Option("--offline", help="Open no connection for it, from now on.")] = False,
+    mail: Annotated[bool, typer.Option("--mail", help="Send the servers' owners summaries and alerts.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Ask the baselines and the servers named, and score their models. A second run does only what is missing."""
+    settings = settings_for(name)
+    with interruptible(), local_services(settings) as services:
+        _choose_templates(services, name, archive, offline)
+        register_baselines(services)
+        with services.engine.connect() as db:
+            stored = get_round(db, name)
+            named, private = servers_for(db, stored, servers or ()), private_targets(db, stored)
+        for server in named:
+            if server.profile["transport"] == "command" and (private or server.task == "quality"):
+                progress(describe_access(server, is_offline=stored.is_offline))
+        recognise(services, name)
+        has_templates = _prepare_library(services, name, is_needed=not named)
+        conf = {"round": name, "servers": [server.name for server in named], "mail_owners": mail}
+        expects_mail = any(server.profile["transport"] == "http" for server in named)
+        with on_demand(settings, progress, expects_mail=expects_mail) as scheduler:
+            progress(f"Running the round. Watch it at {scheduler.airflow.url}")
+            outcome = run_round(scheduler, conf, progress)
+        show_round(services, name, as_json=as_json)
+        lack = shortfalls(services, [name]).get(name) if has_templates else None
+    if not outcome.succeeded:
+        raise CameoError(outcome.cause or "the run was stopped")
+    if lack:
+        raise CameoError(lack)
+
+
+def _choose_templates(services: Services, name: str, archive: str, offline: bool) -> None:
+    with services.engine.connect() as db:
+        if get_round(db, name).kind != RoundKind.CUSTOM:
+            raise InputError(f"{name} is a week, which `cameo backfill` runs")
+    set_template_source(services, name, absolute_location(archive), offline)
+
+
+def _prepare_library(services: Services, name: str, is_needed: bool) -> bool:
+    """Open the templates, and say whether the baselines can run. In a task, progress and errors would be hidden."""
+    if not has_active_baseline(services):
+        return False
+    try:
+        count = len(template_source(services, name).view(reading_bar))
+    except InputError as error:
+        if is_needed:
+            raise InputError(f"the baselines need templates, which --archive DIR can name. {error}") from error
+        progress(f"cameo: warning: the baselines cannot run. {error}")
+        return False
+    progress(f"The baselines see {count:,} templates")
+    with services.engine.begin() as db:
+        note_templates(db, name, count)
+    return True

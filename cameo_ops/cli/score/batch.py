@@ -1,0 +1,108 @@
+"""Score the rows of a pairs table, each reference prepared once, in one process or several."""
+
+import logging
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from pathlib import Path
+
+from cameo_ops.cli.score.pairs import Pair
+from cameo_ops.domain.errors import CameoError, InputError
+from cameo_ops.domain.reasons import ScoreReason
+from cameo_ops.scoring import Reference, Result, prepare_reference, score
+from cameo_ops.scoring.kernels import report_compiling
+from cameo_ops.scoring.polymers.cad import import_without_adapters
+
+_WINDOW = 2000  # rows that are sorted by reference together, and so the most results that wait to be printed
+_LARGEST_SHARE = 16  # rows handed to a process at once
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the command line asks of every pair."""
+
+    scores: tuple[str, ...] | None
+    alignment: str
+    assembly: str
+    partners: tuple[tuple[str, ...], ...]
+    short_chains: bool
+    compounds: tuple[str, ...]
+    relevant: tuple[str, ...]
+    irrelevant: tuple[str, ...]
+
+
+def start_process(request: Request) -> None:
+    """Ready a process for scoring. It will say on standard error when a first run builds its caches."""
+    logging.basicConfig(format="cameo: %(message)s")
+    logging.getLogger("cameo_ops").setLevel(logging.INFO)
+    report_compiling()
+    if request.scores is None or any(name.startswith("cad_lt") for name in request.scores):
+        import_without_adapters()
+
+
+def score_pair(request: Request, pair: Pair) -> Result:
+    if pair.fault:
+        raise InputError(pair.fault, ScoreReason.MISSING_FILE)
+    ligands = tuple(pair.folder / path for path in pair.reference_ligands)
+    reference = _prepared(pair.folder / pair.reference, pair.assembly or request.assembly, ligands)
+    if isinstance(reference, InputError):
+        raise InputError(reference.message, reference.reason)
+    return score(
+        pair.folder / pair.model,
+        reference,
+        scores=request.scores,
+        alignment=pair.alignment or request.alignment,
+        partners=request.partners,
+        short_chains=request.short_chains,
+        model_ligands=[pair.folder / path for path in pair.model_ligands],
+        compounds=(*pair.compounds, *request.compounds),
+        relevant=request.relevant,
+        irrelevant=request.irrelevant,
+    )
+
+
+def score_pairs(request: Request, pairs: list[Pair], jobs: int) -> Iterator[Result | InputError]:
+    """A result or an error for each pair, in order."""
+    with ExitStack() as stack:
+        run: Callable[..., Iterator[Result | InputError]] = map
+        if (jobs := min(jobs, len(pairs))) > 1:
+            pool = ProcessPoolExecutor(jobs, initializer=start_process, initargs=(request,))
+            stack.callback(pool.shutdown, cancel_futures=True)
+            run = partial(pool.map, chunksize=max(1, min(_LARGEST_SHARE, len(pairs) // (16 * jobs))))
+        order = _by_reference(pairs)
+        waiting, due = {}, 0
+        try:
+            for row, outcome in zip(order, run(partial(_attempt, request), (pairs[i] for i in order)), strict=True):
+                waiting[row] = outcome
+                while due in waiting:
+                    yield waiting.pop(due)
+                    due += 1
+        except BrokenProcessPool as error:
+            raise CameoError(f"a process died at or after {pairs[due].model}; it may have run out of memory") from error
+
+
+def _by_reference(pairs: list[Pair]) -> list[int]:
+    rows: dict[tuple[int, str, str], list[int]] = {}
+    for row, pair in enumerate(pairs):
+        rows.setdefault((row // _WINDOW, pair.reference, pair.assembly), []).append(row)
+    return [row for group in rows.values() for row in group]
+
+
+def _attempt(request: Request, pair: Pair) -> Result | InputError:
+    try:
+        return score_pair(request, pair)
+    except InputError as error:
+        return InputError(error.message, error.reason)  # without the traceback, which holds the file's arrays
+    except Exception as error:  # one row must not cost the others
+        return InputError(f"{pair.model}: {type(error).__name__}: {error}", ScoreReason.SCORE_FAILED)
+
+
+@lru_cache(maxsize=1)
+def _prepared(path: Path, assembly: str, ligands: tuple[Path, ...]) -> Reference | InputError:
+    try:
+        return prepare_reference(path, assembly=assembly, ligands=ligands)
+    except InputError as error:
+        return InputError(error.message, error.reason)

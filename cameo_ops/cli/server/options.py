@@ -1,0 +1,123 @@
+"""`cameo server add` and `edit`, which take the same options."""
+
+import shlex
+import shutil
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from cameo_ops.cli.common.output import progress
+from cameo_ops.domain.errors import InputError
+from cameo_ops.local.postgres.database import local_services
+from cameo_ops.participants.profile import OptIn, Profile, Registration
+from cameo_ops.participants.programs.commands import PLACEHOLDERS
+from cameo_ops.participants.registration import KEYS, read_values, registration_of, stored_values
+from cameo_ops.settings import load_settings
+from cameo_ops.steps.accounts.servers import add_server, update_server
+from cameo_ops.steps.runners.network_access import describe_access
+from cameo_ops.store.queries import Row, servers_named
+
+Text = str | None  # None where the option is not given; an empty one restores the default
+_SERVER, _TARGETS, _WEB, _PROGRAM = "The server", "Its targets", "A web server", "A local program"
+
+
+def _option(panel: str, words: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=words, metavar=metavar, rich_help_panel=panel, show_default=False)
+
+
+def add_or_edit(
+    context: typer.Context,
+    name: Annotated[Text, typer.Argument(help="Up to 64 letters, digits, spaces and . + - _ ( ).")] = None,
+    file: Annotated[Path | None, typer.Option(help="TOML, with the options as keys. Options go before it.")] = None,
+    owner: Annotated[Text, _option(_SERVER, "The address that gets summaries and alerts.")] = None,
+    public: Annotated[bool | None, _option(_SERVER, "Default: development.", "--public/--development")] = None,
+    task: Annotated[Text, _option(_SERVER, "structure (default) or quality.")] = None,
+    method_version: Annotated[Text, _option(_SERVER, "Results of different versions are kept apart.")] = None,
+    confidence: Annotated[Text, _option(_SERVER, "B-factors: none, error-angstrom, plddt-1 or plddt-100.")] = None,
+    training_cutoff: Annotated[Text, _option(_SERVER, "Of the structures that it learnt from.", metavar="DATE")] = None,
+    takes: Annotated[Text, _option(_TARGETS, f"Any of {', '.join(OptIn)}. Default: protein,heteromer.")] = None,
+    max_length: Annotated[Text, _option(_TARGETS, "Residues, summed over a target's sequences.", metavar="N")] = None,
+    max_targets: Annotated[Text, _option(_TARGETS, "In one round.", metavar="N")] = None,
+    url: Annotated[Text, _option(_WEB, "Where requests go.")] = None,
+    method: Annotated[Text, _option(_WEB, "post (a form; default), multipart or get.")] = None,
+    title_parameter: Annotated[Text, _option(_WEB, "Default: title.")] = None,
+    email_parameter: Annotated[Text, _option(_WEB, "Holds the reply address. Default: email.")] = None,
+    sequence_parameter: Annotated[Text, _option(_WEB, "Default: sequence. {n} numbers it from 1, {n0} from 0.")] = None,
+    peptide_parameter: Annotated[Text, _option(_WEB, "If peptides have a name of their own.")] = None,
+    dna_parameter: Annotated[Text, _option(_WEB, "Likewise.")] = None,
+    rna_parameter: Annotated[Text, _option(_WEB, "Likewise.")] = None,
+    sequence_format: Annotated[Text, _option(_WEB, "bare (default) or fasta.")] = None,
+    sequence_separator: Annotated[Text, _option(_WEB, r"Joins the sequences, as : or \n. Default: repeat.")] = None,
+    ligand_parameter: Annotated[Text, _option(_WEB, "Default: ligand. It can be numbered too.")] = None,
+    ligand_format: Annotated[Text, _option(_WEB, "inchi (default), smiles or component.")] = None,
+    ligand_separator: Annotated[Text, _option(_WEB, "Joins the ligands. Default: repeat.")] = None,
+    model_parameter: Annotated[Text, _option(_WEB, "Holds the file to judge. Default: model.")] = None,
+    extra_parameters: Annotated[
+        list[str] | None,
+        _option(_WEB, "Sent with every request. Repeatable.", "--extra-parameter", metavar="NAME=VALUE"),
+    ] = None,
+    senders: Annotated[
+        list[str] | None,
+        _option(_WEB, "Route its and the owner's mail by title. Repeatable.", "--sender", metavar="ADDRESS"),
+    ] = None,
+    interval_seconds: Annotated[Text, _option(_WEB, "Between requests. Default: the setting.", metavar="N")] = None,
+    command: Annotated[Text, _option(_PROGRAM, f"With {', '.join(f'{{{name}}}' for name in PLACEHOLDERS)}.")] = None,
+    time_limit_minutes: Annotated[Text, _option(_PROGRAM, "For one target. Default: 120.", metavar="N")] = None,
+) -> None:
+    given = {key: value for key, value in context.params.items() if key in KEYS and value not in (None, (), [])}
+    if name and not file and name.lower().endswith(".toml"):
+        file, name = Path(given.pop("name")), None
+    filed = read_values(file) if file else {}
+    sources = {key: f"{file}: {key}" for key in filed if file and key not in given}
+    if context.info_name == "add":
+        _add(registration_of(filed | given, sources))
+    else:
+        given.pop("name", None)  # it says which server; only a file can rename it
+        _edit(name or str(filed.get("name", "")), filed | given, sources)
+
+
+def _add(registration: Registration) -> None:
+    with local_services(load_settings()) as services:
+        number = add_server(services, registration)
+        with services.engine.connect() as db:
+            (added,) = servers_named(db, [f"server{number}"])
+    print(f"Registered {registration.name} as server{number}. It takes: {', '.join(registration.profile.takes)}.")
+    _describe(added)
+    if registration.task == "quality":
+        print(f"It gets others' blind models only after `cameo server approve server{number}`.")
+
+
+def _edit(name: str, changes: dict[str, Any], sources: dict[str, str]) -> None:
+    if not name:
+        raise InputError("NAME: must be given")
+    with local_services(load_settings()) as services:
+        with services.engine.connect() as db:
+            (current,) = servers_named(db, [name])
+        if Profile(**current.profile).transport == "baseline":
+            raise InputError(f"{current.name} is built in. It can be paused, but not edited")
+        before = stored_values(current)
+        registration = registration_of(changes, sources, before).model_copy(update={"is_paused": current.is_paused})
+        update_server(services, current.id, registration)
+        with services.engine.connect() as db:
+            (edited,) = servers_named(db, [f"server{current.id}"])
+    after = stored_values(edited)
+    changed = [key for key in after if after[key] != before[key]]
+    print(f"Changed {registration.name}: {', '.join(changed)}." if changed else f"{current.name} is as it was.")
+    if "command" in changed:
+        _describe(edited)
+
+
+def _describe(server: Row) -> None:
+    profile = Profile(**server.profile)
+    if profile.transport == "files":
+        print(f"With no url or command, it takes part by `cameo submit {shlex.quote(server.name)} DIR`.")
+    if not profile.command:
+        return
+    print(f"For each target, this machine will run: {shlex.join(profile.command)}")
+    print(describe_access(server))
+    if not shutil.which(profile.command[0]):
+        progress(f"cameo: warning: {profile.command[0]} is not a program that can be run here")
+    for word in profile.command[1:]:
+        if len(word) < 255 and not Path(word).is_absolute() and Path(word).is_file():
+            progress(f"cameo: warning: the command runs in a folder of its own; if {word} is a file, write ./{word}")

@@ -1,0 +1,137 @@
+"""`cameo server test`: one released target, there and back."""
+
+import shlex
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Annotated
+
+import typer
+
+from cameo_ops.cli.common.output import print_table, progress
+from cameo_ops.cli.round.inputs import stored_round
+from cameo_ops.courier.receiver import receiving
+from cameo_ops.domain.errors import CameoError, InputError
+from cameo_ops.domain.ids import short_pdb_id, target_name
+from cameo_ops.domain.reasons import explain
+from cameo_ops.local.postgres.database import local_services
+from cameo_ops.local.state import State
+from cameo_ops.participants.profile import Profile
+from cameo_ops.reports.rounds.attempts import latest_attempts
+from cameo_ops.reports.rounds.results import HEADLINE_SCORES, round_results
+from cameo_ops.settings import load_settings
+from cameo_ops.steps.calls import dispatch, trials
+from cameo_ops.steps.calls.submissions import score_owed
+from cameo_ops.steps.replies import mailbox
+from cameo_ops.steps.runners.programs import run_program
+from cameo_ops.steps.services import Services
+from cameo_ops.store import queries
+from cameo_ops.store.database import storable
+from cameo_ops.store.queries import Row
+
+_POLL_SECONDS = 0.5
+_LOG_LINES = 20
+
+
+def try_server(
+    name: Annotated[str, typer.Argument(help="Its name, or serverN.")],
+    round_name: Annotated[
+        str | None, typer.Option("--round", help="A past week or a round, which keeps the result. Default: bundled.")
+    ] = None,
+    target: Annotated[str | None, typer.Option(help="A target's or entry's name. Default: the shortest.")] = None,
+    wait_minutes: Annotated[float, typer.Option(min=0, help="For a web server's reply.")] = 60,
+) -> None:
+    """Send a released target at once, wait, and show the request, the reply and its scores."""
+    with local_services(load_settings()) as services:
+        with services.engine.connect() as db:
+            (server,) = queries.servers_named(db, [name])
+        profile = Profile(**server.profile)
+        if server.task != "structure" or profile.transport not in ("http", "command"):
+            raise InputError(f"{server.name} cannot be tested: it is no web server or program that predicts structures")
+        round_name = stored_round(services, round_name) if round_name else trials.bundled_round(services)
+        chosen = trials.choose_target(services, server, round_name, target)
+        title = target_name(round_name, chosen.number)
+        print(f"Target {title} ({short_pdb_id(chosen.entry)})\n", flush=True)
+        with trials.held_request(services, server, chosen) as asked:
+            if profile.transport == "command":
+                _run(services, server, asked)
+            else:
+                _ask(services, server, asked, 60 * wait_minutes)
+        score_owed(services, round_name)
+        _show_scores(services, asked)
+
+
+def _run(services: Services, server: Row, asked: Row) -> None:
+    print(f"Running {shlex.join(server.profile['command'])}", flush=True)
+    run_program(services, asked.id)
+    with services.engine.connect() as db:
+        run = latest_attempts(db, server.id, target_name(asked.round, asked.target))[-1]
+    for line in services.files.get(run.log).decode(errors="replace").splitlines()[-_LOG_LINES:]:
+        print(f"  | {line}")
+    if run.reason:
+        raise CameoError(f"{run.reason}: {run.detail}")
+    print(f"It ended after {run.seconds:.1f} s.")
+
+
+def _ask(services: Services, server: Row, asked: Row, seconds: float) -> None:
+    with _listening(services) as fetch_mail:
+        fields, outcome = dispatch.send_at_once(services, server, asked.id)
+        print(f"{server.profile['method'].upper()} {server.profile['url']}")
+        for parameter, values in fields.items():
+            print("\n".join(f"  {parameter}={value}" for value in values))
+        if outcome.reason:
+            raise CameoError(f"{outcome.reason}: {storable(outcome.detail)}")
+        print(f"{storable(outcome.detail)}\nWaiting up to {seconds / 60:g} min for the reply.", flush=True)
+        started, shown = time.monotonic(), 0
+        while True:
+            fetch_mail()
+            replies, is_answered = trials.replies_to(services, asked)
+            for reply in replies[shown:]:
+                verdict = f"{reply.reason} ({reply.detail})" if reply.reason else "it holds models"
+                print(f"Reply by {reply.channel} after {time.monotonic() - started:.0f} s: {verdict}", flush=True)
+            if is_answered:
+                return
+            if time.monotonic() - started > seconds:
+                raise CameoError("no model came in time. `cameo doctor --live` shows whether mail reaches this service")
+            shown = len(replies)
+            time.sleep(_POLL_SECONDS)
+
+
+@contextmanager
+def _listening(services: Services) -> Iterator[Callable[[], None]]:
+    """While the service is down, this command takes the mail in its place. Yields what is to be called meanwhile."""
+    is_alone, next_poll = not State.of_running(services.settings.home), 0.0
+
+    def fetch() -> None:
+        nonlocal next_poll
+        if is_alone and services.settings.imap.host and time.monotonic() >= next_poll:
+            next_poll = time.monotonic() + services.settings.imap.poll_seconds
+            try:
+                mailbox.fetch_mail(services)
+            except OSError as error:
+                progress(f"cameo: warning: the mailbox could not be read: {error}")
+
+    with ExitStack() as stack:
+        try:
+            if is_alone:
+                stack.enter_context(receiving(services))
+        except OSError as error:
+            progress(f"cameo: warning: not listening for mail: {error}")
+        yield fetch
+
+
+def _show_scores(services: Services, asked: Row) -> None:
+    with services.engine.connect() as db:
+        own = [found for found in round_results(db, asked.round) if found.call == asked.call]
+    rows = (
+        [
+            str(found.model),
+            f"{found.reason}: {found.detail or explain(found.reason)}" if found.reason else "accepted",
+            *(f"{found.scores[score]:.3f}" if score in found.scores else "" for score in HEADLINE_SCORES),
+        ]
+        for found in own
+    )
+    print()
+    print_table(["Model", "Verdict"], rows, list(HEADLINE_SCORES.values()))
+    if not any(found.scores for found in own):
+        raise CameoError("no model could be scored")

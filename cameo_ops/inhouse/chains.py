@@ -1,0 +1,122 @@
+"""The sequences of an in-house structure: from the round's table, else as the file declares them, else its atoms."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cameo_ops.domain.entries import Polymer, PolymerType
+from cameo_ops.domain.prerelease import BRACKETED_RESIDUE, amino_acid_type
+from cameo_ops.inhouse.table import Row
+from cameo_ops.scoring.matching import alignment
+from cameo_ops.structure.polymers import Polymers
+from cameo_ops.structure.residues import sequence_letter
+from cameo_ops.wwpdb.entities import union
+
+_LEAST_FIT = 0.9  # of a chain's residues are in its sequence
+_LONGEST_STEP = {False: 4.5, True: 8.5}  # Å, from one CA, or one C3', to the next
+_BARE = frozenset("ALA ARG ASN ASP CYS GLN GLU GLY HIS ILE LEU LYS MET PHE PRO SER THR TRP TYR VAL A C G U".split())  # noqa: SIM905
+
+
+@dataclass(frozen=True)
+class _Chain:
+    name: str
+    residues: list[str]
+    is_nucleic: bool
+    gaps: list[int]  # the numbers of the residues before them
+
+    def spelling(self, residues: Sequence[str]) -> Polymer:
+        return self.typed("".join(sequence_letter(name) if name in _BARE else f"({name})" for name in residues))
+
+    def typed(self, spelled: str) -> Polymer:
+        """A sequence of this chain's type, in the pre-release's spelling."""
+        is_dna = self.is_nucleic and 2 * sum(name.startswith("D") for name in self.residues) > len(self.residues)
+        if is_dna and "(" not in spelled:
+            spelled = "".join(f"(D{letter})" for letter in spelled)
+        elif self.is_nucleic and "(" not in spelled:
+            spelled = spelled.replace("T", "U")
+        letters = BRACKETED_RESIDUE.sub(lambda match: sequence_letter(match[1]), spelled)
+        nucleic = PolymerType.DNA if is_dna else PolymerType.RNA
+        return Polymer(
+            letters, nucleic if self.is_nucleic else amino_acid_type(letters), spelled if "(" in spelled else None
+        )
+
+    def fit(self, sequence: str) -> float:
+        """The share of its residues that an alignment finds in the sequence."""
+        letters = "".join(map(sequence_letter, self.residues))
+        ours, theirs = (alignment.Sequence.numbered_from_one(one, self.is_nucleic) for one in (letters, sequence))
+        return alignment.pair_residues(ours, theirs, by_number=False).identical / len(letters)
+
+
+def polymers_of(
+    coordinates: Polymers, declared: Sequence[Polymer], rows: Sequence[Row], warnings: list[str]
+) -> dict[Polymer, int | None]:
+    """Each distinct polymer, with its number of copies where a row states that."""
+    chains = [_chain(coordinates, index) for index in range(coordinates.n_chains)]
+    polymers: dict[Polymer, int | None] = {}
+    for row in (row for row in rows if row.sequence):
+        closest = max(chains, key=lambda chain: (chain.fit(chain.typed(row.sequence).sequence), len(chain.residues)))
+        polymer = closest.typed(row.sequence)
+        if (fit := closest.fit(polymer.sequence)) < _LEAST_FIT:
+            raise row.mismatch(f"the sequence is that of no chain; it has {fit:.0%} of chain {closest.name}'s residues")
+        if fit < 1:
+            lacking = round((1 - fit) * len(closest.residues))
+            warnings.append(f"chain {closest.name} differs from the table's sequence in {lacking} of its residues")
+        _state(polymers, polymer, row)
+
+    if polymers:
+        chains = [c for c in chains if all(c.fit(polymer.sequence) < _LEAST_FIT for polymer in polymers)]
+        declared = list(dict.fromkeys(max(declared, key=lambda p: c.fit(p.sequence)) for c in chains if declared))
+        if chains:
+            warnings.append(
+                f"the table has no sequence for chain {', '.join(c.name for c in chains)}, so the file's is added"
+            )
+    polymers |= {polymer: None for polymer in declared or _from_atoms(chains, warnings) if polymer not in polymers}
+
+    for row in (row for row in rows if row.copies and not row.sequence):
+        if len(polymers) > 1:
+            raise row.mismatch(f"the row has copies but no sequence, and the structure has {len(polymers)} polymers")
+        _state(polymers, next(iter(polymers)), row)
+    return polymers
+
+
+def unmet_copies(coordinates: Polymers, polymers: dict[Polymer, int | None]) -> Iterator[str]:
+    """A warning for each stated number of copies that the coordinates do not have."""
+    if any(polymers.values()):
+        chains = (_chain(coordinates, index) for index in range(coordinates.n_chains))
+        held = Counter(max(polymers, key=lambda p: (chain.fit(p.sequence), -len(p.sequence))) for chain in chains)
+        for number, (polymer, copies) in enumerate(polymers.items(), 1):
+            if copies not in (None, held[polymer]):
+                yield f"sequence {number} is given {copies} copies, but the coordinates have {held[polymer]}"
+
+
+def _state(polymers: dict[Polymer, int | None], polymer: Polymer, row: Row) -> None:
+    if row.copies and polymers.get(polymer) not in (None, row.copies):
+        raise row.mismatch(f"an earlier row gives this sequence {polymers[polymer]} copies")
+    polymers[polymer] = row.copies or polymers.get(polymer)
+
+
+def _from_atoms(chains: Sequence[_Chain], warnings: list[str]) -> list[Polymer]:
+    """Copies of a molecule fill each other's gaps."""
+    groups: list[tuple[_Chain, list[str]]] = []
+    for chain in chains:
+        for index, (first, residues) in enumerate(groups):
+            if both := union(residues, chain.residues):
+                groups[index] = first, both
+                break
+        else:
+            groups.append((chain, chain.residues))
+        if chain.gaps:
+            after = ", ".join(map(str, chain.gaps[:8])) + " and others" * (len(chain.gaps) > 8)
+            warnings.append(f"chain {chain.name} has a gap after residue {after}; its sequence is read from the atoms")
+    return [first.spelling(residues) for first, residues in groups]
+
+
+def _chain(coordinates: Polymers, index: int) -> _Chain:
+    own, is_nucleic = coordinates.residues_of(index), bool(coordinates.chain_is_nucleic[index])
+    trace, numbers = coordinates.trace[own], coordinates.residue_number[own]
+    steps = np.linalg.norm(np.diff(coordinates.xyz[trace], axis=0), axis=1)
+    is_gap = np.where((trace[1:] >= 0) & (trace[:-1] >= 0), steps > _LONGEST_STEP[is_nucleic], np.diff(numbers) > 1)
+    residues = [coordinates.components[entry].id for entry in coordinates.residue_component[own]]
+    return _Chain(coordinates.chain_names[index], residues, is_nucleic, numbers[:-1][is_gap].tolist())

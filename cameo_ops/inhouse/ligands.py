@@ -1,0 +1,269 @@
+"""What the ligands of an in-house structure are. A name proves nothing: LIG is another molecule in each file."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any
+
+import gemmi
+import numpy as np
+from rdkit import Chem, rdBase
+
+from cameo_ops.domain.entries import Ligand
+from cameo_ops.domain.ligands import ADDITIVES
+from cameo_ops.inhouse.bond_orders import Orders, guessed_orders, skeleton, with_orders
+from cameo_ops.inhouse.table import Row
+from cameo_ops.scoring.ligands.bonds import bond_graph, component_id, dictionary_entry
+from cameo_ops.scoring.ligands.descriptors import descriptor_graph
+from cameo_ops.scoring.ligands.graphs import Graph, correspondences
+from cameo_ops.structure.arrays import Floats
+from cameo_ops.structure.components import component
+from cameo_ops.structure.files import StructureFile
+from cameo_ops.structure.ligands import BOND_ORDERS, Contents
+from cameo_ops.structure.molecules import CARBON, Molecule
+from cameo_ops.wwpdb.descriptors import described
+
+_LEAST_RESOLVED = 0.5  # of a compound's atoms, unless the table names the residue
+_CONTACT, _CLASH, _TO_HYDROGEN = 6.0, 2.0, 1.25  # Å
+
+
+@dataclass
+class _Copy:
+    molecule: Molecule
+    graph: Graph
+    ligand: Ligand | None = None
+    is_stated: bool = False  # by the table
+
+    @property
+    def name(self) -> str:
+        return (self.molecule.component or "LIG").upper()
+
+
+def ligands_of(
+    file: StructureFile, contents: Contents, receptor: Floats, rows: Sequence[Row], warnings: list[str]
+) -> tuple[dict[Ligand, int | None], bytes | None]:
+    """The table's ligands and then the file's others, each with its number of copies where a row states that.
+
+    Where the table brings poses that the structure lacks, also an SDF file of all the ligands.
+    """
+    present = [_Copy(molecule, bond_graph(molecule)) for molecule in contents.ligands if not molecule.fault]
+    for copy in present:
+        copy.ligand = _by_name(copy, file)
+    found: dict[Ligand, int | None] = {}
+    posed: list[_Copy] = []
+    for row in rows:
+        stated = [row.smiles] if row.smiles else []
+        for record in row.sdf:
+            stated += [] if row.smiles else [_smiles_of(record, row)]
+            if not _fitting(present, stated[-1], row) and not any(
+                np.array_equal(c.molecule.xyz, record.xyz) for c in posed
+            ):
+                posed.append(_pose(record, stated[-1], row, receptor))
+        for descriptor in dict.fromkeys(stated):
+            ligand = _assign(descriptor, row, [*present, *posed], warnings)
+            found[ligand] = row.ligand_copies or found.get(ligand)
+
+    guessed: list[Ligand] = []
+    for copy in sorted((copy for copy in present if not copy.ligand), key=lambda copy: -len(copy.graph)):
+        # Copies of one compound must not become several, for a missing atom or a poor bond length.
+        alike = (ligand for ligand in guessed if ligand.component_id == copy.name)
+        same = (one for one in alike if _share(copy.graph, descriptor_graph(one.smiles or "")) > _LEAST_RESOLVED)
+        copy.ligand = next(same, None) or _from_atoms(copy, file, contents, warnings)
+        if copy.ligand and copy.ligand not in guessed:
+            guessed.append(copy.ligand)
+    for copy in present:
+        if copy.ligand:
+            found.setdefault(copy.ligand, None)
+        if (
+            (component_id(copy.molecule) or "").upper() in ADDITIVES
+            and len(copy.graph) > 1
+            and not _by_name(copy, file)
+        ):
+            warnings.append(
+                f"{copy.name} is taken for the additive of that name, though its bonds differ. If the means"
+                " should count it, rename it, or list it in relevant_ligands under [scoring]"
+            )
+    for row in (row for row in rows if row.ligand and not row.smiles and not row.sdf):
+        if not (named := [copy.ligand for copy in present if copy.name == row.ligand and copy.ligand]):
+            raise row.mismatch(f"the structure has no ligand named {row.ligand}")
+        found |= dict.fromkeys(named, row.ligand_copies) if row.ligand_copies else {}
+    return found, "".join(map(_record, [*posed, *present])).encode() if posed else None
+
+
+def _by_name(copy: _Copy, file: StructureFile) -> Ligand | None:
+    """The component of that name, in the dictionary or in the entry, if these atoms are its atoms."""
+    molecule, graph = copy.molecule, copy.graph
+    is_from_wwpdb = bool(file.block and file.block.find_values("_pdbx_audit_revision_history.revision_date"))
+    if entry := dictionary_entry(molecule):
+        whole, names = Graph.of(entry.atomic_numbers, entry.bonds), molecule.atom_names
+        if len({*names} & {*entry.atom_names}) == len(names):
+            slots = [entry.atom_names.index(name) for name in names]
+            bonds = {frozenset((slots[a], slots[b])) for a, b in graph.bonds}
+            is_part = bonds == {frozenset(bond) for bond in whole.bonds if {*bond} <= {*slots}}
+            if is_part and tuple(whole.elements[slot] for slot in slots) == graph.elements:
+                return described(entry.id, b"")
+        share = _share(graph, whole)  # wwPDB's own entries may have the atom names of an older dictionary
+        return described(entry.id, b"") if share == 1 or (share and is_from_wwpdb) else None
+    if is_from_wwpdb and not component(copy.name):
+        ligand = described(molecule.component or "", file.text)  # newer than our dictionary
+        return ligand if ligand.smiles else None
+    return None
+
+
+def _share(part: Graph, whole: Graph | None) -> float:
+    """How much of the compound these atoms are; 0 if they are not of it."""
+    if not whole or not part.is_connected:
+        return 0
+    ways = correspondences(part, whole)
+    return len(part) / len(whole) if ways is None or len(ways) else 0
+
+
+def _fitting(copies: Sequence[_Copy], descriptor: str, row: Row) -> list[_Copy]:
+    """The whole copies of a compound, and those that lack atoms and are not known as something else."""
+    whole = descriptor_graph(_largest_part(descriptor))
+    shares = [
+        (copy, _share(bond_graph(copy.molecule, (), [descriptor]), whole))
+        for copy in copies
+        if row.ligand in ("", copy.name) or not copy.molecule.component
+    ]
+    names = {copy.name for copy, share in shares if share == 1}
+    least = 0 if row.ligand else _LEAST_RESOLVED
+    return [
+        copy
+        for copy, share in shares
+        if share == 1 or (share > least and (not names or copy.name in names) and (row.ligand or not copy.ligand))
+    ]
+
+
+def _assign(descriptor: str, row: Row, copies: Sequence[_Copy], warnings: list[str]) -> Ligand:
+    compound = _ligand("", _parsed(_largest_part(descriptor)))
+    fitting = [
+        copy
+        for copy in _fitting(copies, descriptor, row)
+        if not (
+            copy.is_stated
+            and copy.ligand
+            and copy.ligand.smiles != compound.smiles
+            and len(copy.graph) == _size(copy.ligand)
+        )
+    ]
+    if not fitting:
+        held = dict.fromkeys(f"{copy.name} ({len(copy.graph)})" for copy in copies if copy.name not in ADDITIVES)
+        has = f"its ligands, with their heavy atoms, are {', '.join(held)}" if held else "it has none but additives"
+        named = f" named {row.ligand}" * bool(row.ligand)
+        raise row.mismatch(
+            f"{descriptor[:80]} ({_size(compound)} heavy atoms) fits no ligand{named} in the structure; {has}"
+        )
+    name = fitting[0].name
+    if not fitting[0].molecule.component:
+        taken = {copy.ligand.component_id if copy.ligand else copy.molecule.component for copy in copies}
+        name = row.ligand or next(free for n in count(1) if (free := f"LG{n}" if n > 1 else "LIG") not in taken)
+    known = fitting[0].ligand
+    ligand = known if known and known.smiles == compound.smiles else Ligand(name, compound.inchi, compound.smiles)
+    for copy in fitting:
+        copy.ligand, copy.is_stated = ligand, True
+    if "." in Chem.MolToSmiles(_parsed(descriptor)):
+        warnings.append(f"of the salt or mixture given for {name}, only the largest part is taken")
+    if (resolved := max(len(copy.graph) for copy in fitting)) < _size(ligand):
+        warnings.append(f"{name} has only {resolved} of the {_size(ligand)} heavy atoms that the table gives it")
+    return ligand
+
+
+def _pose(record: Molecule, descriptor: str, row: Row, receptor: Floats) -> _Copy:
+    """An SDF record of a ligand that the structure lacks has to lie in the structure's frame."""
+    nearest = np.array([np.linalg.norm(receptor - atom, axis=1).min() for atom in record.xyz])
+    is_drawing = len(record.xyz) > 1 and not record.xyz[:, 2].any()
+    if is_drawing or nearest.min() > _CONTACT or np.mean(nearest < _CLASH) > 0.2:
+        raise row.mismatch(f"{record.name} is none of the structure's ligands, and no pose in the structure's frame")
+    copy, entry = _Copy(record, bond_graph(record)), dictionary_entry(record)
+    if row.ligand or not entry or _share(copy.graph, Graph.of(entry.atomic_numbers, entry.bonds)) < 1:
+        copy.molecule = replace(record, component=None)  # its title is no component id
+    if not _fitting([copy], descriptor, row):
+        raise row.mismatch(f"{record.name} is not the one molecule {descriptor[:80]}")
+    return copy
+
+
+def _from_atoms(copy: _Copy, file: StructureFile, contents: Contents, warnings: list[str]) -> Ligand | None:
+    molecule, graph = copy.molecule, copy.graph
+    if molecule.smiles and _share(graph, descriptor_graph(molecule.smiles)):
+        return _ligand(copy.name, _parsed(molecule.smiles))
+    if ion := _ion(molecule):  # under a program's name, such as SOD
+        return _ligand(copy.name, _parsed(ion))
+    if graph.is_connected and all(graph.elements):
+        if (orders := _stated_orders(molecule, file)) and (stated := with_orders(graph, molecule.xyz, orders)):
+            return _ligand(copy.name, stated)
+        orders = guessed_orders(graph, molecule.xyz, _hydrogens(molecule, contents))
+        if guessed := with_orders(graph, molecule.xyz, orders):
+            ligand = _ligand(copy.name, guessed)
+            warnings.append(f"the bond orders of {copy.name} are guessed from its atoms: {ligand.smiles}")
+            return ligand
+    warnings.append(f"{copy.name} is left out: its atoms make no sound molecule; give its SMILES in a table")
+    return None
+
+
+def _stated_orders(molecule: Molecule, file: StructureFile) -> Orders:
+    """From mmCIF's list of bonds, or from CONECT records that repeat a double bond. Empty if all are single."""
+    orders: dict[tuple[int, int], int] = {}
+    if file.block:
+        position = {name: index for index, name in enumerate(molecule.atom_names)}
+        for row in file.block.find("_chem_comp_bond.", ["comp_id", "atom_id_1", "atom_id_2", "value_order"]):
+            if row.str(0) == molecule.component and row.str(1) in position and row.str(2) in position:
+                a, b = sorted((position[row.str(1)], position[row.str(2)]))
+                orders[a, b] = BOND_ORDERS.get(row.str(3)[:4].lower(), 0)
+    else:
+        for (a, b), times in Counter(map(tuple, molecule.bonds.tolist())).items():
+            orders[min(a, b), max(a, b)] = times
+    return orders if {1} < {*orders.values()} <= {1, 2, 3} else {}
+
+
+def _hydrogens(molecule: Molecule, contents: Contents) -> list[int] | None:
+    """The number on each atom, if those of the carbons are there too."""
+    atoms = contents.atoms
+    own = (atoms.element == 1) & (atoms.residue_name == (molecule.component or "").encode()) & ~atoms.is_alternate
+    counts = (np.linalg.norm(molecule.xyz[:, None] - atoms.xyz[own], axis=2) < _TO_HYDROGEN).sum(axis=1)
+    return counts.tolist() if counts[molecule.elements == CARBON].any() else None
+
+
+def _smiles_of(record: Molecule, row: Row) -> str:
+    if ion := _ion(record):
+        return ion
+    with rdBase.BlockLogs():
+        parsed = Chem.MolFromMolBlock(record.molfile or "", strictParsing=False)
+    if not parsed:
+        raise row.mismatch(f"{record.name} has impossible valences or no bonds; give its SMILES in the same row")
+    return str(Chem.MolToSmiles(parsed))
+
+
+def _ion(molecule: Molecule) -> str | None:
+    """The SMILES of a single atom, with the charge that its element has in the dictionary."""
+    symbol = gemmi.Element(int(molecule.elements[0])).name.upper()
+    entry = component({"I": "IOD"}.get(symbol, symbol))
+    is_ion = entry and len(molecule.xyz) == 1 and entry.atomic_numbers.tolist() == molecule.elements.tolist()
+    return described(entry.id, b"").smiles if entry and is_ion else None
+
+
+def _record(copy: _Copy) -> str:
+    molecule = copy.molecule
+    title = copy.ligand.component_id if copy.ligand else copy.name
+    block = molecule.molfile or Chem.MolToMolBlock(skeleton(copy.graph, molecule.xyz, {}), kekulize=False)
+    return f"{title}\n{block.partition(chr(10))[2].rstrip()}\n\n$$$$\n"
+
+
+def _parsed(descriptor: str) -> Any:
+    with rdBase.BlockLogs():
+        return Chem.MolFromInchi(descriptor) if descriptor.startswith("InChI=") else Chem.MolFromSmiles(descriptor)
+
+
+def _largest_part(descriptor: str) -> str:
+    parts = Chem.GetMolFrags(_parsed(descriptor), asMols=True)
+    return str(Chem.MolToSmiles(max(parts, key=lambda part: part.GetNumHeavyAtoms())))
+
+
+def _size(ligand: Ligand) -> int:
+    return len(descriptor_graph(ligand.smiles or "") or ())
+
+
+def _ligand(name: str, molecule: Any) -> Ligand:
+    with rdBase.BlockLogs():
+        return Ligand(name, Chem.MolToInchi(molecule) or None, Chem.MolToSmiles(molecule))

@@ -1,0 +1,161 @@
+"""The table that comes with a custom round: what the structures' atoms do not say."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from cameo_ops.domain.days import day_orders, read_day
+from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.ids import short_pdb_id
+from cameo_ops.domain.prerelease import BRACKETED_RESIDUE
+from cameo_ops.domain.reasons.custom import CustomReason
+from cameo_ops.domain.spreadsheets import TableRow, read_table
+from cameo_ops.inhouse.sources import Source, as_id, bare_name, some
+from cameo_ops.scoring.ligands.descriptors import parse_descriptor
+from cameo_ops.structure.limits import MAX_CHAIN_RESIDUES, MAX_CHAINS
+from cameo_ops.structure.molecules import Molecule
+from cameo_ops.structure.molfiles import read_ligand_files
+
+_COLUMNS = ("sequence", "smiles", "sdf", "ligand", "copies", "ligand_copies", "date")
+_SYNONYMS = {
+    **dict.fromkeys(("file name", "path", "structure file", "pdb file", "cif file", "structure"), "file"),
+    **dict.fromkeys(("pdb id", "pdb", "entry", "target", "name", "id"), "file"),
+    **dict.fromkeys(("sequences", "seq", "protein sequence"), "sequence"),
+    **dict.fromkeys(("ligand smiles", "isomeric smiles", "canonical smiles", "inchi"), "smiles"),
+    **dict.fromkeys(("ligand sdf", "sdf file", "ligand file"), "sdf"),
+    **dict.fromkeys(("copy number", "number of copies", "n copies", "count"), "copies"),
+    **dict.fromkeys(("release date", "deposition date"), "date"),
+}
+_NOTHING = ("", "-", "na", "n/a", "#n/a", "nan", "none", "null")
+
+
+@dataclass(frozen=True)
+class Row:
+    """One sequence, one ligand, or one of each."""
+
+    place: str  # for messages
+    file: str
+    sequence: str = ""
+    copies: int | None = None  # of the sequence; without one, of the structure's only polymer
+    smiles: str = ""
+    sdf: tuple[Molecule, ...] = ()
+    sdf_path: Path | None = None
+    ligand: str = ""  # its residue name
+    ligand_copies: int | None = None
+    day: date | None = None
+
+    def mismatch(self, cause: str) -> InputError:
+        return InputError(f"{self.place}: {cause}", CustomReason.TABLE_MISMATCH)
+
+
+def read_rows(path: Path) -> tuple[list[Row], list[str]]:
+    """The rows, and warnings."""
+    table = read_table(path, ("file",), _COLUMNS, _SYNONYMS)
+    rows, orders = [], day_orders([row.cells["date"] for row in table.rows])
+    for row in table.rows:
+        place = f"{path}, line {row.line}"
+        try:
+            rows.append(_row(row, place, path.parent, orders))
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
+    return rows, [f"{path}: these columns are not read: {', '.join(table.ignored)}"] * bool(table.ignored)
+
+
+def rows_by_source(
+    rows: Sequence[Row], sources: Sequence[Source], table: Path, warnings: list[str]
+) -> dict[Source, list[Row]]:
+    """A row names a structure by its path from the table, or by the end of its path, with or without the suffix."""
+    exactly: dict[str | None, set[Source]] = defaultdict(set)
+    loosely: dict[str, set[Source]] = defaultdict(set)
+    for source in sources:
+        parts = source.path.absolute().parts if source.path else ()
+        ends = ["/".join(parts[-depth:]) for depth in range(1, len(parts))]
+        for key in (source.name, *ends, *map(bare_name, ends)):
+            exactly[key].add(source)
+            loosely[key.lower()].add(source)
+        if source.path:
+            exactly[os.path.realpath(source.path)].add(source)
+    rows_of: dict[Source, list[Row]] = {source: [] for source in sources}
+    for row in rows:
+        beside = os.path.realpath(table.parent / row.file)
+        named = exactly[beside] or exactly[row.file] or loosely[row.file.lower()] or exactly[as_id(row.file)]
+        if len(named) > 1:
+            raise InputError(f"{row.place}: {row.file} may be any of {some(sorted(source.name for source in named))}")
+        if named:
+            rows_of[next(iter(named))].append(row)
+        elif os.path.isfile(beside):  # noqa: PTH113 - Path's raises for an overlong name
+            warnings.append(f"{row.place} is passed over: {row.file} is not among the structures given")
+        else:
+            raise InputError(f"{row.place}: there is no {row.file[:200]} among the structures given")
+    if unlisted := [short_pdb_id(source.name) for source, own in rows_of.items() if not own]:
+        warnings.append(f"{table} has no row for {some(unlisted)}")
+    return rows_of
+
+
+def _row(row: TableRow, place: str, folder: Path, orders: Sequence[str]) -> Row:
+    cells = {name: "" if cell.lower() in _NOTHING else cell for name, cell in row.cells.items()}
+    if row.cells["ligand"].upper() == "NA":  # sodium
+        cells["ligand"] = "NA"
+    if row.has_surplus:
+        raise InputError("more cells than the header has; quote a cell that holds the separator")
+    if not all(cell.replace("\xa0", " ").isprintable() for cell in (cells["file"], cells["sdf"])):
+        raise InputError("a file's name has a line break or a control character; is a quote left open?")
+    if not cells["file"]:
+        raise InputError("the row names no file")
+    # RDKit would stop at a line break, and take the first part for the whole.
+    if cells["smiles"] and not (cells["smiles"].isprintable() and parse_descriptor(cells["smiles"])):
+        raise InputError(f"{cells['smiles'][:60]!r} is not a valid SMILES or InChI")
+    if cells["ligand"] and not re.fullmatch(r"[!-~]{1,8}", cells["ligand"]):
+        hint = "a formula goes under 'smiles', a file under 'sdf'"
+        raise InputError(f"'ligand' is a residue name such as LIG, not {cells['ligand'][:40]!r}; {hint}")
+    copies, ligand_copies = _count(cells["copies"]), _count(cells["ligand_copies"])
+    has_ligand = any(cells[name] for name in ("smiles", "sdf", "ligand"))
+    if ligand_copies and not has_ligand:
+        raise InputError("the row has ligand_copies, but no smiles, sdf or ligand")
+    if has_ligand and not cells["sequence"] and not ligand_copies:
+        copies, ligand_copies = None, copies
+    sdf_path = folder / cells["sdf"].replace("\\", "/") if cells["sdf"] else None
+    return Row(
+        place,
+        cells["file"].replace("\\", "/"),
+        _sequence(cells["sequence"]),
+        copies,
+        cells["smiles"],
+        _records(sdf_path) if sdf_path else (),
+        sdf_path,
+        cells["ligand"].upper(),
+        ligand_copies,
+        read_day(cells["date"], orders) if cells["date"] else None,
+    )
+
+
+def _sequence(text: str) -> str:
+    sequence = "".join(re.sub(r"\A>.*\n", "", text).split()).upper().removesuffix("*")
+    letters = BRACKETED_RESIDUE.sub("X", sequence)
+    if odd := re.search("[^A-Z]", letters):
+        hint = "; give each sequence a row of its own" * (odd[0] in ":|/,;")
+        raise InputError(f"the sequence has {odd[0]!r} at position {odd.start() + 1}{hint}")
+    if len(letters) > MAX_CHAIN_RESIDUES:
+        raise InputError(f"the sequence has more than {MAX_CHAIN_RESIDUES:,} residues")
+    return sequence
+
+
+def _count(text: str) -> int | None:
+    if not text:
+        return None
+    with suppress(ValueError):
+        if (number := float(text.replace(",", "."))).is_integer() and 1 <= number <= MAX_CHAINS:
+            return int(number)
+    raise InputError(f"{text[:20]!r} is not a number of copies from 1 to {MAX_CHAINS}")
+
+
+def _records(path: Path) -> tuple[Molecule, ...]:
+    records = read_ligand_files([path])
+    if faulty := next((record for record in records if record.fault), None):
+        raise InputError(f"{path.parent / faulty.name}: {faulty.fault}")
+    return tuple(records)

@@ -1,0 +1,168 @@
+"""From one file to the models and ligands in it. A file with one model is kept byte for byte."""
+
+import codecs
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import gemmi
+
+from cameo_ops.participants.replies.unpacking import Attachment
+from cameo_ops.structure.parsing import parse_mmcif
+
+MAX_BLOCKS = 50  # models of one file that are looked at
+
+_ATOM = re.compile(rb"^(ATOM  |HETATM|ATOM \d)", re.MULTILINE)
+_ATOM_SITE = re.compile(rb"^[ \t]*_atom_site\.", re.MULTILINE | re.IGNORECASE)
+_DATA_BLOCK = re.compile(rb"^data_", re.MULTILINE | re.IGNORECASE)
+_MOLFILE = re.compile(rb"^(M  END|[ \d]{6,40}[Vv][23]000)", re.MULTILINE)
+_MODEL = re.compile(rb"^MODEL(?:[ \t]+(\d{1,9})\b[^\n]*|[ \r]*)$", re.MULTILINE)
+_END = re.compile(rb"\nEND[ \r]*\n")
+_CASP = re.compile(rb"^PFRMAT[ \t]+(TS|LG)", re.MULTILINE)
+_LG = re.compile(rb"^PFRMAT[ \t]+LG", re.MULTILINE)
+_LG_LIGAND = re.compile(rb"^LIGAND[ \t]", re.MULTILINE)
+_RECORD = re.compile(
+    rb"^(?:(?:PFRMAT|HEADER|TITLE |REMARK|CRYST1|PARENT|ATOM  |HETATM|CONECT|MODEL[ \t]+\d|M  END)[^\n]*"
+    rb"|(?:TER|END|ENDMDL)(?: +\d[^\n]*|[ \r]*)$)\n?",
+    re.MULTILINE,
+)
+_MODEL_NAME = re.compile(r"\.(pdb|ent|cif|mmcif|ts|lg)$", re.IGNORECASE)
+_LIGAND_NAME = re.compile(r"\.(sdf|sd|mol|mol2)$", re.IGNORECASE)
+_OTHER_NAME = re.compile(r"\.(log|err|json|[ct]sv|a3m|fasta|np[yz]|pkl|png|jpe?g|svg|pdf|html?)$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A model, or ligands for one."""
+
+    file: Attachment  # cut down to this piece
+    number: int | None = None  # from MODEL n
+    is_ligand: bool = False
+    has_lg_ligands: bool = False
+
+
+def split(file: Attachment) -> Iterator[Piece]:
+    """Whatever holds atoms, or is named as if it did: that one gets a refusal, and keeps its rank.
+
+    One at a time, since each repeats the file's header and the caller may have to stop.
+    """
+    text = file.data.removeprefix(codecs.BOM_UTF8)
+    is_mmcif = _find(_ATOM_SITE, text.lower(), b"_atom_site.")
+    if is_mmcif or _find(_ATOM, text, b"ATOM", b"HETATM") or _find(_CASP, text, b"PFRMAT"):
+        text, molfiles = _cut_off_molfiles(text) if file.is_body else (text, b"")
+        yield from _mmcif(file, text) if is_mmcif else _pdb(file, text)
+        if molfiles:
+            yield Piece(replace(file, data=molfiles), is_ligand=True)
+    elif _find(_MOLFILE, text, b"M  END", b"000") or _LIGAND_NAME.search(file.name):
+        yield Piece(file, is_ligand=True)
+    elif (file.fault and not _OTHER_NAME.search(file.name)) or _MODEL_NAME.search(file.name):
+        yield Piece(file)
+
+
+def _find(pattern: re.Pattern[bytes], text: bytes, *words: bytes) -> re.Match[bytes] | None:
+    """From the first line with one of the words that a match needs. The pattern alone takes seconds on a large file."""
+    places = [at for word in words if (at := text.find(word)) >= 0]
+    return pattern.search(text, text.rfind(b"\n", 0, min(places)) + 1) if places else None
+
+
+def _cut_off_molfiles(body: bytes) -> tuple[bytes, bytes]:
+    """The text of a model, and an SDF that was pasted after it."""
+    counts, end = _MOLFILE.search(body), body.rfind(b"\nM  END")
+    if not counts or end < counts.start() or _LG_LIGAND.search(body) or _ATOM.search(body, counts.start()):
+        return body, b""
+    model = body[: counts.start()]
+    for _ in range(3):  # the molfile's header, of which mailers drop the empty lines
+        before, _, line = model[:-1].rpartition(b"\n")
+        if _RECORD.match(line) or line.startswith((b"#", b"_")):
+            break
+        model = before + b"\n"
+    return model, b"\n\n\n" + body[counts.start() : end] + b"\nM  END\n"
+
+
+def _pdb(file: Attachment, text: bytes) -> Iterator[Piece]:
+    """CASP's blocks end in END and PDB's in ENDMDL, so a block is taken to run until the next MODEL or PFRMAT."""
+    if file.is_body:  # without greeting and signature, whose words could pass for records
+        records = [found.span() for found in _RECORD.finditer(text)] or [(0, len(text))]
+        text = text[records[0][0] : records[-1][1]]
+        file = replace(file, data=text)
+    submissions = re.split(rb"(?m)^(?=PFRMAT)", text, maxsplit=MAX_BLOCKS) if b"PFRMAT" in text else [text]
+    blocks = (block for submission in submissions for block in _blocks(submission))
+    first = list(itertools.islice(blocks, 2))
+    for number, block in itertools.islice(itertools.chain(first, blocks), MAX_BLOCKS):
+        ligand = _find(_LG_LIGAND, block, b"LIGAND")
+        has_ligands = bool(ligand)
+        # AlphaFold and others write MODEL 1 into every file, whatever its rank.
+        is_boilerplate = len(first) == 1 and number in (0, 1) and not _CASP.search(block)
+        yield Piece(
+            file if len(first) == 1 else replace(file, data=block),
+            None if is_boilerplate else number,
+            is_ligand=has_ligands and not _ATOM.search(block),
+            has_lg_ligands=has_ligands,
+        )
+        if ligand and _ATOM.search(block) and not _LG.search(block):  # scoring looks for them only under this header
+            yield Piece(replace(file, data=b"PFRMAT LG\n" + block[ligand.start() :]), number, is_ligand=True)
+    if not first:
+        yield Piece(file)
+
+
+def _blocks(text: bytes) -> Iterator[tuple[int | None, bytes]]:
+    """Each with the header, and with the CONECT records that follow the last model."""
+    starts = [found for found, _ in zip(_MODEL.finditer(text), range(MAX_BLOCKS + 1), strict=False)]
+    head = text[: starts[0].start()] if starts else text
+    if _find(_ATOM, head, b"ATOM", b"HETATM") or _find(_LG_LIGAND, head, b"LIGAND"):
+        files = [part + b"\nEND\n" for part in _END.split(head, maxsplit=MAX_BLOCKS) if _ATOM.search(part)]
+        yield from ((None, part) for part in (files if len(files) > 1 else [head]))
+        head = b""
+    tail = text.rpartition(b"\nENDMDL")[2] if b"\nENDMDL" in text else b""
+    bonds = b"".join(re.findall(rb"(?m)^CONECT[^\n]*\n", tail))
+    for start, after in zip(starts, [*starts[1:], None], strict=False):
+        block = text[start.start() : after.start()] + bonds if after else text[start.start() :]
+        yield int(start[1]) if start[1] else None, head + block
+
+
+def _mmcif(file: Attachment, text: bytes) -> Iterator[Piece]:
+    if file.is_body:
+        start = _DATA_BLOCK.search(text)
+        text = _without_signature(text[start.start() if start else 0 :])
+        file = replace(file, data=text)
+    starts = [found.start() for found, _ in zip(_DATA_BLOCK.finditer(text), range(MAX_BLOCKS), strict=False)]
+    blocks = [text[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False)]
+    blocks = [block for block in blocks if _ATOM_SITE.search(block)]
+    for block in blocks if len(blocks) > 1 else [file.data]:
+        for number, model in _mmcif_models(block):
+            yield Piece(replace(file, data=model), number)
+
+
+def _without_signature(text: bytes) -> bytes:
+    """Cut at the first empty line, or mark of a signature, after the last tag, atom or `#`."""
+    last = max(text.rfind(b"\n" + start) for start in (b"_", b"ATOM ", b"HETATM ", b"#"))
+    end = re.compile(rb"\n(?=(-- ?)?\r?\n)").search(text, last + 1)
+    if text.startswith(b"\n#", last):
+        end = re.compile(rb"\n").search(text, last + 1)
+    return text[: end.end()] if end else text
+
+
+def _mmcif_models(text: bytes) -> Iterator[tuple[int | None, bytes]]:
+    """The text itself unless it has several. The check says what is wrong with a file that cannot be parsed."""
+    try:
+        document = parse_mmcif(text.removeprefix(codecs.BOM_UTF8), check_level=0)
+        block = next(block for block in document if _model_numbers(block))
+        numbers = list(_model_numbers(block))
+        columns = block.get_mmcif_category("_atom_site.", raw=True) if len(set(numbers)) > 1 else {}
+    except (RuntimeError, ValueError, StopIteration):
+        columns = {}
+    if not columns or any(len(values) != len(numbers) for values in columns.values()):
+        yield None, text
+        return
+    rows: dict[str, list[int]] = {}
+    for row, number in enumerate(numbers):
+        rows.setdefault(number, []).append(row)
+    for number in list(rows)[:MAX_BLOCKS]:
+        own = {tag: [values[row] for row in rows[number]] for tag, values in columns.items()}
+        block.set_mmcif_category("_atom_site.", own, raw=True)
+        yield int(number) if re.fullmatch(r"[0-9]{1,9}", number) else None, block.as_string().encode()
+
+
+def _model_numbers(block: gemmi.cif.Block) -> gemmi.cif.Column:
+    return block.find_values("_atom_site.pdbx_PDB_model_num")

@@ -1,0 +1,181 @@
+"""From a mail to the files in it. Content types are no guide, since servers send any; the content decides."""
+
+import bz2
+import gzip
+import html
+import io
+import itertools
+import lzma
+import re
+import tarfile
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from email import message_from_bytes
+from email.message import Message
+from email.utils import collapse_rfc2231_value
+from functools import partial
+from typing import IO, Any
+
+from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.reasons import ReplyReason
+from cameo_ops.participants.replies.envelopes import decoded
+from cameo_ops.structure.limits import MAX_FILE_BYTES
+
+MAX_UNPACKED_BYTES = 500_000_000  # of one mail
+MAX_PARTS = 200
+MAX_MEMBERS = 1_000  # of one mail's archives
+MAX_LINES = 5_000_000
+MAX_MAIL_DEPTH = 20
+MAX_ARCHIVE_DEPTH = 4
+
+# Long enough that no text has them by chance.
+_STREAMS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9]1AY&SY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+}
+_TAR = re.compile(rb".{257}ustar(  )?\0", re.DOTALL)
+# AlphaFold Server's archive holds the templates, which are structures too.
+_BESIDE_THE_POINT = re.compile(r"(^|/)(templates/|msas/|__MACOSX/|\._)")
+
+
+@dataclass(frozen=True)
+class Attachment:
+    name: str  # empty for the body
+    data: bytes = b""
+    is_body: bool = False
+    is_html: bool = False
+    fault: InputError | None = None  # why it could not be unpacked
+
+
+def unpack(mail: bytes) -> list[Attachment]:
+    """The body and every file, out of its archives, in order. Raises InputError if the mail passes a limit."""
+    opener = _Opener()
+    parts = (part for part in _parse(mail).walk() if not part.is_multipart())
+    return [file for part in parts for file in opener.open(_attachment(part))]
+
+
+def _parse(mail: bytes) -> Message:
+    # Counted first, since the parser's time goes by lines and parts and not by bytes.
+    if max(mail.count(b"\n"), mail.count(b"\r")) > MAX_LINES:
+        raise InputError(f"it has over {MAX_LINES:,} lines", ReplyReason.UNREADABLE_MAIL)
+    return message_from_bytes(mail, _class=_Bounded)
+
+
+class _Bounded(Message):
+    """Stops the parser as soon as there are too many parts, or they nest too deeply."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.depth, self.numbers = 0, itertools.count(1)
+
+    def attach(self, payload: Any) -> None:
+        payload.depth, payload.numbers = self.depth + 1, self.numbers
+        if payload.depth > MAX_MAIL_DEPTH:
+            raise InputError(f"its parts are nested over {MAX_MAIL_DEPTH} deep", ReplyReason.UNREADABLE_MAIL)
+        if next(self.numbers) > MAX_PARTS:
+            raise InputError(f"it has too many parts, limit {MAX_PARTS}", ReplyReason.UNREADABLE_MAIL)
+        super().attach(payload)
+
+    def get_param(self, param: str, failobj: Any = None, header: str = "content-type", unquote: bool = True) -> Any:
+        """One that cannot be decoded is absent, as with sections that are numbered wrongly or an odd charset."""
+        try:
+            value = super().get_param(param, failobj, header, unquote)
+            if isinstance(value, tuple):
+                collapse_rfc2231_value(value)
+        except (TypeError, ValueError):
+            return failobj
+        return value
+
+    def set_raw(self, name: str, value: str) -> None:
+        # Parameters are parsed in quadratic time, and "base64 " would be no encoding.
+        super().set_raw(name, value[:4000].rstrip())
+
+
+def _attachment(part: Message) -> Attachment:
+    name, payload = decoded(part.get_filename("")), part.get_payload(decode=True)
+    data = payload if isinstance(payload, bytes) else b""
+    is_body = (
+        not name and part.get_content_disposition() != "attachment" and part.get_content_maintype() != "application"
+    )
+    is_html = is_body and part.get_content_type() == "text/html"
+    if is_html:
+        text = re.sub(r"<[^<>]*>", "", re.sub(r"(?i)<(br ?/?|/p|/div|pre)>\r?\n?", "\n", data.decode(errors="replace")))
+        text = re.sub(r"&#[0-9]{20,}", "", text)  # no character, and `int` refuses thousands of digits
+        data = html.unescape(text).replace("\xa0", " ").encode()
+    elif str(part.get_param("format", "")).lower() == "flowed":  # RFC 3676 doubles a line's leading space
+        data = data.replace(b"\n ", b"\n")
+    return Attachment(name, data, is_body, is_html)
+
+
+class _Opener:
+    """Keeps the account of what one mail's archives may still unpack to."""
+
+    def __init__(self) -> None:
+        self._bytes, self._members = MAX_UNPACKED_BYTES, MAX_MEMBERS
+
+    def open(self, file: Attachment, depth: int = 0) -> Iterator[Attachment]:
+        try:
+            members = _members_of(file)
+            if members is None:
+                yield file
+                return
+            if depth == MAX_ARCHIVE_DEPTH:
+                raise InputError(f"archives are nested over {depth} deep", ReplyReason.UNREADABLE_MAIL)
+            for name, reader in members:
+                self._members -= 1
+                if self._members < 0:
+                    raise InputError(f"over {MAX_MEMBERS:,} files in archives", ReplyReason.UNREADABLE_MAIL)
+                if reader and not _BESIDE_THE_POINT.search(name):
+                    yield from self.open(self._member(name, reader), depth + 1)
+        except Exception as error:
+            yield replace(file, data=b"", fault=_fault(error))
+
+    def _member(self, name: str, reader: Callable[[], Any]) -> Attachment:
+        """A damaged one costs no other, unless it has used up what the mail may unpack to."""
+        try:
+            return Attachment(name, self._read(reader()))
+        except Exception as error:
+            if self._bytes < 0:
+                raise
+            return Attachment(name, fault=_fault(error))
+
+    def _read(self, stream: IO[bytes]) -> bytes:
+        limit, data = min(MAX_FILE_BYTES, self._bytes), io.BytesIO()
+        while chunk := stream.read(1_000_000):
+            if not data.tell() and _TAR.match(chunk):  # the limit of a file is for its members
+                limit = self._bytes
+            self._bytes -= data.write(chunk)
+            if data.tell() > limit:
+                sizes = f"{MAX_FILE_BYTES // 10**6} MB for a file, {MAX_UNPACKED_BYTES // 10**6} MB for a reply"
+                raise InputError(f"limit {sizes}", ReplyReason.TOO_LARGE)
+        return data.getvalue()
+
+
+def _fault(error: Exception) -> InputError:
+    """The libraries report damage by errors of a dozen kinds."""
+    if isinstance(error, InputError):
+        return InputError(error.message, error.reason)  # without the traceback, which holds what was unpacked
+    return InputError(f"broken archive: {error}", ReplyReason.UNREADABLE_MAIL)
+
+
+def _members_of(file: Attachment) -> Iterator[tuple[str, Callable[[], Any] | None]] | None:
+    stream = io.BytesIO(file.data)
+    for magic, opener in _STREAMS.items():
+        if re.match(magic, file.data):
+            return iter([(re.sub(r"(?i)\.(gz|bz2|xz)$", "", file.name), partial(opener, stream))])
+    if file.data.startswith(b"PK\x03\x04"):
+        archive = zipfile.ZipFile(stream)
+        return ((info.filename, partial(_zip_member, archive, info)) for info in archive.infolist())
+    if _TAR.match(file.data):
+        tar = tarfile.TarFile(fileobj=stream)
+        return ((info.name, partial(tar.extractfile, info) if info.isreg() else None) for info in tar)
+    return None
+
+
+def _zip_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
+    # zipfile unpacks the other methods with no bound: gigabytes at once from a kilobyte.
+    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise InputError("a zip's files must be stored or deflated, as is usual", ReplyReason.UNREADABLE_MAIL)
+    return archive.open(info)

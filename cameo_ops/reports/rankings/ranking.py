@@ -1,0 +1,248 @@
+"""Structure servers in order, with their means on their own targets or on a common subset."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from cameo_ops.domain.measures import MEASURES, Group, Measure
+from cameo_ops.ranking.means import FEWEST_CLUSTERS, Mean, Verdict, mean_of
+from cameo_ops.ranking.pairs import answered, places, with_misses
+from cameo_ops.reports.rankings import grids
+from cameo_ops.reports.rankings.filters import Blindness, Question
+from cameo_ops.reports.rankings.matrix import Frame
+from cameo_ops.structure.arrays import Floats, Mask
+
+IN_PAIRS = (
+    "Servers are compared in pairs, on the targets that both were asked, and a missing answer counts as 0. "
+    "The fewer servers beat a server, the higher it stands."
+)
+_BY_WINS = (
+    "Servers are compared in pairs, on the targets that both were asked: the lower value wins a target, and a missing "
+    "answer loses it. The fewer servers beat a server, the higher it stands."
+)
+_ON_COMMON = "The order is by the mean over the targets that all these servers were asked, with a missing answer as 0."
+_BY_OWN_MEAN = "The order is by each server's mean over its own targets, which may be easier than another's."
+
+
+@dataclass(frozen=True)
+class Figures:
+    """One server's, for one measure."""
+
+    answered: Mean | None
+    misses_as_zero: Mean | None  # None also for a measure without a natural zero
+    coverage: float  # of the targets that it was asked about and that can have the measure, the share with a value
+
+    @property
+    def shown(self) -> Mean | None:
+        """The mean that stands beside other servers': with misses, unless the measure has no zero for them."""
+        return self.misses_as_zero or self.answered
+
+
+@dataclass(frozen=True)
+class Standing:
+    server: str
+    server_id: int
+    asked: int
+    answered: int
+    compared: int  # the targets behind its mean of the question's score
+    non_blind: int  # of the asked
+    in_training: int  # released before its training cut-off, and left out unless the question includes them
+    method_versions: list[str]
+    stoichiometry_given: bool
+    scores: dict[str, Figures] = field(default_factory=dict)
+    place: int | None = None  # shared in a tie; None without a target that counts
+    lead: Mean | None = None  # its paired difference from the next in the table
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """Where servers were asked different targets: each one's paired difference from the best of those asked most."""
+
+    server: str
+    by_server_id: dict[int, Mean | None]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    question: Question
+    measures: Sequence[Measure]
+    standings: list[Standing]
+    targets: int  # that any of them was asked about
+    versions: dict[str, int]
+    notes: list[str]
+    gaps: Gaps | None = None
+
+    @property
+    def rule(self) -> str:
+        """What decides the order, for a reader."""
+        asked = self.question
+        if not asked.score.has_zero:
+            return _BY_WINS
+        return _ON_COMMON if asked.servers else _BY_OWN_MEAN if asked.misses_as_zero else IN_PAIRS
+
+    def records(self) -> list[dict[str, Any]]:
+        """The JSON of the command and of the API."""
+        asked = self.question
+        terms = {
+            "blind": asked.blind,
+            "from": asked.since and asked.since.isoformat(),
+            "to": asked.until and asked.until.isoformat(),
+        }
+        return [
+            {"server": one.server, **terms}
+            | {key: value for key, value in vars(one).items() if key != "server"}
+            | {"scores": {name: self._record(name, found) for name, found in one.scores.items() if found.answered}}
+            | {"lead": one.lead and difference_record(one.lead)}
+            for one in self.standings
+        ]
+
+    def _record(self, name: str, found: Figures) -> dict[str, Any]:
+        zero = found.misses_as_zero and asdict(found.misses_as_zero)
+        return vars(found.answered) | {
+            "coverage": found.coverage,
+            "misses_as_zero": zero,
+            "version": self.versions.get(name),
+        }
+
+
+def difference_record(difference: Mean) -> dict[str, Any]:
+    """`within_noise` is true wherever a difference is not shown to be real; `verdict` says why."""
+    verdict = difference.verdict
+    return asdict(difference) | {"verdict": verdict.value, "within_noise": verdict is not Verdict.BEYOND_NOISE}
+
+
+def rank(frame: Frame, measures: Sequence[Measure], only: int | None = None) -> Ranking:
+    """The best first. `measures` holds the question's score. `only` is the id of the one server that is wanted."""
+    asked, clusters = frame.question, frame.targets["cluster"]
+    cells = on_subset(frame.comparable(asked.score), asked)
+    place_of = _places(frame, cells)
+    order = [row for row in place_of if only in (None, frame.servers[row].id)]
+    figures = {measure.name: _figures(frame, measure, order) for measure in measures}
+    paired = with_misses(cells, asked.score.has_zero)
+    # A lead over a server without any answer would only repeat the mean.
+    leads = [
+        mean_of(paired[upper] - paired[lower], clusters) if (cells[lower] >= 0).any() else None
+        for upper, lower in pairwise(order)
+    ]
+    counts = ~np.isnan(behind_mean(frame.values(asked.score), asked))
+    standings = [
+        replace(
+            _standing(frame, row, counts[row]),
+            scores={name: by_row[row] for name, by_row in figures.items() if row in by_row},
+            place=place_of[row],
+            lead=lead,
+        )
+        for row, lead in zip(order, [*leads, None], strict=False)
+    ]
+    versions = {measure.name: version for measure in measures if (version := frame.version(measure))}
+    placed = [row for row in order if place_of[row]]
+    gaps = None if asked.misses_as_zero or asked.servers else _gaps(frame, paired, placed)
+    notes = [*(_uneven_notes(gaps, standings) if gaps else ()), *_notes(frame, standings)]
+    targets = int(frame.asked.any(axis=0).sum())
+    return Ranking(asked, measures, standings, targets, versions, notes, gaps)
+
+
+def on_subset(cells: Floats, asked: Question) -> Floats:
+    """Named servers keep only the targets that count for them all."""
+    return np.where(np.isnan(cells).any(axis=0), np.nan, cells) if asked.servers else cells
+
+
+def behind_mean(cells: Floats, asked: Question) -> Floats:
+    """The values behind the JSON's `compared` and a head to head's `means`."""
+    return on_subset(with_misses(cells, asked.misses_as_zero and asked.score.has_zero), asked)
+
+
+def _places(frame: Frame, cells: Floats) -> dict[int, int | None]:
+    """By row, in the table's order. Within a place: who took part last, who was asked most, and then by name."""
+    asked, rows = frame.question, frame.listed.tolist()
+    rows.sort(key=lambda row: frame.servers[row].id)  # not by name, which differs with the visitor
+    if asked.misses_as_zero and asked.score.has_zero:
+        means = [mean_of(with_misses(cells[row]), frame.targets["cluster"]) for row in rows]
+        found = places(np.array([[mean.mean if mean else np.nan] for mean in means]).reshape(-1, 1))
+    else:
+        found = places(cells[rows], asked.score.higher_is_better)
+
+    days = np.array([round_.day.toordinal() for round_ in frame.rounds], int)[frame.round_of]
+
+    def position(row: int, place: int | None) -> tuple[float, int, int, str]:
+        own = days[~np.isnan(cells[row])]
+        return place or np.inf, -own.max(initial=0), -len(own), frame.visitor.name_of(frame.servers[row])
+
+    return dict(sorted(zip(rows, found, strict=True), key=lambda placed: position(*placed)))
+
+
+def _figures(frame: Frame, measure: Measure, rows: Sequence[int]) -> dict[int, Figures]:
+    cells, clusters = frame.values(measure), frame.targets["cluster"]
+    values, with_zeros = on_subset(answered(cells), frame.question), on_subset(with_misses(cells), frame.question)
+    found = {}
+    for row in rows:
+        if due := np.count_nonzero(~np.isnan(cells[row])):
+            mean, zero = mean_of(values[row], clusters), None
+            if measure.has_zero:
+                has_misses = (np.isnan(values[row]) != np.isnan(with_zeros[row])).any()
+                zero = mean_of(with_zeros[row], clusters) if has_misses else mean
+            found[row] = Figures(mean, zero, np.count_nonzero(cells[row] >= 0) / due)
+    return found
+
+
+def _gaps(frame: Frame, paired: Floats, order: Sequence[int]) -> Gaps | None:
+    counts = ~np.isnan(paired[order])
+    if (counts == counts[:1]).all():
+        return None
+    widest, clusters = order[counts.sum(axis=1).argmax()], frame.targets["cluster"]
+    gaps = {frame.servers[row].id: mean_of(paired[row] - paired[widest], clusters) for row in order}
+    return Gaps(frame.visitor.name_of(frame.servers[widest]), gaps)
+
+
+def _standing(frame: Frame, row: int, counts: Mask) -> Standing:
+    server = frame.servers[row]
+    return Standing(
+        server=frame.visitor.name_of(server),
+        server_id=server.id,
+        asked=int(frame.asked[row].sum()),
+        answered=int(frame.answered[row].sum()),
+        compared=int(counts.sum()),
+        non_blind=int((frame.asked[row] & ~frame.is_blind[row]).sum()),
+        in_training=int(frame.in_training[row].sum()),
+        method_versions=frame.methods(row, counts),
+        stoichiometry_given=bool((frame.cells["flags"][row, counts] & grids.STOICHIOMETRY_GIVEN).any()),
+    )
+
+
+def _uneven_notes(gaps: Gaps, standings: Sequence[Standing]) -> Iterator[str]:
+    yield "The servers have different targets, so compare their places and differences, and not their means."
+    clusters = {
+        standing.server: gap.clusters if (gap := gaps.by_server_id[standing.server_id]) else 0
+        for standing in standings
+        if standing.place
+    }
+    if clusters[gaps.server] >= FEWEST_CLUSTERS:  # else every lead says so
+        for server in (server for server, count in clusters.items() if count < FEWEST_CLUSTERS):
+            yield f"{server} shares too few clusters with {gaps.server} to trust its place ({clusters[server]})."
+
+
+def _notes(frame: Frame, standings: Sequence[Standing]) -> list[str]:
+    asked, notes = frame.question, []
+    if outdated := frame.outdated(asked.score):
+        notes.append(f"Left out until they are rescored: {outdated} of the rounds, with an older {asked.score.name}.")
+    if asked.score.coverage:
+        coverage = MEASURES[asked.score.coverage].label
+        notes.append(f"{asked.score.label} ignores what a model lacks, so leaving out can raise it: see {coverage}.")
+    if len(asked.servers) > 1 and not any(one.place for one in standings):
+        notes.append(f"These servers have no target in common that has {asked.score.label}.")
+    for one in standings:
+        if asked.score.group is Group.POSE and one.compared and not one.place:
+            notes.append(f"{one.server} does not take ligands, so the poses that it offered give it no place.")
+        if len(one.method_versions) > 1:
+            notes.append(f"{one.server} pools the method versions {', '.join(map(repr, one.method_versions))}.")
+        if one.stoichiometry_given:
+            notes.append(f"{one.server} was told the stoichiometry.")
+        if one.in_training:
+            fate = "included" if asked.include_training else "left out"
+            notes.append(f"{one.server}: targets from before its training cut-off are {fate} ({one.in_training}).")
+        if asked.blindness is Blindness.MIXED and one.non_blind:
+            notes.append(f"{one.server}: {one.non_blind} of {one.asked} results are not blind.")
+    return notes

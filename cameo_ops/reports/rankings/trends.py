@@ -1,0 +1,84 @@
+"""One server among the others: week by week, and where it fell furthest behind."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+
+from cameo_ops.ranking.pairs import with_misses
+from cameo_ops.reports.rankings.matrix import Frame
+from cameo_ops.structure.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Beside:
+    """A server's mean and the others', on the same targets and with misses as 0."""
+
+    targets: int
+    mean: float | None
+    others: float | None  # the mean of their median on each target; None if no other server was asked
+
+    @classmethod
+    def of(cls, own: Floats, others: Floats) -> "Beside":
+        """From `with_others`. Targets that no other server was asked count only if all are such."""
+        is_shared = ~np.isnan(others)
+        counts = is_shared if is_shared.any() else ~np.isnan(own)
+        mean, theirs = (
+            float(part.mean(dtype=np.float64)) if len(part) else None for part in (own[counts], others[is_shared])
+        )
+        return cls(int(counts.sum()), mean, theirs)
+
+    @property
+    def lead(self) -> float | None:
+        return None if self.mean is None or self.others is None else self.mean - self.others
+
+
+@dataclass(frozen=True)
+class Point:
+    round: str
+    day: date
+    asked: int
+    answered: int
+    beside: Beside
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    target: str
+    value: float
+    others: float | None  # their median
+
+
+def with_others(cells: Floats, row: int, has_zero: bool = True) -> tuple[Floats, Floats]:
+    """For each target of this row's server, its value and the other servers' median. NaN where there is none."""
+    values = with_misses(cells, has_zero)
+    own, others = values[row], np.delete(values, row, axis=0)
+    median = np.full(len(own), np.nan)
+    if (is_shared := ~np.isnan(own) & ~np.isnan(others).all(axis=0)).any():
+        median[is_shared] = np.nanmedian(others[:, is_shared], axis=0)
+    return own, median
+
+
+def trend_of(frame: Frame, row: int, most: int) -> tuple[list[Point], list[Shortfall]]:
+    """Its worst targets are the answered ones furthest behind the others, and after them the lowest."""
+    score = frame.question.score
+    cells = frame.comparable(score)
+    own, median = with_others(cells, row, score.has_zero)
+    points = []
+    for number, round_ in enumerate(frame.rounds):
+        of_round = frame.round_of == number
+        if asked := int(frame.asked[row, of_round].sum()):
+            answered = int(frame.answered[row, of_round].sum())
+            points.append(Point(round_.name, round_.day, asked, answered, Beside.of(own[of_round], median[of_round])))
+
+    columns, sign = np.flatnonzero(cells[row] >= 0), 1 if score.higher_is_better else -1
+    order = np.lexsort((sign * own[columns], np.nan_to_num(sign * (own - median)[columns]).clip(max=0)))
+    worst = [
+        Shortfall(
+            frame.target_name(column),
+            float(own[column]),
+            None if np.isnan(median[column]) else float(median[column]),
+        )
+        for column in columns[order[:most]].tolist()
+    ]
+    return points, worst

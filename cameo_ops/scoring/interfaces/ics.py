@@ -1,0 +1,65 @@
+"""ICS and IPS (Lafita et al. 2018): how well the contacts, and the residues, of the interfaces are reproduced."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from cameo_ops.domain.reasons import ScoreReason
+from cameo_ops.scoring.comparison import Comparison, Unscored
+from cameo_ops.scoring.interfaces.partners import Touching, rows_by_interface
+from cameo_ops.scoring.interfaces.residue_contacts import touching
+from cameo_ops.scoring.memo import memoised
+from cameo_ops.structure.arrays import Indices, Mask
+
+
+class _Contacts(NamedTuple):
+    reference: Touching
+    model: Touching
+    is_shared: Mask  # for the reference's
+    reference_rows: dict[int, Indices]
+    model_rows: dict[int, Indices]
+
+
+def ics(pair: Comparison) -> float:
+    return _overall(pair)["ics"]
+
+
+def ips(pair: Comparison) -> float:
+    return _overall(pair)["ips"]
+
+
+def contact_interfaces(pair: Comparison) -> set[int]:
+    """The interfaces of either structure."""
+    return {*_contacts(pair).reference_rows, *_contacts(pair).model_rows}
+
+
+def contact_scores(pair: Comparison, interfaces: Collection[int]) -> dict[str, float]:
+    """Pooled over these interfaces: ICS is the F1 score of contacts, IPS the Jaccard index of their residues."""
+    reference, model, is_shared, *rows = _contacts(pair)
+    ours, theirs = (
+        np.concatenate([np.empty(0, np.int64), *(table[key] for key in interfaces if key in table)]) for table in rows
+    )
+    if not ours.size:
+        raise Unscored(ScoreReason.NO_INTERFACE)
+    patch = np.union1d(reference.first[ours], reference.second[ours])
+    model_patch = {*model.first[theirs].tolist(), *model.second[theirs].tolist()}
+    common = len(model_patch.intersection(pair.column_partner[patch].tolist()))
+    return {
+        "ics": 2 * int(is_shared[ours].sum()) / (len(ours) + len(theirs)),
+        "ips": common / (len(patch) + len(model_patch) - common),
+    }
+
+
+@memoised
+def _overall(pair: Comparison) -> dict[str, float]:
+    return contact_scores(pair, contact_interfaces(pair))
+
+
+@memoised
+def _contacts(pair: Comparison) -> _Contacts:
+    pair.require_all_atoms()
+    reference = touching(pair, False, pair.reference_groups.chains.mask)
+    model = touching(pair, True, pair.model_groups.chains.mask)
+    is_shared = reference.counterparts(model, pair.column_partner) >= 0
+    return _Contacts(reference, model, is_shared, *(rows_by_interface(side.interface) for side in (reference, model)))

@@ -1,0 +1,59 @@
+"""QS-score (Bertoni et al. 2017): the weighted share of contacts between chains that both structures have."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from cameo_ops.scoring.comparison import Comparison
+from cameo_ops.scoring.interfaces.partners import Touching, partners_of
+from cameo_ops.scoring.matching.contacts import QS_CUTOFF, qs_contacts, qs_weight
+from cameo_ops.scoring.memo import memoised
+from cameo_ops.scoring.polymers.stoichiometry import stoichiometry_match
+from cameo_ops.structure.arrays import Floats
+
+
+def qs_global(pair: Comparison) -> float:
+    return qs_scores(pair, qs_terms(pair))["qs_global"]
+
+
+def qs_best(pair: Comparison) -> float:
+    return qs_scores(pair, qs_terms(pair))["qs_best"]
+
+
+def qs_scores(pair: Comparison, interfaces: Iterable[int]) -> dict[str, float]:
+    """Over these interfaces. With no contact at all, the right chains score 1, so a monomer for a monomer does."""
+    terms = qs_terms(pair)
+    agreement, weight, aligned_weight = sum((terms[key] for key in interfaces if key in terms), np.zeros(3)).tolist()
+    return {
+        "qs_global": agreement / weight if weight else stoichiometry_match(pair),
+        "qs_best": agreement / aligned_weight if aligned_weight else stoichiometry_match(pair),
+    }
+
+
+@memoised
+def qs_terms(pair: Comparison) -> dict[int, Floats]:
+    """For each interface of either structure: the numerator, and the denominators of QS-global and QS-best."""
+    pair.require_all_atoms()
+    partners, partner = partners_of(pair), pair.column_partner
+    reference, model = qs_contacts(pair.reference_groups.chains), qs_contacts(pair.model_groups.chains)
+    ours = Touching.of(partners, partners.of_reference[pair.reference.residue_chain], *reference[:2])
+    theirs = Touching.of(partners, partners.of_model[pair.model.residue_chain], *model[:2])
+    distance, model_distance = reference.distance[ours.chosen], model.distance[theirs.chosen]
+
+    counterpart = ours.counterparts(theirs, partner)
+    shared, model_shared = np.flatnonzero(counterpart >= 0), counterpart[counterpart >= 0]
+    weight, model_weight = qs_weight(distance), qs_weight(model_distance)
+    weight[shared] = np.maximum(weight[shared], model_weight[model_shared])
+    model_weight[model_shared] = 0.0
+    agreement = np.zeros(len(weight) + len(model_weight))
+    agreement[shared] = 1 - np.abs(distance[shared] - model_distance[model_shared]) / QS_CUTOFF
+
+    is_paired = np.zeros(pair.model.n_residues, bool)
+    is_paired[partner[partner >= 0]] = True
+    is_aligned = np.append(
+        (partner[ours.first] >= 0) & (partner[ours.second] >= 0), is_paired[theirs.first] & is_paired[theirs.second]
+    )
+    weights = np.append(weight, model_weight)
+    interfaces, index = np.unique(np.append(ours.interface, theirs.interface), return_inverse=True)
+    sums = [np.bincount(index, weights * factor) for factor in (agreement, 1.0, is_aligned)]
+    return dict(zip(interfaces.tolist(), np.transpose(sums), strict=True))

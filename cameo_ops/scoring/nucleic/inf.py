@@ -1,0 +1,59 @@
+"""Interaction network fidelity and the deformation index (Parisien et al. 2009), for RNA and DNA."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from cameo_ops.domain.reasons import ScoreReason
+from cameo_ops.scoring.comparison import Comparison, Unscored
+from cameo_ops.scoring.memo import memoised
+from cameo_ops.scoring.nucleic.base_interactions import STACK, WATSON_CRICK, Interaction, base_interactions
+from cameo_ops.scoring.superposition import deviation, superpose
+
+
+def inf_all(pair: Comparison) -> float:
+    return _fidelity(pair, lambda kind: True)
+
+
+def inf_wc(pair: Comparison) -> float:
+    return _fidelity(pair, lambda kind: kind == WATSON_CRICK)
+
+
+def inf_nwc(pair: Comparison) -> float:
+    return _fidelity(pair, lambda kind: kind not in (WATSON_CRICK, STACK))
+
+
+def inf_stack(pair: Comparison) -> float:
+    return _fidelity(pair, lambda kind: kind == STACK)
+
+
+def deformation_index(pair: Comparison) -> float:
+    """The RMSD of all paired atoms of nucleotides, in Å, over `inf_all`."""
+    if not (fidelity := inf_all(pair)):
+        raise Unscored(ScoreReason.NO_INTERACTIONS)
+    atoms = np.flatnonzero((pair.atom_partner >= 0) & pair.reference.is_nucleotide[pair.reference.atom_residue])
+    points = pair.model.xyz[pair.atom_partner[atoms]], pair.reference.xyz[atoms]
+    return deviation(*points, superpose(*points)) / fidelity
+
+
+def _fidelity(pair: Comparison, counts: Callable[[str], bool]) -> float:
+    """The geometric mean of precision and recall."""
+    if not any(sequence.nucleic for sequence in pair.reference_groups.representatives):
+        raise Unscored(ScoreReason.NO_NUCLEIC_ACID)
+    pair.require_all_atoms()
+    ours, theirs = ({one for one in side if counts(one.kind)} for side in _interactions(pair))
+    if not ours:
+        raise Unscored(ScoreReason.NO_INTERACTIONS)
+    return len(ours & theirs) / math.sqrt(len(ours) * max(len(theirs), 1))
+
+
+@memoised
+def _interactions(pair: Comparison) -> tuple[frozenset[Interaction], list[Interaction]]:
+    """Both in the reference's residues. The model's are left out where the reference cannot judge them."""
+    stands_for = {partner: residue for residue, partner in enumerate(pair.residue_partner.tolist())}
+    return base_interactions(pair.reference), [
+        Interaction.of(stands_for[first], stands_for[second], kind)
+        for first, second, kind in base_interactions(pair.model)
+        if first in stands_for and second in stands_for
+    ]

@@ -1,0 +1,48 @@
+"""lDDT over one atom a residue, CA or C3', without stereochemistry checks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cameo_ops.domain.reasons import ScoreReason
+from cameo_ops.scoring.comparison import Comparison, Unscored
+from cameo_ops.scoring.distance_test import DistanceTest, Scope
+from cameo_ops.scoring.memo import memoised
+from cameo_ops.scoring.polymers.lddt import charge_for_extra_chains, placed, share
+from cameo_ops.structure.arrays import Indices, look_up
+from cameo_ops.structure.polymers import Polymers
+
+
+class Trace(NamedTuple):
+    residues: Indices  # those that have the atom
+    test: DistanceTest
+    tests_within_chain: Indices
+    tests: int
+
+    def passes(self, model: Polymers, residue_partner: Indices) -> int:
+        points = placed(model.xyz, look_up(model.trace, residue_partner[self.residues]))
+        return sum(int(self.test.passes(np.ones(len(points), bool), points, scope).sum()) for scope in Scope)
+
+
+@memoised
+def trace_of(reference: Polymers) -> Trace:
+    residues = np.flatnonzero(reference.trace >= 0)
+    if not residues.size:
+        raise Unscored(ScoreReason.NO_DISTANCES)
+    chain = reference.residue_chain[residues]
+    test = DistanceTest(reference.xyz[reference.trace[residues]], np.arange(len(residues) + 1), chain)
+    within, between = (test.tests(np.ones(len(residues), bool), scope) for scope in Scope)
+    by_chain = np.bincount(chain, within, reference.n_chains).astype(np.int64)
+    return Trace(residues, test, by_chain, int(within.sum() + between.sum()))
+
+
+def bb_lddt(pair: Comparison) -> float:
+    trace = trace_of(pair.reference)
+    return share(trace.passes(pair.model, pair.residue_partner), trace.tests)
+
+
+def oligo_bb_lddt(pair: Comparison) -> float:
+    """Stands in for `oligo_lddt` when the assembly is chosen for a trace."""
+    trace = trace_of(pair.reference)
+    extra = charge_for_extra_chains(pair, trace.tests_within_chain)
+    return share(trace.passes(pair.model, pair.residue_partner), trace.tests + extra)

@@ -1,0 +1,100 @@
+"""The papers' single-chain lDDT: the best model chain on the best reference chain, whatever the oligomeric state."""
+
+from collections.abc import Sequence
+from itertools import islice, product
+from typing import NamedTuple
+
+import numpy as np
+
+from cameo_ops.scoring.comparison import Comparison
+from cameo_ops.scoring.matching.atoms import align_chains
+from cameo_ops.scoring.memo import memoised
+from cameo_ops.scoring.polymers.backbone_lddt import trace_of
+from cameo_ops.scoring.polymers.lddt import (
+    WITHIN,
+    Trial,
+    Yardstick,
+    checked_trial,
+    checked_yardstick,
+    share,
+    unchecked_yardstick,
+)
+from cameo_ops.scoring.polymers.violations import model_checks
+from cameo_ops.structure.arrays import Indices
+from cameo_ops.structure.polymers import Polymers
+
+MOST_TRIED = 64  # pairs of chains for one entity; of more, those of the best backbone lDDT
+_MOST_RANKED = 1024  # every model chain, on as many reference chains as this allows
+
+
+class _Candidate(NamedTuple):
+    pair: Comparison
+    reference_chain: int
+    model_chain: int  # -1 where the model lacks the entity
+
+
+def chain_lddt(pairs: Sequence[Comparison], chosen: Comparison) -> float:
+    """Pooled over the entities of the chosen assembly, each by its best pair of chains in any assembly.
+
+    An entity that the model lacks fails all tests of its first chain.
+    """
+    chosen.require_all_atoms()
+    passes = tests = 0
+    for group, chains in enumerate(chosen.reference_groups.members):
+        candidates = _candidates(pairs, chosen, group) or [_Candidate(chosen, chains[0], -1)]
+        if len(candidates) > MOST_TRIED:
+            candidates = sorted(candidates[:_MOST_RANKED], key=_backbone_lddt, reverse=True)[:MOST_TRIED]
+        best = max(map(_counts, candidates), key=lambda counts: (counts[0] / max(counts[1], 1), counts[1]))
+        passes, tests = passes + best[0], tests + best[1]
+    return share(passes, tests)
+
+
+def _candidates(pairs: Sequence[Comparison], chosen: Comparison, group: int) -> list[_Candidate]:
+    """The group's model chains on each deposited chain that they fit. Copies by symmetry add nothing."""
+    found: dict[tuple[int, int], _Candidate] = {}
+    if not chosen.candidates.members[group]:
+        return []
+    model_chains = sorted(chosen.candidates.members[group], key=chosen.model_groups.chains.intrinsic_rank.__getitem__)
+    for pair in (chosen, *pairs):
+        if pair.model.chain_names != chosen.model.chain_names:  # its chains have the other hand
+            continue
+        group_of = pair.model_groups.group_of.tolist()
+        for own, chains in enumerate(pair.reference_groups.members):
+            fitting = [model_chain for model_chain in model_chains if group_of[model_chain] == own]
+            for chain, model_chain in islice(product(chains, fitting), _MOST_RANKED):
+                found.setdefault((pair.assembly.sources[chain], model_chain), _Candidate(pair, chain, model_chain))
+    return list(found.values())
+
+
+@memoised
+def _alone(reference: Polymers, chain: int) -> Polymers:
+    return reference.copy_chains([chain], [reference.chain_names[chain]])
+
+
+@memoised
+def _yardstick(reference: Polymers, chain: int, by_number: bool) -> Yardstick:
+    whole = unchecked_yardstick(_alone(reference, chain))
+    return Yardstick(
+        whole.polymers, whole.test, checked_yardstick(reference, by_number).keep[reference.atoms_of(chain)]
+    )
+
+
+def _partners(candidate: _Candidate) -> Indices:
+    pair, chain, model_chain = candidate
+    return align_chains(_alone(pair.reference, chain), pair.model, np.array([model_chain]), pair.by_number)
+
+
+def _backbone_lddt(candidate: _Candidate) -> float:
+    trace = trace_of(_alone(candidate.pair.reference, candidate.reference_chain))
+    return trace.passes(candidate.pair.model, _partners(candidate)) / max(trace.tests, 1)
+
+
+def _counts(candidate: _Candidate) -> tuple[int, int]:
+    pair, chain, model_chain = candidate
+    if model_chain in (pair.mapping[chain], -1):  # the test of the whole complex has most of this at hand
+        trial, residues = checked_trial(pair), pair.reference.residues_of(chain)
+    else:
+        yardstick = _yardstick(pair.reference, chain, pair.by_number)
+        trial = Trial(yardstick, pair.model, _partners(candidate), model_checks(pair).sound)
+        residues = slice(None)
+    return int(trial.passes(WITHIN)[residues].sum()), int(trial.yardstick.tests(WITHIN)[residues].sum())

@@ -1,0 +1,92 @@
+"""A registration from the site's form: its owner confirms it, and the operator accepts or declines it."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from cameo_ops.domain.errors import InputError, NotFoundError, TooManyError
+from cameo_ops.participants.profile import Registration
+from cameo_ops.participants.registration import registration_of, stored_values
+from cameo_ops.reports.mails.accounts import account_letter, application_letter
+from cameo_ops.steps.accounts.links import CONFIRM, sign_in_url, signed_url
+from cameo_ops.steps.accounts.servers import insert_server
+from cameo_ops.steps.mailing.outbox import post
+from cameo_ops.steps.services import Services, now
+from cameo_ops.store.queries import Row
+from cameo_ops.store.tables import application
+
+# Of a day's unconfirmed forms, since each sends a mail to an address that anyone can type.
+MOST_FOR_AN_ADDRESS, MOST_IN_ALL = 5, 200
+_LOCK = 0xCA3E2
+
+_IS_WAITING = application.c.confirmed_at.is_not(None) & application.c.decided_at.is_(None)
+
+
+def apply(services: Services, registration: Registration) -> None:
+    """Whether its name is taken is left to the operator: the answer would give development servers away."""
+    if registration.profile.transport != "http" or registration.profile.command:
+        raise InputError("only a web server can be registered here")
+    recent = application.c.confirmed_at.is_(None), application.c.created_at > now() - timedelta(days=1)
+    with services.engine.begin() as db:
+        db.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))
+        owners = db.scalars(sa.select(sa.func.lower(application.c.registration["owner"].astext)).where(*recent)).all()
+        if len(owners) >= MOST_IN_ALL or owners.count(registration.owner.lower()) >= MOST_FOR_AN_ADDRESS:
+            raise TooManyError("too many registrations wait for their confirmation; try again tomorrow")
+        new = sa.insert(application).values(registration=registration.model_dump(mode="json"), created_at=now())
+        number = db.scalars(new.returning(application.c.id)).one()
+    _tell(services, "confirm", number, registration, signed_url(services, CONFIRM, number))
+
+
+def read_application(services: Services, number: int) -> Row:
+    with services.engine.connect() as db:
+        if found := db.execute(sa.select(application).where(application.c.id == number)).first():
+            return found
+    raise NotFoundError("this registration has lapsed")
+
+
+def confirm(services: Services, number: int) -> None:
+    registration = Registration(**read_application(services, number).registration)
+    settings = services.settings
+    with services.engine.begin() as db:
+        unconfirmed = application.c.id == number, application.c.confirmed_at.is_(None)
+        db.execute(sa.update(application).where(*unconfirmed).values(confirmed_at=now()))
+    post(services, application_letter(settings.smtp.operator, number, registration, f"{settings.site.url}/account"))
+
+
+def waiting(services: Services) -> Sequence[Row]:
+    with services.engine.connect() as db:
+        return db.execute(sa.select(application).where(_IS_WAITING).order_by(application.c.id)).all()
+
+
+def accept(
+    services: Services, number: int, *, name: str = "", allows_private: bool = False
+) -> tuple[int, Registration]:
+    """Returns the N of serverN. `name` replaces the one that was asked for."""
+    with services.engine.begin() as db:
+        registration = _decide(db, number)
+        if name.strip():
+            registration = registration_of({"name": name}, {"name": "the name"}, stored_values(registration))
+        server_id = insert_server(db, registration, allows_private=allows_private)
+        db.execute(sa.update(application).where(application.c.id == number).values(server=server_id))
+        _tell(services, "accepted", number, registration, sign_in_url(services, registration.owner))
+    return server_id, registration
+
+
+def decline(services: Services, number: int) -> Registration:
+    with services.engine.begin() as db:
+        registration = _decide(db, number)
+        _tell(services, "declined", number, registration, "")
+    return registration
+
+
+def _decide(db: sa.Connection, number: int) -> Registration:
+    decided = sa.update(application).where(application.c.id == number, _IS_WAITING).values(decided_at=now())
+    if not 0 < number < 2**31 or not (stored := db.scalar(decided.returning(application.c.registration))):
+        raise NotFoundError(f"no registration waits under the number {number}")
+    return Registration(**stored)
+
+
+def _tell(services: Services, event: str, number: int, registration: Registration, url: str) -> None:
+    days = services.settings.site.link_days
+    post(services, account_letter(event, str(number), registration.owner, registration.name, url, days))

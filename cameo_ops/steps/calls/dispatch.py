@@ -1,0 +1,175 @@
+"""Sending the requests that are due. The dispatch task and the courier both do it, through the same claims."""
+
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
+from threading import Event
+
+import sqlalchemy as sa
+
+from cameo_ops.domain.ids import request_title
+from cameo_ops.domain.rounds import RequestState
+from cameo_ops.participants.profile import Profile
+from cameo_ops.participants.requests.http import Fields, Outcome, request_fields, send
+from cameo_ops.participants.requests.tokens import reply_address
+from cameo_ops.steps.calls.queries import QUESTIONS, judged_model_file, query_of
+from cameo_ops.steps.services import Services, now
+from cameo_ops.steps.workers.faults import give_up_damaged
+from cameo_ops.store import queries
+from cameo_ops.store.database import storable
+from cameo_ops.store.files import DamagedFileError
+from cameo_ops.store.queries import Row
+from cameo_ops.store.tables import attempt, call, request, server
+
+log = logging.getLogger(__name__)
+
+MAX_SERVERS_AT_ONCE = 500
+_LEASE_MARGIN = timedelta(seconds=30)
+_LONGEST_NAP_SECONDS = 1.0  # the other sender's lease usually ends long before its time
+_TASK_PATIENCE = timedelta(seconds=5)
+
+_ATTEMPTS = queries.ATTEMPTS.label("attempts")
+_DUE = (
+    sa.select(request.c.id)
+    .join(call, queries.REQUEST_CALL)
+    .join(server, server.c.id == request.c.server)
+    .where(request.c.next_attempt_at <= sa.bindparam("now"), call.c.closes_at > sa.bindparam("now"))
+    .where(~(server.c.is_paused & call.c.is_blind))  # any other call has asked for the server by name
+    .where(~(sa.bindparam("holds_live_work", type_=sa.Boolean) & call.c.is_blind))
+)
+_DUE_FOR_SERVER = _DUE.where(request.c.server == sa.bindparam("server_id"))
+_UNCLAIMED = _DUE_FOR_SERVER.with_for_update(of=request, skip_locked=True)
+# A target that hangs the server goes to the back.
+_NEXT = _UNCLAIMED.add_columns(_ATTEMPTS).order_by(_ATTEMPTS, request.c.id).limit(1)
+
+
+def send_due_requests(services: Services) -> None:
+    """A thread for each server, so that none waits for another. Slow paces and retries are left to the courier."""
+    with ThreadPoolExecutor(MAX_SERVERS_AT_ONCE) as pool:
+        for future in [pool.submit(send_to_server, services, server_id) for server_id in servers_due(services)]:
+            future.result()
+
+
+def servers_due(services: Services) -> list[int]:
+    with services.engine.connect() as db:
+        due = db.scalars(_DUE.with_only_columns(request.c.server).distinct(), _conditions(services)).all()
+        servers = db.execute(queries.current_servers().where(server.c.id.in_(due)))
+        return [row.id for row in servers if Profile(**row.profile).transport == "http"]
+
+
+def send_to_server(services: Services, server_id: int, stop: Event | None = None) -> None:
+    """One request at a time and at the server's pace, however many processes send.
+
+    Only a sender that can be stopped stays for a server whose pace is slow.
+    """
+    nap = (stop or Event()).wait
+    while not (stop and stop.is_set()):
+        turn = _claim(services, server_id)
+        if turn is None:
+            return
+        if isinstance(turn, datetime):
+            if not stop and turn > _lease_end(services):
+                return
+            nap(min((turn - now()).total_seconds(), _LONGEST_NAP_SECONDS))
+            continue
+        current, asked, failures = turn
+        try:
+            next_turn = _attempt(services, current, asked, failures)[2]
+        except DamagedFileError as error:
+            give_up_damaged(services, asked, error)
+            with services.engine.begin() as db:
+                db.execute(sa.update(server).where(server.c.id == server_id).values(next_request_at=now()))
+            continue
+        if not stop and next_turn - now() > _TASK_PATIENCE:
+            return
+        if not _has_due(services, server_id):
+            return
+        nap((next_turn - now()).total_seconds())
+
+
+def send_at_once(services: Services, current: Row, request_id: int) -> tuple[Fields, Outcome]:
+    """A held request, ahead of any queue. `current` is a row of `current_servers`."""
+    with services.engine.connect() as db:
+        asked = db.execute(QUESTIONS.where(request.c.id == request_id)).one()
+    return _attempt(services, current, asked, 0)[:2]
+
+
+def _conditions(services: Services, server_id: int | None = None) -> dict[str, object]:
+    """The parameters of the queries for what is due."""
+    return {"now": now(), "holds_live_work": services.settings.holds_live_work, "server_id": server_id}
+
+
+def _lease_end(services: Services) -> datetime:
+    return now() + timedelta(seconds=services.settings.dispatch.timeout_seconds) + _LEASE_MARGIN
+
+
+def _has_due(services: Services, server_id: int) -> bool:
+    with services.engine.connect() as db:
+        return db.scalar(_DUE_FOR_SERVER.limit(1), _conditions(services, server_id)) is not None
+
+
+def _claim(services: Services, server_id: int) -> tuple[Row, Row, int] | datetime | None:
+    """The server, its next request and that one's failures; or when to ask again; or None if nothing is due.
+
+    The server comes with its latest profile, so that a mended address serves the retries.
+    """
+    this_server = server.c.id == server_id
+    with services.engine.begin() as db:
+        free_at = db.scalar(sa.select(server.c.next_request_at).where(this_server).with_for_update(key_share=True))
+        due = db.execute(_NEXT, _conditions(services, server_id)).first()
+        if due is None:
+            return None
+        if free_at and free_at > now():
+            return free_at
+        lease = _lease_end(services)
+        db.execute(sa.update(server).where(this_server).values(next_request_at=lease))
+        db.execute(sa.update(request).where(request.c.id == due.id).values(next_attempt_at=lease))
+        current = db.execute(queries.current_servers().where(this_server)).one()
+        return current, db.execute(QUESTIONS.where(request.c.id == due.id)).one(), due.attempts
+
+
+def _attempt(services: Services, current: Row, asked: Row, failures: int) -> tuple[Fields, Outcome, datetime]:
+    """What was sent, what came of it, and the server's next turn."""
+    profile, settings = Profile(**current.profile), services.settings
+    title = request_title(asked.round, asked.target, asked.judged_model, current.id)
+    reply_to = reply_address(settings.intake.reply_address, asked.token)
+    fields = request_fields(profile, query_of(asked, title, profile.takes), reply_to)
+    model = judged_model_file(services, asked)
+    started_at = now()
+    outcome = send(profile, fields, settings.dispatch.timeout_seconds, model, allows_private=current.allows_private)
+    if outcome.reason:
+        log.warning("%s did not take %s: %s (%s)", current.name, title, outcome.reason, storable(outcome.detail))
+    interval = settings.dispatch.interval_seconds if profile.interval_seconds is None else profile.interval_seconds
+    next_turn = started_at + timedelta(seconds=interval)
+    outages = current.outages + 1 if outcome.is_outage else 0
+    with services.engine.begin() as db:
+        db.execute(
+            sa.update(server).where(server.c.id == current.id).values(next_request_at=next_turn, outages=outages)
+        )
+        _record(db, asked, started_at, outcome)
+        if outcome.reason:
+            _put_off(services, db, asked, outcome, failures + 1, outages)
+    return fields, outcome, next_turn
+
+
+def _record(db: sa.Connection, asked: Row, started_at: datetime, outcome: Outcome) -> None:
+    row = {"request": asked.id, "started_at": started_at, "seconds": (now() - started_at).total_seconds()}
+    db.execute(sa.insert(attempt), row | {"http_status": outcome.http_status, **_cause(outcome)})
+    if outcome.reason is None:
+        accepted = {"state": RequestState.SENT, "next_attempt_at": None, "reason": None, "detail": ""}
+        db.execute(sa.update(request).where(request.c.id == asked.id).values(accepted))
+
+
+def _put_off(services: Services, db: sa.Connection, asked: Row, outcome: Outcome, failures: int, outages: int) -> None:
+    pending = sa.update(request).where(request.c.state == RequestState.PENDING).values(_cause(outcome))
+    earliest = now() + timedelta(seconds=outcome.retry_after_seconds)
+    retry_at = max(earliest, services.retry_at(max(failures, outages)))
+    db.execute(pending.where(request.c.id == asked.id).values(next_attempt_at=retry_at))
+    if outages:  # its other requests wait too, instead of each running into the time limit
+        others = db.scalars(_UNCLAIMED, _conditions(services, asked.server)).all()
+        retry_at = max(earliest, services.retry_at(outages))
+        db.execute(pending.where(request.c.id.in_(others)).values(next_attempt_at=retry_at))
+
+
+def _cause(outcome: Outcome) -> dict[str, str | None]:
+    return {"reason": outcome.reason, "detail": storable(outcome.detail)}

@@ -1,0 +1,101 @@
+"""Keeping what rankings read in step with the stored scores."""
+
+import logging
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from cameo_ops.domain.entries import PolymerType
+from cameo_ops.domain.ligands import ADDITIVES, LigandKind, Relevance
+from cameo_ops.domain.measures import MEASURES
+from cameo_ops.reports.rankings.grids import build_grids, recipe
+from cameo_ops.selection.clustering import greedy_founders, known_founders
+from cameo_ops.steps.services import Services, now
+from cameo_ops.store import queries
+from cameo_ops.store.tables import call, cluster, entry, grid, grid_array, round_, round_change, target
+from cameo_ops.store.tables.grids import irrelevant_component, measure
+
+log = logging.getLogger(__name__)
+
+_LOCK = 0xCA3E1
+
+
+def aggregate(services: Services, *round_names: str, quiet_for: timedelta = timedelta()) -> int:
+    """Rebuild the grids of these rounds, or of all, if they are outdated. Returns how many rounds that was.
+
+    A round that has changed within `quiet_for` is left alone, since it is probably being scored.
+    """
+    relevance = services.settings.scoring.relevance
+    outdated = _outdated(relevance, quiet_for).where(round_.c.name.in_(round_names) if round_names else sa.true())
+    with services.engine.connect() as db:
+        names = db.scalars(outdated).all()
+    for name in names:
+        with services.engine.begin() as turn:
+            turn.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))
+            if turn.scalar(outdated.where(round_.c.name == name)):  # unless another process was faster
+                _assign_clusters(services, name)
+                _rebuild(services, name, relevance)
+                log.info("Aggregated round %s", name)
+    return len(names)
+
+
+def _outdated(relevance: Relevance, quiet_for: timedelta) -> sa.Select[str]:
+    """The latest first."""
+    changed = sa.exists().where(round_change.c.round == round_.c.name)
+    has_other_recipe = sa.exists().where(grid.c.round == round_.c.name, grid.c.recipe != recipe(relevance))
+    is_sealed = sa.exists().where(call.c.round == round_.c.name, call.c.seal.is_not(None))
+    is_busy = changed.where(round_change.c.made_at > now() - quiet_for) if quiet_for else sa.false()
+    query = sa.select(round_.c.name).where(is_sealed, changed | has_other_recipe, ~is_busy)
+    return query.order_by(queries.ROUND_DAY.desc())
+
+
+def _assign_clusters(services: Services, round_name: str) -> None:
+    """By a target's longest sequence: proteins at 99% identity as in selection, all others by exact match."""
+    query = sa.select(target.c.number, *queries.POLYMER_COLUMNS).join(entry, queries.TARGET_ENTRY)
+    with services.engine.begin() as db:
+        rows = db.execute(query.where(target.c.round == round_name, target.c.cluster.is_(None))).all()
+        if not rows:
+            return
+        longest = {row.number: _longest(row) for row in rows}
+        ids = {(row.sequence, row.type): row.id for row in db.execute(sa.select(cluster).order_by(cluster.c.id))}
+        proteins = sorted(
+            {s for s, kind in longest.values() if kind == PolymerType.PROTEIN}, key=lambda s: (-len(s), s)
+        )
+        founders = known_founders(proteins, [sequence for sequence, kind in ids if kind == PolymerType.PROTEIN])
+        founders |= greedy_founders([protein for protein in proteins if protein not in founders])
+        for number, (sequence, kind) in sorted(longest.items()):
+            key = founders[sequence] if kind == PolymerType.PROTEIN else sequence, kind
+            if key not in ids:
+                ids[key] = db.scalar(sa.insert(cluster).values(sequence=key[0], type=kind).returning(cluster.c.id))
+            db.execute(sa.update(target).filter_by(round=round_name, number=number).values(cluster=ids[key]))
+
+
+def _longest(row: queries.Row) -> tuple[str, str]:
+    polymer = max(queries.target_polymers(row), key=lambda one: (len(one.sequence), one.sequence))
+    return polymer.sequence, str(polymer.type or "")
+
+
+def _rebuild(services: Services, round_name: str, relevance: Relevance) -> None:
+    """In one snapshot, so the changes that it strikes off are just those that it has seen."""
+    with services.snapshot() as db, db.begin():
+        db.execute(sa.delete(round_change).filter_by(round=round_name))
+        db.execute(sa.delete(grid).filter_by(round=round_name))
+        for built in build_grids(db, round_name, relevance):
+            facts = {"is_blind": built.is_blind, "servers": built.servers, "versions": built.versions}
+            new = sa.insert(grid).values(round=round_name, recipe=recipe(relevance), **facts)
+            arrays = [{"name": name, "data": data} for name, data in built.arrays.items()]
+            db.execute(sa.insert(grid_array).values(grid=db.scalar(new.returning(grid.c.id))), arrays)
+        _copy_catalogue(db, relevance)
+
+
+def _copy_catalogue(db: sa.Connection, relevance: Relevance) -> None:
+    listed = {*ADDITIVES, *map(str.upper, relevance.irrelevant)}
+    components = [{"component": name} for name in listed if not relevance.holds(name, LigandKind.ORGANIC)]
+    measures = [
+        {"family": one.group.name.lower()} | {key: getattr(one, key) for key in {*measure.c.keys()} - {"family"}}
+        for one in MEASURES.values()
+    ]
+    for table, rows in ((irrelevant_component, components), (measure, measures)):
+        db.execute(sa.delete(table))
+        if rows:
+            db.execute(sa.insert(table), rows)

@@ -1,0 +1,93 @@
+"""Scoring one model in a child process, so that each failure has the reason of whoever caused it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.ligands import ScoredLigand
+from cameo_ops.domain.reasons import ScoreReason
+from cameo_ops.steps.workers.faults import controlled
+from cameo_ops.steps.workers.isolation import Worker
+
+if TYPE_CHECKING:
+    from cameo_ops.scoring import Result
+    from cameo_ops.scoring.result import Interface
+    from cameo_ops.steps.workers.scoring_jobs import Files
+
+_FAILED, _BLAMED = ScoreReason.SCORE_FAILED.value, ScoreReason.BREAKS_SCORER.value
+# Keys of `unscored` for a failure that costs all ligands or all interfaces.
+_LIGANDS, _INTERFACES = "ligands", "interfaces"
+
+
+def score_fairly(worker: Worker, model: "Files", reference: "Files", compounds: Sequence[str]) -> "Result":
+    """Score a model. Raises InputError if it has no score at all.
+
+    What fails is tried again after a control, the reference against itself. If only the model fails, its reason is
+    `breaks_scorer`. So a WorkerReason or `score_failed` is left only where the fault is ours.
+    """
+
+    def control() -> "Result":
+        return _with_lost_parts(
+            worker.call("score_model", worker.call("reference_as_model", reference), reference, compounds)
+        )
+
+    def attempt() -> "Result":
+        call = controlled(worker, control, ScoreReason.BREAKS_SCORER)
+        return _with_lost_parts(call("score_model", model, reference, compounds))
+
+    if _FAILED not in reasons_in(result := attempt()):
+        return result
+    try:
+        own = control()
+    except InputError:
+        return result
+    return _blamed(attempt(), own)
+
+
+def reasons_in(result: "Result") -> set[str]:
+    """Why single scores have no value, be they of the whole model, of an interface or of a ligand."""
+    parts: tuple[Result | Interface | ScoredLigand, ...]
+    parts = (result, *result.interfaces, *result.ligands, *result.chain_ligands)
+    return {reason for part in parts for reason in part.unscored.values()}
+
+
+def _with_lost_parts(result: "Result") -> "Result":
+    """The result, saying so if a failure has left it without its list of ligands or of interfaces."""
+    lost = {}
+    if result.unscored.get("ligand_success") == _FAILED and not (result.ligands or result.chain_ligands):
+        lost[_LIGANDS] = _FAILED
+    if not result.interfaces and result.unscored.get("dockq_wave_full", _FAILED) == _FAILED:
+        lost[_INTERFACES] = _FAILED
+    return replace(result, unscored=result.unscored | lost)
+
+
+def _blamed(result: "Result", control: "Result") -> "Result":
+    """The result, with `breaks_scorer` for each failure that the control does not share."""
+    own = {ligand.reference: ligand.unscored for ligand in (*control.ligands, *control.chain_ligands)}
+
+    def blame(ligands: Sequence[ScoredLigand]) -> tuple[ScoredLigand, ...]:
+        return tuple(replace(each, unscored=_unshared(each.unscored, own.get(each.reference, {}))) for each in ligands)
+
+    unscored = _unshared(result.unscored, control.unscored)
+    ligands, chain_ligands, interfaces = blame(result.ligands), blame(result.chain_ligands), result.interfaces
+    if unscored.get(_LIGANDS) == _BLAMED:  # without rows they would drop out of the means
+        ligands, chain_ligands = (tuple(map(_missed_ligand, kind)) for kind in (control.ligands, control.chain_ligands))
+    if unscored.get(_INTERFACES) == _BLAMED:
+        interfaces = tuple(map(_missed_interface, control.interfaces))
+    return replace(result, unscored=unscored, ligands=ligands, chain_ligands=chain_ligands, interfaces=interfaces)
+
+
+def _unshared(reasons: Mapping[str, str], of_control: Mapping[str, str]) -> dict[str, str]:
+    return {name: _BLAMED if reason == _FAILED != of_control.get(name) else reason for name, reason in reasons.items()}
+
+
+def _missed_ligand(own: ScoredLigand) -> ScoredLigand:
+    """A ligand of the control without its values. What the control itself lacks keeps the reference's reason."""
+    unscored = dict.fromkeys(own.scores, _BLAMED) | own.unscored
+    return replace(own, scores={}, unscored=unscored, model=None, contact_model=None, coverage=None, failed_checks=())
+
+
+def _missed_interface(own: "Interface") -> "Interface":
+    unscored = dict.fromkeys(own.scores, _BLAMED) | own.unscored
+    return replace(own, model_chains=(None, None), scores={}, unscored=unscored, capri_class=None)

@@ -1,0 +1,56 @@
+"""Which mails a recipient has switched off, and the signed links that let them."""
+
+from collections.abc import Iterable
+
+import sqlalchemy as sa
+from itsdangerous import BadData, URLSafeSerializer
+from sqlalchemy.dialects.postgresql import insert
+
+from cameo_ops.mail.letter import MailKind
+from cameo_ops.steps.accounts.signing import SHA256, secret_for
+from cameo_ops.steps.services import Services, now
+from cameo_ops.store.tables import server
+from cameo_ops.store.tables.mails import opt_out
+
+PATH = "/mails"
+_PURPOSE = "subscriptions"
+
+
+def recipients(services: Services) -> list[str]:
+    """In lower case: the operator, the owners, and whoever has switched something off."""
+    with services.engine.connect() as db:
+        known = db.scalars(
+            sa.union(sa.select(server.c.owner).where(~server.c.is_removed), sa.select(opt_out.c.address))
+        )
+        return sorted({address.lower() for address in (services.settings.smtp.operator, *known)})
+
+
+def switched_off(services: Services, address: str) -> set[str]:
+    with services.engine.connect() as db:
+        return set(db.scalars(sa.select(opt_out.c.kind).where(opt_out.c.address == address.lower())))
+
+
+def switch(services: Services, address: str, *, on: Iterable[MailKind] = (), off: Iterable[MailKind] = ()) -> None:
+    with services.engine.begin() as db:
+        db.execute(sa.delete(opt_out).where(opt_out.c.address == address.lower(), opt_out.c.kind.in_(list(on))))
+        for kind in set(off) - {MailKind.ACCOUNT}:
+            row = {"address": address.lower(), "kind": kind, "created_at": now()}
+            db.execute(insert(opt_out).values(row).on_conflict_do_nothing())
+
+
+def switch_url(services: Services, address: str, kind: MailKind) -> str:
+    """It never expires, since people switch off from old mails too."""
+    return f"{services.settings.site.url}{PATH}/{_signer(services).dumps([address.lower(), kind])}"
+
+
+def read_token(services: Services, token: str) -> tuple[str, MailKind] | None:
+    """The address and the kind of mail that a link was made for. None if we did not sign it."""
+    try:
+        address, kind = _signer(services).loads(token)
+    except BadData:
+        return None
+    return address, MailKind(kind)
+
+
+def _signer(services: Services) -> URLSafeSerializer:
+    return URLSafeSerializer(secret_for(services, _PURPOSE), _PURPOSE, signer_kwargs=SHA256)

@@ -1,0 +1,75 @@
+"""Judging stored replies again, as after an upgrade of the checker or the repair of a file."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from cameo_ops.domain.ids import target_name
+from cameo_ops.domain.reasons import WorkerReason
+from cameo_ops.reports.rounds.verdicts import verdicts
+from cameo_ops.steps.replies.checks import check
+from cameo_ops.steps.replies.intake import reply_checker
+from cameo_ops.steps.replies.reply_parts import HAS_PASSED
+from cameo_ops.steps.replies.routing import route_again
+from cameo_ops.steps.services import Services
+from cameo_ops.store import queries
+from cameo_ops.store.pruning import is_pruned
+from cameo_ops.store.queries import Row
+from cameo_ops.store.tables import call, evaluation, message, message_check, model, request, server
+
+
+@dataclass(frozen=True)
+class Recheck:
+    round: str
+    target: str
+    server: str
+    verdicts: list[dict[str, Any]]  # as `reports.verdicts` gives them, with `changed`
+    is_pruned: bool  # so it could not be checked
+    may_need_scoring: bool  # a verdict has changed, or a damaged model may have been repaired
+
+
+def recheck(services: Services, round_name: str | None = None) -> Iterator[Recheck]:
+    """Check the punctual replies of which anything is refused, unchecked or damaged, in the order of their arrival."""
+    route_again(services)
+    with services.engine.connect() as db:
+        replies = db.execute(_doubtful().where(request.c.round == round_name if round_name else sa.true())).all()
+    with reply_checker(services) as checker:
+        for reply in replies:
+            before = {_outcome(verdict) for verdict in _verdicts(services, reply)}
+            check(services, checker, reply.id, again=True)
+            found = [verdict | {"changed": _outcome(verdict) not in before} for verdict in _verdicts(services, reply)]
+            may_need_scoring = reply.has_damaged_model or any(verdict["changed"] for verdict in found)
+            name = target_name(reply.round, reply.target)
+            yield Recheck(reply.round, name, reply.name, found, reply.is_pruned, may_need_scoring)
+
+
+def _doubtful() -> sa.Select[*tuple[Any, ...]]:
+    is_damaged = sa.exists().where(
+        evaluation.c.model == model.c.id, evaluation.c.is_current, evaluation.c.reason == WorkerReason.DAMAGED_FILE
+    )
+    has_model = sa.exists().where(model.c.message == message.c.id)
+    has_doubtful_model = has_model.where(~HAS_PASSED | is_damaged)
+    return (
+        sa.select(message.c.id, request.c.round, request.c.target, server.c.name)
+        .add_columns(
+            is_pruned(message.c.file).label("is_pruned"), has_model.where(is_damaged).label("has_damaged_model")
+        )
+        .join(message_check, message_check.c.message == message.c.id)
+        .join(request, request.c.id == message.c.request)
+        .join(call, queries.REQUEST_CALL)
+        .join(server, server.c.id == request.c.server)
+        .where(message.c.received_at <= queries.DEADLINE)
+        .where(message_check.c.reason.is_not(None) | message_check.c.next_attempt_at.is_not(None) | has_doubtful_model)
+        .order_by(message.c.received_at, message.c.id)
+    )
+
+
+def _verdicts(services: Services, reply: Row) -> list[dict[str, Any]]:
+    with services.engine.connect() as db:
+        return verdicts(db, message.c.id == reply.id)
+
+
+def _outcome(verdict: dict[str, Any]) -> tuple[Any, ...]:
+    return verdict["model"], verdict["file"], verdict["reason"]

@@ -1,0 +1,81 @@
+"""The rows of a reply's models. A later check may change a refused one, and never one that has passed."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from cameo_ops.participants.replies.checking import Part
+from cameo_ops.steps.services import Services
+from cameo_ops.steps.workers.faults import OURS
+from cameo_ops.store.database import storable
+from cameo_ops.store.pruning import lacks_a_copy, lacks_a_file
+from cameo_ops.store.queries import Row
+from cameo_ops.store.tables import model
+
+# Of a `model`. One that passed may still not count, as when it came late; it has its anonymous copy all the same.
+HAS_PASSED = model.c.reason.is_(None) | model.c.anonymous_file.is_not(None)
+
+
+def may_replace(reason: str | None, earlier: str | None) -> bool:
+    """Whether a new verdict takes the place of a refusal. A failure of ours does not undo a verdict that we reached."""
+    return reason != earlier and (reason not in OURS or earlier in OURS)
+
+
+def store_parts(services: Services, db: sa.Connection, reply: Row, parts: Sequence[Part]) -> list[str | None]:
+    """Store what a check has found. Returns the reasons of the rows that are new or changed."""
+    is_pruned = lacks_a_file(model) | lacks_a_copy(model)
+    stored = sa.select(model, HAS_PASSED.label("has_passed"), is_pruned.label("is_pruned")).filter_by(message=reply.id)
+    unmatched = list(db.execute(stored.order_by(model.c.part)))
+    taken_ranks = {row.rank for row in unmatched if row.has_passed}
+    last = max((row.part for row in unmatched), default=0)
+    written: list[str | None] = []
+    for part in parts:
+        key = part.rank, storable(part.file_name)
+        if earlier := next((row for row in unmatched if (row.rank, row.file_name) == key), None):
+            unmatched.remove(earlier)
+        if earlier and earlier.has_passed:
+            _repair(services, db, earlier, part)
+        elif earlier and may_replace(part.reason, earlier.reason):
+            db.execute(sa.update(model).filter_by(id=earlier.id).values(_row(services, db, part)))
+            written.append(part.reason)
+        elif not earlier and part.rank not in taken_ranks:
+            place = {"message": reply.id, "part": (last := last + 1), "request": reply.request}
+            db.execute(sa.insert(model).values(place | _row(services, db, part)))
+            written.append(part.reason)
+    # A refused ligand, which has no rank, stays refused beside a model that has passed without it.
+    if outdated := [row.id for row in unmatched if not row.has_passed and (row.rank or not taken_ranks)]:
+        db.execute(sa.delete(model).where(model.c.id.in_(outdated)))
+    return written
+
+
+def refuse_failed_parts(db: sa.Connection, reply: Row, reason: str, detail: str) -> list[str | None]:
+    """Give the verdict on a whole reply to those of its models that we had failed to check."""
+    failed = sa.update(model).where(model.c.message == reply.id, model.c.reason.in_(OURS - {reason}))
+    return list(db.scalars(failed.values(reason=reason, detail=storable(detail)).returning(model.c.reason)))
+
+
+def _row(services: Services, db: sa.Connection, part: Part) -> dict[str, Any]:
+    def put(data: bytes | None) -> str | None:
+        return None if data is None else services.files.put(db, data)
+
+    return {
+        "rank": part.rank,
+        "reason": part.reason,
+        "file": put(part.data),
+        "ligand_files": [put(data) for _, data in part.ligand_files],
+        "anonymous_file": put(part.anonymous),
+        "anonymous_ligands": put(part.anonymous_ligands),
+        "file_name": storable(part.file_name),
+        "warnings": [storable(warning) for warning in part.warnings],
+        "detail": storable(part.detail),
+    }
+
+
+def _repair(services: Services, db: sa.Connection, stored: Row, part: Part) -> None:
+    """Store a model's files again where the reply gives the same bytes, which mends any that is damaged."""
+    hashes = {stored.file, *stored.ligand_files, stored.anonymous_file, stored.anonymous_ligands}
+    for data in (part.data, *(data for _, data in part.ligand_files), part.anonymous, part.anonymous_ligands):
+        if data and not stored.is_pruned and hashlib.sha256(data).hexdigest() in hashes:
+            services.files.put(db, data)

@@ -1,0 +1,266 @@
+"""What a custom round would be: its structures read, its cut-off and its targets. It needs no database."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, Literal
+
+from cameo_ops.domain.entries import Entry, Ligand, Target, Verdict
+from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.ids import short_pdb_id
+from cameo_ops.domain.prerelease import PreRelease
+from cameo_ops.domain.reasons import ScoreReason
+from cameo_ops.domain.rounds import TRIAL_ROUND
+from cameo_ops.inhouse.reading import Reading, read_inhouse, with_standard_names
+from cameo_ops.inhouse.sources import Source, find_sources, some, structure_files
+from cameo_ops.inhouse.structure_source import Shelf
+from cameo_ops.inhouse.table import Row, read_rows, rows_by_source
+from cameo_ops.inhouse.twins import find_twins, identity_of, twin_warning
+from cameo_ops.selection import POLICIES, Engines, categorize, select
+from cameo_ops.settings import Settings
+from cameo_ops.steps.services import now
+from cameo_ops.structure.components import component
+from cameo_ops.templates.library import Template, TemplateLibrary
+from cameo_ops.wwpdb.archive import Archive, absolute_location
+from cameo_ops.wwpdb.download import DownloadError, is_url
+from cameo_ops.wwpdb.entries import read_structure
+from cameo_ops.wwpdb.index import index_path
+from cameo_ops.wwpdb.library import Progress, open_library
+
+EVERY_FILE = "all"  # the policy
+
+_NAME = re.compile(r"[A-Za-z0-9]+([._-][A-Za-z0-9]+)*")
+_LONGEST_NAME = 40
+_WEEK_NAME = re.compile(r"\d{4}-\d\d-\d\d(\..*)?")
+
+
+@dataclass(frozen=True)
+class Options:
+    cutoff: date | Literal["earliest"] | None = None  # None for every template
+    archive: str = ""  # empty for that of the settings
+    table: Path | None = None
+    policy: str = EVERY_FILE
+    offline: bool = False
+
+
+@dataclass(frozen=True)
+class Member:
+    source: Source
+    rows: Sequence[Row]
+    verdict: Verdict
+    sha256: str | None = None  # None for a file that could not be had
+    reading: Reading | None = None  # None for one that could not be used
+    same_as: tuple[str, ...] = ()  # the templates that are this structure
+
+
+@dataclass(frozen=True)
+class Draft:
+    name: str
+    options: Options
+    cutoff: date | None
+    members: tuple[Member, ...]
+    warnings: tuple[str, ...]  # those that belong to no structure
+    content: Callable[[Source], bytes]  # read again when it is stored, so that memory does not grow with the round
+    compared_with: str | None = None  # the archive, if its in-house structures were looked for there
+
+    @property
+    def all_warnings(self) -> list[str]:
+        read = ((short_pdb_id(member.source.name), member.reading) for member in self.members)
+        return [*(f"{name}: {text}" for name, reading in read if reading for text in reading.warnings), *self.warnings]
+
+
+def draft_round(
+    settings: Settings,
+    name: str,
+    paths: Sequence[str | Path],
+    options: Options,
+    read: Callable[[bytes, str, Sequence[Row]], Reading] = read_inhouse,
+    progress: Callable[[list[Any]], Iterable[Any]] = iter,
+) -> Draft:
+    """A bad structure gets a reason. Other bad input raises InputError before any structure is read."""
+    _check_name(name)
+    options = _checked(options)
+    sources, warnings = find_sources(paths)
+    rows, table_warnings = read_rows(options.table) if options.table else ([], [])
+    warnings += table_warnings
+    rows_of = rows_by_source(rows, sources, options.table, warnings) if options.table else {}
+    location = options.archive or settings.wwpdb.archive_url
+    shelf = Shelf(Archive(location, settings.wwpdb.timeout_seconds, settings.home / "cache"), options.offline)
+    shelf.prepare([source.name for source in sources if not source.path])
+
+    members = []
+    for place, source in enumerate(progress(sources), 1):
+        sha256, pdb_id, own_rows = None, None if source.path else source.name, rows_of.get(source, [])
+        try:
+            data = shelf.content(source)
+            sha256 = hashlib.sha256(data).hexdigest()
+            reading = read(data, source.name, own_rows)
+        except InputError as error:
+            entry = Entry(source.name, pdb_id, ())
+            members.append(
+                Member(
+                    source,
+                    own_rows,
+                    Verdict(entry, error.reason or ScoreReason.UNREADABLE_FILE, error.message),
+                    sha256,
+                )
+            )
+        else:
+            reading = _with_identity(reading, source, shelf)
+            entry = reading.deposit.entry
+            target = Target(tuple(range(len(entry.polymers))), categorize(entry), priority=place)
+            members.append(Member(source, own_rows, Verdict(entry, targets=(target,)), sha256, reading))
+
+    library = cache(partial(_library, settings, location, options, progress))
+    # A server's library takes long to build, which only a policy is worth. `round run` then makes up for it.
+    is_at_hand = not is_url(location) or index_path(settings.home / "cache", location).with_suffix(".snapshot").exists()
+    compared_with = None
+    try:
+        if (is_at_hand and name != TRIAL_ROUND) or options.policy != EVERY_FILE:
+            members, compared_with = _recognised(members, shelf, library), location
+    except (InputError, DownloadError):
+        if options.policy != EVERY_FILE:
+            raise
+    cutoff = _cutoff(options, members, warnings, is_compared=bool(compared_with))
+    _refuse_own_templates(members, location, cutoff)
+    if options.policy != EVERY_FILE:
+        warnings += library().warnings
+        members = _selected(members, settings, library(), cutoff, options)
+    return Draft(name, options, cutoff, tuple(members), tuple(warnings), shelf.content, compared_with)
+
+
+def _check_name(name: str) -> None:
+    if not _NAME.fullmatch(name) or len(name) > _LONGEST_NAME:
+        rule = f"up to {_LONGEST_NAME} letters and digits, with single . - or _ between them"
+        raise InputError(f"{name[:60]!r} cannot name a round: a name has {rule}")
+    if _WEEK_NAME.fullmatch(name):
+        raise InputError(f"{name!r} cannot name a custom round, since dates name weeks; try set-{name}")
+
+
+def _checked(options: Options) -> Options:
+    if options.policy not in (EVERY_FILE, *POLICIES):
+        raise InputError(f"--policy: {options.policy!r} is none of {', '.join((EVERY_FILE, *POLICIES))}")
+    if isinstance(options.cutoff, date) and options.cutoff > now().date() + timedelta(days=1):
+        raise InputError(f"--cutoff: {options.cutoff} is in the future, so the round's templates would keep changing")
+    location = absolute_location(options.archive)
+    if location and not (is_url(location) or Archive(location).is_mirror or structure_files(Path(location))):
+        raise InputError(f"--archive: {options.archive} is no PDB mirror, and holds no PDB or mmCIF file")
+    return replace(options, archive=location)
+
+
+def _with_identity(reading: Reading, source: Source, shelf: Shelf) -> Reading:
+    """A file that is named after a released entry gets its id and date, so that the entry is no template for it."""
+    entry, earliest = reading.deposit.entry, reading.earliest
+    if not source.path:
+        entry = replace(entry, pdb_id=source.name)
+    elif not (entry.pdb_id and earliest) and (original := shelf.original_of(entry)):
+        entry, earliest = replace(entry, pdb_id=original.entry.name), earliest or original.release_date
+    return replace(reading, deposit=replace(reading.deposit, entry=entry), earliest=earliest)
+
+
+def _library(settings: Settings, location: str, options: Options, progress: Progress) -> TemplateLibrary:
+    wwpdb, cache_folder = settings.wwpdb, settings.home / "cache"
+    return open_library(
+        location, cache_folder, wwpdb.timeout_seconds, progress, wwpdb.rcsb_url, offline=options.offline
+    )
+
+
+def _recognised(members: Sequence[Member], shelf: Shelf, library: Callable[[], TemplateLibrary]) -> list[Member]:
+    """The files that do not say which released entry they are, are looked for among the templates."""
+    unknown = [
+        member
+        for member in members
+        if member.source.path
+        and member.reading
+        and not (member.verdict.entry.pdb_id and member.reading.deposit.release_date)
+    ]
+    if not unknown:
+        return list(members)
+    twins = find_twins(
+        [[polymer.sequence for polymer in member.verdict.entry.polymers] for member in unknown],
+        lambda i: read_structure(with_standard_names(shelf.content(unknown[i].source)), unknown[i].source.name),
+        library().whole(),
+    )
+    found = {member.source: own for member, own in zip(unknown, twins, strict=True) if own}
+    return [_as_twin(member, found[member.source]) if member.source in found else member for member in members]
+
+
+def _as_twin(member: Member, twins: Sequence[Template]) -> Member:
+    """With the id and the date of its first release."""
+    (pdb_id, released), reading = identity_of(twins), member.reading
+    assert reading
+    entry = replace(reading.deposit.entry, pdb_id=pdb_id or reading.deposit.entry.pdb_id)
+    deposit = replace(reading.deposit, entry=entry, release_date=_earlier(reading.deposit.release_date, released))
+    warnings = (*reading.warnings, twin_warning(twins))
+    return replace(
+        member,
+        reading=replace(reading, deposit=deposit, earliest=_earlier(reading.earliest, released), warnings=warnings),
+        verdict=replace(member.verdict, entry=entry),
+        same_as=tuple(sorted(twin.name for twin in twins)),
+    )
+
+
+def _earlier(*days: date | None) -> date | None:
+    return min(filter(None, days), default=None)
+
+
+def _cutoff(options: Options, members: Sequence[Member], warnings: list[str], is_compared: bool) -> date | None:
+    days = {short_pdb_id(member.source.name): member.reading.earliest for member in members if member.reading}
+    if ahead := [name for name, day in days.items() if day and day > now().date() + timedelta(days=1)]:
+        warnings.append(f"dated in the future, and so taken as unpublished: {some(ahead)}")
+    if options.cutoff == "earliest":
+        if undated := [name for name, day in days.items() if not day]:
+            later = " They are looked for in the archive when the round runs, or its inputs are written"
+            warnings.append(f"taken as unpublished, for want of a date: {some(undated)}.{later * (not is_compared)}")
+        return min([now().date(), *filter(None, days.values())])
+    if older := [name for name, day in days.items() if day and day < (options.cutoff or date.max)]:
+        warnings.append(f"templates may be newer than {some(older)}, and may give the answer away")
+    return options.cutoff
+
+
+def _refuse_own_templates(members: Sequence[Member], location: str, cutoff: date | None) -> None:
+    """The round's own entries are kept out of its templates by their ids, which in-house files lack."""
+    if is_url(location):
+        return
+    folder = Path(location).expanduser().resolve()
+    for member in members:
+        path, reading = member.source.path, member.reading
+        is_older = reading and (cutoff is None or (reading.deposit.release_date or date.max) < cutoff)
+        if path and is_older and not member.verdict.entry.pdb_id and path.resolve().is_relative_to(folder):
+            raise InputError(f"{path} lies in the archive {location}, so it would be its own template")
+
+
+def _selected(
+    members: Sequence[Member], settings: Settings, library: TemplateLibrary, cutoff: date | None, options: Options
+) -> list[Member]:
+    """The policy's verdicts, without its weekly cap."""
+    entries = [member.verdict.entry for member in members if member.reading]
+    twins = {name for member in members for name in member.same_as}
+    verdicts = select(
+        PreRelease(tuple(replace(entry, ligands=tuple(map(_identified, entry.ligands))) for entry in entries)),
+        library.before(cutoff, [entry.pdb_id for entry in entries if entry.pdb_id], twins),
+        policy=options.policy,
+        max_targets=2 * sum(len(entry.polymers) for entry in entries),
+        engines=Engines(**settings.engines.model_dump()),
+    )
+    judged = {
+        entry.name: replace(verdict, entry=replace(verdict.entry, ligands=entry.ligands))
+        for entry, verdict in zip(entries, verdicts, strict=True)
+    }
+    return [replace(member, verdict=judged.get(member.source.name, member.verdict)) for member in members]
+
+
+def _identified(ligand: Ligand) -> Ligand:
+    """Policies compare component ids, so a molecule that is not the dictionary's goes by its structure."""
+    from cameo_ops.wwpdb.descriptors import described  # slow to import
+
+    is_listed = (
+        described(ligand.component_id, b"").inchi == ligand.inchi
+        if component(ligand.component_id)
+        else len(ligand.component_id) == 5
+    )
+    return ligand if is_listed else replace(ligand, component_id=ligand.inchi or str(ligand.smiles))

@@ -1,0 +1,89 @@
+"""The service's template library, kept up to date."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from cameo_ops.steps.services import Services, now
+from cameo_ops.store.queries import TARGET_ENTRY, get_round
+from cameo_ops.store.tables import entry, round_, target
+from cameo_ops.templates.library import TemplateLibrary, TemplateView
+from cameo_ops.wwpdb.download import DownloadError
+from cameo_ops.wwpdb.library import Progress, open_library
+
+log = logging.getLogger(__name__)
+
+_LOG_EVERY = 5000
+
+
+@dataclass(frozen=True)
+class TemplateSource:
+    """The templates that one round may see, in a form that can be sent to a child process."""
+
+    location: str
+    cache: Path
+    timeout_seconds: float
+    rcsb_url: str
+    is_offline: bool
+    cutoff: date | None
+    own_ids: frozenset[str]
+    twins: frozenset[str] = frozenset()  # the templates that are its in-house structures
+
+    def library(self, progress: Progress = iter) -> TemplateLibrary:
+        return open_library(
+            self.location, self.cache, self.timeout_seconds, progress, self.rcsb_url, offline=self.is_offline
+        )
+
+    def view(self, progress: Progress = iter) -> TemplateView:
+        return self.library(progress).before(self.cutoff, self.own_ids, self.twins)
+
+
+def template_source(services: Services, round_name: str) -> TemplateSource:
+    with services.engine.connect() as db:
+        stored = get_round(db, round_name)
+        own = sa.select(entry.c.pdb_id, entry.c.same_as).join(target, TARGET_ENTRY).where(entry.c.round == round_name)
+        entries = db.execute(own).all()
+    own_ids = frozenset(row.pdb_id for row in entries if row.pdb_id)
+    twins = frozenset(name for row in entries for name in row.same_as)
+    wwpdb = services.at_archive(stored.archive).settings.wwpdb
+    where = wwpdb.archive_url, services.settings.home / "cache", wwpdb.timeout_seconds, wwpdb.rcsb_url
+    return TemplateSource(*where, stored.is_offline, stored.template_cutoff, own_ids, twins)
+
+
+def set_template_source(services: Services, round_name: str, archive: str, is_offline: bool) -> None:
+    """An offline round stays so."""
+    values = {"archive": archive or round_.c.archive, "is_offline": is_offline or round_.c.is_offline}
+    with services.engine.begin() as db:
+        db.execute(sa.update(round_).where(round_.c.name == round_name).values(values))
+
+
+def note_templates(db: sa.Connection, round_name: str, count: int) -> None:
+    """Record how many templates a round has. If they are more than before, its next call asks the baselines again."""
+    has_fewer = round_.c.name == round_name, sa.func.coalesce(round_.c.template_count, 0) < count
+    db.execute(sa.update(round_).where(*has_fewer).values(template_count=count, templates_grew_at=now()))
+
+
+def finished_library(services: Services) -> TemplateLibrary:
+    """Reads what is new. Raises DownloadError while entries are missing."""
+    wwpdb = services.settings.wwpdb
+    released = services.archive.released_ids()  # also tells an unmounted mirror from a bad setting
+    lacking = services.archive.unmirrored()
+    if len(lacking) > 0.01 * len(released):  # a week's new entries, between two runs of rsync, are far fewer
+        raise DownloadError(f"{wwpdb.archive_url} lacks {len(lacking):,} of the entries that its holdings list")
+    cache = services.settings.home / "cache"
+    library = open_library(wwpdb.archive_url, cache, wwpdb.timeout_seconds, _logged, wwpdb.rcsb_url)
+    for warning in library.warnings:
+        log.warning("%s", warning)
+    log.info("The template library has %d entries", len(library.templates))
+    return library
+
+
+def _logged(names: list[str]) -> Iterator[str]:
+    for done, name in enumerate(names):
+        if done % _LOG_EVERY == 0:
+            log.info("Reading new and revised entries: %d of %d", done, len(names))
+        yield name

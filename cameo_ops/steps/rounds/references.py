@@ -1,0 +1,167 @@
+"""Waiting for the release, and giving each target its reference."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime, time, timedelta
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import insert
+
+from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.ids import short_pdb_id
+from cameo_ops.domain.reasons import TargetReason, WorkerReason
+from cameo_ops.domain.rounds import RoundKind
+from cameo_ops.domain.weeks import WEEK, week_start
+from cameo_ops.reports.mails.faults import REFERENCE
+from cameo_ops.settings import References, Week
+from cameo_ops.steps.services import Services, Wait, now
+from cameo_ops.steps.workers.faults import OURS, tell_operator
+from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.store import queries
+from cameo_ops.store.database import storable
+from cameo_ops.store.embargo import IS_DISCLOSED
+from cameo_ops.store.files import DamagedFileError
+from cameo_ops.store.queries import Row
+from cameo_ops.store.tables import call, entry, reference, round_, target
+from cameo_ops.wwpdb.download import DownloadError
+
+if TYPE_CHECKING:
+    from cameo_ops.wwpdb.entries import Deposit
+
+log = logging.getLogger(__name__)
+
+PASSING = (TargetReason.NOT_RELEASED, TargetReason.DOWNLOAD_FAILED, *WorkerReason)
+MAY_YET_COME = target.c.reference.is_(None) & (target.c.reason.is_(None) | target.c.reason.in_(PASSING))
+
+
+def release_wait(services: Services, round_name: str) -> Wait:
+    """The release is out when half of the announced entries are: one early or postponed entry decides nothing."""
+    with services.engine.connect() as db:
+        stored = queries.get_round(db, round_name)
+        if stored.kind != RoundKind.LIVE:
+            return Wait(True, "The round's structures are known already")
+        if not db.scalar(sa.select(sa.exists().where(target.c.round == round_name, MAY_YET_COME))):
+            return Wait(True, "No target waits for its structure")
+        announced = set(db.scalars(sa.select(entry.c.pdb_id).where(entry.c.round == round_name)))
+    closes_at = Week(**stored.settings["week"]).moments(stored.week).closes_at
+    is_overdue = now() > closes_at + timedelta(hours=services.settings.week.release_wait_hours)
+    try:
+        released = announced & services.archive.released_ids()
+    except DownloadError as error:
+        return Wait(is_overdue, f"wwPDB cannot be read: {error}")
+    note = f"{len(released)} of {len(announced)} announced entries are released"
+    return Wait(is_overdue or 2 * len(released) >= len(announced), note)
+
+
+def rounds_awaiting_references(services: Services) -> list[str]:
+    with services.engine.connect() as db:
+        closed = sa.select(call.c.round).where(IS_DISCLOSED)
+        waiting = sa.select(target.c.round).where(MAY_YET_COME, target.c.round.in_(closed))
+        return list(db.scalars(waiting.distinct().order_by(target.c.round)))
+
+
+def prepare_references(services: Services, round_name: str) -> None:
+    """A target that is not out yet, or that we fail at, gets that reason, and the daily sweep tries it again."""
+    stored = sa.select(reference.c.file).where(reference.c.round == round_name, reference.c.target == target.c.number)
+    stored = stored.order_by(reference.c.stored_at.desc()).limit(1)
+    blind_until = sa.select(sa.func.least(call.c.closed_at, call.c.closes_at, now()))
+    blind_until = blind_until.where(call.c.round == round_name, call.c.is_blind)
+    with services.engine.connect() as db:
+        stored_round = queries.get_round(db, round_name)
+        services = services.at_archive(stored_round.archive)
+        waiting = db.execute(
+            sa.select(target, entry.c.pdb_id, round_.c.week, round_.c.kind, stored.label("file"))
+            .add_columns(stored.with_only_columns(reference.c.ligand_files).label("ligand_files"))
+            .add_columns(blind_until.label("blind_until"), *queries.POLYMER_COLUMNS)
+            .join(entry, queries.TARGET_ENTRY)
+            .join(round_, round_.c.name == target.c.round)
+            .where(target.c.round == round_name, MAY_YET_COME)
+            .order_by(target.c.number)
+        ).all()
+    with suppress(DownloadError):  # each entry meets it again below, and gets its reason
+        wanted = [row for row in waiting if not row.file]
+        services.archive.prefetch((row.pdb_id for row in wanted), or_obsolete=stored_round.kind == RoundKind.REPLAY)
+    counts: Counter[str] = Counter()
+    with Worker("cameo_ops.steps.workers.scoring_jobs", services.settings.scoring.time_limit_seconds) as worker:
+        for row in waiting:
+            sha256, chains, reason, detail = None, None, None, ""
+            try:
+                sha256, chains = _prepare(services, worker, row)
+            except (InputError, DamagedFileError) as error:
+                reason, detail = error.reason, storable(error.message)
+                if reason and reason in OURS:
+                    tell_operator(services, round_name, REFERENCE, reason, f"{short_pdb_id(row.entry)}: {detail}")
+                log.warning("%s has no reference: %s (%s)", short_pdb_id(row.entry), reason, detail)
+            counts[str(reason or "prepared")] += 1
+            with services.engine.begin() as db:
+                this_target = (target.c.round == round_name) & (target.c.number == row.number) & MAY_YET_COME
+                found = {"reference": sha256, "fewest_chains": chains, "reason": reason, "detail": detail}
+                db.execute(sa.update(target).where(this_target).values(found))
+    log.info("References of round %s: %s", round_name, dict(counts) or "none was owed")
+    if counts[TargetReason.DOWNLOAD_FAILED] > max(1, len(waiting) / 2):
+        raise DownloadError("most references could not be downloaded")  # an outage: worth Airflow's retries
+
+
+def _prepare(services: Services, worker: Worker, row: Row) -> tuple[str, int]:
+    try:
+        is_replay = row.kind == RoundKind.REPLAY  # its entry may have been withdrawn since
+        data = services.files.get(row.file) if row.file else services.archive.fetch(row.pdb_id, or_obsolete=is_replay)
+    except DownloadError as error:
+        raise InputError(str(error), TargetReason.DOWNLOAD_FAILED) from error
+    rules = services.settings.references
+    if data is None:
+        is_given_up = now() > week_start(row.week) + rules.give_up_weeks * WEEK
+        reason = TargetReason.NEVER_RELEASED if is_given_up else TargetReason.NOT_RELEASED
+        raise InputError(f"last looked for on {now():%F}", reason)
+    with services.engine.begin() as db:
+        sha256 = services.files.put(db, data)
+    if len(row.polymer_indices) < len(row.entry_polymers):  # one chain, to be scored against its own copies alone
+        data = worker.call("cut_reference", data, row.entry, queries.target_polymers(row)[0].sequence)
+        with services.engine.begin() as db:
+            sha256 = services.files.put(db, data)
+    ligands = row.ligand_files or []
+    deposit, chains = worker.call("inspect_reference", data, row.entry, list(map(services.files.get, ligands)))
+    with services.engine.begin() as db:
+        if row.file:  # a chain that is cut out keeps the date of its structure, which the file may not state
+            known = sa.select(reference.c.release_date).filter_by(round=row.round, target=row.number, file=row.file)
+            deposit = replace(deposit, release_date=db.scalar(known) or deposit.release_date)
+        store_reference(db, row.round, row.number, sha256, deposit, ligands)
+    if row.week:  # whoever makes a custom round has chosen its structures
+        require_quality(deposit, rules)
+    require_unseen(deposit, row.blind_until)
+    return sha256, chains
+
+
+def require_unseen(deposit: "Deposit", blind_until: datetime | None) -> None:
+    """The PDB releases at 00:00 UTC of the day that it states."""
+    day = deposit.release_date
+    if day and blind_until and datetime.combine(day, time(), UTC) < blind_until:
+        raise InputError(f"released on {day}, deadline {blind_until:%F %R} UTC", TargetReason.RELEASED_EARLY)
+
+
+def require_quality(deposit: "Deposit", rules: References) -> None:
+    if deposit.method and rules.methods and set(rules.methods).isdisjoint(deposit.method.upper().split("; ")):
+        raise InputError(deposit.method, TargetReason.EXCLUDED_METHOD)
+    if (deposit.resolution_angstrom or 0) > rules.max_resolution_angstrom:
+        detail = f"{deposit.resolution_angstrom:g} Å, limit {rules.max_resolution_angstrom:g} Å"
+        raise InputError(detail, TargetReason.LOW_RESOLUTION)
+
+
+def store_reference(
+    db: sa.Connection, round_name: str, number: int, sha256: str, deposit: "Deposit", ligand_files: Sequence[str] = ()
+) -> None:
+    row = {
+        "round": round_name,
+        "target": number,
+        "file": sha256,
+        "ligand_files": list(ligand_files),
+        "release_date": deposit.release_date,
+        "method": deposit.method and storable(deposit.method),
+        "resolution_angstrom": deposit.resolution_angstrom,
+        "stored_at": now(),
+    }
+    db.execute(insert(reference).values(row).on_conflict_do_nothing())

@@ -1,0 +1,213 @@
+"""Noticing that the PDB has revised or obsoleted a target's entry.
+
+It reads wwPDB's two lists, and downloads only the entries that they show to have changed.
+"""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import insert
+
+from cameo_ops.domain.corrections import CorrectionKind
+from cameo_ops.domain.errors import CameoError, InputError
+from cameo_ops.domain.ids import short_pdb_id, target_name
+from cameo_ops.domain.reasons import ScoreReason, TargetReason
+from cameo_ops.domain.weeks import WEEK
+from cameo_ops.reports.mails.troubles import revisions_letter
+from cameo_ops.steps.mailing.outbox import post, send_due_mails
+from cameo_ops.steps.rounds.corrections import find_target, withdraw
+from cameo_ops.steps.rounds.references import require_quality
+from cameo_ops.steps.rounds.replacement import adopt, announced, reference_worker, stored_files
+from cameo_ops.steps.services import Services, now
+from cameo_ops.steps.workers.faults import OURS
+from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.steps.workers.reference_jobs import Candidate
+from cameo_ops.store import queries
+from cameo_ops.store.corrections import OF_TARGET
+from cameo_ops.store.database import storable
+from cameo_ops.store.queries import Row
+from cameo_ops.store.tables import correction, entry, entry_check, reference, round_, target
+from cameo_ops.wwpdb.download import DownloadError
+
+log = logging.getLogger(__name__)
+
+MOST_DOWNLOADS = 500  # from one archive in a day: now and then wwPDB touches thousands of entries at once
+_OBSOLETE = "obsolete"
+_DISQUALIFYING = (ScoreReason.NO_MATCHING_CHAIN, TargetReason.EXCLUDED_METHOD, TargetReason.LOW_RESOLUTION)
+
+_BY_OPERATOR = OF_TARGET & (correction.c.kind == CorrectionKind.REFERENCE_REPLACED) & ~correction.c.is_automatic
+_CHECKED = (entry_check.c.round == target.c.round) & (entry_check.c.target == target.c.number)
+# A custom round is frozen: its maker has chosen the structures.
+_WATCHED = (
+    sa.select(target, entry.c.pdb_id, entry.c.ligands, *queries.POLYMER_COLUMNS, round_.c.archive)
+    .add_columns(reference.c.stored_at, reference.c.release_date, entry_check.c.version)
+    .select_from(target)
+    .join(entry, queries.TARGET_ENTRY)
+    .join(round_, round_.c.name == target.c.round)
+    .join(reference, queries.TARGET_REFERENCE)
+    .outerjoin(entry_check, _CHECKED)
+    .where(round_.c.week.is_not(None), ~round_.c.is_offline)
+    .order_by(round_.c.week.desc(), target.c.round, target.c.number)
+)
+
+
+def follow_revisions(services: Services) -> None:
+    """Replace the references of revised entries, withdraw the targets of obsolete ones, and tell the operator.
+
+    Each change in the archive is acted on once, so whatever the operator decides afterwards stands. The models of a
+    replaced reference are left owed.
+    """
+    by_archive = defaultdict(list)
+    with services.engine.connect() as db:
+        for row in db.execute(_WATCHED):
+            by_archive[row.archive].append(row)
+    outage = None
+    for location, rows in by_archive.items():
+        try:
+            _follow(services.at_archive(location), rows)
+        except DownloadError as error:
+            log.warning("Revisions are left for the next day: %s", error)
+            outage = outage if location else error  # a replay's own mirror may be gone for good
+    _tell_operator(services)
+    if outage:
+        raise outage
+
+
+def _follow(services: Services, rows: Sequence[Row]) -> None:
+    versions, obsolete = services.archive.changes({row.pdb_id for row in rows})
+    changed = []
+    for row in rows:
+        if row.pdb_id in obsolete:
+            if row.version != _OBSOLETE:
+                _obsoleted(services, row, obsolete[row.pdb_id])
+        elif (version := versions.get(row.pdb_id)) and version != row.version and not _is_older(version, row):
+            changed.append(row)
+    due, failures = changed[:MOST_DOWNLOADS], 0
+    for row in due:
+        services.archive.forget(row.pdb_id)
+    with reference_worker(services) as worker:
+        for row in due:
+            try:
+                _revised(services, worker, row, versions[row.pdb_id])
+            except (CameoError, OSError) as error:
+                log.warning("%s is left for the next day: %s", short_pdb_id(row.pdb_id), error)
+                if isinstance(error, DownloadError) and (failures := failures + 1) > max(1, min(10, len(due) / 2)):
+                    raise
+    log.info("Of %d targets, the entries of %d were compared with their references", len(rows), len(due))
+
+
+def _moment(version: str) -> datetime | None:
+    """When wwPDB modified the entry. A mirror's mark is no moment."""
+    with suppress(ValueError):
+        if (moment := datetime.fromisoformat(version)).tzinfo:
+            return moment
+    return None
+
+
+def _is_older(version: str, row: Row) -> bool:
+    """Tell without a download that the reference is of this version. wwPDB modifies days before it publishes."""
+    modified = _moment(version)
+    if row.version or not modified or modified > row.stored_at:
+        return False
+    return bool(modified + WEEK < row.stored_at or (row.release_date and modified.date() <= row.release_date))
+
+
+def _obsoleted(services: Services, row: Row, successors: Sequence[str]) -> None:
+    cause = f"The PDB has made {short_pdb_id(row.pdb_id)} obsolete"
+    cause += f", in favour of {', '.join(map(short_pdb_id, successors[:10]))}." if successors else "."
+    with services.engine.begin() as db:
+        found = find_target(db, target_name(row.round, row.number))
+        if found.is_withdrawn:
+            outcome = "The target was withdrawn already."
+        elif _operators_files(db, row):
+            outcome = "The target stays, with the reference that you gave it."
+        else:
+            withdraw(db, found, cause, is_automatic=True)
+            outcome = "The target is withdrawn."
+        _note(db, row, _OBSOLETE, f"{cause} {outcome}")
+
+
+def _revised(services: Services, worker: Worker, row: Row, version: str) -> None:
+    name = short_pdb_id(row.pdb_id)
+    if (data := services.archive.fetch(row.pdb_id)) is None:
+        raise DownloadError(f"{services.archive.location} lists {name} but has no file of it")
+    with services.engine.connect() as db:
+        stored = stored_files(services, db, row, _from_the_archive(db, row))
+    verdict: Candidate | InputError | None = None
+    try:
+        if not stored or worker.call("is_newer_structure", data, stored[0], name, announced(row)):
+            candidate = worker.call("fit_reference", (data,), name, announced(row), stored)
+            require_quality(candidate.deposit, services.settings.references)
+            verdict = candidate
+    except InputError as error:
+        verdict = error
+    with services.engine.begin() as db:
+        found = find_target(db, target_name(row.round, row.number))
+        if verdict is None:
+            is_awaited = stored and data == stored[0] and row.version and _is_recent(version)
+            if not is_awaited:  # else the list may have come out before the file
+                _note(db, row, version)
+        elif isinstance(verdict, InputError) and verdict.reason in OURS:
+            _note(db, row, row.version or "", f"The PDB has changed {name}, and reading it failed: {verdict}.")
+        else:
+            _note(db, row, version, _act(services, db, found, verdict))
+
+
+def _is_recent(version: str) -> bool:
+    return bool((modified := _moment(version)) and modified + WEEK > now())
+
+
+def _act(services: Services, db: sa.Connection, found: Row, verdict: Candidate | InputError) -> str | None:
+    """Follow a revision, and return what the operator is to read."""
+    cause = f"The PDB has revised {short_pdb_id(found.pdb_id)}"
+    if _operators_files(db, found):
+        return f"{cause}. The reference that you gave the target stays."
+    if isinstance(verdict, Candidate):
+        is_new = adopt(services, db, found, verdict, f"{cause}.", is_automatic=True)
+        return f"{cause}. It is the new reference, and the models are scored again." if is_new else None
+    cause = storable(f"{cause}, and it cannot be the reference: {verdict}", 400) + "."
+    is_reinstated = sa.exists().where(correction.c.kind == CorrectionKind.REINSTATED, OF_TARGET)
+    stays = db.scalar(sa.select(is_reinstated).select_from(target).where(_is(found)))
+    if found.is_withdrawn or stays or verdict.reason not in _DISQUALIFYING:
+        return f"{cause} The target stays as it was."
+    withdraw(db, found, cause, is_automatic=True)
+    return f"{cause} The target is withdrawn."
+
+
+def _is(row: Row) -> sa.ColumnElement[bool]:
+    return (target.c.round == row.round) & (target.c.number == row.number)
+
+
+def _operators_files(db: sa.Connection, row: Row) -> Sequence[str]:
+    return db.scalars(sa.select(correction.c.after).where(_BY_OPERATOR, _is(row))).all()
+
+
+def _from_the_archive(db: sa.Connection, row: Row) -> str | None:
+    """Return the last reference that the operator did not choose."""
+    if not (own := _operators_files(db, row)):
+        return str(row.reference)
+    others = sa.select(reference.c.file).filter_by(round=row.round, target=row.number)
+    return db.scalar(others.where(reference.c.file.not_in(own)).order_by(reference.c.stored_at.desc()).limit(1))
+
+
+def _note(db: sa.Connection, row: Row, version: str, untold: str | None = None) -> None:
+    """Store the version that has been dealt with. What is untold waits here, so that a crash loses no mail."""
+    values = {"version": version} | ({"untold": storable(untold, 1000)} if untold else {})
+    new = insert(entry_check).values(round=row.round, target=row.number, **values)
+    db.execute(new.on_conflict_do_update(index_elements=list(entry_check.primary_key), set_=values))
+
+
+def _tell_operator(services: Services) -> None:
+    with services.engine.begin() as db:
+        is_untold = entry_check.c.untold.is_not(None)
+        rows = db.execute(sa.select(entry_check).where(is_untold).with_for_update()).all()
+        if not rows:
+            return
+        changes = sorted((target_name(row.round, row.target), row.untold, row.version) for row in rows)
+        post(services, revisions_letter(services.settings.smtp.operator, changes))
+        db.execute(sa.update(entry_check).where(is_untold).values(untold=None))
+    send_due_mails(services)

@@ -1,0 +1,95 @@
+"""The built-in predictors as participants."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Literal
+
+import sqlalchemy as sa
+
+from cameo_ops.baselines import BASELINES, Predictor
+from cameo_ops.baselines.quality import CONSERVATION, ESTIMATORS, Estimator
+from cameo_ops.domain.entries import Ligand
+from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.ids import target_name
+from cameo_ops.participants.profile import Profile, Registration
+from cameo_ops.settings import Settings
+from cameo_ops.steps.accounts.servers import add_server, update_profile
+from cameo_ops.steps.replies.intake import receive_files
+from cameo_ops.steps.rounds.library import template_source
+from cameo_ops.steps.rounds.recognition import recognise_round
+from cameo_ops.steps.runners.local_runs import give_up, is_open, read_requests
+from cameo_ops.steps.services import Services
+from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.store import queries
+from cameo_ops.store.tables import server
+from cameo_ops.wwpdb.archive import CorruptFileError
+
+log = logging.getLogger(__name__)
+
+_LOCK = 0xBA5E  # two weeks of a backfill may both find the baselines missing
+
+
+def register_baselines(services: Services) -> None:
+    """Adds the missing ones, and gives the others this release's version. The operator may pause them."""
+    with services.engine.begin() as db:
+        db.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))
+        known = queries.servers_by_name(db)
+        for wanted in _registrations(services.settings):
+            if wanted.name not in known:
+                add_server(services, wanted)
+            elif known[wanted.name].profile["transport"] == "baseline":
+                update_profile(services, known[wanted.name].id, wanted.profile)
+            else:
+                log.warning("The baseline %s does not run, since another server has its name", wanted.name)
+
+
+def _registrations(settings: Settings) -> Iterator[Registration]:
+    for name, method in (BASELINES | ESTIMATORS).items():
+        profile = profile_of(method, transport="baseline")
+        if name == CONSERVATION and settings.quality.conservation_engine == "psiblast":  # part of its method
+            profile = profile.model_copy(update={"method_version": f"{method.version}-psiblast"})
+        task: Literal["structure", "quality"] = "structure" if name in BASELINES else "quality"
+        yield Registration(name=name, owner=settings.smtp.operator, task=task, is_public=True, profile=profile)
+
+
+def profile_of(predictor: Predictor | Estimator, **how: str) -> Profile:
+    facts = {"takes": predictor.takes, "method_version": predictor.version, "confidence": predictor.confidence}
+    return Profile.model_validate(facts | how)
+
+
+def has_active_baseline(services: Services) -> bool:
+    with services.engine.connect() as db:
+        servers = db.execute(queries.current_servers().where(server.c.name.in_(BASELINES))).all()
+    return any(row.profile["transport"] == "baseline" and not row.is_paused for row in servers)
+
+
+def run_baselines(services: Services, round_name: str, request_ids: Sequence[int]) -> None:
+    """A target without a template, or one that crashes the builder, is a miss with its cause."""
+    if not any(is_open(services, request_id) for request_id in request_ids):
+        return  # so that a task which fails on the templates ends with its call
+    with suppress(InputError):  # there are no templates, which shows below
+        recognise_round(services, round_name)  # for a run that was started in Airflow
+    source = template_source(services, round_name)
+    with Worker("cameo_ops.steps.workers.baseline_jobs", services.settings.scoring.time_limit_seconds) as worker:
+        try:
+            log.info("The baselines see %d templates", worker.call("count_templates", source, has_limit=False))
+        except InputError as error:
+            log.warning("The baselines cannot run: %s", error)
+            give_up(services, request_ids, f"there are no templates: {error}")
+            return
+        for asked in read_requests(services, request_ids):
+            if not is_open(services, asked.id):
+                continue
+            sequences = [polymer.sequence for polymer in queries.target_polymers(asked)]
+            ligands = [Ligand(**ligand) for ligand in asked.ligands if "ligand" in BASELINES[asked.name].takes]
+            try:
+                prediction = worker.call("predict", source, asked.name, sequences, ligands)
+                files, note = (prediction.files, prediction.note) if prediction else ({}, "no template was found")
+            except CorruptFileError as error:  # a model from the next template would stay, and be the worse for it
+                give_up(services, [asked.id], f"a template's file is damaged: {error}")
+                continue
+            except InputError as error:
+                files, note = {}, f"the builder failed: {error}"
+            receive_files(services, asked.id, files, "baseline", note)
+            log.info("%s, %s: %s", target_name(round_name, asked.target), asked.name, note)

@@ -1,0 +1,91 @@
+"""Whose fault a crash or a time-out is, and what follows from one.
+
+Ours is tried again and is no miss. That of a participant's file is a miss, or breaking the scorer would pay.
+"""
+
+import logging
+import time
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import Any
+
+from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.ids import target_name
+from cameo_ops.domain.reasons import Reason, WorkerReason
+from cameo_ops.domain.weeks import WEEK, week_of
+from cameo_ops.reports.mails.faults import QUALITY, fault_letter
+from cameo_ops.steps.mailing.outbox import post
+from cameo_ops.steps.runners.local_runs import give_up
+from cameo_ops.steps.services import Services, now
+from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.store.files import DamagedFileError
+from cameo_ops.store.queries import Row
+
+log = logging.getLogger(__name__)
+
+OURS = frozenset(WorkerReason)
+
+_PATIENCE = 5  # a file may take this many times as long as the control, even if that is past the limit
+
+
+def controlled(worker: Worker, control: Callable[[], object], blame: Reason) -> Callable[..., Any]:
+    """`worker.call`, with a second try after a crash or a time-out, if the worker passes a control in between.
+
+    `control` does the same work on a sound file. Only a failure before and after its success has the reason `blame`.
+    """
+
+    def call(function: str, *arguments: Any) -> Any:
+        try:
+            return worker.call(function, *arguments)
+        except InputError as error:
+            if error.reason not in OURS:
+                raise
+            seconds = _time_control(control, error)
+        try:
+            return worker.call(function, *arguments, least_seconds=_PATIENCE * seconds)
+        except InputError as error:
+            if error.reason not in OURS:
+                raise
+            raise InputError(f"{error.reason}: {error.message}", blame) from None
+
+    return call
+
+
+def call_unless_refused(worker: Worker, function: str, *arguments: Any) -> None:
+    """Run a control that the job may well refuse, which shows it at work no less. Raises only for a failure."""
+    try:
+        worker.call(function, *arguments)
+    except InputError as error:
+        if error.reason in OURS:
+            raise
+
+
+def _time_control(control: Callable[[], object], failure: InputError) -> float:
+    started = time.monotonic()
+    try:
+        control()
+    except InputError as error:
+        raise InputError(f"{failure.message}; the control failed too: {error.message}", failure.reason) from None
+    return time.monotonic() - started
+
+
+def retry_at(services: Services, failures: int) -> datetime:
+    """When to try again what we have failed at so often in a row. A try may cost a time limit, so pauses grow fast."""
+    pause = timedelta(seconds=services.settings.dispatch.retry_seconds) * 4 ** min(failures - 1, 10)
+    return now() + min(pause, WEEK)
+
+
+def tell_operator(services: Services, round_name: str, work: str, reason: str, case: str) -> None:
+    """Write a mail about the first `case` of a reason, and about one more in each week that has any."""
+    log.warning("The %s failed (%s): %s", work, reason, case)
+    try:
+        post(services, fault_letter(services.settings.smtp.operator, round_name, work, reason, case, week_of(now())))
+    except Exception:  # it must not cost the verdict
+        log.exception("The mail to the operator could not be written")
+
+
+def give_up_damaged(services: Services, asked: Row, error: DamagedFileError) -> None:
+    """Leave a request for estimates unsent, which is no miss, since our copy of its model is damaged."""
+    case = f"{target_name(asked.round, asked.target)}, model {asked.judged_model}: {error.message}"
+    tell_operator(services, asked.round, QUALITY, error.reason, case)
+    give_up(services, [asked.id], error.message)

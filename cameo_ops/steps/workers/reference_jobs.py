@@ -1,0 +1,160 @@
+"""What the child process does with a file that is to replace a reference. No database here."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import gemmi
+import numpy as np
+
+from cameo_ops.domain.entries import Polymer, PolymerType
+from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.ligands import ADDITIVES
+from cameo_ops.domain.reasons import ScoreReason
+from cameo_ops.inhouse.reading import as_mmcif, with_standard_names
+from cameo_ops.scoring import Reference
+from cameo_ops.scoring.matching import alignment
+from cameo_ops.steps.workers.scoring_jobs import Files, inspect_reference, prepared_reference
+from cameo_ops.structure.arrays import Floats
+from cameo_ops.structure.parsing import parse_mmcif
+from cameo_ops.wwpdb.archive import MMCIF_START
+from cameo_ops.wwpdb.chains import copies_of
+from cameo_ops.wwpdb.compression import unpack
+from cameo_ops.wwpdb.entries import Deposit, read_structure
+
+_LEAST_FIT = 0.9  # of a chain's residues are in its sequence, as in a custom round
+_CONTACT, _UNMOVED = 6.0, 1.0  # Å
+_SAMPLED_ATOMS = 200
+
+
+@dataclass(frozen=True)
+class Announced:
+    """What the servers were asked about."""
+
+    polymers: Sequence[Polymer]
+    components: Sequence[str]
+    is_one_chain: bool  # of an entry that has others
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A file that can be the target's reference."""
+
+    files: Files
+    deposit: Deposit
+    fewest_chains: int
+
+
+def fit_reference(given: Files, name: str, announced: Announced, former: Files | None) -> Candidate:
+    """Prepare a file as the target's first reference was.
+
+    Raises InputError, with the reason `no_matching_chain` if it is a structure of something else.
+    """
+    data = _cut(given[0], name, announced)
+    before = prepared_reference(former) if former else None
+    try:
+        deposit, fewest_chains = inspect_reference(data, name, given[1:])
+    except InputError as error:  # it names the file's temporary copy
+        raise InputError(re.sub(r"^reference\b", lambda _: name, error.without_reason), error.reason) from None
+    prepared, ligands = prepared_reference((data, *given[1:])), given[1:]
+    _require_same_polymers(name, prepared, deposit, announced.polymers, before)
+    if ligands:
+        _require_bound(name, prepared)
+    elif before and former and former[1:] and not _has_own_ligands(deposit, announced):
+        if not _is_unmoved(before, prepared):
+            raise InputError(f"{name} is in another frame than the target's SDF ligands; give new ones with --ligand")
+        ligands = former[1:]
+    return Candidate((data, *ligands), deposit, fewest_chains)
+
+
+def is_newer_structure(revised: bytes, stored: bytes, name: str, announced: Announced) -> bool:
+    """Tell whether a PDB entry has changed in what is scored. Most revisions only add a citation."""
+    if _revisions(revised) < _revisions(stored):  # an old mirror
+        return False
+    return _scored_part(_cut(revised, name, announced), name) != _scored_part(stored, name)
+
+
+def _cut(given: bytes, name: str, announced: Announced) -> bytes:
+    data = with_standard_names(unpack(given, name))
+    if not announced.is_one_chain:
+        return data
+    read_structure(data, name)  # refuses what is no structure
+    if b"pdbx_seq_one_letter_code_can" not in data:
+        data = as_mmcif(data, name)
+    return copies_of(announced.polymers[0].sequence, data, name)
+
+
+def _revisions(data: bytes) -> int:
+    try:
+        block = parse_mmcif(data)[0] if MMCIF_START.match(data) else gemmi.cif.Block("pdb")
+    except (RuntimeError, ValueError, IndexError) as error:
+        raise InputError(f"not a readable mmCIF file ({error})", ScoreReason.UNREADABLE_FILE) from error
+    return len(block.find_values("_pdbx_audit_revision_history.revision_date"))
+
+
+def _scored_part(data: bytes, name: str) -> tuple[str, float]:
+    structure = read_structure(data, name)
+    groups = gemmi.MmcifOutputGroups(False, atoms=True, entity_poly_seq=True, assembly=True, conn=True, exptl=True)
+    return structure.make_mmcif_block(groups).as_string(), structure.resolution
+
+
+def _chains(reference: Reference) -> dict[str, alignment.Sequence]:
+    return {
+        assembly.polymers.chain_names[chain]: alignment.Sequence.of(
+            assembly.polymers, chain, assembly.polymers.residues_of(chain)
+        )
+        for assembly in reversed(reference.assemblies)
+        for chain in map(assembly.sources.index, dict.fromkeys(assembly.sources))
+    }
+
+
+def _fits(chain: alignment.Sequence, sequence: alignment.Sequence) -> bool:
+    known = len(chain) - chain.letters.count("N" if chain.nucleic else "X")
+    identical = alignment.pair_residues(chain, sequence, by_number=False).identical
+    return chain.nucleic == sequence.nucleic and identical >= _LEAST_FIT * max(known, 1)
+
+
+def _require_same_polymers(
+    name: str, prepared: Reference, deposit: Deposit, polymers: Sequence[Polymer], before: Reference | None
+) -> None:
+    """Every chain is the target's, and no polymer is lacking. What the former reference got away with is allowed."""
+    chains, former = _chains(prepared), list(_chains(before).values()) if before else []
+    sequences = [
+        alignment.Sequence.numbered_from_one(polymer.sequence, polymer.type in (PolymerType.DNA, PolymerType.RNA))
+        for polymer in polymers
+    ]
+    for label, chain in chains.items():
+        if not any(_fits(chain, sequence) for sequence in (*sequences, *former)):
+            cause = f"chain {label} has none of the target's sequences"
+            raise InputError(f"{name} is not a structure of this target: {cause}", ScoreReason.NO_MATCHING_CHAIN)
+    declared = {polymer.sequence for polymer in deposit.entry.polymers}
+    for number, sequence in enumerate(sequences, 1):
+        is_expected = any(_fits(chain, sequence) for chain in former) if before else sequence.letters not in declared
+        if is_expected and not any(_fits(chain, sequence) for chain in chains.values()):
+            cause = f"it has no chain of the target's sequence {number}"
+            raise InputError(f"{name} is not a structure of this target: {cause}", ScoreReason.NO_MATCHING_CHAIN)
+
+
+def _has_own_ligands(deposit: Deposit, announced: Announced) -> bool:
+    return {*announced.components} - {*ADDITIVES} <= {ligand.component_id for ligand in deposit.entry.ligands}
+
+
+def _deposited(reference: Reference) -> Floats:
+    return reference.assemblies[0].contents.receptor.xyz
+
+
+def _distances(atoms: Floats, others: Floats) -> Floats:
+    """For each atom, the distance to the nearest of the others."""
+    return np.array([np.linalg.norm(others - atom, axis=1).min() for atom in atoms])
+
+
+def _is_unmoved(before: Reference, after: Reference) -> bool:
+    atoms = _deposited(before)
+    sample = atoms[:: max(1, len(atoms) // _SAMPLED_ATOMS)]
+    return bool(np.median(_distances(sample, _deposited(after))) < _UNMOVED)
+
+
+def _require_bound(name: str, prepared: Reference) -> None:
+    for ligand in prepared.assemblies[0].contents.ligands:
+        if _distances(ligand.xyz, _deposited(prepared)).min() > _CONTACT:
+            raise InputError(f"--ligand: {ligand.name} does not touch {name}, so it is in another frame")

@@ -1,0 +1,57 @@
+"""Lists of PDB chains, as PISCES writes them or people type them."""
+
+import re
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.ids import long_pdb_id, short_pdb_id
+from cameo_ops.structure.atoms import read_atoms
+from cameo_ops.structure.cleaning import clean_polymers
+from cameo_ops.structure.files import open_structure
+from cameo_ops.structure.polymers import Polymers
+from cameo_ops.wwpdb.archive import Archive
+
+# The chain is joined to the id, or is a short second column.
+_ROW = re.compile(
+    r"""["']?(pdb_[0-9a-z]{8}|[1-9][0-9a-z]{3})(?:[_.:]?(\w{1,4})|["']?[\s,;]+["']?([a-z]\w?|\d))?(?=["'\s,;]|$)""",
+    re.IGNORECASE | re.ASCII,
+)
+
+
+def read_chain_list(path: Path) -> list[tuple[str, str | None]]:
+    """Long ids, each with the author's name of the chain if one is given. Lines above the first are headings."""
+    try:
+        lines = path.read_text("utf-8-sig").splitlines()
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', 'it is not UTF-8 text')}") from None
+    chains: dict[tuple[str, str | None], None] = {}
+    for number, line in enumerate(lines, start=1):
+        if row := _ROW.match(line.strip()):
+            chains[long_pdb_id(row[1]), row[2] or row[3]] = None
+        elif chains and line.strip(' \t,;"') and not line.lstrip().startswith("#"):
+            raise InputError(f"{path}, line {number}: {line.strip()[:30]!r} is not a chain such as 1abcA")
+    if not chains:
+        raise InputError(f"{path}: no line begins with a chain such as 1abcA")
+    return list(chains)
+
+
+def listed_chain(archive: Archive, pdb_id: str, chain: str | None) -> tuple[str, Polymers]:
+    """Its name, such as 1ABC_A, and its cleaned residues. With no `chain`, the entry's first protein."""
+    short = short_pdb_id(pdb_id)
+    if (data := archive.fetch(pdb_id)) is None:
+        raise InputError(f"{short}: {archive.location} does not have it")
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, short)).write_bytes(data)
+        file = open_structure(path)
+    authors = {span.subchain_id(): one.name for one in file.structure[0] for span in one.subchains()}
+    polymers, _ = clean_polymers(short, read_atoms(file))
+    proteins = np.flatnonzero(~polymers.chain_is_nucleic).tolist()[::-1]
+    by_author = {authors[polymers.chain_names[index]]: index for index in proteins}
+    if chain is None:
+        chain = authors[polymers.chain_names[proteins[-1]]] if proteins else ""
+    if chain not in by_author and (chain := chain.upper()) not in by_author:
+        raise InputError(f"{short}: it has no protein chain {chain}".strip())
+    return f"{short}_{chain}", polymers.copy_chains([by_author[chain]], [chain])

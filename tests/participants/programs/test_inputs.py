@@ -1,0 +1,95 @@
+"""The expected files follow the makers' own pages: AlphaFold 3's docs/input.md, Boltz's docs/prediction.md, and the
+examples and readers of Chai and ColabFold.
+"""
+
+import json
+
+import yaml
+
+from cameo_ops.domain.entries import Ligand, Polymer, PolymerType
+from cameo_ops.participants.profile import OptIn
+from cameo_ops.participants.programs import inputs
+from cameo_ops.participants.requests.query import make_query
+
+POLYMERS = [
+    Polymer("PVLSC", PolymerType.PEPTIDE, "(HY3)VLSC"),
+    Polymer("GACC", PolymerType.DNA, "(6OG)(DA)(DC)(DC)"),
+    Polymer("AGCU", PolymerType.RNA),
+]
+LIGANDS = [Ligand("A1ABC", smiles=r"C/C=C\C#N"), Ligand("MG", "InChI=1S/Mg/q+2"), Ligand("ATP")]
+QUERY = make_query("week_1", POLYMERS, LIGANDS, tuple(OptIn)).with_copies([2, 1, 1], [1, 2, 1])
+
+
+def test_alphafold3():
+    assert json.loads(inputs.alphafold3(QUERY)) == {
+        "name": "week_1",
+        "modelSeeds": [1],
+        "sequences": [
+            {
+                "protein": {
+                    "id": ["A", "B"],
+                    "sequence": "PVLSC",
+                    "modifications": [{"ptmType": "HY3", "ptmPosition": 1}],
+                }
+            },
+            {
+                "dna": {
+                    "id": ["C"],
+                    "sequence": "GACC",
+                    "modifications": [{"modificationType": "6OG", "basePosition": 1}],
+                }
+            },
+            {"rna": {"id": ["D"], "sequence": "AGCU"}},
+            {"ligand": {"id": ["E"], "smiles": r"C/C=C\C#N"}},
+            {"ligand": {"id": ["F", "G"], "ccdCodes": ["MG"]}},
+            {"ligand": {"id": ["H"], "ccdCodes": ["ATP"]}},
+        ],
+        "dialect": "alphafold3",
+        "version": 1,
+    }
+
+
+def test_boltz():
+    assert yaml.safe_load(inputs.boltz(QUERY)) == yaml.safe_load(r"""
+        version: 1
+        sequences:
+          - protein: {id: [A, B], sequence: PVLSC, modifications: [{position: 1, ccd: HY3}]}
+          - dna: {id: [C], sequence: GACC, modifications: [{position: 1, ccd: 6OG}]}
+          - rna: {id: [D], sequence: AGCU}
+          - ligand: {id: [E], smiles: 'C/C=C\C#N'}
+          - ligand: {id: [F, G], ccd: MG}
+          - ligand: {id: [H], ccd: ATP}
+    """)
+
+
+def test_names_that_yaml_reads_as_numbers_or_booleans_stay_text():
+    query = make_query("big", POLYMERS[:1], [Ligand("NO"), Ligand("017")], tuple(OptIn)).with_copies([800], [1, 1])
+    chain, first, second = yaml.safe_load(inputs.boltz(query))["sequences"]
+    assert (first["ligand"]["ccd"], second["ligand"]["ccd"]) == ("NO", "017")
+    assert len({name for name in chain["protein"]["id"] if name.isupper()}) == 800
+
+
+def test_chai():
+    assert inputs.chai(QUERY).split() == [
+        *(">protein|name=A", "(HY3)VLSC", ">protein|name=B", "(HY3)VLSC", ">dna|name=C", "(6OG)ACC"),
+        *(
+            ">rna|name=D",
+            "AGCU",
+            ">ligand|name=E",
+            r"C/C=C\C#N",
+            ">ligand|name=F",
+            "[Mg+2]",
+            ">ligand|name=G",
+            "[Mg+2]",
+        ),
+    ]
+
+
+def test_colabfold_holds_only_proteins():
+    assert inputs.colabfold(QUERY) is None
+    assert inputs.colabfold(QUERY.with_copies([2, 0, 0], [1, 1, 1])) == ">week_1\nPVLSC:PVLSC\n"
+
+
+def test_fasta_has_brackets_only_for_whoever_takes_them():
+    assert inputs.fasta(make_query("T", POLYMERS[:2], LIGANDS, ["protein"])) == ">T_1 peptide\nPVLSC\n>T_2 dna\nGACC\n"
+    assert inputs.fasta(make_query("T", POLYMERS[:1], [], ["noncanonical"])) == ">T_1 peptide\n(HY3)VLSC\n"

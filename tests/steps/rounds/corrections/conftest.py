@@ -1,0 +1,55 @@
+"""A blind week with three servers."""
+
+from datetime import timedelta
+
+import pytest
+
+from cameo_ops.participants.profile import Profile, Registration
+from cameo_ops.steps.accounts.servers import add_server
+from cameo_ops.steps.calls import opening
+from cameo_ops.steps.evaluation.aggregation import aggregate
+from cameo_ops.steps.evaluation.estimates import judge_estimates
+from cameo_ops.steps.rounds.prerelease import store_prerelease
+from cameo_ops.steps.rounds.targets import select_targets
+from tests.support.corrections import ENTRIES, NAME, SHIFTS, WEEK, answer_all, chain_a, written
+from tests.support.peers import dead_url
+from tests.support.rounds import changed, close_and_score, hours_into
+from tests.support.wwpdb import StandIn, demo_file, prerelease_files
+
+
+@pytest.fixture
+def wwpdb(clock):
+    with StandIn() as stand_in:
+        stand_in.release({"1zz1": demo_file("1ceq")}, WEEK - timedelta(days=3))
+        stand_in.announce(prerelease_files({pdb_id: demo_file(name) for pdb_id, name in ENTRIES.items()}))
+        yield stand_in
+
+
+@pytest.fixture
+def selected(services, wwpdb):
+    """The week has its two targets, and no call yet."""
+    live = changed(services, wwpdb=wwpdb.settings, week={"opens_hours": 0, "closes_hours": hours_into(WEEK) + 30})
+    for name in SHIFTS:
+        profile = Profile(
+            url=f"{dead_url()}/{name}",
+            method_version=f"{name}-1",
+            confidence="plddt-100",
+            extra_parameters={"key": f"secret-of-{name}"},
+        )
+        owner = f"{name.lower()}-lab@example.test"
+        add_server(live, Registration(name=name, owner=owner, is_public=name != "Skunkworks", profile=profile))
+    store_prerelease(live, NAME)
+    select_targets(live, NAME)
+    return live
+
+
+@pytest.fixture
+def week(selected, wwpdb, tmp_path):
+    """The week is sealed, scored and ranked. Each reference is the model of the server Exact."""
+    opening.open_call(selected, NAME)
+    answer_all(selected, NAME, list(ENTRIES.values()))
+    wwpdb.release({pdb_id: written(tmp_path / f"{pdb_id}.pdb", chain_a(name)) for pdb_id, name in ENTRIES.items()})
+    close_and_score(selected, NAME)
+    judge_estimates(selected, NAME)
+    aggregate(selected)
+    return selected

@@ -1,0 +1,309 @@
+"""Withdrawing a target, and replacing its reference."""
+
+import csv
+import gzip
+import json
+
+import gemmi
+import pytest
+from rdkit import Chem
+
+from cameo_ops.domain.errors import InputError
+from cameo_ops.steps.calls import closing, dispatch, opening
+from cameo_ops.steps.evaluation import scoring
+from cameo_ops.steps.evaluation.aggregation import aggregate
+from cameo_ops.steps.mailing import notices
+from cameo_ops.steps.mailing.outbox import send_due_mails
+from cameo_ops.steps.replies import intake
+from cameo_ops.steps.rounds import references
+from cameo_ops.steps.rounds.corrections import reinstate_target, withdraw_target
+from cameo_ops.steps.rounds.custom import create_custom_round
+from cameo_ops.steps.rounds.replacement import replace_reference
+from cameo_ops.steps.rounds.revisions import follow_revisions
+from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.store import tables
+from tests.support.corrections import (
+    FIRST,
+    NAME,
+    PROTEASE,
+    SECOND,
+    WEEK,
+    chain_a,
+    perfect_servers,
+    unpacked,
+    written,
+)
+from tests.support.estimates import shifted
+from tests.support.peers import WebServer, part, reply
+from tests.support.rounds import (
+    CYTOCHROME,
+    ROUND,
+    WITH_PEPTIDE,
+    answer,
+    atoms_only,
+    cameo,
+    changed,
+    close_and_score,
+    json_lines,
+    open_round,
+    register,
+    request_of,
+    rows,
+    snapshot,
+    structure,
+)
+from tests.support.site import client_for, words
+from tests.support.wwpdb import demo_file, prerelease_files, write_mirror
+
+REASON = "=Wrong <b>register</b> in 'A'"
+TARGET = f"{ROUND}_00000001"
+
+
+def protease_with_peptide():
+    return gemmi.read_structure(str(demo_file(WITH_PEPTIDE))).make_pdb_string().encode()
+
+
+def test_a_withdrawal_is_recorded_shown_and_undone(week, tmp_path):
+    with client_for(week) as client:
+        seal, ranking = client.get(f"/seals/{NAME}/1").content, client.get("/api/v1/rankings").json()
+        cameo("round", "withdraw", FIRST, "--reason", REASON)
+        assert "already" in cameo("round", "withdraw", FIRST, "--reason", REASON).stdout
+        assert [line["asked"] for line in ranking] == [2, 2]
+        assert [line["asked"] for line in client.get("/api/v1/rankings").json()] == [1, 1]
+
+        for path in ("/rounds", f"/rounds/{NAME}", f"/targets/{FIRST}"):
+            page = client.get(path)
+            assert (REASON in words(page), "<b>register" in page.text) == (True, False), path
+        assert REASON not in words(client.get(f"/targets/{SECOND}"))
+        first, second = client.get(f"/api/v1/rounds/{NAME}").json()
+        assert (first["withdrawn"], first["withdrawal_reason"], second["withdrawn"]) == (True, REASON, False)
+        (correction,) = client.get(f"/api/v1/targets/{FIRST}").json()["corrections"]
+        assert (correction["kind"], correction["by"], correction["reason"]) == ("withdrawn", "operator", REASON)
+        assert client.get("/api/v1/corrections").json() == [correction]
+        archive = unpacked(client.get(f"/downloads/{NAME}.tar"))
+        assert json.loads(archive["manifest.json"])["corrections"] == [correction]
+        targets = csv.DictReader(archive["targets.csv"].decode("utf-8-sig").splitlines())
+        assert [(row["withdrawn"], row["withdrawal_reason"]) for row in targets] == [
+            ("true", f"'{REASON}"),
+            ("false", ""),
+        ]
+        assert (FIRST.encode() in archive["pairs.tsv"], SECOND.encode() in archive["pairs.tsv"]) == (False, True)
+        assert f"withdrawn: {FIRST}: {REASON}" in cameo("status", status=1).stdout
+
+        for name, data in prerelease_files({"9zz1": demo_file(CYTOCHROME)}).items():
+            written(tmp_path / name, data)
+        listed = cameo("targets", tmp_path, "--week", NAME, "--archive", demo_file("1ceq").parent, "--json")
+        assert json_lines(listed)[0]["withdrawn"] == {FIRST: REASON}
+
+        cameo("round", "reinstate", FIRST)
+        assert "nothing changed" in cameo("round", "reinstate", FIRST).stdout
+        assert [found["kind"] for found in client.get("/api/v1/corrections").json()] == ["withdrawn", "reinstated"]
+        assert (client.get(f"/seals/{NAME}/1").content, client.get("/api/v1/rankings").json()) == (seal, ranking)
+
+
+def test_statistics_and_an_empty_comparison_tell_withdrawn_targets_apart(week):
+    def table(name):
+        return list(csv.DictReader(client.get(f"/statistics?csv={name}").content.decode("utf-8-sig").splitlines()))
+
+    withdraw_target(week, FIRST, REASON)
+    with client_for(week) as client:
+        (line,) = table("rounds")
+        assert [line[key] for key in ("entries", "targets", "references", "withdrawn")] == ["2", "1", "1", "1"]
+        for name in ("categories", "states", "methods"):
+            assert [line["targets"] for line in table(name)] == ["1"]
+    withdraw_target(week, SECOND, REASON)
+    assert "Every target there is withdrawn" in cameo("compare", "--round", NAME).stdout
+
+
+def test_bad_input_changes_nothing(services):
+    open_round(services, [CYTOCHROME], ["one"])
+    before = snapshot(services)
+    for name, reason, cause in [
+        ("1lfm", "Twinned", "not a target's name"),
+        ("other_00000001", "Twinned", "no round named"),
+        (f"{ROUND}_00000002", "Twinned", "has no target 2"),
+        (TARGET, " \n", "say why"),
+        (TARGET, "x" * 501, "may have 500"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            withdraw_target(services, name, reason)
+    assert snapshot(services) == before
+
+
+def test_a_withdrawn_target_is_not_sent_until_it_is_reinstated(selected):
+    with WebServer() as peer:
+        register(selected, "listening", peer.url)
+        withdraw_target(selected, FIRST, "Before the call")
+        opening.open_call(selected, NAME)
+        withdraw_target(selected, SECOND, "During the call")
+        dispatch.send_due_requests(selected)
+        assert peer.requests == []
+        assert {(row.state, row.reason) for row in rows(selected, tables.request)} == {("skipped", "withdrawn")}
+
+        reinstate_target(selected, FIRST)
+        dispatch.send_due_requests(selected)
+        assert [fields["title"] for fields in peer.requests] == [[f"{FIRST}_full_4"]]
+
+
+def test_a_late_reinstatement_makes_no_miss(selected, clock):
+    opening.open_call(selected, NAME)
+    withdraw_target(selected, FIRST, "In doubt")
+    clock.advance(hours=20)
+    reinstate_target(selected, FIRST)
+    assert {(row.state, row.reason) for row in rows(selected, tables.request, target=1)} == {("skipped", "not_sent")}
+
+
+def test_nobody_is_reminded_of_a_withdrawn_target_or_told_of_its_refused_model(selected, clock, mailbox):
+    with WebServer() as peer:
+        register(selected, "silent", peer.url)
+        opening.open_call(selected, NAME)
+        dispatch.send_due_requests(selected)
+    for name in (FIRST, SECOND):
+        withdraw_target(selected, name, "Retracted")
+    intake.receive(selected, request_of(selected, "Exact").id, reply(("model_1.pdb", b"ATOM  ")).as_bytes(), "smtp")
+    intake.check_call(selected, *rows(selected, tables.call))
+    clock.advance(hours=20)
+    notices.mail_reminders(selected)
+    assert rows(selected, tables.outbox) == []
+
+    reinstate_target(selected, FIRST)
+    notices.mail_reminders(selected)
+    send_due_mails(selected)
+    assert mailbox.find("silent@example.test", "Reminder")
+
+
+def test_no_alert_is_about_a_withdrawn_target(week, mailbox):
+    withdraw_target(week, FIRST, "Retracted")
+    aggregate(week)
+    notices.mail_alerts(changed(week, alerts={"margin": 0.01}), NAME)
+    alert = part(mailbox.find("skunkworks-lab@example.test", "Performance alert"))
+    assert (FIRST in alert, SECOND in alert) == (False, True)
+
+
+def test_a_replaced_reference_is_scored_against_and_stays(week, wwpdb, tmp_path):
+    (call,) = rows(week, tables.call)
+    (before, _), judged = rows(week, tables.target), rows(week, tables.judgement)
+    corrected = written(tmp_path / "corrected.pdb.gz", gzip.compress(chain_a(CYTOCHROME, 3)))
+    assert perfect_servers(week, FIRST) == {"Exact"}
+
+    assert "3 models were scored" in cameo("round", "replace-reference", FIRST, corrected).stdout
+    assert (perfect_servers(week, FIRST), perfect_servers(week, SECOND)) == ({"Hinged"}, {"Exact"})
+    current = {row.id for row in rows(week, tables.evaluation, is_current=True)}
+    assert {row.evaluation for row in rows(week, tables.judgement)} == current != {row.evaluation for row in judged}
+    assert len({row.release_date for row in rows(week, tables.reference, target=1)}) == 1
+    (correction,) = rows(week, tables.correction)
+    assert (correction.before, week.files.get(correction.after)) == (before.reference, chain_a(CYTOCHROME, 3))
+
+    assert "already" in cameo("round", "replace-reference", FIRST, corrected).stdout
+    close_and_score(week, NAME)
+    follow_revisions(week)
+    assert (perfect_servers(week, FIRST), rows(week, tables.correction)) == ({"Hinged"}, [correction])
+    assert (rows(week, tables.call), rows(week, tables.outbox)) == ([call], [])
+
+
+def test_a_file_that_is_not_of_the_target_is_refused(services, tmp_path):
+    open_round(services, [WITH_PEPTIDE], ["one"])
+    references.prepare_references(services, ROUND)
+    both, before = protease_with_peptide(), snapshot(services)
+    stranger = b"".join(line[:21] + b"Z" + line[22:] for line in chain_a(CYTOCHROME).splitlines(True))
+    for data, cause in [
+        (structure("1f0t"), "chain A has none of the target's sequences"),  # a related protease
+        (atoms_only(both, lambda line: line[21:22] == b"U"), "no chain of the target's sequence 2"),
+        (atoms_only(both, bool) + stranger, "chain Z has none"),
+        (b"", "empty"),
+        (b"Dear operator,", "wrong.pdb: no atoms"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            replace_reference(services, TARGET, written(tmp_path / "wrong.pdb", data))
+    for path in (tmp_path, tmp_path / "absent.pdb"):
+        with pytest.raises(InputError, match=path.name):
+            replace_reference(services, TARGET, path)
+    assert snapshot(services) == before
+
+
+def test_no_reference_is_given_that_would_spoil_blindness(selected, wwpdb, tmp_path):
+    corrected = written(tmp_path / "corrected.pdb", chain_a(CYTOCHROME))
+    for _ in ("before the call", "while it is open"):
+        with pytest.raises(InputError, match="still blind"):
+            replace_reference(selected, FIRST, corrected)
+        opening.open_call(selected, NAME)
+    wwpdb.release({"9zz1": corrected}, WEEK)
+    close_and_score(selected, NAME)
+    with pytest.raises(InputError, match="before the deadline"):
+        replace_reference(selected, FIRST, corrected)
+    assert replace_reference(selected, SECOND, written(tmp_path / "postponed.pdb", chain_a(PROTEASE)))
+    assert [(bool(row.reference), row.reason) for row in rows(selected, tables.target)] == [
+        (False, "released_early"),
+        (True, None),
+    ]
+
+
+def test_state_and_ligands_follow_and_no_old_score_counts_meanwhile(services, tmp_path):
+    open_round(services, ["1i0z"], ["one"])
+    answer(services, "one", chain_a("1i0z"))
+    close_and_score(services)
+    assert (rows(services, tables.target)[0].fewest_chains > 1, len(rows(services, tables.ligand)) > 0) == (True, True)
+
+    replace_reference(services, TARGET, written(tmp_path / "monomer.pdb", chain_a("1i0z")))
+    assert rows(services, tables.evaluation, is_current=True) == []
+    close_and_score(services)
+    (scored,) = rows(services, tables.evaluation, is_current=True)
+    assert (rows(services, tables.target)[0].fewest_chains, scored.oligo_lddt > 0.99) == (1, True)
+    assert rows(services, tables.ligand, evaluation=scored.id) == []
+
+
+def test_a_score_that_was_under_way_is_not_stored(services, tmp_path, monkeypatch):
+    open_round(services, [CYTOCHROME], ["one"])
+    answer(services, "one", chain_a(CYTOCHROME))
+    closing.close_call(services, ROUND)
+    references.prepare_references(services, ROUND)
+    call = Worker.call
+
+    def replace_meanwhile(worker, function, *arguments, **options):
+        if function == "score_model":
+            replace_reference(services, TARGET, written(tmp_path / "corrected.pdb", chain_a(CYTOCHROME, 3)))
+        return call(worker, function, *arguments, **options)
+
+    monkeypatch.setattr(Worker, "call", replace_meanwhile)
+    scoring.score_batch(services, ROUND, *scoring.plan_batches(services, ROUND))
+    assert rows(services, tables.evaluation) == []
+
+
+def test_a_single_chain_is_cut_from_its_new_entry(services, tmp_path):
+    templates = str(write_mirror(tmp_path / "mirror", {"1zz1": (demo_file("2pcb"), WEEK)}))
+    create_custom_round(services, ROUND, [demo_file(WITH_PEPTIDE)], policy="single-chain", archive=templates)
+    references.prepare_references(services, ROUND)
+    moved = shifted(protease_with_peptide(), lambda _: 1)
+    assert replace_reference(services, TARGET, written(tmp_path / "moved.pdb", moved))
+    assert rows(services, tables.target)[0].fewest_chains == 1
+
+
+def test_sdf_ligands_stay_only_in_their_own_frame(services, tmp_path):
+    def pose(shift):
+        molecule = Chem.MolFromPDBBlock(
+            "".join(line for line in text.splitlines(True) if line[:6] + line[17:20] == "HETATMCLQ")
+        )
+        for index, place in enumerate(molecule.GetConformer().GetPositions()):
+            molecule.GetConformer().SetAtomPosition(index, (place[0] + shift, *place[1:]))
+        return written(tmp_path / f"pose{shift}.sdf", Chem.MolToMolBlock(molecule).encode() + b"$$$$\n")
+
+    def ligand_files():
+        (stored,) = rows(services, tables.reference, file=rows(services, tables.target)[0].reference)
+        return stored.ligand_files
+
+    text, protein = structure("1cet").decode(), chain_a("1cet")
+    table = written(tmp_path / "table.csv", f"file,sdf\nreceptor.pdb,{pose(0).name}\n".encode())
+    create_custom_round(services, ROUND, [written(tmp_path / "receptor.pdb", protein)], table=table)
+    references.prepare_references(services, ROUND)
+    posed = ligand_files()
+
+    replace_reference(services, TARGET, written(tmp_path / "refined.pdb", chain_a("1cet", 0.2)))
+    assert ligand_files() == posed != []
+    moved = written(tmp_path / "moved.pdb", shifted(protein, lambda _: 200))
+    with pytest.raises(InputError, match="give new ones with --ligand"):
+        replace_reference(services, TARGET, moved)
+    with pytest.raises(InputError, match="does not touch"):
+        replace_reference(services, TARGET, moved, [pose(0)])
+    for shift in (200, 201):
+        assert replace_reference(services, TARGET, moved, [pose(shift)])
+        assert list(map(services.files.get, ligand_files())) == [pose(shift).read_bytes()]
