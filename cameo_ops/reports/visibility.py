@@ -9,11 +9,14 @@ from cameo_ops.domain.errors import NotFoundError
 from cameo_ops.domain.rounds import RoundKind
 from cameo_ops.store.corrections import former_names
 from cameo_ops.store.database import storable
-from cameo_ops.store.queries import ROUND_DAY, Row, current_servers
+from cameo_ops.store.queries import ROUND_DAY, read_servers
+from cameo_ops.store.rows import Round, Server, read_first
 from cameo_ops.store.tables import round_, server
 
 
-class Server(Protocol):
+class Owned(Protocol):
+    """What the rules need to know of a server."""
+
     @property
     def id(self) -> int: ...
     @property
@@ -39,28 +42,28 @@ class Visitor:
     def is_insider(self) -> bool:
         return self.is_participant or self.is_operator
 
-    def owns(self, one: Server) -> bool:
+    def owns(self, one: Owned) -> bool:
         """An owner also sees a server's requests, replies and their details, which can hold its name."""
         return self.is_operator or self._is_owner_of(one)
 
-    def _is_owner_of(self, one: Server) -> bool:
+    def _is_owner_of(self, one: Owned) -> bool:
         return bool(self.address) and one.owner.lower() == self.address.lower()
 
-    def sees(self, one: Server) -> bool:
+    def sees(self, one: Owned) -> bool:
         return one.is_public or self.is_insider
 
-    def knows(self, one: Server) -> bool:
+    def knows(self, one: Owned) -> bool:
         """Its name and method versions."""
         return one.is_public or self.owns(one)
 
-    def knows_former_name(self, one: Server, was_public: bool) -> bool:
+    def knows_former_name(self, one: Owned, was_public: bool) -> bool:
         """A name from a server's time in development stays hidden once the server is public."""
         return self.owns(one) or (was_public and one.is_public)
 
-    def name_of(self, one: Server) -> str:
+    def name_of(self, one: Owned) -> str:
         return one.name if self.knows(one) else f"server{one.id}"
 
-    def sees_models(self, maker: Server, is_embargoed: bool) -> bool:
+    def sees_models(self, maker: Owned, is_embargoed: bool) -> bool:
         """Under embargo a server's models are its owner's alone, since the operator may be a competitor too."""
         return self._is_owner_of(maker) if is_embargoed else self.sees(maker)
 
@@ -69,16 +72,16 @@ class Visitor:
         is_open = sa.true() if self.is_operator else (round_.c.kind != RoundKind.CUSTOM) | round_.c.is_published
         return sa.select(round_, ROUND_DAY.label("day")).where(is_open).order_by("day", round_.c.name)
 
-    def round_named(self, db: sa.Connection, name: str) -> Row:
-        if found := db.execute(self.rounds().where(round_.c.name == storable(name))).first():
+    def round_named(self, db: sa.Connection, name: str) -> Round:
+        if found := read_first(db, Round, self.rounds().where(round_.c.name == storable(name))):
             return found
         raise NotFoundError(f"there is no round named {name[:80]!r}")
 
-    def servers(self, db: sa.Connection) -> list[Row]:
-        """As `current_servers`."""
-        return [row for row in db.execute(current_servers()) if self.sees(row)]
+    def servers(self, db: sa.Connection) -> list[Server]:
+        """Return the servers that the visitor sees."""
+        return [row for row in read_servers(db) if self.sees(row)]
 
-    def servers_named(self, db: sa.Connection, names: tuple[str, ...]) -> list[Row]:
+    def servers_named(self, db: sa.Connection, names: tuple[str, ...]) -> list[Server]:
         """By a present or former name, or as serverN. A hidden name gets the same answer as one that nobody has."""
         seen = {row.id: row for row in self.servers(db)}
         known = {

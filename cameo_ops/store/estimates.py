@@ -7,7 +7,8 @@ from cameo_ops.domain.reasons import EstimateReason, RequestReason
 from cameo_ops.domain.rounds import RequestState
 from cameo_ops.store.files import FileStore
 from cameo_ops.store.pruning import lacks_a_file
-from cameo_ops.store.queries import REQUEST_CALL, Row, counted_models
+from cameo_ops.store.queries import REQUEST_CALL, counted_models
+from cameo_ops.store.rows import Server
 from cameo_ops.store.tables import call, message, message_check, model, request, server
 from cameo_ops.store.tables.estimates import estimate, harvested
 
@@ -18,7 +19,7 @@ def judged_file(db: sa.Connection, files: FileStore, model_id: int) -> tuple[str
     return stored.file_name, files.get(stored.file)
 
 
-def competes_for(judge: Row) -> sa.ColumnElement[bool]:
+def competes_for(judge: Server) -> sa.ColumnElement[bool]:
     """Of a `server`: it predicts structures for an owner who would get rivals' models through this quality server.
 
     A local program is the operator's own choice, and its models stay on the machine.

@@ -10,6 +10,7 @@ from cameo_ops.domain.entries import Polymer, PolymerType
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.store.corrections import former_names
+from cameo_ops.store.rows import Call, Round, Server, read_all, read_first, read_one
 from cameo_ops.store.tables import (
     attempt,
     call,
@@ -24,7 +25,7 @@ from cameo_ops.store.tables import (
     target,
 )
 
-Row = sa.Row[*tuple[Any, ...]]
+Row = Any  # until every module reads its rows with `store.rows`
 
 REQUEST_CALL = (request.c.round == call.c.round) & (request.c.call == call.c.number)
 REQUEST_TARGET = (request.c.round == target.c.round) & (request.c.target == target.c.number)
@@ -40,29 +41,33 @@ ROUND_DAY = sa.func.coalesce(round_.c.week, sa.cast(sa.func.timezone("UTC", roun
 DEADLINE = sa.func.coalesce(call.c.closed_at, call.c.closes_at).label("deadline")
 ATTEMPTS = sa.select(sa.func.count()).where(attempt.c.request == request.c.id).scalar_subquery()  # of a `request`
 
-# Columns from which `target_polymers` reads, in a query that joins target and entry.
+# The columns of `rows.WithPolymers`, in a query that joins target and entry.
 POLYMER_COLUMNS = (entry.c.polymers.label("entry_polymers"), target.c.polymers.label("polymer_indices"))
+# The rows of `rows.StoredTarget`.
+TARGETS = sa.select(target, entry.c.pdb_id, entry.c.ligands, *POLYMER_COLUMNS).join(entry, TARGET_ENTRY)
 
 
-def find_round(db: sa.Connection, name: str) -> Row | None:
-    return db.execute(sa.select(round_).where(round_.c.name == name)).first()
+def find_round(db: sa.Connection, name: str) -> Round | None:
+    return read_first(db, Round, sa.select(round_).where(round_.c.name == name))
 
 
-def get_round(db: sa.Connection, name: str) -> Row:
-    found = find_round(db, name)
-    if found is None:
-        latest = db.scalars(sa.select(round_.c.name).order_by(round_.c.created_at.desc()).limit(5)).all()
-        known = f"The latest are {', '.join(latest)}" if latest else "No round is stored yet"
-        raise InputError(f"there is no round named {name!r}. {known}")
-    return found
+def get_round(db: sa.Connection, name: str) -> Round:
+    """Return the round of this name, or raise an InputError that lists the latest ones."""
+    if stored := find_round(db, name):
+        return stored
+    latest = db.scalars(sa.select(round_.c.name).order_by(round_.c.created_at.desc()).limit(5)).all()
+    known = f"The latest are {', '.join(latest)}" if latest else "No round is stored yet"
+    raise InputError(f"there is no round named {name!r}. {known}")
 
 
-def calls_of(db: sa.Connection, round_name: str) -> Sequence[Row]:
-    return db.execute(sa.select(call).where(call.c.round == round_name).order_by(call.c.number)).all()
+def calls_of(db: sa.Connection, round_name: str) -> list[Call]:
+    """Return a round's calls, the oldest first."""
+    return read_all(db, Call, sa.select(call).where(call.c.round == round_name).order_by(call.c.number))
 
 
-def of_call(row: Row) -> sa.ColumnElement[bool]:
-    return (request.c.round == row.round) & (request.c.call == row.number)
+def of_call(call_: Call) -> sa.ColumnElement[bool]:
+    """The condition that a request belongs to this call."""
+    return (request.c.round == call_.round) & (request.c.call == call_.number)
 
 
 def target_polymers(row: Row) -> list[Polymer]:
@@ -118,14 +123,23 @@ def current_servers() -> sa.Select[*tuple[Any, ...]]:
     )
 
 
-def servers_by_name(db: sa.Connection) -> dict[str, Row]:
-    """Return the rows of `current_servers` under each of their names in lower case: present, former and serverN."""
-    servers = {row.id: row for row in db.execute(current_servers())}
+def read_servers(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Server]:
+    """Return all servers, or those that meet the conditions, in the order of their ids."""
+    return read_all(db, Server, current_servers().where(*conditions))
+
+
+def get_server(db: sa.Connection, server_id: int) -> Server:
+    return read_one(db, Server, current_servers().where(server.c.id == server_id))
+
+
+def servers_by_name(db: sa.Connection) -> dict[str, Server]:
+    """Return every server under each of its names in lower case: present, former and serverN."""
+    servers = {row.id: row for row in read_servers(db)}
     former = {name: servers[server_id] for name, server_id, _ in former_names(db) if server_id in servers}
     return former | {key: row for row in servers.values() for key in (row.name.lower(), f"server{row.id}")}
 
 
-def servers_named(db: sa.Connection, names: Sequence[str], *, or_removed: bool = False) -> list[Row]:
+def servers_named(db: sa.Connection, names: Sequence[str], *, or_removed: bool = False) -> list[Server]:
     """Return these servers of `servers_by_name`, in any letter case. A removed one can be neither asked nor changed."""
     known = servers_by_name(db)
     if unknown := [name for name in names if name.strip().lower() not in known]:

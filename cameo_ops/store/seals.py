@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from cameo_ops.store.queries import Row, calls_of
+from cameo_ops.store.queries import calls_of
+from cameo_ops.store.rows import Call
 from cameo_ops.store.tables.replies import supplement
 
 
@@ -15,20 +16,20 @@ class SealDocument:
     is_late: bool | None  # whether it was written after the release; None if the call is not blind, or nobody knows
 
 
-def seal_documents(db: sa.Connection, of: Row) -> list[SealDocument]:
+def seal_documents(db: sa.Connection, call: Call) -> list[SealDocument]:
     """A call's seal and its supplements, in order. Empty until it is sealed."""
-    if not of.seal:
+    if not call.seal:
         return []
-    later = sa.select(supplement).filter_by(round=of.round, call=of.number).order_by(supplement.c.number)
+    later = sa.select(supplement).filter_by(round=call.round, call=call.number).order_by(supplement.c.number)
     supplements = [SealDocument(row.number, row.file, row.is_late) for row in db.execute(later)]
-    return [SealDocument(None, of.seal, of.is_sealed_late), *supplements]
+    return [SealDocument(None, call.seal, call.is_sealed_late), *supplements]
 
 
 def late_seals(db: sa.Connection, round_name: str) -> list[str]:
     """A sentence for each call of a round whose seal, or a supplement to it, came after the release."""
     sentences = []
-    for sealed in calls_of(db, round_name):
-        if late := [document for document in seal_documents(db, sealed) if document.is_late]:
+    for call in calls_of(db, round_name):
+        if late := [document for document in seal_documents(db, call) if document.is_late]:
             what = "A supplement to the seal" if late[0].supplement else "The seal"
             sentences.append(f"{what} was written late, after the PDB's release, so it cannot prove its models blind.")
     return sentences

@@ -1,0 +1,165 @@
+"""Rows of the database as frozen dataclasses: how to read them, and the ones that many modules share.
+
+A query that one module alone needs has its dataclass beside it. `tables/` says what each column means.
+"""
+
+from dataclasses import dataclass, fields
+from datetime import UTC, date, datetime
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import sqlalchemy as sa
+
+from cameo_ops.domain.entries import Polymer, PolymerType
+from cameo_ops.domain.ids import target_name
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+T = TypeVar("T", bound="DataclassInstance")
+
+
+def read_all(db: sa.Connection, kind: type[T], query: sa.Executable) -> list[T]:
+    """Run a query, and return its rows as instances of the dataclass `kind`.
+
+    Each field takes the column of its name, which must be there. Other columns are ignored.
+    """
+    return [kind(*row) for row in _columns_of(kind, db.execute(query))]
+
+
+def read_first(db: sa.Connection, kind: type[T], query: sa.Executable) -> T | None:
+    """Return a query's first row as in `read_all`, or None if it has none."""
+    row = _columns_of(kind, db.execute(query)).first()
+    return None if row is None else kind(*row)
+
+
+def read_one(db: sa.Connection, kind: type[T], query: sa.Executable) -> T:
+    """Return a query's only row as in `read_all`. Raises unless there is exactly one."""
+    return kind(*_columns_of(kind, db.execute(query)).one())
+
+
+def _columns_of(kind: type[T], result: sa.Result[*tuple[Any, ...]]) -> sa.Result[*tuple[Any, ...]]:
+    return result.columns(*(field.name for field in fields(kind)))
+
+
+@dataclass(frozen=True)
+class Round:
+    """A frozen selection of targets."""
+
+    name: str
+    kind: str  # a RoundKind
+    week: date | None
+    policy: str
+    template_cutoff: date | None
+    archive: str | None
+    compared_with: str | None
+    template_count: int | None
+    templates_grew_at: datetime | None
+    is_offline: bool
+    is_published: bool
+    source_files: dict[str, str]
+    engines: dict[str, Any]
+    settings: dict[str, Any]
+    warnings: list[str]
+    created_at: datetime
+
+    @property
+    def day(self) -> date:
+        """A week's Saturday, or the day on which a custom round was made. `queries.ROUND_DAY` is the same in SQL."""
+        return self.week or self.created_at.astimezone(UTC).date()
+
+
+@dataclass(frozen=True)
+class Call:
+    """One asking of servers about a round."""
+
+    round: str
+    number: int
+    is_blind: bool
+    mails_participants: bool
+    stoichiometry_given: bool
+    opens_at: datetime
+    harvest_at: datetime
+    closes_at: datetime
+    closed_at: datetime | None
+    holder: int | None
+    seal: str | None
+    mail_resumed_at: datetime | None
+    is_sealed_late: bool | None
+
+
+@dataclass(frozen=True)
+class Server:
+    """A registered server with its latest version: a row of `queries.current_servers`."""
+
+    id: int
+    name: str
+    owner: str
+    task: str
+    is_public: bool
+    is_paused: bool
+    is_removed: bool
+    is_approved: bool
+    allows_private: bool
+    allows_network: bool
+    outages: int
+    version: int
+    profile: dict[str, Any]  # the JSON of a Profile
+
+
+@dataclass(frozen=True)
+class Request:
+    """One server, asked about one target in one call."""
+
+    id: int
+    round: str
+    call: int
+    server: int
+    server_version: int
+    target: int
+    judged_model: int | None
+    token: str
+    state: str  # a RequestState
+    reason: str | None
+    detail: str
+    next_attempt_at: datetime | None
+
+    @property
+    def target_name(self) -> str:
+        return target_name(self.round, self.target)
+
+
+@dataclass(frozen=True)
+class WithPolymers:
+    """The base of any row whose query selects `queries.POLYMER_COLUMNS`."""
+
+    entry_polymers: list[dict[str, Any]]  # the JSON of each Polymer of the entry
+    polymer_indices: list[int]  # those that make up the target
+
+    @property
+    def polymers(self) -> list[Polymer]:
+        """The target's polymers."""
+        stored = (self.entry_polymers[index] for index in self.polymer_indices)
+        return [Polymer(**{**polymer, "type": polymer["type"] and PolymerType(polymer["type"])}) for polymer in stored]
+
+
+@dataclass(frozen=True)
+class StoredTarget(WithPolymers):
+    """A target with what its entry announces: a row of `queries.TARGETS`."""
+
+    round: str
+    number: int
+    entry: str
+    pdb_id: str | None
+    ligands: list[dict[str, Any]]  # the JSON of each Ligand of the entry
+    categories: list[str]
+    copies: dict[str, Any] | None
+    reference: str | None
+    fewest_chains: int | None
+    cluster: int | None
+    is_withdrawn: bool
+    reason: str | None
+    detail: str
+
+    @property
+    def name(self) -> str:
+        return target_name(self.round, self.number)
