@@ -3,6 +3,7 @@
 import itertools
 import string
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import gemmi
 import numpy as np
@@ -16,50 +17,58 @@ _ATOM_SITE = (
     "Cartn_x Cartn_y Cartn_z occupancy B_iso_or_equiv auth_seq_id auth_asym_id pdbx_PDB_model_num"
 )
 
-# Chain, residue name, number, insertion code, atom name, element, coordinates, B-factor.
-_Row = tuple[str, str, int, str, str, str, list[float], float]
+
+class _Atom(NamedTuple):
+    chain: str
+    residue_name: str
+    residue_number: int
+    insertion_code: str
+    name: str
+    element: str
+    xyz: list[float]
+    b_factor: float
 
 
 def write_model(polymers: Polymers, estimates: Floats | None = None) -> tuple[str, bytes]:
-    """The file's name and content: PDB format if it fits, else mmCIF.
+    """Write the polymers, and return the file's name and content: PDB format if it fits, else mmCIF.
 
     Chains are named anew, and residues keep their order and numbers. B-factors are 0, or each residue's estimate.
     """
     values = np.zeros(polymers.n_residues) if estimates is None else np.nan_to_num(estimates, nan=-1)
-    rows = _rows(polymers, values)
+    atoms = _atoms(polymers, values)
     if _fits_pdb(polymers):
-        return "model.pdb", "".join(_pdb_lines(rows)).encode()
+        return "model.pdb", "".join(_pdb_lines(atoms)).encode()
     has_labels = bool((polymers.residue_insertion == ord(" ")).all() and polymers.residue_number.min() > 0)
-    return "model.cif", "".join(_mmcif_lines(rows, has_labels)).encode()
+    return "model.cif", "".join(_mmcif_lines(atoms, has_labels)).encode()
 
 
 def _fits_pdb(polymers: Polymers) -> bool:
     return bool(
         polymers.n_chains <= len(_CHAIN_IDS)
         and len(polymers.xyz) <= 99_999
-        and all(len(entry.id) <= 3 and max(map(len, entry.atom_names)) <= 4 for entry in polymers.components)
+        and all(
+            len(component.id) <= 3 and max(map(len, component.atom_names)) <= 4 for component in polymers.components
+        )
         and -999 <= polymers.residue_number.min() <= polymers.residue_number.max() <= 9999
         and -999.999 <= polymers.xyz.min() <= polymers.xyz.max() <= 9999.999
     )
 
 
-def _rows(polymers: Polymers, values: Floats) -> Iterator[_Row]:
+def _atoms(polymers: Polymers, values: Floats) -> Iterator[_Atom]:
     names = [*_CHAIN_IDS, *map("".join, itertools.product(_CHAIN_IDS, repeat=2))]
     for residue in range(polymers.n_residues):
-        entry = polymers.components[polymers.residue_component[residue]]
+        component = polymers.components[polymers.residue_component[residue]]
         number, code = int(polymers.residue_number[residue]), chr(polymers.residue_insertion[residue])
-        label = names[polymers.residue_chain[residue]], entry.id, number, code
+        label = names[polymers.residue_chain[residue]], component.id, number, code
         atoms = slice(*polymers.residue_start[residue : residue + 2])
-        # In the dictionary's order: a program's own order would give it away.
-        for slot, xyz in sorted(
-            dict(zip(polymers.atom_slot[atoms], polymers.xyz[atoms].tolist(), strict=True)).items()
-        ):
-            yield *label, entry.atom_names[slot], entry.elements[slot].upper(), xyz, values[residue]
+        xyz_by_slot = dict(zip(polymers.atom_slot[atoms], polymers.xyz[atoms].tolist(), strict=True))
+        for slot, xyz in sorted(xyz_by_slot.items()):  # the dictionary's order: a program's own would give it away
+            yield _Atom(*label, component.atom_names[slot], component.elements[slot].upper(), xyz, values[residue])
 
 
-def _pdb_lines(rows: Iterator[_Row]) -> Iterator[str]:
+def _pdb_lines(atoms: Iterator[_Atom]) -> Iterator[str]:
     serials = itertools.count(1)
-    for _, of_chain in itertools.groupby(rows, key=lambda row: row[0]):
+    for _, of_chain in itertools.groupby(atoms, key=lambda atom: atom.chain):
         for chain, residue, number, code, name, element, (x, y, z), value in of_chain:
             padded = f" {name}" if len(name) < 4 and len(element) == 1 else name
             yield (
@@ -70,10 +79,10 @@ def _pdb_lines(rows: Iterator[_Row]) -> Iterator[str]:
     yield "END\n"
 
 
-def _mmcif_lines(rows: Iterator[_Row], has_labels: bool) -> Iterator[str]:
+def _mmcif_lines(atoms: Iterator[_Atom], has_labels: bool) -> Iterator[str]:
     yield "data_model\nloop_\n"
     yield from (f"_atom_site.{column}\n" for column in _ATOM_SITE.split())
-    for serial, (chain, residue, number, code, name, element, (x, y, z), value) in enumerate(rows, start=1):
+    for serial, (chain, residue, number, code, name, element, (x, y, z), value) in enumerate(atoms, start=1):
         insertion = "?" if code == " " else gemmi.cif.quote(code)
         yield (
             f"ATOM {serial} {element} {gemmi.cif.quote(name)} . {residue} {chain} {number if has_labels else '.'} "

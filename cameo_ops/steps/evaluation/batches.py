@@ -1,4 +1,4 @@
-"""Cutting the models that are owed into tasks of about equal cost."""
+"""Cutting the models that wait for scores into batches of about equal cost, one for each Airflow task."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -14,6 +14,8 @@ _WORTH_A_TASK = 40  # ordinary models; a task takes about a dozen's time to star
 
 @dataclass(frozen=True)
 class Owed:
+    """A model that waits for its scores."""
+
     id: int
     target: int
     rank: int
@@ -26,26 +28,27 @@ class Owed:
 
 
 def cut_batches(owed: Sequence[Owed], batch_size: int, slots: int) -> list[list[int]]:
-    """First models come first, and small targets before large ones. A huge target has batches of its own.
+    """Return the models' ids in batches of at most `batch_size` ordinary models, to be scored `slots` at a time.
 
-    Within a batch a target's models are together, so that its reference is prepared once.
+    First models come first, and small targets before large ones. A huge target has batches of its own. Within a batch
+    a target's models are together, so that its reference is prepared once.
     """
-    total = sum(one.cost for one in owed)
+    total = sum(model.cost for model in owed)
     budget = min(batch_size, max(total / (2 * slots), _WORTH_A_TASK))  # a small round is to fill the slots too
-    runs = list(_runs(owed))
-    while len(batches := [batch for run in runs for batch in _cut(run, budget)]) > MAX_BATCHES:
+    sequences = list(_sequences(owed))
+    while len(batches := [batch for sequence in sequences for batch in _cut(sequence, budget)]) > MAX_BATCHES:
         budget *= 2
-        if len(runs) > MAX_BATCHES / 2:
-            runs = [[one for run in runs for one in run]]
+        if len(sequences) > MAX_BATCHES / 2:
+            sequences = [[model for sequence in sequences for model in sequence]]
     return batches
 
 
-def _runs(owed: Sequence[Owed]) -> Iterator[list[Owed]]:
-    """Sequences of models that may share a batch."""
+def _sequences(owed: Sequence[Owed]) -> Iterator[list[Owed]]:
+    """Yield the models in scoring order, in sequences across which no batch may reach."""
     groups: dict[tuple[bool, int], list[Owed]] = defaultdict(list)
-    for one in sorted(owed, key=lambda one: (one.target, one.rank, one.id)):
-        groups[one.rank > 1, one.target].append(one)
-    mean = {key: sum(one.cost for one in group) / len(group) for key, group in groups.items()}
+    for model in sorted(owed, key=lambda model: (model.target, model.rank, model.id)):
+        groups[model.rank > 1, model.target].append(model)
+    mean = {key: sum(model.cost for model in group) / len(group) for key, group in groups.items()}
     shared: list[Owed] = []
     for key in sorted(groups, key=lambda key: (key[0], mean[key])):
         if mean[key] < _HUGE:
@@ -57,11 +60,11 @@ def _runs(owed: Sequence[Owed]) -> Iterator[list[Owed]]:
         yield shared
 
 
-def _cut(run: Sequence[Owed], budget: float) -> list[list[int]]:
-    """Into the fewest equal parts that keep to the budget, as nearly as whole models allow."""
-    total, spent = sum(one.cost for one in run), 0.0
+def _cut(sequence: Sequence[Owed], budget: float) -> list[list[int]]:
+    """Cut into the fewest equal parts that keep to the budget, as nearly as whole models allow."""
+    total, spent = sum(model.cost for model in sequence), 0.0
     count, parts = -(-total // budget), defaultdict(list)
-    for one in run:
-        parts[int((spent + one.cost / 2) * count / total)].append(one.id)
-        spent += one.cost
+    for model in sequence:
+        parts[int((spent + model.cost / 2) * count / total)].append(model.id)
+        spent += model.cost
     return list(parts.values())
