@@ -7,9 +7,11 @@ from typing import Annotated, Any
 import typer
 
 from cameo_ops.cli.common.days import weeks_between
-from cameo_ops.cli.common.output import JsonOption, print_json, print_table, progress
-from cameo_ops.cli.library import library_at
+from cameo_ops.cli.common.options import FirstWeekArgument, JsonOption, LastWeekArgument, MirrorOption, ServersOption
+from cameo_ops.cli.common.output import print_json, print_table, progress
+from cameo_ops.cli.common.templates import checked_mirror, checked_policy, library_at
 from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.reasons import spell_out
 from cameo_ops.domain.weeks import WEEK, week_start
 from cameo_ops.local.airflow.backfill import backfill
 from cameo_ops.local.airflow.following import Outcome
@@ -17,7 +19,6 @@ from cameo_ops.local.airflow.on_demand import on_demand
 from cameo_ops.local.postgres.database import local_services
 from cameo_ops.local.processes import interruptible
 from cameo_ops.reports.rounds.progress import funnel
-from cameo_ops.selection import POLICIES
 from cameo_ops.settings import Settings, load_settings
 from cameo_ops.steps.calls.opening import servers_for
 from cameo_ops.steps.rounds.mending import shortfalls
@@ -25,49 +26,49 @@ from cameo_ops.steps.rounds.prerelease import round_of_week
 from cameo_ops.steps.runners.baselines import register_baselines
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store.queries import find_round
-from cameo_ops.wwpdb.archive import Archive, absolute_location
-from cameo_ops.wwpdb.download import is_url
 from cameo_ops.wwpdb.replay import released_in
 
-ServerOption = Annotated[
-    list[str] | None, typer.Option("--server", metavar="NAME", help="Ask this server too. May be repeated.")
-]
 _COUNTS = ("entries", "targets", "requests", "models", "scored")
 _FIRST_WEEK = date(1972, 1, 1)  # the PDB's oldest release date is of that year
 
 
 def command(
-    first: Annotated[str, typer.Argument(metavar="FROM", help="Any day of the first week, as YYYY-MM-DD.")],
-    last: Annotated[str | None, typer.Argument(metavar="[TO]", help="Any day of the last week.")] = None,
-    archive: Annotated[str, typer.Option(metavar="DIR", help="A mirror of the PDB. Default: [wwpdb].")] = "",
-    servers: ServerOption = None,
-    policy: Annotated[str, typer.Option(metavar="NAME", help="Default: a week's own, or [selection].")] = "",
+    first: FirstWeekArgument,
+    last: LastWeekArgument = None,
+    archive: MirrorOption = "",
+    servers: ServersOption = None,
+    policy: Annotated[str, typer.Option(metavar="NAME", help="Default: a week's own, or selection.policy.")] = "",
     as_json: JsonOption = False,
 ) -> None:
-    """Replay past weeks with the baselines and the servers named. A week that has run gets only what it lacks."""
+    """Replay past PDB weeks, with only the templates of their time.
+
+    Asks the baselines and the servers named. A week that has run gets only what it lacks. Exits with 1 if one fails.
+    """
     settings = load_settings()
-    weeks, archive = _weeks(settings, first, last or first), mirror_of(archive)
-    if (policy := policy.strip().lower()) and policy not in POLICIES:
-        raise InputError(f"--policy: {policy!r} is none of {', '.join(POLICIES)}")
+    weeks = _past_weeks(settings, first, last or first)
+    mirror, chosen_policy = checked_mirror(archive), checked_policy(policy)
     with interruptible(), local_services(settings) as services:
         register_baselines(services)
         with services.engine.connect() as db:
             named = servers_for(db, None, servers or ())
-        _prepare_library(services, weeks, archive)
-        conf = {"servers": [server.name for server in named], "archive": archive or None, "policy": policy or None}
+        _prepare_library(services, weeks, mirror or "")
+        conf = {"servers": [server.name for server in named], "archive": mirror, "policy": chosen_policy}
         expects_mail = any(server.profile["transport"] == "http" for server in named)
         with on_demand(settings, progress, expects_mail=expects_mail) as scheduler:
             progress(f"Running {len(weeks)} week{'s' * (len(weeks) > 1)}. Watch them at {scheduler.airflow.url}")
-            outcomes = backfill(scheduler, weeks, conf, progress)
-        by_round = {round_of_week(services, week, policy): outcomes[week] for week in weeks}
-        for name, lack in shortfalls(services, [name for name, end in by_round.items() if end.succeeded]).items():
-            by_round[name] = Outcome(False, lack)
-        lines = [_line(services, name, outcome) for name, outcome in by_round.items()]
-    print_json(lines) if as_json else _print(lines)
-    raise typer.Exit(0 if all(outcome.succeeded for outcome in by_round.values()) else 1)
+            by_week = backfill(scheduler, weeks, conf, progress)
+        outcomes = {round_of_week(services, week, chosen_policy or ""): by_week[week] for week in weeks}
+        succeeded = [name for name, outcome in outcomes.items() if outcome.succeeded]
+        outcomes |= {name: Outcome(False, lack) for name, lack in shortfalls(services, succeeded).items()}
+        records = [_record(services, name, outcome) for name, outcome in outcomes.items()]
+    if as_json:
+        print_json(records)
+    else:
+        _print(records)
+    raise typer.Exit(0 if all(outcome.succeeded for outcome in outcomes.values()) else 1)
 
 
-def _weeks(settings: Settings, first: str, last: str) -> list[date]:
+def _past_weeks(settings: Settings, first: str, last: str) -> list[date]:
     weeks = weeks_between(first, last)
     start, end = weeks[0], weeks[-1]
     if start < _FIRST_WEEK:
@@ -78,15 +79,8 @@ def _weeks(settings: Settings, first: str, last: str) -> list[date]:
     return weeks
 
 
-def mirror_of(archive: str) -> str:
-    location = absolute_location(archive)
-    if location and not (is_url(location) or Archive(location).is_mirror):
-        raise InputError(f"--archive: {archive} is no mirror of the PDB, which has pub/pdb/data/structures below it")
-    return location
-
-
 def _prepare_library(services: Services, weeks: Sequence[date], archive: str) -> None:
-    """Here and not in a task, where its progress, and an archive that cannot be read, would be hidden for long."""
+    """Open the templates now, since a task would hide its progress, and an unreadable archive, for long."""
     with services.engine.connect() as db:
         new = [week for week in weeks if not find_round(db, week.isoformat())]
     if new:
@@ -95,23 +89,24 @@ def _prepare_library(services: Services, weeks: Sequence[date], archive: str) ->
             raise InputError(f"the archive has no entry of the week of {new[-1]} yet")
 
 
-def _line(services: Services, name: str, outcome: Outcome) -> dict[str, Any]:
-    line = {"round": name, "succeeded": outcome.succeeded, "error": outcome.cause or None, "kind": None}
+def _record(services: Services, name: str, outcome: Outcome) -> dict[str, Any]:
+    record = {"round": name, "succeeded": outcome.succeeded, "error": outcome.cause or None, "kind": None}
     with services.engine.connect() as db:
         if not (stored := find_round(db, name)):
-            return line | dict.fromkeys(_COUNTS, 0)
-        found = funnel(db, name)
-    counts = found.entries, found.targets, found.asked, found.predicted, found.scored
-    return line | {"kind": stored.kind} | dict(zip(_COUNTS, counts, strict=True))
+            return record | dict.fromkeys(_COUNTS, 0)
+        reached = funnel(db, name)
+    counts = reached.entries, reached.targets, reached.asked, reached.predicted, reached.scored
+    return record | {"kind": stored.kind} | dict(zip(_COUNTS, counts, strict=True))
 
 
-def _print(lines: Sequence[dict[str, Any]]) -> None:
+def _print(records: Sequence[dict[str, Any]]) -> None:
     rows = (
-        [line["round"], line["kind"] or "", "done" if line["succeeded"] else "failed", *(str(line[n]) for n in _COUNTS)]
-        for line in lines
+        [record["round"], record["kind"] or "", "done" if record["succeeded"] else "failed"]
+        + [str(record[name]) for name in _COUNTS]
+        for record in records
     )
     print_table(["Round", "Kind", "State"], rows, [name.capitalize() for name in _COUNTS])
-    for line in lines:
-        if not line["succeeded"]:
-            print(f"{line['round']}: {line['error'] or 'its run was stopped'}")
-    print(f"\n`cameo results {lines[-1]['round']}` shows a week's scores, and `cameo compare` ranks the methods.")
+    for record in records:
+        if not record["succeeded"]:
+            print(f"{record['round']}: {spell_out(record['error'] or 'its run was stopped')}")
+    print(f"\n`cameo results {records[-1]['round']}` shows a week's scores, and `cameo compare` ranks the methods.")

@@ -7,11 +7,12 @@ from typing import Annotated, Any
 
 import typer
 
-from cameo_ops.cli.common.output import JsonOption, print_json
+from cameo_ops.cli.common.options import JsonOption
+from cameo_ops.cli.common.output import naming_os_errors, print_json
 from cameo_ops.domain.entries import Polymer
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.prerelease import BRACKETED_RESIDUE
-from cameo_ops.domain.reasons import ReplyReason, explain
+from cameo_ops.domain.reasons import ReplyReason, explain, spell_out
 from cameo_ops.participants.replies.checking import Part, check_reply
 from cameo_ops.participants.replies.envelopes import as_mail, header_of
 from cameo_ops.settings import Scoring
@@ -26,7 +27,10 @@ def command(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Check models as intake does on arrival. Needs no service. Exits with 2 if none is accepted."""
+    """Check a model or a reply mail as the service would.
+
+    Needs no service. Exits with 2 if no model is accepted.
+    """
     polymers = [polymer for text in sequence or () for polymer in _polymers(text)]
     mail = _mail(files)
     with Worker("cameo_ops.participants.replies.models", Scoring().time_limit_seconds) as checker:
@@ -35,31 +39,28 @@ def command(
         except InputError as error:
             parts = [Part(files[0].name, reason=error.reason, detail=error.message)]
     if as_json:
-        print_json(map(_as_json, parts))
+        print_json(map(_record, parts))
     else:
-        print("\n".join(_printable(line) for part in parts for line in _lines(part)))
+        print("\n".join(_printable(spell_out(line)) for part in parts for line in _lines(part)))
     if all(part.reason for part in parts):
         cause = _printable(parts[0].detail) or explain(str(parts[0].reason))
         raise InputError(f"{', '.join(map(str, files))}: no model is accepted ({parts[0].reason}): {cause}")
 
 
 def _polymers(text: str) -> list[Polymer]:
-    """As a request spells them: bare or as FASTA, with residues such as (SEP), and perhaps joined."""
+    """Read sequences as a request spells them: bare or as FASTA, with residues such as (SEP), and perhaps joined."""
     records = ("".join(record.split()).upper() for record in re.split(r"(?m)^\s*>.*|[,:;/]", text))
-    found = [BRACKETED_RESIDUE.sub("X", record) for record in records if record]
-    if not found or not all(re.fullmatch(r"[A-Z]+", letters) for letters in found):
+    sequences = [BRACKETED_RESIDUE.sub("X", record) for record in records if record]
+    if not sequences or not all(re.fullmatch(r"[A-Z]+", letters) for letters in sequences):
         raise InputError(f"--sequence takes one-letter codes or FASTA text, not {text[:40]!r}")
-    return [Polymer(letters) for letters in found]
+    return [Polymer(letters) for letters in sequences]
 
 
 def _mail(files: Sequence[Path]) -> bytes:
     contents = {}
     for path in files:
-        try:
-            with path.open("rb") as stream:
-                data = stream.read(MAX_FILE_BYTES + 1)
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}") from None
+        with naming_os_errors(path), path.open("rb") as stream:
+            data = stream.read(MAX_FILE_BYTES + 1)
         if len(data) > MAX_FILE_BYTES:
             raise InputError(f"{path}: it is over {MAX_FILE_BYTES // 10**6} MB", ReplyReason.TOO_LARGE)
         text = data.removeprefix(b"\xef\xbb\xbf").lstrip()
@@ -71,7 +72,7 @@ def _mail(files: Sequence[Path]) -> bytes:
     return as_mail(contents)
 
 
-def _as_json(part: Part) -> dict[str, Any]:
+def _record(part: Part) -> dict[str, Any]:
     return {
         "file": part.file_name,
         "model": part.rank,
@@ -87,7 +88,7 @@ def _as_json(part: Part) -> dict[str, Any]:
 def _lines(part: Part) -> list[str]:
     name = (part.file_name or "the body") + (f", model {part.rank}" if part.rank else "")
     if part.reason:
-        return [f"{name}: refused ({part.reason}). {explain(part.reason)}", *([f"  {part.detail}"] * bool(part.detail))]
+        return [f"{name}: refused. {explain(part.reason)}", *([f"  {part.detail}"] if part.detail else [])]
     return [
         f"{name}: accepted",
         *(f"  chain {chain}: {len(sequence)} residues, {sequence[:20]}…" for chain, sequence in part.chains),

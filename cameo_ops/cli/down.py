@@ -5,5 +5,8 @@ from cameo_ops.settings import load_settings
 
 
 def command() -> None:
-    """Stop the service. A week in flight goes on at the next `cameo up`."""
+    """Stop the service.
+
+    A week in flight goes on at the next `cameo up`.
+    """
     print("The service is stopped." if daemon.stop(load_settings()) else "The service was not running.")

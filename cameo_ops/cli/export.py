@@ -8,12 +8,11 @@ from typing import Annotated
 import sqlalchemy as sa
 import typer
 
-from cameo_ops.cli.common.output import progress
+from cameo_ops.cli.common.home import open_stored_home
+from cameo_ops.cli.common.output import naming_os_errors, progress
 from cameo_ops.cli.common.round_options import FromOption, PeriodOption, PublicOption, RoundOption, ToOption
-from cameo_ops.cli.results import settings_for
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.rounds import RoundKind
-from cameo_ops.local.postgres.database import local_services
 from cameo_ops.reports.rankings.filters import Question
 from cameo_ops.reports.rounds import archives
 from cameo_ops.reports.visibility import OPERATOR, STRANGER, Visitor
@@ -29,23 +28,24 @@ def command(
     until: ToOption = None,
     public: PublicOption = False,
 ) -> None:
-    """Freeze rounds as a benchmark set, which `cameo score --pairs DIR/pairs.tsv` scores to the same numbers."""
+    """Write rounds to a folder, as a frozen benchmark set.
+
+    `cameo score --pairs DIR/pairs.tsv` scores it to the same numbers.
+    """
     asked = Question.read({"period": period, "from": since, "to": until}, rounds=round_names or (), dashes="--")
     visitor = STRANGER if public else OPERATOR
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InputError(f"{folder} exists and is no empty folder")
-    with local_services(settings_for(next(iter(asked.rounds), None))) as services:
+    with open_stored_home(next(iter(asked.rounds), None)) as services:
         with services.engine.connect() as db:
             rounds = _rounds(db, asked, visitor)
-        try:
+        with naming_os_errors(folder):
             folder.absolute().parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=folder.absolute().parent) as scratch:  # whole or not at all
                 pairs, damaged = _write(services, rounds, visitor, Path(scratch, "set"))
                 for path in Path(scratch, "set").iterdir():
                     folder.mkdir(exist_ok=True)
                     path.rename(folder / path.name)
-        except OSError as error:
-            raise InputError(f"{error.filename or folder}: {error.strerror}") from None
     options = archives.scoring_options(services.settings.scoring.relevance)
     print(
         f"Wrote {', '.join(row.name for row in rounds[:3])}{' and more' * (len(rounds) > 3)}: {pairs:,} scored models."

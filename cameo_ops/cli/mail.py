@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterable
 from email.message import EmailMessage
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import sqlalchemy as sa
 import typer
 
-from cameo_ops.cli.common.output import JsonOption, print_json, print_table, progress
+from cameo_ops.cli.common.home import open_home
+from cameo_ops.cli.common.options import JsonOption
+from cameo_ops.cli.common.output import print_json, print_table, progress
 from cameo_ops.domain.errors import InputError
 from cameo_ops.local.postgres.database import local_services
 from cameo_ops.mail.letter import Letter, MailKind
@@ -22,23 +24,23 @@ from cameo_ops.steps.mailing.subscriptions import PATH, recipients, switch, swit
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store.tables import outbox
 
-command = typer.Typer(no_args_is_help=True, help="Preview the mails, switch them for a recipient, see the outbox.")
+command = typer.Typer(no_args_is_help=True, help="Preview the mails, or switch them off for a recipient.")
 
-Kinds = Annotated[
+KindsArgument = Annotated[
     list[MailKind] | None,
     typer.Argument(case_sensitive=False, metavar="[KIND]...", help=f"Any of {', '.join(MailKind)}. Default: all."),
 ]
-Recipient = Annotated[str, typer.Argument(help="A server's owner, or the operator.")]
+RecipientArgument = Annotated[str, typer.Argument(help="A server's owner, or the operator.")]
 
 
 @command.command("preview")
 def preview(
-    kinds: Kinds = None,
+    kinds: KindsArgument = None,
     round_name: Annotated[str | None, typer.Option("--round", help="A stored round. Default: invented data.")] = None,
     to: Annotated[str | None, typer.Option(help="Only the mails to this address.")] = None,
     out: Annotated[Path | None, typer.Option(help="A folder for .html, .txt and .eml files.")] = None,
 ) -> None:
-    """Print mails as text, or write them to a folder. Nothing is sent."""
+    """Print mails, or write them to a folder, without sending them."""
     settings = load_settings()
     if round_name is None:
         letters = [example_letter(kind, settings) for kind in kinds or MailKind]
@@ -61,7 +63,7 @@ def preview(
 
 
 def _rendered(letter: Letter, settings: Settings) -> EmailMessage:
-    """With a dead link, so that a preview can be passed on."""
+    """Render a letter with a dead link to its subscriptions, so that a preview can be passed on."""
     return render(letter, settings.smtp, f"{settings.site.url}{PATH}/preview", now())
 
 
@@ -84,25 +86,25 @@ def _write(letters: Iterable[Letter], settings: Settings, folder: Path) -> None:
 
 
 @command.command("off")
-def off(address: Recipient, kinds: Kinds = None) -> None:
+def off(address: RecipientArgument, kinds: KindsArgument = None) -> None:
     """Stop mails to an address."""
-    with local_services(load_settings()) as services:
+    with open_home() as services:
         address = _known(services, address)
         switch(services, address, off=kinds or MailKind)
         _report(services, address)
 
 
 @command.command("on")
-def on(address: Recipient, kinds: Kinds = None) -> None:
-    """Send them again."""
-    with local_services(load_settings()) as services:
+def on(address: RecipientArgument, kinds: KindsArgument = None) -> None:
+    """Resume mails to an address."""
+    with open_home() as services:
         address = _known(services, address)
         switch(services, address, on=kinds or MailKind)
         _report(services, address)
 
 
 def _known(services: Services, address: str) -> str:
-    """A slip of the keyboard must not look like success."""
+    """Return the address if it gets mails: a slip of the keyboard must not look like success."""
     if (known := address.strip().lower()) not in recipients(services):
         raise InputError(f"{address!r} is neither a server's owner nor the operator. `cameo mail list` shows who is")
     return known
@@ -114,17 +116,17 @@ def _report(services: Services, address: str) -> None:
 
 @command.command("list")
 def list_(as_json: JsonOption = False) -> None:
-    """List the recipients, what they have switched off, and the mails to them that wait in the outbox."""
+    """List the recipients, their switches and their unsent mails."""
     unsent = sa.select(outbox.c.recipient, outbox.c.error).where(outbox.c.next_attempt_at.is_not(None))
-    with local_services(load_settings()) as services, services.engine.connect() as db:
+    with open_home() as services, services.engine.connect() as db:
         waiting = db.execute(unsent.order_by(outbox.c.id)).all()
-        lines = []
+        records: list[dict[str, Any]] = []
         for address in recipients(services):
             errors = [row.error for row in waiting if row.recipient.lower() == address]
-            switches = sorted(switched_off(services, address))
-            lines.append((address, switches, len(errors), next(filter(None, errors), "")))
+            switches, error = sorted(switched_off(services, address)), next(filter(None, errors), "")
+            records.append({"address": address, "off": switches, "waiting": len(errors), "error": error})
     if as_json:
-        print_json(dict(zip(("address", "off", "waiting", "error"), line, strict=True)) for line in lines)
+        print_json(records)
     else:
-        rows = ([address, ", ".join(switches), str(count), error] for address, switches, count, error in lines)
+        rows = ([row["address"], ", ".join(row["off"]), str(row["waiting"]), row["error"]] for row in records)
         print_table(["Address", "Switched off", "Waiting", "Error"], rows)

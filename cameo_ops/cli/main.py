@@ -2,40 +2,58 @@
 
 import importlib
 import sys
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
-from cameo_ops.cli.common.repeats import RefusingRepeats
+from cameo_ops.cli.common.repeats import refuse_repeats
 from cameo_ops.domain.errors import CameoError, InputError
+from cameo_ops.domain.reasons import spell_out
 
-# Each module has `command`: a function, or a Typer group.
-COMMANDS = (
-    *("demo", "init", "up", "down", "status", "doctor", "backup", "restore", "prune", "backfill", "round"),
-    *("server", "submit", "check", "inbox", "mail", "results", "compare", "export", "rescore", "site"),
-    *("library", "targets", "stats", "score", "potential"),
-)
+# The sections of `cameo --help`. Each name is a module of this package, whose `command` is a function or a Typer group.
+_SECTIONS = {
+    "For method developers": "demo score round submit results compare backfill export targets stats potential",
+    "For participants": "check server",
+    "For operators": "init up down status doctor inbox mail site library rescore backup restore prune",
+}
+COMMANDS = {name: section for section, names in _SECTIONS.items() for name in names.split()}
 
 
-def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
-    app = typer.Typer(cls=RefusingRepeats, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+class _Root(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return [name for name in COMMANDS if name in self.commands]  # Typer would list the groups last
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        refuse_repeats(self, list(args))
+        return super().parse_args(ctx, args)
+
+
+def build_app(names: tuple[str, ...] = tuple(COMMANDS)) -> typer.Typer:
+    """Return the application with these of its commands."""
+    app = typer.Typer(cls=_Root, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
     @app.callback()
     def cameo() -> None:
-        """Continuous blind evaluation of structure prediction."""
+        """Continuous blind evaluation of structure prediction.
+
+        Start with `cameo demo`. `cameo COMMAND --help` explains a command.
+        """
 
     for name in names:
         command = importlib.import_module(f"cameo_ops.cli.{name}").command
         if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
+            app.add_typer(command, name=name, rich_help_panel=COMMANDS[name])
         else:
-            app.command(name)(command)
+            app.command(name, rich_help_panel=COMMANDS[name])(command)
     return app
 
 
 def main() -> None:
+    """Run the command line. Bad input ends it with one message and status 2, and any other known failure with 1."""
     called = tuple(name for name in sys.argv[1:2] if name in COMMANDS)
     try:
-        build_app(called or COMMANDS)(prog_name="cameo")
+        build_app(called or tuple(COMMANDS))(prog_name="cameo")
     except Exception as error:
         from cameo_ops.cli.common.full_disk import full_disk_message  # the settings are slow to import
 
@@ -43,5 +61,6 @@ def main() -> None:
             sys.exit(f"cameo: {message}")
         if not isinstance(error, CameoError):
             raise
-        print(f"cameo: {error}", file=sys.stderr)
+        # A program that asks for JSON finds the reason's code in the message.
+        print(f"cameo: {error if '--json' in sys.argv else spell_out(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

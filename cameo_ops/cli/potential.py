@@ -9,8 +9,10 @@ import typer
 
 from cameo_ops.baselines.quality.fitting import fit_potential
 from cameo_ops.baselines.quality.potential import Potential, shipped_potential
-from cameo_ops.cli.common.output import progress
+from cameo_ops.cli.common.options import MirrorOption
+from cameo_ops.cli.common.output import naming_os_errors, progress
 from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.reasons import spell_out
 from cameo_ops.participants.quality.confidence import ModelFile
 from cameo_ops.participants.quality.judged_models import write_model
 from cameo_ops.settings import load_settings
@@ -19,9 +21,9 @@ from cameo_ops.structure.polymers import Polymers
 from cameo_ops.wwpdb.archive import Archive, CorruptFileError
 from cameo_ops.wwpdb.chain_lists import listed_chain, read_chain_list
 
-command = typer.Typer(no_args_is_help=True, help="Refit or apply the statistical potential of baseline-potential.")
+command = typer.Typer(no_args_is_help=True, help="Refit or apply the built-in estimator of model quality.")
 
-Parameters = Annotated[
+ParametersOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="As `fit` wrote them. Default: those of baseline-potential.")
 ]
 
@@ -32,11 +34,9 @@ _REPORT_EVERY = 100
 def fit(
     chains: Annotated[Path, typer.Argument(help="A PISCES list, or chains such as 1abcA or 1abc_A, one a line.")],
     output: Annotated[Path, typer.Argument(help="The file for the parameters.")],
-    archive: Annotated[
-        str | None, typer.Option(metavar="DIR", help="A local mirror. Default: archive_url under [wwpdb].")
-    ] = None,
+    archive: MirrorOption = "",
 ) -> None:
-    """Fit the potential to a list of experimental chains."""
+    """Fit the statistical potential to a list of experimental chains."""
     listed, settings = read_chain_list(chains), load_settings()
     if output.is_dir() or not output.parent.is_dir():
         raise InputError(f"{output}: this must be a file in a folder that exists")
@@ -49,13 +49,11 @@ def fit(
             try:
                 yield listed_chain(source, pdb_id, chain)
             except (InputError, CorruptFileError) as error:
-                progress(f"Left out: {error}")
+                progress(f"Left out: {spell_out(str(error))}")
 
     potential = fit_potential(read())
-    try:
+    with naming_os_errors(output):
         potential.save(output)
-    except OSError as error:
-        raise InputError(f"{output}: {error.strerror}") from None
     print(f"Fitted to {len(potential.entries)} of {len(listed)} chains, and wrote {output}")
 
 
@@ -63,25 +61,26 @@ def fit(
 def apply(
     model: Annotated[Path, typer.Argument(help="A PDB or mmCIF file.")],
     folder: Annotated[Path, typer.Argument(help="Gets estimates.pdb or estimates.cif.")],
-    parameters: Parameters = None,
+    parameters: ParametersOption = None,
 ) -> None:
-    """Write a model's polymers with their estimated lDDT, from 0 to 100, in the B-factor column."""
+    """Estimate the lDDT of each residue of a model.
+
+    Writes its polymers with the estimates, from 0 to 100, in the B-factor column.
+    """
     polymers = ModelFile.read(read_bytes(str(model)), str(model)).polymers
     values = 100 * _chosen(parameters).plddt(polymers)
     if np.isnan(values).all():
         raise InputError(f"{model}: the potential judges amino acids in contact, and this file has none")
     name, data = write_model(polymers, values)
     path = folder / Path(name).with_stem("estimates")
-    try:
+    with naming_os_errors(path):
         folder.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
     print(path)
 
 
 @command.command()
-def entries(parameters: Parameters = None) -> None:
+def entries(parameters: ParametersOption = None) -> None:
     """List the chains that the parameters were fitted to."""
     print("\n".join(_chosen(parameters).entries))
 

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from cameo_ops.cli.common.output import JsonOption, print_json, progress
-from cameo_ops.cli.results import settings_for
-from cameo_ops.local.postgres.database import local_services
+from cameo_ops.cli.common.home import open_stored_home
+from cameo_ops.cli.common.options import JsonOption
+from cameo_ops.cli.common.output import print_json, progress
 from cameo_ops.steps.upkeep.housekeeping import prune
 
 
@@ -15,9 +15,12 @@ def command(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Drop old caches, logs, raw mails and models 2 to 5, as the settings say. Scores, hashes and seals stay."""
-    settings = settings_for(None)
-    with local_services(settings) as services:
+    """Make room by dropping old caches, logs, mails and models.
+
+    The settings say from what age. First models, scores, hashes and seals always stay.
+    """
+    with open_stored_home() as services:
+        settings = services.settings
         for dropped in prune(services, settings.home / "airflow" / "logs", dry_run):
             if as_json:
                 print_json([asdict(dropped) | {"dry_run": dry_run}])

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from cameo_ops.cli.common.home import open_home
 from cameo_ops.cli.common.output import progress
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.local import ports
@@ -17,7 +18,10 @@ command = typer.Typer(no_args_is_help=True, help="Serve the results site alone, 
 
 @command.command("serve")
 def serve() -> None:
-    """Show the stored results, until Ctrl-C. No week starts and no mail leaves."""
+    """Serve the stored results, until Ctrl-C.
+
+    No week starts and no mail leaves.
+    """
     from cameo_ops.site.app import serve
 
     settings = load_settings()
@@ -41,7 +45,10 @@ def link(address: Annotated[str, typer.Argument(help="A server's owner. Default:
 
 @command.command("sign-out-all")
 def sign_out_all() -> None:
-    """End every visit and void every link that signs in, as after one has leaked."""
-    with local_services(load_settings()) as services:
+    """Sign everyone out, as after a link has leaked.
+
+    This ends every visit, and voids every link that signs in.
+    """
+    with open_home() as services:
         discard_secret(services, SIGN_IN)
     print("All are signed out. The site mails new links on request.")

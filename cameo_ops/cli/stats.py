@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from cameo_ops.cli.common.days import weeks_between
-from cameo_ops.cli.common.output import JsonOption, print_json, print_table, progress
-from cameo_ops.cli.library import ArchiveOption, library_at
+from cameo_ops.cli.common.options import ArchiveOption, FirstWeekArgument, JsonOption
+from cameo_ops.cli.common.output import print_json, print_table, progress
+from cameo_ops.cli.common.templates import library_at
 from cameo_ops.domain.weeks import week_of
 from cameo_ops.selection import Engines
 from cameo_ops.selection.statistics import COLUMNS, Table
@@ -18,12 +19,15 @@ _HEADINGS = ("Released", "X-ray", "EM", "Solution NMR", "Other", "Clustering", "
 
 
 def command(
-    start: Annotated[str, typer.Argument(metavar="FROM", help="Any day of the first week, as YYYY-MM-DD.")],
+    start: FirstWeekArgument,
     end: Annotated[str, typer.Argument(metavar="TO", help="Any day of the last week.")],
     archive: ArchiveOption = "",
     as_json: JsonOption = False,
 ) -> None:
-    """Count released entries, clusters and targets by kind, as in Table 1 of Robin et al. 2021."""
+    """Count the entries and targets of past PDB weeks, by kind.
+
+    The table is that of Robin et al. 2021, Table 1.
+    """
     period = weeks_between(start, end)
     first, last = period[0], period[-1]
     settings = load_settings()

@@ -1,11 +1,17 @@
 """`cameo status`: whether the service is well, and how far the latest round is."""
 
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import typer
 
-from cameo_ops.cli.common.output import JsonOption, print_json
-from cameo_ops.cli.up import print_places
+from cameo_ops.cli.common.options import (
+    JsonOption,
+)
+from cameo_ops.cli.common.output import (
+    print_json,
+)
+from cameo_ops.cli.common.places import print_places
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.troubles import Trouble
 from cameo_ops.local import ports
@@ -36,7 +42,10 @@ class _Status:
 
 
 def command(as_json: JsonOption = False) -> None:
-    """Show the service's health, its disks and the latest round. Exits with 1 unless it runs and is healthy."""
+    """Show the service's health, its disks and the latest round.
+
+    Exits with 1 unless the service runs and is healthy.
+    """
     settings = load_settings()
     state = State.of_running(settings.home)
     if state and state.is_on_demand and settings.live_since:  # a command's own, beside which the live weeks wait
@@ -44,9 +53,9 @@ def command(as_json: JsonOption = False) -> None:
     status = _Status(is_running=state is not None)
     if state:
         settings = settings.changed(airflow={"url": state.airflow_url}, monitor={"site_url": state.own_site_url})
-        dead = state.parts.keys() - state.living_parts().keys() | (
-            set() if ports.answers(*state.intake) else {"courier"}
-        )
+        dead = state.parts.keys() - state.living_parts().keys()
+        if not ports.answers(*state.intake):
+            dead.add("courier")
         status.troubles = {name: silent_part(name) for name in sorted(dead)}
     if has_database(settings):  # looking must not create one
         try:
@@ -56,7 +65,10 @@ def command(as_json: JsonOption = False) -> None:
             raise
         except CameoError as error:
             status.troubles["database"] = Trouble("database", f"{error}.", "`cameo doctor` tests the connection.")
-    _print_json(settings, status) if as_json else _print(settings, state, status)
+    if as_json:
+        print_json([_record(settings, status)])
+    else:
+        _print(settings, state, status)
     raise typer.Exit(0 if status.is_healthy else 1)
 
 
@@ -66,7 +78,7 @@ def _read(services: Services, status: _Status) -> None:
     status.disks = read_disks(services)
     status.database = public_url(services.engine)
     if status.is_running:
-        status.troubles |= {one.name: one for one in troubles(services, status.disks)}
+        status.troubles |= {trouble.name: trouble for trouble in troubles(services, status.disks)}
     with services.engine.connect() as db:
         status.mail_errors = waiting_mails(db)
         status.round = latest_round(db)
@@ -74,8 +86,8 @@ def _read(services: Services, status: _Status) -> None:
         status.withdrawn = withdrawn_targets(db, status.round) if status.round else {}
 
 
-def _print_json(settings: Settings, status: _Status) -> None:
-    found = {
+def _record(settings: Settings, status: _Status) -> dict[str, Any]:
+    return {
         "running": status.is_running,
         "healthy": status.is_healthy,
         "unhealthy": list(status.troubles),
@@ -88,7 +100,6 @@ def _print_json(settings: Settings, status: _Status) -> None:
         "withdrawn": status.withdrawn,
         "waiting_mails": len(status.mail_errors),
     }
-    print_json([found])
 
 
 def _print(settings: Settings, state: State | None, status: _Status) -> None:

@@ -7,18 +7,18 @@ from typing import Annotated, Any
 
 import typer
 
-from cameo_ops.cli.common.output import JsonOption, print_json, print_table, progress
-from cameo_ops.cli.round.inputs import Stoichiometry
+from cameo_ops.cli.common.home import open_home
+from cameo_ops.cli.common.options import JsonOption, Stoichiometry
+from cameo_ops.cli.common.output import print_json, print_table, progress, warn
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import target_name
-from cameo_ops.local.postgres.database import local_services
+from cameo_ops.domain.reasons import in_words, spell_out
 from cameo_ops.participants.profile import OptIn, Profile
 from cameo_ops.participants.programs.outputs import note_on_packed_files
 from cameo_ops.participants.registration import registration_of
 from cameo_ops.reports.display.comparisons import headline_cells
 from cameo_ops.reports.rankings.round_means import round_means
 from cameo_ops.reports.rounds.results import HEADLINE_SCORES, Prediction, round_results
-from cameo_ops.settings import load_settings
 from cameo_ops.steps.accounts.servers import add_server
 from cameo_ops.steps.calls import submissions
 from cameo_ops.steps.calls.submissions import Part, Receipt
@@ -36,24 +36,27 @@ def command(
     ] = None,
     stoichiometry: Annotated[
         Stoichiometry,
-        typer.Option(case_sensitive=False, help="reference, if inputs of your own gave the true counts."),
+        typer.Option(case_sensitive=False, help="reference, if inputs of your standing gave the true counts."),
     ] = Stoichiometry.UNKNOWN,
     as_json: JsonOption = False,
 ) -> None:
-    """Hand in and score the output of Boltz, AlphaFold 3, Chai or ColabFold, or plain model files."""
+    """Hand in a folder of predictions, and score them.
+
+    Takes the output of Boltz, AlphaFold 3, Chai or ColabFold, or plain model files.
+    """
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
-    lines: list[dict[str, Any]] = []
+    records: list[dict[str, Any]] = []
     rows: list[list[str]] = []
-    with local_services(load_settings()) as services:
+    with open_home() as services:
         parts, strays = submissions.find_parts(services, folder, round_name, stoichiometry == Stoichiometry.REFERENCE)
         packed = note_on_packed_files(folder)
         if not parts:
             raise InputError("; ".join(filter(None, [_why_nothing(folder, strays), packed])))
         if packed:
-            progress(f"cameo: warning: {packed}")
+            warn(packed)
         if strays:
-            progress(f"cameo: warning: {len(strays)} files name no target and are left out, such as {strays[0]}")
+            warn(f"{len(strays)} files name no target and are left out, such as {strays[0]}")
         server = _server(services, name.strip())
         for part in parts:
             progress(f"{part.round}: reading the models of {len(part.paths)} targets")
@@ -61,12 +64,12 @@ def command(
             submissions.score_owed(services, part.round, progress)
             aggregate(services, part.round)
             predictions = _predictions(services, server, part)
-            lines += _lines(part, receipt, predictions)
+            records += _records(part, receipt, predictions)
             rows += [] if as_json else _rows(services, server, part, predictions)
     if as_json:
-        print_json(lines)
+        print_json(records)
     else:
-        _print(rows, lines)
+        _print(rows, records)
 
 
 def _why_nothing(folder: Path, strays: list[Path]) -> str:
@@ -90,51 +93,61 @@ def _server(services: Services, name: str) -> Row:
 
 
 def _predictions(services: Services, server: Row, part: Part) -> list[Prediction]:
-    """Of the present method, on the part's terms. For each target those that count, or else those of its open call."""
+    """Return the present method's predictions on the part's terms: those that count, or else those of an open call."""
     terms = server.id, Profile(**server.profile).method_version, part.stoichiometry_given
     with services.engine.connect() as db:
-        own = [
-            p for p in round_results(db, part.round) if (p.server_id, p.method_version, p.stoichiometry_given) == terms
+        predictions = [
+            prediction
+            for prediction in round_results(db, part.round)
+            if (prediction.server_id, prediction.method_version, prediction.stoichiometry_given) == terms
         ]
-    calls = {found.target: found.call for found in sorted(own, key=lambda found: (found.counts, found.call))}
-    return [found for found in own if found.call == calls[found.target]]
+    latest_last = sorted(predictions, key=lambda prediction: (prediction.counts, prediction.call))
+    calls = {prediction.target: prediction.call for prediction in latest_last}
+    return [prediction for prediction in predictions if prediction.call == calls[prediction.target]]
 
 
-def _lines(part: Part, receipt: Receipt, predictions: list[Prediction]) -> list[dict[str, Any]]:
+def _records(part: Part, receipt: Receipt, predictions: list[Prediction]) -> list[dict[str, Any]]:
     new = {target_name(part.round, number) for number in receipt.new}
     faults = {target_name(part.round, number): fault for number, fault in receipt.faults.items()}
-    models = Counter(found.target for found in predictions if found.has_model)
+    models = Counter(prediction.target for prediction in predictions if prediction.has_model)
     keys = ("round", "target", "entry", "blind", "stoichiometry_given", "was_asked", "counts", "reason", "scores")
     return [
-        {key.removeprefix("was_"): getattr(found, key) for key in keys}
-        | {"new": found.target in new, "models": models[found.target], "detail": faults.get(found.target, found.detail)}
-        for found in predictions
-        if found.model == 1
+        {key.removeprefix("was_"): getattr(prediction, key) for key in keys}
+        | {"new": prediction.target in new, "models": models[prediction.target]}
+        | {"detail": faults.get(prediction.target, prediction.detail)}
+        for prediction in predictions
+        if prediction.model == 1
     ]
 
 
 def _rows(services: Services, server: Row, part: Part, predictions: list[Prediction]) -> Iterator[list[str]]:
-    """One for its blind results and one for its others, with the means of the round's rankings."""
+    """Yield a row for the server's blind results and one for its others, with the means of the round's rankings."""
     with services.snapshot() as db:
         rankings = [means.ranking for means in round_means(db, part.round, predictions)]
-    for is_blind in sorted({found.blind for found in predictions}, reverse=True):
-        first = [found for found in predictions if found.model == 1 and found.blind == is_blind]
-        counts = [sum(p.was_asked for p in first), sum(p.has_model for p in first), sum(bool(p.scores) for p in first)]
+    for is_blind in sorted({prediction.blind for prediction in predictions}, reverse=True):
+        first = [prediction for prediction in predictions if prediction.model == 1 and prediction.blind == is_blind]
+        asked = sum(prediction.was_asked for prediction in first)
+        answered = sum(prediction.has_model for prediction in first)
+        scored = sum(bool(prediction.scores) for prediction in first)
         standings = (row for ranking in rankings if ranking.question.blind == is_blind for row in ranking.standings)
-        own = next((row for row in standings if row.server_id == server.id), None)
+        standing = next((row for row in standings if row.server_id == server.id), None)
         terms = ["blind" if is_blind else "not blind", *["stoichiometry given"] * part.stoichiometry_given]
-        terms += (
-            [f"means without {own.in_training} from before its training cut-off"] if own and own.in_training else []
-        )
-        yield [f"{part.round} ({', '.join(terms)})", *map(str, counts), *headline_cells(own)]
+        if standing and standing.in_training:
+            terms.append(f"means without {standing.in_training} from before its training cut-off")
+        yield [f"{part.round} ({', '.join(terms)})", *map(str, (asked, answered, scored)), *headline_cells(standing)]
 
 
-def _print(rows: list[list[str]], lines: list[dict[str, Any]]) -> None:
+def _print(rows: list[list[str]], records: list[dict[str, Any]]) -> None:
     print("Means of first models, with misses as 0:")
     print_table(["Round"], rows, ["Targets", "With a model", "Scored", *HEADLINE_SCORES.values()])
-    lacking = [line for line in lines if (line["reason"] and line["asked"]) or line["detail"]]
+    lacking = [record for record in records if (record["reason"] and record["asked"]) or record["detail"]]
     if lacking:
         print("\nMissing or not scored:")
-        columns = ("target", "entry", "reason", "detail")
-        print_table([column.title() for column in columns], ([line[key] or "" for key in columns] for line in lacking))
-    print(f"\n{sum(line['new'] for line in lines)} targets had new models. `cameo results ROUND` lists every score.")
+        causes = (
+            [record["target"], record["entry"], in_words(record["reason"] or ""), spell_out(record["detail"])]
+            for record in lacking
+        )
+        print_table(["Target", "Entry", "Reason", "Detail"], causes)
+    print(
+        f"\n{sum(record['new'] for record in records)} targets had new models. `cameo results ROUND` lists every score."
+    )

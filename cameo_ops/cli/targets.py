@@ -14,12 +14,13 @@ from rich.console import Console
 from rich.table import Table
 
 from cameo_ops.cli.common.days import day_of
-from cameo_ops.cli.common.output import JsonOption, print_json, progress
-from cameo_ops.cli.library import ArchiveOption, library_at
+from cameo_ops.cli.common.options import ArchiveOption, JsonOption
+from cameo_ops.cli.common.output import describe_counts, print_json, warn
+from cameo_ops.cli.common.templates import checked_policy, library_at
 from cameo_ops.domain.entries import Target, TemplateClass, Verdict
-from cameo_ops.domain.errors import CameoError, InputError
+from cameo_ops.domain.errors import CameoError
 from cameo_ops.domain.ids import short_pdb_id
-from cameo_ops.domain.reasons import EntryReason
+from cameo_ops.domain.reasons import EntryReason, in_words
 from cameo_ops.domain.weeks import week_of
 from cameo_ops.selection import POLICIES, Engines, select
 from cameo_ops.settings import Settings, load_settings
@@ -36,32 +37,30 @@ def command(
     ] = "",
     as_json: JsonOption = False,
 ) -> None:
-    """Show which entries of a pre-release become targets, and why the others do not."""
+    """Show which entries of a pre-release become targets, and why."""
     saturday, settings = week_of(day_of(week, "--week")), load_settings()
-    policy = policy.strip().lower() or settings.selection.policy
-    if policy not in POLICIES:  # like the engines, before the library, whose first reading can take long
-        raise InputError(f"--policy: {policy!r} is none of {', '.join(POLICIES)}")
+    policy = checked_policy(policy) or settings.selection.policy
     engines = Engines(**settings.engines.model_dump())
-    engines.versions()
+    engines.versions()  # before the library, whose first reading can take long
     files = read_prerelease_folder(prerelease_dir)
     prerelease = parse_prerelease(files)
     if LIGANDS not in files and prerelease.entries and policy == "complexes":
-        progress(f"cameo: warning: {prerelease_dir} has no {LIGANDS}, so there are no ligand targets")
-    for warning in prerelease.warnings:
-        progress(f"cameo: warning: {warning}")
+        warn(f"{prerelease_dir} has no {LIGANDS}, so there are no ligand targets")
+    warn(*prerelease.warnings)
     templates = library_at(archive, settings).before(saturday)
 
     cap = settings.selection.cap_of(policy)
     verdicts = select(prerelease, templates, policy=policy, max_targets=cap, engines=engines)
     withdrawn = _withdrawn(settings, saturday, policy)
     if as_json:
-        print_json(_as_json(verdict) | {"withdrawn": withdrawn.get(verdict.entry.name, {})} for verdict in verdicts)
+        print_json(_record(verdict) | {"withdrawn": withdrawn.get(verdict.entry.name, {})} for verdict in verdicts)
     elif verdicts:
         if isinstance(sys.stdout, io.TextIOWrapper):  # a detail quotes the user's text, whatever the locale
             sys.stdout.reconfigure(errors="backslashreplace")
-        Console(markup=False, emoji=False, highlight=False).print(_as_table(verdicts, withdrawn))
-    reasons = Counter(verdict.reason or "selected" for verdict in verdicts)
-    counts = ", ".join(f"{count} {reason}" for reason, count in reasons.most_common()) or "the pre-release is empty"
+        Console(markup=False, emoji=False, highlight=False).print(_table(verdicts, withdrawn))
+    counts = (
+        describe_counts(Counter(verdict.reason or "selected" for verdict in verdicts)) or "the pre-release is empty"
+    )
     summary = f"Week of {saturday}, {len(verdicts)} entries, {len(templates)} templates: {counts}."
     print(summary, file=sys.stderr if as_json else sys.stdout)
 
@@ -77,7 +76,7 @@ def _withdrawn(settings: Settings, saturday: date, policy: str) -> dict[str, dic
     return {}
 
 
-def _as_json(verdict: Verdict) -> dict[str, Any]:
+def _record(verdict: Verdict) -> dict[str, Any]:
     entry = verdict.entry
     unselected = TemplateClass.CLOSE if verdict.reason == EntryReason.CLOSE_TEMPLATE else None
     return {
@@ -89,15 +88,15 @@ def _as_json(verdict: Verdict) -> dict[str, Any]:
         "template_class": verdict.targets[0].template_class if verdict.targets else unselected,
         "targets": [asdict(target) for target in verdict.targets],
         "polymers": [
-            {"type": p.type, "sequence": p.sequence, "bracketed": p.bracketed, "cluster": p.cluster}
-            for p in entry.polymers
+            {key: getattr(polymer, key) for key in ("type", "sequence", "bracketed", "cluster")}
+            for polymer in entry.polymers
         ],
         "ligands": [ligand.component_id for ligand in entry.ligands],
         "ph": entry.ph,
     }
 
 
-def _as_table(verdicts: list[Verdict], withdrawn: dict[str, dict[str, str]]) -> Table:
+def _table(verdicts: list[Verdict], withdrawn: dict[str, dict[str, str]]) -> Table:
     table = Table(box=None, pad_edge=False)
     for heading in ("Entry", "Polymers", "Verdict", "Detail"):
         table.add_column(heading, overflow="fold", no_wrap=heading in ("Entry", "Verdict"))
@@ -107,7 +106,7 @@ def _as_table(verdicts: list[Verdict], withdrawn: dict[str, dict[str, str]]) -> 
         table.add_row(
             short_pdb_id(verdict.entry.name),
             "\n".join(f"{count} {kind}" for kind, count in types.items()),
-            verdict.reason or "selected",
+            in_words(verdict.reason or "selected"),
             "\n".join([*([verdict.detail] if verdict.detail else map(_describe, verdict.targets)), *notes]),
         )
     return table
@@ -117,4 +116,4 @@ def _describe(target: Target) -> str:
     template = f"{target.template_class} template {target.template}" if target.template else "no template"
     if hits := ", ".join(dict.fromkeys(filter(None, target.other_partners))):
         template += f" (with other partners: {hits})"
-    return f"{', '.join(target.categories)}; {template}"
+    return f"{', '.join(target.categories).replace('_', ' ')}; {template}"

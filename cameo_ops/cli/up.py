@@ -6,10 +6,9 @@ from typing import Annotated
 import typer
 
 from cameo_ops.cli.common.output import progress
+from cameo_ops.cli.common.places import print_places
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.local import daemon
-from cameo_ops.local.airflow import setup
-from cameo_ops.local.catcher import INDEX
 from cameo_ops.local.processes import interruptible
 from cameo_ops.local.service import running
 from cameo_ops.local.state import State
@@ -20,7 +19,10 @@ from cameo_ops.steps.services import now
 def command(
     foreground: Annotated[bool, typer.Option("--foreground", help="Stay attached, until Ctrl-C or SIGTERM.")] = False,
 ) -> None:
-    """Start the live service. From now on every Saturday starts a week."""
+    """Start the live service, which runs a round every week.
+
+    From now on every Saturday starts a week, until `cameo down`.
+    """
     settings = load_settings()
     if not foreground and (state := State.of_running(settings.home)):
         if state.is_on_demand:
@@ -41,13 +43,3 @@ def command(
 def _print_overview(settings: Settings, airflow_url: str, site_url: str) -> None:
     print(f"The service is up. Its first live week is that of Saturday {settings.live_since}.")
     print_places(settings, airflow_url, site_url)
-
-
-def print_places(settings: Settings, airflow_url: str, site_url: str) -> None:
-    print(f"  Airflow   {airflow_url}")
-    if not settings.airflow.url:
-        print(f"  Login     {setup.USER}, with the password in {setup.password_file(settings.home)}")
-    print(f"  Site      {site_url}")
-    if not settings.smtp.host:
-        print(f"  Mails     {(settings.home / 'mail' / INDEX).as_uri()}")
-    print(f"  Logs      {settings.home / 'logs'}", flush=True)

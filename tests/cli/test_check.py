@@ -21,7 +21,7 @@ def test_files_and_mails_are_checked_without_a_service(tmp_path, home):
     printed = cameo("check", tmp_path / "saved", "--sequence", fasta).stdout
     assert "sequence 2 of the target has no chain" in printed
     assert "m.pdb, model 1: accepted" in printed
-    assert "other.pdb, model 2: refused (wrong_target)" in printed
+    assert "other.pdb, model 2: refused. No chain of the model has a sequence of the target" in printed
     assert not home.exists()
 
 

@@ -8,6 +8,7 @@ from cameo_ops.domain.weeks import WEEK, week_of
 
 
 def day_of(text: str, argument: str) -> date:
+    """Read a day. An error names the argument that gave it."""
     try:
         return read_day(text)
     except InputError as error:
@@ -15,7 +16,7 @@ def day_of(text: str, argument: str) -> date:
 
 
 def weeks_between(first: str, last: str) -> list[date]:
-    """The Saturdays from FROM's week to TO's."""
+    """Return the Saturdays from FROM's week to TO's."""
     start, end = day_of(first, "FROM"), day_of(last, "TO")
     if start > end:
         raise InputError(f"the range is reversed: FROM, {first}, is after TO, {last}")

@@ -18,25 +18,25 @@ _REMEDY = "What was stored is safe. Make room, and the same command goes on wher
 
 
 def full_disk_message(error: BaseException) -> str | None:
-    """None if the error has another cause."""
+    """Return a message that names the full disk, or None if the error has another cause."""
     causes = list(_causes(error))
     refused = next((cause for cause in causes if isinstance(cause, OSError) and cause.errno in _NO_ROOM), None)
     by_postgres = any(getattr(cause, "pgcode", None) == _POSTGRES_DISK_FULL for cause in causes)
     if refused and refused.filename:
         place = f"the disk of {Path(os.fsdecode(refused.filename)).absolute().parent}"
     elif refused:
-        place = _full_disks(_home_folders() + _other_folders()) or "a disk"
+        place = _full_disk(_home_folders() + _other_folders()) or "a disk"
     elif any("No usable temporary directory" in str(cause) for cause in causes):  # none took a trial file
-        place = _full_disks(_other_folders()[:1])
+        place = _full_disk(_other_folders()[:1])
     elif by_postgres or _is_database_down(error, causes):
-        place = _full_disks(_home_folders()[:1]) or "the database's disk" * by_postgres
+        place = _full_disk(_home_folders()[:1]) or "the database's disk" * by_postgres
     else:
         return None
     return f"{place} is full. {_REMEDY}" if place else None
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    """Also those that were turned into other errors, or met while cleaning up."""
+    """Yield the error and its causes, also those that were turned into other errors, or met while cleaning up."""
     while error:
         yield error
         error = error.__cause__ or error.__context__
@@ -50,7 +50,7 @@ def _is_database_down(error: BaseException, causes: list[BaseException]) -> bool
 
 
 def _home_folders() -> list[Path]:
-    """The private database's first."""
+    """Return the folders that the home writes to, the private database's first."""
     with suppress(CameoError):
         settings = load_settings()
         files = settings.files.url.removeprefix("file://") or settings.home / "files"
@@ -62,8 +62,8 @@ def _other_folders() -> list[Path]:
     return [Path(tempfile.tempdir or os.environ.get("TMPDIR") or "/tmp"), Path()]
 
 
-def _full_disks(folders: list[Path]) -> str:
-    """In words, the one with least room, if that is next to none."""
+def _full_disk(folders: list[Path]) -> str:
+    """Name the disk with least room among these folders', if that is next to none."""
     free = {folder: shutil.disk_usage(folder).free for folder in folders if folder.is_dir()}
     fullest = min(free, key=free.__getitem__, default=None)
     return f"the disk of {fullest.absolute()}" if fullest and free[fullest] < _FULL_BYTES else ""

@@ -8,15 +8,8 @@ from typer.core import TyperGroup
 from cameo_ops.domain.errors import InputError
 
 
-class RefusingRepeats(TyperGroup):
-    """The root of the commands. It checks the whole line before any command runs."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        _refuse_repeats(self, list(args))
-        return super().parse_args(ctx, args)
-
-
-def _refuse_repeats(command: Any, words: list[str]) -> None:
+def refuse_repeats(command: Any, words: list[str]) -> None:
+    """Check the whole command line, down through its subcommands, before any of them runs."""
     context = command.context_class(command, resilient_parsing=True)  # other mistakes are left to the real parsing
     _, rest, given = command.make_parser(context).parse_args(words)
     for option, times in Counter(given).items():
@@ -24,7 +17,7 @@ def _refuse_repeats(command: Any, words: list[str]) -> None:
             names = "/".join([*option.opts, *option.secondary_opts])
             raise InputError(f"{names} is given {times} times, but takes one value; give it once")
     if rest and isinstance(command, TyperGroup) and rest[0] in command.commands:
-        _refuse_repeats(command.commands[rest[0]], rest[1:])
+        refuse_repeats(command.commands[rest[0]], rest[1:])
 
 
 def _may_repeat(option: Any) -> bool:

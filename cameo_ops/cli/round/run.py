@@ -4,11 +4,18 @@ from typing import Annotated
 
 import typer
 
-from cameo_ops.cli.backfill import ServerOption
-from cameo_ops.cli.common.output import JsonOption, progress
-from cameo_ops.cli.library import reading_bar
-from cameo_ops.cli.results import settings_for, show_round
-from cameo_ops.cli.round.inputs import recognise
+from cameo_ops.cli.common.home import stored_settings
+from cameo_ops.cli.common.options import (
+    JsonOption,
+    ServersOption,
+)
+from cameo_ops.cli.common.output import (
+    progress,
+    warn,
+)
+from cameo_ops.cli.common.round_tables import print_round, print_round_json
+from cameo_ops.cli.common.rounds import recognise
+from cameo_ops.cli.common.templates import reading_bar
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.rounds import RoundKind
 from cameo_ops.local.airflow.on_demand import on_demand, run_round
@@ -26,14 +33,17 @@ from cameo_ops.wwpdb.archive import absolute_location
 
 def run(
     name: Annotated[str, typer.Argument(help="As given to `cameo round create`.")],
-    servers: ServerOption = None,
+    servers: ServersOption = None,
     archive: Annotated[str, typer.Option(metavar="DIR", help="Where its templates are, from now on.")] = "",
     offline: Annotated[bool, typer.Option("--offline", help="Open no connection for it, from now on.")] = False,
     mail: Annotated[bool, typer.Option("--mail", help="Send the servers' owners summaries and alerts.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Ask the baselines and the servers named, and score their models. A second run does only what is missing."""
-    settings = settings_for(name)
+    """Ask the baselines and the servers named, and score their models.
+
+    A second run does only what is missing.
+    """
+    settings = stored_settings(name)
     with interruptible(), local_services(settings) as services:
         _choose_templates(services, name, archive, offline)
         register_baselines(services)
@@ -50,7 +60,7 @@ def run(
         with on_demand(settings, progress, expects_mail=expects_mail) as scheduler:
             progress(f"Running the round. Watch it at {scheduler.airflow.url}")
             outcome = run_round(scheduler, conf, progress)
-        show_round(services, name, as_json=as_json)
+        (print_round_json if as_json else print_round)(services, name)
         lack = shortfalls(services, [name]).get(name) if has_templates else None
     if not outcome.succeeded:
         raise CameoError(outcome.cause or "the run was stopped")
@@ -74,7 +84,7 @@ def _prepare_library(services: Services, name: str, is_needed: bool) -> bool:
     except InputError as error:
         if is_needed:
             raise InputError(f"the baselines need templates, which --archive DIR can name. {error}") from error
-        progress(f"cameo: warning: the baselines cannot run. {error}")
+        warn(f"the baselines cannot run. {error}")
         return False
     progress(f"The baselines see {count:,} templates")
     with services.engine.begin() as db:

@@ -21,7 +21,7 @@ _LARGEST_SHARE = 16  # rows handed to a process at once
 
 
 @dataclass(frozen=True)
-class Request:
+class ScoringOptions:
     """What the command line asks of every pair."""
 
     scores: tuple[str, ...] | None
@@ -34,48 +34,49 @@ class Request:
     irrelevant: tuple[str, ...]
 
 
-def start_process(request: Request) -> None:
+def start_process(options: ScoringOptions) -> None:
     """Ready a process for scoring. It will say on standard error when a first run builds its caches."""
     logging.basicConfig(format="cameo: %(message)s")
     logging.getLogger("cameo_ops").setLevel(logging.INFO)
     report_compiling()
-    if request.scores is None or any(name.startswith("cad_lt") for name in request.scores):
+    if options.scores is None or any(name.startswith("cad_lt") for name in options.scores):
         import_without_adapters()
 
 
-def score_pair(request: Request, pair: Pair) -> Result:
+def score_pair(options: ScoringOptions, pair: Pair) -> Result:
+    """Score one pair. Raises InputError if either file is refused."""
     if pair.fault:
         raise InputError(pair.fault, ScoreReason.MISSING_FILE)
     ligands = tuple(pair.folder / path for path in pair.reference_ligands)
-    reference = _prepared(pair.folder / pair.reference, pair.assembly or request.assembly, ligands)
+    reference = _prepared(pair.folder / pair.reference, pair.assembly or options.assembly, ligands)
     if isinstance(reference, InputError):
         raise InputError(reference.message, reference.reason)
     return score(
         pair.folder / pair.model,
         reference,
-        scores=request.scores,
-        alignment=pair.alignment or request.alignment,
-        partners=request.partners,
-        short_chains=request.short_chains,
+        scores=options.scores,
+        alignment=pair.alignment or options.alignment,
+        partners=options.partners,
+        short_chains=options.short_chains,
         model_ligands=[pair.folder / path for path in pair.model_ligands],
-        compounds=(*pair.compounds, *request.compounds),
-        relevant=request.relevant,
-        irrelevant=request.irrelevant,
+        compounds=(*pair.compounds, *options.compounds),
+        relevant=options.relevant,
+        irrelevant=options.irrelevant,
     )
 
 
-def score_pairs(request: Request, pairs: list[Pair], jobs: int) -> Iterator[Result | InputError]:
-    """A result or an error for each pair, in order."""
+def score_pairs(options: ScoringOptions, pairs: list[Pair], jobs: int) -> Iterator[Result | InputError]:
+    """Yield a result or an error for each pair, in order."""
     with ExitStack() as stack:
         run: Callable[..., Iterator[Result | InputError]] = map
         if (jobs := min(jobs, len(pairs))) > 1:
-            pool = ProcessPoolExecutor(jobs, initializer=start_process, initargs=(request,))
+            pool = ProcessPoolExecutor(jobs, initializer=start_process, initargs=(options,))
             stack.callback(pool.shutdown, cancel_futures=True)
             run = partial(pool.map, chunksize=max(1, min(_LARGEST_SHARE, len(pairs) // (16 * jobs))))
         order = _by_reference(pairs)
         waiting, due = {}, 0
         try:
-            for row, outcome in zip(order, run(partial(_attempt, request), (pairs[i] for i in order)), strict=True):
+            for row, outcome in zip(order, run(partial(_attempt, options), (pairs[i] for i in order)), strict=True):
                 waiting[row] = outcome
                 while due in waiting:
                     yield waiting.pop(due)
@@ -85,15 +86,16 @@ def score_pairs(request: Request, pairs: list[Pair], jobs: int) -> Iterator[Resu
 
 
 def _by_reference(pairs: list[Pair]) -> list[int]:
+    """Return the rows' numbers, with those of one reference together."""
     rows: dict[tuple[int, str, str], list[int]] = {}
     for row, pair in enumerate(pairs):
         rows.setdefault((row // _WINDOW, pair.reference, pair.assembly), []).append(row)
     return [row for group in rows.values() for row in group]
 
 
-def _attempt(request: Request, pair: Pair) -> Result | InputError:
+def _attempt(options: ScoringOptions, pair: Pair) -> Result | InputError:
     try:
-        return score_pair(request, pair)
+        return score_pair(options, pair)
     except InputError as error:
         return InputError(error.message, error.reason)  # without the traceback, which holds the file's arrays
     except Exception as error:  # one row must not cost the others

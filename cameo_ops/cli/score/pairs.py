@@ -11,6 +11,8 @@ _OPTIONAL = ("alignment", "assembly", "model_ligands", "reference_ligands", "com
 
 @dataclass(frozen=True)
 class Pair:
+    """A model and its reference, with what a row of the table says about them."""
+
     model: str  # as written, relative to `folder`
     reference: str
     folder: Path = Path()
@@ -34,5 +36,5 @@ def _pair(path: Path, row: TableRow) -> Pair:
         fault = f"{path}, line {row.line}: more cells than the header has; quote a path that holds the separator"
     elif not model or not reference:
         fault = f"{path}, line {row.line}: the {'reference' if model else 'model'} is missing"
-    ours, theirs, compounds = (tuple(filter(None, map(str.strip, cell.split("|")))) for cell in ligands)
-    return Pair(model, reference, path.parent, alignment.lower(), assembly, ours, theirs, compounds, fault)
+    of_model, of_reference, compounds = (tuple(filter(None, map(str.strip, cell.split("|")))) for cell in ligands)
+    return Pair(model, reference, path.parent, alignment.lower(), assembly, of_model, of_reference, compounds, fault)

@@ -8,18 +8,17 @@ from typing import Annotated
 
 import typer
 
-from cameo_ops.cli.common.output import print_table, progress
-from cameo_ops.cli.round.inputs import stored_round
+from cameo_ops.cli.common.home import open_home
+from cameo_ops.cli.common.options import ServerArgument
+from cameo_ops.cli.common.output import describe_reason, print_table, warn
+from cameo_ops.cli.common.rounds import stored_round
 from cameo_ops.courier.receiver import receiving
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.ids import short_pdb_id, target_name
-from cameo_ops.domain.reasons import explain
-from cameo_ops.local.postgres.database import local_services
 from cameo_ops.local.state import State
 from cameo_ops.participants.profile import Profile
 from cameo_ops.reports.rounds.attempts import latest_attempts
 from cameo_ops.reports.rounds.results import HEADLINE_SCORES, round_results
-from cameo_ops.settings import load_settings
 from cameo_ops.steps.calls import dispatch, trials
 from cameo_ops.steps.calls.submissions import score_owed
 from cameo_ops.steps.replies import mailbox
@@ -34,15 +33,18 @@ _LOG_LINES = 20
 
 
 def try_server(
-    name: Annotated[str, typer.Argument(help="Its name, or serverN.")],
+    name: ServerArgument,
     round_name: Annotated[
         str | None, typer.Option("--round", help="A past week or a round, which keeps the result. Default: bundled.")
     ] = None,
     target: Annotated[str | None, typer.Option(help="A target's or entry's name. Default: the shortest.")] = None,
     wait_minutes: Annotated[float, typer.Option(min=0, help="For a web server's reply.")] = 60,
 ) -> None:
-    """Send a released target at once, wait, and show the request, the reply and its scores."""
-    with local_services(load_settings()) as services:
+    """Send a server one released target, and score its reply.
+
+    Shows the request, the reply and the scores as they come.
+    """
+    with open_home() as services:
         with services.engine.connect() as db:
             (server,) = queries.servers_named(db, [name])
         profile = Profile(**server.profile)
@@ -52,42 +54,42 @@ def try_server(
         chosen = trials.choose_target(services, server, round_name, target)
         title = target_name(round_name, chosen.number)
         print(f"Target {title} ({short_pdb_id(chosen.entry)})\n", flush=True)
-        with trials.held_request(services, server, chosen) as asked:
+        with trials.held_request(services, server, chosen) as request:
             if profile.transport == "command":
-                _run(services, server, asked)
+                _run(services, server, request)
             else:
-                _ask(services, server, asked, 60 * wait_minutes)
+                _ask(services, server, request, 60 * wait_minutes)
         score_owed(services, round_name)
-        _show_scores(services, asked)
+        _show_scores(services, request)
 
 
-def _run(services: Services, server: Row, asked: Row) -> None:
+def _run(services: Services, server: Row, request: Row) -> None:
     print(f"Running {shlex.join(server.profile['command'])}", flush=True)
-    run_program(services, asked.id)
+    run_program(services, request.id)
     with services.engine.connect() as db:
-        run = latest_attempts(db, server.id, target_name(asked.round, asked.target))[-1]
+        run = latest_attempts(db, server.id, target_name(request.round, request.target))[-1]
     for line in services.files.get(run.log).decode(errors="replace").splitlines()[-_LOG_LINES:]:
         print(f"  | {line}")
     if run.reason:
-        raise CameoError(f"{run.reason}: {run.detail}")
+        raise CameoError(describe_reason(run.reason, run.detail))
     print(f"It ended after {run.seconds:.1f} s.")
 
 
-def _ask(services: Services, server: Row, asked: Row, seconds: float) -> None:
+def _ask(services: Services, server: Row, request: Row, seconds: float) -> None:
     with _listening(services) as fetch_mail:
-        fields, outcome = dispatch.send_at_once(services, server, asked.id)
+        fields, outcome = dispatch.send_at_once(services, server, request.id)
         print(f"{server.profile['method'].upper()} {server.profile['url']}")
         for parameter, values in fields.items():
             print("\n".join(f"  {parameter}={value}" for value in values))
         if outcome.reason:
-            raise CameoError(f"{outcome.reason}: {storable(outcome.detail)}")
+            raise CameoError(describe_reason(outcome.reason, storable(outcome.detail)))
         print(f"{storable(outcome.detail)}\nWaiting up to {seconds / 60:g} min for the reply.", flush=True)
         started, shown = time.monotonic(), 0
         while True:
             fetch_mail()
-            replies, is_answered = trials.replies_to(services, asked)
+            replies, is_answered = trials.replies_to(services, request)
             for reply in replies[shown:]:
-                verdict = f"{reply.reason} ({reply.detail})" if reply.reason else "it holds models"
+                verdict = describe_reason(reply.reason, reply.detail) if reply.reason else "it holds models"
                 print(f"Reply by {reply.channel} after {time.monotonic() - started:.0f} s: {verdict}", flush=True)
             if is_answered:
                 return
@@ -99,7 +101,7 @@ def _ask(services: Services, server: Row, asked: Row, seconds: float) -> None:
 
 @contextmanager
 def _listening(services: Services) -> Iterator[Callable[[], None]]:
-    """While the service is down, this command takes the mail in its place. Yields what is to be called meanwhile."""
+    """Take the mail in the service's place while that is down. Yields a function that polls the mailbox."""
     is_alone, next_poll = not State.of_running(services.settings.home), 0.0
 
     def fetch() -> None:
@@ -109,29 +111,29 @@ def _listening(services: Services) -> Iterator[Callable[[], None]]:
             try:
                 mailbox.fetch_mail(services)
             except OSError as error:
-                progress(f"cameo: warning: the mailbox could not be read: {error}")
+                warn(f"the mailbox could not be read: {error}")
 
     with ExitStack() as stack:
         try:
             if is_alone:
                 stack.enter_context(receiving(services))
         except OSError as error:
-            progress(f"cameo: warning: not listening for mail: {error}")
+            warn(f"not listening for mail: {error}")
         yield fetch
 
 
-def _show_scores(services: Services, asked: Row) -> None:
+def _show_scores(services: Services, request: Row) -> None:
     with services.engine.connect() as db:
-        own = [found for found in round_results(db, asked.round) if found.call == asked.call]
+        predictions = [prediction for prediction in round_results(db, request.round) if prediction.call == request.call]
     rows = (
         [
-            str(found.model),
-            f"{found.reason}: {found.detail or explain(found.reason)}" if found.reason else "accepted",
-            *(f"{found.scores[score]:.3f}" if score in found.scores else "" for score in HEADLINE_SCORES),
+            str(prediction.model),
+            describe_reason(prediction.reason, prediction.detail) if prediction.reason else "accepted",
+            *(f"{prediction.scores[score]:.3f}" if score in prediction.scores else "" for score in HEADLINE_SCORES),
         ]
-        for found in own
+        for prediction in predictions
     )
     print()
     print_table(["Model", "Verdict"], rows, list(HEADLINE_SCORES.values()))
-    if not any(found.scores for found in own):
+    if not any(prediction.scores for prediction in predictions):
         raise CameoError("no model could be scored")

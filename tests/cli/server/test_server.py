@@ -215,6 +215,6 @@ def test_a_program_is_tried_and_its_log_is_kept(services, tmp_path, monkeypatch)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "my fold.py").write_text("print('loading weights'); raise SystemExit('no GPU')")
     server("add", "local", *OWNER, "--command", f"{sys.executable} './my fold.py' {{boltz}} {{output}}")
-    with pytest.raises(CameoError, match="program_failed: exit status 1"):
+    with pytest.raises(CameoError, match="program failed: exit status 1"):
         server("test", "local")
     assert "loading weights" in server("log", "local", "server-test_00000001")

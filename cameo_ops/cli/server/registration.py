@@ -7,16 +7,18 @@ from typing import Annotated, Any
 
 import typer
 
-from cameo_ops.cli.common.output import progress
+from cameo_ops.cli.common.home import open_home
+from cameo_ops.cli.common.output import warn
 from cameo_ops.domain.errors import InputError
-from cameo_ops.local.postgres.database import local_services
 from cameo_ops.participants.profile import OptIn, Profile, Registration
 from cameo_ops.participants.programs.commands import PLACEHOLDERS
 from cameo_ops.participants.registration import KEYS, read_values, registration_of, stored_values
-from cameo_ops.settings import load_settings
 from cameo_ops.steps.accounts.servers import add_server, update_server
 from cameo_ops.steps.runners.network_access import describe_access
 from cameo_ops.store.queries import Row, servers_named
+
+ADD_HELP = "Register a web server or a program.\n\nIt is asked from the next call on."
+EDIT_HELP = "Change a server's registration.\n\nOnly what is given changes. An empty value restores the default."
 
 Text = str | None  # None where the option is not given; an empty one restores the default
 _SERVER, _TARGETS, _WEB, _PROGRAM = "The server", "Its targets", "A web server", "A local program"
@@ -55,11 +57,11 @@ def add_or_edit(
     model_parameter: Annotated[Text, _option(_WEB, "Holds the file to judge. Default: model.")] = None,
     extra_parameters: Annotated[
         list[str] | None,
-        _option(_WEB, "Sent with every request. Repeatable.", "--extra-parameter", metavar="NAME=VALUE"),
+        _option(_WEB, "Sent with every request. May be repeated.", "--extra-parameter", metavar="NAME=VALUE"),
     ] = None,
     senders: Annotated[
         list[str] | None,
-        _option(_WEB, "Route its and the owner's mail by title. Repeatable.", "--sender", metavar="ADDRESS"),
+        _option(_WEB, "Route its and the owner's mail by title. May be repeated.", "--sender", metavar="ADDRESS"),
     ] = None,
     interval_seconds: Annotated[Text, _option(_WEB, "Between requests. Default: the setting.", metavar="N")] = None,
     command: Annotated[Text, _option(_PROGRAM, f"With {', '.join(f'{{{name}}}' for name in PLACEHOLDERS)}.")] = None,
@@ -68,17 +70,17 @@ def add_or_edit(
     given = {key: value for key, value in context.params.items() if key in KEYS and value not in (None, (), [])}
     if name and not file and name.lower().endswith(".toml"):
         file, name = Path(given.pop("name")), None
-    filed = read_values(file) if file else {}
-    sources = {key: f"{file}: {key}" for key in filed if file and key not in given}
+    in_file = read_values(file) if file else {}
+    sources = {key: f"{file}: {key}" for key in in_file if file and key not in given}
     if context.info_name == "add":
-        _add(registration_of(filed | given, sources))
+        _add(registration_of(in_file | given, sources))
     else:
         given.pop("name", None)  # it says which server; only a file can rename it
-        _edit(name or str(filed.get("name", "")), filed | given, sources)
+        _edit(name or str(in_file.get("name", "")), in_file | given, sources)
 
 
 def _add(registration: Registration) -> None:
-    with local_services(load_settings()) as services:
+    with open_home() as services:
         number = add_server(services, registration)
         with services.engine.connect() as db:
             (added,) = servers_named(db, [f"server{number}"])
@@ -91,7 +93,7 @@ def _add(registration: Registration) -> None:
 def _edit(name: str, changes: dict[str, Any], sources: dict[str, str]) -> None:
     if not name:
         raise InputError("NAME: must be given")
-    with local_services(load_settings()) as services:
+    with open_home() as services:
         with services.engine.connect() as db:
             (current,) = servers_named(db, [name])
         if Profile(**current.profile).transport == "baseline":
@@ -109,6 +111,7 @@ def _edit(name: str, changes: dict[str, Any], sources: dict[str, str]) -> None:
 
 
 def _describe(server: Row) -> None:
+    """Say how a program will be run, and warn of a command that is likely to fail."""
     profile = Profile(**server.profile)
     if profile.transport == "files":
         print(f"With no url or command, it takes part by `cameo submit {shlex.quote(server.name)} DIR`.")
@@ -117,7 +120,7 @@ def _describe(server: Row) -> None:
     print(f"For each target, this machine will run: {shlex.join(profile.command)}")
     print(describe_access(server))
     if not shutil.which(profile.command[0]):
-        progress(f"cameo: warning: {profile.command[0]} is not a program that can be run here")
+        warn(f"{profile.command[0]} is not a program that can be run here")
     for word in profile.command[1:]:
         if len(word) < 255 and not Path(word).is_absolute() and Path(word).is_file():
-            progress(f"cameo: warning: the command runs in a folder of its own; if {word} is a file, write ./{word}")
+            warn(f"the command runs in a folder of its own; if {word} is a file, write ./{word}")

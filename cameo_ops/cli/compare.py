@@ -1,0 +1,160 @@
+"""`cameo compare`: servers side by side, for a round or a period."""
+
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import sqlalchemy as sa
+import typer
+
+from cameo_ops.cli.common.home import open_stored_home
+from cameo_ops.cli.common.options import JsonOption
+from cameo_ops.cli.common.output import naming_os_errors, print_json, print_table, progress
+from cameo_ops.cli.common.round_options import FromOption, PeriodOption, PublicOption, RoundOption, ToOption
+from cameo_ops.domain.entries import Category
+from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.measures import MEASURES, Difficulty, OligomericState, columns_of
+from cameo_ops.domain.reasons import spell_out
+from cameo_ops.reports.display import comparisons
+from cameo_ops.reports.display.confidence import areas_table, by_quality_table, curve_plots
+from cameo_ops.reports.display.plots import Plot
+from cameo_ops.reports.display.tables import Table
+from cameo_ops.reports.quality.ranking import has_quality_results, own_confidence, quality_servers
+from cameo_ops.reports.rankings.filters import Blindness, Question
+from cameo_ops.reports.rankings.head_to_head import head_to_head
+from cameo_ops.reports.rankings.matrix import Frame
+from cameo_ops.reports.rankings.ranking import rank
+from cameo_ops.reports.visibility import OPERATOR, STRANGER, Visitor
+from cameo_ops.steps.evaluation.aggregation import aggregate
+from cameo_ops.store import queries
+from cameo_ops.store.tables import target
+
+_LEFT_OUT = "Results that are not blind are left out. --non-blind shows them; --include-non-blind adds them."
+
+
+@dataclass
+class _Section:
+    """A part of the output. The first one gives the JSON, the CSV and the plot."""
+
+    records: list[dict[str, Any]]
+    tables: list[Table]
+    plot: Plot | None
+    notes: list[str]
+
+
+def command(
+    servers: Annotated[
+        list[str] | None, typer.Argument(metavar="[SERVER]...", help="On their common subset. Two go head to head.")
+    ] = None,
+    round_names: RoundOption = None,
+    period: PeriodOption = None,
+    since: FromOption = None,
+    until: ToOption = None,
+    category: Annotated[str | None, typer.Option(help=", ".join(Category))] = None,
+    state: Annotated[str | None, typer.Option(help=", ".join(OligomericState))] = None,
+    difficulty: Annotated[str | None, typer.Option(help=", ".join(Difficulty))] = None,
+    score: Annotated[str | None, typer.Option(help="It orders the table. Default: oligo_lddt.")] = None,
+    best: Annotated[
+        bool, typer.Option("--best-of-five", help="Each score's best model, in place of the first.")
+    ] = False,
+    zero: Annotated[
+        bool, typer.Option("--misses-as-zero", help="Order by each server's own mean with misses as 0.")
+    ] = False,
+    qe: Annotated[bool, typer.Option("--qe", help="Quality servers, in place of structure servers.")] = False,
+    non_blind: Annotated[bool, typer.Option("--non-blind", help="Only results that are not blind.")] = False,
+    mixed: Annotated[bool, typer.Option("--include-non-blind", help="Blind and other results together.")] = False,
+    training: Annotated[
+        bool, typer.Option("--include-training", help="Also targets from before a server's training cut-off.")
+    ] = False,
+    public: PublicOption = False,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the first table.")] = None,
+    svg: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the plot.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Rank methods, and say whether a lead is real.
+
+    Where there are blind results, only those count by default.
+    """
+    if non_blind and mixed:
+        raise InputError("choose either --non-blind or --include-non-blind")
+    given = {"period": period, "from": since, "to": until, "score": score}
+    given |= {"category": category, "state": state, "difficulty": difficulty}
+    blindness = Blindness.MIXED if mixed else Blindness.NON_BLIND if non_blind else None
+    filters = Question.read(given, servers or (), round_names or (), "--")
+    filters = replace(filters, best_of_five=best, misses_as_zero=zero, blindness=blindness, include_training=training)
+    visitor = STRANGER if public else OPERATOR
+    with open_stored_home(next(iter(filters.rounds), None)) as services:
+        aggregate(services, *filters.rounds)
+        with services.snapshot() as db:
+            for name in filters.rounds:
+                queries.get_round(db, name)
+            sections = [_estimators(db, filters, visitor)] if qe else _predictors(db, filters, visitor, as_json)
+            withdrawn = set(db.scalars(sa.select(target.c.is_withdrawn).where(target.c.round.in_(filters.rounds))))
+    first = sections[0]
+    if csv:
+        with naming_os_errors(csv):
+            csv.write_bytes(first.tables[0].csv())
+    if svg:
+        if not first.plot:
+            raise InputError(f"{svg}: there is nothing to plot")
+        with naming_os_errors(svg):
+            svg.write_bytes(first.plot.svg(services.settings.site.url).encode())
+    if as_json:
+        print_json(first.records)
+    elif first.records:
+        for section in sections:
+            _print(section)
+    elif withdrawn == {True}:
+        print("Every target there is withdrawn. `cameo round reinstate` puts one back.")
+    else:
+        print(f"No {'quality' if qe else 'structure'} server has been asked about a target that counts there.")
+        print("A target counts once its call is sealed, unless it is withdrawn.")
+
+
+def _predictors(db: sa.Connection, filters: Question, visitor: Visitor, with_all_scores: bool) -> list[_Section]:
+    """Return the ranking of the structure servers, and then the table of their own confidence."""
+    matrix = Frame(db, filters, visitor)
+    is_blind_by_default = not filters.blindness and matrix.question.blindness is Blindness.BLIND
+    if is_blind_by_default and any(False in round_.grids for round_ in matrix.rounds):
+        progress(_LEFT_OUT)
+    shown = columns_of(filters.score)
+    ranking = rank(matrix, list(MEASURES.values()) if with_all_scores else shown)
+    judged = own_confidence(db, filters, visitor)
+    confidence = {record["server_id"]: record["confidence"] for record in judged.records()}
+    section = _Section(
+        [record | {"confidence": confidence[record["server_id"]]} for record in ranking.records()],
+        [comparisons.ranking_table(replace(ranking, measures=shown))],
+        comparisons.ranking_plot(ranking),
+        [ranking.rule, *ranking.notes],
+    )
+    if len(matrix.servers) == len(matrix.question.servers) == 2:
+        pair = head_to_head(matrix)
+        section.records = [record | {"head_to_head": pair.record()} for record in section.records]
+        section.tables.append(comparisons.duel_table(pair))
+        section.notes.insert(0, pair.verdict)
+        section.plot = comparisons.duel_plot(pair)
+    return [section, _Section([], [areas_table(judged, "Model confidence")], None, judged.notes)]
+
+
+def _estimators(db: sa.Connection, filters: Question, visitor: Visitor) -> _Section:
+    """Return the ranking of the quality servers."""
+    ranking = quality_servers(db, filters, visitor)
+    is_blind_by_default = not filters.blindness and ranking.question.blindness is Blindness.BLIND
+    non_blind = replace(ranking.question, blindness=Blindness.NON_BLIND)
+    if is_blind_by_default and has_quality_results(db, non_blind, visitor):
+        progress(_LEFT_OUT)
+    tables = [areas_table(ranking, "Quality estimation"), by_quality_table(ranking)]
+    return _Section(ranking.records(), tables, curve_plots(ranking).get("roc"), ranking.notes)
+
+
+def _print(section: _Section) -> None:
+    gap = "\n" if sys.stdout.isatty() else " "
+    for table in (table for table in section.tables if table.rows):
+        print(f"\n{table.caption}")
+        rows = (
+            [cell.text + (gap + spell_out(f"({cell.note})") if cell.note else "") for cell in row] for row in table.rows
+        )
+        print_table([table.columns[0].heading], rows, [column.heading for column in table.columns[1:]])
+    if section.notes:
+        print("", *section.notes, sep="\n")
