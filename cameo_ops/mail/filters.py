@@ -15,11 +15,13 @@ Cell = str | int | tuple[str, str]  # a pair is a value and a note on it
 
 
 def one_line(text: str) -> str:
+    """Replace line breaks and other unprintable characters by single spaces."""
     printable = "".join(character if character.isprintable() or character == TIE else " " for character in text)
     return re.sub(" +", " ", printable).strip()
 
 
 def encodable(value: Any) -> Any:
+    """Replace the lone surrogates of a string, which no encoding takes. Other values pass."""
     return value.encode("utf-8", "replace").decode() if type(value) is str else value
 
 
@@ -28,12 +30,14 @@ def score(value: float | None) -> str:
 
 
 def change(value: float | None) -> str:
+    """Write a difference of scores with its sign."""
     if value is None:
         return "none"
     return f"{value:+.3f}" if round(value, 3) else "0.000"
 
 
 def duration(seconds: float | None) -> str:
+    """Write seconds in the unit that suits them: s, min or h."""
     if seconds is None:
         return "none"
     if seconds < 90:
@@ -46,6 +50,7 @@ def moment(value: datetime) -> str:
 
 
 def counted(number: int, noun: str) -> str:
+    """Write a number with its noun, as in "1 model" or "2 models"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
@@ -54,7 +59,7 @@ def times(reason: str, count: int) -> str:
 
 
 def filled(text: str, first: str = "", rest: str = "") -> str:
-    """Names and addresses stay whole, so that they can be copied."""
+    """Wrap a paragraph, with these indents. Names and addresses stay whole, so that they can be copied."""
     return textwrap.fill(
         one_line(text),
         WIDTH,
@@ -66,7 +71,7 @@ def filled(text: str, first: str = "", rest: str = "") -> str:
 
 
 def columns(rows: Sequence[Sequence[Cell]]) -> str:
-    """The first column is flush left, the others right."""
+    """Lay out a table as plain text, with the first column flush left and the others right."""
     cells = [[one_line(" ".join(cell) if isinstance(cell, tuple) else str(cell)) for cell in row] for row in rows]
     first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
     return "\n".join("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]).rstrip() for row in cells)

@@ -26,39 +26,54 @@ _BATCH = 500
 
 @dataclass(frozen=True)
 class Listed:
+    """A mail as the mailbox lists it, before its bytes are fetched."""
+
     uid: int
     size: int
     received_at: datetime  # the mailbox's INTERNALDATE
 
 
 class Mailbox:
+    """An IMAP session that has logged in."""
+
     def __init__(self, box: imap_tools.BaseMailBox) -> None:
         self._box = box
 
     def folders(self, named: tuple[str, ...]) -> tuple[list[str], list[str]]:
-        """Those to read, with the junk folder by its flag (RFC 6154) or its name; and the named that do not exist."""
-        present = [each for each in self._box.folder.list() if "\\noselect" not in map(str.lower, each.flags)]
-        spelling = {each.name.lower(): each.name for each in present} | {each.name: each.name for each in present}
-        found = {name: spelling.get(name) or spelling.get(name.lower()) for name in named}
-        junk = [each.name for each in present if "\\junk" in map(str.lower, each.flags) or _JUNK_NAME.search(each.name)]
-        return list(dict.fromkeys(filter(None, [*found.values(), *junk]))), [name for name in named if not found[name]]
+        """Return the folders to read, and those of the named ones that do not exist.
+
+        The junk folder is always read. It is known by its flag (RFC 6154) or its name.
+        """
+        present = [folder for folder in self._box.folder.list() if "\\noselect" not in map(str.lower, folder.flags)]
+        spelling = {folder.name.lower(): folder.name for folder in present} | {
+            folder.name: folder.name for folder in present
+        }
+        spelled = {name: spelling.get(name) or spelling.get(name.lower()) for name in named}
+        junk = [
+            folder.name
+            for folder in present
+            if "\\junk" in map(str.lower, folder.flags) or _JUNK_NAME.search(folder.name)
+        ]
+        return list(dict.fromkeys(filter(None, [*spelled.values(), *junk]))), [
+            name for name in named if not spelled[name]
+        ]
 
     def open(self, folder: str) -> int:
-        """Returns its UIDVALIDITY."""
+        """Open a folder for reading, and return its UIDVALIDITY."""
         self._box.folder.set(folder, readonly=True)
         return int(self._box.client.response("UIDVALIDITY")[1][-1] or 0)
 
     def after(self, uid: int, since: date | None) -> Iterator[Listed]:
-        """The open folder's mails that follow that one, in order."""
+        """List the open folder's mails that follow this UID, in order."""
         criteria = f"UID {uid + 1}:*" + (f" {imap_tools.AND(date_gte=since)}" if since else "")
         # `n:*` always includes the last mail, even if n is past it.
-        uids = sorted(found for found in map(int, self._box.uids(criteria, charset=None)) if found > uid)
+        uids = sorted(later for later in map(int, self._box.uids(criteria, charset=None)) if later > uid)
         for start in range(0, len(uids), _BATCH):
             lines = self._fetch(",".join(map(str, uids[start : start + _BATCH])), "(UID RFC822.SIZE INTERNALDATE)")
             yield from sorted(filter(None, map(_listed, lines)), key=lambda listed: listed.uid)
 
     def read(self, uid: int, only_header: bool = False) -> bytes | None:
-        """None if it has been deleted meanwhile."""
+        """Fetch a mail's bytes, or None if it has been deleted meanwhile."""
         answer = self._fetch(str(uid), f"(BODY.PEEK[{'HEADER' if only_header else ''}])")
         return next((item[1] for item in answer if isinstance(item, tuple)), None)
 
@@ -70,7 +85,7 @@ class Mailbox:
 
 
 def _listed(line: bytes | None) -> Listed | None:
-    """None for the news of other mails' flags, which a mailbox may slip in."""
+    """Parse a line of a FETCH. Returns None for news of other mails' flags, which a mailbox may slip in."""
     text = (line or b"").decode()
     uid, size, moment = (re.search(item, text) for item in (r"UID (\d+)", r"SIZE (\d+)", r'INTERNALDATE "(.+?)"'))
     if not (uid and size and moment):
@@ -80,7 +95,7 @@ def _listed(line: bytes | None) -> Listed | None:
 
 @contextmanager
 def connect(settings: Imap, home: Path) -> Iterator[Mailbox]:
-    """Raises OSError, at any time."""
+    """Log in to the mailbox. Any failure, also within the block, raises OSError."""
     try:
         address, context = (settings.host, settings.port, TIMEOUT_SECONDS), ssl.create_default_context()
         box: imap_tools.BaseMailBox

@@ -7,7 +7,7 @@ from typing import Any
 
 
 class MailKind(StrEnum):
-    """Each is also the name of its template."""
+    """The kinds of mail. Each value is also the name of its template."""
 
     SUMMARY = "summary"
     ALERT = "alert"
@@ -42,12 +42,14 @@ OPERATOR_KINDS = {
     MailKind.REVISIONS: "Targets whose PDB entries were revised or made obsolete",
     MailKind.APPLICATION: "A registration that waits for approval",
 }
-# Their keys go on with a round's name.
+# The kinds whose keys have a round's name as their second part.
 ROUND_KINDS = (*OWNER_KINDS, MailKind.DIGEST, MailKind.LIBRARY, MailKind.FAULT)
 
 
 @dataclass(frozen=True)
 class Letter:
+    """A mail's recipient and title, and the `context` from which its kind's template makes the text."""
+
     kind: MailKind
     key: str  # the same key is never mailed twice
     recipient: str

@@ -21,7 +21,7 @@ _POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
 
 
 def render(letter: Letter, smtp: Smtp, switch_url: str, now: datetime) -> EmailMessage:
-    """`switch_url` is the page on which the recipient switches this kind of mail off."""
+    """Make the message of a letter. `switch_url` is the page on which its recipient switches such mails off."""
     switch_url = quote(switch_url, safe=":/[]%")
     mail = EmailMessage(_POLICY)
     for name, address in {"From": smtp.sender, "To": letter.recipient, "Reply-To": smtp.operator}.items():
@@ -47,14 +47,14 @@ def render(letter: Letter, smtp: Smtp, switch_url: str, now: datetime) -> EmailM
 
 
 def _for_a_header(text: str) -> str:
-    """An encoded word would be decoded, and can hold a line break too."""
+    """Make text safe for a header. An encoded word would be decoded, and can hold a line break too."""
     return filters.one_line(text).replace("=?", "= ?")
 
 
 @cache
 def environment(form: str) -> jinja2.Environment:
-    """For `txt` or `html`. Templates extend `layout` and build on `ui`, which differ between the two."""
-    made = jinja2.Environment(
+    """Return the templates for `txt` or `html`. They extend `layout` and use `ui`, which differ between the two."""
+    templates = jinja2.Environment(
         loader=jinja2.PackageLoader("cameo_ops.email_templates", ""),
         autoescape=form == "html",
         undefined=jinja2.StrictUndefined,
@@ -64,6 +64,8 @@ def environment(form: str) -> jinja2.Environment:
         # PostgreSQL's text is sound, but an exception's may hold lone surrogates, which cannot be encoded.
         finalize=filters.encodable,
     )
-    made.filters.update(filters.FILTERS)
-    made.globals.update(TIE=filters.TIE, layout=f"layout.{form}.j2", ui=made.get_template(f"parts.{form}.j2").module)
-    return made
+    templates.filters.update(filters.FILTERS)
+    templates.globals.update(
+        TIE=filters.TIE, layout=f"layout.{form}.j2", ui=templates.get_template(f"parts.{form}.j2").module
+    )
+    return templates

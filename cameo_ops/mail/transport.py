@@ -13,7 +13,7 @@ TIMEOUT_SECONDS = 30
 
 @contextmanager
 def connect(settings: Smtp) -> Iterator[smtplib.SMTP]:
-    """Raises OSError, of which smtplib's errors are a kind."""
+    """Connect and log in to the outgoing mail server. Raises OSError, of which smtplib's errors are a kind."""
     if not settings.host:
         raise ConnectionError("no mail server is set, and the catcher runs only with the service")
     if settings.security == "tls":

@@ -1,1 +1,6 @@
-"""Everything that reads for people."""
+"""Everything that reads for people. Nothing here writes.
+
+`visibility` says who may see what. `rounds/` tells what became of one round's targets and requests, `rankings/`
+compares servers over rounds, and `quality/` does so for confidence and quality estimates. `display/` lays these out as
+tables and plots, and `mails/` as letters.
+"""

@@ -29,12 +29,15 @@ class Owned(Protocol):
 
 @dataclass(frozen=True)
 class Visitor:
+    """Whoever reads: a stranger, the owner of a server, or the operator."""
+
     address: str = ""  # proven by a mailed link
     is_participant: bool = False  # owns a registered server
     is_operator: bool = False
 
     @classmethod
     def at(cls, db: sa.Connection, address: str, operator: str) -> Self:
+        """Return the visitor who has proven this mail address. `operator` is the operator's."""
         owns = sa.exists().where(sa.func.lower(server.c.owner) == address.lower())
         return cls(address.lower(), bool(db.scalar(sa.select(owns))), address.lower() == operator.lower())
 
@@ -42,29 +45,34 @@ class Visitor:
     def is_insider(self) -> bool:
         return self.is_participant or self.is_operator
 
-    def owns(self, one: Owned) -> bool:
-        """An owner also sees a server's requests, replies and their details, which can hold its name."""
-        return self.is_operator or self._is_owner_of(one)
+    def owns(self, server_: Owned) -> bool:
+        """Whether the visitor may read the server's requests and replies, whose details can hold its name."""
+        return self.is_operator or self._is_owner_of(server_)
 
-    def _is_owner_of(self, one: Owned) -> bool:
-        return bool(self.address) and one.owner.lower() == self.address.lower()
+    def _is_owner_of(self, server_: Owned) -> bool:
+        return bool(self.address) and server_.owner.lower() == self.address.lower()
 
-    def sees(self, one: Owned) -> bool:
-        return one.is_public or self.is_insider
+    def sees(self, server_: Owned) -> bool:
+        """Whether the server appears at all, if only as serverN."""
+        return server_.is_public or self.is_insider
 
-    def knows(self, one: Owned) -> bool:
-        """Its name and method versions."""
-        return one.is_public or self.owns(one)
+    def knows(self, server_: Owned) -> bool:
+        """Whether the visitor may know the server's name and method versions."""
+        return server_.is_public or self.owns(server_)
 
-    def knows_former_name(self, one: Owned, was_public: bool) -> bool:
-        """A name from a server's time in development stays hidden once the server is public."""
-        return self.owns(one) or (was_public and one.is_public)
+    def knows_former_name(self, server_: Owned, was_public: bool) -> bool:
+        """Whether the visitor may know a former name. One from a server's time in development stays hidden."""
+        return self.owns(server_) or (was_public and server_.is_public)
 
-    def name_of(self, one: Owned) -> str:
-        return one.name if self.knows(one) else f"server{one.id}"
+    def name_of(self, server_: Owned) -> str:
+        """Return the server's name if the visitor may know it, or else serverN."""
+        return server_.name if self.knows(server_) else f"server{server_.id}"
 
     def sees_models(self, maker: Owned, is_embargoed: bool) -> bool:
-        """Under embargo a server's models are its owner's alone, since the operator may be a competitor too."""
+        """Whether the visitor sees a server's models.
+
+        Under embargo they are its owner's alone, since the operator may be a competitor too.
+        """
         return self._is_owner_of(maker) if is_embargoed else self.sees(maker)
 
     def rounds(self) -> sa.Select[*tuple[object, ...]]:
@@ -73,6 +81,7 @@ class Visitor:
         return sa.select(round_, ROUND_DAY.label("day")).where(is_open).order_by("day", round_.c.name)
 
     def round_named(self, db: sa.Connection, name: str) -> Round:
+        """Return a round. A private one raises the same NotFoundError as one that does not exist."""
         if found := read_first(db, Round, self.rounds().where(round_.c.name == storable(name))):
             return found
         raise NotFoundError(f"there is no round named {name[:80]!r}")
@@ -82,12 +91,15 @@ class Visitor:
         return [row for row in read_servers(db) if self.sees(row)]
 
     def servers_named(self, db: sa.Connection, names: tuple[str, ...]) -> list[Server]:
-        """By a present or former name, or as serverN. A hidden name gets the same answer as one that nobody has."""
+        """Return servers by a present or former name, or as serverN.
+
+        A hidden name raises the same NotFoundError as one that nobody has.
+        """
         seen = {row.id: row for row in self.servers(db)}
         known = {
-            name: seen[server_id]
-            for name, server_id, was_public in former_names(db)
-            if server_id in seen and self.knows_former_name(seen[server_id], was_public)
+            former.name: seen[former.server_id]
+            for former in former_names(db)
+            if former.server_id in seen and self.knows_former_name(seen[former.server_id], former.was_public)
         }
         known |= {key.lower(): row for row in seen.values() for key in (self.name_of(row), f"server{row.id}")}
         if unknown := [name[:80] for name in names if name.strip().lower() not in known]:

@@ -1,5 +1,7 @@
 """Queries about corrections that both steps and reports need."""
 
+from dataclasses import dataclass
+
 import sqlalchemy as sa
 
 from cameo_ops.domain.corrections import CorrectionKind
@@ -19,7 +21,14 @@ WITHDRAWAL_REASON = (
 )
 
 
-def former_names(db: sa.Connection) -> list[tuple[str, int, bool]]:
-    """Every name that a renamed server has had: in lower case, with the server's id and whether it was public."""
+@dataclass(frozen=True)
+class FormerName:
+    name: str  # in lower case
+    server_id: int
+    was_public: bool
+
+
+def former_names(db: sa.Connection) -> list[FormerName]:
+    """Return every name that a renamed server has had."""
     renames = db.execute(sa.select(correction).where(correction.c.kind == CorrectionKind.SERVER_RENAMED))
-    return [(name.lower(), row.server, row.is_public) for row in renames for name in (row.before, row.after)]
+    return [FormerName(name.lower(), row.server, row.is_public) for row in renames for name in (row.before, row.after)]

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from cameo_ops.store.pruning import file_namings
+from cameo_ops.store.pruning import files_named_in
 from cameo_ops.store.tables import metadata
 
 
@@ -17,14 +17,12 @@ def delete_rows(db: sa.Connection, table: sa.Table, condition: sa.ColumnElement[
         return set()
     columns = zip(table.primary_key, zip(*keys, strict=True), strict=True)
     listed = sa.select(*(sa.func.unnest(sa.cast(list(values), sa.ARRAY(key.type))) for key, values in columns))
-    doomed = sa.tuple_(*table.primary_key).in_(listed)
-    hashes = {
-        one for owner, named in file_namings() if owner is table for one in db.scalars(named.where(doomed)) if one
-    }
+    is_deleted = sa.tuple_(*table.primary_key).in_(listed)
+    hashes = files_named_in(db, table, is_deleted)
     for dependant in metadata.tables.values():
         for link in dependant.foreign_key_constraints:
             if link.referred_table is table:
-                referred = sa.select(*(part.column for part in link.elements)).where(doomed).correlate(None)
+                referred = sa.select(*(part.column for part in link.elements)).where(is_deleted).correlate(None)
                 hashes |= delete_rows(db, dependant, sa.tuple_(*(part.parent for part in link.elements)).in_(referred))
-    db.execute(sa.delete(table).where(doomed))
+    db.execute(sa.delete(table).where(is_deleted))
     return hashes

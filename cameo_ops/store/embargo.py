@@ -17,7 +17,7 @@ _round, _entry = round_.alias(), entry.alias()
 
 
 def _of_open_blind_calls(column: sa.ColumnElement[Any]) -> sa.Select[Any]:
-    """A fact of their targets. It depends on no outer row, so PostgreSQL reads it once for a query."""
+    """Select a column for every target of an open blind call. It is uncorrelated, so PostgreSQL reads it once."""
     return (
         sa.select(column)
         .select_from(call)
@@ -61,7 +61,7 @@ IS_EMBARGOED = (
 
 @dataclass(frozen=True)
 class Embargo:
-    """Both conditions, read for one round."""
+    """`IS_DISCLOSED` and `IS_EMBARGOED`, read for all calls and targets of one round."""
 
     disclosed_calls: frozenset[int]
     embargoed_targets: frozenset[int]

@@ -14,22 +14,26 @@ from cameo_ops.store.tables.estimates import estimate, harvested
 
 
 def judged_file(db: sa.Connection, files: FileStore, model_id: int) -> tuple[str, bytes]:
-    """The name and content of the file that a quality server gets."""
+    """Return the name and content of the file that a quality server gets for this model."""
     stored = db.execute(sa.select(harvested).where(harvested.c.model == model_id)).one()
     return stored.file_name, files.get(stored.file)
 
 
 def competes_for(judge: Server) -> sa.ColumnElement[bool]:
-    """Of a `server`: it predicts structures for an owner who would get rivals' models through this quality server.
+    """The condition that a `server` predicts structures for the owner of this quality server.
 
-    A local program is the operator's own choice, and its models stay on the machine.
+    That owner would get rivals' models through it. A local program is the operator's own choice, and its models stay
+    on the machine.
     """
     is_same_owner = sa.func.lower(server.c.owner) == judge.owner.lower()
     return is_same_owner & (server.c.task == "structure") if judge.profile["transport"] == "http" else sa.false()
 
 
 def withdraw_blind_models(db: sa.Connection, server_id: int) -> None:
-    """Those that still wait to be sent to a server that has lost its approval, if only for a reinstatement."""
+    """Cancel the requests that would send blind models to a quality server that has lost its approval.
+
+    That includes those which only wait for their target to be reinstated.
+    """
     waiting = (
         request.c.server == server_id,
         request.c.judged_model.is_not(None),
@@ -42,7 +46,7 @@ def withdraw_blind_models(db: sa.Connection, server_id: int) -> None:
 
 
 def models_to_score(round_name: str) -> sa.Subquery:
-    """As `counted_models`, with the harvested ones that their makers have replaced since, and none pruned."""
+    """The models that get scores: `counted_models` but for the pruned, and harvested ones that were replaced since."""
     counted = counted_models(round_name)
     kept = (
         sa.select(*(model.c[name] if name in model.c else message.c[name] for name in counted.c.keys()))  # noqa: SIM118
@@ -56,7 +60,7 @@ def models_to_score(round_name: str) -> sa.Subquery:
 
 
 def counted_estimates(round_name: str) -> sa.Subquery:
-    """For each request the last accepted reply, with its `file`. A late one was refused on arrival."""
+    """The estimates that count: the last accepted reply to each request, with its `file`. A late one was refused."""
     return (
         sa.select(estimate, message.c.file, message.c.received_at)
         .join(message, message.c.id == estimate.c.message)

@@ -13,7 +13,7 @@ _LONGEST_ATOM_KEY = 40  # a chain's name is the participant's, of any length
 
 
 def runs_of(keys: Iterable[str]) -> list[list[Any]]:
-    """Names of the form `chain.number.code`, as `[chain, first number, count, code]` runs."""
+    """Compress residue keys of the form `chain.number.code` into `[chain, first number, count, code]` runs."""
     runs: list[list[Any]] = []
     for key in keys:
         chain, number, code = key.rsplit(".", 2)
@@ -25,30 +25,38 @@ def runs_of(keys: Iterable[str]) -> list[list[Any]]:
 
 
 def keys_of(runs: Sequence[Sequence[Any]]) -> list[str]:
+    """Expand runs into residue keys: the reverse of `runs_of`."""
     return [f"{chain}.{number}.{code}" for chain, first, count, code in runs for number in range(first, first + count)]
 
 
 def pack(values: Mapping[str, float | None]) -> bytes:
-    """Values from 0 to 1, in the order of their residues' runs."""
+    """Pack each residue's value from 0 to 1 into two bytes, in the order of the mapping."""
     steps = [_NO_VALUE if value is None else round(value * _STEPS) for value in values.values()]
     return struct.pack(f"<{len(steps)}H", *steps)
 
 
 def unpack(runs: Sequence[Sequence[Any]], packed: bytes) -> dict[str, float | None]:
+    """Return the values of `pack` by residue key."""
     values = (None if step == _NO_VALUE else step / _STEPS for (step,) in struct.iter_unpack("<H", packed))
     return dict(zip(keys_of(runs), values, strict=True))
 
 
 def pack_violations(violations: Sequence[Violation], counts: dict[str, int]) -> dict[str, Any]:
+    """Return the worst violations and the number of each kind, as JSON for the column `violations`."""
     rows = [
-        [found.kind, [storable(atom[-_LONGEST_ATOM_KEY:]) for atom in found.atoms], found.value, found.expected]
-        for found in worst_of(violations)
+        [
+            violation.kind,
+            [storable(atom[-_LONGEST_ATOM_KEY:]) for atom in violation.atoms],
+            violation.value,
+            violation.expected,
+        ]
+        for violation in worst_of(violations)
     ]
     return {"counts": counts, "worst": rows}
 
 
 def unpack_violations(packed: dict[str, Any] | None) -> tuple[list[Violation], dict[str, int]]:
-    """The worst violations, and the number of each kind. There are no numbers where nothing was checked or stored."""
+    """Return the worst violations and the number of each kind. Both are empty where nothing was checked or stored."""
     if not packed:
         return [], {}
     return [Violation(kind, tuple(atoms), *values) for kind, atoms, *values in packed["worst"]], packed["counts"]

@@ -1,4 +1,4 @@
-"""What those who read files must know of pruning."""
+"""Which rows name a stored file, and whether pruning has dropped that file."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -14,7 +14,7 @@ PRUNING_LOCK = 0xCA3E3  # a backup shares it, so that no file goes while it copi
 
 
 def file_namings() -> Iterator[tuple[sa.Table, sa.Select[Any]]]:
-    """Every place where a table names a file. A table that is added later keeps its files without being listed."""
+    """Yield each table that names files, with a query of their hashes. A table that is added later is found too."""
     for table in tables.metadata.tables.values():
         for key in table.foreign_keys:
             if key.references(tables.file) and table is not pruned:
@@ -25,21 +25,29 @@ def file_namings() -> Iterator[tuple[sa.Table, sa.Select[Any]]]:
     yield round_, sa.select(sources.c.value).select_from(round_, sources)
 
 
+def files_named_in(db: sa.Connection, table: sa.Table, condition: sa.ColumnElement[bool]) -> set[str]:
+    """Return the hashes of the files that these rows of a table name."""
+    queries = (naming.where(condition) for owner, naming in file_namings() if owner is table)
+    return {sha256 for query in queries for sha256 in db.scalars(query) if sha256}
+
+
 def is_pruned(file: sa.ColumnElement[Any]) -> sa.Exists:
+    """The condition that the file of this hash has been dropped."""
     return sa.exists().where(pruned.c.file == file)
 
 
 def lacks_a_file(model: sa.FromClause) -> sa.ColumnElement[bool]:
-    """Whether a model cannot be scored any more. Its coordinates may have stayed because another's are the same."""
+    """The condition that a model cannot be scored any more, since its coordinates or a ligand file were dropped."""
     return is_pruned(model.c.file) | sa.exists().where(pruned.c.file == sa.any_(model.c.ligand_files))
 
 
 def lacks_a_copy(model: sa.FromClause) -> sa.ColumnElement[bool]:
-    """Whether a model cannot be shown any more."""
+    """The condition that a model cannot be shown any more, since its anonymous copy was dropped."""
     return is_pruned(model.c.anonymous_file) | is_pruned(model.c.anonymous_ligands)
 
 
 def require_kept(db: sa.Connection, what: str, *hashes: str | None) -> None:
+    """Raise a GoneError if any of these files has been dropped. `what` names them in its message."""
     if moment := db.scalar(sa.select(sa.func.min(pruned.c.pruned_at)).where(pruned.c.file.in_(hashes))):
         reason = FileReason.PRUNED
         raise GoneError(f"{what} was dropped on {moment:%F}, to make room ({reason})", reason)

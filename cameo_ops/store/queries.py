@@ -35,7 +35,7 @@ TARGET_REFERENCE = sa.and_(
     reference.c.round == target.c.round, reference.c.target == target.c.number, reference.c.file == target.c.reference
 )
 
-# A week's Saturday, or the day on which a custom round was made.
+# `rows.Round.day`, in SQL.
 ROUND_DAY = sa.func.coalesce(round_.c.week, sa.cast(sa.func.timezone("UTC", round_.c.created_at), sa.Date))
 
 DEADLINE = sa.func.coalesce(call.c.closed_at, call.c.closes_at).label("deadline")
@@ -76,21 +76,21 @@ def target_polymers(row: Row) -> list[Polymer]:
 
 
 def announced_compounds(db: sa.Connection, round_name: str) -> dict[int, list[str]]:
-    """For each target, its ligands as announced. SMILES comes first, since InChI cuts the bonds to metals."""
+    """Return the announced ligands by target number. SMILES comes first, since InChI cuts the bonds to metals."""
     query = sa.select(target.c.number, entry.c.ligands).join(entry, TARGET_ENTRY).where(target.c.round == round_name)
     return {
-        number: [found[form] for found in ligands for form in ("smiles", "inchi") if found.get(form)]
+        number: [ligand[form] for ligand in ligands for form in ("smiles", "inchi") if ligand.get(form)]
         for number, ligands in db.execute(query)
     }
 
 
 def of_round(round_name: str, number: int | None = None) -> sa.ColumnElement[bool]:
-    """The round's requests, or those about one of its targets."""
+    """The condition that a request belongs to this round, and to the target of this number if one is given."""
     return (request.c.round == round_name) & (sa.true() if number is None else request.c.target == number)
 
 
 def counted_models(round_name: str, number: int | None = None) -> sa.Subquery:
-    """For each request and rank, the last accepted model. A late one was refused on arrival."""
+    """The models that count: the last accepted one for each request and rank. A late one was refused on arrival."""
     return (
         sa.select(model.c.id, model.c.request, model.c.rank, model.c.file, model.c.ligand_files, message.c.received_at)
         .join(message, message.c.id == model.c.message)
@@ -103,9 +103,10 @@ def counted_models(round_name: str, number: int | None = None) -> sa.Subquery:
 
 
 def delivered_at(received_at: sa.ColumnElement[Any]) -> sa.ScalarSelect[Any]:
-    """When a server first had a request, before a model came. A time when we could not reach it is not the server's.
+    """When a server first had a `request`, given when its model came: the start of its response time.
 
-    An attempt that it refused or left hanging counts, or it could compute at leisure and accept only then.
+    A time when we could not reach it is not the server's. An attempt that it refused or left hanging counts, or it
+    could compute at leisure and accept only then.
     """
     earlier = attempt.c.request == request.c.id, attempt.c.started_at <= received_at
     was_seen = attempt.c.reason.in_((RequestReason.HTTP_ERROR, RequestReason.TIMED_OUT))
@@ -114,7 +115,7 @@ def delivered_at(received_at: sa.ColumnElement[Any]) -> sa.ScalarSelect[Any]:
 
 
 def current_servers() -> sa.Select[*tuple[Any, ...]]:
-    """Each server with its latest `version` and `profile`, by id."""
+    """The query of `rows.Server`. To run it as it is, use `read_servers`."""
     return (
         sa.select(server, server_version.c.number.label("version"), server_version.c.profile)
         .join(server_version, server_version.c.server == server.c.id)
@@ -135,16 +136,19 @@ def get_server(db: sa.Connection, server_id: int) -> Server:
 def servers_by_name(db: sa.Connection) -> dict[str, Server]:
     """Return every server under each of its names in lower case: present, former and serverN."""
     servers = {row.id: row for row in read_servers(db)}
-    former = {name: servers[server_id] for name, server_id, _ in former_names(db) if server_id in servers}
+    former = {old.name: servers[old.server_id] for old in former_names(db) if old.server_id in servers}
     return former | {key: row for row in servers.values() for key in (row.name.lower(), f"server{row.id}")}
 
 
 def servers_named(db: sa.Connection, names: Sequence[str], *, or_removed: bool = False) -> list[Server]:
-    """Return these servers of `servers_by_name`, in any letter case. A removed one can be neither asked nor changed."""
+    """Return the servers of these names, in any letter case, or raise an InputError.
+
+    A removed server can be neither asked nor changed, so it is refused unless `or_removed` is set.
+    """
     known = servers_by_name(db)
     if unknown := [name for name in names if name.strip().lower() not in known]:
         raise InputError(f"no server is registered as {', '.join(unknown)}. `cameo server list` shows those that are")
-    found = [known[name.strip().lower()] for name in names]
-    if not or_removed and (removed := next((row for row in found if row.is_removed), None)):
+    servers = [known[name.strip().lower()] for name in names]
+    if not or_removed and (removed := next((row for row in servers if row.is_removed), None)):
         raise InputError(f"{removed.name} has been removed. Only its blind results are left")
-    return found
+    return servers

@@ -11,13 +11,15 @@ from cameo_ops.store.tables.replies import supplement
 
 @dataclass(frozen=True)
 class SealDocument:
+    """A call's seal, or a supplement to it, in the file store."""
+
     supplement: int | None  # None for the seal itself
     sha256: str
     is_late: bool | None  # whether it was written after the release; None if the call is not blind, or nobody knows
 
 
 def seal_documents(db: sa.Connection, call: Call) -> list[SealDocument]:
-    """A call's seal and its supplements, in order. Empty until it is sealed."""
+    """Return a call's seal and its supplements, in order, or nothing until it is sealed."""
     if not call.seal:
         return []
     later = sa.select(supplement).filter_by(round=call.round, call=call.number).order_by(supplement.c.number)
@@ -26,7 +28,7 @@ def seal_documents(db: sa.Connection, call: Call) -> list[SealDocument]:
 
 
 def late_seals(db: sa.Connection, round_name: str) -> list[str]:
-    """A sentence for each call of a round whose seal, or a supplement to it, came after the release."""
+    """Return a sentence for each call of a round whose seal, or a supplement to it, came after the release."""
     sentences = []
     for call in calls_of(db, round_name):
         if late := [document for document in seal_documents(db, call) if document.is_late]:

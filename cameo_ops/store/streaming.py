@@ -16,9 +16,9 @@ _FORMATS = {sa.BigInteger: ">i8", sa.Integer: ">i4", sa.REAL: ">f4", sa.Boolean:
 
 
 def stream_rows(db: sa.Connection, query: sa.Select[*tuple[Any, ...]], take: Callable[[bytes], None]) -> None:
-    """Calls `take` with each row: two bytes for the number of columns, then each column's length in four and its value.
+    """Run a query, and call `take` with the bytes of each row.
 
-    Numbers are big-endian.
+    A row has two bytes for the number of columns, then each column's length in four and its value, all big-endian.
     """
 
     def write(message: bytes) -> None:  # the protocol sends one for each row
@@ -33,7 +33,7 @@ def stream_rows(db: sa.Connection, query: sa.Select[*tuple[Any, ...]], take: Cal
 
 
 def stream_records(db: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> NDArray[Any]:
-    """The rows as an array with a field for each column. Columns are numbers or booleans, and never null."""
+    """Return a query's rows as an array with a field for each column. Columns are numbers or booleans, never null."""
     fields: Any = {}  # by name, the type and the offset
     end = 2
     for name, column in query.selected_columns.items():
@@ -47,6 +47,6 @@ def stream_records(db: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> NDA
 
 
 def integers(values: NDArray[np.integer]) -> sa.ColumnElement[int]:
-    """A column of these values. PostgreSQL reads one literal faster than many."""
+    """Return these values as a column of a query. PostgreSQL reads one literal faster than many."""
     as_text = sa.literal(f"{{{','.join(map(str, values.tolist()))}}}")
     return sa.func.unnest(sa.cast(as_text, ARRAY(sa.BigInteger)))

@@ -1,7 +1,8 @@
 """A registration from the site's form: its owner confirms it, and the operator accepts or declines it."""
 
-from collections.abc import Sequence
-from datetime import timedelta
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -13,7 +14,7 @@ from cameo_ops.steps.accounts.links import CONFIRM, sign_in_url, signed_url
 from cameo_ops.steps.accounts.servers import insert_server
 from cameo_ops.steps.mailing.outbox import post
 from cameo_ops.steps.services import Services, now
-from cameo_ops.store.queries import Row
+from cameo_ops.store.rows import read_all, read_first
 from cameo_ops.store.tables import application
 
 # Of a day's unconfirmed forms, since each sends a mail to an address that anyone can type.
@@ -23,8 +24,19 @@ _LOCK = 0xCA3E2
 _IS_WAITING = application.c.confirmed_at.is_not(None) & application.c.decided_at.is_(None)
 
 
+@dataclass(frozen=True)
+class Application:
+    id: int
+    registration: dict[str, Any]  # the JSON of a Registration
+    created_at: datetime
+    confirmed_at: datetime | None
+
+
 def apply(services: Services, registration: Registration) -> None:
-    """Whether its name is taken is left to the operator: the answer would give development servers away."""
+    """Store a registration from the form, and mail its owner the link that confirms it.
+
+    Whether its name is taken is left to the operator: the answer would give development servers away.
+    """
     if registration.profile.transport != "http" or registration.profile.command:
         raise InputError("only a web server can be registered here")
     recent = application.c.confirmed_at.is_(None), application.c.created_at > now() - timedelta(days=1)
@@ -35,17 +47,18 @@ def apply(services: Services, registration: Registration) -> None:
             raise TooManyError("too many registrations wait for their confirmation; try again tomorrow")
         new = sa.insert(application).values(registration=registration.model_dump(mode="json"), created_at=now())
         number = db.scalars(new.returning(application.c.id)).one()
-    _tell(services, "confirm", number, registration, signed_url(services, CONFIRM, number))
+    _mail_applicant(services, "confirm", number, registration, signed_url(services, CONFIRM, number))
 
 
-def read_application(services: Services, number: int) -> Row:
+def read_application(services: Services, number: int) -> Application:
     with services.engine.connect() as db:
-        if found := db.execute(sa.select(application).where(application.c.id == number)).first():
-            return found
+        if stored := read_first(db, Application, sa.select(application).where(application.c.id == number)):
+            return stored
     raise NotFoundError("this registration has lapsed")
 
 
 def confirm(services: Services, number: int) -> None:
+    """Note that the owner has followed the link, and ask the operator to decide."""
     registration = Registration(**read_application(services, number).registration)
     settings = services.settings
     with services.engine.begin() as db:
@@ -54,29 +67,31 @@ def confirm(services: Services, number: int) -> None:
     post(services, application_letter(settings.smtp.operator, number, registration, f"{settings.site.url}/account"))
 
 
-def waiting(services: Services) -> Sequence[Row]:
+def waiting(services: Services) -> list[Application]:
+    """Return the confirmed applications on which the operator has yet to decide."""
     with services.engine.connect() as db:
-        return db.execute(sa.select(application).where(_IS_WAITING).order_by(application.c.id)).all()
+        return read_all(db, Application, sa.select(application).where(_IS_WAITING).order_by(application.c.id))
 
 
 def accept(
     services: Services, number: int, *, name: str = "", allows_private: bool = False
 ) -> tuple[int, Registration]:
-    """Returns the N of serverN. `name` replaces the one that was asked for."""
+    """Register the server, and return its id and registration. `name` replaces the one that was asked for."""
     with services.engine.begin() as db:
         registration = _decide(db, number)
         if name.strip():
             registration = registration_of({"name": name}, {"name": "the name"}, stored_values(registration))
         server_id = insert_server(db, registration, allows_private=allows_private)
         db.execute(sa.update(application).where(application.c.id == number).values(server=server_id))
-        _tell(services, "accepted", number, registration, sign_in_url(services, registration.owner))
+        _mail_applicant(services, "accepted", number, registration, sign_in_url(services, registration.owner))
     return server_id, registration
 
 
 def decline(services: Services, number: int) -> Registration:
+    """Refuse an application, and tell its owner."""
     with services.engine.begin() as db:
         registration = _decide(db, number)
-        _tell(services, "declined", number, registration, "")
+        _mail_applicant(services, "declined", number, registration, "")
     return registration
 
 
@@ -87,6 +102,6 @@ def _decide(db: sa.Connection, number: int) -> Registration:
     return Registration(**stored)
 
 
-def _tell(services: Services, event: str, number: int, registration: Registration, url: str) -> None:
+def _mail_applicant(services: Services, event: str, number: int, registration: Registration, url: str) -> None:
     days = services.settings.site.link_days
     post(services, account_letter(event, str(number), registration.owner, registration.name, url, days))

@@ -15,11 +15,12 @@ _SECONDS_BETWEEN_MAILS = 900
 
 
 def signed_url(services: Services, purpose: str, value: str | int) -> str:
+    """Return a link of the site that holds `value` and our signature."""
     return f"{services.settings.site.url}/{purpose}/{_signer(services, purpose).dumps(value)}"
 
 
 def read_signed(services: Services, purpose: str, token: str) -> Any:
-    """None if we did not sign it, or too long ago."""
+    """Return the value in a link's token, or None if we did not sign it, or too long ago."""
     try:
         return _signer(services, purpose).loads(token, max_age=round(services.settings.site.link_days * 86_400))
     except BadData:
@@ -31,12 +32,13 @@ def sign_in_url(services: Services, address: str) -> str:
 
 
 def visitor_at(services: Services, address: str) -> Visitor:
+    """Return the visitor who has proven this mail address."""
     with services.engine.connect() as db:
         return Visitor.at(db, address, services.settings.smtp.operator)
 
 
 def mail_sign_in(services: Services, address: str) -> None:
-    """To an owner or the operator, and at most once in a quarter of an hour. Anyone else gets nothing."""
+    """Mail a link that signs in to an owner or the operator, at most once in a quarter of an hour. Others get none."""
     if visitor_at(services, address).is_insider:
         key = f"{address.lower()}:{int(now().timestamp()) // _SECONDS_BETWEEN_MAILS}"
         url, days = sign_in_url(services, address), services.settings.site.link_days

@@ -3,8 +3,9 @@
 import gzip
 import hashlib
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from email import message_from_bytes, policy
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -20,8 +21,8 @@ from cameo_ops.steps.upkeep.pruning import erase_released, release_files
 from cameo_ops.store import queries
 from cameo_ops.store.corrections import former_names
 from cameo_ops.store.deleting import delete_rows
-from cameo_ops.store.pruning import file_namings
-from cameo_ops.store.queries import Row
+from cameo_ops.store.pruning import files_named_in
+from cameo_ops.store.rows import Server
 from cameo_ops.store.tables import (
     application,
     attempt,
@@ -44,73 +45,75 @@ from cameo_ops.store.tables.replies import unrouted
 _KEPT = ("takes", "max_length", "max_targets", "confidence", "training_cutoff")
 
 
-def removable_server(db: sa.Connection, name: str) -> Row | None:
+def removable_server(db: sa.Connection, name: str) -> Server | None:
     """Return the server if it may be removed, or None if it has been. Raises InputError for any other name."""
     try:
-        (found,) = queries.servers_named(db, [name], or_removed=True)
+        (leaving,) = queries.servers_named(db, [name], or_removed=True)
     except InputError:
-        if db.scalar(sa.select(sa.exists().where(correction.c.before == _digest(name)))):
+        if db.scalar(sa.select(sa.exists().where(correction.c.before == _hash_of_name(name)))):
             return None
         raise
-    if found.profile["transport"] == "baseline":
-        raise InputError(f"{found.name} is built in. It can be paused, but not removed")
-    return None if found.is_removed else found
+    if leaving.profile["transport"] == "baseline":
+        raise InputError(f"{leaving.name} is built in. It can be paused, but not removed")
+    return None if leaving.is_removed else leaving
 
 
 def remove_server(services: Services, name: str, reason: str = "") -> int | None:
     """Remove a server. Returns the N of serverN, or None if that was done before."""
     checked_reason(reason)
     with services.engine.begin() as db:
-        if found := removable_server(db, name):
-            db.execute(sa.select(server.c.id).where(server.c.id == found.id).with_for_update())
-            if found := removable_server(db, f"server{found.id}"):
-                _remove(db, found, reason, services.settings.smtp.operator, name)
+        if leaving := removable_server(db, name):
+            db.execute(sa.select(server.c.id).where(server.c.id == leaving.id).with_for_update())
+            if leaving := removable_server(db, f"server{leaving.id}"):
+                _remove(db, leaving, reason, services.settings.smtp.operator, name)
     erase_released(services)
-    return found.id if found else None
+    return leaving.id if leaving else None
 
 
-def _remove(db: sa.Connection, found: Row, reason: str, operator: str, typed: str) -> None:
-    versions = db.execute(sa.select(server_version).filter_by(server=found.id).order_by(server_version.c.number)).all()
-    names = {found.name.lower(), *(name for name, server_id, _ in former_names(db) if server_id == found.id)}
-    addresses = _addresses(found.owner, versions) - _others_addresses(db, found.id) - {operator.lower()}
-    words = names | addresses | {version.profile["url"] for version in versions if version.profile.get("url")}
-    rounds = rounds_that_asked(db, found.id)
+def _remove(db: sa.Connection, leaving: Server, reason: str, operator: str, typed: str) -> None:
+    versions = sa.select(server_version.c.number, server_version.c.profile).filter_by(server=leaving.id)
+    profiles = dict(db.execute(versions.order_by(server_version.c.number)).all())
+    names = {leaving.name.lower(), *(former.name for former in former_names(db) if former.server_id == leaving.id)}
+    addresses = _addresses(leaving.owner, profiles.values()) - _others_addresses(db, leaving.id) - {operator.lower()}
+    words = names | addresses | {profile["url"] for profile in profiles.values() if profile.get("url")}
+    rounds = rounds_that_asked(db, leaving.id)
 
-    its_own = sa.select(request.c.id).where(request.c.server == found.id)
-    hashes = delete_rows(db, unrouted, unrouted.c.request.in_(its_own) | unrouted.c.sender.in_(addresses))
-    hashes |= _delete_unsealed(db, found.id)
-    hashes |= _strip_replies(db, found.id)
-    _strip_profiles(db, versions)
-    _delete_mails(db, found.id, addresses, words)
-    anonymous: dict[str, object] = {"name": f"server{found.id}", "owner": NO_OWNER}
+    its_requests = sa.select(request.c.id).where(request.c.server == leaving.id)
+    hashes = delete_rows(db, unrouted, unrouted.c.request.in_(its_requests) | unrouted.c.sender.in_(addresses))
+    hashes |= _delete_unsealed(db, leaving.id)
+    hashes |= _strip_replies(db, leaving.id)
+    _strip_profiles(db, leaving.id, profiles)
+    _delete_mails(db, leaving.id, addresses, words)
+    anonymous: dict[str, object] = {"name": f"server{leaving.id}", "owner": NO_OWNER}
     anonymous |= dict.fromkeys(("is_approved", "allows_private", "allows_network"), False)
-    db.execute(sa.update(server).filter_by(id=found.id).values(**anonymous, is_removed=True, is_paused=True))
+    db.execute(sa.update(server).filter_by(id=leaving.id).values(**anonymous, is_removed=True, is_paused=True))
     release_files(db, hashes)
 
-    db.execute(sa.delete(correction).filter_by(server=found.id))  # its renames
-    reason = _any_of(words).sub(f"server{found.id}", reason)[:LONGEST_REASON]
-    facts = {"server": found.id, "server_rounds": rounds, "before": _digest(typed)}
+    db.execute(sa.delete(correction).filter_by(server=leaving.id))  # its renames
+    reason = _any_of(words).sub(f"server{leaving.id}", reason)[:LONGEST_REASON]
+    facts = {"server": leaving.id, "server_rounds": rounds, "before": _hash_of_name(typed)}
     record(db, CorrectionKind.SERVER_REMOVED, reason, **facts)
     if rounds:  # no trigger notes a deletion
         db.execute(sa.insert(round_change), [{"round": name} for name in rounds])
 
 
-def _digest(name: str) -> str:
-    """Return what lets the same command be repeated, once the name is gone."""
+def _hash_of_name(name: str) -> str:
+    """Return the hash by which a repeated command is recognised, once the name itself is gone."""
     return hashlib.sha256(name.strip().lower().encode(errors="replace")).hexdigest()
 
 
-def _addresses(owner: str, versions: Sequence[Row]) -> set[str]:
-    senders = (sender for version in versions for sender in version.profile.get("senders", ()))
+def _addresses(owner: str, profiles: Iterable[Mapping[str, Any]]) -> set[str]:
+    senders = (sender for profile in profiles for sender in profile.get("senders", ()))
     return {address.lower() for address in (owner, *senders)}
 
 
 def _others_addresses(db: sa.Connection, server_id: int) -> set[str]:
-    others = db.execute(queries.current_servers().where(server.c.id != server_id))
-    return {address for other in others for address in _addresses(other.owner, [other])}
+    others = queries.read_servers(db, server.c.id != server_id)
+    return {address for other in others for address in _addresses(other.owner, [other.profile])}
 
 
 def _any_of(words: Collection[str]) -> re.Pattern[str]:
+    """Return a pattern that finds any of these as a whole word, in any letter case."""
     longest_first = sorted(words, key=len, reverse=True)
     return re.compile(rf"(?<![^\W_])(?:{'|'.join(map(re.escape, longest_first))})(?![^\W_])", re.IGNORECASE)
 
@@ -119,48 +122,45 @@ def _delete_unsealed(db: sa.Connection, server_id: int) -> set[str]:
     """Delete all but the requests of blind calls that are over, whose models are sealed or about to be."""
     is_open = call.c.closed_at.is_(None) & (call.c.closes_at > now())
     db.execute(sa.select(call.c.round).where(call.c.is_blind, call.c.closed_at.is_(None)).with_for_update(read=True))
-    goes = sa.exists().where(queries.REQUEST_CALL, ~call.c.is_blind | is_open)
-    hashes = delete_rows(db, request, (request.c.server == server_id) & goes)
+    is_unsealed = sa.exists().where(queries.REQUEST_CALL, ~call.c.is_blind | is_open)
+    hashes = delete_rows(db, request, (request.c.server == server_id) & is_unsealed)
     unchecked = sa.select(message_check.c.message).where(message_check.c.next_attempt_at.is_not(None))
-    its_own = message.c.request.in_(sa.select(request.c.id).where(request.c.server == server_id))
+    is_its_reply = message.c.request.in_(sa.select(request.c.id).where(request.c.server == server_id))
     has_model = sa.exists().where(model.c.message == message.c.id)
-    return hashes | delete_rows(db, message, its_own & message.c.id.in_(unchecked) & ~has_model)
+    return hashes | delete_rows(db, message, is_its_reply & message.c.id.in_(unchecked) & ~has_model)
 
 
 def _strip_replies(db: sa.Connection, server_id: int) -> set[str]:
     """Leave only the accepted models of the remaining requests, and return the hashes of the other files."""
-    ids = db.scalars(sa.select(request.c.id).where(request.c.server == server_id)).all()
-    if not ids:
+    its_requests = sa.select(request.c.id).where(request.c.server == server_id)
+    if not (ids := db.scalars(its_requests).all()):
         return set()
-    its_own = sa.select(request.c.id).where(request.c.server == server_id)
-    messages = sa.select(message.c.id).where(message.c.request.in_(its_own))
-    refused = model.c.request.in_(its_own) & model.c.reason.is_not(None)
-    hashes = {*db.scalars(messages.with_only_columns(message.c.file))}
-    hashes |= {*db.scalars(sa.select(attempt.c.log).where(attempt.c.request.in_(its_own), attempt.c.log.is_not(None)))}
-    hashes |= {
-        one for table, named in file_namings() if table is model for one in db.scalars(named.where(refused)) if one
-    }
+    messages = sa.select(message.c.id).where(message.c.request.in_(its_requests))
+    refused = model.c.request.in_(its_requests) & model.c.reason.is_not(None)
+    hashes = files_named_in(db, message, message.c.request.in_(its_requests))
+    hashes |= files_named_in(db, attempt, attempt.c.request.in_(its_requests))
+    hashes |= files_named_in(db, model, refused)
 
     # With a new token, mail to an old reply address is refused.
     renewed = sa.update(request).where(request.c.id == sa.bindparam("own"))
     db.execute(renewed.values(detail="", next_attempt_at=None), [{"own": n, "token": new_token()} for n in ids])
-    db.execute(sa.update(attempt).where(attempt.c.request.in_(its_own)).values(log=None, detail=""))
+    db.execute(sa.update(attempt).where(attempt.c.request.in_(its_requests)).values(log=None, detail=""))
     db.execute(sa.update(message_check).where(message_check.c.message.in_(messages)).values(detail="", retry_at=None))
-    db.execute(sa.update(estimate).where(estimate.c.request.in_(its_own)).values(warning=""))
-    db.execute(sa.update(model).where(model.c.request.in_(its_own)).values(file_name="", warnings=[], detail=""))
+    db.execute(sa.update(estimate).where(estimate.c.request.in_(its_requests)).values(warning=""))
+    db.execute(sa.update(model).where(model.c.request.in_(its_requests)).values(file_name="", warnings=[], detail=""))
     no_files = dict.fromkeys(("file", "anonymous_file", "anonymous_ligands"))
     db.execute(sa.update(model).where(refused).values(**no_files, ligand_files=[]))
     return hashes
 
 
-def _strip_profiles(db: sa.Connection, versions: Sequence[Row]) -> None:
+def _strip_profiles(db: sa.Connection, server_id: int, profiles: Mapping[int, Mapping[str, Any]]) -> None:
     """Method versions are free text, so they become numbers. Those that differed still differ."""
-    methods = list(dict.fromkeys(Profile(**version.profile).method_version for version in versions))
-    for version in versions:
-        method = Profile(**version.profile).method_version
-        kept = {key: version.profile[key] for key in _KEPT if key in version.profile}
+    methods = list(dict.fromkeys(Profile(**stored).method_version for stored in profiles.values()))
+    for number, stored in profiles.items():
+        method = Profile(**stored).method_version
+        kept = {key: stored[key] for key in _KEPT if key in stored}
         profile = Profile(transport="files", method_version=method and str(methods.index(method) + 1), **kept)
-        this = sa.update(server_version).filter_by(server=version.server, number=version.number)
+        this = sa.update(server_version).filter_by(server=server_id, number=number)
         db.execute(this.values(profile=profile.model_dump(mode="json")))
 
 
@@ -176,11 +176,13 @@ def _delete_mails(db: sa.Connection, server_id: int, addresses: Collection[str],
 
     pattern = _any_of(words)
     sent = sa.select(outbox.c.id, outbox.c.content).where(outbox.c.next_attempt_at.is_(None), outbox.c.content != b"")
-    naming = [row.id for row in db.execute(sent, execution_options={"yield_per": 100}) if _says(row.content, pattern)]
+    naming = [
+        row.id for row in db.execute(sent, execution_options={"yield_per": 100}) if _mentions(row.content, pattern)
+    ]
     db.execute(sa.update(outbox).where(outbox.c.id.in_(naming)).values(content=b""))  # the key keeps it from recurring
 
 
-def _says(content: bytes, pattern: re.Pattern[str]) -> bool:
+def _mentions(content: bytes, pattern: re.Pattern[str]) -> bool:
     mail = message_from_bytes(gzip.decompress(content), policy=policy.default)
     bodies = (part.get_payload(decode=True) for part in mail.walk() if not part.is_multipart())
     texts = (body.decode(errors="replace") for body in bodies if isinstance(body, bytes))

@@ -1,7 +1,5 @@
 """Registering prediction servers, and changing them."""
 
-from typing import Any
-
 import sqlalchemy as sa
 
 from cameo_ops.domain.corrections import CorrectionKind
@@ -12,19 +10,21 @@ from cameo_ops.steps.calls.held_requests import blame_owner
 from cameo_ops.steps.rounds.corrections import record
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store.estimates import withdraw_blind_models
-from cameo_ops.store.queries import Row, servers_by_name, servers_named
+from cameo_ops.store.queries import servers_by_name, servers_named
+from cameo_ops.store.rows import Server
 from cameo_ops.store.tables import request, server, server_version
 
-_NAMING = 0xCA3F0  # an advisory lock: no index holds former names
+_NAMING_LOCK = 0xCA3F0  # no index holds former names
 
 
 def add_server(services: Services, registration: Registration) -> int:
-    """Returns the N of serverN."""
+    """Register a server for the operator, and return its id: the N of serverN."""
     with services.engine.begin() as db:
         return insert_server(db, registration, allows_private=True)  # the operator has typed its URL
 
 
 def insert_server(db: sa.Connection, registration: Registration, *, allows_private: bool) -> int:
+    """Register a server within a transaction, and return its id."""
     row = registration.model_dump(exclude={"profile"}) | {"allows_private": allows_private}
     _claim_name(db, registration.name)
     server_id: int = db.scalars(sa.insert(server).values(row).returning(server.c.id)).one()
@@ -33,7 +33,7 @@ def insert_server(db: sa.Connection, registration: Registration, *, allows_priva
 
 
 def update_as_owner(services: Services, server_id: int, profile: Profile) -> None:
-    """The operator's consent to a private address was for one URL, and ends with it."""
+    """Store a profile that the owner has edited. The operator's consent to a private address ends with its URL."""
     with services.engine.begin() as db:
         current = _locked(db, server_id)
         if profile.url != current.profile["url"]:
@@ -51,12 +51,13 @@ def pause_as_owner(services: Services, server_id: int) -> None:
 
 
 def update_profile(services: Services, server_id: int, profile: Profile) -> None:
-    """Earlier versions stay, with the requests that were written under them."""
+    """Store a changed profile as a new version. Earlier ones stay, with the requests that were written under them."""
     with services.engine.begin() as db:
         _update_profile(db, _locked(db, server_id), profile)
 
 
 def update_server(services: Services, server_id: int, registration: Registration) -> None:
+    """Change a server's profile, owner, visibility and name at once, for the operator."""
     with services.engine.begin() as db:
         current = _locked(db, server_id)
         if registration.task != current.task:
@@ -81,10 +82,11 @@ def rename_server(services: Services, name: str, new_name: str, reason: str = ""
 
 
 def rounds_that_asked(db: sa.Connection, server_id: int) -> list[str]:
+    """Return the names of the rounds that have a request to this server."""
     return sorted(db.scalars(sa.select(request.c.round).where(request.c.server == server_id).distinct()))
 
 
-def _rename(db: sa.Connection, current: Row, name: str, reason: str, *, is_public: bool) -> bool:
+def _rename(db: sa.Connection, current: Server, name: str, reason: str, *, is_public: bool) -> bool:
     if name == current.name:
         return False
     _claim_name(db, name, current.id)
@@ -96,7 +98,7 @@ def _rename(db: sa.Connection, current: Row, name: str, reason: str, *, is_publi
 
 def _claim_name(db: sa.Connection, name: str, server_id: int | None = None) -> None:
     """Refuse a name that another server has or had. Nobody else can claim one until the transaction ends."""
-    db.execute(sa.select(sa.func.pg_advisory_xact_lock(_NAMING)))
+    db.execute(sa.select(sa.func.pg_advisory_xact_lock(_NAMING_LOCK)))
     holder = servers_by_name(db).get(name.lower())
     if holder and holder.id != server_id:
         if holder.name.lower() == name.lower():
@@ -104,8 +106,8 @@ def _claim_name(db: sa.Connection, name: str, server_id: int | None = None) -> N
         raise InputError(f"{name!r} is a former name of server{holder.id}, and still leads there; choose another")
 
 
-def set_flags(services: Services, server_id: int, **flags: Any) -> None:
-    """Any of `is_public`, `is_paused`, `is_approved`, `allows_private` and `allows_network`."""
+def set_flags(services: Services, server_id: int, **flags: bool) -> None:
+    """Set any of `is_public`, `is_paused`, `is_approved`, `allows_private` and `allows_network`."""
     with services.engine.begin() as db:
         db.execute(sa.update(server).where(server.c.id == server_id).values(flags))
         if flags.get("is_approved") is False:
@@ -114,12 +116,12 @@ def set_flags(services: Services, server_id: int, **flags: Any) -> None:
             _retry_at_once(db, server_id)
 
 
-def _locked(db: sa.Connection, server_id: int) -> Row:
+def _locked(db: sa.Connection, server_id: int) -> Server:
     db.execute(sa.select(server.c.id).where(server.c.id == server_id).with_for_update(key_share=True))
     return servers_named(db, [f"server{server_id}"])[0]
 
 
-def _update_profile(db: sa.Connection, current: Row, profile: Profile) -> None:
+def _update_profile(db: sa.Connection, current: Server, profile: Profile) -> None:
     before = Profile(**current.profile)
     if profile.transport != before.transport:
         raise InputError(f"{current.name} is asked by {before.transport}, and stays so; register another server")
@@ -131,7 +133,7 @@ def _update_profile(db: sa.Connection, current: Row, profile: Profile) -> None:
 
 
 def _retry_at_once(db: sa.Connection, server_id: int) -> None:
-    """After a change that may be the remedy."""
+    """Make a server's failed requests due now, after a change that may be the remedy."""
     failed = (request.c.server == server_id) & request.c.reason.is_not(None) & (request.c.next_attempt_at > now())
     db.execute(sa.update(request).where(failed).values(next_attempt_at=now()))
     db.execute(sa.update(server).where(server.c.id == server_id).values(outages=0))

@@ -13,6 +13,7 @@ SHA256 = {"digest_method": hashlib.sha256}  # options of a signer
 
 
 def secret_for(services: Services, purpose: str) -> str:
+    """Return the key for one kind of link or token. It is made at first use."""
     stored = sa.select(signing_key.c.secret).where(signing_key.c.purpose == purpose)
     with services.engine.begin() as db:
         if not (secret := db.scalar(stored)):
@@ -22,6 +23,6 @@ def secret_for(services: Services, purpose: str) -> str:
 
 
 def discard_secret(services: Services, purpose: str) -> None:
-    """All that it has signed stops working."""
+    """Delete a key, so that all that it has signed stops working."""
     with services.engine.begin() as db:
         db.execute(sa.delete(signing_key).where(signing_key.c.purpose == purpose))

@@ -58,7 +58,10 @@ def _letters(services: Services, round_name: str, kind: MailKind) -> Iterator[Le
 
 
 def mail_refusal(services: Services, message_id: int, checking: sa.Connection | None = None) -> None:
-    """After the check of any reply. The courier sends it, so that no check waits for the mail server."""
+    """Tell the owner if a checked reply was refused, within the limits for a server and a cause.
+
+    `checking` is the check's transaction. The courier sends the mail, so that no check waits for the mail server.
+    """
     with nullcontext(checking) if checking else services.engine.begin() as db:
         refusal = read_refusal(db, message_id, services.settings.intake.reply_address)
         if refusal is None or now() >= refusal.deadline:  # too late to mend, and the summary will say it
@@ -73,7 +76,7 @@ def mail_refusal(services: Services, message_id: int, checking: sa.Connection | 
 
 
 def mail_reminders(services: Services) -> None:
-    """For every blind call that is open and past halfway. The courier sends them."""
+    """Remind the owners of silent servers, in every open blind call that is past halfway. The courier sends them."""
     with services.engine.connect() as db:
         letters = [letter for call in calls_past_halfway(db, now()) for letter in reminder_letters(db, call)]
     for letter in letters:
@@ -81,15 +84,18 @@ def mail_reminders(services: Services) -> None:
 
 
 def mail_failure(services: Services, *, dag: str, run: str, task: str, attempt: int, error: str, log_url: str) -> None:
+    """Tell the operator that a task has failed for good."""
     post(services, failure_letter(services.settings.smtp.operator, dag, run, task, attempt, error, log_url))
     send_due_mails(services)
 
 
 def mail_library_wait(services: Services, round_name: str, cause: str, last_chance: datetime) -> None:
+    """Tell the operator that a round waits for the template library."""
     post(services, library_letter(services.settings.smtp.operator, round_name, cause, last_chance))
     send_due_mails(services)
 
 
 def mail_missed_week(services: Services, week: date) -> None:
+    """Tell the operator that a week got no blind call."""
     post(services, missed_week_letter(services.settings.smtp.operator, week))
     send_due_mails(services)

@@ -3,6 +3,7 @@
 import gzip
 import logging
 import smtplib
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -17,7 +18,7 @@ from cameo_ops.mail.rendering import render
 from cameo_ops.steps.mailing.subscriptions import switch_url, switched_off
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store.database import storable
-from cameo_ops.store.queries import Row
+from cameo_ops.store.rows import read_first
 from cameo_ops.store.tables import outbox, round_
 
 log = logging.getLogger(__name__)
@@ -25,8 +26,20 @@ log = logging.getLogger(__name__)
 _LEASE = timedelta(seconds=10 * transport.TIMEOUT_SECONDS)  # a dialogue has several steps, each with that limit
 
 
+@dataclass(frozen=True)
+class _DueMail:
+    id: int
+    key: str
+    recipient: str
+    content: bytes  # gzipped
+    attempts: int
+
+
 def post(services: Services, letter: Letter) -> bool:
-    """False if its key was written before, or its recipient has switched such mails off or has left."""
+    """Render a letter and put it into the outbox.
+
+    Returns False if its key was written before, or its recipient has switched such mails off or has left.
+    """
     with services.engine.connect() as db:
         is_written = db.scalar(sa.select(outbox.c.id).where(outbox.c.key == letter.key))
     if is_written or letter.recipient == NO_OWNER or letter.kind in switched_off(services, letter.recipient):
@@ -40,14 +53,14 @@ def post(services: Services, letter: Letter) -> bool:
 
 
 def send_next(services: Services) -> bool:
-    """Try the mail that has waited longest. False if none is due."""
+    """Try to send the mail that has waited longest. Returns False if none is due."""
     if mail := _claim(services):
         _send(services, mail)
     return mail is not None
 
 
 def send_due_mails(services: Services) -> None:
-    """One attempt at what is due now. What fails is left to the courier, and so is the rest if the server is down."""
+    """Try each due mail once. What fails is left to the courier, and so is the rest if the mail server is down."""
     with services.engine.connect() as db:
         due = db.scalars(sa.select(sa.func.count()).where(outbox.c.next_attempt_at <= now())).one()
     for _ in range(due):
@@ -56,7 +69,8 @@ def send_due_mails(services: Services) -> None:
             return
 
 
-def _claim(services: Services) -> Row | None:
+def _claim(services: Services) -> _DueMail | None:
+    """Take the lease on the mail that has waited longest."""
     due = sa.select(outbox.c.id).where(outbox.c.next_attempt_at <= now())
     if services.settings.holds_live_work:
         custom = sa.select(round_.c.name).where(round_.c.kind == RoundKind.CUSTOM)
@@ -65,11 +79,11 @@ def _claim(services: Services) -> Row | None:
     due = due.order_by(outbox.c.next_attempt_at).limit(1).with_for_update(skip_locked=True)
     with services.engine.begin() as db:
         claim = sa.update(outbox).where(outbox.c.id == due.scalar_subquery()).returning(outbox)
-        return db.execute(claim.values(next_attempt_at=now() + _LEASE, attempts=outbox.c.attempts + 1)).first()
+        return read_first(db, _DueMail, claim.values(next_attempt_at=now() + _LEASE, attempts=outbox.c.attempts + 1))
 
 
-def _send(services: Services, mail: Row) -> bool:
-    """Whether the mail server let us in, whatever it then said to this mail."""
+def _send(services: Services, mail: _DueMail) -> bool:
+    """Try to send a mail. Returns whether the mail server let us in, whatever it then said to this mail."""
     outcome: dict[str, Any]
     is_up = False
     try:

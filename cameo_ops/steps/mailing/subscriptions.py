@@ -17,7 +17,7 @@ _PURPOSE = "subscriptions"
 
 
 def recipients(services: Services) -> list[str]:
-    """In lower case: the operator, the owners, and whoever has switched something off."""
+    """Return the addresses of the operator, the owners, and whoever has switched something off, in lower case."""
     with services.engine.connect() as db:
         known = db.scalars(
             sa.union(sa.select(server.c.owner).where(~server.c.is_removed), sa.select(opt_out.c.address))
@@ -26,11 +26,13 @@ def recipients(services: Services) -> list[str]:
 
 
 def switched_off(services: Services, address: str) -> set[str]:
+    """Return the kinds of mail that this address does not want."""
     with services.engine.connect() as db:
         return set(db.scalars(sa.select(opt_out.c.kind).where(opt_out.c.address == address.lower())))
 
 
 def switch(services: Services, address: str, *, on: Iterable[MailKind] = (), off: Iterable[MailKind] = ()) -> None:
+    """Switch kinds of mail on or off for an address. Mails about its account always go out."""
     with services.engine.begin() as db:
         db.execute(sa.delete(opt_out).where(opt_out.c.address == address.lower(), opt_out.c.kind.in_(list(on))))
         for kind in set(off) - {MailKind.ACCOUNT}:
@@ -39,12 +41,12 @@ def switch(services: Services, address: str, *, on: Iterable[MailKind] = (), off
 
 
 def switch_url(services: Services, address: str, kind: MailKind) -> str:
-    """It never expires, since people switch off from old mails too."""
+    """Return the link to a recipient's switches. It never expires, since people switch off from old mails too."""
     return f"{services.settings.site.url}{PATH}/{_signer(services).dumps([address.lower(), kind])}"
 
 
 def read_token(services: Services, token: str) -> tuple[str, MailKind] | None:
-    """The address and the kind of mail that a link was made for. None if we did not sign it."""
+    """Return the address and the kind of mail that a link was made for, or None if we did not sign it."""
     try:
         address, kind = _signer(services).loads(token)
     except BadData:

@@ -1,4 +1,4 @@
-"""What the tables are made of."""
+"""Shorthands for the columns of the tables, and the table of files that most others refer to."""
 
 from typing import Any
 
@@ -16,10 +16,12 @@ Moment = sa.DateTime(timezone=True)
 
 
 def key(name: str, kind: Any, doc: str, *more: Any) -> sa.Column[Any]:
+    """A column of the primary key."""
     return sa.Column(name, kind, *more, primary_key=True, autoincrement=False, doc=doc)
 
 
 def serial(kind: Any = sa.BigInteger) -> sa.Column[Any]:
+    """An `id` that the database counts up."""
     return sa.Column("id", kind, sa.Identity(), primary_key=True)
 
 
@@ -32,10 +34,12 @@ def optional(name: str, kind: Any, doc: str, *more: Any, **options: Any) -> sa.C
 
 
 def reason(doc: str) -> tuple[sa.Column[Any], ...]:
+    """The pair of columns `reason` and `detail`, which say why something is missing."""
     return optional("reason", sa.Text, doc), required("detail", sa.Text, "What was seen.", server_default="")
 
 
 def in_store() -> sa.ForeignKey:
+    """The foreign key of a column that holds a stored file's hash."""
     return sa.ForeignKey("file.sha256")
 
 

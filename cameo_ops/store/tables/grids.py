@@ -29,7 +29,7 @@ grid_array = sa.Table(
     "grid_array",
     metadata,
     key("grid", sa.Integer, "Its grid.", sa.ForeignKey("grid.id", ondelete="CASCADE")),
-    key("name", sa.Text, "See reports.grids."),
+    key("name", sa.Text, "See reports.rankings.grids."),
     required("data", sa.LargeBinary, "Server by target."),
 )
 
