@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import IO, Any, AnyStr
+from typing import IO, Any, AnyStr, cast
 
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import SMTP, Envelope, Session, syntax
@@ -23,31 +23,35 @@ MAX_CONNECTIONS = 100
 MAX_REFUSALS = 20  # unknown recipients in one connection
 STORING_THREADS = 4  # only these hold a whole mail in memory
 
-_SPOOL_BYTES = 256_000
-_END = b"\r\n.\r\n"
+_SPOOL_BYTES = 256_000  # a larger mail waits on disk
+_END_OF_MAIL = b"\r\n.\r\n"
 
 
 class _Handler:
+    """Decides on each recipient, and stores the mails. One serves all connections."""
+
     def __init__(self, services: Services, storing: ThreadPoolExecutor) -> None:
         self._services = services
         self._storing = storing
         self.connections: set[SMTP] = set()
 
-    async def handle_RCPT(self, server: "_Server", session: Session, envelope: Envelope, address: str, _: Any) -> str:
+    async def handle_RCPT(
+        self, connection: "_Connection", session: Session, envelope: Envelope, address: str, _: Any
+    ) -> str:
         if len(envelope.rcpt_tos) >= MAX_RECIPIENTS:
             return "452 4.5.3 Too many recipients"
-        if server.refusals >= MAX_REFUSALS:
-            server.loop.call_soon(server.hang_up)
+        if connection.refusals >= MAX_REFUSALS:
+            connection.loop.call_soon(connection.hang_up)
             return "421 4.7.0 Too many unknown recipients"
         if not await asyncio.to_thread(routing.takes_address, self._services, address):
-            server.refusals += 1
+            connection.refusals += 1
             log.warning("Refused mail from %s to %r, which names no request", session.peer, address)
             return "550 5.1.1 No request has this reply address"
         envelope.rcpt_tos.append(address)
         return "250 OK"
 
     async def handle_exception(self, error: Exception) -> str:
-        """The default answer is a final 500, on which the sender would give up a model over a fault of ours."""
+        """Ask for another try. On the default answer, a final 500, the sender would give up a model by our fault."""
         log.error("Could not take a mail", exc_info=error)
         return "451 4.3.0 Not stored, try again later"
 
@@ -56,7 +60,7 @@ class _Handler:
 
     def _store(self, recipients: list[str], spool: IO[bytes]) -> str:
         spool.seek(0)
-        mail = (b"\r\n" + spool.read()).replace(b"\r\n.", b"\r\n")[2:-2]  # RFC 5321, 4.5.2
+        mail = (b"\r\n" + spool.read()).replace(b"\r\n.", b"\r\n")[2:-2]  # doubled dots: RFC 5321, 4.5.2
         try:
             routing.deliver(self._services, mail, intake.SMTP, recipients)
         except intake.FloodError as error:
@@ -64,18 +68,27 @@ class _Handler:
         return "250 Stored"
 
 
-class _Server(SMTP):
+class _WithReader(asyncio.StreamReaderProtocol):
+    """Keeps the stream that aiosmtpd's `SMTP` hands to asyncio, for which it has no public attribute."""
+
+    def __init__(self, reader: asyncio.StreamReader, *arguments: Any, **options: Any) -> None:
+        super().__init__(reader, *arguments, **options)
+        self.reader = reader
+
+
+class _Connection(SMTP, _WithReader):
+    """The dialogue with one sender."""
+
     line_length_limit = 100_000  # the size of the reads; commands have a limit of their own
-    refusals = 0
+    refusals = 0  # of unknown recipients
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
         self.event_handler.connections.add(self)
         if len(self.event_handler.connections) > MAX_CONNECTIONS:
-            log.warning(
-                "Refused a connection from %s: %d are open", transport.get_extra_info("peername"), MAX_CONNECTIONS
-            )
-            self._writer.write(b"421 4.3.2 Too many connections\r\n")
+            peer = transport.get_extra_info("peername")
+            log.warning("Refused a connection from %s: %d are open", peer, MAX_CONNECTIONS)
+            cast(asyncio.Transport, transport).write(b"421 4.3.2 Too many connections\r\n")
             self.hang_up()
 
     def connection_lost(self, error: Exception | None) -> None:
@@ -88,22 +101,19 @@ class _Server(SMTP):
 
     async def push(self, status: AnyStr) -> None:
         if isinstance(status, str) and status.startswith("552 Error"):  # aiosmtpd's own answer to a declared size
-            log.warning(
-                "Refused a mail from %s that announced over %d bytes",
-                self.session and self.session.peer,
-                self.data_size_limit,
-            )
+            peer = self.session and self.session.peer
+            log.warning("Refused a mail from %s that announced over %d bytes", peer, self.data_size_limit)
         await super().push(status)
 
     @syntax("DATA")
     async def smtp_DATA(self, arg: str | None) -> None:
-        """In place of aiosmtpd's, which keeps the mail in memory line by line, and refuses scripts' long lines."""
+        """Spool a mail and store it. aiosmtpd's own method keeps it in memory, and refuses scripts' long lines."""
         envelope = self.envelope
         if not (envelope and envelope.rcpt_tos):
             await self.push("503 5.5.1 No recipient yet")
             return
         await self.push("354 End data with <CR><LF>.<CR><LF>")
-        self._set_post_data_state()
+        self.envelope = Envelope()  # for the connection's next mail
         with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as spool:
             if await self._read_into(spool):
                 await self.push(await self.event_handler.store(envelope.rcpt_tos, spool))
@@ -112,14 +122,14 @@ class _Server(SMTP):
                 await self.push(f"552 5.3.4 The limit is {self.data_size_limit} bytes")
 
     async def _read_into(self, spool: IO[bytes]) -> bool:
-        """Up to and with the closing dot. False if the mail is too large."""
+        """Read the mail, with its closing dot. Returns False if it is too large."""
         tail, room, fault = b"\r\n", (self.data_size_limit or 0) + len(b".\r\n"), None
-        while tail != _END:
+        while tail != _END_OF_MAIL:
             try:
-                chunk = await self._reader.readuntil(b".\r\n")
+                chunk = await self.reader.readuntil(b".\r\n")
             except asyncio.LimitOverrunError as error:
-                chunk = await self._reader.read(error.consumed)
-            tail, room = (tail + chunk[-len(_END) :])[-len(_END) :], room - len(chunk)
+                chunk = await self.reader.read(error.consumed)
+            tail, room = (tail + chunk[-len(_END_OF_MAIL) :])[-len(_END_OF_MAIL) :], room - len(chunk)
             if room >= 0:
                 try:
                     spool.write(chunk)
@@ -132,7 +142,7 @@ class _Server(SMTP):
 
 class _Controller(Controller):
     def factory(self) -> SMTP:
-        return _Server(self.handler, **self.SMTP_kwargs)
+        return _Connection(self.handler, **self.SMTP_kwargs)
 
 
 def _tls(certificate_file: str) -> ssl.SSLContext:
@@ -146,6 +156,7 @@ def _tls(certificate_file: str) -> ssl.SSLContext:
 
 @contextmanager
 def receiving(services: Services) -> Iterator[None]:
+    """Listen for mail, in a thread of its own, until the block ends."""
     settings = services.settings.intake
     with ThreadPoolExecutor(STORING_THREADS) as storing:
         controller = _Controller(

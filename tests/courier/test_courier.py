@@ -111,6 +111,14 @@ def test_dots_and_bare_line_ends_come_through(services, client):
     assert [services.files.get(row.file) for row in rows(services, tables.message)] == mails
 
 
+def test_a_script_that_does_not_wait_for_answers_loses_no_mail(services, client):
+    dialogue = f"MAIL FROM:<server@example.test>\r\nRCPT TO:<{address(services)}>\r\nDATA\r\n"
+    client.ehlo()
+    client.send(f"{dialogue}first\r\n.\r\n{dialogue}second\r\n.\r\n")
+    assert [client.getreply()[0] for _ in range(8)] == [250, 250, 354, 250] * 2
+    assert [services.files.get(row.file) for row in rows(services, tables.message)] == [b"first\r\n", b"second\r\n"]
+
+
 def test_a_mail_that_hides_its_size_is_refused_and_the_next_is_taken(services, client):
     client.ehlo()
     client.mail("server@example.test")
