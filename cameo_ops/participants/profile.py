@@ -22,6 +22,8 @@ NUMBERINGS = {"{n}": 1, "{n0}": 0}  # in a parameter's name, with the first numb
 
 
 class OptIn(StrEnum):
+    """What a server can choose to be sent."""
+
     PROTEIN = "protein"
     PEPTIDE = "peptide"
     DNA = "dna"
@@ -32,7 +34,7 @@ class OptIn(StrEnum):
 
 
 class Profile(BaseModel):
-    """Stored with each version of a server, so a new field needs a default."""
+    """A server's address, the form of its requests and its limits. It is stored, so a new field needs a default."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -106,12 +108,13 @@ class Profile(BaseModel):
         return self
 
     def parameter_for(self, kind: PolymerType | None) -> str:
-        own = {
+        """The parameter that takes the sequences of a type."""
+        by_type = {
             PolymerType.PEPTIDE: self.peptide_parameter,
             PolymerType.DNA: self.dna_parameter,
             PolymerType.RNA: self.rna_parameter,
         }
-        return (kind and own.get(kind)) or self.sequence_parameter
+        return (kind and by_type.get(kind)) or self.sequence_parameter
 
     def refusal(self, polymers: Sequence[Polymer], categories: Sequence[str] = ()) -> tuple[RequestReason, str] | None:
         """Why a target is not for this server, if it is not."""
@@ -129,6 +132,8 @@ class Profile(BaseModel):
 
 
 class Registration(BaseModel):
+    """All that is given to register a server."""
+
     name: str
     owner: Address
     task: Literal["structure", "quality"] = "structure"

@@ -30,17 +30,20 @@ _RUNS_ELSEWHERE = ("docker", "sbatch", "srun", "ssh")
 
 @dataclass(frozen=True)
 class Run:
+    """How one run of a program ended."""
+
     log: bytes
     reason: RequestReason | None = None  # None if the program ended with status 0
     detail: str = ""
 
 
 def placeholders_in(words: Sequence[str]) -> set[str]:
+    """The names that a command has in braces, such as `output`."""
     return {name for word in words for name in _PLACEHOLDER.findall(word)}
 
 
 def check_command(words: Sequence[str]) -> None:
-    """Raises ValueError for a command that cannot work."""
+    """Check a command's placeholders and syntax. Raises ValueError if it cannot work."""
     used = placeholders_in(words)
     if unknown := sorted(used - set(PLACEHOLDERS)):
         raise ValueError(f"{{{unknown[0]}}} is no placeholder; there are {_braced(PLACEHOLDERS)}")
@@ -53,7 +56,7 @@ def check_command(words: Sequence[str]) -> None:
 
 
 def network_need(words: Sequence[str]) -> str | None:
-    """Why the command can only fail without a network, where its words show that. It spares it the misses."""
+    """Why a command is bound to fail without a network, if its words show that. Not running it spares it a miss."""
     if option := next(filter(_ASKS_A_SERVER.fullmatch, words), None):
         return f"{option} needs the network"
     is_single = any(word.endswith("single_sequence") for word in words) and "--templates" not in words
@@ -73,7 +76,7 @@ def run_command(
     words: Sequence[str], values: Mapping[str, str], folder: Path, limit_seconds: float, *, has_network: bool = True
 ) -> Run:
     """Run a program to its end or its time limit. Whatever it started ends with it."""
-    arguments = [_PLACEHOLDER.sub(lambda found: values[found[1]], word) for word in words]
+    arguments = [_PLACEHOLDER.sub(lambda match: values[match[1]], word) for word in words]
     environment = {name: value for name, value in os.environ.items() if not name.startswith(_OUR_VARIABLES)}
     with tempfile.TemporaryFile() as stream:
         try:
@@ -107,6 +110,7 @@ def run_command(
 
 
 def _ends_of(stream: IO[bytes]) -> bytes:
+    """A log, without its middle if it is too long."""
     excess = stream.seek(0, os.SEEK_END) - MAX_LOG_BYTES
     stream.seek(0)
     if excess <= 0:

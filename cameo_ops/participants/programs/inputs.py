@@ -15,17 +15,20 @@ from cameo_ops.participants.requests.query import Chain, Compound, Query
 
 @dataclass(frozen=True)
 class Format:
+    """A kind of input file."""
+
     suffix: str
     write: Callable[[Query], str | None]  # None for a target that the format cannot hold
 
 
 def fasta(query: Query) -> str:
-    """A record for each copy of a polymer, and no ligands."""
+    """Plain FASTA, with a record for each copy of a polymer, and no ligands."""
     copies = [chain for chain in query.chains for _ in range(chain.copies)]
     return "".join(f">{query.name}_{n} {chain.type}\n{chain.bracketed}\n" for n, chain in enumerate(copies, 1))
 
 
 def alphafold3(query: Query) -> str:
+    """AlphaFold 3's JSON, in its own dialect, with one seed."""
     names, entities = _chain_names(), []
     for chain in query.chains:
         entity: dict[str, Any] = {"id": _take(names, chain.copies), "sequence": chain.sequence}
@@ -42,6 +45,7 @@ def alphafold3(query: Query) -> str:
 
 
 def boltz(query: Query) -> str:
+    """Boltz's YAML, without alignments."""
     names, entities = _chain_names(), []
     for chain in query.chains:
         entity: dict[str, Any] = {"id": _take(names, chain.copies), "sequence": chain.sequence}
@@ -56,7 +60,7 @@ def boltz(query: Query) -> str:
 
 
 def chai(query: Query) -> str:
-    """Chai takes ligands as SMILES alone, so one that is known only by its id is left out."""
+    """Chai's FASTA. It takes ligands as SMILES alone, so one that is known only by its id is left out."""
     records = [(_kind(chain), chain.bracketed) for chain in query.chains for _ in range(chain.copies)]
     for compound in query.compounds:
         if smiles := compound.spelled("smiles"):
@@ -67,7 +71,7 @@ def chai(query: Query) -> str:
 
 
 def colabfold(query: Query) -> str | None:
-    """One record, with colons between the chains. It would read nucleotides as amino acids."""
+    """ColabFold's FASTA, with colons between chains. None for nucleic acids, which it would read as proteins."""
     if any(_kind(chain) != "protein" for chain in query.chains):
         return None
     return f">{query.name}\n{':'.join(chain.sequence for chain in query.chains for _ in range(chain.copies))}\n"
@@ -88,7 +92,7 @@ def _kind(chain: Chain) -> str:
 
 
 def _smiles(compound: Compound) -> str | None:
-    """The programs' dictionaries are older than a new ligand, so only an ion goes by its id."""
+    """A ligand's SMILES, since the programs' dictionaries lack new ligands. None for an ion, which goes by id."""
     return None if compound.is_ion else compound.spelled("smiles")
 
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-_GIVEN = "refstoich"
+_GIVEN = "refstoich"  # ends the name of a job that is told the reference's stoichiometry
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -16,8 +16,10 @@ def job_name(target: str, stoichiometry_given: bool) -> str:
 
 
 def find_job(path: PurePath, names: Mapping[str, T]) -> tuple[T, bool] | None:
-    """What the last part of the path that holds one of the lower-case names stands for, and whether the job was told
-    the stoichiometry. A name begins and ends with whole words, and the longest wins.
+    """The target that an output file belongs to, and whether its job was told the stoichiometry.
+
+    `names` has the targets by their names in lower case. The last part of the path that holds a name decides. A name
+    begins and ends with whole words, and the longest wins.
     """
     for part in map(str.lower, reversed(path.parts)):
         words = list(_WORD.finditer(part))

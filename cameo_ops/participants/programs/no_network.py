@@ -42,7 +42,7 @@ def cut_off() -> None:
 
 
 def _enter_namespaces() -> None:
-    """An ordinary user may make them only within a user namespace, in which it keeps its ids."""
+    """Enter new network and mount namespaces. An ordinary user needs a user namespace too, and keeps its ids."""
     with suppress(PermissionError):
         _call("unshare", _CLONE_NEWNET | _CLONE_NEWNS)
         return
@@ -54,16 +54,16 @@ def _enter_namespaces() -> None:
 
 
 def _sockets() -> "set[str]":
-    """Those that are bound in this network namespace, and those that a container was handed as mounts."""
+    """The Unix sockets to hide: those bound in this network namespace, and those handed to a container as mounts."""
     bound = [line.split(None, 7)[-1] for line in _lines("/proc/net/unix")]
     mounts = [line.split() for line in _lines("/proc/self/mountinfo")]
     mounted = [words[4] for words in mounts if words[3] != "/"]  # a whole file system is no socket, and may hang
-    found = set()
+    sockets = set()
     for path in (path for path in bound + mounted if path.startswith("/")):
         with suppress(OSError):  # gone, or out of this user's reach
             if stat.S_ISSOCK(Path(path).stat().st_mode) and not _HARMLESS_SOCKET.search(path):
-                found.add(os.path.realpath(path))
-    return found
+                sockets.add(os.path.realpath(path))
+    return sockets
 
 
 def _lines(path: str) -> "list[str]":
@@ -78,7 +78,7 @@ def _call(function: str, *arguments: object) -> None:
 
 
 def main(command: "list[str]") -> int:
-    """With no command, it only tries whether the machine allows it."""
+    """Become the command, without a network. With no command, only try whether the machine allows that."""
     try:
         cut_off()
     except OSError as error:

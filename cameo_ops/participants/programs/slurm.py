@@ -99,11 +99,11 @@ def array_script(jobs: int) -> str:
 
 
 def is_adapted(script: str) -> bool:
-    """Whether it is other than `array_script` wrote it, for any number of jobs."""
+    """Whether the user has changed a script since `array_script` wrote it."""
     sizes = re.search(r"--array=1-([1-9]\d*)%.*?predicts ([1-9]\d*) row", script, re.DOTALL)
     return not sizes or script != array_script(int(sizes[1]) * int(sizes[2]))
 
 
 def sends_unasked(script: str) -> bool:
-    """Whether it stems from the example, and lacks the example's guard of unpublished jobs."""
+    """Whether a script stems from the example, and lacks the example's guard of unpublished jobs."""
     return "MSA_SERVER" in script and CONSENT not in script

@@ -24,6 +24,7 @@ _CATEGORIES = {
 
 
 def anonymous_model(file: StructureFile) -> bytes:
+    """A model's atoms, sequences and bonds, in the format that it came in."""
     if file.block is None:
         return b"\n".join([*map(_bare, _RECORDS.findall(file.text)), b"END\n"])
     document = gemmi.cif.Document()
@@ -36,7 +37,7 @@ def anonymous_model(file: StructureFile) -> bytes:
 
 
 def _bare(record: bytes) -> bytes:
-    """Some programs sign each line where the segment, element and charge belong."""
+    """A PDB record without the signature that some programs put where segment, element and charge belong."""
     element = _ELEMENT_AND_CHARGE.match(record, 76)
     return (record[:72].ljust(76) + (element[0] if element else b"")).rstrip()
 

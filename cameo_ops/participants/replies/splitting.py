@@ -34,7 +34,7 @@ _OTHER_NAME = re.compile(r"\.(log|err|json|[ct]sv|a3m|fasta|np[yz]|pkl|png|jpe?g
 
 @dataclass(frozen=True)
 class Piece:
-    """A model, or ligands for one."""
+    """What a file is split into: one model, or ligands for one."""
 
     file: Attachment  # cut down to this piece
     number: int | None = None  # from MODEL n
@@ -43,9 +43,9 @@ class Piece:
 
 
 def split(file: Attachment) -> Iterator[Piece]:
-    """Whatever holds atoms, or is named as if it did: that one gets a refusal, and keeps its rank.
+    """The models and ligands in a file, one at a time: each repeats the header, and the caller may have to stop.
 
-    One at a time, since each repeats the file's header and the caller may have to stop.
+    A file that is only named like a model counts as one. It will be refused, and keeps its rank.
     """
     text = file.data.removeprefix(codecs.BOM_UTF8)
     is_mmcif = _find(_ATOM_SITE, text.lower(), b"_atom_site.")
@@ -61,7 +61,7 @@ def split(file: Attachment) -> Iterator[Piece]:
 
 
 def _find(pattern: re.Pattern[bytes], text: bytes, *words: bytes) -> re.Match[bytes] | None:
-    """From the first line with one of the words that a match needs. The pattern alone takes seconds on a large file."""
+    """Search from the first line with one of the `words` that a match needs. A plain search can take seconds."""
     places = [at for word in words if (at := text.find(word)) >= 0]
     return pattern.search(text, text.rfind(b"\n", 0, min(places)) + 1) if places else None
 
@@ -81,34 +81,34 @@ def _cut_off_molfiles(body: bytes) -> tuple[bytes, bytes]:
 
 
 def _pdb(file: Attachment, text: bytes) -> Iterator[Piece]:
-    """CASP's blocks end in END and PDB's in ENDMDL, so a block is taken to run until the next MODEL or PFRMAT."""
+    """Split PDB or CASP text. Their models end differently, so each runs until the next MODEL or PFRMAT."""
     if file.is_body:  # without greeting and signature, whose words could pass for records
-        records = [found.span() for found in _RECORD.finditer(text)] or [(0, len(text))]
+        records = [match.span() for match in _RECORD.finditer(text)] or [(0, len(text))]
         text = text[records[0][0] : records[-1][1]]
         file = replace(file, data=text)
     submissions = re.split(rb"(?m)^(?=PFRMAT)", text, maxsplit=MAX_BLOCKS) if b"PFRMAT" in text else [text]
     blocks = (block for submission in submissions for block in _blocks(submission))
-    first = list(itertools.islice(blocks, 2))
-    for number, block in itertools.islice(itertools.chain(first, blocks), MAX_BLOCKS):
+    first_two = list(itertools.islice(blocks, 2))
+    for number, block in itertools.islice(itertools.chain(first_two, blocks), MAX_BLOCKS):
         ligand = _find(_LG_LIGAND, block, b"LIGAND")
         has_ligands = bool(ligand)
         # AlphaFold and others write MODEL 1 into every file, whatever its rank.
-        is_boilerplate = len(first) == 1 and number in (0, 1) and not _CASP.search(block)
+        is_boilerplate = len(first_two) == 1 and number in (0, 1) and not _CASP.search(block)
         yield Piece(
-            file if len(first) == 1 else replace(file, data=block),
+            file if len(first_two) == 1 else replace(file, data=block),
             None if is_boilerplate else number,
             is_ligand=has_ligands and not _ATOM.search(block),
             has_lg_ligands=has_ligands,
         )
         if ligand and _ATOM.search(block) and not _LG.search(block):  # scoring looks for them only under this header
             yield Piece(replace(file, data=b"PFRMAT LG\n" + block[ligand.start() :]), number, is_ligand=True)
-    if not first:
+    if not first_two:
         yield Piece(file)
 
 
 def _blocks(text: bytes) -> Iterator[tuple[int | None, bytes]]:
-    """Each with the header, and with the CONECT records that follow the last model."""
-    starts = [found for found, _ in zip(_MODEL.finditer(text), range(MAX_BLOCKS + 1), strict=False)]
+    """Each model's number and text, with the header and with the CONECT records that follow the last model."""
+    starts = [match for match, _ in zip(_MODEL.finditer(text), range(MAX_BLOCKS + 1), strict=False)]
     head = text[: starts[0].start()] if starts else text
     if _find(_ATOM, head, b"ATOM", b"HETATM") or _find(_LG_LIGAND, head, b"LIGAND"):
         files = [part + b"\nEND\n" for part in _END.split(head, maxsplit=MAX_BLOCKS) if _ATOM.search(part)]
@@ -126,7 +126,7 @@ def _mmcif(file: Attachment, text: bytes) -> Iterator[Piece]:
         start = _DATA_BLOCK.search(text)
         text = _without_signature(text[start.start() if start else 0 :])
         file = replace(file, data=text)
-    starts = [found.start() for found, _ in zip(_DATA_BLOCK.finditer(text), range(MAX_BLOCKS), strict=False)]
+    starts = [match.start() for match, _ in zip(_DATA_BLOCK.finditer(text), range(MAX_BLOCKS), strict=False)]
     blocks = [text[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False)]
     blocks = [block for block in blocks if _ATOM_SITE.search(block)]
     for block in blocks if len(blocks) > 1 else [file.data]:
@@ -144,7 +144,7 @@ def _without_signature(text: bytes) -> bytes:
 
 
 def _mmcif_models(text: bytes) -> Iterator[tuple[int | None, bytes]]:
-    """The text itself unless it has several. The check says what is wrong with a file that cannot be parsed."""
+    """Each model's number and text. Text with one model stays whole, as does text that cannot be parsed."""
     try:
         document = parse_mmcif(text.removeprefix(codecs.BOM_UTF8), check_level=0)
         block = next(block for block in document if _model_numbers(block))
@@ -159,8 +159,8 @@ def _mmcif_models(text: bytes) -> Iterator[tuple[int | None, bytes]]:
     for row, number in enumerate(numbers):
         rows.setdefault(number, []).append(row)
     for number in list(rows)[:MAX_BLOCKS]:
-        own = {tag: [values[row] for row in rows[number]] for tag, values in columns.items()}
-        block.set_mmcif_category("_atom_site.", own, raw=True)
+        model_columns = {tag: [values[row] for row in rows[number]] for tag, values in columns.items()}
+        block.set_mmcif_category("_atom_site.", model_columns, raw=True)
         yield int(number) if re.fullmatch(r"[0-9]{1,9}", number) else None, block.as_string().encode()
 
 

@@ -23,7 +23,7 @@ def is_vouched(header: Message, authserv_id: str) -> bool:
     author, *statements = _bare(str(header.get("Authentication-Results", ""))).split(";")
     if author.split() not in ([authserv_id.lower()], [authserv_id.lower(), "1"]):  # the format's version may follow
         return False
-    results = [(found[1], found[2], found[3].split()) for found in map(_RESULT.fullmatch, statements) if found]
+    results = [(match[1], match[2], match[3].split()) for match in map(_RESULT.fullmatch, statements) if match]
     if any(method == "dmarc" and result == "fail" for method, result, _ in results):
         return False
     proofs = {"dmarc": {f"header.from={domain}"}, "dkim": {f"header.d={domain}", f"header.i=@{domain}"}}

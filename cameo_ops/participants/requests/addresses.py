@@ -8,11 +8,11 @@ _PROTOCOL_ASSIGNMENTS = ip_network("192.0.0.0/24")  # older Pythons take most of
 
 
 class PrivateAddressError(Exception):
-    pass
+    """A host name leads into a network that strangers must not reach through us."""
 
 
 def is_private(text: str) -> bool:
-    """Anything but a single host on the internet. An IPv4 address inside an IPv6 one is judged as such."""
+    """Whether an address is anything but one host on the internet. IPv4 inside IPv6 is judged as IPv4."""
     address = ip_address(text)
     if isinstance(address, IPv6Address):
         translated = IPv4Address(int(address) & 0xFFFFFFFF) if address in _NAT64 else None
@@ -24,7 +24,7 @@ def is_private(text: str) -> bool:
 
 
 def public_addresses(host: str, addresses: Sequence[str]) -> list[str]:
-    """Each once. One private address among them spoils all."""
+    """A host's addresses, each once. Raises PrivateAddressError if any of them is private."""
     if any(map(is_private, addresses)):
         raise PrivateAddressError(f"{host} leads to a private address")
     return list(dict.fromkeys(addresses))

@@ -22,7 +22,7 @@ from cameo_ops.participants.profile import NUMBERINGS, Profile
 from cameo_ops.participants.requests.addresses import PrivateAddressError, public_addresses
 from cameo_ops.participants.requests.query import Query
 
-Fields = dict[str, list[str]]
+Fields = dict[str, list[str]]  # the values of each parameter of a form
 
 _BUSY = (429, 502, 503, 504)
 _LONGEST_RETRY_AFTER = 6 * 3600
@@ -35,6 +35,8 @@ _MARKUP = re.compile(r"<(head|script|style)\b.*?(</\1>|$)|<[^<>]*>|&#\d{20,};?",
 
 @dataclass(frozen=True)
 class Outcome:
+    """What came of one attempt to send a request."""
+
     http_status: int | None = None
     reason: RequestReason | None = None  # None if the server accepted
     detail: str = ""  # the status with the first words of the answer, or why there is none
@@ -48,7 +50,7 @@ class Outcome:
 
 
 def request_fields(profile: Profile, query: Query, reply_to: str) -> Fields:
-    """The query's name is the title. The numbers of copies are never sent."""
+    """A query as the form that a server takes. Its name is the title; the numbers of copies are never sent."""
     fields = {profile.title_parameter: [query.name], profile.email_parameter: [reply_to]}
     sequences = defaultdict(list)
     for number, chain in enumerate(query.chains, 1):
@@ -63,6 +65,7 @@ def request_fields(profile: Profile, query: Query, reply_to: str) -> Fields:
 
 
 def _spread(parameter: str, values: Sequence[str], separator: str | None) -> Fields:
+    """Several values as numbered parameters, as one joined value, or as a repeated parameter."""
     for mark, first in NUMBERINGS.items():
         if mark in parameter:
             return {parameter.replace(mark, str(n)): [value] for n, value in enumerate(values, first)}
@@ -77,8 +80,9 @@ def send(
     *,
     allows_private: bool = True,
 ) -> Outcome:
-    """`model` is the name and content of a file to judge, which makes the request a multipart POST.
+    """Send a request to a web server, once. Whatever goes wrong is in the outcome.
 
+    `model` is the name and content of a file to judge, which makes the request a multipart POST.
     A redirect is never followed, so it cannot lead to a private address either.
     """
     try:
@@ -120,11 +124,11 @@ async def _ask(
 
 
 async def _send_guarded(client: httpx.AsyncClient, request: httpx.Request) -> httpx.Response:
-    """It connects to the very addresses that were checked, since a second look-up could give others."""
+    """Send to a public host only, at the very addresses that were checked: a second look-up could give others."""
     url = request.url
     host = url.raw_host.decode()
-    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
-    *earlier, last = public_addresses(host, [str(address[0]) for *_, address in found])
+    resolved = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    *earlier, last = public_addresses(host, [str(address[0]) for *_, address in resolved])
     if {url.scheme, "all"} & getproxies().keys() and not proxy_bypass(host):  # the proxy does the connecting
         return await client.send(request, stream=True)
     request.extensions["sni_hostname"] = host  # the Host header is set already
@@ -138,7 +142,7 @@ async def _send_guarded(client: httpx.AsyncClient, request: httpx.Request) -> ht
 
 
 async def _start_of_body(response: httpx.Response, deadline: float) -> bytes:
-    """The status alone decides. Yet we read on, since hanging up kills a CGI script that has not queued its job yet."""
+    """The answer's first bytes. We read further, since hanging up kills a CGI script that has not queued its job."""
     body = bytearray()
     with suppress(TimeoutError, httpx.HTTPError, OSError):
         async with asyncio.timeout_at(deadline):
@@ -151,7 +155,7 @@ async def _start_of_body(response: httpx.Response, deadline: float) -> bytes:
 
 
 def _points_to_job_page(response: httpx.Response) -> bool:
-    """Web forms redirect to the new job. A redirect to the same path is a move, and started nothing."""
+    """Whether a web form has redirected us to the new job. A redirect to the same path is a move, and starts none."""
     if response.status_code == 302 and response.next_request:
         return response.next_request.url.path.rstrip("/") != response.url.path.rstrip("/")
     return response.status_code == 303

@@ -22,6 +22,7 @@ class Chain:
 
     @property
     def bracketed(self) -> str:
+        """The sequence with its modified residues by component id, as in AC(SEP)G."""
         modified = dict(self.modifications)
         return "".join(f"({modified[n]})" if n in modified else code for n, code in enumerate(self.sequence, 1))
 
@@ -34,7 +35,7 @@ class Compound:
     copies: int = 1
 
     def spelled(self, form: str) -> str | None:
-        """As `inchi`, `smiles` or `component`. None where only the component id is known."""
+        """The ligand as `inchi`, `smiles` or `component`. None for the first two where only its id is known."""
         if form == "component":
             return self.ligand.component_id
         if stated := getattr(self.ligand, form):
@@ -61,21 +62,23 @@ class Compound:
 
 @dataclass(frozen=True)
 class Query:
+    """A target's polymers and ligands, under the name that the server is to use."""
+
     name: str
     chains: tuple[Chain, ...]
     compounds: tuple[Compound, ...] = ()
 
     def with_copies(self, of_chains: Sequence[int], of_compounds: Sequence[int]) -> "Query":
-        """An entity with no copy is left out."""
+        """The query with so many copies of each entity. An entity with no copy is left out."""
         return Query(
             self.name,
             tuple(replace(chain, copies=n) for chain, n in zip(self.chains, of_chains, strict=True) if n),
-            tuple(replace(one, copies=n) for one, n in zip(self.compounds, of_compounds, strict=True) if n),
+            tuple(replace(ligand, copies=n) for ligand, n in zip(self.compounds, of_compounds, strict=True) if n),
         )
 
 
 def make_query(name: str, polymers: Sequence[Polymer], ligands: Sequence[Ligand], takes: Collection[str]) -> Query:
-    """One copy of each entity. Ligands and noncanonical residues go only to whoever takes them."""
+    """A query with one copy of each entity. Ligands and noncanonical residues are in it only if `takes` has them."""
     chains = tuple(_chain(polymer, "noncanonical" in takes) for polymer in polymers)
     return Query(name, chains, tuple(map(Compound, ligands)) if "ligand" in takes else ())
 

@@ -1,4 +1,4 @@
-"""The unguessable part of a reply address."""
+"""Tokens: the unguessable part of a reply address, which names the request."""
 
 import re
 import secrets
@@ -16,5 +16,5 @@ def reply_address(template: str, token: str) -> str:
 
 
 def tokens_in(address: str) -> list[str]:
-    """Whatever could be a token. Mail systems may change the letter case and the domain."""
+    """Whatever in an address could be a token. Mail systems may change the letter case and the domain."""
     return _TOKEN.findall(address.lower())
