@@ -21,9 +21,9 @@ from cameo_ops.reports.display.confidence import areas_table, by_quality_table, 
 from cameo_ops.reports.display.plots import Plot
 from cameo_ops.reports.display.tables import Table
 from cameo_ops.reports.quality.ranking import has_quality_results, own_confidence, quality_servers
-from cameo_ops.reports.rankings.filters import Blindness, Question
+from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
 from cameo_ops.reports.rankings.head_to_head import head_to_head
-from cameo_ops.reports.rankings.matrix import Frame
+from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.reports.rankings.ranking import rank
 from cameo_ops.reports.visibility import OPERATOR, STRANGER, Visitor
 from cameo_ops.steps.evaluation.aggregation import aggregate
@@ -81,7 +81,7 @@ def command(
     given = {"period": period, "from": since, "to": until, "score": score}
     given |= {"category": category, "state": state, "difficulty": difficulty}
     blindness = Blindness.MIXED if mixed else Blindness.NON_BLIND if non_blind else None
-    filters = Question.read(given, servers or (), round_names or (), "--")
+    filters = RankingFilter.read(given, servers or (), round_names or (), "--")
     filters = replace(filters, best_of_five=best, misses_as_zero=zero, blindness=blindness, include_training=training)
     visitor = STRANGER if public else OPERATOR
     with open_stored_home(next(iter(filters.rounds), None)) as services:
@@ -112,10 +112,10 @@ def command(
         print("A target counts once its call is sealed, unless it is withdrawn.")
 
 
-def _predictors(db: sa.Connection, filters: Question, visitor: Visitor, with_all_scores: bool) -> list[_Section]:
+def _predictors(db: sa.Connection, filters: RankingFilter, visitor: Visitor, with_all_scores: bool) -> list[_Section]:
     """Return the ranking of the structure servers, and then the table of their own confidence."""
-    matrix = Frame(db, filters, visitor)
-    is_blind_by_default = not filters.blindness and matrix.question.blindness is Blindness.BLIND
+    matrix = ScoreMatrix(db, filters, visitor)
+    is_blind_by_default = not filters.blindness and matrix.filter.blindness is Blindness.BLIND
     if is_blind_by_default and any(False in round_.grids for round_ in matrix.rounds):
         progress(_LEFT_OUT)
     shown = columns_of(filters.score)
@@ -128,20 +128,20 @@ def _predictors(db: sa.Connection, filters: Question, visitor: Visitor, with_all
         comparisons.ranking_plot(ranking),
         [ranking.rule, *ranking.notes],
     )
-    if len(matrix.servers) == len(matrix.question.servers) == 2:
+    if len(matrix.servers) == len(matrix.filter.servers) == 2:
         pair = head_to_head(matrix)
         section.records = [record | {"head_to_head": pair.record()} for record in section.records]
-        section.tables.append(comparisons.duel_table(pair))
+        section.tables.append(comparisons.head_to_head_table(pair))
         section.notes.insert(0, pair.verdict)
-        section.plot = comparisons.duel_plot(pair)
+        section.plot = comparisons.head_to_head_plot(pair)
     return [section, _Section([], [areas_table(judged, "Model confidence")], None, judged.notes)]
 
 
-def _estimators(db: sa.Connection, filters: Question, visitor: Visitor) -> _Section:
+def _estimators(db: sa.Connection, filters: RankingFilter, visitor: Visitor) -> _Section:
     """Return the ranking of the quality servers."""
     ranking = quality_servers(db, filters, visitor)
-    is_blind_by_default = not filters.blindness and ranking.question.blindness is Blindness.BLIND
-    non_blind = replace(ranking.question, blindness=Blindness.NON_BLIND)
+    is_blind_by_default = not filters.blindness and ranking.filter.blindness is Blindness.BLIND
+    non_blind = replace(ranking.filter, blindness=Blindness.NON_BLIND)
     if is_blind_by_default and has_quality_results(db, non_blind, visitor):
         progress(_LEFT_OUT)
     tables = [areas_table(ranking, "Quality estimation"), by_quality_table(ranking)]

@@ -18,7 +18,7 @@ from cameo_ops.local.demo.run import demo_service, play
 from cameo_ops.local.processes import interruptible
 from cameo_ops.ranking.means import Verdict
 from cameo_ops.reports.rankings.ranking import Ranking, Standing, rank
-from cameo_ops.reports.rankings.round_means import round_frame
+from cameo_ops.reports.rankings.round_means import round_matrix
 from cameo_ops.steps.accounts.links import sign_in_url
 from cameo_ops.steps.services import Services
 
@@ -52,9 +52,9 @@ def command(
 def print_ending(services: Services, airflow_url: str, stays_up: bool) -> None:
     """Print the ranking, what it means and where to go on, within 24 lines of 80 columns."""
     with services.snapshot() as db:
-        matrix = round_frame(db, ROUND, is_blind=False)
-        ranking = rank(matrix, [matrix.question.score])
-    score = ranking.question.score
+        matrix = round_matrix(db, ROUND, is_blind=False)
+        ranking = rank(matrix, [matrix.filter.score])
+    score = ranking.filter.score
     print(f"\nThe ranking on {ranking.targets} bundled structures (a custom round, so not a blind one)\n")
     rows = (_row(standing, score.name) for standing in ranking.standings)
     print_table(["Place", "Method"], rows, [score.label, "95% interval", "Answered"])
@@ -71,7 +71,7 @@ def _row(standing: Standing, score: str) -> list[str]:
 
 def _meaning(ranking: Ranking) -> str:
     text = (
-        f"{ranking.question.score.label} is the share of local distances that a model gets right, and a missing model "
+        f"{ranking.filter.score.label} is the share of local distances that a model gets right, and a missing model "
         "counts as 0. Methods are compared on the targets that both were asked."
     )
     for upper, lower in zip(ranking.standings, ranking.standings[1:], strict=False):

@@ -13,7 +13,7 @@ from cameo_ops.cli.common.output import naming_os_errors, progress
 from cameo_ops.cli.common.round_options import FromOption, PeriodOption, PublicOption, RoundOption, ToOption
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.rounds import RoundKind
-from cameo_ops.reports.rankings.filters import Question
+from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.rounds import archives
 from cameo_ops.reports.visibility import OPERATOR, STRANGER, Visitor
 from cameo_ops.steps.services import Services
@@ -32,13 +32,13 @@ def command(
 
     `cameo score --pairs DIR/pairs.tsv` scores it to the same numbers.
     """
-    asked = Question.read({"period": period, "from": since, "to": until}, rounds=round_names or (), dashes="--")
+    filter_ = RankingFilter.read({"period": period, "from": since, "to": until}, rounds=round_names or (), dashes="--")
     visitor = STRANGER if public else OPERATOR
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InputError(f"{folder} exists and is no empty folder")
-    with open_stored_home(next(iter(asked.rounds), None)) as services:
+    with open_stored_home(next(iter(filter_.rounds), None)) as services:
         with services.engine.connect() as db:
-            rounds = _rounds(db, asked, visitor)
+            rounds = _rounds(db, filter_, visitor)
         with naming_os_errors(folder):
             folder.absolute().parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=folder.absolute().parent) as scratch:  # whole or not at all
@@ -59,11 +59,11 @@ def command(
         raise CameoError("\n".join([f"the set lacks these files, which are damaged in the store. {remedy}:", *damaged]))
 
 
-def _rounds(db: sa.Connection, asked: Question, visitor: Visitor) -> list[Row]:
-    for name in asked.rounds:
+def _rounds(db: sa.Connection, filter_: RankingFilter, visitor: Visitor) -> list[Row]:
+    for name in filter_.rounds:
         visitor.round_named(db, name)
-    rounds = asked.among(db.execute(archives.closed_rounds(visitor)).all())
-    if left_out := [name for name in asked.rounds if name not in {row.name for row in rounds}]:
+    rounds = filter_.among(db.execute(archives.closed_rounds(visitor)).all())
+    if left_out := [name for name in filter_.rounds if name not in {row.name for row in rounds}]:
         raise InputError(f"round {left_out[0]} has no call that has closed, or lies outside --from and --to")
     if not rounds:
         raise InputError("no round there has a call that has closed. `cameo round list` shows the rounds")

@@ -129,7 +129,7 @@ def _rows(services: Services, server: Row, part: Part, predictions: list[Predict
         asked = sum(prediction.was_asked for prediction in first)
         answered = sum(prediction.has_model for prediction in first)
         scored = sum(bool(prediction.scores) for prediction in first)
-        standings = (row for ranking in rankings if ranking.question.blind == is_blind for row in ranking.standings)
+        standings = (row for ranking in rankings if ranking.filter.blind == is_blind for row in ranking.standings)
         standing = next((row for row in standings if row.server_id == server.id), None)
         terms = ["blind" if is_blind else "not blind", *["stoichiometry given"] * part.stoichiometry_given]
         if standing and standing.in_training:

@@ -9,7 +9,7 @@ from cameo_ops.domain.ids import short_pdb_id, target_name
 from cameo_ops.domain.measures import MEASURES, OligomericState, columns_of
 from cameo_ops.reports.quality.ranking import own_confidence, quality_servers
 from cameo_ops.reports.rankings.head_to_head import head_to_head
-from cameo_ops.reports.rankings.matrix import Frame
+from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.reports.rankings.ranking import rank
 from cameo_ops.reports.rounds.corrections import visible_corrections
 from cameo_ops.reports.rounds.targets import interfaces_of, round_targets, target_named, violations_of, visible_results
@@ -20,7 +20,7 @@ from cameo_ops.store.queries import Row, target_polymers
 PREFIX = "/api/v1"
 
 Record = dict[str, Any]
-_QUESTION = (
+_FILTER_KEYS = (
     "round",
     "period",
     "from",
@@ -34,7 +34,7 @@ _QUESTION = (
     "results",
     "training",
 )
-_PARAMETERS = [{"name": name, "in": "query", "schema": {"type": "string"}} for name in _QUESTION]
+_PARAMETERS = [{"name": name, "in": "query", "schema": {"type": "string"}} for name in _FILTER_KEYS]
 _ASKS = {
     "parameters": [
         *_PARAMETERS,
@@ -73,27 +73,27 @@ router = APIRouter(prefix=PREFIX, dependencies=[Depends(_headers)])
 @router.get("/rankings", openapi_extra=_ASKS)
 def rankings(visit: _Ranking, all_scores: bool = False) -> list[Record]:
     """The lines of `cameo compare --json`, without `confidence`. Without `all_scores`, the scores of one table."""
-    frame = Frame(visit.db, visit.question(), visit.visitor)
-    return rank(frame, list(MEASURES.values()) if all_scores else columns_of(frame.question.score)).records()
+    matrix = ScoreMatrix(visit.db, visit.ranking_filter(), visit.visitor)
+    return rank(matrix, list(MEASURES.values()) if all_scores else columns_of(matrix.filter.score)).records()
 
 
-@router.get("/head-to-head", openapi_extra=_ASKS)
-def duel(visit: Visiting, with_targets: bool = False) -> Record:
+@router.get("/head-to-head", openapi_extra=_ASKS, name="duel")  # the name is in the published operation id
+def two_servers(visit: Visiting, with_targets: bool = False) -> Record:
     """Two servers on their common targets."""
-    found = head_to_head(Frame(visit.db, visit.question(), visit.visitor))
+    found = head_to_head(ScoreMatrix(visit.db, visit.ranking_filter(), visit.visitor))
     return found.record() | ({"targets": list(map(vars, found.pairings))} if with_targets else {})
 
 
 @router.get("/confidence", openapi_extra=_ASKS)
 def confidence(visit: Pooling) -> list[Record]:
     """How well structure servers judge their own first models."""
-    return own_confidence(visit.db, visit.question(), visit.visitor).records()
+    return own_confidence(visit.db, visit.ranking_filter(), visit.visitor).records()
 
 
 @router.get("/quality", openapi_extra=_ASKS)
 def quality(visit: Pooling) -> list[Record]:
     """The lines of `cameo compare --qe --json`."""
-    return quality_servers(visit.db, visit.question(), visit.visitor).records()
+    return quality_servers(visit.db, visit.ranking_filter(), visit.visitor).records()
 
 
 @router.get("/scores")

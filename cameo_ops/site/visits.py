@@ -15,7 +15,7 @@ from cameo_ops.domain.errors import NotFoundError
 from cameo_ops.reports.display.plots import Plot
 from cameo_ops.reports.display.rendering import render
 from cameo_ops.reports.display.tables import Table
-from cameo_ops.reports.rankings.filters import Question
+from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.visibility import STRANGER, Visitor
 from cameo_ops.settings import Site
 from cameo_ops.site.assets import version_of
@@ -48,12 +48,12 @@ class Visit:
     def site(self) -> Site:
         return self.services.settings.site
 
-    def question(self, period: str | None = None) -> Question:
+    def ranking_filter(self, period: str | None = None) -> RankingFilter:
         """`period` holds where the address names no round and no dates."""
         query = self.request.query_params
         rounds = query.getlist("round")
         is_open = not any([*rounds, *map(query.get, ("period", "from", "to"))])
-        return Question.read({**query, **({"period": period} if is_open else {})}, query.getlist("server"), rounds)
+        return RankingFilter.read({**query, **({"period": period} if is_open else {})}, query.getlist("server"), rounds)
 
     def page(
         self,

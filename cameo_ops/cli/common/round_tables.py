@@ -93,7 +93,7 @@ def _print_scores(predictions: Sequence[Prediction]) -> None:
 
 def _print_means(means: RoundMeans) -> None:
     ranking, headings = means.ranking, list(HEADLINE_SCORES.values())
-    print(f"\nMeans with misses as 0: {ranking.question.describe()}")
+    print(f"\nMeans with misses as 0: {ranking.filter.describe()}")
     rows = (
         [row.server, *(str(count) for count in (row.place or "", row.asked, row.answered)), *headline_cells(row)]
         for row in ranking.standings

@@ -9,8 +9,8 @@ from cameo_ops.domain.measures import HEADLINES, SECONDS, Group, Measure
 from cameo_ops.ranking.means import Mean
 from cameo_ops.reports.display.plots import Axis, Chart, Intervals, Series, fraction
 from cameo_ops.reports.display.tables import NOTHING, Cell, Column, Table, count, label, number, score_cell, signed
-from cameo_ops.reports.rankings.filters import Blindness, Question
-from cameo_ops.reports.rankings.head_to_head import Duel
+from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
+from cameo_ops.reports.rankings.head_to_head import HeadToHead
 from cameo_ops.reports.rankings.ranking import Figures, Ranking, Standing, difference_record
 
 MARK = "†"  # after a server that has results which are not blind, among blind ones
@@ -18,8 +18,8 @@ _NO_MEAN = dict.fromkeys(field.name for field in fields(Mean))
 _MOST_LINKED_DOTS = 1000
 
 
-def address(path: str, asked: Question, **changes: Any) -> str:
-    return f"{path}?{urlencode(replace(asked, **changes).parameters(), doseq=True)}"
+def address(path: str, filter_: RankingFilter, **changes: Any) -> str:
+    return f"{path}?{urlencode(replace(filter_, **changes).parameters(), doseq=True)}"
 
 
 def server_cell(name: str, server_id: int, mark: str = "") -> Cell:
@@ -34,8 +34,8 @@ def value_cell(value: float, is_miss: bool, unit: str | None) -> Cell:
     return Cell("miss", hint="It counts as 0.", tone="quiet") if is_miss else score_cell(value, unit)
 
 
-def terms_of(asked: Question) -> dict[str, Any]:
-    return {"results": asked.blindness, "selection": asked.describe()}
+def terms_of(filter_: RankingFilter) -> dict[str, Any]:
+    return {"results": filter_.blindness, "selection": filter_.describe()}
 
 
 def mean_cell(mean: Mean | None, unit: str | None, **more: Any) -> Cell:
@@ -50,20 +50,20 @@ def mean_cell(mean: Mean | None, unit: str | None, **more: Any) -> Cell:
 
 
 def ranking_table(ranking: Ranking) -> Table:
-    asked, gaps = ranking.question, ranking.gaps
+    filter_, gaps = ranking.filter, ranking.gaps
     first, *others = ranking.measures
 
     def heading(measure: Measure) -> Column:
-        link = "" if measure.ordered_by or measure == first else address("/rankings", asked, score=measure)
+        link = "" if measure.ordered_by or measure == first else address("/rankings", filter_, score=measure)
         return Column(measure.name, measure.label, link=link, hint=measure.description)
 
     def row(position: int, standing: Standing) -> Iterator[Cell | int | None]:
         found = standing.scores.get(first.name)
         counts = {"non_blind_results": standing.non_blind, "targets_in_training": standing.in_training}
-        name = server_cell(standing.server, standing.server_id, _mark(standing, asked))
+        name = server_cell(standing.server, standing.server_id, _mark(standing, filter_))
         yield replace(name, data={"": standing.server, **counts})
         yield standing.place
-        yield _lead_cell(standing, ranking.standings[position + 1 : position + 2], asked)
+        yield _lead_cell(standing, ranking.standings[position + 1 : position + 2], filter_)
         if gaps:
             yield _gap_cell(gaps.by_server_id.get(standing.server_id), first)
         yield _figures_cell(found, first, tone="" if gaps else "leading")
@@ -89,9 +89,9 @@ def ranking_table(ranking: Ranking) -> Table:
         *map(heading, others),
     ]
     own = ", each on its server's own targets" if gaps else ""
-    caption = f"Means with 95% intervals{', misses as 0' * first.has_zero}{own}: {asked.describe()}"
+    caption = f"Means with 95% intervals{', misses as 0' * first.has_zero}{own}: {filter_.describe()}"
     rows = (row(*placed) for placed in enumerate(ranking.standings))
-    return Table.of(caption, filter(None, columns), rows, **terms_of(asked))
+    return Table.of(caption, filter(None, columns), rows, **terms_of(filter_))
 
 
 def headline_cells(standing: Standing | None) -> list[str]:
@@ -107,8 +107,8 @@ def headline_cells(standing: Standing | None) -> list[str]:
     return [cell(standing.scores.get(name) if standing else None) for name in HEADLINES[Group.COMPLEX]]
 
 
-def _mark(one: Standing, asked: Question) -> str:
-    return f" {MARK}" if asked.blindness is Blindness.MIXED and one.non_blind else ""
+def _mark(one: Standing, filter_: RankingFilter) -> str:
+    return f" {MARK}" if filter_.blindness is Blindness.MIXED and one.non_blind else ""
 
 
 def _figures_cell(found: Figures | None, measure: Measure, tone: str = "") -> Cell:
@@ -134,7 +134,7 @@ def _verdict_data(difference: Mean | None) -> dict[str, Any]:
     return {key: record.get(key) for key in ("within_noise", "verdict")}
 
 
-def _lead_cell(one: Standing, below: Sequence[Standing], asked: Question) -> Cell:
+def _lead_cell(one: Standing, below: Sequence[Standing], filter_: RankingFilter) -> Cell:
     lead = one.lead
     data = {
         "": lead and lead.mean,
@@ -144,29 +144,33 @@ def _lead_cell(one: Standing, below: Sequence[Standing], asked: Question) -> Cel
     }
     if not lead:
         return Cell(NOTHING, data=data)
-    link = address("/head-to-head", asked, servers=(one.server, below[0].server))
+    link = address("/head-to-head", filter_, servers=(one.server, below[0].server))
     note = lead.verdict.words
     return Cell(
-        signed(lead.mean, asked.score.unit), note, link, f"Over {below[0].server}, on {lead.targets} targets", data=data
+        signed(lead.mean, filter_.score.unit),
+        note,
+        link,
+        f"Over {below[0].server}, on {lead.targets} targets",
+        data=data,
     )
 
 
 def ranking_plot(ranking: Ranking) -> Intervals:
     """Means where all were asked the same targets, and otherwise paired differences."""
-    asked, gaps, rows = ranking.question, ranking.gaps, []
+    filter_, gaps, rows = ranking.filter, ranking.gaps, []
     for standing in (standing for standing in ranking.standings if standing.place):
-        found, name = standing.scores[asked.score.name], standing.server + _mark(standing, asked)
+        found, name = standing.scores[filter_.score.name], standing.server + _mark(standing, filter_)
         if mean := gaps.by_server_id[standing.server_id] if gaps else found.shown:
             hollow = found.answered.mean if found.answered and not gaps and found.answered.mean != mean.mean else None
             rows.append((name, mean, hollow))
-    words, scale = axis_of(asked.score)
-    subject = f"Mean {asked.score.label}"
+    words, scale = axis_of(filter_.score)
+    subject = f"Mean {filter_.score.label}"
     if gaps:
-        subject = f"Difference in {asked.score.label} from {gaps.server}, on the targets that both were asked,"
+        subject = f"Difference in {filter_.score.label} from {gaps.server}, on the targets that both were asked,"
         words = f"difference in {words}"
-    marked = f". {MARK} has results that are not blind" if asked.blindness is Blindness.MIXED else ""
-    caption = f"{subject} with its 95% interval: {asked.describe()}{marked}"
-    return Intervals(caption, words + ", misses as 0" * asked.score.has_zero, rows, "answered targets only", scale)
+    marked = f". {MARK} has results that are not blind" if filter_.blindness is Blindness.MIXED else ""
+    caption = f"{subject} with its 95% interval: {filter_.describe()}{marked}"
+    return Intervals(caption, words + ", misses as 0" * filter_.score.has_zero, rows, "answered targets only", scale)
 
 
 def axis_of(measure: Measure) -> tuple[str, float]:
@@ -175,60 +179,64 @@ def axis_of(measure: Measure) -> tuple[str, float]:
     return measure.label + (f" ({measure.unit})" if measure.unit else ""), 1
 
 
-def _common_targets(duel: Duel) -> str:
-    return f"{len(duel.pairings):,} common targets" + ", misses as 0" * duel.question.score.has_zero
+def _common_targets(comparison: HeadToHead) -> str:
+    return f"{len(comparison.pairings):,} common targets" + ", misses as 0" * comparison.filter.score.has_zero
 
 
-def duel_table(duel: Duel) -> Table:
-    asked, unit, found = duel.question, duel.question.score.unit, duel.difference
+def head_to_head_table(comparison: HeadToHead) -> Table:
+    filter_, unit, found = comparison.filter, comparison.filter.score.unit, comparison.difference
     rows: list[list[Any]] = [
         [name, mean_cell(mean, unit), wins]
-        for name, mean, wins in zip(duel.servers, duel.paired_means, duel.wins, strict=True)
+        for name, mean, wins in zip(comparison.servers, comparison.paired_means, comparison.wins, strict=True)
     ]
     if found:
         difference = Cell(signed(found.mean, unit), f"{signed(found.low, unit)} to {signed(found.high, unit)}")
         data = mean_cell(found, unit, **_verdict_data(found)).data
         rows.append(
-            ["Difference", replace(difference, data=data), Cell(f"{duel.ties:,} tied", data={"ties": duel.ties})]
+            [
+                "Difference",
+                replace(difference, data=data),
+                Cell(f"{comparison.ties:,} tied", data={"ties": comparison.ties}),
+            ]
         )
-    columns = label("server"), Column(asked.score.name, asked.score.label), count("wins")
-    return Table.of(f"On {_common_targets(duel)}: {asked.describe()}", columns, rows, **terms_of(asked))
+    columns = label("server"), Column(filter_.score.name, filter_.score.label), count("wins")
+    return Table.of(f"On {_common_targets(comparison)}: {filter_.describe()}", columns, rows, **terms_of(filter_))
 
 
-def pairings_table(duel: Duel, most: int | None = None) -> Table:
-    asked, unit = duel.question, duel.question.score.unit
+def pairings_table(comparison: HeadToHead, most: int | None = None) -> Table:
+    filter_, unit = comparison.filter, comparison.filter.score.unit
     rows = (
         [
             replace(
-                target_cell(one.target, "not blind" * (asked.blindness is Blindness.MIXED and not one.is_blind)),
+                target_cell(one.target, "not blind" * (filter_.blindness is Blindness.MIXED and not one.is_blind)),
                 data={"": one.target, "blind": one.is_blind},
             ),
             *(value_cell(value, is_miss, unit) for value, is_miss in zip(one.values, one.missed, strict=True)),
             Cell(signed(one.values[0] - one.values[1], unit), data=one.values[0] - one.values[1]),
         ]
-        for one in sorted(duel.pairings, key=lambda one: -abs(one.values[0] - one.values[1]))[:most]
+        for one in sorted(comparison.pairings, key=lambda one: -abs(one.values[0] - one.values[1]))[:most]
     )
     columns = (
         label("target"),
-        *(Column(f"{asked.score.name} of {name}", name) for name in duel.servers),
+        *(Column(f"{filter_.score.name} of {name}", name) for name in comparison.servers),
         count("difference"),
     )
-    return Table.of(f"{asked.score.label}, the largest differences first", columns, rows, **terms_of(asked))
+    return Table.of(f"{filter_.score.label}, the largest differences first", columns, rows, **terms_of(filter_))
 
 
-def duel_plot(duel: Duel) -> Chart:
-    asked, (words, scale) = duel.question, axis_of(duel.question.score)
-    values = [scale * value for one in duel.pairings for value in one.values]
-    axis = Axis.around("", [0, *values]) if asked.score.unit else fraction("")
+def head_to_head_plot(comparison: HeadToHead) -> Chart:
+    filter_, (words, scale) = comparison.filter, axis_of(comparison.filter.score)
+    values = [scale * value for one in comparison.pairings for value in one.values]
+    axis = Axis.around("", [0, *values]) if filter_.score.unit else fraction("")
     series = []
     for is_blind in (True, False):
-        if own := [one for one in duel.pairings if one.is_blind == is_blind]:
-            names = [one.target for one in own] if len(duel.pairings) <= _MOST_LINKED_DOTS else []
+        if own := [one for one in comparison.pairings if one.is_blind == is_blind]:
+            names = [one.target for one in own] if len(comparison.pairings) <= _MOST_LINKED_DOTS else []
             points = [(scale * one.values[1], scale * one.values[0]) for one in own]
             links, is_hollow = (
                 [f"/targets/{name}" for name in names],
-                not is_blind and asked.blindness is Blindness.MIXED,
+                not is_blind and filter_.blindness is Blindness.MIXED,
             )
             series.append(Series("blind" if is_blind else "not blind", points, False, True, names, links, is_hollow))
-    y, x = (replace(axis, label=name) for name in duel.servers)
-    return Chart(f"{words} on {_common_targets(duel)}: {asked.describe()}", x, y, series, 380, True)
+    y, x = (replace(axis, label=name) for name in comparison.servers)
+    return Chart(f"{words} on {_common_targets(comparison)}: {filter_.describe()}", x, y, series, 380, True)

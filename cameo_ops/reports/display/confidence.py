@@ -25,14 +25,14 @@ _CURVE_POINTS = 200
 
 
 def areas_table(ranking: ConfidenceRanking, title: str) -> Table:
-    asked, score = ranking.question, ranking.score
+    filter_, score = ranking.filter, ranking.score
 
     def row(judged: Judged, below: Judged | None) -> list[Any]:
         own, shared = judged.confidence, judged.shared
         areas, calibration = (shared.pool.areas(), shared.calibration) if shared else ({}, None)
         reason = shared.pool.reason if shared else EstimateReason.TOO_FEW_SHARED if own else judged.no_confidence
         absent = Cell(NOTHING, hint=explain(reason or ""), data="")
-        mark = f" {MARK}" if asked.blindness is Blindness.MIXED and judged.non_blind else ""
+        mark = f" {MARK}" if filter_.blindness is Blindness.MIXED and judged.non_blind else ""
         data = {"": judged.server, "reason": reason, "place": judged.place}
         return [
             replace(server_cell(judged.server, judged.server_id, mark), note=reason or "", data=data),
@@ -53,7 +53,7 @@ def areas_table(ranking: ConfidenceRanking, title: str) -> Table:
         count("residue_coverage", "Residues", "In all its judged models, the share that has an estimate."),
     ]
     rows = starmap(row, zip_longest(ranking.judged, ranking.judged[1:]))
-    return Table.of(f"{title}: {_about(ranking)}", columns, rows, **terms_of(asked))
+    return Table.of(f"{title}: {_about(ranking)}", columns, rows, **terms_of(filter_))
 
 
 def _lead_cell(lead: Mean | None, below: Judged | None, score: ModelScore) -> Cell:
@@ -66,7 +66,7 @@ def _lead_cell(lead: Mean | None, below: Judged | None, score: ModelScore) -> Ce
 
 def _about(ranking: ConfidenceRanking) -> str:
     shared = f"; pooled over the same {counted(ranking.shared_cases, ranking.score.case)}"
-    return ranking.question.describe() + shared * bool(ranking.shared_cases)
+    return ranking.filter.describe() + shared * bool(ranking.shared_cases)
 
 
 def by_quality_table(ranking: ConfidenceRanking) -> Table:
@@ -82,7 +82,7 @@ def by_quality_table(ranking: ConfidenceRanking) -> Table:
         if judged.shared
     )
     columns = label("server"), *(Column(f"roc_auc_{name}", name) for name in QUALITY_GROUPS)
-    return Table.of("ROC AUC by the models' lDDT", columns, rows, **terms_of(ranking.question))
+    return Table.of("ROC AUC by the models' lDDT", columns, rows, **terms_of(ranking.filter))
 
 
 def curve_plots(ranking: ConfidenceRanking) -> dict[str, Chart]:

@@ -14,7 +14,7 @@ from cameo_ops.reports.mails.alert import Alert, alert_for
 from cameo_ops.reports.mails.outcomes import UNCHECKED, outcome_of
 from cameo_ops.reports.mails.standings import Participant, Standings
 from cameo_ops.reports.mails.summary import paired_seconds, response_seconds
-from cameo_ops.reports.rankings.filters import Question
+from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.rankings.ranking import IN_PAIRS
 from cameo_ops.store.queries import Row, get_round
 from cameo_ops.store.seals import late_seals
@@ -75,7 +75,7 @@ def digest_key(round_name: str, call_number: int) -> str:
 
 def digest_letter(standings: Standings, circumstances: Circumstances, operator: str, margin: float) -> Letter:
     times = response_seconds(standings)
-    place_of = dict(zip(standings.week.servers, places(standings.week.cells[Question.score.name]), strict=True))
+    place_of = dict(zip(standings.week.servers, places(standings.week.cells[RankingFilter.score.name]), strict=True))
     lines = [
         _line(standings, standings.participants[server_id], place_of.get(server_id), times.get(server_id), margin)
         for server_id in standings.by_server

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from cameo_ops.reports.quality.estimates import Estimator, Problem, call_estimators, scale_faults
 from cameo_ops.reports.quality.ranking import Pairing, own_confidence, quality_servers
-from cameo_ops.reports.rankings.filters import Blindness, Question
+from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
 from cameo_ops.reports.visibility import OPERATOR
 from cameo_ops.store.queries import Row
 
@@ -23,8 +23,8 @@ class Estimation:
 
 def read_estimation(db: sa.Connection, of: Row) -> Estimation:
     """The figures of `cameo compare` for the call's round, among the results that are as blind as the call."""
-    asked = Question((of.round,), blindness=Blindness.BLIND if of.is_blind else Blindness.NON_BLIND)
-    own, quality = own_confidence(db, asked, OPERATOR), quality_servers(db, asked, OPERATOR)
+    filter_ = RankingFilter((of.round,), blindness=Blindness.BLIND if of.is_blind else Blindness.NON_BLIND)
+    own, quality = own_confidence(db, filter_, OPERATOR), quality_servers(db, filter_, OPERATOR)
     return Estimation(
         estimators=call_estimators(db, of, quality),
         confidence={judged.server_id: areas["roc_auc"] for judged in own.judged if (areas := judged.areas)},

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from cameo_ops.domain import measures
 from cameo_ops.ranking.alerts import Board
 from cameo_ops.reports.rankings.grids import STOICHIOMETRY_GIVEN
-from cameo_ops.reports.rankings.round_means import round_frame
+from cameo_ops.reports.rankings.round_means import round_matrix
 from cameo_ops.reports.rankings.trends import Beside, with_others
 from cameo_ops.structure.arrays import Floats
 
@@ -58,19 +58,19 @@ class Week:
 
 
 def read_week(db: sa.Connection, round_name: str, is_blind: bool) -> Week:
-    frame = round_frame(db, round_name, is_blind)
-    rows = np.flatnonzero(frame.asked.any(axis=1))
-    servers = np.array([frame.servers[row].id for row in rows], int)
-    cells = {name: frame.comparable(measures.MEASURES[name])[rows] for name in MEASURES}
-    has_interface = (cells["ilddt"] > 0) | (frame.values(measures.MEASURES["mapped_ilddt"])[rows] >= 0)
-    counts = zip(frame.answered[rows].sum(axis=1).tolist(), frame.asked[rows].sum(axis=1).tolist(), strict=True)
+    matrix = round_matrix(db, round_name, is_blind)
+    rows = np.flatnonzero(matrix.asked.any(axis=1))
+    servers = np.array([matrix.servers[row].id for row in rows], int)
+    cells = {name: matrix.comparable(measures.MEASURES[name])[rows] for name in MEASURES}
+    has_interface = (cells["ilddt"] > 0) | (matrix.values(measures.MEASURES["mapped_ilddt"])[rows] >= 0)
+    counts = zip(matrix.answered[rows].sum(axis=1).tolist(), matrix.asked[rows].sum(axis=1).tolist(), strict=True)
     return Week(
         round=round_name,
         servers=servers.tolist(),
-        targets=[frame.target_name(column) for column in range(len(frame.targets))],
+        targets=[matrix.target_name(column) for column in range(len(matrix.targets))],
         cells=cells,
-        versions={name: frame.version(measures.MEASURES[name]) for name in MEASURES},
+        versions={name: matrix.version(measures.MEASURES[name]) for name in MEASURES},
         answered=dict(zip(servers.tolist(), counts, strict=True)),
         without_interfaces=set(servers[~has_interface.any(axis=1)].tolist()),
-        told_stoichiometry=set(servers[frame.has(STOICHIOMETRY_GIVEN)[rows].any(axis=1)].tolist()),
+        told_stoichiometry=set(servers[matrix.has(STOICHIOMETRY_GIVEN)[rows].any(axis=1)].tolist()),
     )

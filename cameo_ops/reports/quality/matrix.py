@@ -13,7 +13,7 @@ from cameo_ops.domain.scores import LOCAL_LDDT
 from cameo_ops.ranking.curves_models import MODEL_ROC_AUC, PICK_ACCURACY, ModelScore
 from cameo_ops.ranking.curves_scales import ERROR
 from cameo_ops.reports.quality.scope import Scope
-from cameo_ops.reports.rankings.matrix import Frame
+from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.store import queries
 from cameo_ops.store.queries import Row
 from cameo_ops.store.streaming import integers, stream_records
@@ -102,10 +102,14 @@ class EstimateMatrix:
         return cases & cases.all(axis=0) if self.is_common else cases
 
 
-def of_own_confidence(db: sa.Connection, frame: Frame) -> EstimateMatrix:
-    """The confidence in the first models that the frame's ranking counts. What is a miss there is one here."""
-    rows = frame.listed
-    ids, asked, values = frame.requests()[rows], frame.asked[rows], frame.values(frame.question.score)[rows]
+def of_own_confidence(db: sa.Connection, score_matrix: ScoreMatrix) -> EstimateMatrix:
+    """The confidence in the first models that the score matrix's ranking counts. What is a miss there is one here."""
+    rows = score_matrix.listed
+    ids, asked, values = (
+        score_matrix.requests()[rows],
+        score_matrix.asked[rows],
+        score_matrix.values(score_matrix.filter.score)[rows],
+    )
     has_no_scale = server_version.c.profile["confidence"].astext == "none"
     found = stream_records(
         db,
@@ -118,13 +122,13 @@ def of_own_confidence(db: sa.Connection, frame: Frame) -> EstimateMatrix:
     cells[asked] = found[np.searchsorted(found["id"], ids[asked])]
     return EstimateMatrix(
         score=PICK_ACCURACY,
-        servers=[frame.servers[row] for row in rows],
-        is_common=bool(frame.question.servers),
-        clusters=frame.targets["cluster"],
+        servers=[score_matrix.servers[row] for row in rows],
+        is_common=bool(score_matrix.filter.servers),
+        clusters=score_matrix.targets["cluster"],
         cells=cells,
         asked=asked,
-        answered=frame.answered[rows],
-        is_blind=frame.is_blind[rows],
+        answered=score_matrix.answered[rows],
+        is_blind=score_matrix.is_blind[rows],
         is_due=~np.isnan(values),
         is_miss=(values < 0) | cells["has_no_scale"],
         is_usable=values >= 0,
@@ -163,18 +167,22 @@ def of_quality_servers(db: sa.Connection, scope: Scope, is_common: bool = False)
     )
 
 
-def without_training(db: sa.Connection, matrix: EstimateMatrix, frame: Frame) -> EstimateMatrix:
-    """Leave out, as the frame does, the results that are not blind and precede a quality server's training cut-off."""
-    if frame.question.include_training or not (is_known := matrix.asked & ~matrix.is_blind).any():
+def without_training(db: sa.Connection, matrix: EstimateMatrix, score_matrix: ScoreMatrix) -> EstimateMatrix:
+    """Leave out the results that are not blind and precede a quality server's training cut-off, as rankings do."""
+    if score_matrix.filter.include_training or not (is_known := matrix.asked & ~matrix.is_blind).any():
         return matrix
-    names = [frame.rounds[place].name for place in frame.round_of]
-    column_of = {key: column for column, key in enumerate(zip(names, frame.targets["number"].tolist(), strict=True))}
+    names = [score_matrix.rounds[place].name for place in score_matrix.round_of]
+    column_of = {
+        key: column for column, key in enumerate(zip(names, score_matrix.targets["number"].tolist(), strict=True))
+    }
     about = sa.select(*request.c["round", "target"]).order_by(request.c.judged_model)
     about = about.where(request.c.id.in_(sa.select(integers(matrix.cells["id"].max(axis=0)))))
     columns = [column_of[tuple(row)] for row in db.execute(about)]
     ids, kept = np.array([server.id for server in matrix.servers]), matrix.asked.copy()
     for version in np.unique(matrix.cells["server_version"][is_known]):
-        is_earlier = frame.before_cutoff(ids, np.full((len(ids), len(names)), version, [("server_version", int)]))
+        is_earlier = score_matrix.before_cutoff(
+            ids, np.full((len(ids), len(names)), version, [("server_version", int)])
+        )
         kept &= ~(is_known & (matrix.cells["server_version"] == version) & is_earlier[:, columns])
     return replace(matrix, asked=kept, answered=matrix.answered & kept, is_due=matrix.is_due & kept)
 

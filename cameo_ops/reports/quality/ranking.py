@@ -23,8 +23,8 @@ from cameo_ops.reports.quality.matrix import (
 )
 from cameo_ops.reports.quality.pooled import Confidence, pooled_confidence
 from cameo_ops.reports.quality.scope import Scope
-from cameo_ops.reports.rankings.filters import Blindness, Question
-from cameo_ops.reports.rankings.matrix import Frame
+from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
+from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.reports.rankings.ranking import difference_record
 from cameo_ops.reports.visibility import Visitor
 from cameo_ops.store import queries
@@ -69,7 +69,7 @@ class Pairing:
 
 @dataclass(frozen=True)
 class ConfidenceRanking:
-    question: Question  # with nothing left to a default
+    filter: RankingFilter  # with nothing left to a default
     matrix: EstimateMatrix
     judged: list[Judged]  # the best first
 
@@ -98,7 +98,7 @@ class ConfidenceRanking:
             )
         if waiting := int(self.matrix.is_waiting.sum()):
             notes.append(f"Left out until we have judged them, and no miss: {waiting:,} of the answers.")
-        if self.question.blindness is Blindness.MIXED:
+        if self.filter.blindness is Blindness.MIXED:
             notes += [
                 f"{judged.server}: {judged.non_blind} of {judged.asked} results are not blind."
                 for judged in self.judged
@@ -129,7 +129,7 @@ class ConfidenceRanking:
             "shared": judged.shared and _figures(judged.shared) | {"models": judged.shared.models},
         }
         keys = ("server", "server_id", "asked", "answered", "compared", "non_blind", "method_versions")
-        terms = {"blind": self.question.blind, "scores": {}, "confidence": confidence}
+        terms = {"blind": self.filter.blind, "scores": {}, "confidence": confidence}
         return {key: getattr(judged, key) for key in keys} | terms
 
 
@@ -147,39 +147,42 @@ def _areas(pool: Pool) -> dict[str, Any]:
     return dict.fromkeys(AREAS) | pool.areas() | {"residues": pool.residues, "reason": pool.reason}
 
 
-def own_confidence(db: sa.Connection, asked: Question, visitor: Visitor) -> ConfidenceRanking:
+def own_confidence(db: sa.Connection, filter_: RankingFilter, visitor: Visitor) -> ConfidenceRanking:
     """Rank structure servers by the confidence in their first models."""
-    frame = Frame(db, asked.of_first_models(), visitor)
-    matrix = of_own_confidence(db, frame)
-    return ConfidenceRanking(frame.question, matrix, rank_matrix(db, matrix, visitor))
+    score_matrix = ScoreMatrix(db, filter_.of_first_models(), visitor)
+    matrix = of_own_confidence(db, score_matrix)
+    return ConfidenceRanking(score_matrix.filter, matrix, rank_matrix(db, matrix, visitor))
 
 
-def quality_servers(db: sa.Connection, asked: Question, visitor: Visitor) -> ConfidenceRanking:
+def quality_servers(db: sa.Connection, filter_: RankingFilter, visitor: Visitor) -> ConfidenceRanking:
     """Rank quality servers. Named ones are compared on the models that they all have."""
-    settled, frame, scope = _scope_of(db, asked, visitor)
-    matrix = without_training(db, of_quality_servers(db, scope, bool(settled.servers)), frame)
+    settled, score_matrix, scope = _scope_of(db, filter_, visitor)
+    matrix = without_training(db, of_quality_servers(db, scope, bool(settled.servers)), score_matrix)
     return ConfidenceRanking(settled, matrix, rank_matrix(db, matrix, visitor))
 
 
-def has_quality_results(db: sa.Connection, asked: Question, visitor: Visitor) -> bool:
+def has_quality_results(db: sa.Connection, filter_: RankingFilter, visitor: Visitor) -> bool:
     """Whether `quality_servers` would find any request."""
-    return bool(db.scalar(sa.select(sa.exists(sa.select(_scope_of(db, asked, visitor)[-1].requests())))))
+    return bool(db.scalar(sa.select(sa.exists(sa.select(_scope_of(db, filter_, visitor)[-1].requests())))))
 
 
-def _scope_of(db: sa.Connection, asked: Question, visitor: Visitor) -> tuple[Question, Frame, Scope]:
-    """The settled question, its targets, and the requests to quality servers that it selects."""
-    named = visitor.servers_named(db, asked.servers)
+def _scope_of(db: sa.Connection, filter_: RankingFilter, visitor: Visitor) -> tuple[RankingFilter, ScoreMatrix, Scope]:
+    """The settled filter, its targets, and the requests to quality servers that it selects."""
+    named = visitor.servers_named(db, filter_.servers)
     if maker := next((row for row in named if row.task != "quality"), None):
         raise InputError(f"{visitor.name_of(maker)} is a structure server; leave out --qe")
     judges = tuple(row.id for row in named or visitor.servers(db) if row.task == "quality")
-    frame = Frame(db, replace(asked.of_first_models(), servers=()), visitor, judges=judges)
-    settled = replace(frame.question, servers=tuple(map(visitor.name_of, named)))
-    names = [round_.name for round_ in frame.rounds]
+    score_matrix = ScoreMatrix(db, replace(filter_.of_first_models(), servers=()), visitor, judges=judges)
+    settled = replace(score_matrix.filter, servers=tuple(map(visitor.name_of, named)))
+    names = [round_.name for round_ in score_matrix.rounds]
     scope = Scope(True, names if judges else [], servers=judges, blind=settled.blind)
-    if not frame.chosen.all():
-        columns = frame.round_of[frame.chosen].tolist(), frame.targets["number"][frame.chosen].tolist()
+    if not score_matrix.chosen.all():
+        columns = (
+            score_matrix.round_of[score_matrix.chosen].tolist(),
+            score_matrix.targets["number"][score_matrix.chosen].tolist(),
+        )
         scope = replace(scope, targets=[(names[place], number) for place, number in zip(*columns, strict=True)])
-    return settled, frame, scope
+    return settled, score_matrix, scope
 
 
 def rank_matrix(db: sa.Connection, matrix: EstimateMatrix, visitor: Visitor) -> list[Judged]:

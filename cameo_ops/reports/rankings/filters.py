@@ -29,7 +29,7 @@ class Blindness(StrEnum):
 
 
 @dataclass(frozen=True)
-class Question:
+class RankingFilter:
     rounds: tuple[str, ...] = ()  # all, if empty
     period: str | None = None  # it ends at `until`, or with the latest results
     since: date | None = None
@@ -72,7 +72,7 @@ class Question:
         if max(len(servers), len(rounds)) > _MOST_NAMED:
             raise InputError(f"at most {_MOST_NAMED} servers and as many rounds can be named")
         blindness = choice("results", list(Blindness))
-        asked = cls(
+        filter_ = cls(
             rounds=tuple(dict.fromkeys(name.strip() for name in rounds if name.strip())),
             period=choice("period", PERIOD_WEEKS),
             since=day("from"),
@@ -87,9 +87,9 @@ class Question:
             blindness=Blindness(blindness) if blindness else None,
             include_training=choice("training", ("exclude", "include")) == "include",
         )
-        if asked.since and asked.until and asked.since > asked.until:
-            raise InputError(f"{dashes}from {asked.since} is after {dashes}to {asked.until}")
-        return asked
+        if filter_.since and filter_.until and filter_.since > filter_.until:
+            raise InputError(f"{dashes}from {filter_.since} is after {dashes}to {filter_.until}")
+        return filter_
 
     @property
     def blind(self) -> bool | None:
@@ -109,7 +109,7 @@ class Question:
         return found
 
     def parameters(self) -> dict[str, str | tuple[str, ...]]:
-        """What `read` takes to give this question."""
+        """What `read` takes to give this filter."""
         values = {
             "period": self.period,
             "from": self.since,

@@ -8,8 +8,8 @@ import numpy as np
 from cameo_ops.domain.errors import InputError
 from cameo_ops.ranking.means import FEWEST_CLUSTERS, TIE, Mean, Verdict, mean_of
 from cameo_ops.ranking.pairs import MISS, with_misses
-from cameo_ops.reports.rankings.filters import Question
-from cameo_ops.reports.rankings.matrix import Frame
+from cameo_ops.reports.rankings.filters import RankingFilter
+from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.reports.rankings.ranking import behind_mean, difference_record, on_subset
 
 
@@ -22,10 +22,10 @@ class Pairing:
 
 
 @dataclass(frozen=True)
-class Duel:
-    question: Question
+class HeadToHead:
+    filter: RankingFilter
     servers: tuple[str, str]
-    means: list[Mean | None]  # as in the question's ranking: by default, of the targets that both answered
+    means: list[Mean | None]  # as in the filter's ranking: by default, of the targets that both answered
     paired_means: list[Mean | None]  # those of the pairings
     difference: Mean | None  # the first's value less the second's
     wins: tuple[int, int]
@@ -34,7 +34,7 @@ class Duel:
 
     @property
     def verdict(self) -> str:
-        score, found = self.question.score, self.difference
+        score, found = self.filter.score, self.difference
         if not found:
             return f"{' and '.join(self.servers)} have no target in common that has {score.label}."
         if found.verdict is Verdict.TOO_FEW_CLUSTERS:
@@ -49,8 +49,8 @@ class Duel:
     def record(self) -> dict[str, Any]:
         return {
             "servers": self.servers,
-            "score": self.question.score.name,
-            "blind": self.question.blind,
+            "score": self.filter.score.name,
+            "blind": self.filter.blind,
             "means": [mean and asdict(mean) for mean in self.means],
             "paired_means": [mean and asdict(mean) for mean in self.paired_means],
             "difference": self.difference and difference_record(self.difference),
@@ -59,26 +59,26 @@ class Duel:
         }
 
 
-def head_to_head(frame: Frame) -> Duel:
-    asked, clusters = frame.question, frame.targets["cluster"]
-    if len(asked.servers) != 2:
+def head_to_head(matrix: ScoreMatrix) -> HeadToHead:
+    filter_, clusters = matrix.filter, matrix.targets["cluster"]
+    if len(filter_.servers) != 2:
         raise InputError("a head to head needs two different servers")
-    cells = frame.comparable(asked.score)
-    values = on_subset(with_misses(cells, asked.score.has_zero), asked)
+    cells = matrix.comparable(filter_.score)
+    values = on_subset(with_misses(cells, filter_.score.has_zero), filter_)
     columns = np.flatnonzero(~np.isnan(values[0]))
-    leads = (values[0] - values[1])[columns] * (1 if asked.score.higher_is_better else -1)
+    leads = (values[0] - values[1])[columns] * (1 if filter_.score.higher_is_better else -1)
     wins = int((leads >= TIE).sum()), int((leads <= -TIE).sum())
-    rows = (part[..., columns].T.tolist() for part in (values, cells == MISS, np.logical_and(*frame.is_blind)))
-    return Duel(
-        question=asked,
-        servers=(asked.servers[0], asked.servers[1]),
-        means=[mean_of(own, clusters) for own in behind_mean(frame.values(asked.score), asked)],
+    rows = (part[..., columns].T.tolist() for part in (values, cells == MISS, np.logical_and(*matrix.is_blind)))
+    return HeadToHead(
+        filter=filter_,
+        servers=(filter_.servers[0], filter_.servers[1]),
+        means=[mean_of(own, clusters) for own in behind_mean(matrix.values(filter_.score), filter_)],
         paired_means=[mean_of(own, clusters) for own in values],
         difference=mean_of(values[0] - values[1], clusters),
         wins=wins,
         ties=len(leads) - sum(wins),
         pairings=[
-            Pairing(frame.target_name(column), tuple(pair), tuple(missed), is_blind)
+            Pairing(matrix.target_name(column), tuple(pair), tuple(missed), is_blind)
             for column, pair, missed, is_blind in zip(columns.tolist(), *rows, strict=True)
         ],
     )

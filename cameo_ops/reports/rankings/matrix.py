@@ -1,4 +1,4 @@
-"""The stored grids that a question selects, side by side: a row for each server and a column for each target."""
+"""The stored grids that a filter selects, side by side: a row for each server and a column for each target."""
 
 import struct
 from collections import defaultdict
@@ -16,7 +16,7 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.measures import DIFFICULTY_SCORE, EASY_FROM, HARD_BELOW, Difficulty, Group, Measure
 from cameo_ops.reports.rankings import grids
-from cameo_ops.reports.rankings.filters import Blindness, Question
+from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
 from cameo_ops.reports.visibility import Visitor
 from cameo_ops.store.queries import ROUND_DAY, Row, current_servers
 from cameo_ops.store.streaming import stream_rows
@@ -36,31 +36,33 @@ class Round:
 
 
 def _rounds_of(
-    db: sa.Connection, asked: Question, visitor: Visitor, takes_part: Callable[[bool], sa.ColumnElement[bool]]
-) -> tuple[Question, list[Round]]:
-    """Its rounds, and the question with nothing left to a default. `takes_part` is by blindness."""
-    if asked.blindness is Blindness.MIXED and not visitor.is_insider:
+    db: sa.Connection, filter_: RankingFilter, visitor: Visitor, takes_part: Callable[[bool], sa.ColumnElement[bool]]
+) -> tuple[RankingFilter, list[Round]]:
+    """Its rounds, and the filter with nothing left to a default. `takes_part` is by blindness."""
+    if filter_.blindness is Blindness.MIXED and not visitor.is_insider:
         raise InputError("a public ranking never mixes blind results with others")
-    for name in asked.rounds:
+    for name in filter_.rounds:
         visitor.round_named(db, name)
     visible = visitor.rounds().with_only_columns(round_.c.name, ROUND_DAY.label("day"), round_.c.week)
     visible = visible.add_columns(takes_part(True).label("blind"), takes_part(False).label("other"))
-    found = replace(asked, period=None).among(
+    found = replace(filter_, period=None).among(
         db.execute(visible.where(sa.exists().where(grid.c.round == round_.c.name))).all()
     )
     is_all_replayed = any(row.other for row in found) and not any(row.blind for row in found)
-    asked = replace(asked, blindness=asked.blindness or (Blindness.NON_BLIND if is_all_replayed else Blindness.BLIND))
-    own = asked.among(
-        [row for row in found if {True: row.blind, False: row.other, None: row.blind or row.other}[asked.blind]]
+    filter_ = replace(
+        filter_, blindness=filter_.blindness or (Blindness.NON_BLIND if is_all_replayed else Blindness.BLIND)
+    )
+    own = filter_.among(
+        [row for row in found if {True: row.blind, False: row.other, None: row.blind or row.other}[filter_.blind]]
     )
     if not own:
-        return asked, []
-    if not asked.rounds:
-        asked = replace(asked, period=None, since=asked.since or own[0].day, until=asked.until or own[-1].day)
-    rounds = {row.name: Round(row.name, row.day, row.week, {}) for row in asked.among(found)}
+        return filter_, []
+    if not filter_.rounds:
+        filter_ = replace(filter_, period=None, since=filter_.since or own[0].day, until=filter_.until or own[-1].day)
+    rounds = {row.name: Round(row.name, row.day, row.week, {}) for row in filter_.among(found)}
     for row in db.execute(sa.select(grid).where(grid.c.round.in_(rounds))):
         rounds[row.round].grids[row.is_blind] = row
-    return asked, list(rounds.values())
+    return filter_, list(rounds.values())
 
 
 def _predicts(servers: Collection[int], is_blind: bool) -> sa.ColumnElement[bool]:
@@ -74,25 +76,25 @@ def _judges(servers: Collection[int], is_blind: bool) -> sa.ColumnElement[bool]:
     return sa.exists().where(asked.round == round_.c.name, asked.is_blind == is_blind, asked.server.in_(servers))
 
 
-class Frame:
-    """Arrays are (servers, targets). A cell that the question leaves out looks like one that was never asked."""
+class ScoreMatrix:
+    """Arrays are (servers, targets). A cell that the filter leaves out looks like one that was never asked."""
 
     def __init__(
-        self, db: sa.Connection, asked: Question, visitor: Visitor, judges: Collection[int] | None = None
+        self, db: sa.Connection, filter_: RankingFilter, visitor: Visitor, judges: Collection[int] | None = None
     ) -> None:
         """With `judges`, the rounds are those in which these quality servers took part."""
         self._db, self.visitor = db, visitor
-        named = visitor.servers_named(db, asked.servers)
+        named = visitor.servers_named(db, filter_.servers)
         self.servers = [row for row in named or visitor.servers(db) if row.task == "structure"]
         if judge := next((row for row in named if row.task != "structure"), None):
             raise InputError(f"{visitor.name_of(judge)} is a quality server, and is compared with its like; add --qe")
         takes_part = (
             partial(_predicts, [row.id for row in self.servers]) if judges is None else partial(_judges, judges)
         )
-        self.question, self.rounds = _rounds_of(db, asked, visitor, takes_part)
-        self.question = replace(self.question, servers=tuple(map(visitor.name_of, named)))
+        self.filter, self.rounds = _rounds_of(db, filter_, visitor, takes_part)
+        self.filter = replace(self.filter, servers=tuple(map(visitor.name_of, named)))
         self._ids = np.array([row.id for row in self.servers], int)
-        self._layers = [is_blind for is_blind in (False, True) if self.question.blind in (None, is_blind)]
+        self._layers = [is_blind for is_blind in (False, True) if self.filter.blind in (None, is_blind)]
 
         stored = self._read("targets", [next(iter(one.grids.values())).id for one in self.rounds])
         records = [np.frombuffer(stored[next(iter(one.grids.values())).id], grids.TARGET) for one in self.rounds]
@@ -105,20 +107,20 @@ class Frame:
         self.cells = self._merged(cells)
         is_chosen = (self.cells["flags"] > 0) & self.chosen
         self.in_training = is_chosen & ~self.is_blind & self.before_cutoff(self._ids, self.cells)
-        self.asked = is_chosen if asked.include_training else is_chosen & ~self.in_training
-        self.answered = self.has(grids.HAS_ANY if asked.best_of_five else grids.HAS_FIRST)
+        self.asked = is_chosen if filter_.include_training else is_chosen & ~self.in_training
+        self.answered = self.has(grids.HAS_ANY if filter_.best_of_five else grids.HAS_FIRST)
 
     @property
     def listed(self) -> Indices:
         """The rows that a table shows."""
-        return np.flatnonzero((self.asked | self.in_training).any(axis=1) | bool(self.question.servers))
+        return np.flatnonzero((self.asked | self.in_training).any(axis=1) | bool(self.filter.servers))
 
     def has(self, flag: int) -> Mask:
         return self.asked & (self.cells["flags"] & flag > 0)
 
     def values(self, measure: Measure) -> Floats:
         """Cells as `ranking.pairs` has them. Rounds that have only an older version of the score are left out."""
-        name = f"{'best' if self.question.best_of_five else 'first'}:{measure.name}"
+        name = f"{'best' if self.filter.best_of_five else 'first'}:{measure.name}"
         layers = {is_blind: self._array(name, grids.VALUE, is_blind, self._ids, measure) for is_blind in self._layers}
         return np.where(self.asked, self._merged(layers), np.float32(np.nan))
 
@@ -151,14 +153,14 @@ class Frame:
 
     @cached_property
     def chosen(self) -> Mask:
-        """The targets of the question's category, state and difficulty."""
-        asked, chosen = self.question, np.ones(len(self.targets), bool)
-        if asked.category:
-            chosen &= self.targets["categories"] & grids.CATEGORY_BITS[asked.category] > 0
-        if asked.state:
-            chosen &= self.targets["state"] == grids.STATE_CODES[asked.state]
-        if asked.difficulty:
-            chosen &= self.difficulty == asked.difficulty
+        """The targets of the filter's category, state and difficulty."""
+        filter_, chosen = self.filter, np.ones(len(self.targets), bool)
+        if filter_.category:
+            chosen &= self.targets["categories"] & grids.CATEGORY_BITS[filter_.category] > 0
+        if filter_.state:
+            chosen &= self.targets["state"] == grids.STATE_CODES[filter_.state]
+        if filter_.difficulty:
+            chosen &= self.difficulty == filter_.difficulty
         return chosen
 
     @cached_property

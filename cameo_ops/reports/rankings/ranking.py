@@ -11,8 +11,8 @@ from cameo_ops.domain.measures import MEASURES, Group, Measure
 from cameo_ops.ranking.means import FEWEST_CLUSTERS, Mean, Verdict, mean_of
 from cameo_ops.ranking.pairs import answered, places, with_misses
 from cameo_ops.reports.rankings import grids
-from cameo_ops.reports.rankings.filters import Blindness, Question
-from cameo_ops.reports.rankings.matrix import Frame
+from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
+from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.structure.arrays import Floats, Mask
 
 IN_PAIRS = (
@@ -47,9 +47,9 @@ class Standing:
     server_id: int
     asked: int
     answered: int
-    compared: int  # the targets behind its mean of the question's score
+    compared: int  # the targets behind its mean of the filter's score
     non_blind: int  # of the asked
-    in_training: int  # released before its training cut-off, and left out unless the question includes them
+    in_training: int  # released before its training cut-off, and left out unless the filter includes them
     method_versions: list[str]
     stoichiometry_given: bool
     scores: dict[str, Figures] = field(default_factory=dict)
@@ -67,7 +67,7 @@ class Gaps:
 
 @dataclass(frozen=True)
 class Ranking:
-    question: Question
+    filter: RankingFilter
     measures: Sequence[Measure]
     standings: list[Standing]
     targets: int  # that any of them was asked about
@@ -78,18 +78,18 @@ class Ranking:
     @property
     def rule(self) -> str:
         """What decides the order, for a reader."""
-        asked = self.question
-        if not asked.score.has_zero:
+        filter_ = self.filter
+        if not filter_.score.has_zero:
             return _BY_WINS
-        return _ON_COMMON if asked.servers else _BY_OWN_MEAN if asked.misses_as_zero else IN_PAIRS
+        return _ON_COMMON if filter_.servers else _BY_OWN_MEAN if filter_.misses_as_zero else IN_PAIRS
 
     def records(self) -> list[dict[str, Any]]:
         """The JSON of the command and of the API."""
-        asked = self.question
+        filter_ = self.filter
         terms = {
-            "blind": asked.blind,
-            "from": asked.since and asked.since.isoformat(),
-            "to": asked.until and asked.until.isoformat(),
+            "blind": filter_.blind,
+            "from": filter_.since and filter_.since.isoformat(),
+            "to": filter_.until and filter_.until.isoformat(),
         }
         return [
             {"server": one.server, **terms}
@@ -114,69 +114,69 @@ def difference_record(difference: Mean) -> dict[str, Any]:
     return asdict(difference) | {"verdict": verdict.value, "within_noise": verdict is not Verdict.BEYOND_NOISE}
 
 
-def rank(frame: Frame, measures: Sequence[Measure], only: int | None = None) -> Ranking:
-    """The best first. `measures` holds the question's score. `only` is the id of the one server that is wanted."""
-    asked, clusters = frame.question, frame.targets["cluster"]
-    cells = on_subset(frame.comparable(asked.score), asked)
-    place_of = _places(frame, cells)
-    order = [row for row in place_of if only in (None, frame.servers[row].id)]
-    figures = {measure.name: _figures(frame, measure, order) for measure in measures}
-    paired = with_misses(cells, asked.score.has_zero)
+def rank(matrix: ScoreMatrix, measures: Sequence[Measure], only: int | None = None) -> Ranking:
+    """The best first. `measures` holds the filter's score. `only` is the id of the one server that is wanted."""
+    filter_, clusters = matrix.filter, matrix.targets["cluster"]
+    cells = on_subset(matrix.comparable(filter_.score), filter_)
+    place_of = _places(matrix, cells)
+    order = [row for row in place_of if only in (None, matrix.servers[row].id)]
+    figures = {measure.name: _figures(matrix, measure, order) for measure in measures}
+    paired = with_misses(cells, filter_.score.has_zero)
     # A lead over a server without any answer would only repeat the mean.
     leads = [
         mean_of(paired[upper] - paired[lower], clusters) if (cells[lower] >= 0).any() else None
         for upper, lower in pairwise(order)
     ]
-    counts = ~np.isnan(behind_mean(frame.values(asked.score), asked))
+    counts = ~np.isnan(behind_mean(matrix.values(filter_.score), filter_))
     standings = [
         replace(
-            _standing(frame, row, counts[row]),
+            _standing(matrix, row, counts[row]),
             scores={name: by_row[row] for name, by_row in figures.items() if row in by_row},
             place=place_of[row],
             lead=lead,
         )
         for row, lead in zip(order, [*leads, None], strict=False)
     ]
-    versions = {measure.name: version for measure in measures if (version := frame.version(measure))}
+    versions = {measure.name: version for measure in measures if (version := matrix.version(measure))}
     placed = [row for row in order if place_of[row]]
-    gaps = None if asked.misses_as_zero or asked.servers else _gaps(frame, paired, placed)
-    notes = [*(_uneven_notes(gaps, standings) if gaps else ()), *_notes(frame, standings)]
-    targets = int(frame.asked.any(axis=0).sum())
-    return Ranking(asked, measures, standings, targets, versions, notes, gaps)
+    gaps = None if filter_.misses_as_zero or filter_.servers else _gaps(matrix, paired, placed)
+    notes = [*(_uneven_notes(gaps, standings) if gaps else ()), *_notes(matrix, standings)]
+    targets = int(matrix.asked.any(axis=0).sum())
+    return Ranking(filter_, measures, standings, targets, versions, notes, gaps)
 
 
-def on_subset(cells: Floats, asked: Question) -> Floats:
+def on_subset(cells: Floats, filter_: RankingFilter) -> Floats:
     """Named servers keep only the targets that count for them all."""
-    return np.where(np.isnan(cells).any(axis=0), np.nan, cells) if asked.servers else cells
+    return np.where(np.isnan(cells).any(axis=0), np.nan, cells) if filter_.servers else cells
 
 
-def behind_mean(cells: Floats, asked: Question) -> Floats:
+def behind_mean(cells: Floats, filter_: RankingFilter) -> Floats:
     """The values behind the JSON's `compared` and a head to head's `means`."""
-    return on_subset(with_misses(cells, asked.misses_as_zero and asked.score.has_zero), asked)
+    return on_subset(with_misses(cells, filter_.misses_as_zero and filter_.score.has_zero), filter_)
 
 
-def _places(frame: Frame, cells: Floats) -> dict[int, int | None]:
+def _places(matrix: ScoreMatrix, cells: Floats) -> dict[int, int | None]:
     """By row, in the table's order. Within a place: who took part last, who was asked most, and then by name."""
-    asked, rows = frame.question, frame.listed.tolist()
-    rows.sort(key=lambda row: frame.servers[row].id)  # not by name, which differs with the visitor
-    if asked.misses_as_zero and asked.score.has_zero:
-        means = [mean_of(with_misses(cells[row]), frame.targets["cluster"]) for row in rows]
+    filter_, rows = matrix.filter, matrix.listed.tolist()
+    rows.sort(key=lambda row: matrix.servers[row].id)  # not by name, which differs with the visitor
+    if filter_.misses_as_zero and filter_.score.has_zero:
+        means = [mean_of(with_misses(cells[row]), matrix.targets["cluster"]) for row in rows]
         found = places(np.array([[mean.mean if mean else np.nan] for mean in means]).reshape(-1, 1))
     else:
-        found = places(cells[rows], asked.score.higher_is_better)
+        found = places(cells[rows], filter_.score.higher_is_better)
 
-    days = np.array([round_.day.toordinal() for round_ in frame.rounds], int)[frame.round_of]
+    days = np.array([round_.day.toordinal() for round_ in matrix.rounds], int)[matrix.round_of]
 
     def position(row: int, place: int | None) -> tuple[float, int, int, str]:
         own = days[~np.isnan(cells[row])]
-        return place or np.inf, -own.max(initial=0), -len(own), frame.visitor.name_of(frame.servers[row])
+        return place or np.inf, -own.max(initial=0), -len(own), matrix.visitor.name_of(matrix.servers[row])
 
     return dict(sorted(zip(rows, found, strict=True), key=lambda placed: position(*placed)))
 
 
-def _figures(frame: Frame, measure: Measure, rows: Sequence[int]) -> dict[int, Figures]:
-    cells, clusters = frame.values(measure), frame.targets["cluster"]
-    values, with_zeros = on_subset(answered(cells), frame.question), on_subset(with_misses(cells), frame.question)
+def _figures(matrix: ScoreMatrix, measure: Measure, rows: Sequence[int]) -> dict[int, Figures]:
+    cells, clusters = matrix.values(measure), matrix.targets["cluster"]
+    values, with_zeros = on_subset(answered(cells), matrix.filter), on_subset(with_misses(cells), matrix.filter)
     found = {}
     for row in rows:
         if due := np.count_nonzero(~np.isnan(cells[row])):
@@ -188,27 +188,27 @@ def _figures(frame: Frame, measure: Measure, rows: Sequence[int]) -> dict[int, F
     return found
 
 
-def _gaps(frame: Frame, paired: Floats, order: Sequence[int]) -> Gaps | None:
+def _gaps(matrix: ScoreMatrix, paired: Floats, order: Sequence[int]) -> Gaps | None:
     counts = ~np.isnan(paired[order])
     if (counts == counts[:1]).all():
         return None
-    widest, clusters = order[counts.sum(axis=1).argmax()], frame.targets["cluster"]
-    gaps = {frame.servers[row].id: mean_of(paired[row] - paired[widest], clusters) for row in order}
-    return Gaps(frame.visitor.name_of(frame.servers[widest]), gaps)
+    widest, clusters = order[counts.sum(axis=1).argmax()], matrix.targets["cluster"]
+    gaps = {matrix.servers[row].id: mean_of(paired[row] - paired[widest], clusters) for row in order}
+    return Gaps(matrix.visitor.name_of(matrix.servers[widest]), gaps)
 
 
-def _standing(frame: Frame, row: int, counts: Mask) -> Standing:
-    server = frame.servers[row]
+def _standing(matrix: ScoreMatrix, row: int, counts: Mask) -> Standing:
+    server = matrix.servers[row]
     return Standing(
-        server=frame.visitor.name_of(server),
+        server=matrix.visitor.name_of(server),
         server_id=server.id,
-        asked=int(frame.asked[row].sum()),
-        answered=int(frame.answered[row].sum()),
+        asked=int(matrix.asked[row].sum()),
+        answered=int(matrix.answered[row].sum()),
         compared=int(counts.sum()),
-        non_blind=int((frame.asked[row] & ~frame.is_blind[row]).sum()),
-        in_training=int(frame.in_training[row].sum()),
-        method_versions=frame.methods(row, counts),
-        stoichiometry_given=bool((frame.cells["flags"][row, counts] & grids.STOICHIOMETRY_GIVEN).any()),
+        non_blind=int((matrix.asked[row] & ~matrix.is_blind[row]).sum()),
+        in_training=int(matrix.in_training[row].sum()),
+        method_versions=matrix.methods(row, counts),
+        stoichiometry_given=bool((matrix.cells["flags"][row, counts] & grids.STOICHIOMETRY_GIVEN).any()),
     )
 
 
@@ -224,25 +224,25 @@ def _uneven_notes(gaps: Gaps, standings: Sequence[Standing]) -> Iterator[str]:
             yield f"{server} shares too few clusters with {gaps.server} to trust its place ({clusters[server]})."
 
 
-def _notes(frame: Frame, standings: Sequence[Standing]) -> list[str]:
-    asked, notes = frame.question, []
-    if outdated := frame.outdated(asked.score):
-        notes.append(f"Left out until they are rescored: {outdated} of the rounds, with an older {asked.score.name}.")
-    if asked.score.coverage:
-        coverage = MEASURES[asked.score.coverage].label
-        notes.append(f"{asked.score.label} ignores what a model lacks, so leaving out can raise it: see {coverage}.")
-    if len(asked.servers) > 1 and not any(one.place for one in standings):
-        notes.append(f"These servers have no target in common that has {asked.score.label}.")
+def _notes(matrix: ScoreMatrix, standings: Sequence[Standing]) -> list[str]:
+    filter_, notes = matrix.filter, []
+    if outdated := matrix.outdated(filter_.score):
+        notes.append(f"Left out until they are rescored: {outdated} of the rounds, with an older {filter_.score.name}.")
+    if filter_.score.coverage:
+        coverage = MEASURES[filter_.score.coverage].label
+        notes.append(f"{filter_.score.label} ignores what a model lacks, so leaving out can raise it: see {coverage}.")
+    if len(filter_.servers) > 1 and not any(one.place for one in standings):
+        notes.append(f"These servers have no target in common that has {filter_.score.label}.")
     for one in standings:
-        if asked.score.group is Group.POSE and one.compared and not one.place:
+        if filter_.score.group is Group.POSE and one.compared and not one.place:
             notes.append(f"{one.server} does not take ligands, so the poses that it offered give it no place.")
         if len(one.method_versions) > 1:
             notes.append(f"{one.server} pools the method versions {', '.join(map(repr, one.method_versions))}.")
         if one.stoichiometry_given:
             notes.append(f"{one.server} was told the stoichiometry.")
         if one.in_training:
-            fate = "included" if asked.include_training else "left out"
+            fate = "included" if filter_.include_training else "left out"
             notes.append(f"{one.server}: targets from before its training cut-off are {fate} ({one.in_training}).")
-        if asked.blindness is Blindness.MIXED and one.non_blind:
+        if filter_.blindness is Blindness.MIXED and one.non_blind:
             notes.append(f"{one.server}: {one.non_blind} of {one.asked} results are not blind.")
     return notes

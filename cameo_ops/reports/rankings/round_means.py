@@ -8,13 +8,13 @@ from statistics import fmean
 import sqlalchemy as sa
 
 from cameo_ops.domain.measures import Measure, columns_of
-from cameo_ops.reports.rankings.filters import Blindness, Question
-from cameo_ops.reports.rankings.matrix import Frame
+from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
+from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.reports.rankings.ranking import Ranking, rank
 from cameo_ops.reports.rounds.results import Prediction
 from cameo_ops.reports.visibility import OPERATOR
 
-_HEADLINES = columns_of(Question.score)
+_HEADLINES = columns_of(RankingFilter.score)
 
 
 @dataclass(frozen=True)
@@ -24,20 +24,22 @@ class RoundMeans:
     replaced: dict[str, list[tuple[float, float] | None]]
 
 
-def round_frame(db: sa.Connection, round_name: str, is_blind: bool) -> Frame:
-    return Frame(db, Question((round_name,), blindness=Blindness.BLIND if is_blind else Blindness.NON_BLIND), OPERATOR)
+def round_matrix(db: sa.Connection, round_name: str, is_blind: bool) -> ScoreMatrix:
+    return ScoreMatrix(
+        db, RankingFilter((round_name,), blindness=Blindness.BLIND if is_blind else Blindness.NON_BLIND), OPERATOR
+    )
 
 
 def round_means(db: sa.Connection, round_name: str, predictions: Sequence[Prediction]) -> list[RoundMeans]:
     """The blind results first, then the others, as far as these predictions have any that count."""
     found = []
     for is_blind in sorted({prediction.blind for prediction in predictions if prediction.counts}, reverse=True):
-        frame, earlier = round_frame(db, round_name, is_blind), defaultdict(list)
+        matrix, earlier = round_matrix(db, round_name, is_blind), defaultdict(list)
         for prediction in predictions:
             if prediction.model == 1 and prediction.blind == is_blind and prediction.scores and not prediction.counts:
                 earlier[_with_terms(prediction)].append(prediction)
-        replaced = {name: [_then_and_now(frame, own, score) for score in _HEADLINES] for name, own in earlier.items()}
-        found.append(RoundMeans(rank(frame, _HEADLINES), {name: own for name, own in replaced.items() if any(own)}))
+        replaced = {name: [_then_and_now(matrix, own, score) for score in _HEADLINES] for name, own in earlier.items()}
+        found.append(RoundMeans(rank(matrix, _HEADLINES), {name: own for name, own in replaced.items() if any(own)}))
     return found
 
 
@@ -46,8 +48,8 @@ def _with_terms(prediction: Prediction) -> str:
     return f"{prediction.server} (version {prediction.method_version or 'unnamed'}{told})"
 
 
-def _then_and_now(frame: Frame, earlier: Sequence[Prediction], measure: Measure) -> tuple[float, float] | None:
-    row = [server.id for server in frame.servers].index(earlier[0].server_id)
-    now = {frame.target_name(column): value for column, value in enumerate(frame.values(measure)[row].tolist())}
+def _then_and_now(matrix: ScoreMatrix, earlier: Sequence[Prediction], measure: Measure) -> tuple[float, float] | None:
+    row = [server.id for server in matrix.servers].index(earlier[0].server_id)
+    now = {matrix.target_name(column): value for column, value in enumerate(matrix.values(measure)[row].tolist())}
     both = [old for old in earlier if measure.name in old.scores and now.get(old.target, -1) >= 0]
     return (fmean(old.scores[measure.name] for old in both), fmean(now[old.target] for old in both)) if both else None

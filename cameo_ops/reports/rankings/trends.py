@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 
 from cameo_ops.ranking.pairs import with_misses
-from cameo_ops.reports.rankings.matrix import Frame
+from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.structure.arrays import Floats
 
 
@@ -59,23 +59,23 @@ def with_others(cells: Floats, row: int, has_zero: bool = True) -> tuple[Floats,
     return own, median
 
 
-def trend_of(frame: Frame, row: int, most: int) -> tuple[list[Point], list[Shortfall]]:
+def trend_of(matrix: ScoreMatrix, row: int, most: int) -> tuple[list[Point], list[Shortfall]]:
     """Its worst targets are the answered ones furthest behind the others, and after them the lowest."""
-    score = frame.question.score
-    cells = frame.comparable(score)
+    score = matrix.filter.score
+    cells = matrix.comparable(score)
     own, median = with_others(cells, row, score.has_zero)
     points = []
-    for number, round_ in enumerate(frame.rounds):
-        of_round = frame.round_of == number
-        if asked := int(frame.asked[row, of_round].sum()):
-            answered = int(frame.answered[row, of_round].sum())
+    for number, round_ in enumerate(matrix.rounds):
+        of_round = matrix.round_of == number
+        if asked := int(matrix.asked[row, of_round].sum()):
+            answered = int(matrix.answered[row, of_round].sum())
             points.append(Point(round_.name, round_.day, asked, answered, Beside.of(own[of_round], median[of_round])))
 
     columns, sign = np.flatnonzero(cells[row] >= 0), 1 if score.higher_is_better else -1
     order = np.lexsort((sign * own[columns], np.nan_to_num(sign * (own - median)[columns]).clip(max=0)))
     worst = [
         Shortfall(
-            frame.target_name(column),
+            matrix.target_name(column),
             float(own[column]),
             None if np.isnan(median[column]) else float(median[column]),
         )

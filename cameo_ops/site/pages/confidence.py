@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 
 from cameo_ops.reports.display.confidence import areas_table, by_quality_table, curve_plots
 from cameo_ops.reports.quality.ranking import ConfidenceRanking, own_confidence, quality_servers
-from cameo_ops.reports.rankings.filters import Question
+from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.site.pages.rankings import PERIOD, ranking_context
 from cameo_ops.site.visits import Pooling, Visit
 
@@ -13,17 +13,17 @@ router = APIRouter()
 
 @router.get("/confidence")
 def confidence(visit: Pooling) -> Response:
-    typed = visit.question("1m").of_first_models()
+    typed = visit.ranking_filter("1m").of_first_models()
     return _page(visit, "/confidence", "Model confidence", typed, own_confidence(visit.db, typed, visit.visitor))
 
 
 @router.get("/quality")
 def quality(visit: Pooling) -> Response:
-    typed = visit.question(PERIOD).of_first_models()
+    typed = visit.ranking_filter(PERIOD).of_first_models()
     return _page(visit, "/quality", "Quality estimation", typed, quality_servers(visit.db, typed, visit.visitor))
 
 
-def _page(visit: Visit, path: str, title: str, typed: Question, ranking: ConfidenceRanking) -> Response:
+def _page(visit: Visit, path: str, title: str, typed: RankingFilter, ranking: ConfidenceRanking) -> Response:
     tables = {"areas": areas_table(ranking, "Areas"), "by-quality": by_quality_table(ranking)}
-    context = ranking_context(visit, path, typed, ranking.question)
+    context = ranking_context(visit, path, typed, ranking.filter)
     return visit.page("curves", title, tables, curve_plots(ranking), notes=ranking.notes, **context)

@@ -4,13 +4,13 @@ from typing import Any
 
 from cameo_ops.domain.entries import Category
 from cameo_ops.domain.measures import MEASURES, Difficulty, Group, OligomericState
-from cameo_ops.reports.rankings.filters import Blindness, Question
+from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
 from cameo_ops.site.visits import Visit
 
 _PERIODS = {"1w": "1 week", "1m": "1 month", "3m": "3 months", "6m": "6 months", "1y": "1 year", "all": "All time"}
 
 
-def filters(visit: Visit, typed: Question, settled: Question, task: str = "structure") -> dict[str, Any]:
+def filters(visit: Visit, typed: RankingFilter, settled: RankingFilter, task: str = "structure") -> dict[str, Any]:
     """For the template. It shows what was typed, so that a period stays one."""
     kinds = [one for one in Blindness if one is not Blindness.MIXED or visit.visitor.is_insider]
     choices = {
@@ -25,7 +25,7 @@ def filters(visit: Visit, typed: Question, settled: Question, task: str = "struc
     }
     names = [visit.visitor.name_of(row) for row in visit.visitor.servers(visit.db) if row.task == task]
     return {
-        "asked": settled,
+        "filter": settled,
         "typed": typed.parameters() | {"server": settled.servers},
         "choices": choices,
         "measures": {

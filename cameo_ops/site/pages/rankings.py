@@ -8,9 +8,9 @@ from fastapi import APIRouter, Response
 from cameo_ops.domain.measures import CAPRI_CLASSES, HEADLINES, INTERFACE_KINDS, MEASURES, Group, capri_name, columns_of
 from cameo_ops.reports.display import comparisons
 from cameo_ops.reports.display.comparisons import address
-from cameo_ops.reports.rankings.filters import Question
+from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.rankings.head_to_head import head_to_head
-from cameo_ops.reports.rankings.matrix import Frame
+from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.reports.rankings.ranking import rank
 from cameo_ops.site.pages.filters import filters
 from cameo_ops.site.visits import Visit, Visiting
@@ -23,8 +23,8 @@ router = APIRouter()
 
 @router.get("/rankings")
 def rankings(visit: Visiting) -> Response:
-    typed = visit.question(PERIOD)
-    ranking = rank(Frame(visit.db, typed, visit.visitor), columns_of(typed.score))
+    typed = visit.ranking_filter(PERIOD)
+    ranking = rank(ScoreMatrix(visit.db, typed, visit.visitor), columns_of(typed.score))
     plot = comparisons.ranking_plot(ranking)
     kinds = {
         kind or "all kinds": (
@@ -33,7 +33,7 @@ def rankings(visit: Visiting) -> Response:
         )
         for kind in ((None, *INTERFACE_KINDS) if typed.score.group is Group.CAPRI else ())
     }
-    context: dict[str, Any] = ranking_context(visit, "/rankings", typed, ranking.question) | {
+    context: dict[str, Any] = ranking_context(visit, "/rankings", typed, ranking.filter) | {
         "ranking": ranking,
         "kinds": kinds,
     }
@@ -47,23 +47,31 @@ def rankings(visit: Visiting) -> Response:
 
 
 @router.get("/head-to-head")
-def duel(visit: Visiting) -> Response:
-    typed = visit.question(PERIOD)
-    frame = Frame(visit.db, typed, visit.visitor)
+def two_servers(visit: Visiting) -> Response:
+    typed = visit.ranking_filter(PERIOD)
+    matrix = ScoreMatrix(visit.db, typed, visit.visitor)
     if not typed.servers:
         return visit.page(
-            "duel", "Head to head", duel=None, **ranking_context(visit, "/head-to-head", typed, frame.question)
+            "head-to-head",
+            "Head to head",
+            comparison=None,
+            **ranking_context(visit, "/head-to-head", typed, matrix.filter),
         )
-    found = head_to_head(frame)
+    found = head_to_head(matrix)
     most = None if visit.request.query_params.get("csv") else _LARGEST_DIFFERENCES
-    tables = {"summary": comparisons.duel_table(found), "targets": comparisons.pairings_table(found, most)}
-    context = ranking_context(visit, "/head-to-head", typed, found.question)
+    tables = {"summary": comparisons.head_to_head_table(found), "targets": comparisons.pairings_table(found, most)}
+    context = ranking_context(visit, "/head-to-head", typed, found.filter)
     return visit.page(
-        "duel", " and ".join(found.servers), tables, {"scatter": comparisons.duel_plot(found)}, duel=found, **context
+        "head-to-head",
+        " and ".join(found.servers),
+        tables,
+        {"scatter": comparisons.head_to_head_plot(found)},
+        comparison=found,
+        **context,
     )
 
 
-def ranking_context(visit: Visit, path: str, typed: Question, settled: Question) -> dict[str, Any]:
+def ranking_context(visit: Visit, path: str, typed: RankingFilter, settled: RankingFilter) -> dict[str, Any]:
     """The filters, tabs and links that all pages of rankings have."""
     of_makers = replace(typed, servers=()) if path == "/quality" else typed
     tabs = {

@@ -12,8 +12,8 @@ from cameo_ops.domain.rounds import TRIAL_ROUND, RoundKind
 from cameo_ops.reports.display import comparisons
 from cameo_ops.reports.display.comparisons import server_cell, target_cell
 from cameo_ops.reports.display.tables import Cell, Table, count, label
-from cameo_ops.reports.rankings.filters import Question
-from cameo_ops.reports.rankings.matrix import Frame
+from cameo_ops.reports.rankings.filters import RankingFilter
+from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.reports.rankings.ranking import rank
 from cameo_ops.reports.rounds.corrections import corrections_table, visible_corrections
 from cameo_ops.reports.rounds.overview import releases, server_counts
@@ -35,7 +35,7 @@ def this_week(visit: Visiting) -> Response:
         message = "No round has begun yet. Results appear here once the first week has been scored."
         return visit.page("message", "Continuous blind evaluation of structure prediction", message=message)
     live = [row for row in rounds if row.kind == RoundKind.LIVE]
-    return _round(visit, (live or rounds)[-1], Question(period=PERIOD), is_home=True)
+    return _round(visit, (live or rounds)[-1], RankingFilter(period=PERIOD), is_home=True)
 
 
 @router.get("/rounds")
@@ -60,10 +60,10 @@ def index(visit: Visiting) -> Response:
 @router.get("/rounds/{name}")
 def one_round(visit: Visiting, name: str) -> Response:
     stored = visit.visitor.round_named(visit.db, name)
-    return _round(visit, stored, Question((stored.name,)), is_home=False)
+    return _round(visit, stored, RankingFilter((stored.name,)), is_home=False)
 
 
-def _round(visit: Visit, stored: Row, asked: Question, is_home: bool) -> Response:
+def _round(visit: Visit, stored: Row, filter_: RankingFilter, is_home: bool) -> Response:
     db, visitor = visit.db, visit.visitor
     servers = {row.id: row for row in visitor.servers(db)}
     counts = [row for row in server_counts(db, [stored.name]) if row.server in servers]
@@ -95,7 +95,7 @@ def _round(visit: Visit, stored: Row, asked: Question, is_home: bool) -> Respons
         "targets": _targets_table(targets),
         "corrections": corrections_table(visible_corrections(db, visitor, round_name=stored.name)),
     }
-    ranking = rank(Frame(db, asked, visitor), [asked.score])
+    ranking = rank(ScoreMatrix(db, filter_, visitor), [filter_.score])
     plot = comparisons.ranking_plot(ranking)
     return visit.page(
         "round",
@@ -111,7 +111,7 @@ def _round(visit: Visit, stored: Row, asked: Question, is_home: bool) -> Respons
         late_seals=late_seals(db, stored.name),
         funnel=funnel,
         rule=ranking.rule,
-        ranking_url=comparisons.address("/rankings", asked),
+        ranking_url=comparisons.address("/rankings", filter_),
     )
 
 

@@ -10,8 +10,8 @@ from cameo_ops.reports.display import comparisons
 from cameo_ops.reports.display.comparisons import address, server_cell, target_cell
 from cameo_ops.reports.display.plots import Axis, Chart, Series
 from cameo_ops.reports.display.tables import Cell, Column, Table, count, label, score_cell, signed
-from cameo_ops.reports.rankings.filters import Question
-from cameo_ops.reports.rankings.matrix import Frame
+from cameo_ops.reports.rankings.filters import RankingFilter
+from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.reports.rankings.ranking import rank
 from cameo_ops.reports.rankings.trends import Point, Shortfall, trend_of
 from cameo_ops.reports.rounds.corrections import corrections_table, visible_corrections
@@ -37,23 +37,23 @@ def index(visit: Visiting) -> Response:
 @router.get("/servers/{name}")
 def one_server(visit: Visiting, name: str) -> Response:
     (server,) = visit.visitor.servers_named(visit.db, (name,))
-    name, typed = visit.visitor.name_of(server), replace(visit.question("1y"), servers=())
+    name, typed = visit.visitor.name_of(server), replace(visit.ranking_filter("1y"), servers=())
     if server.task == "quality":
         return visit.redirect(address("/quality", typed, servers=(name,)))
-    alone = Frame(visit.db, replace(typed, servers=(name,)), visit.visitor)
-    asked = replace(alone.question, servers=())
-    frame = Frame(visit.db, asked, visit.visitor)
-    points, worst = trend_of(frame, [row.id for row in frame.servers].index(server.id), _WORST)
-    ranking = rank(frame, columns_of(asked.score), only=server.id)
+    alone = ScoreMatrix(visit.db, replace(typed, servers=(name,)), visit.visitor)
+    filter_ = replace(alone.filter, servers=())
+    matrix = ScoreMatrix(visit.db, filter_, visit.visitor)
+    points, worst = trend_of(matrix, [row.id for row in matrix.servers].index(server.id), _WORST)
+    ranking = rank(matrix, columns_of(filter_.score), only=server.id)
     tables = {
         "means": comparisons.ranking_table(ranking),
-        "worst": _worst_table(worst, asked),
-        "trend": _trend_table(points, asked),
+        "worst": _worst_table(worst, filter_),
+        "trend": _trend_table(points, filter_),
         "corrections": corrections_table(visible_corrections(visit.db, visit.visitor, server_id=server.id)),
     }
-    plots = {"trend": _trend_plot(name, points, asked)} if len({one.day for one in points}) > 1 else {}
-    context = filters(visit, typed, asked) | {
-        "permalink": visit.site.url + address(f"/servers/server{server.id}", asked)
+    plots = {"trend": _trend_plot(name, points, filter_)} if len({one.day for one in points}) > 1 else {}
+    context = filters(visit, typed, filter_) | {
+        "permalink": visit.site.url + address(f"/servers/server{server.id}", filter_)
     }
     context |= {
         "facts": _facts(visit, server),
@@ -79,8 +79,8 @@ def _facts(visit: Visit, server: Row) -> dict[str, Any]:
     }
 
 
-def _worst_table(worst: list[Shortfall], asked: Question) -> Table:
-    unit = asked.score.unit
+def _worst_table(worst: list[Shortfall], filter_: RankingFilter) -> Table:
+    unit = filter_.score.unit
     rows = (
         [
             target_cell(one.target),
@@ -91,21 +91,21 @@ def _worst_table(worst: list[Shortfall], asked: Question) -> Table:
     )
     columns = (
         label("target"),
-        Column(asked.score.name, asked.score.label),
+        Column(filter_.score.name, filter_.score.label),
         count("others", "Others' median"),
         count("difference"),
     )
-    return Table.of("Worst targets", columns, rows, **comparisons.terms_of(asked))
+    return Table.of("Worst targets", columns, rows, **comparisons.terms_of(filter_))
 
 
-def _trend_table(points: list[Point], asked: Question) -> Table:
+def _trend_table(points: list[Point], filter_: RankingFilter) -> Table:
     rows = (
         [
             Cell(one.round, link=f"/rounds/{one.round}"),
             one.asked,
             one.answered,
             one.beside.targets,
-            *(score_cell(value, asked.score.unit) for value in (one.beside.mean, one.beside.others)),
+            *(score_cell(value, filter_.score.unit) for value in (one.beside.mean, one.beside.others)),
         ]
         for one in points[::-1]
     )
@@ -114,16 +114,16 @@ def _trend_table(points: list[Point], asked: Question) -> Table:
         count("asked"),
         count("answered"),
         count("compared", hint="Its targets that another server was asked too. Both means are of these."),
-        Column(asked.score.name, asked.score.label),
+        Column(filter_.score.name, filter_.score.label),
         count("others", "Others' median"),
     )
     return Table.of(
-        "Round by round" + ", misses as 0" * asked.score.has_zero, columns, rows, **comparisons.terms_of(asked)
+        "Round by round" + ", misses as 0" * filter_.score.has_zero, columns, rows, **comparisons.terms_of(filter_)
     )
 
 
-def _trend_plot(name: str, points: list[Point], asked: Question) -> Chart:
-    words, scale = comparisons.axis_of(asked.score)
+def _trend_plot(name: str, points: list[Point], filter_: RankingFilter) -> Chart:
+    words, scale = comparisons.axis_of(filter_.score)
     lines = {name: [one.beside.mean for one in points], "others' median": [one.beside.others for one in points]}
     series = [
         Series(
@@ -135,7 +135,7 @@ def _trend_plot(name: str, points: list[Point], asked: Question) -> Chart:
     ]
     y = Axis.around(words, [value for one in series for _, value in one.points if value is not None])
     return Chart(
-        f"Mean {asked.score.label} of each round, on the same targets: {asked.describe()}",
+        f"Mean {filter_.score.label} of each round, on the same targets: {filter_.describe()}",
         Axis.of_days([one.day for one in points]),
         y,
         series,

@@ -17,8 +17,8 @@ router = APIRouter()
 
 @router.get("/statistics")
 def statistics(visit: Visiting) -> Response:
-    asked = visit.question("1y")
-    rounds = asked.among(visit.db.execute(visit.visitor.rounds()).all())
+    filter_ = visit.ranking_filter("1y")
+    rounds = filter_.among(visit.db.execute(visit.visitor.rounds()).all())
     weeks = releases(visit.db, [row.name for row in rounds])
     sizes = {name: (week.verdicts.total(), week.states.total(), week.methods.total()) for name, week in weeks.items()}
 
@@ -54,4 +54,4 @@ def statistics(visit: Visiting) -> Response:
         ]
         y = Axis.around("", [0, *map(max, by_day.values())])
         plots["weeks"] = Chart("Announced entries and targets of each week", Axis.of_days(list(by_day)), y, series, 190)
-    return visit.page("statistics", "Release statistics", tables, plots, **filters(visit, asked, asked))
+    return visit.page("statistics", "Release statistics", tables, plots, **filters(visit, filter_, filter_))

@@ -15,8 +15,8 @@ from cameo_ops.domain.scores import INTERFACE_SCORES, LDDT_COLOURS, LIGAND_MEANS
 from cameo_ops.domain.violations import Violation, counts_in_words
 from cameo_ops.reports.display.plots import Axis, Chart, Series, fraction
 from cameo_ops.reports.display.tables import NOTHING, Cell, Column, Table, count, label, score_cell
-from cameo_ops.reports.rankings.filters import Blindness, Question
-from cameo_ops.reports.rankings.matrix import Frame
+from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
+from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.reports.rounds.corrections import corrections_table, visible_corrections
 from cameo_ops.reports.rounds.results import Prediction
 from cameo_ops.reports.rounds.targets import interfaces_of, target_named, visible_model, visible_results
@@ -59,8 +59,8 @@ def one_target(visit: Visiting, name: str, model: Annotated[int | None, Query()]
     chosen = next((one for one in results if one.scores and model in (None, one.model_id)), None)
     if model is not None and not chosen:
         raise NotFoundError(f"target {name} has no such scored model")
-    frame = Frame(visit.db, Question((target.round,)), visit.visitor)
-    rated = frame.difficulty[frame.targets["number"] == target.number].tolist()
+    matrix = ScoreMatrix(visit.db, RankingFilter((target.round,)), visit.visitor)
+    rated = matrix.difficulty[matrix.targets["number"] == target.number].tolist()
 
     shown = [key for key in _SHOWN if any(key in one.scores for one in results)]
     shown = [key for key in shown if key != "qs_global" or state != OligomericState.MONOMER]
@@ -98,7 +98,7 @@ def one_target(visit: Visiting, name: str, model: Annotated[int | None, Query()]
 def _position(prediction: Prediction, flagged: set[int]) -> tuple[float, ...]:
     """Blind models come first. One that no ranking counts comes last, or resubmitting would head the table."""
     is_left_out = not prediction.counts or (not prediction.blind and prediction.server_id in flagged)
-    value = prediction.scores.get(Question.score.name, -1)
+    value = prediction.scores.get(RankingFilter.score.name, -1)
     return not prediction.blind, prediction.model > 1, is_left_out, -value, prediction.server_id, prediction.model
 
 
@@ -106,9 +106,9 @@ def _in_training(visit: Visit, target: Row, results: Sequence[Prediction]) -> se
     """The servers whose training cut-off is after the target's release."""
     if all(one.blind for one in results):
         return set()
-    frame = Frame(visit.db, Question((target.round,), blindness=Blindness.NON_BLIND), visit.visitor)
-    flags = frame.in_training[:, frame.targets["number"] == target.number]
-    return {row.id for row, is_flagged in zip(frame.servers, flags, strict=True) if is_flagged.any()}
+    matrix = ScoreMatrix(visit.db, RankingFilter((target.round,), blindness=Blindness.NON_BLIND), visit.visitor)
+    flags = matrix.in_training[:, matrix.targets["number"] == target.number]
+    return {row.id for row, is_flagged in zip(matrix.servers, flags, strict=True) if is_flagged.any()}
 
 
 def _cell(scored: Any, score: Score) -> Cell:

@@ -11,7 +11,7 @@ from cameo_ops.ranking.curves_scales import to_levels
 from cameo_ops.reports.display.confidence import areas_table, curve_plots
 from cameo_ops.reports.mails.estimation import read_estimation
 from cameo_ops.reports.quality.ranking import quality_servers
-from cameo_ops.reports.rankings.filters import Question
+from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.visibility import OPERATOR
 from cameo_ops.steps.accounts.servers import add_server
 from cameo_ops.steps.evaluation.aggregation import aggregate
@@ -75,15 +75,15 @@ class Weeks:
                     levels = to_levels(plddt[place], "plddt-1").tobytes()
                     add(db, tables.estimate, message=message, request=request, scale="plddt-1", levels=levels)
 
-    def ranking(self, judge=True, **question):
+    def ranking(self, judge=True, **filters):
         for name in self.rounds * judge:
             judge_estimates(self.services, name)
         aggregate(self.services)
         with self.services.snapshot() as db:
-            return quality_servers(db, Question(**question), OPERATOR)
+            return quality_servers(db, RankingFilter(**filters), OPERATOR)
 
-    def lines(self, **question):
-        return {record["server"]: record for record in self.ranking(**question).records()}
+    def lines(self, **filters):
+        return {record["server"]: record for record in self.ranking(**filters).records()}
 
     def places(self):
         return {name: line["confidence"]["place"] or np.inf for name, line in self.lines().items()}

@@ -15,9 +15,9 @@ from scipy import stats
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.measures import MEASURES
-from cameo_ops.reports.rankings.filters import Question
+from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.rankings.head_to_head import head_to_head
-from cameo_ops.reports.rankings.matrix import Frame
+from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.reports.rankings.ranking import rank
 from cameo_ops.reports.visibility import OPERATOR, STRANGER
 from cameo_ops.steps.accounts.servers import set_flags
@@ -51,7 +51,7 @@ def world(services):
 
 def ranking(services, *servers, visitor=OPERATOR, scores=SCORES, **asked):
     with services.snapshot() as db:
-        found = rank(Frame(db, Question.read(asked, servers), visitor), [MEASURES[name] for name in scores])
+        found = rank(ScoreMatrix(db, RankingFilter.read(asked, servers), visitor), [MEASURES[name] for name in scores])
     return {one.server: one for one in found.standings}
 
 
@@ -220,21 +220,25 @@ def test_intervals_and_head_to_head_equal_scipys_bootstrap_over_families(service
     verdicts = set()
     for other in ("beta", "gamma"):
         with services.snapshot() as db:
-            duel = head_to_head(Frame(db, Question(servers=(other, "alpha")), STRANGER))
+            comparison = head_to_head(ScoreMatrix(db, RankingFilter(servers=(other, "alpha")), STRANGER))
         differences = {
             key: cells[other][key] - cells["alpha"][key] for key in cells[other].keys() & cells["alpha"].keys()
         }
-        assert duel.difference.mean == pytest.approx(statistics.mean(differences.values()), abs=1e-6)
-        assert (duel.difference.low, duel.difference.high) == scipy_interval(differences)
-        assert duel.wins == tuple(sum(sign * value >= 0.0005 for value in differences.values()) for sign in (1, -1))
-        assert sum(duel.wins) + duel.ties == len(duel.pairings) == len(differences)
+        assert comparison.difference.mean == pytest.approx(statistics.mean(differences.values()), abs=1e-6)
+        assert (comparison.difference.low, comparison.difference.high) == scipy_interval(differences)
+        assert comparison.wins == tuple(
+            sum(sign * value >= 0.0005 for value in differences.values()) for sign in (1, -1)
+        )
+        assert sum(comparison.wins) + comparison.ties == len(comparison.pairings) == len(differences)
         low, high = scipy_interval(differences).expected
         ahead = other if low > 0 else "alpha" if high < 0 else None
-        assert duel.verdict == (f"{ahead} is ahead, beyond noise." if ahead else "The difference is within noise.")
+        assert comparison.verdict == (
+            f"{ahead} is ahead, beyond noise." if ahead else "The difference is within noise."
+        )
         verdicts.add(ahead)
         assert ranking(services, other, "alpha")[
-            "alpha" if duel.difference.mean < 0 else other
-        ].lead.mean == pytest.approx(abs(duel.difference.mean))
+            "alpha" if comparison.difference.mean < 0 else other
+        ].lead.mean == pytest.approx(abs(comparison.difference.mean))
     assert len(verdicts) == 2
 
 

@@ -12,7 +12,7 @@ from cameo_ops.participants.quality.confidence import ModelFile
 from cameo_ops.reports.mails.estimation import read_estimation
 from cameo_ops.reports.quality.estimates import scale_faults
 from cameo_ops.reports.quality.ranking import own_confidence, quality_servers
-from cameo_ops.reports.rankings.filters import Blindness, Question
+from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
 from cameo_ops.reports.visibility import OPERATOR
 from cameo_ops.scoring import score
 from cameo_ops.steps.accounts.servers import add_server, set_flags
@@ -97,10 +97,10 @@ def truth(tmp_path, data, target=CYTOCHROME):
     return np.array(list(score(path, demo_file(target), scores=["local_lddt"]).local_lddt.values()), float)
 
 
-def standings(services, ranked=quality_servers, **question):
+def standings(services, ranked=quality_servers, **filters):
     aggregate(services)
     with services.snapshot() as db:
-        return {judged.server: judged for judged in ranked(db, Question(**question), OPERATOR).judged}
+        return {judged.server: judged for judged in ranked(db, RankingFilter(**filters), OPERATOR).judged}
 
 
 def confidences(services, *servers):
