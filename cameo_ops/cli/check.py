@@ -13,9 +13,10 @@ from cameo_ops.domain.entries import Polymer
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.prerelease import BRACKETED_RESIDUE
 from cameo_ops.domain.reasons import ReplyReason, explain, spell_out
-from cameo_ops.participants.replies.checking import Part, check_reply
+from cameo_ops.participants.replies.checking import Part
 from cameo_ops.participants.replies.envelopes import as_mail, header_of
 from cameo_ops.settings import Scoring
+from cameo_ops.steps.replies.checking import check_reply
 from cameo_ops.steps.workers.isolation import Worker
 from cameo_ops.structure.limits import MAX_FILE_BYTES
 
@@ -33,7 +34,7 @@ def command(
     """
     polymers = [polymer for text in sequence or () for polymer in _polymers(text)]
     mail = _mail(files)
-    with Worker("cameo_ops.participants.replies.models", Scoring().time_limit_seconds) as checker:
+    with Worker(Scoring().time_limit_seconds) as checker:
         try:
             parts = check_reply(mail, polymers, checker.call)
         except InputError as error:

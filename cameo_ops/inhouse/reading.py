@@ -1,7 +1,6 @@
 """Reads a structure of a custom round as scoring will see it, and says what servers are to be asked."""
 
 import re
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ import gemmi
 from cameo_ops.domain.entries import Ligand
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ScoreReason
+from cameo_ops.fileio.temporary import temporary_file
 from cameo_ops.inhouse.chains import polymers_of, unmet_copies
 from cameo_ops.inhouse.table import Row
 from cameo_ops.scoring import prepare_reference
@@ -41,9 +41,7 @@ class Reading:
 
 def read_inhouse(data: bytes, name: str, rows: Sequence[Row]) -> Reading:
     """Raises InputError, with a reason, if no model could be scored against it or the rows do not fit it."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "structure")
-        path.write_bytes(with_standard_names(data))
+    with temporary_file(with_standard_names(data), name) as path:
         try:
             return _read(path, name, rows)
         except InputError as error:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import long_pdb_id
-from cameo_ops.domain.spreadsheets import read_text
+from cameo_ops.fileio.reading import read_text
 
 MAX_STRUCTURES = 20_000
 

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 import tomlkit
 
 from cameo_ops.domain.errors import CameoError, InputError
-from cameo_ops.domain.private_files import write_private
+from cameo_ops.fileio.writing import write_private
 from cameo_ops.local.airflow.following import Report
 from cameo_ops.local.home import private_folder, set_live_since
 from cameo_ops.local.postgres import dumps

@@ -9,7 +9,7 @@ import tomlkit
 from pydantic import SecretStr
 
 from cameo_ops.domain.errors import CameoError
-from cameo_ops.domain.private_files import write_private
+from cameo_ops.fileio.writing import write_private
 from cameo_ops.settings import FILE_NAME, Section, Settings
 
 

@@ -12,10 +12,10 @@ from cameo_ops.courier.receiver import receiving
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.local import ports
 from cameo_ops.mail import transport
-from cameo_ops.participants.replies.checking import check_reply
 from cameo_ops.participants.replies.envelopes import header_of, recipient_tokens
 from cameo_ops.participants.requests.tokens import reply_address
 from cameo_ops.steps.replies import intake, mailbox, probes
+from cameo_ops.steps.replies.checking import check_reply
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store.queries import Row
 

@@ -7,7 +7,7 @@ from typing import Self
 
 import psutil
 
-from cameo_ops.domain.private_files import write_private
+from cameo_ops.fileio.writing import write_private
 from cameo_ops.local import processes
 from cameo_ops.local.processes import ProcessId
 

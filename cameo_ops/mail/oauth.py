@@ -7,7 +7,7 @@ from threading import Lock
 
 import httpx
 
-from cameo_ops.domain.private_files import write_private
+from cameo_ops.fileio.writing import write_private
 from cameo_ops.settings import default_home
 from cameo_ops.settings.login import Login
 

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from cameo_ops.domain.days import read_day
 from cameo_ops.domain.errors import InputError
+from cameo_ops.fileio.reading import read_file
 from cameo_ops.participants.profile import Profile, Registration
 
 Values = dict[str, Any]
@@ -25,14 +26,9 @@ _MAX_FILE_BYTES = 1_000_000
 
 def read_values(path: Path) -> Values:
     """Keys are spelled as the options are, with dashes or underscores."""
+    data = read_file(path, _MAX_FILE_BYTES, may_be_pipe=True)
     try:
-        with path.open("rb") as stream:
-            data = stream.read(_MAX_FILE_BYTES + 1)
-        if len(data) > _MAX_FILE_BYTES:
-            raise InputError(f"{path} is larger than {_MAX_FILE_BYTES // 1_000_000} MB")
         document = tomllib.loads(data.decode("utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not a TOML file in UTF-8: {error}") from None
     known = {key: key for key in KEYS} | {option: key for key, option in _SINGULARS.items()}

@@ -13,6 +13,7 @@ from cameo_ops.site.downloads import Id
 from cameo_ops.site.lanes import VIEWER, turn_in
 from cameo_ops.site.visits import Visit, Visiting, attachment, html, visit_in
 from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.steps.workers.jobs import viewer_jobs
 from cameo_ops.store.packing import unpack
 from cameo_ops.wwpdb.download import is_url
 
@@ -50,9 +51,10 @@ def superposed(visit: _Superposing, model_id: Id, part: Literal["reference", "mo
         raise NotFoundError("this model has not been scored")
     hashes = (model.anonymous_file, *filter(None, [model.anonymous_ligands])), (target.reference, *target.ligand_files)
     if not (both := _made.get(key := (hashes, model.evaluation))):
-        files = [tuple(map(visit.services.files.get, own)) for own in hashes]
-        with Worker("cameo_ops.steps.workers.viewer_jobs", _TIME_LIMIT_SECONDS) as worker:
-            both = worker.call("superposed", *files, model.assembly, unpack(model.residues, model.local_lddt))
+        predicted, observed = (tuple(map(visit.services.files.get, files)) for files in hashes)
+        lddt = unpack(model.residues, model.local_lddt)
+        with Worker(_TIME_LIMIT_SECONDS) as worker:
+            both = worker.call(viewer_jobs.superposed, predicted, observed, model.assembly, lddt)
         if _made.getsizeof(both) <= _made.maxsize:
             _made[key] = both
     return attachment(both[part == "model"], "text/plain", f"{part}.cif")

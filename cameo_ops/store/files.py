@@ -3,8 +3,6 @@
 import errno
 import gzip
 import hashlib
-import os
-import secrets
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +17,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.domain.reasons import WorkerReason
+from cameo_ops.fileio.writing import sync_folder, write_atomically
 from cameo_ops.store import tables
 
 TRANSFERS = 8  # at once, since each waits for a disk or for S3
@@ -125,19 +124,6 @@ def for_each_file(hashes: Sequence[str], work: Callable[[str], None]) -> None:
 
 
 def _write_durably(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(f".{secrets.token_hex(8)}.part")
-    try:
-        with partial.open("wb") as stream:
-            stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-    for folder in path.parents[:2]:  # the new names must survive a power cut too
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+    write_atomically(path, data, is_durable=True)
+    for folder in path.parents[:2]:  # its own folder may be new too
+        sync_folder(folder)

@@ -1,13 +1,14 @@
 """Lists of PDB chains, as PISCES writes them or people type them."""
 
 import re
-import tempfile
 from pathlib import Path
 
 import numpy as np
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import long_pdb_id, short_pdb_id
+from cameo_ops.fileio.reading import read_text
+from cameo_ops.fileio.temporary import temporary_file
 from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
 from cameo_ops.structure.files import open_structure
@@ -23,12 +24,8 @@ _ROW = re.compile(
 
 def read_chain_list(path: Path) -> list[tuple[str, str | None]]:
     """Long ids, each with the author's name of the chain if one is given. Lines above the first are headings."""
-    try:
-        lines = path.read_text("utf-8-sig").splitlines()
-    except (OSError, UnicodeDecodeError) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', 'it is not UTF-8 text')}") from None
     chains: dict[tuple[str, str | None], None] = {}
-    for number, line in enumerate(lines, start=1):
+    for number, line in enumerate(read_text(path).splitlines(), start=1):
         if row := _ROW.match(line.strip()):
             chains[long_pdb_id(row[1]), row[2] or row[3]] = None
         elif chains and line.strip(' \t,;"') and not line.lstrip().startswith("#"):
@@ -43,8 +40,7 @@ def listed_chain(archive: Archive, pdb_id: str, chain: str | None) -> tuple[str,
     short = short_pdb_id(pdb_id)
     if (data := archive.fetch(pdb_id)) is None:
         raise InputError(f"{short}: {archive.location} does not have it")
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, short)).write_bytes(data)
+    with temporary_file(data, short) as path:
         file = open_structure(path)
     authors = {span.subchain_id(): one.name for one in file.structure[0] for span in one.subchains()}
     polymers, _ = clean_polymers(short, read_atoms(file))

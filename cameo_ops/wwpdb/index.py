@@ -16,8 +16,8 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from cameo_ops.domain.entries import Polymer, PolymerType
+from cameo_ops.fileio.writing import write_atomically
 from cameo_ops.templates.library import Template, TemplatePolymer
-from cameo_ops.wwpdb.caching import write_atomically
 from cameo_ops.wwpdb.entries import Deposit
 
 log = logging.getLogger(__name__)

@@ -2,13 +2,13 @@
 
 import gzip
 import io
+import operator
 import tarfile
 import zipfile
 from email.mime.multipart import MIMEMultipart
 from email.mime.text import MIMEText
 
-from cameo_ops.participants.replies import models
-from cameo_ops.participants.replies.checking import check_reply
+from cameo_ops.steps.replies.checking import check_reply
 from tests.support.peers import reply
 
 ETHANOL = b"""EOH
@@ -31,7 +31,7 @@ CASP_HEADER = b"PFRMAT TS\nTARGET T0001\nAUTHOR 1234-5678-9000\nMETHOD maker-of-
 
 def checked(mail, polymers=()):
     """In this process."""
-    return check_reply(bytes(mail), polymers, lambda name, *arguments: getattr(models, name)(*arguments))
+    return check_reply(bytes(mail), polymers, operator.call)
 
 
 def atom_lines(data):

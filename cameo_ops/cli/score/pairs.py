@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from cameo_ops.domain.spreadsheets import TableRow, read_table
+from cameo_ops.fileio.spreadsheets import TableRow, read_table
 
 _REQUIRED = ("model", "reference")
 _OPTIONAL = ("alignment", "assembly", "model_ligands", "reference_ligands", "compounds")

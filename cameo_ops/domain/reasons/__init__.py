@@ -9,9 +9,10 @@ from cameo_ops.domain.reasons.replies import ReplyReason
 from cameo_ops.domain.reasons.requests import RequestReason
 from cameo_ops.domain.reasons.scoring import ScoreReason
 from cameo_ops.domain.reasons.selection import EntryReason
-from cameo_ops.domain.reasons.service import EvaluationReason, FileReason, TargetReason, WorkerReason
+from cameo_ops.domain.reasons.service import OUR_FAULTS, EvaluationReason, FileReason, TargetReason, WorkerReason
 
 __all__ = [
+    "OUR_FAULTS",
     "CustomReason",
     "EntryReason",
     "EstimateReason",

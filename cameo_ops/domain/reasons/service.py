@@ -30,6 +30,9 @@ class WorkerReason(Reason):
     DAMAGED_FILE = "damaged_file", "A file that we stored is missing or damaged."
 
 
+OUR_FAULTS = frozenset(WorkerReason)
+
+
 class FileReason(Reason):
     """Why a file that was stored cannot be read."""
 

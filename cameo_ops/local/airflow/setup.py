@@ -7,8 +7,8 @@ import sys
 from importlib.resources import files
 from pathlib import Path
 
-from cameo_ops.domain.private_files import write_private
 from cameo_ops.domain.rounds import LIVE_POOL, OTHER_POOL, PROGRAM_POOL
+from cameo_ops.fileio.writing import write_private
 from cameo_ops.local.home import subfolder
 from cameo_ops.local.ports import http_url
 from cameo_ops.settings import Settings

@@ -15,6 +15,7 @@ import numpy as np
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.rounds import MAX_MODELS
+from cameo_ops.fileio.reading import read_file
 from cameo_ops.structure.limits import MAX_FILE_BYTES
 
 _MODEL_SUFFIX = re.compile(r"\.(cif|mmcif|pdb|ent)(\.gz)?$", re.IGNORECASE)
@@ -39,9 +40,9 @@ class Ranking:
         files = {}
         for rank, path in enumerate(self.models, 1):
             stem = _stem(path)
-            files[f"model_{rank}{path.name.removeprefix(stem).lower()}"] = _read(path)
+            files[f"model_{rank}{path.name.removeprefix(stem).lower()}"] = read_file(path, MAX_FILE_BYTES)
             if (ligands := path.with_name(f"{stem}.sdf")).is_file():
-                files[f"model_{rank}.sdf"] = _read(ligands)
+                files[f"model_{rank}.sdf"] = read_file(ligands, MAX_FILE_BYTES)
         return files
 
 
@@ -70,7 +71,11 @@ def _files_below(folder: Path, suffix: re.Pattern[str]) -> Iterator[Path]:
 
 def estimate_files(folder: Path) -> dict[str, bytes]:
     """What a quality estimator wrote."""
-    return {path.name: _read(path) for path in sorted(folder.iterdir()) if path.suffix.lower() in _ESTIMATE_SUFFIXES}
+    return {
+        path.name: read_file(path, MAX_FILE_BYTES)
+        for path in sorted(folder.iterdir())
+        if path.suffix.lower() in _ESTIMATE_SUFFIXES
+    }
 
 
 def rank_models(paths: Sequence[Path]) -> Ranking:
@@ -182,14 +187,3 @@ def _stem(path: Path) -> str:
 def _natural_order(path: Path) -> list[int | str]:
     """model_2 before model_10."""
     return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"([0-9]+)", str(path).lower()))]
-
-
-def _read(path: Path) -> bytes:
-    try:
-        if not path.is_file():
-            raise InputError(f"{path} is not a file")
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is larger than {MAX_FILE_BYTES // 1_000_000} MB")
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None

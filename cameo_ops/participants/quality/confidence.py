@@ -1,12 +1,10 @@
 """The per-residue values in a model's file: its B-factor column, or ModelCIF's local metrics."""
 
 import re
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Self
 
 import gemmi
@@ -14,6 +12,7 @@ import numpy as np
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons.estimates import EstimateReason
+from cameo_ops.fileio.temporary import temporary_file
 from cameo_ops.ranking.curves_scales import ERROR, contradiction
 from cameo_ops.structure.arrays import Floats, Indices
 from cameo_ops.structure.atoms import Atoms, read_atoms
@@ -36,19 +35,14 @@ class ModelFile:
 
     @classmethod
     def read(cls, data: bytes, name: str = "the model") -> Self:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "model")
-            path.write_bytes(data)
-            try:
+        with temporary_file(data, name) as path:
+            file = open_structure(path)
+            if (marked := _with_gaps_marked(file)) != file.text:
+                path.write_bytes(marked)
                 file = open_structure(path)
-                if (marked := _with_gaps_marked(file)) != file.text:
-                    path.write_bytes(marked)
-                    file = open_structure(path)
-                atoms = read_atoms(file)
-                polymers, _ = clean_polymers(name, atoms)
-                check_size(name, polymers)
-            except InputError as error:
-                raise InputError(error.message.replace(str(path), name), error.reason) from None
+            atoms = read_atoms(file)
+            polymers, _ = clean_polymers(name, atoms)
+            check_size(name, polymers)
         return cls(file, atoms, polymers)
 
     @cached_property

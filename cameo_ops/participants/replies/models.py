@@ -1,15 +1,14 @@
 """From the bytes of a mail to its models, each accepted or refused with a reason. Runs in a child process."""
 
 import re
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from cameo_ops.domain.entries import Polymer, PolymerType
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ReplyReason
 from cameo_ops.domain.rounds import MAX_MODELS
+from cameo_ops.fileio.temporary import temporary_files
 from cameo_ops.participants.replies import envelopes, unpacking
 from cameo_ops.participants.replies.anonymous import anonymous_ligands, anonymous_model
 from cameo_ops.participants.replies.checking import Part
@@ -114,12 +113,8 @@ def _part(found: Ranked) -> Part:
 
 def check_model(part: Part, polymers: Sequence[Polymer]) -> list[Part]:
     """The model with its verdict, then any ligands that cannot be read. With no polymers, any sequence will do."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "model")
-        path.write_bytes(part.data or b"")
-        ligands = {Path(folder, f"ligand{n}"): ligand for n, ligand in enumerate(part.ligand_files)}
-        for ligand_path, (_, data) in ligands.items():
-            ligand_path.write_bytes(data)
+    ligand_files = {f"ligand{n}": data for n, (_, data) in enumerate(part.ligand_files)}
+    with temporary_files({"model": part.data or b"", **ligand_files}) as (path, *ligands):
         try:
             summary, file = summarise(path), open_structure(path)
             contents = read_contents(file, read_atoms(file), ligands)
@@ -129,7 +124,7 @@ def check_model(part: Part, polymers: Sequence[Polymer]) -> list[Part]:
         except InputError as error:
             detail = error.without_reason.replace(str(path), part.file_name or "the body")
             return [replace(part, reason=error.reason or ReplyReason.UNREADABLE_MAIL, detail=detail)]
-    names = {ligand_path.name: name or "the body" for ligand_path, (name, _) in ligands.items()}
+    names = {ours: name or "the body" for ours, (name, _) in zip(ligand_files, part.ligand_files, strict=True)}
     good, refused = [], []
     for molecule in contents.ligands:
         own, mark, record = molecule.name.partition("#")

@@ -28,7 +28,7 @@ from cameo_ops.domain.measures import (
     OligomericState,
     capri_name,
 )
-from cameo_ops.domain.reasons import WorkerReason
+from cameo_ops.domain.reasons import OUR_FAULTS
 from cameo_ops.domain.rounds import MAX_MODELS
 from cameo_ops.domain.scores import LIGAND_MEANS
 from cameo_ops.ranking.pairs import MISS
@@ -63,7 +63,6 @@ _CAPRI_PLACE = {
 _OF_MODELS = [name for name, measure in MEASURES.items() if measure.group in (Group.COMPLEX, Group.INTERFACE)]
 _OF_LIGANDS = [score for score in LIGAND_MEANS if score.name in MEASURES]
 _SUCCESS = [score for score in LIGAND_MEANS if score.name == "ligand_success"]
-_OUR_FAULTS = frozenset(WorkerReason)
 _FAULTS = frozenset(MODEL_FAULTS)
 
 
@@ -182,7 +181,7 @@ def _best(values: Singles) -> Singles:
 
 
 def _values(model: Row, details: _Details) -> list[float]:
-    if model.id is None or model.reason in _OUR_FAULTS:
+    if model.id is None or model.reason in OUR_FAULTS:
         return [nan] * len(MEASURES)
     if model.reason:
         return [MISS] * len(MEASURES)

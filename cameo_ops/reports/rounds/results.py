@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from cameo_ops.domain.ids import short_pdb_id, target_name
 from cameo_ops.domain.ligands import Relevance, ScoredLigand, basis_of, ligand_means
 from cameo_ops.domain.measures import HEADLINES, Group, label_of
-from cameo_ops.domain.reasons import EvaluationReason, FileReason, ReplyReason, RequestReason, WorkerReason
+from cameo_ops.domain.reasons import OUR_FAULTS, EvaluationReason, FileReason, ReplyReason, RequestReason
 from cameo_ops.domain.rounds import MAX_MODELS, RequestState
 from cameo_ops.domain.scores import LIGAND_MEANS, LIGAND_SCORES, SCORES
 from cameo_ops.store import queries
@@ -33,7 +33,6 @@ from cameo_ops.store.tables import (
 
 # What tables for people show, with their headings.
 HEADLINE_SCORES = {name: label_of(name) for name in HEADLINES[Group.COMPLEX]}
-_OURS = frozenset(WorkerReason)
 
 
 @dataclass(frozen=True)
@@ -279,7 +278,7 @@ def _refusals(db: sa.Connection, round_name: str, number: int | None) -> dict[in
     refusals: dict[int, dict[int, tuple[str, str]]] = defaultdict(dict)
 
     def note(request_id: int, rank: int, reason: str, detail: str) -> None:
-        if refusals[request_id].get(rank, ("",))[0] not in _OURS:
+        if refusals[request_id].get(rank, ("",))[0] not in OUR_FAULTS:
             refusals[request_id][rank] = reason, detail
 
     of_round = sa.select(request.c.id).where(queries.of_round(round_name, number))

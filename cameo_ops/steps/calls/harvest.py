@@ -12,7 +12,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import target_name
-from cameo_ops.domain.reasons import EstimateReason
+from cameo_ops.domain.reasons import OUR_FAULTS, EstimateReason
 from cameo_ops.domain.rounds import RequestState
 from cameo_ops.steps.calls.invitations import earlier_requests, new_requests
 from cameo_ops.steps.calls.opening import (
@@ -25,8 +25,8 @@ from cameo_ops.steps.calls.opening import (
 )
 from cameo_ops.steps.replies.intake import check_call
 from cameo_ops.steps.services import Services, Wait, now
-from cameo_ops.steps.workers.faults import OURS
 from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.steps.workers.jobs import estimate_jobs
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.embargo import IS_EMBARGOED
@@ -114,15 +114,15 @@ def _take_models(services: Services, source: Row) -> None:
     with services.engine.connect() as db:
         room, candidates = _room(services, db, source), _candidates(db, source)
     queue, copies = deque((found, False) for found in candidates), dict[int, dict[str, Any]]()
-    with Worker("cameo_ops.steps.workers.estimate_jobs", services.settings.scoring.time_limit_seconds) as worker:
+    with Worker(services.settings.scoring.time_limit_seconds) as worker:
         while queue and len(copies) < room:
             found, is_retry = queue.popleft()
             try:
-                name, data, keys = worker.call("anonymous_copy", services.files.get(found.file))
+                name, data, keys = worker.call(estimate_jobs.anonymous_copy, services.files.get(found.file))
             except (InputError, DamagedFileError) as error:
                 about = target_name(source.round, found.target)
                 log.warning("%s, server%d: left out, as %s", about, found.server, error)
-                if error.reason in OURS and not is_retry:
+                if error.reason in OUR_FAULTS and not is_retry:
                     queue.append((found, True))
                 continue
             with services.engine.begin() as db:

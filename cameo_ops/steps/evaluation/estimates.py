@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
 from cameo_ops.domain.errors import InputError
-from cameo_ops.domain.reasons import EstimateReason, ReplyReason, ScoreReason, WorkerReason
+from cameo_ops.domain.reasons import OUR_FAULTS, EstimateReason, ReplyReason, ScoreReason, WorkerReason
 from cameo_ops.domain.scores import LOCAL_LDDT
 from cameo_ops.ranking.curves import outcomes
 from cameo_ops.ranking.curves_calibration import calibration_sums
@@ -18,8 +18,9 @@ from cameo_ops.ranking.curves_models import PICK_ACCURACY, model_roc_auc, pick_a
 from cameo_ops.ranking.curves_scales import ERROR, Levels
 from cameo_ops.reports.mails.faults import QUALITY
 from cameo_ops.steps.services import Services
-from cameo_ops.steps.workers.faults import OURS, call_unless_refused, controlled, tell_operator
+from cameo_ops.steps.workers.faults import call_unless_refused, controlled, tell_operator
 from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.steps.workers.jobs import estimate_jobs
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.estimates import counted_estimates
@@ -50,17 +51,17 @@ def judge_estimates(services: Services, round_name: str) -> int:
         of_round = sa.select(request.c.id).where(request.c.round == round_name)
         db.execute(sa.delete(judgement).where(judgement.c.request.in_(of_round), is_outdated | is_refused))
         own, replies = db.execute(_own_owed(round_name)).all(), db.execute(_replies_owed(round_name)).all()
-    with Worker("cameo_ops.steps.workers.estimate_jobs", services.settings.scoring.time_limit_seconds) as worker:
+    with Worker(services.settings.scoring.time_limit_seconds) as worker:
 
         @cache
         def count_residues(file: str, assembly: str | None) -> int:
-            return int(worker.call("count_residues", (services.files.get(file),), assembly))
+            return worker.call(estimate_jobs.count_residues, (services.files.get(file),), assembly)
 
         for owed in own:
             try:
                 verdict = _judge_own(services, worker, owed, count_residues(owed.reference, owed.assembly))
             except (InputError, DamagedFileError) as error:
-                reason = error.reason if error.reason in OURS else WorkerReason.CRASHED
+                reason = error.reason if error.reason in OUR_FAULTS else WorkerReason.CRASHED
                 verdict = {"reason": reason, "detail": storable(error.message)}
                 tell_operator(services, round_name, QUALITY, str(reason), f"request {owed.request}: {error.message}")
             _store(services, owed, verdict)
@@ -77,13 +78,13 @@ def _judge_own(services: Services, worker: Worker, owed: Row, residues: float) -
     """`residues` are those of the target. Raises for a failure that is ours."""
 
     def control() -> None:
-        call_unless_refused(worker, "own_confidence", services.files.get(owed.reference), owed.scale)
+        call_unless_refused(worker, estimate_jobs.own_confidence, services.files.get(owed.reference), owed.scale)
 
     call = controlled(worker, control, ReplyReason.BREAKS_CHECKER)
     try:
-        keys, levels = call("own_confidence", services.files.get(owed.file), owed.scale)
+        keys, levels = call(estimate_jobs.own_confidence, services.files.get(owed.file), owed.scale)
     except InputError as error:
-        if error.reason in OURS:
+        if error.reason in OUR_FAULTS:
             raise
         reason = error.reason or EstimateReason.NO_ESTIMATES
         return {"reason": reason, "detail": storable(error.message), "score": PICK_ACCURACY.miss}

@@ -9,6 +9,7 @@ from cameo_ops.domain.ligands import ScoredLigand
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.steps.workers.faults import controlled
 from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.steps.workers.jobs import scoring_jobs
 
 if TYPE_CHECKING:
     from cameo_ops.scoring import Result
@@ -28,13 +29,12 @@ def score_fairly(worker: Worker, model: "Files", reference: "Files", compounds: 
     """
 
     def control() -> "Result":
-        return _with_lost_parts(
-            worker.call("score_model", worker.call("reference_as_model", reference), reference, compounds)
-        )
+        perfect = worker.call(scoring_jobs.reference_as_model, reference)
+        return _with_lost_parts(worker.call(scoring_jobs.score_model, perfect, reference, compounds))
 
     def attempt() -> "Result":
         call = controlled(worker, control, ScoreReason.BREAKS_SCORER)
-        return _with_lost_parts(call("score_model", model, reference, compounds))
+        return _with_lost_parts(call(scoring_jobs.score_model, model, reference, compounds))
 
     if _FAILED not in reasons_in(result := attempt()):
         return result

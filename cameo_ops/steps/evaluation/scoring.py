@@ -11,13 +11,13 @@ from sqlalchemy.dialects.postgresql import JSONPATH, insert
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import target_name
-from cameo_ops.domain.reasons import ScoreReason, WorkerReason
+from cameo_ops.domain.reasons import OUR_FAULTS, ScoreReason, WorkerReason
 from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_MEANS, LIGAND_SCORES, LOCAL_LDDT, SCORES
 from cameo_ops.reports.mails.faults import SCORING
 from cameo_ops.steps.evaluation.batches import Owed, cut_batches
 from cameo_ops.steps.evaluation.fair_scoring import reasons_in, score_fairly
 from cameo_ops.steps.services import Services, now
-from cameo_ops.steps.workers.faults import OURS, retry_at, tell_operator
+from cameo_ops.steps.workers.faults import retry_at, tell_operator
 from cameo_ops.steps.workers.isolation import Worker
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_TO_RETRY = {*OURS, ScoreReason.SCORE_FAILED}
+_TO_RETRY = {*OUR_FAULTS, ScoreReason.SCORE_FAILED}
 _FAILURES = {*_TO_RETRY, ScoreReason.BREAKS_SCORER}
 # Of an `evaluation`: whether it, or one of its scores, has failed, by anyone's fault.
 HAS_FAILED = sa.or_(
@@ -109,7 +109,7 @@ def score_batch(
         scorer_id = db.scalars(sa.select(scorer.c.id).where(scorer.c.versions == current_versions())).one()
     counts: Counter[str] = Counter()
     get_reference = lru_cache(1)(lambda hashes: tuple(map(services.files.get, hashes)))
-    with Worker("cameo_ops.steps.workers.scoring_jobs", services.settings.scoring.time_limit_seconds) as worker:
+    with Worker(services.settings.scoring.time_limit_seconds) as worker:
         for row in owed:
             try:
                 submitted = tuple(map(services.files.get, (row.file, *row.ligand_files)))

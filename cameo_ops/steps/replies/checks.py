@@ -9,15 +9,16 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import target_name
-from cameo_ops.domain.reasons import ReplyReason
-from cameo_ops.participants.replies.checking import Part, check_reply
+from cameo_ops.domain.reasons import OUR_FAULTS, ReplyReason
+from cameo_ops.participants.replies.checking import Part
 from cameo_ops.participants.replies.control import control_reply
 from cameo_ops.reports.mails.faults import CHECK
+from cameo_ops.steps.replies.checking import check_reply
 from cameo_ops.steps.replies.estimate_replies import check_estimates, store_estimates
 from cameo_ops.steps.replies.reply_parts import may_replace, refuse_failed_parts, store_parts
 from cameo_ops.steps.replies.verdicts import follow_verdict
 from cameo_ops.steps.services import Services
-from cameo_ops.steps.workers.faults import OURS, controlled, retry_at, tell_operator
+from cameo_ops.steps.workers.faults import controlled, retry_at, tell_operator
 from cameo_ops.steps.workers.isolation import Worker
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
@@ -80,7 +81,7 @@ def _judge(services: Services, checker: Worker, reply: Row) -> _Verdict:
 
     def control() -> None:
         for part in check_reply(control_reply(polymers), polymers, checker.call):
-            if part.reason in OURS:
+            if part.reason in OUR_FAULTS:
                 raise InputError(part.detail, part.reason)
 
     try:
@@ -96,8 +97,10 @@ def _judge(services: Services, checker: Worker, reply: Row) -> _Verdict:
 
 def _as_late(verdict: _Verdict) -> _Verdict:
     """A late reply could not have counted, so our failure on it excuses no miss."""
-    parts = [replace(part, reason=ReplyReason.LATE) if part.reason in {None, *OURS} else part for part in verdict.parts]
-    return replace(verdict, parts=parts, reason=ReplyReason.LATE if verdict.reason in OURS else verdict.reason)
+    parts = [
+        replace(part, reason=ReplyReason.LATE) if part.reason in {None, *OUR_FAULTS} else part for part in verdict.parts
+    ]
+    return replace(verdict, parts=parts, reason=ReplyReason.LATE if verdict.reason in OUR_FAULTS else verdict.reason)
 
 
 def _store(services: Services, reply: Row, verdict: _Verdict, again: bool) -> None:
@@ -115,11 +118,11 @@ def _store(services: Services, reply: Row, verdict: _Verdict, again: bool) -> No
             whole = {"reason": verdict.reason, "detail": storable(verdict.detail)}
             written = [verdict.reason]
         reasons = [whole["reason"], *db.scalars(sa.select(model.c.reason).where(model.c.message == reply.id))]
-        failures = 0 if OURS.isdisjoint(reasons) else before.failures + 1
+        failures = 0 if OUR_FAULTS.isdisjoint(reasons) else before.failures + 1
         retry = {"failures": failures, "retry_at": retry_at(services, failures) if failures else None}
         if written or failures or before.retry_at:
             db.execute(sa.update(message_check).where(this_check).values(next_attempt_at=None, **whole, **retry))
-        has_fault = any(reason and reason not in OURS for reason in written)
+        has_fault = any(reason and reason not in OUR_FAULTS for reason in written)
         follow_verdict(services, db, reply, counts=None in written, has_fault=has_fault)
         _tell_of_failures(services, reply, verdict)
     outcomes = ", ".join(reason or "accepted" for reason in written)
@@ -144,5 +147,5 @@ def _has_contents(db: sa.Connection, reply: Row) -> bool:
 def _tell_of_failures(services: Services, reply: Row, verdict: _Verdict) -> None:
     which = f"{target_name(reply.round, reply.target)}, server{reply.server}, reply {reply.id}"
     for reason, detail in [(verdict.reason, verdict.detail), *((part.reason, part.detail) for part in verdict.parts)]:
-        if reason and reason in {*OURS, ReplyReason.BREAKS_CHECKER}:
+        if reason and reason in {*OUR_FAULTS, ReplyReason.BREAKS_CHECKER}:
             tell_operator(services, reply.round, CHECK, reason, f"{which}: {detail}")

@@ -1,6 +1,5 @@
 """Checking the reply of a quality server. It gives an estimate, never a model."""
 
-from functools import partial
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
@@ -12,6 +11,7 @@ from cameo_ops.participants.replies.envelopes import as_mail
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.workers.faults import call_unless_refused, controlled
 from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.steps.workers.jobs import estimate_jobs
 from cameo_ops.store import queries
 from cameo_ops.store.estimates import judged_file
 from cameo_ops.store.queries import Row
@@ -19,8 +19,6 @@ from cameo_ops.store.tables import estimate
 
 if TYPE_CHECKING:
     from cameo_ops.participants.quality.estimates import Estimates
-
-_JOB = "cameo_ops.steps.workers.estimate_jobs.check_estimates"
 
 
 def check_estimates(services: Services, checker: Worker, reply: Row) -> "Estimates":
@@ -30,10 +28,11 @@ def check_estimates(services: Services, checker: Worker, reply: Row) -> "Estimat
     sequences = [polymer.sequence for polymer in queries.target_polymers(reply)]
     asked = sent, sequences, _scale(reply), request_title(reply.round, reply.target, reply.judged_model, reply.server)
 
-    control = partial(call_unless_refused, checker, _JOB, as_mail({name: sent}), *asked)
+    def control() -> None:
+        call_unless_refused(checker, estimate_jobs.check_estimates, as_mail({name: sent}), *asked)
+
     call = controlled(checker, control, ReplyReason.BREAKS_CHECKER)
-    found: Estimates = call(_JOB, services.files.get(reply.file), *asked)
-    return found
+    return call(estimate_jobs.check_estimates, services.files.get(reply.file), *asked)
 
 
 def store_estimates(db: sa.Connection, reply: Row, found: "Estimates") -> None:

@@ -120,7 +120,7 @@ def receive_files(
 
 
 def reply_checker(services: Services) -> Worker:
-    return Worker("cameo_ops.participants.replies.models", services.settings.scoring.time_limit_seconds)
+    return Worker(services.settings.scoring.time_limit_seconds)
 
 
 def claim(services: Services, key: sa.Column[Any], moment: sa.Column[Any] | None = None) -> Any:

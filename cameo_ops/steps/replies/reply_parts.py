@@ -6,9 +6,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from cameo_ops.domain.reasons import OUR_FAULTS
 from cameo_ops.participants.replies.checking import Part
 from cameo_ops.steps.services import Services
-from cameo_ops.steps.workers.faults import OURS
 from cameo_ops.store.database import storable
 from cameo_ops.store.pruning import lacks_a_copy, lacks_a_file
 from cameo_ops.store.queries import Row
@@ -20,7 +20,7 @@ HAS_PASSED = model.c.reason.is_(None) | model.c.anonymous_file.is_not(None)
 
 def may_replace(reason: str | None, earlier: str | None) -> bool:
     """Whether a new verdict takes the place of a refusal. A failure of ours does not undo a verdict that we reached."""
-    return reason != earlier and (reason not in OURS or earlier in OURS)
+    return reason != earlier and (reason not in OUR_FAULTS or earlier in OUR_FAULTS)
 
 
 def store_parts(services: Services, db: sa.Connection, reply: Row, parts: Sequence[Part]) -> list[str | None]:
@@ -52,7 +52,7 @@ def store_parts(services: Services, db: sa.Connection, reply: Row, parts: Sequen
 
 def refuse_failed_parts(db: sa.Connection, reply: Row, reason: str, detail: str) -> list[str | None]:
     """Give the verdict on a whole reply to those of its models that we had failed to check."""
-    failed = sa.update(model).where(model.c.message == reply.id, model.c.reason.in_(OURS - {reason}))
+    failed = sa.update(model).where(model.c.message == reply.id, model.c.reason.in_(OUR_FAULTS - {reason}))
     return list(db.scalars(failed.values(reason=reason, detail=storable(detail)).returning(model.c.reason)))
 
 

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
 from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.reasons import OUR_FAULTS
 from cameo_ops.domain.reasons.replies import ReplyReason, RoutingReason
 from cameo_ops.domain.rounds import RequestState
 from cameo_ops.participants.replies import envelopes
@@ -23,8 +24,9 @@ from cameo_ops.steps.replies import intake, probes
 from cameo_ops.steps.replies.intake import FloodError
 from cameo_ops.steps.replies.precedence import Route
 from cameo_ops.steps.services import Services, now
-from cameo_ops.steps.workers.faults import OURS, tell_operator
+from cameo_ops.steps.workers.faults import tell_operator
 from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.steps.workers.jobs import reply_jobs
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.files import DamagedFileError
@@ -147,7 +149,7 @@ def route_all(services: Services) -> None:
 
 def route_again(services: Services) -> None:
     """Search once more the waiting mails in which we found no title, or failed to look for one."""
-    is_doubtful = unrouted.c.is_waiting, unrouted.c.reason.in_([*OURS, RoutingReason.NO_TITLE])
+    is_doubtful = unrouted.c.is_waiting, unrouted.c.reason.in_([*OUR_FAULTS, RoutingReason.NO_TITLE])
     with services.engine.begin() as db:
         db.execute(sa.update(unrouted).where(*is_doubtful).values(next_attempt_at=now()))
     route_all(services)
@@ -157,9 +159,9 @@ def _route(services: Services, checker: Worker, mail_id: int) -> None:
     kept = get_unrouted(services, mail_id)
     try:
         mail = services.files.get(kept.file)
-        titles, detail = checker.call("titles_in", mail), ""
+        titles, detail = checker.call(reply_jobs.titles_in, mail), ""
     except (InputError, DamagedFileError) as error:
-        if error.reason and error.reason in OURS:  # one more try, and then the operator can assign or recheck it
+        if error.reason and error.reason in OUR_FAULTS:  # one more try, and then the operator can assign or recheck it
             tell_operator(services, "", ROUTING, error.reason, f"mail {kept.id} from {kept.sender}: {error.message}")
             _leave(services, kept, error.reason, error.message, None if kept.reason else services.retry_at(1))
             return

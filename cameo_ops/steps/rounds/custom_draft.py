@@ -1,6 +1,7 @@
 """What a custom round would be: its structures read, its cut-off and its targets. It needs no database."""
 
 import hashlib
+import operator
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -23,6 +24,7 @@ from cameo_ops.inhouse.twins import find_twins, identity_of, twin_warning
 from cameo_ops.selection import POLICIES, Engines, categorize, select
 from cameo_ops.settings import Settings
 from cameo_ops.steps.services import now
+from cameo_ops.steps.workers.isolation import Caller
 from cameo_ops.structure.components import component
 from cameo_ops.templates.library import Template, TemplateLibrary
 from cameo_ops.wwpdb.archive import Archive, absolute_location
@@ -78,7 +80,7 @@ def draft_round(
     name: str,
     paths: Sequence[str | Path],
     options: Options,
-    read: Callable[[bytes, str, Sequence[Row]], Reading] = read_inhouse,
+    call: Caller = operator.call,
     progress: Callable[[list[Any]], Iterable[Any]] = iter,
 ) -> Draft:
     """A bad structure gets a reason. Other bad input raises InputError before any structure is read."""
@@ -98,7 +100,7 @@ def draft_round(
         try:
             data = shelf.content(source)
             sha256 = hashlib.sha256(data).hexdigest()
-            reading = read(data, source.name, own_rows)
+            reading = call(read_inhouse, data, source.name, own_rows)
         except InputError as error:
             entry = Entry(source.name, pdb_id, ())
             members.append(

@@ -13,14 +13,15 @@ from sqlalchemy.dialects.postgresql import insert
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import short_pdb_id
-from cameo_ops.domain.reasons import TargetReason, WorkerReason
+from cameo_ops.domain.reasons import OUR_FAULTS, TargetReason, WorkerReason
 from cameo_ops.domain.rounds import RoundKind
 from cameo_ops.domain.weeks import WEEK, week_start
 from cameo_ops.reports.mails.faults import REFERENCE
 from cameo_ops.settings import References, Week
 from cameo_ops.steps.services import Services, Wait, now
-from cameo_ops.steps.workers.faults import OURS, tell_operator
+from cameo_ops.steps.workers.faults import tell_operator
 from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.steps.workers.jobs import scoring_jobs
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.embargo import IS_DISCLOSED
@@ -86,14 +87,14 @@ def prepare_references(services: Services, round_name: str) -> None:
         wanted = [row for row in waiting if not row.file]
         services.archive.prefetch((row.pdb_id for row in wanted), or_obsolete=stored_round.kind == RoundKind.REPLAY)
     counts: Counter[str] = Counter()
-    with Worker("cameo_ops.steps.workers.scoring_jobs", services.settings.scoring.time_limit_seconds) as worker:
+    with Worker(services.settings.scoring.time_limit_seconds) as worker:
         for row in waiting:
             sha256, chains, reason, detail = None, None, None, ""
             try:
                 sha256, chains = _prepare(services, worker, row)
             except (InputError, DamagedFileError) as error:
                 reason, detail = error.reason, storable(error.message)
-                if reason and reason in OURS:
+                if reason and reason in OUR_FAULTS:
                     tell_operator(services, round_name, REFERENCE, reason, f"{short_pdb_id(row.entry)}: {detail}")
                 log.warning("%s has no reference: %s (%s)", short_pdb_id(row.entry), reason, detail)
             counts[str(reason or "prepared")] += 1
@@ -120,11 +121,13 @@ def _prepare(services: Services, worker: Worker, row: Row) -> tuple[str, int]:
     with services.engine.begin() as db:
         sha256 = services.files.put(db, data)
     if len(row.polymer_indices) < len(row.entry_polymers):  # one chain, to be scored against its own copies alone
-        data = worker.call("cut_reference", data, row.entry, queries.target_polymers(row)[0].sequence)
+        data = worker.call(scoring_jobs.cut_reference, data, row.entry, queries.target_polymers(row)[0].sequence)
         with services.engine.begin() as db:
             sha256 = services.files.put(db, data)
     ligands = row.ligand_files or []
-    deposit, chains = worker.call("inspect_reference", data, row.entry, list(map(services.files.get, ligands)))
+    deposit, chains = worker.call(
+        scoring_jobs.inspect_reference, data, row.entry, list(map(services.files.get, ligands))
+    )
     with services.engine.begin() as db:
         if row.file:  # a chain that is cut out keeps the date of its structure, which the file may not state
             known = sa.select(reference.c.release_date).filter_by(round=row.round, target=row.number, file=row.file)

@@ -10,10 +10,12 @@ from cameo_ops.domain.corrections import CorrectionKind
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import TargetReason
 from cameo_ops.domain.rounds import RoundKind
+from cameo_ops.fileio.reading import read_file
 from cameo_ops.steps.rounds.corrections import checked_reason, find_target, record
 from cameo_ops.steps.rounds.references import require_unseen, store_reference
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.steps.workers.jobs import reference_jobs
 from cameo_ops.steps.workers.reference_jobs import Announced, Candidate
 from cameo_ops.steps.workers.scoring_jobs import Files
 from cameo_ops.store import queries
@@ -25,7 +27,7 @@ from cameo_ops.structure.limits import MAX_FILE_BYTES
 
 
 def reference_worker(services: Services) -> Worker:
-    return Worker("cameo_ops.steps.workers.reference_jobs", services.settings.scoring.time_limit_seconds)
+    return Worker(services.settings.scoring.time_limit_seconds)
 
 
 def replace_reference(
@@ -33,13 +35,13 @@ def replace_reference(
 ) -> bool:
     """Make the operator's file the target's reference, and leave its models owed. Returns False if it is already."""
     checked_reason(reason)
-    given = tuple(map(_read, (path, *ligands)))
+    given = tuple(read_file(file, MAX_FILE_BYTES) for file in (path, *ligands))
     with services.engine.begin() as db:
         found = find_target(db, name)
         blind = _blind_call(db, found)
         former = stored_files(services, db, found, found.reference)
     with reference_worker(services) as worker:
-        candidate: Candidate = worker.call("fit_reference", given, str(path), announced(found), former)
+        candidate = worker.call(reference_jobs.fit_reference, given, str(path), announced(found), former)
     if blind and (not found.reference or candidate.deposit.entry.pdb_id not in (None, found.pdb_id)):
         require_unseen(candidate.deposit, blind.closed_at)
     with services.engine.begin() as db:
@@ -111,14 +113,3 @@ def _blind_call(db: sa.Connection, found: Row) -> Row | None:
     if found.reason == TargetReason.RELEASED_EARLY:
         raise InputError("the PDB released this target before the deadline, so no reference makes its models blind")
     return blind
-
-
-def _read(path: Path) -> bytes:
-    try:
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path} is not a file")
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is larger than {MAX_FILE_BYTES // 10**6} MB")
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None

@@ -15,7 +15,7 @@ from sqlalchemy.dialects.postgresql import insert
 from cameo_ops.domain.corrections import CorrectionKind
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.ids import short_pdb_id, target_name
-from cameo_ops.domain.reasons import ScoreReason, TargetReason
+from cameo_ops.domain.reasons import OUR_FAULTS, ScoreReason, TargetReason
 from cameo_ops.domain.weeks import WEEK
 from cameo_ops.reports.mails.troubles import revisions_letter
 from cameo_ops.steps.mailing.outbox import post, send_due_mails
@@ -23,8 +23,8 @@ from cameo_ops.steps.rounds.corrections import find_target, withdraw
 from cameo_ops.steps.rounds.references import require_quality
 from cameo_ops.steps.rounds.replacement import adopt, announced, reference_worker, stored_files
 from cameo_ops.steps.services import Services, now
-from cameo_ops.steps.workers.faults import OURS
 from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.steps.workers.jobs import reference_jobs
 from cameo_ops.steps.workers.reference_jobs import Candidate
 from cameo_ops.store import queries
 from cameo_ops.store.corrections import OF_TARGET
@@ -139,8 +139,8 @@ def _revised(services: Services, worker: Worker, row: Row, version: str) -> None
         stored = stored_files(services, db, row, _from_the_archive(db, row))
     verdict: Candidate | InputError | None = None
     try:
-        if not stored or worker.call("is_newer_structure", data, stored[0], name, announced(row)):
-            candidate = worker.call("fit_reference", (data,), name, announced(row), stored)
+        if not stored or worker.call(reference_jobs.is_newer_structure, data, stored[0], name, announced(row)):
+            candidate = worker.call(reference_jobs.fit_reference, (data,), name, announced(row), stored)
             require_quality(candidate.deposit, services.settings.references)
             verdict = candidate
     except InputError as error:
@@ -151,7 +151,7 @@ def _revised(services: Services, worker: Worker, row: Row, version: str) -> None
             is_awaited = stored and data == stored[0] and row.version and _is_recent(version)
             if not is_awaited:  # else the list may have come out before the file
                 _note(db, row, version)
-        elif isinstance(verdict, InputError) and verdict.reason in OURS:
+        elif isinstance(verdict, InputError) and verdict.reason in OUR_FAULTS:
             _note(db, row, row.version or "", f"The PDB has changed {name}, and reading it failed: {verdict}.")
         else:
             _note(db, row, version, _act(services, db, found, verdict))

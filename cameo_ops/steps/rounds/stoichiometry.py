@@ -1,12 +1,12 @@
 """How many copies of a target's polymers and ligands its reference holds."""
 
-import tempfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import gemmi
 
 from cameo_ops.domain.entries import Ligand, Polymer
+from cameo_ops.fileio.temporary import temporary_file
 from cameo_ops.structure.assemblies import assembly_plans
 from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
@@ -49,10 +49,8 @@ def reference_copies(
 
 def _assemblies(reference: bytes) -> tuple[list[Counter[str]], bool]:
     """The copies of each chain in each assembly that scoring knows, and whether chains go by mmCIF's labels."""
-    with tempfile.NamedTemporaryFile() as stream:
-        stream.write(reference)
-        stream.flush()
-        file = open_structure(stream.name)
+    with temporary_file(reference, "the reference") as path:
+        file = open_structure(path)
     plans = assembly_plans(file, clean_polymers(file.name, read_atoms(file))[0])[0]
     assemblies = [
         sum((Counter(dict.fromkeys(part.names, part.count)) for part in plan.copies), Counter()) for plan in plans

@@ -21,6 +21,7 @@ from cameo_ops.steps.rounds.recognition import recognise_round
 from cameo_ops.steps.runners.local_runs import give_up, is_open, read_requests
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.steps.workers.jobs import baseline_jobs
 from cameo_ops.store import queries
 from cameo_ops.store.tables import server
 from cameo_ops.wwpdb.archive import CorruptFileError
@@ -71,9 +72,10 @@ def run_baselines(services: Services, round_name: str, request_ids: Sequence[int
     with suppress(InputError):  # there are no templates, which shows below
         recognise_round(services, round_name)  # for a run that was started in Airflow
     source = template_source(services, round_name)
-    with Worker("cameo_ops.steps.workers.baseline_jobs", services.settings.scoring.time_limit_seconds) as worker:
+    with Worker(services.settings.scoring.time_limit_seconds) as worker:
         try:
-            log.info("The baselines see %d templates", worker.call("count_templates", source, has_limit=False))
+            count = worker.call(baseline_jobs.count_templates, source, has_limit=False)
+            log.info("The baselines see %d templates", count)
         except InputError as error:
             log.warning("The baselines cannot run: %s", error)
             give_up(services, request_ids, f"there are no templates: {error}")
@@ -84,7 +86,7 @@ def run_baselines(services: Services, round_name: str, request_ids: Sequence[int
             sequences = [polymer.sequence for polymer in queries.target_polymers(asked)]
             ligands = [Ligand(**ligand) for ligand in asked.ligands if "ligand" in BASELINES[asked.name].takes]
             try:
-                prediction = worker.call("predict", source, asked.name, sequences, ligands)
+                prediction = worker.call(baseline_jobs.predict, source, asked.name, sequences, ligands)
                 files, note = (prediction.files, prediction.note) if prediction else ({}, "no template was found")
             except CorruptFileError as error:  # a model from the next template would stay, and be the worse for it
                 give_up(services, [asked.id], f"a template's file is damaged: {error}")

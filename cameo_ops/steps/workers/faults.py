@@ -7,56 +7,53 @@ import logging
 import time
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from typing import Any
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import target_name
-from cameo_ops.domain.reasons import Reason, WorkerReason
+from cameo_ops.domain.reasons import OUR_FAULTS, Reason
 from cameo_ops.domain.weeks import WEEK, week_of
 from cameo_ops.reports.mails.faults import QUALITY, fault_letter
 from cameo_ops.steps.mailing.outbox import post
 from cameo_ops.steps.runners.local_runs import give_up
 from cameo_ops.steps.services import Services, now
-from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.steps.workers.isolation import Answer, Arguments, Caller, Worker
 from cameo_ops.store.files import DamagedFileError
 from cameo_ops.store.queries import Row
 
 log = logging.getLogger(__name__)
 
-OURS = frozenset(WorkerReason)
-
 _PATIENCE = 5  # a file may take this many times as long as the control, even if that is past the limit
 
 
-def controlled(worker: Worker, control: Callable[[], object], blame: Reason) -> Callable[..., Any]:
+def controlled(worker: Worker, control: Callable[[], object], blame: Reason) -> Caller:
     """`worker.call`, with a second try after a crash or a time-out, if the worker passes a control in between.
 
     `control` does the same work on a sound file. Only a failure before and after its success has the reason `blame`.
     """
 
-    def call(function: str, *arguments: Any) -> Any:
+    def call(function: Callable[[*Arguments], Answer], /, *arguments: *Arguments) -> Answer:
         try:
             return worker.call(function, *arguments)
         except InputError as error:
-            if error.reason not in OURS:
+            if error.reason not in OUR_FAULTS:
                 raise
             seconds = _time_control(control, error)
         try:
             return worker.call(function, *arguments, least_seconds=_PATIENCE * seconds)
         except InputError as error:
-            if error.reason not in OURS:
+            if error.reason not in OUR_FAULTS:
                 raise
             raise InputError(f"{error.reason}: {error.message}", blame) from None
 
     return call
 
 
-def call_unless_refused(worker: Worker, function: str, *arguments: Any) -> None:
+def call_unless_refused(worker: Worker, function: Callable[[*Arguments], object], *arguments: *Arguments) -> None:
     """Run a control that the job may well refuse, which shows it at work no less. Raises only for a failure."""
     try:
         worker.call(function, *arguments)
     except InputError as error:
-        if error.reason in OURS:
+        if error.reason in OUR_FAULTS:
             raise
 
 

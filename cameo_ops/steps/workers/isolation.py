@@ -1,27 +1,51 @@
 """A child process for work on other people's files, so that a crash or a hang costs one file."""
 
 import gc
-import importlib
 import math
 import os
 import signal
 import subprocess
 import sys
 import traceback
+from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
-from typing import Any, Self
+from typing import Any, NamedTuple, Protocol, Self, TypeVar, TypeVarTuple
 
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.reasons import WorkerReason
 
+Arguments = TypeVarTuple("Arguments")
+Answer = TypeVar("Answer")
+
+_ORPHAN_GRACE_SECONDS = 10  # past the time limit, a child whose parent is gone ends itself
+
+
+class Caller(Protocol):
+    """Something that calls a function on our behalf, as `Worker.call` does."""
+
+    def __call__(self, function: Callable[[*Arguments], Answer], /, *arguments: *Arguments) -> Answer: ...
+
+
+class _Child(NamedTuple):
+    process: subprocess.Popen[bytes]
+    connection: Connection
+
+
+class _ChildDiedError(Exception):
+    """The child ended during a call. The argument is its exit status."""
+
+
+class _LoadingError(_ChildDiedError):
+    """The child ended before the work began, so no file is to blame."""
+
 
 class Worker:
-    """Calls the functions of one module in a child, which starts on first use and again after it has died."""
+    """Calls functions in a child process, which starts on first use and again after it has died."""
 
-    def __init__(self, module: str, time_limit_seconds: float) -> None:
-        self._module = module
+    def __init__(self, time_limit_seconds: float) -> None:
         self._time_limit = time_limit_seconds
-        self._child: tuple[subprocess.Popen[bytes], Connection] | None = None
+        self._child: _Child | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -29,53 +53,48 @@ class Worker:
     def __exit__(self, *_: object) -> None:
         self._stop()
 
-    def call(self, function: str, *arguments: Any, has_limit: bool = True, least_seconds: float = 0) -> Any:
-        """Call a function of the module. `least_seconds` raises the time limit for this call.
+    def call(
+        self,
+        function: Callable[[*Arguments], Answer],
+        /,
+        *arguments: *Arguments,
+        has_limit: bool = True,
+        least_seconds: float = 0,
+    ) -> Answer:
+        """Return `function(*arguments)`, computed in the child. All three must be fit to pickle.
 
-        Raises InputError for a refusal, and with a WorkerReason for a crash or a time-out, whose cause may be the file
-        or we: see `faults.controlled`. Other errors are the machine's.
+        The time limit starts once the child has imported the function's module. `least_seconds` raises it.
+
+        Raises the function's own InputError, or one with a WorkerReason for a crash or a time-out, whose cause may be
+        the file or we: see `faults.controlled`. Other errors are the machine's.
         """
-        limit = max(self._time_limit, least_seconds) if has_limit else None
+        time_limit = max(self._time_limit, least_seconds) if has_limit else None
+        with suppress(_ChildDiedError):  # perhaps killed from outside; only a second death is a crash
+            return self._call_once(function, arguments, time_limit)
         try:
-            return self._call(function, arguments, limit)
-        except _ChildDiedError:
-            pass  # perhaps killed from outside; only a second death is a crash
-        try:
-            return self._call(function, arguments, limit)
+            return self._call_once(function, arguments, time_limit)
+        except _LoadingError:
+            raise RuntimeError(f"the worker for {function} did not start") from None
         except _ChildDiedError as error:
             raise InputError(f"the process ended with status {error}", WorkerReason.CRASHED) from None
 
-    def _call(self, function: str, arguments: tuple[Any, ...], time_limit: float | None) -> Any:
-        process, connection = self._child or self._start()
+    def _call_once(self, function: Callable[..., Any], arguments: tuple[Any, ...], time_limit: float | None) -> Any:
+        process, connection = self._child = self._child or _start_child()
+        is_loaded = False
         try:
             connection.send((function, arguments, time_limit))
+            is_loaded = connection.recv()
             is_punctual = connection.poll(time_limit)
             answer = connection.recv() if is_punctual else None
         except (EOFError, ConnectionError):
             self._stop()
-            raise _ChildDiedError(process.returncode) from None
+            raise (_ChildDiedError if is_loaded else _LoadingError)(process.returncode) from None
         if not is_punctual:
             self._stop()
             raise InputError(f"limit {time_limit:g} s", WorkerReason.TIME_LIMIT)
         if isinstance(answer, Exception):
             raise answer
         return answer
-
-    def _start(self) -> tuple[subprocess.Popen[bytes], Connection]:
-        # Not multiprocessing: forking copies the caller's threads' locks, and spawning imports Airflow again.
-        ours, theirs = Pipe()
-        with theirs:
-            command = [sys.executable, "-P", "-m", __name__, self._module, str(theirs.fileno())]
-            process = subprocess.Popen(
-                command, pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL, start_new_session=True
-            )
-        self._child = process, ours
-        try:
-            ours.recv()  # imports are done, so a broken installation is not blamed on a file
-        except (EOFError, ConnectionError):
-            self._stop()
-            raise RuntimeError(f"the worker for {self._module} did not start") from None
-        return self._child
 
     def _stop(self) -> None:
         if self._child:
@@ -86,35 +105,51 @@ class Worker:
             connection.close()
 
 
-class _ChildDiedError(Exception):
-    pass
+def _start_child() -> _Child:
+    # Not multiprocessing: forking copies the caller's threads' locks, and spawning imports Airflow again.
+    ours, theirs = Pipe()
+    with theirs:
+        command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno())]
+        process = subprocess.Popen(
+            command, pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL, start_new_session=True
+        )
+    return _Child(process, ours)
 
 
-def _serve(module_name: str, connection: Connection) -> None:
+def _serve(connection: Connection) -> None:
+    """Answer calls until the parent hangs up. This and what follows run in the child."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the other cores have workers of their own
+    with suppress(EOFError, ConnectionError):
+        while True:
+            function, arguments, time_limit = _receive_call(connection)
+            connection.send(True)
+            signal.alarm(math.ceil(time_limit) + _ORPHAN_GRACE_SECONDS if time_limit else 0)
+            answer = _answer_or_error(function, arguments)
+            signal.alarm(0)
+            connection.send(answer)
+
+
+def _receive_call(connection: Connection) -> Any:
+    """Unpickle the next call, which imports the modules that it names."""
+    modules_before = len(sys.modules)
     gc.disable()  # imports make many objects and no garbage
-    module = importlib.import_module(module_name)
-    gc.freeze()
+    call = connection.recv()
+    if len(sys.modules) > modules_before:
+        gc.freeze()
     gc.enable()
-    connection.send(None)
-    while True:
-        try:
-            function, arguments, time_limit = connection.recv()
-        except (EOFError, ConnectionError):
-            return
-        signal.alarm(math.ceil(time_limit) + 10 if time_limit else 0)  # ends a hang even if the parent is gone
-        try:
-            owner, _, name = function.rpartition(".")  # a dotted name is that of another module's function
-            answer = getattr(importlib.import_module(owner) if owner else module, name)(*arguments)
-        except Exception as error:
-            answer = error
-            # A parser may raise OSError too, but only a system call gives it a number.
-            if not (isinstance(error, CameoError) or (isinstance(error, OSError) and error.errno)):
-                traceback.print_exc()
-                answer = InputError(f"{type(error).__name__}: {error}", WorkerReason.CRASHED)
-        signal.alarm(0)
-        connection.send(answer)
+    return call
+
+
+def _answer_or_error(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    try:
+        return function(*arguments)
+    except Exception as error:
+        # A parser may raise OSError too, but only a system call gives it a number.
+        if isinstance(error, CameoError) or (isinstance(error, OSError) and error.errno):
+            return error
+        traceback.print_exc()
+        return InputError(f"{type(error).__name__}: {error}", WorkerReason.CRASHED)
 
 
 if __name__ == "__main__":
-    _serve(sys.argv[1], Connection(int(sys.argv[2])))
+    _serve(Connection(int(sys.argv[1])))

@@ -1,12 +1,12 @@
 """What the child process does with references and models. No database here."""
 
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import WorkerReason
+from cameo_ops.fileio.temporary import temporary_files
 from cameo_ops.scoring import Reference, Result, prepare_reference, score
 from cameo_ops.scoring.overlay import shape_of
 from cameo_ops.scoring.polymers.cad import import_without_adapters
@@ -58,13 +58,6 @@ def prepared_reference(reference: Files) -> Reference:
     return _prepared[reference]
 
 
-@contextmanager
-def as_paths(files: Files, name: str) -> Iterator[list[Path]]:
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, f"{name}_ligand_{n}.sdf" if n else name) for n in range(len(files))]
-        for path, data in zip(paths, files, strict=True):
-            path.write_bytes(data)
-        try:
-            yield paths
-        except InputError as error:
-            raise InputError(error.message.replace(f"{folder}/", ""), error.reason) from None
+def as_paths(files: Files, name: str) -> AbstractContextManager[list[Path]]:
+    """The structure and its ligands as temporary files, which results and errors will call by `name`."""
+    return temporary_files({f"{name}_ligand_{n}.sdf" if n else name: data for n, data in enumerate(files)})

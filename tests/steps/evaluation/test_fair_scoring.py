@@ -1,5 +1,7 @@
 """Whose fault it is when scoring fails, and what that costs."""
 
+import gzip
+
 import pytest
 import sqlalchemy as sa
 
@@ -74,14 +76,14 @@ def test_a_file_gets_more_time_where_the_control_itself_is_slow(monkeypatch):
             return "scored"
 
     call = faults.controlled(Slow(), lambda: None, "breaks_scorer")
-    found = call("score_model")
+    found = call(print)
     monkeypatch.undo()
     assert (found, limits) == ("scored", [0, 500])
 
 
 def test_an_error_of_a_parser_is_a_crash_and_not_the_machines():
-    with Worker("gzip", 60) as worker, pytest.raises(InputError, match="BadGzipFile") as caught:
-        worker.call("decompress", b"no gzip")
+    with Worker(60) as worker, pytest.raises(InputError, match="BadGzipFile") as caught:
+        worker.call(gzip.decompress, b"no gzip")
     assert caught.value.reason == "crashed"
 
 

@@ -1,6 +1,7 @@
 """Replies on which the check fails, and replies that are judged again."""
 
 import json
+import operator
 from datetime import timedelta
 
 import pytest
@@ -8,12 +9,11 @@ import sqlalchemy as sa
 from alembic import command
 
 from cameo_ops.domain.entries import Polymer, PolymerType
-from cameo_ops.participants.replies import models
-from cameo_ops.participants.replies.checking import check_reply
 from cameo_ops.participants.replies.control import control_reply
 from cameo_ops.steps.calls import closing, seals
 from cameo_ops.steps.mailing import outbox
 from cameo_ops.steps.replies import intake, rechecks
+from cameo_ops.steps.replies.checking import check_reply
 from cameo_ops.steps.services import now
 from cameo_ops.store import tables
 from cameo_ops.store.database import alembic_config, connect, migrate
@@ -60,7 +60,7 @@ def test_the_control_reply_passes_for_every_kind_of_polymer():
         Polymer("ACGTTGCAAC", PolymerType.DNA),
         Polymer("GGCUNAGCCA", PolymerType.RNA),
     ]
-    (part,) = check_reply(control_reply(polymers), polymers, lambda name, *given: getattr(models, name)(*given))
+    (part,) = check_reply(control_reply(polymers), polymers, operator.call)
     assert (part.reason, part.warnings) == (None, ())
     assert [len(sequence) for _, sequence in part.chains] == [720, 3, 10, 10]
 

@@ -21,6 +21,7 @@ from cameo_ops.steps.rounds.custom import create_custom_round
 from cameo_ops.steps.rounds.replacement import replace_reference
 from cameo_ops.steps.rounds.revisions import follow_revisions
 from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.steps.workers.jobs import scoring_jobs
 from cameo_ops.store import tables
 from tests.support.corrections import (
     FIRST,
@@ -260,7 +261,7 @@ def test_a_score_that_was_under_way_is_not_stored(services, tmp_path, monkeypatc
     call = Worker.call
 
     def replace_meanwhile(worker, function, *arguments, **options):
-        if function == "score_model":
+        if function == scoring_jobs.score_model:
             replace_reference(services, TARGET, written(tmp_path / "corrected.pdb", chain_a(CYTOCHROME, 3)))
         return call(worker, function, *arguments, **options)
 

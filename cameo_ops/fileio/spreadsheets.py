@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cameo_ops.domain.errors import InputError
+from cameo_ops.fileio.reading import read_text
 
 _SEPARATORS = "\t,; "
 _MOST_TITLE_LINES = 50
-_MOST_BYTES = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -25,17 +25,6 @@ class TableRow:
 class Table:
     rows: tuple[TableRow, ...]
     ignored: tuple[str, ...]  # the headings of other columns
-
-
-def read_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > _MOST_BYTES:
-            raise InputError(f"{path}: the file holds more than {_MOST_BYTES // 10**6} MB")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from error
 
 
 def read_table(
