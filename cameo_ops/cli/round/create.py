@@ -62,8 +62,8 @@ def create(
     settings = load_settings()
     options = Options(_cutoff(cutoff), archive, table, policy.strip().lower(), offline)
     with_bar = partial(progress_bar, title="Reading structures")
-    with Worker("cameo_ops.inhouse.reading", settings.scoring.time_limit_seconds) as worker:
-        draft = draft_round(settings, name, paths, options, partial(worker.call, "read_inhouse"), with_bar)
+    with Worker(settings.scoring.time_limit_seconds) as worker:
+        draft = draft_round(settings, name, paths, options, worker.call, with_bar)
 
     outcome = "Nothing is stored."
     if not dry_run:
