@@ -7,15 +7,14 @@ from pathlib import Path
 
 import gemmi
 
-import cameo_ops
 from cameo_ops.baselines.builder import Model, build_chain
 from cameo_ops.baselines.choice import candidates
 from cameo_ops.baselines.sources import Source
+from cameo_ops.bundled import TARGETS, TEMPLATES
 from cameo_ops.templates.library import Template, TemplateView
 from cameo_ops.wwpdb.entries import read_entry, read_structure
 from cameo_ops.wwpdb.library import open_library
 
-BUNDLED = Path(cameo_ops.__file__).parent / "local/data"
 # An entry and one of its polymers, from 0. Each has a first hit of 25 to 80% identity among older entries, and none
 # is behind the residue shapes or the confidence weights.
 HELD_OUT = "1a02:4 1igy:1 1n8z:0 2osl:1 3ogo:1 6w41:0 7cth:3 7jz1:1 7zzx:0 8coh:0 8s6z:2 8u4l:0 9d3d:2 9r41:3 9rbl:0"
@@ -38,8 +37,8 @@ class Case:
 
 
 def bundled(work: Path) -> Iterator[Case]:
-    templates = open_library(str(BUNDLED / "templates"), work).before(None)
-    return (_case(path, 0, templates, work) for path in sorted(BUNDLED.glob("targets/*")))
+    templates = open_library(str(TEMPLATES), work).before(None)
+    return (_case(path, 0, templates, work) for path in sorted(TARGETS.iterdir()))
 
 
 def held_out(work: Path) -> Iterator[Case]:

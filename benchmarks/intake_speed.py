@@ -22,8 +22,8 @@ from pathlib import Path
 import psutil
 import sqlalchemy as sa
 
+from cameo_ops import bundled
 from cameo_ops.domain.errors import InputError
-from cameo_ops.local.demo.run import DATA
 from cameo_ops.local.ports import answers, free_port
 from cameo_ops.local.postgres.database import local_services
 from cameo_ops.participants.profile import Profile, Registration
@@ -37,7 +37,7 @@ from cameo_ops.steps.rounds.custom import create_custom_round
 from cameo_ops.steps.services import Services
 from cameo_ops.store.tables import message, request
 
-TARGET = next(DATA.glob("targets/2f91.*"))
+TARGET = bundled.bundled_file("2f91")
 RECEIVER = """
 import sys
 from cameo_ops.courier.receiver import receiving

@@ -8,9 +8,9 @@ import gemmi
 import numpy as np
 from scoring_common import BUNDLE, ours
 
-import cameo_ops
+from cameo_ops import bundled
 
-CHAIN = Path(cameo_ops.__file__).parent / "local/data/targets/1lfm.pdb.gz"  # 800 heavy atoms
+CHAIN = bundled.bundled_file("1lfm")  # 800 heavy atoms
 SPACING = 28.0  # Å, at which the copies touch
 
 

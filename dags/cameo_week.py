@@ -35,9 +35,9 @@ Should its run fail all the same, `cameo_sweep` clears it; to be rid of it, mark
 - **prerelease.wait logs "no blind call".** No fresh files came a day before the deadline. The week is replayed.
 - **prerelease.select logs "unfinished".** The template library lacks entries. Check `[wwpdb]`; it tries again.
 - **prerelease.select failed.** A program under `[engines]` is missing. Mend it, then clear the task.
-- **call.dispatch logs server_unreachable.** That server is down. The courier retries.
+- **call.dispatch logs "server unreachable".** That server is down. The courier retries.
 - **call.programs failed.** Mend the cause. What has not run by the deadline counts as not sent.
-- **call.close logs no_reply for all.** Mail does not reach the courier. Check the relay to `[intake]`.
+- **call.close logs "no reply" for all.** Mail does not reach the courier. Check the relay to `[intake]`.
 - **call.close logs "is late".** It ran after the release, and the seal says so. The models still count.
 - **release.prepare_references logs not_released.** The PDB postponed the entry. `cameo_sweep` scores it later.
 - **scoring.score is skipped.** No model lacks scores, so all is well.

@@ -10,6 +10,7 @@ from pathlib import Path
 import gemmi
 import numpy as np
 
+from cameo_ops import bundled
 from cameo_ops.baselines.builder import build_chain
 from cameo_ops.baselines.choice import candidates
 from cameo_ops.baselines.confidence import features
@@ -19,14 +20,12 @@ from cameo_ops.scoring import score
 from cameo_ops.wwpdb.entries import read_entry
 from cameo_ops.wwpdb.library import open_library
 
-DATA = Path(__file__).resolve().parents[1] / "cameo_ops/local/data"
-
 
 def main() -> None:
     rows, values = [], []
     with tempfile.TemporaryDirectory() as folder:
-        templates, path = open_library(str(DATA / "templates"), Path(folder)).before(None), Path(folder, "model.pdb")
-        for target in sorted(DATA.glob("targets/*")):
+        templates, path = open_library(str(bundled.TEMPLATES), Path(folder)).before(None), Path(folder, "model.pdb")
+        for target in sorted(bundled.TARGETS.iterdir()):
             sequence = read_entry(target.read_bytes(), target.name).entry.polymers[0].sequence
             for candidate in candidates([sequence], templates):
                 model = build_chain(Source(templates.structure(candidate.template)), sequence, candidate.hits[sequence])

@@ -4,12 +4,12 @@ Run it with the system's Python, which has `python3-ost`: python3 scripts/record
 """
 
 import gzip
-from pathlib import Path
 
 from ost import geom, io
 from ost.mol.alg import CreateDistanceList, LocalDistDiffTest, lDDTSettings
 
-DATA = Path(__file__).parents[1] / "cameo_ops/local/data"
+from cameo_ops import bundled
+
 # Model, its chain, reference, its chain, and the ligand.
 CASES = [
     ("templates/1ceq", "A", "targets/1cet", "A", "CLQ"),
@@ -20,7 +20,7 @@ CASES = [
 
 
 def load(name, chain):
-    text = gzip.decompress((DATA / f"{name}.pdb.gz").read_bytes()).decode()
+    text = gzip.decompress((bundled.FOLDER / f"{name}.pdb.gz").read_bytes()).decode()
     return io.PDBStrToEntity(text, process=True).Select(f"cname={chain} and ele!=H and aname!=OXT")
 
 

@@ -6,8 +6,8 @@ import time
 from contextlib import ExitStack
 from email.message import EmailMessage
 from email.utils import format_datetime, make_msgid
-from pathlib import Path
 
+from cameo_ops import bundled
 from cameo_ops.courier.receiver import receiving
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.local import ports
@@ -25,7 +25,8 @@ _LOOK_SECONDS = 2.0
 def send_probe(services: Services, seconds: float) -> str:
     """How the mail arrived, in words. Raises CameoError if it did not, or not whole."""
     settings, token = services.settings, probes.new_probe(services)
-    address, model = reply_address(settings.intake.reply_address, token), _model()
+    address = reply_address(settings.intake.reply_address, token)
+    model = gzip.decompress(bundled.bundled_file("1lfm").read_bytes())  # the smallest
     start = time.monotonic()
     with ExitStack() as stack:
         if ports.is_free(settings.intake.host, settings.intake.port):  # else the courier listens
@@ -47,11 +48,6 @@ def send_probe(services: Services, seconds: float) -> str:
     if [(part.data, part.reason) for part in parts] != [(model, None)]:
         raise CameoError(f"A mail to {address} arrived, but its attachment was removed or changed on the way")
     return f"A model mailed to {address} came by {arrival.channel.upper()} within {took:.0f} s and was accepted"
-
-
-def _model() -> bytes:
-    files = (Path(__file__).parent / "data" / "targets").glob("*.gz")
-    return gzip.decompress(min(files, key=lambda path: path.stat().st_size).read_bytes())
 
 
 def _mail(sender: str, address: str, token: str, model: bytes) -> EmailMessage:

@@ -44,7 +44,8 @@ class FileStore:
         try:
             self._filesystem, self._root = fsspec.url_to_fs(url, **options)
         except (ImportError, ValueError) as error:
-            raise CameoError(f"the file store at {url} cannot be opened: {error}. S3 needs cameo-ops[s3]") from error
+            remedy = "S3 needs s3fs, which `make install` in the checkout brings"
+            raise CameoError(f"the file store at {url} cannot be opened: {error}. {remedy}") from error
 
     @property
     def folder(self) -> Path | None:

@@ -6,7 +6,7 @@ import httpx
 import pytest
 import sqlalchemy as sa
 
-from cameo_ops.local.demo.run import DATA
+from cameo_ops import bundled
 from cameo_ops.steps.calls import opening
 from cameo_ops.steps.runners import local_runs
 from cameo_ops.steps.runners.baselines import register_baselines, run_baselines
@@ -20,7 +20,7 @@ from tests.support.wwpdb import demo_file
 pytestmark = [pytest.mark.drill, pytest.mark.timeout(2400)]
 
 TARGETS = [demo_file(name) for name in ("1lfm", "2f91", "2pwz", "4zhl", "1cet", "1npm")]
-CREATE = ("round", "create", "spread", *map(str, TARGETS), "--archive", str(DATA / "templates"), "--cutoff", "none")
+CREATE = ("round", "create", "spread", *map(str, TARGETS), "--archive", str(bundled.TEMPLATES), "--cutoff", "none")
 PARTS = ("api-server", "scheduler", "dag-processor", "triggerer", "worker", "scorer.1", "scorer.2", "courier", "site")
 
 

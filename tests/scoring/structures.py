@@ -1,20 +1,18 @@
 """Models and references for tests, made from the bundled PDB entries with gemmi alone."""
 
-from pathlib import Path
-
 import gemmi
 import numpy as np
 from biotite.structure import info
 from scipy.spatial.transform import Rotation
 
-import cameo_ops
+from cameo_ops import bundled
 
-DATA = Path(cameo_ops.__file__).parent / "local/data"
+DATA = bundled.FOLDER
 
 
 def entry(name, chains=None, residues=None):
     """The amino acids of a bundled entry: all, or these chains, or a slice of each."""
-    source = gemmi.read_structure(str(next(DATA.glob(f"*/{name}.*"))))
+    source = gemmi.read_structure(str(bundled.bundled_file(name)))
     source.remove_alternative_conformations()
     source.remove_hydrogens()
     kept = {}

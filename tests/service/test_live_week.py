@@ -165,7 +165,7 @@ def test_a_live_week(test_data, home, tmp_path, new_database, mailbox, browser):
         status = cameo("status").stdout
         # Five servers get four targets. One baseline gets those without a heteromer, and the other all five.
         assert "6 entries, 5 targets, 28 requests, 16 first models, 12 scored" in status
-        assert "1 × malformed_row" in status
+        assert "1 × malformed row" in status
         for server in urls:
             assert "was blind" in part(mailbox.find(f"{server}@example.test", "Summary"))
         assert "1AKI" in part(mailbox.find("backbone-only@example.test", "alert"))

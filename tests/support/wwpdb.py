@@ -15,11 +15,11 @@ from pathlib import Path
 
 import gemmi
 
-import cameo_ops
+from cameo_ops import bundled
 from cameo_ops.steps.services import now
 from cameo_ops.wwpdb.entries import read_entry, read_structure
 
-DEMO = Path(cameo_ops.__file__).parent / "local/data"
+DEMO = bundled.FOLDER
 CANONICAL = "new_release_structure_sequence_canonical.tsv"
 BRACKETED = "new_release_structure_sequence.tsv"
 LIGANDS = "new_release_structure_nonpolymer.tsv"
@@ -41,7 +41,7 @@ def new_entry_file(pdb_id):
 
 
 def demo_file(name):
-    return next(DEMO.glob(f"*/{name}.*"))
+    return bundled.bundled_file(name)
 
 
 def as_archive_entry(path, pdb_id, released_on=None):

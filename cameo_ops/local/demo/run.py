@@ -3,10 +3,10 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
 from pydantic import SecretStr
 
+from cameo_ops import bundled
 from cameo_ops.baselines import DEMO_PREDICTORS
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.local.airflow.following import Report
@@ -25,7 +25,6 @@ from cameo_ops.steps.services import Services
 from cameo_ops.store.queries import current_servers
 from cameo_ops.wwpdb.library import open_library
 
-DATA = Path(__file__).parents[1] / "data"
 PATIENCE_SECONDS = 1800
 IN_DEVELOPMENT = "backbone-only"  # so the others' mails call it serverN, and its models are not harvested
 
@@ -59,9 +58,9 @@ def play(service: Service, report: Report) -> None:
 
     with ExitStack() as stack:
         names = list(_start_predictors(service.services, stack))
-        create_custom_round(service.services, ROUND, sorted((DATA / "targets").glob("*.gz")))
+        create_custom_round(service.services, ROUND, sorted(bundled.TARGETS.glob("*.gz")))
         publish_round(service.services, ROUND)
-        set_template_source(service.services, ROUND, str(DATA / "templates"), is_offline=False)
+        set_template_source(service.services, ROUND, str(bundled.TEMPLATES), is_offline=False)
         report(f"Running the round with the baselines and {', '.join(names)}. Watch it at {service.airflow.url}")
         conf = {"round": ROUND, "servers": names, "mail_owners": True}
         outcome = run_round(Scheduler(service.airflow, True, check), conf, report)
@@ -70,7 +69,7 @@ def play(service: Service, report: Report) -> None:
 
 
 def _start_predictors(services: Services, stack: ExitStack) -> Iterator[str]:
-    templates = open_library(str(DATA / "templates"), services.settings.home / "cache").before(None)
+    templates = open_library(str(bundled.TEMPLATES), services.settings.home / "cache").before(None)
     with services.engine.connect() as db:
         registered = {(server.name, server.owner): server.id for server in db.execute(current_servers())}
     for name, predictor in DEMO_PREDICTORS.items():

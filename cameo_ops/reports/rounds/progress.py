@@ -7,6 +7,7 @@ from datetime import date
 import sqlalchemy as sa
 
 from cameo_ops.domain.ids import target_name
+from cameo_ops.domain.reasons import in_words
 from cameo_ops.reports.rounds.results import round_results
 from cameo_ops.store.corrections import WITHDRAWAL_REASON
 from cameo_ops.store.queries import get_round
@@ -31,8 +32,8 @@ class Funnel:
         return [
             f"{self.entries} entries, {self.targets} targets, {self.asked} requests, "
             f"{self.predicted} first models, {self.scored} scored",
-            *(f"not selected: {count} × {reason}" for reason, count in sorted(self.not_selected.items())),
-            *(f"{server}: {count} × {reason}" for (server, reason), count in sorted(self.missing.items())),
+            *(f"not selected: {count} × {in_words(reason)}" for reason, count in sorted(self.not_selected.items())),
+            *(f"{server}: {count} × {in_words(reason)}" for (server, reason), count in sorted(self.missing.items())),
             *(f"withdrawn: {name}: {reason}" for name, reason in self.withdrawn.items()),
             *(f"warning: {warning}" for warning in self.warnings),
         ]

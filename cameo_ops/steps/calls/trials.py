@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from importlib.resources import files
-from pathlib import Path
 
 import sqlalchemy as sa
 
+from cameo_ops import bundled
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import short_pdb_id, target_name
+from cameo_ops.domain.reasons import in_words
 from cameo_ops.domain.rounds import TRIAL_ROUND, RequestState
 from cameo_ops.participants.profile import Profile
 from cameo_ops.steps.calls import closing, opening
@@ -24,7 +24,7 @@ from cameo_ops.store import queries
 from cameo_ops.store.queries import Row
 from cameo_ops.store.tables import call, message, message_check, request
 
-_BUNDLED = ("1lfm.pdb.gz", "2f91.pdb.gz", "4zhl.cif.gz")
+_BUNDLED = ("1lfm", "2f91", "4zhl")
 
 
 def bundled_round(services: Services) -> str:
@@ -34,8 +34,7 @@ def bundled_round(services: Services) -> str:
 
     with services.engine.connect() as db:
         if not queries.find_round(db, TRIAL_ROUND):
-            folder = Path(str(files("cameo_ops"))) / "local" / "data" / "targets"
-            create_custom_round(services, TRIAL_ROUND, [folder / name for name in _BUNDLED])
+            create_custom_round(services, TRIAL_ROUND, [bundled.bundled_file(pdb_id) for pdb_id in _BUNDLED])
     return TRIAL_ROUND
 
 
@@ -82,7 +81,9 @@ def choose_target(services: Services, server: Row, round_name: str, wanted: str 
     profile = Profile(**server.profile)
     refusals = {row.number: profile.refusal(queries.target_polymers(row), row.categories) for row in targets}
     if not (taken := [row for row in targets if not refusals[row.number]]):
-        causes = "; ".join(sorted({f"{refusal[0]}: {refusal[1]}" for refusal in refusals.values() if refusal})[:3])
+        causes = "; ".join(
+            sorted({f"{in_words(refusal[0])}: {refusal[1]}" for refusal in refusals.values() if refusal})[:3]
+        )
         raise InputError(f"{server.name} takes no such target of {round_name} ({causes}). --round names another round")
     return min(taken, key=lambda row: sum(len(polymer.sequence) for polymer in queries.target_polymers(row)))
 

@@ -15,7 +15,7 @@ class Dropped:
 
     def __str__(self) -> str:
         size = f", {self.size_bytes / 1e6:,.1f} MB" if self.size_bytes else ""
-        return f"{self.kind}: {self.count:,}{size}"
+        return f"{self.kind.replace('_', ' ')}: {self.count:,}{size}"
 
 
 def written_before(paths: Iterable[Path], moment: datetime) -> Iterator[Path]:
