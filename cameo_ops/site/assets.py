@@ -29,7 +29,7 @@ def version_of(name: str) -> str:
 
 
 def _content(name: str) -> str:
-    return style_sheet() if name == "style.css" else (files(__package__) / "data" / name).read_text("utf-8")
+    return style_sheet() if name == "style.css" else (files(__package__) / "static" / name).read_text("utf-8")
 
 
 @router.get("/static/{name}")

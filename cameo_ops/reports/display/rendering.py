@@ -13,23 +13,23 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 
 
 def render(template: str, package: str = __package__, /, **context: Any) -> str:
-    """The templates in the `data` folder of `package` can build on those here."""
+    """Render a template from the folder `templates` of `package`. Those there can build on those here."""
     return _NOT_IN_XML.sub("\N{REPLACEMENT CHARACTER}", _environment(package).get_template(template).render(context))
 
 
 @cache
 def style_sheet() -> str:
-    return (files(__package__) / "data" / "style.css").read_text("utf-8")
+    return (files(__package__) / "static" / "style.css").read_text("utf-8")
 
 
 @cache
 def _environment(package: str) -> jinja2.Environment:
-    made = jinja2.Environment(
-        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(name, "data") for name in (package, __package__)]),
+    templates = jinja2.Environment(
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(name, "templates") for name in (package, __package__)]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    made.filters.update(filters.FILTERS)
-    return made
+    templates.filters.update(filters.FILTERS)
+    return templates
