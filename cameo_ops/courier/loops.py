@@ -13,7 +13,7 @@ from cameo_ops.steps.replies import intake, mailbox, routing
 from cameo_ops.steps.replies.mail_outages import note_receiving
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.upkeep import heartbeats, monitor
-from cameo_ops.store.tables.upkeep import Pulse
+from cameo_ops.store.tables.upkeep import Heartbeat
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ def working(services: Services) -> Iterator[None]:
             for thread in senders.values():
                 thread.join()
             with suppress(sa.exc.DBAPIError):
-                heartbeats.end(services, Pulse.COURIER)
+                heartbeats.end(services, Heartbeat.COURIER)
 
 
 def _poll(services: Services, stop: Event) -> None:
@@ -70,9 +70,9 @@ def _poll(services: Services, stop: Event) -> None:
         mailbox.fetch_mail(services, stop)
     except OSError as error:
         log.warning("The mailbox at %s could not be read: %s", services.settings.imap.host, error)
-        heartbeats.beat(services, Pulse.MAILBOX, str(error) or repr(error))
+        heartbeats.beat(services, Heartbeat.MAILBOX, str(error) or repr(error))
     else:
-        heartbeats.beat(services, Pulse.MAILBOX)
+        heartbeats.beat(services, Heartbeat.MAILBOX)
 
 
 def _repeat(chore: Callable[[], object], pause: float, stop: Event) -> None:

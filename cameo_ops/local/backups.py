@@ -25,7 +25,7 @@ from cameo_ops.store.database import connect, migrate, public_url, require_known
 from cameo_ops.store.files import FileStore, for_each_file
 from cameo_ops.store.pruning import PRUNING_LOCK, is_pruned
 from cameo_ops.store.tables import file, pulse
-from cameo_ops.store.tables.upkeep import Pulse
+from cameo_ops.store.tables.upkeep import Heartbeat
 
 FORMAT = 1
 _MANIFEST, _HASHES, _OURS, _AIRFLOW = "backup.json", "files.txt", "cameo.dump", "airflow.dump"
@@ -103,7 +103,7 @@ def restore(home: Path, place: Path, report: Report) -> Copied:
         dumps.load(services.settings, services.engine, backup / _OURS)
         migrate(services.engine)
         with services.engine.begin() as db:
-            db.execute(sa.delete(pulse).filter_by(name=Pulse.COURIER))  # that of the old home
+            db.execute(sa.delete(pulse).filter_by(name=Heartbeat.COURIER))  # that of the old home
     new = len(done.new) + len(done.in_destination)
     return Copied(backup, len(hashes), new, done.in_destination, done.in_source, done.damaged, done.unrepaired)
 

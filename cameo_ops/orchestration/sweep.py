@@ -14,7 +14,7 @@ from cameo_ops.steps.evaluation import scoring
 from cameo_ops.steps.rounds import annotations, references
 from cameo_ops.steps.upkeep.heartbeats import beat
 from cameo_ops.steps.upkeep.housekeeping import prune, tidy
-from cameo_ops.store.tables.upkeep import Pulse
+from cameo_ops.store.tables.upkeep import Heartbeat
 from cameo_ops.wwpdb.download import DownloadError
 
 
@@ -98,6 +98,6 @@ class TidyOperator(BaseOperator):
     def execute(self, context: Context) -> None:
         logs = Path(conf.get("logging", "base_log_folder")).expanduser()
         with task_services() as services:
-            beat(services, Pulse.SWEEP)
+            beat(services, Heartbeat.SWEEP)
             for dropped in (prune if services.settings.prune.daily else tidy)(services, logs):
                 self.log.info("Dropped %s", dropped)

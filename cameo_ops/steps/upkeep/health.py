@@ -13,7 +13,7 @@ from cameo_ops.steps.upkeep.disks import Disk
 from cameo_ops.steps.upkeep.overdue import overdue_stages
 from cameo_ops.store.queries import Row
 from cameo_ops.store.tables import message_check, outbox, pulse
-from cameo_ops.store.tables.upkeep import Pulse
+from cameo_ops.store.tables.upkeep import Heartbeat
 
 _SILENCE = timedelta(minutes=5)  # the courier beats every minute
 _TIMEOUT_SECONDS = 60
@@ -22,11 +22,13 @@ _TIMEOUT_SECONDS = 60
 def troubles(services: Services, disks: list[Disk]) -> list[Trouble]:
     settings = services.settings
     with services.engine.connect() as db:
-        pulses = {row.name: row for row in db.execute(sa.select(pulse))}
-        found = list(_of_mail(services, db, pulses.get(Pulse.MAILBOX)))
+        heartbeats = {row.name: row for row in db.execute(sa.select(pulse))}
+        found = list(_of_mail(services, db, heartbeats.get(Heartbeat.MAILBOX)))
         found += barred_programs(db)
-    if live := pulses.get(Pulse.LIVE):
-        found += overdue_stages(services, live.beat_at, pulses[Pulse.SWEEP].beat_at if Pulse.SWEEP in pulses else None)
+    if live := heartbeats.get(Heartbeat.LIVE):
+        found += overdue_stages(
+            services, live.beat_at, heartbeats[Heartbeat.SWEEP].beat_at if Heartbeat.SWEEP in heartbeats else None
+        )
     found += filter(None, (disk.trouble(settings.monitor.low_disk_gigabytes) for disk in disks))
     silent = silent_airflow_parts(settings.airflow.url) if settings.airflow.url else []
     if settings.monitor.site_url and _get(f"{settings.monitor.site_url.rstrip('/')}/scores") is None:
@@ -38,7 +40,7 @@ def troubles(services: Services, disks: list[Disk]) -> list[Trouble]:
 
 def has_courier(services: Services) -> bool:
     with services.engine.connect() as db:
-        is_fresh = pulse.c.name == Pulse.COURIER, pulse.c.beat_at > now() - _SILENCE
+        is_fresh = pulse.c.name == Heartbeat.COURIER, pulse.c.beat_at > now() - _SILENCE
         return bool(db.scalar(sa.select(sa.exists().where(*is_fresh))))
 
 

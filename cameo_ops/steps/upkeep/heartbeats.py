@@ -5,10 +5,10 @@ from sqlalchemy.dialects.postgresql import insert
 
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store.database import storable
-from cameo_ops.store.tables.upkeep import Pulse, pulse
+from cameo_ops.store.tables.upkeep import Heartbeat, pulse
 
 
-def beat(services: Services, name: Pulse, error: str = "") -> None:
+def beat(services: Services, name: Heartbeat, error: str = "") -> None:
     """With an error, the time of the last good beat stays."""
     news = {"error": storable(error)} if error else {"error": "", "beat_at": now()}
     new = insert(pulse).values({"name": name, "beat_at": now()} | news)
@@ -16,11 +16,11 @@ def beat(services: Services, name: Pulse, error: str = "") -> None:
         db.execute(new.on_conflict_do_update(index_elements=[pulse.c.name], set_=news))
 
 
-def beat_once(services: Services, name: Pulse) -> None:
+def beat_once(services: Services, name: Heartbeat) -> None:
     with services.engine.begin() as db:
         db.execute(insert(pulse).values(name=name, beat_at=now(), error="").on_conflict_do_nothing())
 
 
-def end(services: Services, name: Pulse) -> None:
+def end(services: Services, name: Heartbeat) -> None:
     with services.engine.begin() as db:
         db.execute(sa.delete(pulse).filter_by(name=name))

@@ -16,7 +16,7 @@ from cameo_ops.steps.upkeep import heartbeats
 from cameo_ops.steps.upkeep.disks import read_disks, sample_disks
 from cameo_ops.steps.upkeep.health import troubles
 from cameo_ops.store.tables import trouble
-from cameo_ops.store.tables.upkeep import Pulse
+from cameo_ops.store.tables.upkeep import Heartbeat
 
 log = logging.getLogger(__name__)
 
@@ -25,9 +25,9 @@ _OVER = timedelta(days=1)  # so one that comes and goes is mailed once
 
 
 def watch(services: Services) -> None:
-    heartbeats.beat(services, Pulse.COURIER)
+    heartbeats.beat(services, Heartbeat.COURIER)
     if services.settings.live_since:
-        heartbeats.beat_once(services, Pulse.LIVE)
+        heartbeats.beat_once(services, Heartbeat.LIVE)
     disks = read_disks(services)
     sample_disks(services, disks)
     found = troubles(services, disks)

@@ -7,7 +7,9 @@ import sqlalchemy as sa
 from cameo_ops.store.tables.columns import Moment, in_store, key, metadata, required
 
 
-class Pulse(StrEnum):
+class Heartbeat(StrEnum):
+    """The signs of life that the table `pulse` keeps."""
+
     COURIER = "courier"  # gone once it has stopped in good order
     RECEIVER = "receiver"  # when mail could last be delivered to us
     MAILBOX = "mailbox"
@@ -27,7 +29,7 @@ pruned = sa.Table(
 pulse = sa.Table(
     "pulse",
     metadata,
-    key("name", sa.Text, "A Pulse."),
+    key("name", sa.Text, "A Heartbeat."),
     required("beat_at", Moment, "When it last went well, or was first tried."),
     required("error", sa.Text, "Of the latest try."),
 )

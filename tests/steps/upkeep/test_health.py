@@ -19,7 +19,7 @@ from cameo_ops.steps.upkeep import heartbeats, monitor
 from cameo_ops.steps.upkeep.disks import read_disks
 from cameo_ops.steps.upkeep.health import has_courier, troubles
 from cameo_ops.store import tables
-from cameo_ops.store.tables.upkeep import Pulse
+from cameo_ops.store.tables.upkeep import Heartbeat
 from tests.support.peers import WebServer, dead_url, eventually, part
 from tests.support.rounds import (
     CYTOCHROME,
@@ -41,7 +41,7 @@ Usage = namedtuple("Usage", "used free")
 
 
 def found(services):
-    heartbeats.beat(services, Pulse.COURIER)
+    heartbeats.beat(services, Heartbeat.COURIER)
     return [one.name for one in troubles(services, [])]
 
 
@@ -54,9 +54,9 @@ def age(services, column, **span):
 def live(clock, services):
     """Live for a month and swept today. This week's call is not due yet."""
     services.settings.live_since = this_week() - 4 * WEEK
-    heartbeats.beat_once(services, Pulse.LIVE)
+    heartbeats.beat_once(services, Heartbeat.LIVE)
     age(services, tables.pulse.c.beat_at, days=30)
-    heartbeats.beat(services, Pulse.SWEEP)
+    heartbeats.beat(services, Heartbeat.SWEEP)
     return changed(services, week={"opens_hours": 500, "closes_hours": 600})
 
 
@@ -67,7 +67,7 @@ def test_a_week_without_a_call_is_overdue_only_while_one_can_still_open(live):
     assert found(with_opening(5)) == []
     assert found(with_opening(7)) == [f"opening of {this_week()}"]
     assert found(with_opening(7, closes_hours=hours_into(this_week()) + 23)) == [], "the missed week has its own mail"
-    heartbeats.beat(live, Pulse.LIVE)
+    heartbeats.beat(live, Heartbeat.LIVE)
     assert found(with_opening(7)) == [], "it has only just gone live"
 
 
@@ -124,7 +124,7 @@ def test_the_courier_beats_and_notes_a_failing_mailbox(services):
     assert found(services) == []
     age(services, tables.pulse.c.beat_at, minutes=61)
     assert found(services) == ["mailbox"]
-    heartbeats.beat(services, Pulse.MAILBOX)
+    heartbeats.beat(services, Heartbeat.MAILBOX)
     assert found(services) == []
 
 
@@ -171,7 +171,7 @@ def test_status_of_a_service_that_runs_elsewhere(services, home):
 
     configure(home, airflow={"url": dead_url()}, monitor={"site_url": dead_url(), "low_disk_gigabytes": 0})
     assert status() == (False, [])
-    heartbeats.beat(services, Pulse.COURIER)
+    heartbeats.beat(services, Heartbeat.COURIER)
     assert status() == (True, ["api-server", "site"])
     url = f"postgresql://cameo:hunter2@127.0.0.1:{free_port()}/cameo"
     configure(home, database={"url": url, "airflow_url": url})
