@@ -8,11 +8,12 @@ from typing import Annotated, Any
 import typer
 
 from cameo_ops.cli.common.options import JsonOption
-from cameo_ops.cli.common.output import naming_os_errors, print_json
+from cameo_ops.cli.common.output import print_json
 from cameo_ops.domain.entries import Polymer
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.prerelease import BRACKETED_RESIDUE
-from cameo_ops.domain.reasons import ReplyReason, explain, spell_out
+from cameo_ops.domain.reasons import explain, spell_out
+from cameo_ops.fileio.reading import read_file
 from cameo_ops.participants.replies.checking import Part
 from cameo_ops.participants.replies.envelopes import as_mail, header_of
 from cameo_ops.settings import Scoring
@@ -60,10 +61,7 @@ def _polymers(text: str) -> list[Polymer]:
 def _mail(files: Sequence[Path]) -> bytes:
     contents = {}
     for path in files:
-        with naming_os_errors(path), path.open("rb") as stream:
-            data = stream.read(MAX_FILE_BYTES + 1)
-        if len(data) > MAX_FILE_BYTES:
-            raise InputError(f"{path}: it is over {MAX_FILE_BYTES // 10**6} MB", ReplyReason.TOO_LARGE)
+        data = read_file(path, MAX_FILE_BYTES, may_be_pipe=True)
         text = data.removeprefix(b"\xef\xbb\xbf").lstrip()
         if any(name in header_of(text) for name in ("From", "To", "Subject", "Content-Type", "Received")):
             if len(files) > 1:
