@@ -16,7 +16,7 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.fileio.reading import read_file
 from cameo_ops.participants.profile import Profile, Registration
 
-Values = dict[str, Any]
+Values = dict[str, Any]  # by the keys below, as typed and not yet checked
 
 KEYS = ("name", "owner", "task", "public", *(key for key in Profile.model_fields if key != "transport"))
 _SINGULARS = {"extra_parameters": "extra_parameter", "senders": "sender"}  # as options, which are repeated
@@ -25,7 +25,7 @@ _MAX_FILE_BYTES = 1_000_000
 
 
 def read_values(path: Path) -> Values:
-    """Keys are spelled as the options are, with dashes or underscores."""
+    """Read a server's TOML file. Its keys are spelled as the options are, with dashes or underscores."""
     data = read_file(path, _MAX_FILE_BYTES, may_be_pipe=True)
     try:
         document = tomllib.loads(data.decode("utf-8-sig"))
@@ -45,7 +45,7 @@ def read_values(path: Path) -> Values:
 
 
 def stored_values(current: Any) -> Values:
-    """Of a row of `current_servers`, or of a Registration."""
+    """A stored server, or a Registration, as the values that would be typed to register it."""
     profile = Profile.model_validate(current.profile).model_dump(mode="json", exclude={"transport"})
     return {"name": current.name, "owner": current.owner, "task": current.task, "public": current.is_public} | profile
 
@@ -53,7 +53,11 @@ def stored_values(current: Any) -> Values:
 def registration_of(
     values: Mapping[str, Any], sources: Mapping[str, str] | None = None, stored: Mapping[str, Any] | None = None
 ) -> Registration:
-    """`values` replace what is `stored`, and an empty one stands for the default. `sources` names keys for errors."""
+    """Check what was typed, and make a registration of it. Raises InputError, which names the option at fault.
+
+    `values` replace what is `stored`, and an empty one stands for the default. `sources` says what an error is to call
+    a key that was not typed as an option.
+    """
 
     def source(key: str) -> str:
         if named := (sources or {}).get(key):
@@ -81,6 +85,7 @@ def registration_of(
 
 
 def _tidy(key: str, value: Any) -> Any:
+    """A typed value in the form that `Profile` takes. What is of a wrong type is left for that to refuse."""
     if key == "extra_parameters":
         return _pairs(value)
     if key in ("takes", "senders") and isinstance(value, str | list | tuple):
@@ -113,8 +118,11 @@ def _pairs(value: Any) -> Any:
 
 
 def _anchored(word: str, is_program: bool) -> str:
-    """A command runs in a folder of its own and with no shell, where `run.py` and `--db=~/db` would mean nothing."""
-    option = found[0] if (found := re.match(r"--?[\w-]+=", word)) else ""
+    """A word of a command, with its path made absolute.
+
+    A command runs in a folder of its own and with no shell, where `run.py` and `--db=~/db` would mean nothing.
+    """
+    option = match[0] if (match := re.match(r"--?[\w-]+=", word)) else ""
     path = word.removeprefix(option)
     if is_program:
         is_path = "/" in path

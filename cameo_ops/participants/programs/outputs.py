@@ -26,17 +26,18 @@ _NO_MODELS_BELOW = re.compile(r"\..*|__MACOSX|processed|msas?|templates?(_\d+)?"
 _ALPHAFOLD_SAMPLE = re.compile(r"seed-(\d+)_sample-(\d+)")
 _COLABFOLD_MODEL = re.compile(r"_(?P<unrelaxed>un)?relaxed_(rank_(?P<rank>\d+)_|(alphafold2|deepfold).*_seed_\d)")
 
-_Choice = Callable[[Sequence[Path]], list[Path]]
 _Table = dict[tuple[str, ...], str]  # AlphaFold's ranking scores, by seed and sample
 
 
 @dataclass(frozen=True)
-class Ranking:
-    program: str
+class RankedOutput:
+    """The best models that a program has written for one target."""
+
+    program: str  # whose ranking it is, or "files" if the order is that of the names
     models: tuple[Path, ...]  # best first, at most five
 
     def files(self) -> dict[str, bytes]:
-        """Named by rank, for intake. An SDF file with a model's name holds its ligands."""
+        """Read the models, and name them by rank. An SDF file with a model's name holds its ligands."""
         files = {}
         for rank, path in enumerate(self.models, 1):
             stem = _stem(path)
@@ -46,18 +47,28 @@ class Ranking:
         return files
 
 
+@dataclass(frozen=True)
+class _Program:
+    """A program whose output we know."""
+
+    name: str
+    pick: Callable[[Sequence[Path]], list[Path]]  # those of a target's files that are its models
+    order: Callable[[Sequence[Path]], list[Path]]  # its models, best first
+
+
 def model_files(folder: Path) -> Iterator[Path]:
+    """The structure files below a folder, without templates and hidden files."""
     return _files_below(folder, _MODEL_SUFFIX)
 
 
-def note_on_packed_files(folder: Path) -> str:
-    """As AlphaFold 3 and ColabFold write on request. Empty if there are none."""
+def note_on_packed_files(folder: Path) -> str | None:
+    """What to tell a user whose folder holds archives, as AlphaFold 3 and ColabFold write on request."""
     first = next(_files_below(folder, _PACKED), None)
-    return f"packed files such as {first.relative_to(folder)} are not read; unpack them" if first else ""
+    return f"packed files such as {first.relative_to(folder)} are not read; unpack them" if first else None
 
 
 def _files_below(folder: Path, suffix: re.Pattern[str]) -> Iterator[Path]:
-    """Links to folders are followed, each once."""
+    """The files with a suffix, by name. Links to folders are followed, each once."""
     seen = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
         real = os.path.realpath(parent)
@@ -78,16 +89,17 @@ def estimate_files(folder: Path) -> dict[str, bytes]:
     }
 
 
-def rank_models(paths: Sequence[Path]) -> Ranking:
-    """Of one target. Raises InputError where the order would be a guess."""
+def rank_models(paths: Sequence[Path]) -> RankedOutput:
+    """Order one target's models as their program did. Raises InputError where the order would be a guess."""
     paths = sorted(paths, key=_natural_order)
-    found = {name: own for name, (its_own, _) in _PROGRAMS.items() if (own := its_own(paths))}
-    if len(found) > 1:
-        raise InputError(f"holds the output of {' and '.join(found)}; submit each program under its own name")
-    if not found:
-        return Ranking("files", tuple(_by_name(paths)[:MAX_MODELS]))
-    ((program, own),) = found.items()
-    return Ranking(program, tuple(_PROGRAMS[program][1](own)[:MAX_MODELS]))
+    picked = {program: models for program in _PROGRAMS if (models := program.pick(paths))}
+    if len(picked) > 1:
+        names = " and ".join(program.name for program in picked)
+        raise InputError(f"holds the output of {names}; submit each program under its own name")
+    if not picked:
+        return RankedOutput("files", tuple(_by_name(paths)[:MAX_MODELS]))
+    ((program, models),) = picked.items()
+    return RankedOutput(program.name, tuple(program.order(models)[:MAX_MODELS]))
 
 
 def _by_name(paths: Sequence[Path]) -> list[Path]:
@@ -100,8 +112,8 @@ def _by_name(paths: Sequence[Path]) -> list[Path]:
     return list(distinct.values())
 
 
-def _by_score(read: Callable[[Path], float]) -> _Choice:
-    """The best of all seeds and runs comes first."""
+def _by_score(read: Callable[[Path], float], paths: Sequence[Path]) -> list[Path]:
+    """The models of all seeds and runs, with the highest ranking score first."""
 
     def score(path: Path) -> float:
         try:
@@ -112,11 +124,11 @@ def _by_score(read: Callable[[Path], float]) -> _Choice:
             raise InputError(f"the ranking score of {path} cannot be read ({error!r})") from None
         return -math.inf if math.isnan(value) else value
 
-    return lambda paths: sorted(paths, key=score, reverse=True) if len(paths) > 1 else list(paths)
+    return sorted(paths, key=score, reverse=True) if len(paths) > 1 else list(paths)
 
 
 def _alphafold_order(paths: Sequence[Path]) -> list[Path]:
-    return _by_score(partial(_alphafold_score, cache(_alphafold_table)))(paths)
+    return _by_score(partial(_alphafold_score, cache(_alphafold_table)), paths)
 
 
 def _alphafold_table(folder: Path) -> _Table:
@@ -125,7 +137,7 @@ def _alphafold_table(folder: Path) -> _Table:
 
 
 def _alphafold_score(table_in: Callable[[Path], _Table], path: Path) -> float:
-    """The table has every digit; a sample's own summary is rounded to two."""
+    """From the table, which has every digit, or else from the sample's summary, which has two."""
     table, sample = table_in(path.parent.parent), tuple(re.findall(r"\d+", path.parent.name))
     if sample in table:
         return float(table[sample])
@@ -133,12 +145,12 @@ def _alphafold_score(table_in: Callable[[Path], _Table], path: Path) -> float:
     return json.loads(summary.read_bytes())["ranking_score"]
 
 
-def _of_boltz(paths: Sequence[Path]) -> list[Path]:
-    """By any sample's confidence, or a model that has lost its own would drop out of the ranking unnoticed."""
+def _boltz_models(paths: Sequence[Path]) -> list[Path]:
+    """All models of a job that has any confidence file, so that one without its own does not drop out unnoticed."""
     jobs = {
-        (folder, found.name.removeprefix("confidence_").rpartition("_model_")[0])
+        (folder, confidence.name.removeprefix("confidence_").rpartition("_model_")[0])
         for folder in {path.parent for path in paths}
-        for found in folder.glob("confidence_?*_model_*.json")
+        for confidence in folder.glob("confidence_?*_model_*.json")
     }
     return [path for path in paths if (path.parent, _stem(path).rpartition("_model_")[0]) in jobs]
 
@@ -153,12 +165,12 @@ def _chai_score(path: Path) -> float:
 
 
 def _colabfold_order(paths: Sequence[Path]) -> list[Path]:
-    """Files get their rank when the job ends. The relaxed model of a rank stands for it."""
+    """By the ranks in the names, which files get when the job ends. A relaxed model replaces its unrelaxed one."""
     ranked: dict[int, Path] = {}
     for path in paths:
-        if (found := _COLABFOLD_MODEL.search(path.name)) and found["rank"]:
-            rank = int(found["rank"])
-            if rank not in ranked or not found["unrelaxed"]:
+        if (match := _COLABFOLD_MODEL.search(path.name)) and match["rank"]:
+            rank = int(match["rank"])
+            if rank not in ranked or not match["unrelaxed"]:
                 ranked[rank] = path
     if not ranked:
         raise InputError("ColabFold has not ranked its models yet")
@@ -167,17 +179,16 @@ def _colabfold_order(paths: Sequence[Path]) -> list[Path]:
     return [ranked[rank] for rank in sorted(ranked)]
 
 
-def _where(is_its: Callable[[Path], object]) -> _Choice:
-    return lambda paths: list(filter(is_its, paths))
+def _where(is_model: Callable[[Path], object]) -> Callable[[Sequence[Path]], list[Path]]:
+    return lambda paths: list(filter(is_model, paths))
 
 
-# Which files are a program's, and their order.
-_PROGRAMS: dict[str, tuple[_Choice, _Choice]] = {
-    "AlphaFold 3": (_where(lambda path: _ALPHAFOLD_SAMPLE.fullmatch(path.parent.name)), _alphafold_order),
-    "Boltz": (_of_boltz, _by_score(_boltz_score)),
-    "Chai": (_where(lambda path: path.name.startswith("pred.model_idx_")), _by_score(_chai_score)),
-    "ColabFold": (_where(lambda path: _COLABFOLD_MODEL.search(path.name)), _colabfold_order),
-}
+_PROGRAMS = (
+    _Program("AlphaFold 3", _where(lambda path: _ALPHAFOLD_SAMPLE.fullmatch(path.parent.name)), _alphafold_order),
+    _Program("Boltz", _boltz_models, partial(_by_score, _boltz_score)),
+    _Program("Chai", _where(lambda path: path.name.startswith("pred.model_idx_")), partial(_by_score, _chai_score)),
+    _Program("ColabFold", _where(lambda path: _COLABFOLD_MODEL.search(path.name)), _colabfold_order),
+)
 
 
 def _stem(path: Path) -> str:
@@ -185,5 +196,5 @@ def _stem(path: Path) -> str:
 
 
 def _natural_order(path: Path) -> list[int | str]:
-    """model_2 before model_10."""
+    """A sort key that puts model_2 before model_10."""
     return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"([0-9]+)", str(path).lower()))]
