@@ -10,7 +10,8 @@ from pydantic import SecretStr
 
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.fileio.writing import write_private
-from cameo_ops.settings import FILE_NAME, Section, Settings
+from cameo_ops.settings import FILE_NAME, Settings
+from cameo_ops.settings.base import Section
 
 
 def private_folder(path: Path) -> Path:

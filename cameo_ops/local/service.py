@@ -25,7 +25,8 @@ from cameo_ops.local.parts import BackOff, Part, marked
 from cameo_ops.local.postgres.database import local_services
 from cameo_ops.local.postgres.server import Cluster
 from cameo_ops.local.state import State, state_file
-from cameo_ops.settings import Intake, Section, Settings, Site, load_settings
+from cameo_ops.settings import Intake, Settings, Site, load_settings
+from cameo_ops.settings.base import Section
 from cameo_ops.steps.services import Services
 
 DAGS = {WEEK_DAG, ROUND_DAG, SWEEP_DAG}

@@ -9,7 +9,7 @@ import httpx
 
 from cameo_ops.fileio.writing import write_private
 from cameo_ops.settings import default_home
-from cameo_ops.settings.login import Login
+from cameo_ops.settings.mail import Login
 
 TIMEOUT_SECONDS = 30
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 from cameo_ops.domain.entries import Category, Polymer, PolymerType
 from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.participants.programs.commands import MODEL, check_command, placeholders_in
-from cameo_ops.settings import Address
+from cameo_ops.settings.base import Address
 
 Parameter = Annotated[str, Field(min_length=1, max_length=100, pattern=r"^[^\x00-\x1f]+$")]
 Text = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]

@@ -1,4 +1,8 @@
-"""Settings: `cameo.toml` in the home folder, overridden by variables such as `CAMEO_SMTP__HOST`."""
+"""Settings: `cameo.toml` in the home folder, overridden by variables such as `CAMEO_SMTP__HOST`.
+
+Each section of the file is a class in one of this package's modules. The docstrings of the sections and their fields
+are for the operator: `cameo init` writes them into the file.
+"""
 
 import os
 import tomllib
@@ -11,46 +15,18 @@ from pydantic import ValidationError, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from cameo_ops.domain.errors import InputError
-from cameo_ops.settings.base import Address, Section
-from cameo_ops.settings.dispatch import Dispatch
-from cameo_ops.settings.intake import Imap, Intake
+from cameo_ops.settings.calls import Dispatch, Intake, Quality
 from cameo_ops.settings.machine import Airflow, Database, Files, Site
-from cameo_ops.settings.mail import Alerts, Smtp
-from cameo_ops.settings.quality import Quality
+from cameo_ops.settings.mail import Alerts, Imap, Smtp
 from cameo_ops.settings.rounds import Engines, References, Scoring, Selection, Week, Wwpdb
 from cameo_ops.settings.upkeep import Monitor, Prune
-
-__all__ = [
-    "FILE_NAME",
-    "Address",
-    "Airflow",
-    "Alerts",
-    "Database",
-    "Dispatch",
-    "Engines",
-    "Files",
-    "Imap",
-    "Intake",
-    "Monitor",
-    "Prune",
-    "Quality",
-    "References",
-    "Scoring",
-    "Section",
-    "Selection",
-    "Settings",
-    "Site",
-    "Smtp",
-    "Week",
-    "Wwpdb",
-    "default_home",
-    "load_settings",
-]
 
 FILE_NAME = "cameo.toml"
 
 
 class Settings(BaseSettings):
+    """All settings of a home."""
+
     model_config = SettingsConfigDict(
         env_prefix="CAMEO_", env_nested_delimiter="__", extra="forbid", use_attribute_docstrings=True
     )
@@ -86,7 +62,7 @@ class Settings(BaseSettings):
         return self
 
     def changed(self, **sections: dict[str, Any]) -> Self:
-        """A copy with some values replaced, as in `changed(smtp={"port": 25})`."""
+        """Return a copy with some values replaced, as in `changed(smtp={"port": 25})`."""
         return self.model_copy(
             update={name: getattr(self, name).model_copy(update=values) for name, values in sections.items()}
         )
@@ -108,6 +84,7 @@ def default_home() -> Path:
 
 
 def load_settings(home: Path | None = None) -> Settings:
+    """Read a home's settings, by default those of CAMEO_HOME. Raises InputError for a bad value."""
     home = home or default_home()
     path = home / FILE_NAME
     try:
@@ -120,7 +97,7 @@ def load_settings(home: Path | None = None) -> Settings:
 
 
 def _describe(error: ValidationError) -> str:
-    """Pydantic's findings on one line, without the values, which may be secrets."""
+    """Return Pydantic's findings on one line, without the values, which may be secrets."""
     return "; ".join(
         f"{'.'.join(map(str, problem['loc']))}: "
         + ("no such setting" if problem["type"] == "extra_forbidden" else problem["msg"].removeprefix("Value error, "))

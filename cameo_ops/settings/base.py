@@ -12,7 +12,7 @@ Positive = Annotated[float, Field(gt=0)]
 
 
 def _mail_address(text: str) -> str:
-    """Plain ASCII and nothing around it, so that it is safe in a header and in an SMTP command."""
+    """Accept only a bare ASCII address, which is safe in a header and in an SMTP command."""
     if len(text) > 254 or not re.fullmatch(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+", text, re.ASCII):
         raise ValueError("must be a mail address such as name@example.org")
     return text
@@ -22,7 +22,7 @@ Address = Annotated[str, AfterValidator(_mail_address)]
 
 
 def require_web_address(url: str) -> str:
-    """Or nothing."""
+    """Accept an http or https address, or an empty text."""
     with suppress(ValueError):
         parts = urlsplit(url)
         if not url or (parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable()):
@@ -34,4 +34,6 @@ WebAddress = Annotated[str, AfterValidator(require_web_address)]
 
 
 class Section(BaseModel):
+    """A section of the settings file. It refuses keys that it does not know."""
+
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)

@@ -13,9 +13,9 @@ class Database(Section):
     """Leave both empty for a private PostgreSQL in the home folder, or name two databases of your own."""
 
     url: SecretStr = SecretStr("")
-    """The results, as postgresql://user:password@host/database."""
+    """The database of the results, as postgresql://user:password@host/database."""
     airflow_url: SecretStr = SecretStr("")
-    """Airflow's own tables."""
+    """The database of Airflow's own tables, in the same form."""
     conda_channel: str = "conda-forge"
     """Where the private PostgreSQL is fetched from, once, if the machine has none."""
 
@@ -32,15 +32,15 @@ class Files(Section):
     url: str = ""
     """A folder, or s3://bucket/prefix. Empty: `files` in the home folder."""
     endpoint_url: WebAddress = ""
-    """Of an S3 server other than Amazon's."""
+    """The address of an S3 server other than Amazon's."""
     access_key: str = ""
-    """For S3. Empty: as AWS's own tools find it."""
+    """The access key for S3. Empty: as AWS's own tools find it."""
     secret_key: SecretStr = SecretStr("")
-    """The secret of that key."""
+    """The secret of the access key."""
 
     @property
     def options(self) -> dict[str, Any]:
-        """For fsspec."""
+        """The options that fsspec needs to reach the store."""
         if not self.url.startswith("s3://"):
             return {}
         given = {
@@ -57,17 +57,17 @@ class Airflow(Section):
     url: WebAddress = ""
     """The API server of an Airflow that you run yourself. Empty: `cameo up` starts one."""
     user: str = "admin"
-    """Of that Airflow, with the right to start runs and to set pools."""
+    """A user of the Airflow at url, with the right to start runs and to set pools."""
     password: SecretStr = SecretStr("")
-    """That user's."""
+    """That user's password."""
     host: str = "127.0.0.1"
     """Where the UI listens, if `cameo up` starts it."""
     port: Port = 8080
-    """If it is taken, a free one is used and `cameo status` shows it."""
+    """The UI's port. If it is taken, a free one is used and `cameo status` shows it."""
     scoring_slots: int = Field(default=2, ge=1)
-    """Batches scored at once. About one for each core."""
+    """How many batches are scored at once. Set about one for each core."""
     program_slots: int = Field(default=2, ge=1)
-    """Baselines and local programs that run at once. Set 1 if the programs share a GPU."""
+    """How many baselines and local programs run at once. Set 1 if the programs share a GPU."""
 
     @model_validator(mode="after")
     def _has_url_for_login(self) -> Self:
@@ -80,15 +80,15 @@ class Site(Section):
     """The results site, which also takes registrations and uploads."""
 
     host: str = "127.0.0.1"
-    """Where it listens. Put a proxy with TLS in front of it."""
+    """Where the site listens. Put a proxy with TLS in front of it."""
     port: Port = 8000
-    """If it is taken and there is no public_url, a free one is used and `cameo status` shows it."""
+    """The site's port. If it is taken and there is no public_url, a free one is used and `cameo status` shows it."""
     public_url: str = ""
     """Its address as visitors see it, for every link. It may have a path. Empty: the host and port above."""
     title: str = "cameo-ops"
     """The name at the top of each page."""
     takes_registrations: bool = True
-    """Whether it shows the form. Every registration waits for your approval."""
+    """Whether the site shows the registration form. Every registration waits for your approval."""
     link_days: Positive = 7
     """How long a mailed link signs its owner in."""
     molstar: str = "https://cdn.jsdelivr.net/npm/molstar@5.6.1/build/viewer"
@@ -109,6 +109,7 @@ class Site(Section):
 
     @property
     def prefix(self) -> str:
+        """The path under which the site is served."""
         return urlsplit(self.url).path
 
     @property

@@ -14,9 +14,9 @@ class Week(Section):
     """The moments of a live week, in hours after Saturday 00:00 UTC."""
 
     opens_hours: float = Field(default=3, ge=0)
-    """The run starts to look for the pre-release."""
+    """When the run starts to look for the pre-release."""
     harvest_hours: Positive = 30
-    """First models are harvested for quality estimation."""
+    """When first models are harvested for quality estimation."""
     closes_hours: Positive = 93
     """The deadline for models. Leave time before release_hours to check the last ones and to publish the seal."""
     release_hours: Positive = 96
@@ -50,12 +50,12 @@ class Selection(Section):
     policy: Literal["complexes", "single-chain"] = "complexes"
     """complexes (Robin et al. 2021) or single-chain (Haas et al. 2018)."""
     max_targets: int = Field(default=0, ge=0)
-    """That policy's weekly cap. 0: none for complexes, and 20 for single-chain."""
+    """The most targets in a week, under that policy. 0: no cap for complexes, and 20 for single-chain."""
     drugbank_file: str = ""
     """A table with the columns DrugBank ID and HET ID, such as DrugBank's structure links. Empty: no drug flags."""
 
     def cap_of(self, policy: str) -> int:
-        """`max_targets` is meant for the policy that is set. Another keeps its own cap."""
+        """Return the weekly cap for a policy: `max_targets` for the one that is set, and 0, its own, for another."""
         return self.max_targets if policy == self.policy else 0
 
 
@@ -63,11 +63,11 @@ class Engines(Section):
     """The programs that decide the selection. The defaults need nothing outside Python."""
 
     clustering: Literal["built-in", "cd-hit"] = "built-in"
-    """built-in or cd-hit."""
+    """What clusters a week's sequences: built-in or cd-hit."""
     close_templates: Literal["built-in", "blast"] = "built-in"
-    """built-in or blast."""
+    """What finds close templates: built-in or blast."""
     remote_templates: Literal["pyhmmer", "hhblits"] = "pyhmmer"
-    """pyhmmer or hhblits."""
+    """What finds remote templates: pyhmmer or hhblits."""
     hhblits_sequences: str = ""
     """The database that HHblits builds profiles from, such as UniRef30, as given to its -d. Empty: none."""
     hhblits_structures: str = ""
@@ -87,9 +87,9 @@ class References(Section):
         *("X-RAY DIFFRACTION", "NEUTRON DIFFRACTION", "ELECTRON MICROSCOPY", "ELECTRON CRYSTALLOGRAPHY"),
         *("SOLUTION NMR", "SOLID-STATE NMR"),
     )
-    """As the PDB spells them; an entry needs one. Empty: any."""
+    """The experimental methods, as the PDB spells them, of which an entry needs one. Empty: any."""
     max_resolution_angstrom: Positive = 4.5
-    """An entry that states no resolution, such as one by NMR, passes."""
+    """The worst resolution of a reference. An entry that states none, such as one by NMR, passes."""
     give_up_weeks: Positive = 12
     """A target that is still unreleased this long after its Saturday ends as never released."""
 
@@ -98,7 +98,7 @@ class Scoring(Section):
     """Work on other people's files, done in a child process."""
 
     time_limit_seconds: Positive = 600
-    """For one model or reference."""
+    """The time for checking or scoring one model, or for preparing one reference."""
     batch_size: int = Field(default=1000, ge=1)
     """The most work in one Airflow task, in models of 2,500 atoms."""
     relevant_ligands: tuple[str, ...] = ()
@@ -123,4 +123,4 @@ class Wwpdb(Section):
     cath_url: str = "https://download.cathdb.info/cath/releases/daily-release/newest/cath-b-newest-all.gz"
     """CATH-B's list of domains: an address or a file. Empty: targets get no CATH domains."""
     timeout_seconds: Positive = 60
-    """For one download that stalls."""
+    """How long a download may stall."""

@@ -35,12 +35,12 @@ class Prune(Section):
     """What `cameo prune` drops. An age of 0 keeps it for ever. Scores, hashes and seals always stay."""
 
     raw_mail_weeks: _Age = 0
-    """Replies as they came, and our sent mails. The models in the replies stay."""
+    """The age of replies as they came, and of our sent mails. The models in the replies stay."""
     further_model_weeks: _Age = 0
-    """The files of models 2 to 5, this long after their call closed. They cannot be scored again."""
+    """The age of the files of models 2 to 5, from when their call closed. They cannot be scored again."""
     cache_weeks: _Age = 26
-    """Downloaded PDB entries, which are fetched again when needed."""
+    """The age of downloaded PDB entries, which are fetched again when needed."""
     airflow_days: _Age = 90
-    """Airflow's finished runs and their logs. The daily sweep drops these in any case."""
+    """The age of Airflow's finished runs and their logs. The daily sweep drops these in any case."""
     daily: bool = False
     """Whether the daily sweep prunes all of this."""

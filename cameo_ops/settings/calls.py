@@ -1,12 +1,24 @@
-"""How replies arrive."""
+"""How requests leave, how replies arrive, and what quality servers are asked."""
 
 import re
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, NonNegativeFloat, model_validator
 
 from cameo_ops.settings.base import Address, Port, Positive, Section
-from cameo_ops.settings.login import Login
+
+
+class Dispatch(Section):
+    """Requests to prediction servers."""
+
+    timeout_seconds: Positive = 30
+    """How long a server may take to accept a request."""
+    interval_seconds: NonNegativeFloat = 1
+    """The pause between two requests to one server, unless the server is registered with its own."""
+    retry_seconds: Positive = 60
+    """The wait after a failed request or mail. It doubles with each failure, up to 64 times this."""
+    non_blind_hours: Positive = 24
+    """A call that is not blind closes when all have answered, or after this long."""
 
 
 class Intake(Section):
@@ -25,9 +37,9 @@ class Intake(Section):
     max_megabytes: Positive = 100
     """A larger mail or upload is refused."""
     max_replies: int = Field(default=200, ge=1)
-    """To one request. Further ones are refused."""
+    """The most replies to one request. Further ones are refused."""
     max_unrouted: int = Field(default=1000, ge=1)
-    """Mails of the last seven days that may wait for the operator. Further ones are refused."""
+    """The most unrouted mails of the last seven days that may wait for the operator. Further ones are refused."""
 
     @model_validator(mode="after")
     def _has_token(self) -> Self:
@@ -45,18 +57,12 @@ class Intake(Section):
         return int(self.max_megabytes * 1_000_000)
 
 
-class Imap(Login):
-    """A mailbox that replies are fetched from. It is only read: nothing is moved, marked or deleted."""
+class Quality(Section):
+    """Quality estimation."""
 
-    host: str = ""
-    """Empty: none."""
-    port: Port = 993
-    """993 for tls, 143 for starttls."""
-    security: Literal["tls", "starttls", "none"] = "tls"
-    """tls, starttls or none."""
-    folders: tuple[str, ...] = ("INBOX",)
-    """These are read, and so is the junk folder, whatever the mailbox calls it."""
-    authserv_id: str = ""
-    """The first word of the Authentication-Results header that the mailbox puts on every mail. Empty: not read."""
-    poll_seconds: Positive = 60
-    """Between two looks."""
+    max_models: int = Field(default=200, ge=0)
+    """The most first models of a round that go to quality servers. 0 switches quality estimation off."""
+    conservation_engine: Literal["pyhmmer", "psiblast"] = "pyhmmer"
+    """What naive-conservation searches with: pyhmmer or psiblast."""
+    conservation_sequences: str = ""
+    """The FASTA file that it searches; for psiblast also a BLAST database. Empty: the template library."""
