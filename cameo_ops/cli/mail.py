@@ -16,8 +16,8 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.local.postgres.database import local_services
 from cameo_ops.mail.letter import Letter, MailKind
 from cameo_ops.mail.rendering import render
+from cameo_ops.reports.mails.closing import OF_A_ROUND, round_letters
 from cameo_ops.reports.mails.examples import example_letter
-from cameo_ops.reports.mails.previews import OF_A_ROUND, round_letters
 from cameo_ops.settings import Settings, load_settings
 from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.mailing.subscriptions import PATH, recipients, switch, switched_off

@@ -10,12 +10,14 @@ from cameo_ops.ranking.alerts import MARGINS, Drop, drop_from_record, is_far_bel
 from cameo_ops.reports.mails.findings import Details, findings
 from cameo_ops.reports.mails.spreadsheet import scores_file
 from cameo_ops.reports.mails.standings import Participant, Standings
-from cameo_ops.reports.mails.week import MEASURES
+from cameo_ops.reports.mails.week import COMPARED_SCORES
 from cameo_ops.reports.rounds.results import Prediction
 
 
 @dataclass(frozen=True)
 class Shortfall:
+    """One score of a prediction that is far below the other servers'."""
+
     score: str
     value: float | None  # None for a ligand that was left out
     others_median: float
@@ -23,31 +25,45 @@ class Shortfall:
 
 
 @dataclass(frozen=True)
+class LowPrediction:
+    prediction: Prediction
+    shortfalls: list[Shortfall]
+
+    @property
+    def worst_gap(self) -> float:
+        return min((shortfall.value or 0) - shortfall.others_median for shortfall in self.shortfalls)
+
+
+@dataclass(frozen=True)
 class Alert:
+    """What a server is told. It is false if there is nothing."""
+
     server: Participant
     drops: dict[str, Drop]  # by score
-    low: list[tuple[Prediction, list[Shortfall]]]  # the worst first
+    low: list[LowPrediction]  # the worst first
 
     def __bool__(self) -> bool:
         return bool(self.drops or self.low)
 
 
 def alert_for(standings: Standings, server: Participant, margin: float) -> Alert:
+    """Find a server's drops from its record and its low predictions. `margin` is the setting of that name."""
     drops = {}
     for score, factor in MARGINS.items():
-        earlier = [week.boards[score] for week in standings.record(score)]
-        if drop := drop_from_record(server.id, standings.week.boards[score], earlier, margin * factor):
+        earlier = [week.values[score] for week in standings.comparable_weeks(score)]
+        if drop := drop_from_record(server.id, standings.week.values[score], earlier, margin * factor):
             drops[score] = drop
     # A server that modelled interfaces or ligands last week and has none now is told once that they are gone.
     recent = (*standings.earlier[-1:], standings.week)
-    modelled = [score for score in MARGINS if any(server.id in week.boards[score] for week in recent)]
+    modelled = [score for score in MARGINS if any(server.id in week.values[score] for week in recent)]
     low = [
-        (one, found)
-        for one in standings.by_server[server.id]
-        if one.model == 1 and one.counts and (found := list(_shortfalls(standings, server, one, modelled, margin)))
+        LowPrediction(listed, shortfalls)
+        for listed in standings.by_server[server.id]
+        if listed.model == 1
+        and listed.counts
+        and (shortfalls := list(_shortfalls(standings, server, listed, modelled, margin)))
     ]
-    low.sort(key=lambda line: min((found.value or 0) - found.others_median for found in line[1]))
-    return Alert(server, drops, low)
+    return Alert(server, drops, sorted(low, key=lambda prediction: prediction.worst_gap))
 
 
 def _shortfalls(
@@ -64,13 +80,18 @@ def _shortfalls(
 def alert_letters(
     standings: Standings, details: Mapping[str, Mapping[int, Details]], margin: float
 ) -> Iterator[Letter]:
+    """Yield a mail for each owner who has a server with an alert. `details` are by target and server."""
     for owner, servers in standings.owners().items():
-        alerts = [alert for one in standings.predictors(servers) if (alert := alert_for(standings, one, margin))]
-        estimators = [one for one in standings.estimators(servers) if one.alerts]
+        alerts = [alert for server in standings.predictors(servers) if (alert := alert_for(standings, server, margin))]
+        estimators = [estimator for estimator in standings.estimators(servers) if estimator.alerts]
         seen = {
-            (one.server_id, one.target): findings(one, [found.score for found in low], details.get(one.target, {}))
+            (alert.server.id, low.prediction.target): findings(
+                low.prediction,
+                [shortfall.score for shortfall in low.shortfalls],
+                details.get(low.prediction.target, {}),
+            )
             for alert in alerts
-            for one, low in alert.low
+            for low in alert.low
         }
         if alerts or estimators:
             context = {
@@ -78,8 +99,8 @@ def alert_letters(
                 "alerts": alerts,
                 "estimators": estimators,
                 "seen": seen,
-                "measures": MEASURES,
+                "names": COMPARED_SCORES,
             }
-            key, title = standings.key(MailKind.ALERT, owner), f"Performance alert for round {standings.round}"
+            key, title = standings.mail_key(MailKind.ALERT, owner), f"Performance alert for round {standings.round}"
             table = scores_file(standings, [alert.server for alert in alerts])
             yield Letter(MailKind.ALERT, key, owner, title, context, table)

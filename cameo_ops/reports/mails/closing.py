@@ -1,25 +1,31 @@
-"""The mails that follow the scoring of a call."""
+"""The mails that follow the scoring of a call, and previews of a round's mails."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import sqlalchemy as sa
 
+from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.rounds import MAX_MODELS
 from cameo_ops.mail.letter import Letter, MailKind
 from cameo_ops.reports.mails.alert import alert_letters
-from cameo_ops.reports.mails.digest import digest_letter, read_circumstances
+from cameo_ops.reports.mails.digest import digest_letter, read_round_state
 from cameo_ops.reports.mails.findings import read_details
+from cameo_ops.reports.mails.refusal import read_refusal
+from cameo_ops.reports.mails.reminder import reminder_letters
 from cameo_ops.reports.mails.standings import read_standings
 from cameo_ops.reports.mails.summary import summary_letters
 from cameo_ops.reports.visibility import Visitor
 from cameo_ops.settings import Settings
-from cameo_ops.store.queries import Row
-from cameo_ops.store.tables import round_
+from cameo_ops.store.queries import calls_of, get_round, of_call
+from cameo_ops.store.rows import Call
+from cameo_ops.store.tables import message, request, round_
+
+OF_A_ROUND = (MailKind.SUMMARY, MailKind.ALERT, MailKind.REFUSAL, MailKind.REMINDER, MailKind.DIGEST)
 
 
-def closing_letters(db: sa.Connection, settings: Settings, call: Row, kind: MailKind) -> Iterable[Letter]:
-    """The summaries, the alerts or the digest."""
+def closing_letters(db: sa.Connection, settings: Settings, call: Call, kind: MailKind) -> Iterable[Letter]:
+    """Return a scored call's summaries, its alerts or its digest."""
     standings = read_standings(db, call, settings.scoring.relevance, 1 if kind == MailKind.DIGEST else MAX_MODELS)
     if kind == MailKind.SUMMARY:
         return (_with_link(db, settings, call, letter) for letter in summary_letters(standings))
@@ -27,10 +33,28 @@ def closing_letters(db: sa.Connection, settings: Settings, call: Row, kind: Mail
         return alert_letters(standings, read_details(db, call.round, call.number), settings.alerts.margin)
     if not standings.predictions:  # a call of quality servers alone
         return []
-    return [digest_letter(standings, read_circumstances(db, call), settings.smtp.operator, settings.alerts.margin)]
+    return [digest_letter(standings, read_round_state(db, call), settings.smtp.operator, settings.alerts.margin)]
 
 
-def _with_link(db: sa.Connection, settings: Settings, call: Row, letter: Letter) -> Letter:
+def round_letters(db: sa.Connection, settings: Settings, round_name: str, kind: MailKind) -> Iterator[Letter]:
+    """Yield a stored round's mails of one kind for a preview, whether or not they were or will be sent."""
+    if kind not in OF_A_ROUND:
+        raise InputError(f"a stored round gives no {kind} mail. Without --round, an example is shown")
+    get_round(db, round_name)
+    for call in calls_of(db, round_name):
+        if kind == MailKind.REMINDER:
+            yield from reminder_letters(db, call)
+        elif kind == MailKind.REFUSAL:
+            replies = sa.select(message.c.id).join(request, request.c.id == message.c.request).where(of_call(call))
+            for message_id in db.scalars(replies.order_by(message.c.id)).all():
+                if refusal := read_refusal(db, message_id, settings.intake.reply_address):
+                    yield refusal.letter()
+        else:
+            yield from closing_letters(db, settings, call, kind)
+
+
+def _with_link(db: sa.Connection, settings: Settings, call: Call, letter: Letter) -> Letter:
+    """Add a link to the round's page, if the recipient may see it."""
     visible = Visitor.at(db, letter.recipient, settings.smtp.operator).rounds().where(round_.c.name == call.round)
     link = {"round_url": f"{settings.site.url}/rounds/{call.round}"} if db.execute(visible).first() else {}
     return replace(letter, context={**letter.context, **link})

@@ -16,14 +16,15 @@ from cameo_ops.reports.mails.standings import Participant, Standings
 from cameo_ops.reports.mails.summary import paired_seconds, response_seconds
 from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.rankings.ranking import IN_PAIRS
-from cameo_ops.store.queries import Row, get_round
+from cameo_ops.store.queries import get_round
+from cameo_ops.store.rows import Call
 from cameo_ops.store.seals import late_seals
 from cameo_ops.store.tables import entry, outbox, target
 from cameo_ops.store.tables.replies import unrouted
 
 
 @dataclass(frozen=True)
-class Circumstances:
+class RoundState:
     """What the digest says beyond the servers' results."""
 
     entries: int
@@ -39,7 +40,9 @@ class Circumstances:
 
 
 @dataclass(frozen=True)
-class Line:
+class ServerLine:
+    """One server's row in the digest."""
+
     name: str
     counts: Counter[str]  # of first models, by outcome
     asked: int
@@ -50,19 +53,20 @@ class Line:
     alert: Alert | None
 
 
-def read_circumstances(db: sa.Connection, of: Row) -> Circumstances:
-    entries = db.scalars(sa.select(entry.c.reason).where(entry.c.round == of.round)).all()
-    targets = db.scalars(sa.select(target.c.reason).where(target.c.round == of.round)).all()
+def read_round_state(db: sa.Connection, call: Call) -> RoundState:
+    """Read what became of a round's entries and targets, and which mail is stuck."""
+    entries = db.scalars(sa.select(entry.c.reason).where(entry.c.round == call.round)).all()
+    targets = db.scalars(sa.select(target.c.reason).where(target.c.round == call.round)).all()
     failed = sa.select(outbox.c.recipient, outbox.c.error).where(outbox.c.sent_at.is_(None), outbox.c.error != "")
-    given_up = failed.where(outbox.c.next_attempt_at.is_(None), outbox.c.created_at >= of.opens_at)
-    return Circumstances(
+    given_up = failed.where(outbox.c.next_attempt_at.is_(None), outbox.c.created_at >= call.opens_at)
+    return RoundState(
         entries=len(entries),
         targets=len(targets),
-        seal=of.seal,
+        seal=call.seal,
         not_selected=Counter(filter(None, entries)),
         without_reference=Counter(filter(None, targets)),
-        warnings=get_round(db, of.round).warnings,
-        late_seals=late_seals(db, of.round),
+        warnings=get_round(db, call.round).warnings,
+        late_seals=late_seals(db, call.round),
         unrouted=db.scalars(sa.select(sa.func.count()).where(unrouted.c.is_waiting)).one(),
         waiting=Counter(row.error for row in db.execute(failed.where(outbox.c.next_attempt_at.is_not(None)))),
         undeliverable=sorted({row.recipient for row in db.execute(given_up)}),
@@ -73,28 +77,29 @@ def digest_key(round_name: str, call_number: int) -> str:
     return f"{MailKind.DIGEST}:{round_name}:{call_number}"
 
 
-def digest_letter(standings: Standings, circumstances: Circumstances, operator: str, margin: float) -> Letter:
+def digest_letter(standings: Standings, state: RoundState, operator: str, margin: float) -> Letter:
+    """Return the operator's digest of a call. `margin` is that of the alerts."""
     times = response_seconds(standings)
     place_of = dict(zip(standings.week.servers, places(standings.week.cells[RankingFilter.score.name]), strict=True))
     lines = [
         _line(standings, standings.participants[server_id], place_of.get(server_id), times.get(server_id), margin)
         for server_id in standings.by_server
     ]
-    first = [one for one in standings.predictions if one.model == 1]
+    first = [prediction for prediction in standings.predictions if prediction.model == 1]
     context = {
         "is_blind": standings.is_blind,
-        "state": circumstances,
+        "state": state,
         "lines": sorted(lines, key=lambda line: (line.place or inf, line.name.lower())),
         "rule": IN_PAIRS,
         "estimators": standings.estimation.estimators,
         "shared_models": standings.estimation.shared_models,
-        "scored": sum(not one.reason for one in first),
+        "scored": sum(not prediction.reason for prediction in first),
         "not_scored": Counter(
-            one.reason
-            for one in first
-            if one.has_model and one.reason and one.reason not in circumstances.without_reference
+            prediction.reason
+            for prediction in first
+            if prediction.has_model and prediction.reason and prediction.reason not in state.without_reference
         ),
-        "not_sent": sum(one.reason == RequestReason.NOT_SENT for one in first),
+        "not_sent": sum(prediction.reason == RequestReason.NOT_SENT for prediction in first),
     }
     key = digest_key(standings.round, standings.call)
     return Letter(MailKind.DIGEST, key, operator, f"Digest of round {standings.round}", context)
@@ -102,16 +107,22 @@ def digest_letter(standings: Standings, circumstances: Circumstances, operator: 
 
 def _line(
     standings: Standings, server: Participant, place: int | None, seconds: list[float] | None, margin: float
-) -> Line:
-    asked = [one for one in standings.by_server[server.id] if one.model == 1 and one.was_asked]
+) -> ServerLine:
+    asked = [
+        prediction for prediction in standings.by_server[server.id] if prediction.model == 1 and prediction.was_asked
+    ]
     own, others = paired_seconds(standings, server) or (median(seconds) if seconds else None, None)
-    return Line(
+    return ServerLine(
         name=server.name,
-        counts=Counter(outcome_of(one).value for one in asked),
+        counts=Counter(outcome_of(prediction).value for prediction in asked),
         asked=len(asked),
         place=place,
         seconds=own,
         others_seconds=others,
-        reasons=Counter(str(one.reason) for one in asked if not (one.has_model or one.reason in UNCHECKED)),
+        reasons=Counter(
+            str(prediction.reason)
+            for prediction in asked
+            if not (prediction.has_model or prediction.reason in UNCHECKED)
+        ),
         alert=None if server.transport == "baseline" else alert_for(standings, server, margin),
     )

@@ -9,11 +9,13 @@ from cameo_ops.reports.quality.estimates import Estimator, Problem, call_estimat
 from cameo_ops.reports.quality.ranking import Pairing, own_confidence, quality_servers
 from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
 from cameo_ops.reports.visibility import OPERATOR
-from cameo_ops.store.queries import Row
+from cameo_ops.store.rows import Call
 
 
 @dataclass(frozen=True)
 class Estimation:
+    """The results of a call's quality servers, and of its structure servers' own confidence."""
+
     estimators: Sequence[Estimator] = ()  # the best first
     confidence: Mapping[int, float] = field(default_factory=dict)  # ROC AUC, by structure server
     faults: Mapping[int, list[Problem]] = field(default_factory=dict)  # of its declared scale, likewise
@@ -21,17 +23,17 @@ class Estimation:
     shared_models: int = 0  # behind the estimators' `shared_areas`
 
 
-def read_estimation(db: sa.Connection, of: Row) -> Estimation:
-    """The figures of `cameo compare` for the call's round, among the results that are as blind as the call."""
-    filter_ = RankingFilter((of.round,), blindness=Blindness.BLIND if of.is_blind else Blindness.NON_BLIND)
-    own, quality = own_confidence(db, filter_, OPERATOR), quality_servers(db, filter_, OPERATOR)
+def read_estimation(db: sa.Connection, call: Call) -> Estimation:
+    """Read the figures of `cameo compare` for the call's round, among the results that are as blind as the call."""
+    filter_ = RankingFilter((call.round,), blindness=Blindness.BLIND if call.is_blind else Blindness.NON_BLIND)
+    confidence, quality = own_confidence(db, filter_, OPERATOR), quality_servers(db, filter_, OPERATOR)
     return Estimation(
-        estimators=call_estimators(db, of, quality),
-        confidence={judged.server_id: areas["roc_auc"] for judged in own.judged if (areas := judged.areas)},
-        faults=scale_faults(db, of),
+        estimators=call_estimators(db, call, quality),
+        confidence={judged.server_id: areas["roc_auc"] for judged in confidence.judged if (areas := judged.areas)},
+        faults=scale_faults(db, call),
         pairings={
             judged.server_id: ranking.pairings(judged.server_id)
-            for ranking in (own, quality)
+            for ranking in (confidence, quality)
             for judged in ranking.judged
             if ranking is quality or judged.confidence
         },

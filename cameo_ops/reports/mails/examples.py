@@ -18,16 +18,16 @@ from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.ranking.pairs import MISS
 from cameo_ops.reports.mails import accounts, troubles
 from cameo_ops.reports.mails.alert import alert_letters
-from cameo_ops.reports.mails.digest import Circumstances, digest_letter
+from cameo_ops.reports.mails.digest import RoundState, digest_letter
 from cameo_ops.reports.mails.estimation import Estimation
 from cameo_ops.reports.mails.faults import SCORING, fault_letter
 from cameo_ops.reports.mails.findings import Details
 from cameo_ops.reports.mails.refusal import Fault, Refusal
-from cameo_ops.reports.mails.reminder import Silence, reminder_letter
+from cameo_ops.reports.mails.reminder import SilentServer, reminder_letter
 from cameo_ops.reports.mails.standings import Participant, Standings
 from cameo_ops.reports.mails.summary import summary_letters
 from cameo_ops.reports.mails.titles import TitledMail
-from cameo_ops.reports.mails.week import MEASURES, Week
+from cameo_ops.reports.mails.week import COMPARED_SCORES, Week
 from cameo_ops.reports.quality.ranking import Pairing
 from cameo_ops.reports.rounds.results import Prediction
 from cameo_ops.settings import Settings
@@ -53,6 +53,7 @@ _WITHOUT_MODEL = {
 
 
 def example_letter(kind: MailKind, settings: Settings) -> Letter:
+    """Return a mail of this kind, about an invented server and week."""
     operator, margin = settings.smtp.operator, settings.alerts.margin
     match kind:
         case MailKind.SUMMARY:
@@ -65,10 +66,12 @@ def example_letter(kind: MailKind, settings: Settings) -> Letter:
             return _titled_mail().letter(settings)
         case MailKind.REMINDER:
             requests = Counter({ReplyReason.NO_REPLY.value: 9, RequestReason.HTTP_ERROR.value: 5})
-            silence = Silence(_OWN.name, requests, {ReplyReason.NO_REPLY: "", RequestReason.HTTP_ERROR: "HTTP 503"})
+            silence = SilentServer(
+                _OWN.name, requests, {ReplyReason.NO_REPLY: "", RequestReason.HTTP_ERROR: "HTTP 503"}
+            )
             return reminder_letter(_ROUND, 1, _DEADLINE, _OWN.owner, [silence])
         case MailKind.DIGEST:
-            return digest_letter(_standings(), _circumstances(), operator, margin)
+            return digest_letter(_standings(), _round_state(), operator, margin)
         case MailKind.FAILURE:
             error, log_url = "OSError: No space left on device", f"http://127.0.0.1:{settings.airflow.port}/"
             return troubles.failure_letter(operator, "cameo_week", _ROUND, "call.dispatch", 1, error, log_url)
@@ -95,8 +98,15 @@ def _standings() -> Standings:
     chance = random.Random(1)
     earlier = [str(_WEEK - ago * WEEK) for ago in range(5, 0, -1)]
     record = [_week(name, list(_predictions(name, chance))) for name in earlier]
-    predictions = [_spoiled(one) if one.server_id == _OWN.id else one for one in _predictions(_ROUND, chance)]
-    seconds = {(one.server_id, one.target, 1): chance.uniform(600, 9000) for one in predictions if one.has_model}
+    predictions = [
+        _spoiled(prediction) if prediction.server_id == _OWN.id else prediction
+        for prediction in _predictions(_ROUND, chance)
+    ]
+    seconds = {
+        (prediction.server_id, prediction.target, 1): chance.uniform(600, 9000)
+        for prediction in predictions
+        if prediction.has_model
+    }
     servers = {server.id: server for server in _SKILLS}
     return Standings(
         _ROUND,
@@ -112,13 +122,13 @@ def _standings() -> Standings:
 
 
 def _week(round_name: str, predictions: list[Prediction]) -> Week:
-    """They come by target, and within it by server."""
+    """Arrange predictions, which come by target and within it by server, as arrays."""
     servers, shape = [server.id for server in _SKILLS], (len(_TARGETS), len(_SKILLS))
-    is_asked = np.reshape([one.was_asked for one in predictions], shape).T
-    has_model = np.reshape([one.has_model for one in predictions], shape).T
+    is_asked = np.reshape([prediction.was_asked for prediction in predictions], shape).T
+    has_model = np.reshape([prediction.has_model for prediction in predictions], shape).T
     cells = {}
-    for name in MEASURES:
-        values = np.reshape([one.scores.get(name, MISS) for one in predictions], shape).T
+    for name in COMPARED_SCORES:
+        values = np.reshape([prediction.scores.get(name, MISS) for prediction in predictions], shape).T
         cells[name] = np.where(is_asked & (values >= 0).any(axis=0), values, np.nan)
     answered = {server: (int(has_model[row].sum()), int(is_asked[row].sum())) for row, server in enumerate(servers)}
     return Week(round_name, servers, [target_name(round_name, number) for number in _TARGETS], cells, answered=answered)
@@ -138,7 +148,6 @@ def _predictions(round_name: str, chance: random.Random) -> Iterator[Prediction]
                 entry=f"EX{number:02d}",
                 pdb_id=None,
                 server=server.name,
-                owner=server.owner,
                 server_id=server.id,
                 method_version="1.0",
                 call=1,
@@ -150,19 +159,20 @@ def _predictions(round_name: str, chance: random.Random) -> Iterator[Prediction]
             )
 
 
-def _spoiled(one: Prediction) -> Prediction:
-    number, scores = int(one.entry[2:]), {name: value - 0.03 for name, value in one.scores.items()}
+def _spoiled(prediction: Prediction) -> Prediction:
+    """Make the example server's prediction worse, in the ways that mails report."""
+    number, scores = int(prediction.entry[2:]), {name: value - 0.03 for name, value in prediction.scores.items()}
     if number in _WITHOUT_MODEL:
         reason, detail = _WITHOUT_MODEL[number]
         is_asked = reason != RequestReason.TOO_LONG
-        return replace(one, was_asked=is_asked, has_model=False, reason=reason, detail=detail, scores={})
+        return replace(prediction, was_asked=is_asked, has_model=False, reason=reason, detail=detail, scores={})
     faults = {
         1: {"chain_lddt": 0.41, "oligo_lddt": 0.41, "lddt": 0.41, "lddt_no_stereo": 0.49},
         2: {"ilddt": 0.0, "oligo_lddt": 0.33, "stoichiometry_match": 0.0},
         3: {"lddt_pli": 0.12},
     }
     ligand = ScoredLigand("A.401.", "NAD", LigandKind.ORGANIC, True, (), {"bisyrmsd": 7.4, "lddt_pli": 0.12})
-    return replace(one, scores=scores | faults.get(number, {}), ligands=(ligand,) if number == 3 else ())
+    return replace(prediction, scores=scores | faults.get(number, {}), ligands=(ligand,) if number == 3 else ())
 
 
 def _details() -> dict[str, dict[int, Details]]:
@@ -204,9 +214,9 @@ def _titled_mail() -> TitledMail:
     )
 
 
-def _circumstances() -> Circumstances:
+def _round_state() -> RoundState:
     not_selected = Counter(dict(zip(map(str, EntryReason), (5, 3), strict=False)))
-    return Circumstances(
+    return RoundState(
         entries=len(_TARGETS) + not_selected.total(),
         targets=len(_TARGETS),
         seal="0123456789abcdef" * 4,

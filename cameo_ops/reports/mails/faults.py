@@ -13,7 +13,10 @@ _COMMANDS = {CHECK: "inbox recheck", ROUTING: "inbox recheck", SCORING: "rescore
 
 
 def fault_letter(operator: str, round_name: str, work: str, reason: str, case: str, week: date) -> Letter:
-    """All cases of one reason in a round share a key for a week. An unrouted mail has no `round_name`."""
+    """Return the mail about a failure of `work`, one of the constants above.
+
+    All cases of one reason in a round share a key for a week. An unrouted mail has no `round_name`.
+    """
     context = {
         "reason": str(reason),
         "case": storable(case, 1000),

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from operator import itemgetter
 from statistics import median
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -14,7 +16,6 @@ from cameo_ops.mail.filters import counted
 from cameo_ops.reports.rounds.results import Prediction
 from cameo_ops.store import queries
 from cameo_ops.store.packing import unpack
-from cameo_ops.store.queries import Row
 from cameo_ops.store.tables import evaluation, evaluation_detail, interface, request
 
 _COVERAGE = 0.9  # of the residues that the other models have
@@ -26,18 +27,26 @@ _SHORTEST_STRETCH = 10
 _MOST_NAMED = 3
 
 
+class Stretch(NamedTuple):
+    chain: str
+    first: str  # a residue's number
+    last: str
+
+
 @dataclass(frozen=True)
 class Details:
+    """What is stored of a model's evaluation beyond its scores."""
+
     chains: int
     mapped_chains: int
     residues: int  # those that were compared with the reference
-    poor_stretch: tuple[str, str, str] | None = None  # chain, first and last number
-    interfaces: Sequence[tuple[str, str]] = ()  # each as "A/B", with its CAPRI class, or "missing"
+    poor_stretch: Stretch | None = None
+    interfaces: Sequence[tuple[str, str]] = ()  # each as "A/B", with its CAPRI class or "missing"
     warnings: Sequence[str] = ()
 
 
 def read_details(db: sa.Connection, round_name: str, call: int) -> dict[str, dict[int, Details]]:
-    """Of a call's first models, by target and server."""
+    """Read the details of a call's first models, by target and server."""
     models = queries.counted_models(round_name)
     first = (
         sa.select(evaluation.c.id, request.c.server, request.c.target)
@@ -54,32 +63,36 @@ def read_details(db: sa.Connection, round_name: str, call: int) -> dict[str, dic
     for row in db.execute(
         sa.select(first, evaluation_detail).join(first, first.c.id == evaluation_detail.c.evaluation)
     ):
-        found = _details(row, sorted(interfaces.get(row.id, []), key=lambda one: one[0]))
-        details.setdefault(target_name(round_name, row.target), {})[row.server] = found
+        local = {key: value for key, value in unpack(row.residues, row.local_lddt).items() if value is not None}
+        details.setdefault(target_name(round_name, row.target), {})[row.server] = Details(
+            chains=len({chain for chain, *_ in row.residues}),
+            mapped_chains=len(row.chain_mapping),
+            residues=len(local),
+            poor_stretch=_longest_poor_stretch(local),
+            interfaces=sorted(interfaces.get(row.id, []), key=itemgetter(0)),
+            warnings=[warning.removeprefix("model: ") for warning in row.warnings if warning.startswith("model: ")],
+        )
     return details
 
 
-def _details(row: Row, interfaces: Sequence[tuple[str, str]]) -> Details:
-    local = {key: value for key, value in unpack(row.residues, row.local_lddt).items() if value is not None}
-    stretches = (
-        list(keys)
-        for (_, is_poor), keys in groupby(local, lambda key: (key.rsplit(".", 2)[0], local[key] < _POOR_RESIDUE))
-        if is_poor
-    )
-    longest, stretch = max(stretches, key=len, default=[]), None
-    if len(longest) >= _SHORTEST_STRETCH:
-        (chain, start, _), (_, end, _) = longest[0].rsplit(".", 2), longest[-1].rsplit(".", 2)
-        stretch = chain, start, end
-    own = [warning.removeprefix("model: ") for warning in row.warnings if warning.startswith("model: ")]
-    return Details(len({run[0] for run in row.residues}), len(row.chain_mapping), len(local), stretch, interfaces, own)
+def _longest_poor_stretch(local_lddt: Mapping[str, float]) -> Stretch | None:
+    runs = groupby(local_lddt, lambda key: (key.rsplit(".", 2)[0], local_lddt[key] < _POOR_RESIDUE))
+    longest = max((list(keys) for (_, is_poor), keys in runs if is_poor), key=len, default=[])
+    if len(longest) < _SHORTEST_STRETCH:
+        return None
+    (chain, first, _), (_, last, _) = longest[0].rsplit(".", 2), longest[-1].rsplit(".", 2)
+    return Stretch(chain, first, last)
 
 
 def findings(prediction: Prediction, scores: Sequence[str], of_target: Mapping[int, Details]) -> list[str]:
-    """`scores` are those that were low, and `of_target` has every server's details."""
+    """Return a sentence for each fault that can be seen in a prediction.
+
+    `scores` are those that were low, and `of_target` has the details of every server's model.
+    """
     own = of_target.get(prediction.server_id)
     seen: list[str] = []
     if own and "chain_lddt" in scores:
-        seen += _of_chains(prediction, own, [one for one in of_target.values() if one is not own])
+        seen += _of_chains(prediction, own, [other for other in of_target.values() if other is not own])
     if own and prediction.scores.get("stoichiometry_match") == 0:
         seen.append(_stoichiometry(own))
     if own and "ilddt" in scores:
@@ -96,8 +109,8 @@ def findings(prediction: Prediction, scores: Sequence[str], of_target: Mapping[i
 
 def _of_chains(prediction: Prediction, own: Details, others: Sequence[Details]) -> Iterator[str]:
     values = prediction.scores
-    usual = median(one.residues for one in others) if others else 0
-    usual_in_a_chain = median(one.residues / max(one.mapped_chains, 1) for one in others) if others else 0
+    usual = median(other.residues for other in others) if others else 0
+    usual_in_a_chain = median(other.residues / max(other.mapped_chains, 1) for other in others) if others else 0
     # Fewer copies of a whole chain are a matter of stoichiometry.
     is_short = own.residues < _COVERAGE * min(usual, usual_in_a_chain * own.mapped_chains)
     if is_short:

@@ -27,6 +27,7 @@ class Outcome(StrEnum):
 
 
 def outcome_of(prediction: Prediction) -> Outcome:
+    """Return the heading under which mails count a prediction."""
     if prediction.has_model:
         return Outcome.PREDICTED
     if not prediction.was_asked:

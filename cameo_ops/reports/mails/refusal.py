@@ -22,6 +22,8 @@ _NOT_TO_MEND = (ReplyReason.LATE, *WorkerReason)
 
 @dataclass(frozen=True)
 class Fault:
+    """Why a reply, or one model in it, was refused."""
+
     reason: str
     detail: str
     file_name: str = ""
@@ -35,6 +37,8 @@ class Fault:
 
 @dataclass(frozen=True)
 class Refusal:
+    """A reply that its owner can still mend."""
+
     message: int
     group: str  # the call and the server, which the limits count by
     server: str
@@ -54,24 +58,28 @@ class Refusal:
 
     @property
     def is_by_title(self) -> bool:
+        """Whether replies share one address, so that only their titles route them."""
         return self.token not in self.reply_address
 
     @property
     def key_of_server(self) -> str:
+        """How the outbox keys of all refusals for this server and call begin."""
         return f"{MailKind.REFUSAL}:{self.group}:"
 
     @property
     def key_of_cause(self) -> str:
+        """How the keys of those with this first reason begin."""
         return f"{self.key_of_server}{self.faults[0].reason}:"
 
     def letter(self, is_last_for_cause: bool = False, is_last: bool = False) -> Letter:
+        """Return the mail. The flags say that it is the last that a limit allows."""
         context = {"refusal": self, "is_last_for_cause": is_last_for_cause, "is_last": is_last}
         title = f"{'Estimates' if self.judged_model else 'Model'} refused: {self.server}, target {self.target}"
         return Letter(MailKind.REFUSAL, f"{self.key_of_cause}{self.message}", self.owner, title, context)
 
 
 def read_refusal(db: sa.Connection, message_id: int, address_template: str) -> Refusal | None:
-    """None if there is nothing to mend, or nobody to tell."""
+    """Read why a reply was refused. Returns None if there is nothing to mend, or nobody to tell."""
     reply = db.execute(
         sa.select(
             message.c.received_at,

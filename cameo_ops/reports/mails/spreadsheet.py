@@ -14,20 +14,23 @@ _FACTS = ("target", "entry", "server", "method_version", "model", "blind", "outc
 
 
 def scores_file(standings: Standings, servers: Sequence[Participant]) -> dict[str, bytes]:
-    """By its name. A score's cell holds its value, or the reason that there is none."""
+    """Return these servers' scores as an attachment, by its name. A cell holds a value, or why there is none."""
     if not servers:
         return {}
     keys = [*_FACTS, "response_seconds", *_SCORES]
-    own = (one for server in servers for one in standings.by_server[server.id])
-    records = (dict(zip(keys, _cells(standings, one), strict=True)) for one in own)
+    own = (prediction for server in servers for prediction in standings.by_server[server.id])
+    records = (dict(zip(keys, _cells(standings, prediction), strict=True)) for prediction in own)
     return {f"scores-{standings.round}.csv": csv_bytes(keys, records)}
 
 
-def _cells(standings: Standings, one: Prediction) -> list[object]:
-    entry = long_pdb_id(one.pdb_id) if one.pdb_id else one.entry  # 5E83 would be read as a number
-    seconds = standings.seconds.get((one.server_id, one.target, one.model))
+def _cells(standings: Standings, prediction: Prediction) -> list[object]:
+    entry = long_pdb_id(prediction.pdb_id) if prediction.pdb_id else prediction.entry  # 5E83 would be read as a number
+    seconds = standings.seconds.get((prediction.server_id, prediction.target, prediction.model))
     return [
-        *(one.target, entry, one.server, one.method_version, one.model, standings.is_blind),
-        *(outcome_of(one), one.reason, one.detail, None if seconds is None else round(seconds)),
-        *(f"{one.scores[name]:.4f}" if name in one.scores else one.unscored.get(name) for name in _SCORES),
+        *(prediction.target, entry, prediction.server, prediction.method_version, prediction.model, standings.is_blind),
+        *(outcome_of(prediction), prediction.reason, prediction.detail, None if seconds is None else round(seconds)),
+        *(
+            f"{prediction.scores[name]:.4f}" if name in prediction.scores else prediction.unscored.get(name)
+            for name in _SCORES
+        ),
     ]

@@ -15,7 +15,7 @@ from cameo_ops.reports.quality.estimates import Estimator
 from cameo_ops.reports.rounds.results import Prediction, round_results
 from cameo_ops.reports.visibility import Visitor
 from cameo_ops.store import queries
-from cameo_ops.store.queries import Row
+from cameo_ops.store.rows import Call
 from cameo_ops.store.tables import call, request, server, server_version, target
 
 EARLIER_WEEKS = 8
@@ -23,6 +23,8 @@ EARLIER_WEEKS = 8
 
 @dataclass(frozen=True)
 class Participant:
+    """A server as mails know it."""
+
     id: int
     name: str
     owner: str
@@ -31,11 +33,14 @@ class Participant:
     takes_ligands: bool
 
     def shown_to(self, owner: str) -> str:
+        """Return its name as this owner may see it."""
         return Visitor(owner, is_participant=True).name_of(self)
 
 
 @dataclass(frozen=True)
 class Standings:
+    """All that the summaries, the alerts and the digest of one call are made from."""
+
     round: str
     call: int
     is_blind: bool
@@ -48,60 +53,64 @@ class Standings:
 
     @cached_property
     def by_server(self) -> dict[int, list[Prediction]]:
+        """The predictions by server id."""
         grouped = defaultdict(list)
         for prediction in self.predictions:
             grouped[prediction.server_id].append(prediction)
         return dict(grouped)
 
     def owners(self) -> dict[str, list[Participant]]:
-        """Those who get this call's mails."""
-        asked = (*self.by_server, *(one.server_id for one in self.estimation.estimators))
+        """Return the servers of each owner who gets this call's mails."""
+        asked = (*self.by_server, *(estimator.server_id for estimator in self.estimation.estimators))
         return by_owner(self.participants[server_id] for server_id in asked)
 
     def predictors(self, servers: Iterable[Participant]) -> list[Participant]:
+        """Return those of these servers that the call asked for structures."""
         return [server for server in servers if server.id in self.by_server]
 
     def estimators(self, servers: Iterable[Participant]) -> list[Estimator]:
+        """Return the results of those of these servers that the call asked for quality estimates."""
         ids = {server.id for server in servers}
-        return [one for one in self.estimation.estimators if one.server_id in ids]
+        return [estimator for estimator in self.estimation.estimators if estimator.server_id in ids]
 
-    def record(self, score: str) -> list[Week]:
-        """The earlier weeks whose values of this score can be set beside this week's."""
+    def comparable_weeks(self, score: str) -> list[Week]:
+        """Return the earlier weeks that have the same version of this score as this week."""
         return [week for week in self.earlier if week.versions.get(score) == self.week.versions.get(score)]
 
-    def key(self, kind: str, recipient: str) -> str:
+    def mail_key(self, kind: str, recipient: str) -> str:
         return f"{kind}:{self.round}:{self.call}:{recipient.lower()}"
 
 
 def by_owner(participants: Iterable[Participant]) -> dict[str, list[Participant]]:
-    """One entry for an address, however it was capitalised. Baselines have nobody to tell."""
+    """Group servers by their owner's address, however it was capitalised. Baselines have nobody to tell."""
     spelling: dict[str, str] = {}
     grouped = defaultdict(list)
-    for one in sorted(participants, key=lambda one: one.id):
-        if one.transport != "baseline":
-            grouped[spelling.setdefault(one.owner.lower(), one.owner)].append(one)
+    for participant in sorted(participants, key=lambda participant: participant.id):
+        if participant.transport != "baseline":
+            grouped[spelling.setdefault(participant.owner.lower(), participant.owner)].append(participant)
     return dict(grouped)
 
 
-def read_standings(db: sa.Connection, of: Row, relevance: Relevance, ranks: int) -> Standings:
-    predictions = round_results(db, of.round, relevance, ranks=ranks)
-    earlier = [read_week(db, past.round, True) for past in (_earlier_calls(db, of) if of.is_blind else ())]
+def read_standings(db: sa.Connection, call_: Call, relevance: Relevance, ranks: int) -> Standings:
+    """Read a closed call's results, with its models up to `ranks`."""
+    predictions = round_results(db, call_.round, relevance, ranks=ranks)
+    earlier = [read_week(db, name, True) for name in (_earlier_rounds(db, call_) if call_.is_blind else ())]
     return Standings(
-        round=of.round,
-        call=of.number,
-        is_blind=of.is_blind,
-        participants=participants_of(db, of),
-        predictions=[one for one in predictions if one.call == of.number and not one.is_withdrawn],
-        week=read_week(db, of.round, of.is_blind),
+        round=call_.round,
+        call=call_.number,
+        is_blind=call_.is_blind,
+        participants=participants_of(db, call_),
+        predictions=[listed for listed in predictions if listed.call == call_.number and not listed.is_withdrawn],
+        week=read_week(db, call_.round, call_.is_blind),
         earlier=earlier,
-        seconds=_response_seconds(db, of),
-        estimation=read_estimation(db, of),
+        seconds=_response_seconds(db, call_),
+        estimation=read_estimation(db, call_),
     )
 
 
-def participants_of(db: sa.Connection, of: Row) -> dict[int, Participant]:
-    """The servers of the call's round, with today's owner and visibility."""
-    asked = sa.select(request.c.server, request.c.server_version).where(request.c.round == of.round)
+def participants_of(db: sa.Connection, call_: Call) -> dict[int, Participant]:
+    """Return the servers of the call's round by id, with today's owner and visibility."""
+    asked = sa.select(request.c.server, request.c.server_version).where(request.c.round == call_.round)
     rows = db.execute(
         sa.select(server, server_version.c.profile)
         .join(server_version, server_version.c.server == server.c.id)
@@ -116,26 +125,26 @@ def participants_of(db: sa.Connection, of: Row) -> dict[int, Participant]:
     }
 
 
-def _earlier_calls(db: sa.Connection, of: Row) -> list[Row]:
+def _earlier_rounds(db: sa.Connection, call_: Call) -> list[str]:
     latest = (
-        sa.select(call.c.round, call.c.number)
-        .where(call.c.is_blind, call.c.seal.is_not(None), call.c.closes_at < of.closes_at)
+        sa.select(call.c.round)
+        .where(call.c.is_blind, call.c.seal.is_not(None), call.c.closes_at < call_.closes_at)
         .order_by(call.c.closes_at.desc())
     )
-    return list(db.execute(latest.limit(EARLIER_WEEKS)))[::-1]
+    return list(db.scalars(latest.limit(EARLIER_WEEKS)))[::-1]
 
 
-def _response_seconds(db: sa.Connection, of: Row) -> dict[tuple[int, str, int], float]:
-    counted = queries.counted_models(of.round)
+def _response_seconds(db: sa.Connection, call_: Call) -> dict[tuple[int, str, int], float]:
+    counted = queries.counted_models(call_.round)
     sent_at = queries.delivered_at(counted.c.received_at)
     rows = db.execute(
         sa.select(request.c.server, request.c.target, counted.c.rank, counted.c.received_at, sent_at.label("sent_at"))
         .join(counted, counted.c.request == request.c.id)
         .join(target, queries.REQUEST_TARGET)
-        .where(queries.of_call(of), ~target.c.is_withdrawn)
+        .where(queries.of_call(call_), ~target.c.is_withdrawn)
     )
     return {
-        (row.server, target_name(of.round, row.target), row.rank): (row.received_at - row.sent_at).total_seconds()
+        (row.server, target_name(call_.round, row.target), row.rank): (row.received_at - row.sent_at).total_seconds()
         for row in rows
         if row.sent_at
     }

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from math import isnan
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from cameo_ops.ranking.pairs import with_misses
 from cameo_ops.reports.mails.outcomes import outcome_of
 from cameo_ops.reports.mails.spreadsheet import scores_file
 from cameo_ops.reports.mails.standings import Participant, Standings
-from cameo_ops.reports.mails.week import MEASURES, Week
+from cameo_ops.reports.mails.week import COMPARED_SCORES, Week
 from cameo_ops.reports.quality.estimates import Problem
 from cameo_ops.reports.rounds.results import Prediction
 
@@ -33,6 +34,8 @@ class Pairing:
 
 @dataclass(frozen=True)
 class Comparison:
+    """A server's mean of one score, and that mean paired with each other server's."""
+
     subject: str
     label: str
     mean: float
@@ -41,8 +44,8 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Point:
-    """One week of a trend."""
+class TrendWeek:
+    """One week of a server's trend."""
 
     round: str
     models: int
@@ -51,8 +54,17 @@ class Point:
     lead: float | None  # over the other servers' median, target by target
 
 
+class PairedSeconds(NamedTuple):
+    """Median response times on the targets that a server and others answered."""
+
+    own: float
+    others: float
+
+
 @dataclass(frozen=True)
 class Summary:
+    """One structure server's section of the mail."""
+
     name: str
     counts: Counter[str]  # of first models, by outcome
     scored: list[tuple[Prediction, float | None]]  # with the others' median, the largest shortfall first
@@ -60,31 +72,32 @@ class Summary:
     comparisons: list[Comparison]
     seconds: list[float]
     median_seconds: float | None
-    paired_seconds: tuple[float, float] | None  # its median and the others', on the targets that both answered
-    trend: list[Point]
+    paired_seconds: PairedSeconds | None
+    trend: list[TrendWeek]
     confidence: float | None  # ROC AUC
     confidence_pairings: list[Pairing]
     scale_faults: list[Problem]
 
 
 def summary_letters(standings: Standings) -> Iterator[Letter]:
+    """Yield each owner's summary of a call, with a table of their scores attached."""
     times = response_seconds(standings)
     for owner, servers in standings.owners().items():
         predictors = standings.predictors(servers)
         context = {
             "is_blind": standings.is_blind,
-            "servers": [_summary(standings, one, times) for one in predictors],
+            "servers": [_summary(standings, predictor, times) for predictor in predictors],
             "estimators": standings.estimators(servers),
             "estimate_pairings": {server.id: _estimate_pairings(standings, server) for server in servers},
             "pick_accuracy": PICK_ACCURACY,
             "model_roc_auc": MODEL_ROC_AUC,
         }
-        key, title = standings.key(MailKind.SUMMARY, owner), f"Summary of round {standings.round}"
+        key, title = standings.mail_key(MailKind.SUMMARY, owner), f"Summary of round {standings.round}"
         yield Letter(MailKind.SUMMARY, key, owner, title, context, scores_file(standings, predictors))
 
 
 def response_seconds(standings: Standings) -> dict[int, list[float]]:
-    """Of first models, by server."""
+    """Return the response times of first models, by server."""
     times = defaultdict(list)
     for (server_id, _, rank), seconds in standings.seconds.items():
         if rank == 1:
@@ -94,25 +107,27 @@ def response_seconds(standings: Standings) -> dict[int, list[float]]:
 
 def _summary(standings: Standings, server: Participant, times: dict[int, list[float]]) -> Summary:
     own = standings.by_server[server.id]
-    first = [one for one in own if one.model == 1]
+    first = [prediction for prediction in own if prediction.model == 1]
     medians = dict(
         zip(standings.week.targets, standings.week.with_others(_HEADLINE, server.id)[1].tolist(), strict=True)
     )
     others = {target: value for target, value in medians.items() if not isnan(value)}
-    scored = [(one, others.get(one.target)) for one in first if not one.reason]
-    weeks = [week for week in (*standings.record(_HEADLINE), standings.week) if server.id in week.answered]
+    scored = [(prediction, others.get(prediction.target)) for prediction in first if not prediction.reason]
+    weeks = [week for week in (*standings.comparable_weeks(_HEADLINE), standings.week) if server.id in week.answered]
     return Summary(
         name=server.name,
-        counts=Counter(outcome_of(one).value for one in first),
+        counts=Counter(outcome_of(prediction).value for prediction in first),
         scored=sorted(scored, key=lambda line: line[0].scores.get(_HEADLINE, 0) - (line[1] or 0)),
         causes=_causes(own),
         comparisons=[
-            _comparison(standings, server, score) for score in MEASURES if server.id in standings.week.boards[score]
+            _comparison(standings, server, score)
+            for score in COMPARED_SCORES
+            if server.id in standings.week.values[score]
         ],
         seconds=times.get(server.id, []),
-        median_seconds=_median(times.get(server.id, [])),
+        median_seconds=median(times[server.id]) if server.id in times else None,
         paired_seconds=paired_seconds(standings, server),
-        trend=[_point(week, server.id) for week in weeks] if len(weeks) > 1 else [],
+        trend=[_trend_week(week, server.id) for week in weeks] if len(weeks) > 1 else [],
         confidence=standings.estimation.confidence.get(server.id),
         confidence_pairings=_estimate_pairings(standings, server),
         scale_faults=standings.estimation.faults.get(server.id, []),
@@ -121,10 +136,10 @@ def _summary(standings: Standings, server: Participant, times: dict[int, list[fl
 
 def _causes(predictions: Iterable[Prediction]) -> dict[str, dict[str, list[Prediction]]]:
     causes: dict[str, dict[str, list[Prediction]]] = {}
-    for one in predictions:
-        if one.reason and (one.model == 1 or not one.has_model):
-            heading = outcome_of(one).value if one.model == 1 else "further"
-            causes.setdefault(heading, {}).setdefault(one.reason, []).append(one)
+    for prediction in predictions:
+        if prediction.reason and (prediction.model == 1 or not prediction.has_model):
+            heading = outcome_of(prediction).value if prediction.model == 1 else "further"
+            causes.setdefault(heading, {}).setdefault(prediction.reason, []).append(prediction)
     return causes
 
 
@@ -133,16 +148,16 @@ def _comparison(standings: Standings, server: Participant, score: str) -> Compar
     values = dict(zip(week.servers, with_misses(week.cells[score]).astype(np.float64), strict=True))
     own = values.pop(server.id)
     for other, theirs in values.items():
-        if other in week.boards[score] and (both := ~np.isnan(own + theirs)).any():
+        if other in week.values[score] and (both := ~np.isnan(own + theirs)).any():
             told = " (told the stoichiometry)" * (other in week.told_stoichiometry)
             name = standings.participants[other].shown_to(server.owner) + told
             pairings.append(Pairing(name, int(both.sum()), own[both].mean(), theirs[both].mean()))
     pairings.sort(key=lambda pairing: (pairing.own - pairing.theirs, pairing.name))
-    return Comparison(*MEASURES[score], float(np.nanmean(own)), int((~np.isnan(own)).sum()), pairings)
+    return Comparison(*COMPARED_SCORES[score], float(np.nanmean(own)), int((~np.isnan(own)).sum()), pairings)
 
 
-def paired_seconds(standings: Standings, server: Participant) -> tuple[float, float] | None:
-    """Its median response time and the others', baselines apart, on the targets that both answered."""
+def paired_seconds(standings: Standings, server: Participant) -> PairedSeconds | None:
+    """Return a server's response time beside the others', baselines apart, or None if they share no target."""
     own, others = {}, defaultdict(list)
     for (server_id, target, rank), seconds in standings.seconds.items():
         if rank == 1 and server_id == server.id:
@@ -150,23 +165,20 @@ def paired_seconds(standings: Standings, server: Participant) -> tuple[float, fl
         elif rank == 1 and standings.participants[server_id].transport != "baseline":
             others[target].append(seconds)
     if both := own.keys() & others.keys():
-        return median(own[target] for target in both), median(median(others[target]) for target in both)
+        theirs = (median(others[target]) for target in both)
+        return PairedSeconds(median(own[target] for target in both), median(theirs))
     return None
 
 
 def _estimate_pairings(standings: Standings, server: Participant) -> list[Pairing]:
-    """Its estimates, or its confidence, against those of each other server."""
+    """Pair a server's estimates, or its confidence, with those of each other server."""
     return [
-        Pairing(standings.participants[found.other].shown_to(server.owner), found.cases, found.own, found.theirs)
-        for found in standings.estimation.pairings.get(server.id, ())
-        if found.other in standings.participants
+        Pairing(standings.participants[pair.other].shown_to(server.owner), pair.cases, pair.own, pair.theirs)
+        for pair in standings.estimation.pairings.get(server.id, ())
+        if pair.other in standings.participants
     ]
 
 
-def _point(week: Week, server_id: int) -> Point:
+def _trend_week(week: Week, server_id: int) -> TrendWeek:
     beside = week.beside(_HEADLINE, server_id)
-    return Point(week.round, *week.answered[server_id], beside.mean, beside.lead)
-
-
-def _median(values: list[float]) -> float | None:
-    return median(values) if values else None
+    return TrendWeek(week.round, *week.answered[server_id], beside.mean, beside.lead)

@@ -9,13 +9,16 @@ from cameo_ops.domain.ids import target_name
 from cameo_ops.mail.letter import Letter, MailKind
 from cameo_ops.participants.requests.tokens import reply_address
 from cameo_ops.settings import Settings
-from cameo_ops.store.queries import Row
 from cameo_ops.store.tables import request, server
+from cameo_ops.store.tables.replies import unrouted
 
 
 @dataclass(frozen=True)
 class TitledMail:
-    """It holds neither subject nor title, so that an automatic answer to the notice is not routed in its turn."""
+    """A mail that was recognised by its title.
+
+    It holds neither subject nor title, so that an automatic answer to the notice is not routed in its turn.
+    """
 
     number: int  # in `cameo inbox`
     sender: str
@@ -29,7 +32,7 @@ class TitledMail:
     token: str
 
     def letter(self, settings: Settings) -> Letter:
-        """Each mail that was taken gets one. Of those that were not, the first of a server's call speaks for all."""
+        """Return the notice. Each mail that was taken gets one; of the others, only a server's first in a call."""
         key = f"{MailKind.BY_TITLE}:{self.group}:{self.number if self.is_taken else 'not-taken'}"
         title = f"Reply {'taken by its title' if self.is_taken else 'without a token not taken'}"
         address = reply_address(settings.intake.reply_address, self.token)
@@ -41,15 +44,16 @@ class TitledMail:
         return Letter(MailKind.BY_TITLE, key, self.owner, f"{title}: {self.server}, target {self.target}", context)
 
 
-def read_titled_mail(db: sa.Connection, kept: Row, request_id: int, *, is_taken: bool) -> TitledMail:
-    """From a row of `unrouted`, and the request that it names."""
+def read_titled_mail(db: sa.Connection, mail_id: int, request_id: int, *, is_taken: bool) -> TitledMail:
+    """Read a mail of the table `unrouted`, and the request that its title names."""
+    mail = db.execute(sa.select(unrouted).where(unrouted.c.id == mail_id)).one()
     query = sa.select(request, server.c.name, server.c.owner).join(server, server.c.id == request.c.server)
     asked = db.execute(query.where(request.c.id == request_id)).one()
     return TitledMail(
-        number=kept.id,
-        sender=kept.sender,
-        received_at=kept.received_at,
-        is_vouched=kept.is_vouched,
+        number=mail_id,
+        sender=mail.sender,
+        received_at=mail.received_at,
+        is_vouched=mail.is_vouched,
         is_taken=is_taken,
         group=f"{asked.round}:{asked.call}:{asked.server}",
         server=asked.name,

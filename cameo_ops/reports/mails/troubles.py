@@ -10,7 +10,7 @@ from cameo_ops.store.database import storable
 
 
 def failure_letter(operator: str, dag: str, run: str, task: str, attempt: int, error: str, log_url: str) -> Letter:
-    """Mapped tasks share a key, so that 80 batches which fail alike make one mail."""
+    """Return the mail about a failed task. Mapped tasks share a key, so 80 batches that fail alike make one mail."""
     key = storable(f"{MailKind.FAILURE}:{dag}:{run}:{task}:{attempt}")
     context = {"run": run, "error": error, "log_url": log_url}
     return Letter(MailKind.FAILURE, key, operator, f"Task {task} of {dag} failed", context)
@@ -27,13 +27,14 @@ def missed_week_letter(operator: str, week: date) -> Letter:
 
 
 def revisions_letter(operator: str, changes: Sequence[tuple[str, str, str]]) -> Letter:
-    """Each change is a target, what became of it, and the version of its entry."""
+    """Return the mail about revised entries. Each change is a target, what became of it, and its entry's version."""
     key = f"{MailKind.REVISIONS}:{hashlib.sha256(repr(changes).encode()).hexdigest()}"
     which = f"entry of {changes[0][0]}" if len(changes) == 1 else f"entries of {len(changes)} targets"
     return Letter(MailKind.REVISIONS, key, operator, f"The PDB has changed the {which}", {"changes": changes})
 
 
 def trouble_letter(operator: str, trouble: Trouble, since: datetime, reminder: int) -> Letter:
+    """Return the mail about a lasting trouble. `reminder` counts the mails that it has had before."""
     key = f"{MailKind.TROUBLE}:{trouble.name}:{since.isoformat()}:{reminder}"
     context = {"seen": trouble.seen, "remedy": trouble.remedy.replace("`", ""), "since": f"{since:%F %R}"}
     return Letter(MailKind.TROUBLE, key, operator, f"Trouble: {trouble.name}", context)

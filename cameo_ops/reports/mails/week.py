@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -14,17 +15,25 @@ from cameo_ops.reports.rankings.round_means import round_matrix
 from cameo_ops.reports.rankings.trends import Beside, with_others
 from cameo_ops.structure.arrays import Floats
 
-# The scores that mails compare, with what each judges and its name for people.
-MEASURES = {
-    "chain_lddt": ("Chains", "chain lDDT"),
-    "oligo_lddt": ("Whole complexes", "oligo-lDDT"),
-    "ilddt": ("Interfaces", "iLDDT"),
-    "lddt_pli": ("Ligands", "lDDT-PLI"),
+
+class ScoreNames(NamedTuple):
+    subject: str  # what it judges
+    label: str
+
+
+# The scores that mails compare.
+COMPARED_SCORES = {
+    "chain_lddt": ScoreNames("Chains", "chain lDDT"),
+    "oligo_lddt": ScoreNames("Whole complexes", "oligo-lDDT"),
+    "ilddt": ScoreNames("Interfaces", "iLDDT"),
+    "lddt_pli": ScoreNames("Ligands", "lDDT-PLI"),
 }
 
 
 @dataclass(frozen=True)
 class Week:
+    """A round's server-by-target arrays of the compared scores, for the servers that it asked."""
+
     round: str
     servers: Sequence[int] = ()
     targets: Sequence[str] = ()
@@ -35,33 +44,43 @@ class Week:
     told_stoichiometry: Set[int] = frozenset()
 
     @cached_property
-    def boards(self) -> dict[str, Board]:
-        """The values without misses, by which alerts judge models. Single chains are not held to interfaces."""
-        boards: dict[str, dict[int, dict[str, float]]] = {name: {} for name in MEASURES}
+    def values(self) -> dict[str, Board]:
+        """By score, server and target, the values without misses, by which alerts judge models.
+
+        A server that sent only single chains is not held to interfaces.
+        """
+        values: dict[str, dict[int, dict[str, float]]] = {name: {} for name in COMPARED_SCORES}
         for name, cells in self.cells.items():
             for row, column in np.argwhere(cells >= 0).tolist():
                 if name != "ilddt" or self.servers[row] not in self.without_interfaces:
-                    boards[name].setdefault(self.servers[row], {})[self.targets[column]] = float(cells[row, column])
-        return dict(boards)
+                    values[name].setdefault(self.servers[row], {})[self.targets[column]] = float(cells[row, column])
+        return dict(values)
 
     def others(self, score: str, server_id: int, target: str) -> list[float]:
-        return [own[target] for other, own in self.boards[score].items() if other != server_id and target in own]
+        """Return the other servers' values on one target."""
+        return [
+            by_target[target]
+            for other, by_target in self.values[score].items()
+            if other != server_id and target in by_target
+        ]
 
     def with_others(self, score: str, server_id: int) -> tuple[Floats, Floats]:
-        """By target, the server's value and the others' median, with misses as 0."""
+        """Return the server's value and the others' median for each target, with misses as 0."""
         if server_id not in self.servers:
             return np.full(len(self.targets), np.nan), np.full(len(self.targets), np.nan)
         return with_others(self.cells[score], self.servers.index(server_id))
 
     def beside(self, score: str, server_id: int) -> Beside:
+        """Return the server's mean and the others', on the same targets."""
         return Beside.of(*self.with_others(score, server_id))
 
 
 def read_week(db: sa.Connection, round_name: str, is_blind: bool) -> Week:
+    """Read a round's blind results, or its others."""
     matrix = round_matrix(db, round_name, is_blind)
     rows = np.flatnonzero(matrix.asked.any(axis=1))
     servers = np.array([matrix.servers[row].id for row in rows], int)
-    cells = {name: matrix.comparable(measures.MEASURES[name])[rows] for name in MEASURES}
+    cells = {name: matrix.comparable(measures.MEASURES[name])[rows] for name in COMPARED_SCORES}
     has_interface = (cells["ilddt"] > 0) | (matrix.values(measures.MEASURES["mapped_ilddt"])[rows] >= 0)
     counts = zip(matrix.answered[rows].sum(axis=1).tolist(), matrix.asked[rows].sum(axis=1).tolist(), strict=True)
     return Week(
@@ -69,7 +88,7 @@ def read_week(db: sa.Connection, round_name: str, is_blind: bool) -> Week:
         servers=servers.tolist(),
         targets=[matrix.target_name(column) for column in range(len(matrix.targets))],
         cells=cells,
-        versions={name: matrix.version(measures.MEASURES[name]) for name in MEASURES},
+        versions={name: matrix.version(measures.MEASURES[name]) for name in COMPARED_SCORES},
         answered=dict(zip(servers.tolist(), counts, strict=True)),
         without_interfaces=set(servers[~has_interface.any(axis=1)].tolist()),
         told_stoichiometry=set(servers[matrix.has(STOICHIOMETRY_GIVEN)[rows].any(axis=1)].tolist()),

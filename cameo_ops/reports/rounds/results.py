@@ -44,14 +44,12 @@ class Prediction:
     entry: str
     pdb_id: str | None
     server: str
-    owner: str
     server_id: int
     method_version: str
     call: int
     model: int
     blind: bool
     was_asked: bool  # a target that a server never asked for, or that we failed to send, is no miss
-    transport: str = "http"
     stoichiometry_given: bool = False
     has_model: bool = False
     reason: str | None = None  # why there is no score at all
@@ -97,14 +95,12 @@ def round_results(
                 entry=short_pdb_id(asked.entry),
                 pdb_id=asked.pdb_id and short_pdb_id(asked.pdb_id),
                 server=asked.server_name,
-                owner=asked.owner,
                 server_id=asked.server,
                 method_version=asked.method_version,
                 call=asked.call,
                 model=rank,
                 blind=asked.is_blind,
                 was_asked=asked.state != RequestState.SKIPPED,
-                transport=asked.transport,
                 stoichiometry_given=asked.stoichiometry_given,
                 has_model=rank in counted,
                 is_sealed=asked.is_sealed,
@@ -238,9 +234,7 @@ def _all_requests(db: sa.Connection, round_name: str, number: int | None) -> Ite
             call.c.is_blind,
             call.c.seal.is_not(None).label("is_sealed"),
             call.c.stoichiometry_given,
-            server_version.c.profile["transport"].astext.label("transport"),
             server.c.name.label("server_name"),
-            server.c.owner,
             server_version.c.profile["method_version"].astext.label("method_version"),
             target.c.entry,
             target.c.reason.label("target_reason"),

@@ -66,7 +66,7 @@ def visible_results(
         if visitor.sees_models(maker := makers[one.server_id], is_embargoed(embargo, one)):
             method = one.method_version if visitor.knows(maker) else ""
             detail = one.detail if visitor.owns(maker) else ""
-            found.append(replace(one, server=visitor.name_of(maker), owner="", method_version=method, detail=detail))
+            found.append(replace(one, server=visitor.name_of(maker), method_version=method, detail=detail))
     return sorted(found, key=lambda one: (one.target, one.server_id, one.call, one.model))
 
 

@@ -197,7 +197,7 @@ def _leave(services: Services, kept: Row, reason: str | None, detail: str, retry
 
 def _tell_owner(services: Services, kept: Row, request_id: int, *, is_taken: bool) -> None:
     with services.engine.connect() as db:
-        titled = read_titled_mail(db, kept, request_id, is_taken=is_taken)
+        titled = read_titled_mail(db, kept.id, request_id, is_taken=is_taken)
     post(services, titled.letter(services.settings))
 
 
