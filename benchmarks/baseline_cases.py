@@ -8,8 +8,8 @@ from pathlib import Path
 import gemmi
 
 from cameo_ops.baselines.builder import Model, build_chain
-from cameo_ops.baselines.choice import candidates
-from cameo_ops.baselines.sources import Source
+from cameo_ops.baselines.template_choice import rank_templates
+from cameo_ops.baselines.template_structure import TemplateStructure
 from cameo_ops.bundled import TARGETS, TEMPLATES
 from cameo_ops.templates.library import Template, TemplateView
 from cameo_ops.wwpdb.entries import read_entry, read_structure
@@ -29,8 +29,8 @@ class Case:
     template: Template
     hit: str
 
-    def source(self) -> Source:
-        return Source(self.templates.structure(self.template))
+    def source(self) -> TemplateStructure:
+        return TemplateStructure(self.templates.structure(self.template))
 
     def build(self) -> Model:
         return build_chain(self.source(), self.sequence, self.hit)
@@ -63,9 +63,9 @@ def write_residues(residues: list[gemmi.Residue], path: Path) -> None:
 def _case(path: Path, polymer: int, templates: TemplateView, work: Path) -> Case:
     name = path.name[:4]
     sequence = read_entry(path.read_bytes(), name).entry.polymers[polymer].sequence
-    source = Source(read_structure(path.read_bytes(), name))
+    source = TemplateStructure(read_structure(path.read_bytes(), name))
     reference = work / name / "reference.pdb"
     reference.parent.mkdir(exist_ok=True)
-    write_residues(list(source.fullest(sequence)[0].residues.values()), reference)
-    first = candidates([sequence], templates)[0]
+    write_residues(list(source.most_complete(sequence).chain.residues.values()), reference)
+    first = rank_templates([sequence], templates)[0]
     return Case(name, sequence, reference, templates, first.template, first.hits[sequence])

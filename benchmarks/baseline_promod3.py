@@ -17,10 +17,10 @@ import gemmi
 import numpy as np
 from baseline_cases import Case, bundled, held_out, write_residues
 
-from cameo_ops.baselines.alignments import local_alignment
 from cameo_ops.baselines.confidence import confidences
 from cameo_ops.baselines.writing import model_files
 from cameo_ops.scoring import score
+from cameo_ops.templates.alignment import align
 
 DRIVER = Path(__file__).with_name("baseline_promod3_driver.py")
 COLUMNS = ("residues", "identity", "lDDT", "ProMod3", "lost", "ProMod3", "seconds", "ProMod3")
@@ -28,9 +28,9 @@ COLUMNS = ("residues", "identity", "lDDT", "ProMod3", "lost", "ProMod3", "second
 
 def write_inputs(case: Case) -> float:
     """Our alignment, and the template's residues in it under their standard names. Returns the identity."""
-    chain = case.source().fullest(case.hit)[0]
+    chain = case.source().most_complete(case.hit).chain
     seen = {j: r for j, r in chain.residues.items() if {atom.name for atom in r} >= {"N", "CA", "C", "O"}}
-    pairs = [(i, j) for i, j in local_alignment(case.sequence, chain.sequence)[0] if j in seen]
+    pairs = [(i, j) for i, j in align(case.sequence, chain.sequence).pairs if j in seen]
     rows, (last_i, last_j) = ["", ""], (pairs[0][0] - 1, pairs[0][1] - 1)
     for i, j in pairs:
         inserted = case.sequence[last_i + 1 : i]

@@ -115,10 +115,10 @@ def measure(folder, url):
     view = open_library(url, folder).before(WEEK)
     opened = time.process_time()
     proteins = sorted(dict.fromkeys(p for e in PRERELEASE.entries for p in proteins_of(e)), key=len, reverse=True)
-    founders, groups = Engines().founders(proteins), defaultdict(set)
+    founders, groups = Engines().cluster(proteins), defaultdict(set)
     for protein, founder in founders.items():
         groups[founder].add(protein)
-    search = TemplateSearch(view, Engines().close(proteins, view))
+    search = TemplateSearch(view, Engines().close_hits(proteins, view))
     ours = {p: (groups[founders[p]], bool(search.of_chain(Polymer(p, PolymerType.PROTEIN)))) for p in proteins}
     searched = time.process_time()
     select(PRERELEASE, view, search_remote=False)

@@ -12,9 +12,9 @@ import numpy as np
 
 from cameo_ops import bundled
 from cameo_ops.baselines.builder import build_chain
-from cameo_ops.baselines.choice import candidates
 from cameo_ops.baselines.confidence import features
-from cameo_ops.baselines.sources import Source
+from cameo_ops.baselines.template_choice import rank_templates
+from cameo_ops.baselines.template_structure import TemplateStructure
 from cameo_ops.baselines.writing import model_files
 from cameo_ops.scoring import score
 from cameo_ops.wwpdb.entries import read_entry
@@ -27,8 +27,10 @@ def main() -> None:
         templates, path = open_library(str(bundled.TEMPLATES), Path(folder)).before(None), Path(folder, "model.pdb")
         for target in sorted(bundled.TARGETS.iterdir()):
             sequence = read_entry(target.read_bytes(), target.name).entry.polymers[0].sequence
-            for candidate in candidates([sequence], templates):
-                model = build_chain(Source(templates.structure(candidate.template)), sequence, candidate.hits[sequence])
+            for candidate in rank_templates([sequence], templates):
+                model = build_chain(
+                    TemplateStructure(templates.structure(candidate.template)), sequence, candidate.hits[sequence]
+                )
                 path.write_bytes(model_files(model, "")["model_1.pdb"])
                 local = score(path, first_chain(target, Path(folder)), scores=["local_lddt"]).local_lddt
                 for residue, row in zip(model.chains[0], features(model.chains[0]), strict=True):

@@ -15,7 +15,7 @@ import gemmi
 import numpy as np
 
 from cameo_ops.baselines import residues
-from cameo_ops.baselines.geometry import frame, torsions, volumes
+from cameo_ops.baselines.geometry import chiral_volumes, frame, torsions
 from cameo_ops.structure.components import component
 
 # To 2.3 Å, or 2.6 Å with nucleic acids; the sharpest first.
@@ -29,6 +29,7 @@ ENTRIES = """
 1j59 4un3
 """
 STANDARD = "ALA ARG ASN ASP CYS GLN GLU GLY HIS ILE LEU LYS MET PHE PRO SER THR TRP TYR VAL A C G U DA DC DG DT"
+SUGAR_PHOSPHATE = ("P", "OP1", "OP2", "O5'", "C5'", "C4'", "O4'", "C3'", "O3'", "C2'", "O2'", "C1'")
 PEPTIDE_LINK = [("-CA", "-C"), ("-O", "-C"), ("-C", "N")]
 NUCLEIC_LINK = [("-C3'", "-O3'"), ("-O3'", "P")]
 MOST_ROTAMERS = 60
@@ -45,7 +46,7 @@ class Sample(NamedTuple):
 
 def atom_names(name: str) -> list[str]:
     own = [atom for atom in component(name).atom_names if atom not in ("OXT", "OP3")]
-    backbone = residues.BACKBONE if "CA" in own else residues.SUGAR_PHOSPHATE
+    backbone = residues.BACKBONE if "CA" in own else SUGAR_PHOSPHATE
     return sorted(own, key=lambda atom: backbone.index(atom) if atom in backbone else len(backbone))
 
 
@@ -94,15 +95,17 @@ def restraints(name: str, xyz: np.ndarray) -> dict[str, dict[str, float]]:
     names, entry = with_link(name), component(name)
     bonds = [(entry.atom_names[a], entry.atom_names[b]) for a, b in entry.bonds]
     bonds = [bond for bond in bonds if set(bond) <= set(names)] + link(name)
-    groups = [group for group in residues.bonded_groups(bonds) if any(atom[0] != "-" for atom in group)]
+    groups = [group for group in residues.restrained_groups(bonds) if any(atom[0] != "-" for atom in group)]
 
     def sizes(group: tuple[str, ...]) -> np.ndarray:
         points = xyz[:, [names.index(atom) for atom in group]]
-        return np.abs(volumes(points)) if len(group) == 4 else np.linalg.norm(points[:, 0] - points[:, 1], axis=1)
+        if len(group) == 4:
+            return np.abs(chiral_volumes(points))
+        return np.linalg.norm(points[:, 0] - points[:, 1], axis=1)
 
     ideals = {group: float(np.median(sizes(group))) for group in groups}
     ideals |= {group: 0 for group, size in ideals.items() if len(group) == 4 and size < 0.5}
-    for path in (path for bond in bonds for path in residues.paths_across(bond, bonds)):
+    for path in (path for bond in bonds for path in residues.torsions_about(bond, bonds)):
         angles = np.radians(torsions(xyz[:, [names.index(atom) for atom in path]]))
         if np.quantile(np.abs(np.sin(angles)), 0.8) < 0.2:  # flat: a ring, an amide or a guanidinium group
             ideals[path] = 0
@@ -115,8 +118,9 @@ def restraints(name: str, xyz: np.ndarray) -> dict[str, dict[str, float]]:
 def rotamers(name: str, found: list[Sample]) -> dict[str, list[Any]]:
     """The means of the densest clusters of side chains in the backbone's frame. A base has one, in its own."""
     names, xyz = atom_names(name), np.array([sample.xyz for sample in found])
-    first, origin, last = (xyz[:, names.index(atom)] for atom in residues.frame_atoms(names))
-    side = [i for i, atom in enumerate(names) if atom not in residues.BACKBONE + residues.SUGAR_PHOSPHATE]
+    axes = ("N", "CA", "C") if "CA" in names else ("C1'", "N9", "C4") if "N9" in names else ("C1'", "N1", "C2")
+    first, origin, last = (xyz[:, names.index(atom)] for atom in axes)
+    side = [i for i, atom in enumerate(names) if atom not in residues.BACKBONE + SUGAR_PHOSPHATE]
     local = np.einsum("nij,naj->nai", frame(first, origin, last), xyz[:, side] - origin[:, None])
     local = local.reshape(len(found), 3 * len(side))
     regions = residues.region(*np.array([(sample.phi, sample.psi) for sample in found]).T)

@@ -1,25 +1,33 @@
-"""Builds a model on one template: threading, loops, ligands, side chains and relaxation, in that order."""
+"""Build a model on one template: threading, loops, ligands, side chains and relaxation, in that order."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from cameo_ops.baselines.alignments import Pairs, is_nucleic, local_alignment
 from cameo_ops.baselines.compounds import Compound
 from cameo_ops.baselines.ligands import Placement, place_ligands
 from cameo_ops.baselines.loops import close_breaks
-from cameo_ops.baselines.proteins import peptide_alignment, thread_protein
+from cameo_ops.baselines.proteins import align_peptide, thread_protein
 from cameo_ops.baselines.relaxation import relax
-from cameo_ops.baselines.residues import Chain, placed_atoms
+from cameo_ops.baselines.residues import Chain, ThreadedChain, spheres_of
+from cameo_ops.baselines.sequences import is_nucleic
 from cameo_ops.baselines.side_chains import pack_side_chains
-from cameo_ops.baselines.sources import Copy, Source, SourceChain
 from cameo_ops.baselines.strands import may_carry, thread_strands
+from cameo_ops.baselines.template_structure import ChainCopy, TemplateChain, TemplateStructure
 from cameo_ops.domain.prerelease import SHORTEST_PROTEIN
+from cameo_ops.templates.alignment import AlignedPairs, align
 
 _FEWEST_RESIDUES = 2
 
-Threads = dict[str, tuple[str, Pairs]]  # by the template's sequence: the target's, and their alignment
+
+class _AlignedTarget(NamedTuple):
+    target: str
+    pairs: AlignedPairs
+
+
+_Alignments = dict[str, _AlignedTarget]  # by the template's sequence
 
 
 @dataclass(frozen=True)
@@ -28,68 +36,70 @@ class Model:
     ligands: list[Placement]
 
 
-def build_chain(source: Source, target: str, hit: str) -> Model | None:
-    """One chain, on the fullest copy of the hit. None if no residue could be placed."""
-    threads = _of_hits(source, {target: hit})
-    chains = _proteins(threads, [source.fullest(sequence) for sequence in threads], side_chains=True)
-    return _finished([chain for _, chain in chains], [], side_chains=True)
+def build_chain(template: TemplateStructure, target: str, hit: str) -> Model | None:
+    """Model the sequence `target` on the most complete chain with the sequence `hit`. None if no residue is placed."""
+    alignments = _align_hits(template, {target: hit})
+    built = _build_proteins(alignments, list(map(template.most_complete, alignments)), side_chains=True)
+    return _refine([chain for _, chain in built], [], side_chains=True)
 
 
 def build_complex(
-    source: Source, targets: Sequence[str], hits: Mapping[str, str], compounds: Sequence[Compound], side_chains: bool
+    template: TemplateStructure,
+    targets: Sequence[str],
+    hits: Mapping[str, str],
+    compounds: Sequence[Compound],
+    side_chains: bool,
 ) -> Model | None:
-    """The template's assembly. `hits` has the template's sequence for each target that a search found in it."""
-    threads = _of_hits(source, {target: hit for target, hit in hits.items() if not is_nucleic(target)})
-    peptides = [t for t in targets if len(t) < SHORTEST_PROTEIN and t not in hits and not is_nucleic(t)]
-    threads |= _of_peptides(peptides, [chain for chain in source.chains if chain.sequence not in threads])
+    """Model the targets on the template's assembly. `hits` has its sequence for each target that a search found."""
     strands = [target for target in targets if is_nucleic(target)]
-    carriers = {chain.sequence for chain in source.chains if any(may_carry(chain, strand) for strand in strands)}
-    copies, offered = source.assembly(threads.keys() | carriers)
+    peptides = [target for target in targets if len(target) < SHORTEST_PROTEIN and target not in (*hits, *strands)]
+    alignments = _align_hits(template, {target: hit for target, hit in hits.items() if target not in strands})
+    alignments |= _align_peptides(peptides, [chain for chain in template.chains if chain.sequence not in alignments])
+    carriers = {chain.sequence for chain in template.chains if any(may_carry(chain, strand) for strand in strands)}
+    copies, ligands = template.assembly(alignments.keys() | carriers)
 
-    built = thread_strands(strands, [copy for copy in copies if copy[0].is_nucleic])
-    built += _proteins(threads, [copy for copy in copies if not copy[0].is_nucleic], side_chains, built)
-    built.sort(key=lambda item: targets.index(item[0]))
+    built = thread_strands(strands, [copy for copy in copies if copy.chain.is_nucleic])
+    built += _build_proteins(alignments, [copy for copy in copies if not copy.chain.is_nucleic], side_chains, built)
+    built.sort(key=lambda threaded: targets.index(threaded.target))
     chains = [chain for _, chain in built if len(chain) >= _FEWEST_RESIDUES]
-    return _finished(chains, place_ligands(compounds, offered, chains) if chains and compounds else [], side_chains)
+    return _refine(chains, place_ligands(compounds, ligands, chains) if chains and compounds else [], side_chains)
 
 
-def _of_hits(source: Source, hits: Mapping[str, str]) -> Threads:
-    threads: Threads = {}
+def _align_hits(template: TemplateStructure, hits: Mapping[str, str]) -> _Alignments:
+    alignments: _Alignments = {}
+    proteins = dict.fromkeys(chain.sequence for chain in template.chains if not chain.is_nucleic)
     for target, hit in hits.items():
-        free = [chain.sequence for chain in source.chains if not chain.is_nucleic and chain.sequence not in threads]
-        if free:
+        if free := [sequence for sequence in proteins if sequence not in alignments]:
             # The library may spell a modified residue otherwise.
-            own = hit if hit in free else max(dict.fromkeys(free), key=lambda other: local_alignment(hit, other)[1])
-            threads[own] = target, local_alignment(target, own)[0]
-    return threads
+            sequence = hit if hit in free else max(free, key=lambda other: align(hit, other).score)
+            alignments[sequence] = _AlignedTarget(target, align(target, sequence).pairs)
+    return alignments
 
 
-def _of_peptides(peptides: Sequence[str], chains: Sequence[SourceChain]) -> Threads:
-    """One to one with the template's short chains, the most alike first."""
+def _align_peptides(peptides: Sequence[str], chains: Sequence[TemplateChain]) -> _Alignments:
+    """Pair peptides one to one with the template's short chains, the most alike first."""
     short = [chain for chain in chains if not chain.is_nucleic and len(chain.residues) < SHORTEST_PROTEIN]
-    options = [(*peptide_alignment(peptide, chain), peptide, chain.sequence) for peptide in peptides for chain in short]
-    threads: Threads = {}
-    for pairs, _, peptide, sequence in sorted(options, key=lambda option: -option[1]):
-        if sequence not in threads and all(peptide != other for other, _ in threads.values()):
-            threads[sequence] = peptide, pairs
-    return threads
+    options = {(peptide, chain): align_peptide(peptide, chain) for peptide in peptides for chain in short}
+    alignments: _Alignments = {}
+    for peptide, chain in sorted(options, key=lambda option: -options[option].score):
+        if chain.sequence not in alignments and all(peptide != taken.target for taken in alignments.values()):
+            alignments[chain.sequence] = _AlignedTarget(peptide, options[peptide, chain].pairs)
+    return alignments
 
 
-def _proteins(
-    threads: Threads, copies: Sequence[Copy], side_chains: bool, strands: Sequence[tuple[str, Chain]] = ()
-) -> list[tuple[str, Chain]]:
-    built = []
-    for copy in copies:
-        target, pairs = threads[copy[0].sequence]
-        built.append((target, thread_protein(target, pairs, copy, side_chains)))
-    spheres = [placed_atoms(chain) for _, chain in [*built, *strands]]
+def _build_proteins(
+    alignments: _Alignments, copies: Sequence[ChainCopy], side_chains: bool, strands: Sequence[ThreadedChain] = ()
+) -> list[ThreadedChain]:
+    """Thread each copy, then close its loops in the space that the other chains leave."""
+    built = [thread_protein(*alignments[copy.chain.sequence], copy, side_chains) for copy in copies]
+    spheres = [spheres_of(chain) for _, chain in [*built, *strands]]
     for index, (target, chain) in enumerate(built):
         close_breaks(target, chain, np.vstack([np.empty((0, 4)), *spheres[:index], *spheres[index + 1 :]]))
-        spheres[index] = placed_atoms(chain)
-    return [(target, chain) for target, chain in built if len(chain) >= _FEWEST_RESIDUES]
+        spheres[index] = spheres_of(chain)
+    return [threaded for threaded in built if len(threaded.chain) >= _FEWEST_RESIDUES]
 
 
-def _finished(chains: list[Chain], ligands: list[Placement], side_chains: bool) -> Model | None:
+def _refine(chains: list[Chain], ligands: list[Placement], side_chains: bool) -> Model | None:
     if not chains:
         return None
     poses = [pose for placement in ligands for pose in placement.poses]

@@ -1,6 +1,5 @@
 """The chemistry of ligands: a target's compound, its conformers, and what it has in common with a template's."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import product
@@ -11,27 +10,33 @@ import numpy as np
 from rdkit import Chem, DataStructs
 from rdkit.Chem import rdDistGeom, rdFingerprintGenerator, rdFMCS
 
-from cameo_ops.baselines.geometry import volumes
-from cameo_ops.baselines.sources import PLACEHOLDERS, SourceLigand
+from cameo_ops.baselines.geometry import chiral_volumes
+from cameo_ops.baselines.template_structure import PLACEHOLDERS, TemplateLigand
 from cameo_ops.domain.entries import Ligand
 from cameo_ops.structure.arrays import Floats, Indices
 from cameo_ops.structure.components import component
 from cameo_ops.structure.molecules import CARBON
+from cameo_ops.structure.rdkit_molecules import build_molecule, component_molecule, with_coordinates
 
 MOST_ATOMS = 150  # of a compound that has to be built anew
 
-_HANDS = {True: Chem.ChiralType.CHI_TETRAHEDRAL_CCW, False: Chem.ChiralType.CHI_TETRAHEDRAL_CW}
-_BOND_TYPES = {1: Chem.BondType.SINGLE, 2: Chem.BondType.DOUBLE, 3: Chem.BondType.TRIPLE}
+_CHIRAL_TAGS = {True: Chem.ChiralType.CHI_TETRAHEDRAL_CCW, False: Chem.ChiralType.CHI_TETRAHEDRAL_CW}
 _CONFORMERS, _EMBEDDING_ATTEMPTS = 3, 20
 _MOST_SEARCH_STEPS = 3000
 _MOST_MATCHES = 4  # of the common substructure, in each molecule
-_RIGID = Chem.MolFromSmarts("[$([CX3]=[O,S,N])]-[NX3]")  # amides and their kin
+_AMIDE_BOND = Chem.MolFromSmarts("[$([CX3]=[O,S,N])]-[NX3]")  # amides and their kin
 
 
 @dataclass(frozen=True, eq=False)
 class Compound:
+    """A ligand of the target."""
+
     name: str
-    molecule: Any  # RDKit's, without hydrogens
+    molecule: Chem.Mol  # without hydrogens
+
+    @property
+    def n_atoms(self) -> int:
+        return len(self.elements)
 
     @cached_property
     def elements(self) -> tuple[int, ...]:
@@ -46,8 +51,9 @@ class Compound:
         return any(gemmi.Element(number).is_metal for number in self.elements)
 
     @cached_property
-    def graph(self) -> Any:
-        return _graph(self.elements, self.bonds)
+    def graph(self) -> Chem.Mol:
+        """Only elements and single bonds: orders and charges depend on who drew the molecule."""
+        return _with_rings(build_molecule(self.elements, self.bonds))
 
     @cached_property
     def fingerprint(self) -> Any:
@@ -56,55 +62,53 @@ class Compound:
 
     @cached_property
     def conformers(self) -> Floats:
-        """(k, n, 3); none if RDKit finds none. Around a metal it takes long to find a wrong one."""
-        none = np.empty((0, len(self.elements), 3))
-        if len(self.elements) > MOST_ATOMS or self.has_metal or Chem.DetectChemistryProblems(self.molecule):
+        """RDKit's, (n_conformers, n_atoms, 3) in Å. None are sought around a metal, where it is slow and wrong."""
+        none = np.empty((0, self.n_atoms, 3))
+        if self.n_atoms > MOST_ATOMS or self.has_metal or Chem.DetectChemistryProblems(self.molecule):
             return none
-        whole = Chem.AddHs(self.molecule)
+        protonated = Chem.AddHs(self.molecule)
         settings: Any = rdDistGeom.ETKDGv3()
         settings.randomSeed, settings.maxIterations, settings.useRandomCoords = 1, _EMBEDDING_ATTEMPTS, True
         try:
-            rdDistGeom.EmbedMultipleConfs(whole, _CONFORMERS, settings)
+            rdDistGeom.EmbedMultipleConfs(protonated, _CONFORMERS, settings)
         except (RuntimeError, ValueError):  # bounds that cannot be met
             return none
-        found = [conformer.GetPositions()[: len(self.elements)] for conformer in whole.GetConformers()]
-        return np.array(found) if found else none
+        conformers = [conformer.GetPositions()[: self.n_atoms] for conformer in protonated.GetConformers()]
+        return np.array(conformers) if conformers else none
 
     @cached_property
     def rotatable(self) -> dict[tuple[int, int], int]:
-        """Each bond that turns, and the number of its resting places."""
-        rigid = {frozenset(pair) for pair in self.molecule.GetSubstructMatches(_RIGID)}
-        found = {}
+        """Each bond that turns, with the number of its torsion's minima."""
+        rigid = {frozenset(pair) for pair in self.molecule.GetSubstructMatches(_AMIDE_BOND)}
+        minima = {}
         for bond, ends in zip(self.molecule.GetBonds(), self.bonds, strict=True):
             atoms = bond.GetBeginAtom(), bond.GetEndAtom()
             is_single = bond.GetBondType() == Chem.BondType.SINGLE and not bond.IsInRing()
             if is_single and frozenset(ends) not in rigid and all(atom.GetDegree() > 1 for atom in atoms):
                 is_staggered = all(atom.GetHybridization() == Chem.HybridizationType.SP3 for atom in atoms)
-                found[ends] = 3 if is_staggered else 2 if bond.GetIsConjugated() else 6
-        return found
+                minima[ends] = 3 if is_staggered else 2 if bond.GetIsConjugated() else 6
+        return minima
 
-    def handed_like(self, xyz: Floats) -> "Compound":
-        """With the hand of these points at each centre whose own is not stated. NaN stands for an unknown point."""
+    def with_chirality_of(self, xyz: Floats) -> "Compound":
+        """Set each chiral centre that is left open as it is in these coordinates, of which some may be NaN."""
         molecule = Chem.Mol(self.molecule)
         for atom in molecule.GetAtoms():
             known = [neighbour.GetIdx() for neighbour in atom.GetNeighbors()][:3]
             is_open = atom.GetChiralTag() == Chem.ChiralType.CHI_UNSPECIFIED and atom.GetAtomicNum() == CARBON
             if is_open and len(known) == 3 and atom.GetHybridization() == Chem.HybridizationType.SP3:
-                volume = volumes(xyz[[atom.GetIdx(), *known]])
+                volume = chiral_volumes(xyz[[atom.GetIdx(), *known]])
                 if abs(volume) > 1:
-                    atom.SetChiralTag(_HANDS[bool(volume > 0)])
+                    atom.SetChiralTag(_CHIRAL_TAGS[bool(volume > 0)])
         return Compound(self.name, molecule)
 
     def molfile(self, xyz: Floats) -> str:
-        posed, conformer = Chem.Mol(self.molecule), Chem.Conformer(len(xyz))
-        conformer.SetPositions(np.ascontiguousarray(xyz))
-        posed.AddConformer(conformer)
+        posed = with_coordinates(self.molecule, xyz)
         posed.SetProp("_Name", ascii(self.name)[1:-1][:80])
         return Chem.MolToMolBlock(posed, kekulize=not Chem.DetectChemistryProblems(posed))
 
 
-def compound_of(ligand: Ligand) -> Compound | None:
-    """From the SMILES, the InChI or the dictionary: the first that is in one piece, for InChI cuts metals loose."""
+def read_compound(ligand: Ligand) -> Compound | None:
+    """Read the first of the SMILES, the InChI and the dictionary that is in one piece, for InChI cuts metals loose."""
     readers = (
         lambda: ligand.smiles and Chem.MolFromSmiles(ligand.smiles, sanitize=False),
         lambda: ligand.inchi and Chem.MolFromInchi(ligand.inchi, sanitize=False, removeHs=False),
@@ -122,59 +126,50 @@ def compound_of(ligand: Ligand) -> Compound | None:
     return None
 
 
-def resemblance(first: Compound, second: Compound) -> float:
+def tanimoto(first: Compound, second: Compound) -> float:
     return DataStructs.TanimotoSimilarity(first.fingerprint, second.fingerprint)
 
 
-def common_atoms(compound: Compound, ligand: SourceLigand) -> Indices:
-    """(ways, atoms, 2): the largest connected substructure, in the compound and in the ligand. Rings are whole."""
+def common_atoms(compound: Compound, ligand: TemplateLigand) -> Indices:
+    """Match the largest common connected substructure, with whole rings.
+
+    Returns (n_matches, n_common, 2): each common atom's index in the compound, and in the ligand.
+    """
     return _common_atoms(compound, ligand.elements, ligand.bonds)
 
 
 @lru_cache(maxsize=256)  # the copies of a ligand mostly have one graph
 def _common_atoms(compound: Compound, elements: tuple[int, ...], bonds: tuple[tuple[int, int], ...]) -> Indices:
-    graph = _graph(elements, bonds)
-    if graph.GetNumAtoms() == len(compound.elements):
+    graph = _with_rings(build_molecule(elements, bonds))
+    if graph.GetNumAtoms() == compound.n_atoms:
         matches = graph.GetSubstructMatches(compound.graph, uniquify=False, maxMatches=_MOST_MATCHES**2)
         if matches and (compound.has_metal or graph.GetNumBonds() == len(compound.bonds)):
             return np.array([list(enumerate(match)) for match in matches])
     settings = rdFMCS.MCSParameters()
     settings.BondCompareParameters.RingMatchesRingOnly = settings.BondCompareParameters.CompleteRingsOnly = True
     settings.ProgressCallback = _StepLimit()
-    found = rdFMCS.FindMCS([compound.graph, graph], settings)
-    if not found.numBonds:
+    common = rdFMCS.FindMCS([compound.graph, graph], settings)
+    if not common.numBonds:
         return np.empty((0, 0, 2), np.int64)
-    ours = compound.graph.GetSubstructMatches(found.queryMol, uniquify=False, maxMatches=_MOST_MATCHES)
-    theirs = graph.GetSubstructMatches(found.queryMol, maxMatches=_MOST_MATCHES)
-    return np.array(list(product(ours, theirs)), np.int64).reshape(-1, 2, found.numAtoms).transpose(0, 2, 1)
+    in_compound = compound.graph.GetSubstructMatches(common.queryMol, uniquify=False, maxMatches=_MOST_MATCHES)
+    in_ligand = graph.GetSubstructMatches(common.queryMol, maxMatches=_MOST_MATCHES)
+    return np.array(list(product(in_compound, in_ligand)), np.int64).reshape(-1, 2, common.numAtoms).transpose(0, 2, 1)
 
 
 class _StepLimit(rdFMCS.MCSProgress):
-    """A limit in seconds would make the model depend on the machine."""
+    """Ends the search after a number of steps. A limit in seconds would make the model depend on the machine."""
 
     def __call__(self, progress: Any, _: Any) -> bool:
         return progress.seedProcessed < _MOST_SEARCH_STEPS
 
 
-def _from_dictionary(name: str) -> Any:
+def _from_dictionary(name: str) -> Chem.Mol | None:
     entry = None if name in PLACEHOLDERS else component(name)
-    if entry is None:
-        return None
-    molecule = _graph(tuple(entry.atomic_numbers.tolist()), entry.bonds.tolist())
-    for atom, charge in zip(molecule.GetAtoms(), entry.charges, strict=True):
-        atom.SetFormalCharge(charge)
-    for bond, order in zip(molecule.GetBonds(), entry.bond_orders, strict=True):
-        bond.SetBondType(_BOND_TYPES[order])
+    return _with_rings(component_molecule(entry)) if entry else None
+
+
+def _with_rings(molecule: Chem.Mol) -> Chem.Mol:
+    """Ready an unsanitised molecule for substructure searches."""
+    molecule.UpdatePropertyCache(strict=False)
+    Chem.GetSymmSSSR(molecule)
     return molecule
-
-
-def _graph(elements: tuple[int, ...], bonds: Iterable[Any]) -> Any:
-    """Only elements and single bonds: orders and charges depend on who drew the molecule."""
-    graph = Chem.RWMol()
-    for number in elements:
-        graph.AddAtom(Chem.Atom(number))
-    for first, second in bonds:
-        graph.AddBond(first, second, Chem.BondType.SINGLE)
-    graph.UpdatePropertyCache(strict=False)
-    Chem.GetSymmSSSR(graph)
-    return graph.GetMol()

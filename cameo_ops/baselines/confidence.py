@@ -1,4 +1,4 @@
-"""Each residue's expected lDDT, from the alignment and the model alone."""
+"""Estimate each residue's lDDT, from the alignment and the model alone."""
 
 import numpy as np
 
@@ -14,18 +14,18 @@ _BURIED = 24  # neighbours
 
 
 def confidences(chain: Chain) -> Floats:
-    """From 0 to 100."""
+    """The expected local lDDT of each residue, from 0 to 100."""
     return 100 * (features(chain) @ WEIGHTS).clip(0.05, 0.98)
 
 
 def features(chain: Chain) -> Floats:
-    """A row for each residue: 1, the chain's identity, and what is known of the residue and of its surroundings."""
-    xyz = np.array([residue.atom("CA" if "CA" in residue.type.atoms else "C3'") for residue in chain])
+    """What the estimate is linear in, (n_residues, 8)."""
+    xyz = np.array([residue.atom("CA" if residue.is_amino_acid else "C3'") for residue in chain])
     similarity = np.array([residue.similarity for residue in chain])
-    is_copied = np.array([bool(residue.template) for residue in chain], float)
+    is_copied = np.array([bool(residue.template_atoms) for residue in chain], float)
     first, second = close_pairs(xyz, _NEIGHBOURHOOD)
-    own = np.arange(len(chain))
-    i, j = np.concatenate([first, second, own]), np.concatenate([second, first, own])
+    itself = np.arange(len(chain))
+    i, j = np.concatenate([first, second, itself]), np.concatenate([second, first, itself])
     neighbours = np.bincount(i)
     numbers = np.array([residue.number for residue in chain])
     is_covered = np.zeros(numbers[-1] + 1)
@@ -33,12 +33,12 @@ def features(chain: Chain) -> Floats:
     return np.column_stack(
         [
             np.ones(len(chain)),
-            np.full(len(chain), np.sqrt(np.mean(similarity == 1))),
+            np.full(len(chain), np.sqrt(np.mean(similarity == 1))),  # of the chain's identity
             similarity,
-            np.bincount(i, similarity[j]) / neighbours,
+            np.bincount(i, similarity[j]) / neighbours,  # its mean in space
             is_copied,
-            np.bincount(i, is_copied[j]) / neighbours,
-            np.convolve(is_covered, np.ones(9) / 9)[numbers + 4],
+            np.bincount(i, is_copied[j]) / neighbours,  # its mean in space
+            np.convolve(is_covered, np.ones(9) / 9)[numbers + 4],  # and along the sequence
             np.minimum(neighbours, _BURIED) / _BURIED,
         ]
     )

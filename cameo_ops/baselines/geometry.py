@@ -1,20 +1,19 @@
-"""Frames, torsions and superpositions of points."""
+"""Frames, torsions and superpositions. Points are in Å along the last axis, and may have any axes before it."""
 
-import gemmi
 import numpy as np
 
 from cameo_ops.structure.arrays import Floats, unit
 
 
 def frame(first: Floats, origin: Floats, last: Floats) -> Floats:
-    """Three axes as rows: the bisector of the angle at the origin, the normal of its plane, and the third."""
+    """Three axes as rows, (..., 3, 3): the bisector of the angle at the origin, the normal of its plane, the third."""
     u, v = unit(first - origin), unit(last - origin)
     bisector, normal = unit(u + v), unit(np.cross(u, v))
     return np.stack([bisector, normal, np.cross(bisector, normal)], axis=-2)
 
 
 def torsions(path: Floats) -> Floats:
-    """In degrees, for every four points in a row along the last axis but one."""
+    """The torsion, in degrees, of every four points in a row: (..., n, 3) to (..., n - 3)."""
     bonds = np.diff(path, axis=-2)
     normals = np.cross(bonds[..., :-1, :], bonds[..., 1:, :])
     before, after = normals[..., :-1, :], normals[..., 1:, :]
@@ -22,34 +21,31 @@ def torsions(path: Floats) -> Floats:
     return np.degrees(np.arctan2(sine, (before * after).sum(axis=-1)))
 
 
-def volumes(corners: Floats) -> Floats:
-    """The triple product of the edges from the first of four points: 0 in a plane, and its sign is their hand."""
+def chiral_volumes(corners: Floats) -> Floats:
+    """The triple product, in Å³, of the edges from the first of four points (..., 4, 3). It is 0 in a plane."""
     edges = corners[..., 1:, :] - corners[..., :1, :]
     return (edges[..., 0, :] * np.cross(edges[..., 1, :], edges[..., 2, :])).sum(axis=-1)
 
 
-def distances_between(first: Floats, second: Floats) -> Floats:
-    return np.linalg.norm(first[:, None] - second, axis=-1)
-
-
-def moved(xyz: Floats, transform: gemmi.Transform) -> Floats:
-    return xyz @ np.array(transform.mat.tolist()).T + np.array(transform.vec.tolist())
-
-
-def superposed(mobile: Floats, goals: Floats) -> Floats:
-    """Each set of points (k, n, 3), moved as a whole onto its goals. A point with a goal of NaN only goes along."""
-    weights = np.isfinite(goals[..., :1])
-    goals = np.nan_to_num(goals)
-    here, there = ((xyz * weights).sum(axis=1, keepdims=True) / weights.sum(axis=1)[:, None] for xyz in (mobile, goals))
-    left, _, right = np.linalg.svd(((mobile - here) * weights).transpose(0, 2, 1) @ (goals - there))
-    left[:, :, 2] *= np.sign(np.linalg.det(left @ right))[:, None]  # never a mirror image
-    return (mobile - here) @ left @ right + there
-
-
-def extended(first: Floats, second: Floats, third: Floats, length: float, angle: float, torsion: float) -> Floats:
-    """The fourth point of a path, from its bond's length, angle and torsion in degrees."""
+def next_atom(first: Floats, second: Floats, third: Floats, length: float, angle: float, torsion: float) -> Floats:
+    """Place the fourth atom of a path by its bond's length in Å, and its angle and torsion in degrees."""
     along = unit(third - second)
     normal = unit(np.cross(second - first, along))
     angle, torsion = np.radians([angle, torsion])
     across = np.cos(torsion) * np.cross(normal, along) + np.sin(torsion) * normal
     return third + length * (np.sin(angle) * across - np.cos(angle) * along)
+
+
+def superposed(poses: Floats, goals: Floats) -> Floats:
+    """Move each pose rigidly onto its goals (Kabsch 1976). Both are (n_poses, n_atoms, 3); a NaN goal has no weight."""
+    weights = np.isfinite(goals[..., :1])
+    goals = np.nan_to_num(goals)
+    here, there = ((xyz * weights).sum(axis=1, keepdims=True) / weights.sum(axis=1)[:, None] for xyz in (poses, goals))
+    return rotated(poses - here, ((poses - here) * weights).transpose(0, 2, 1) @ (goals - there)) + there
+
+
+def rotated(poses: Floats, matrices: Floats) -> Floats:
+    """Turn each pose (n_poses, n_atoms, 3) by the rotation that is nearest to its 3 × 3 matrix."""
+    left, _, right = np.linalg.svd(matrices)
+    left[:, :, 2] *= np.sign(np.linalg.det(left @ right))[:, None]  # never a mirror image
+    return poses @ left @ right

@@ -1,4 +1,4 @@
-"""The builder's inner loops: turning bonds, counting overlaps and descending an energy."""
+"""The builder's inner loops: turning bonds, counting overlaps and minimising an energy."""
 
 import numpy as np
 
@@ -13,10 +13,13 @@ _REPULSION, _FLATNESS, _CHIRALITY = 3.0, 0.5, 3.0  # stiffnesses
 
 @kernel
 def turn_bonds(poses: Floats, axes: Indices, moves: Mask, angles: Floats, goals: Floats, sweeps: int) -> None:
-    """Turn the bonds of each pose by its angles, then bring its atoms near their goals by cyclic coordinate descent.
+    """Turn each pose's bonds by its angles, then near its goals by cyclic coordinate descent, in place.
 
-    poses, goals : (k, n, 3), NaN for an atom without a goal. axes : (t, 2) atoms. moves : (t, n), the atoms that
-    each bond carries. angles : (k, t), in radians.
+    That is the method of Canutescu and Dunbrack 2003: in each sweep, every bond takes its best angle in turn.
+    poses, goals : (n_poses, n_atoms, 3), in Å. An atom without a goal has NaN.
+    axes : (n_bonds, 2), the atoms of each bond.
+    moves : (n_bonds, n_atoms), the atoms that each bond carries.
+    angles : (n_poses, n_bonds), in radians.
     """
     for pose in range(len(poses)):
         xyz, goal = poses[pose], goals[pose]
@@ -50,16 +53,20 @@ def turn_bonds(poses: Floats, axes: Indices, moves: Mask, angles: Floats, goals:
 
 
 @kernel
-def steric_costs(poses: Floats, radii: Floats, spheres: Floats, attraction: float) -> Floats:
-    """For each pose (k, n, 3), its overlap with the spheres (m, 4), less `attraction` for each pair in touch."""
+def steric_costs(poses: Floats, radii: Floats, obstacles: Floats, attraction: float) -> Floats:
+    """Sum each pose's squared overlaps with the obstacles, less `attraction` for each pair of atoms in touch.
+
+    poses, radii : (n_poses, n_atoms, 3) and (n_atoms,), in Å.
+    obstacles : (n_obstacles, 4), x, y, z and the radius.
+    """
     costs = np.empty(len(poses))
     for pose in range(len(poses)):
         cost = 0.0
         for i in range(len(radii)):
             x, y, z = poses[pose, i, 0], poses[pose, i, 1], poses[pose, i, 2]
-            for j in range(len(spheres)):
-                square = (x - spheres[j, 0]) ** 2 + (y - spheres[j, 1]) ** 2 + (z - spheres[j, 2]) ** 2
-                contact = radii[i] + spheres[j, 3]
+            for j in range(len(obstacles)):
+                square = (x - obstacles[j, 0]) ** 2 + (y - obstacles[j, 1]) ** 2 + (z - obstacles[j, 2]) ** 2
+                contact = radii[i] + obstacles[j, 3]
                 if square < (contact + _TOUCH) ** 2:
                     overlap = contact - np.sqrt(square)
                     cost -= attraction * min(1.0, 1 + overlap / _TOUCH)
@@ -70,27 +77,30 @@ def steric_costs(poses: Floats, radii: Floats, spheres: Floats, attraction: floa
 
 
 @kernel
-def descend(
+def minimise(
     xyz: Floats, tethers: Floats, pairs: Indices, springs: Floats, corners: Indices, volumes: Floats, steps: int
 ) -> None:
-    """Gradient descent with momentum. Without a line search, rounding cannot send it another way.
+    """Lower a restraint energy by gradient descent with momentum, in place.
 
-    tethers : (n, 4), a point and a stiffness for each atom. springs : for each pair a length and a stiffness, which is
-    0 for a pair that only repels. corners : (m, 4) atoms, whose triple products are held at `volumes`.
+    It has no line search, so that rounding cannot send it another way.
+    xyz : (n_atoms, 3), in Å.
+    tethers : (n_atoms, 4), the point that each atom is drawn to, and the stiffness.
+    pairs, springs : (n_pairs, 2), two atoms; and a length in Å and a stiffness, which is 0 if the pair only repels.
+    corners, volumes : (n_corners, 4) atoms, and the chiral volume in Å³ at which each four are held.
     """
-    speed, slope = np.zeros(xyz.shape), np.zeros(xyz.shape)
+    velocity, gradient = np.zeros(xyz.shape), np.zeros(xyz.shape)
     for _ in range(steps):
         for i in range(len(xyz)):
             for axis in range(3):
-                slope[i, axis] = 2 * tethers[i, 3] * min(1.0, max(-1.0, xyz[i, axis] - tethers[i, axis]))
+                gradient[i, axis] = 2 * tethers[i, 3] * min(1.0, max(-1.0, xyz[i, axis] - tethers[i, axis]))
         for row in range(len(pairs)):
             i, j = pairs[row, 0], pairs[row, 1]
             x, y, z = xyz[i, 0] - xyz[j, 0], xyz[i, 1] - xyz[j, 1], xyz[i, 2] - xyz[j, 2]
             square = x * x + y * y + z * z + 1e-12
-            if springs[row, 1] > 0 or square < springs[row, 0] ** 2:
-                stiffness = springs[row, 1] if springs[row, 1] > 0 else _REPULSION
-                pull = 2 * stiffness * (1 - springs[row, 0] / np.sqrt(square))
-                _push(slope, i, j, pull * x, pull * y, pull * z)
+            length, stiffness = springs[row, 0], springs[row, 1]
+            if stiffness > 0 or square < length**2:
+                pull = 2 * (stiffness if stiffness > 0 else _REPULSION) * (1 - length / np.sqrt(square))
+                _pull(gradient, i, j, pull * x, pull * y, pull * z)
         for row in range(len(corners)):
             a, b, c, d = corners[row, 0], corners[row, 1], corners[row, 2], corners[row, 3]
             ux, uy, uz = xyz[b, 0] - xyz[a, 0], xyz[b, 1] - xyz[a, 1], xyz[b, 2] - xyz[a, 2]
@@ -98,21 +108,21 @@ def descend(
             wx, wy, wz = xyz[d, 0] - xyz[a, 0], xyz[d, 1] - xyz[a, 1], xyz[d, 2] - xyz[a, 2]
             x, y, z = vy * wz - vz * wy, vz * wx - vx * wz, vx * wy - vy * wx
             pull = 2 * (_CHIRALITY if abs(volumes[row]) > 1 else _FLATNESS) * (ux * x + uy * y + uz * z - volumes[row])
-            _push(slope, b, a, pull * x, pull * y, pull * z)
-            _push(slope, c, a, pull * (wy * uz - wz * uy), pull * (wz * ux - wx * uz), pull * (wx * uy - wy * ux))
-            _push(slope, d, a, pull * (uy * vz - uz * vy), pull * (uz * vx - ux * vz), pull * (ux * vy - uy * vx))
+            _pull(gradient, b, a, pull * x, pull * y, pull * z)
+            _pull(gradient, c, a, pull * (wy * uz - wz * uy), pull * (wz * ux - wx * uz), pull * (wx * uy - wy * ux))
+            _pull(gradient, d, a, pull * (uy * vz - uz * vy), pull * (uz * vx - ux * vz), pull * (ux * vy - uy * vx))
         for i in range(len(xyz)):
             for axis in range(3):
-                step = _MOMENTUM * speed[i, axis] - _RATE * slope[i, axis]
-                speed[i, axis] = min(_LONGEST_STEP, max(-_LONGEST_STEP, step))
-                xyz[i, axis] += speed[i, axis]
+                step = _MOMENTUM * velocity[i, axis] - _RATE * gradient[i, axis]
+                velocity[i, axis] = min(_LONGEST_STEP, max(-_LONGEST_STEP, step))
+                xyz[i, axis] += velocity[i, axis]
 
 
 @kernel
-def _push(slope: Floats, i: int, j: int, x: float, y: float, z: float) -> None:
-    slope[i, 0] += x
-    slope[i, 1] += y
-    slope[i, 2] += z
-    slope[j, 0] -= x
-    slope[j, 1] -= y
-    slope[j, 2] -= z
+def _pull(gradient: Floats, i: int, j: int, x: float, y: float, z: float) -> None:
+    gradient[i, 0] += x
+    gradient[i, 1] += y
+    gradient[i, 2] += z
+    gradient[j, 0] -= x
+    gradient[j, 1] -= y
+    gradient[j, 2] -= z

@@ -17,6 +17,8 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Predictor:
+    """A template-based method, with the facts that it is registered by as a server."""
+
     description: str
     version: str  # raised with any change to the models
     takes: tuple[str, ...] = _EVERYTHING
@@ -28,33 +30,33 @@ class Predictor:
     def predict(
         self, sequences: Sequence[str], templates: TemplateView, ligands: Sequence[Ligand] = ()
     ) -> Prediction | None:
-        """A model whose chains are numbered by their target sequences from 1, or None if there is no template."""
+        """Build a model on the first usable template, if any. Residues are numbered by their sequence, from 1."""
         # Slow to import, and most processes only list the predictors.
         from rdkit import rdBase
 
-        from cameo_ops.baselines import builder, choice
-        from cameo_ops.baselines.compounds import compound_of
-        from cameo_ops.baselines.sources import Source
+        from cameo_ops.baselines.builder import build_chain, build_complex
+        from cameo_ops.baselines.compounds import read_compound
+        from cameo_ops.baselines.template_choice import prefer_partners, rank_templates
+        from cameo_ops.baselines.template_structure import TemplateStructure
         from cameo_ops.baselines.writing import model_files
 
         targets = [sequence for sequence in dict.fromkeys(map(str.upper, sequences)) if sequence]
         with rdBase.BlockLogs():
-            read = {ligand: compound_of(ligand) for ligand in ligands} if "ligand" in self.takes else {}
-            compounds = list(filter(None, read.values()))
-            ranked = choice.candidates(targets, templates)
+            read = {ligand: read_compound(ligand) for ligand in ligands} if "ligand" in self.takes else {}
+            compounds = [compound for compound in read.values() if compound]
+            ranked = rank_templates(targets, templates)
             if self.weakest_first:
                 ranked.reverse()
             elif not self.one_chain:
-                ranked = choice.by_partners(ranked, targets, compounds)
+                ranked = prefer_partners(ranked, targets, compounds)
             for candidate in ranked:
                 if not (structure := templates.structure(candidate.template)):
                     continue
+                template = TemplateStructure(structure)
                 if self.one_chain:
-                    model = builder.build_chain(Source(structure), *next(iter(candidate.hits.items())))
+                    model = build_chain(template, *next(iter(candidate.hits.items())))
                 else:
-                    model = builder.build_complex(
-                        Source(structure), targets, candidate.hits, compounds, self.side_chains
-                    )
+                    model = build_complex(template, targets, candidate.hits, compounds, self.side_chains)
                 if model:
                     notes = [f"template {candidate.template.label}"]
                     notes += [f"{placement.compound.name} {placement.note}" for placement in model.ligands]

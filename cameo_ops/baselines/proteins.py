@@ -1,54 +1,58 @@
-"""Threads a protein or a peptide onto a chain of the template."""
+"""Thread a protein or a peptide onto a chain of the template."""
 
 import gemmi
 import numpy as np
 
-from cameo_ops.baselines.alignments import Pairs, best_diagonal, similarity
-from cameo_ops.baselines.geometry import extended, torsions, volumes
-from cameo_ops.baselines.residues import BACKBONE, Chain, Residue
-from cameo_ops.baselines.sources import Copy, SourceChain
+from cameo_ops.baselines.geometry import chiral_volumes, next_atom, torsions
+from cameo_ops.baselines.residues import BACKBONE, Atoms, Residue, Slot, ThreadedChain
+from cameo_ops.baselines.sequences import align_without_gaps, similarity
+from cameo_ops.baselines.template_structure import ChainCopy, TemplateChain
 from cameo_ops.structure.arrays import Floats
+from cameo_ops.templates.alignment import AlignedPairs, LocalAlignment
 
 _LONGEST_BOND = 2.0  # Å
+_EXTENDED_PSI = 140  # degrees
 
 
 def amino_acid(letter: str, number: int) -> Residue:
     return Residue.unplaced(gemmi.expand_one_letter(letter, gemmi.ResidueKind.AA) or "UNK", number)
 
 
-def thread_protein(target: str, pairs: Pairs, copy: Copy, side_chains: bool) -> Chain:
-    """The aligned residues whose backbone the template has. One of the same kind keeps its side chain, if whole."""
-    source, move = copy
+def thread_protein(target: str, pairs: AlignedPairs, copy: ChainCopy, side_chains: bool) -> ThreadedChain:
+    """Copy the backbone of each aligned residue, and the side chain too where it is the same and complete."""
     chain = []
     for i, j in pairs:
-        atoms = source.atoms(j, move) if j in source.residues else {}
+        atoms = copy.atoms(j)
         if not atoms.keys() >= {"N", "CA", "C"}:
             continue
         residue = amino_acid(target[i], i + 1)
-        residue.template, residue.similarity = atoms, similarity(target[i], source.sequence[j])
+        residue.template_atoms, residue.similarity = atoms, similarity(target[i], copy.chain.sequence[j])
         residue.copy_atoms(BACKBONE)
-        if np.linalg.norm(np.diff(residue.xyz[:3], axis=0), axis=1).max() > _LONGEST_BOND:
+        n, ca, c, _ = residue.backbone
+        if np.linalg.norm([ca - n, c - ca], axis=1).max() > _LONGEST_BOND:
             continue
         if "O" not in atoms:
-            residue.xyz[3] = _carbonyl_oxygen(residue, source.atoms(j + 1, move) if j + 1 in source.residues else {})
-        if side_chains and residue.similarity == 1 and atoms.keys() >= set(residue.type.atoms[4:]) and _is_l(atoms):
-            residue.copy_atoms(residue.type.atoms[4:])
+            following = copy.atoms(j + 1)
+            psi = torsions(np.array([n, ca, c, following["N"]]))[0] if "N" in following else _EXTENDED_PSI
+            residue.xyz[Slot.O] = carbonyl_oxygen(n, ca, c, psi)
+        side_chain = residue.type.atoms[Slot.CB :]
+        if side_chains and residue.similarity == 1 and atoms.keys() >= set(side_chain) and _is_l_amino_acid(atoms):
+            residue.copy_atoms(side_chain)
         chain.append(residue)
-    return chain
+    return ThreadedChain(target, chain)
 
 
-def peptide_alignment(target: str, source: SourceChain) -> tuple[Pairs, float]:
-    """Without gaps, and however unlike the two are: the template shows where a peptide binds."""
-    gains = np.array([[similarity(ours, theirs) for theirs in source.sequence] for ours in target]) ** 2
-    gains *= [position in source.residues for position in range(len(source.sequence))]
-    pairs = best_diagonal(gains)
-    return pairs, sum(gains[pair] for pair in pairs)
+def align_peptide(target: str, template: TemplateChain) -> LocalAlignment:
+    """Align without gaps, however unlike the two are: the template shows where a peptide binds."""
+    gains = np.array([[similarity(letter, other) for other in template.sequence] for letter in target]) ** 2
+    gains *= [position in template.residues for position in range(len(template.sequence))]
+    pairs = align_without_gaps(gains)
+    return LocalAlignment(pairs, score=sum(gains[pair] for pair in pairs))
 
 
-def _carbonyl_oxygen(residue: Residue, following: dict[str, Floats]) -> Floats:
-    psi = torsions(np.vstack([residue.xyz[:3], following["N"]]))[0] if "N" in following else 140
-    return extended(residue.xyz[0], residue.xyz[1], residue.xyz[2], 1.231, 120.5, psi + 180)
+def carbonyl_oxygen(n: Floats, ca: Floats, c: Floats, psi: float) -> Floats:
+    return next_atom(n, ca, c, length=1.231, angle=120.5, torsion=psi + 180)
 
 
-def _is_l(atoms: dict[str, Floats]) -> bool:
-    return "CB" not in atoms or bool(volumes(np.array([atoms[name] for name in ("CA", "N", "C", "CB")])) > 0)
+def _is_l_amino_acid(atoms: Atoms) -> bool:
+    return "CB" not in atoms or bool(chiral_volumes(np.array([atoms[name] for name in ("CA", "N", "C", "CB")])) > 0)

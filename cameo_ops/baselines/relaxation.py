@@ -1,118 +1,122 @@
-"""Mends bonds, angles and overlaps, while the atoms that came from the template stay near their places."""
+"""Mend bonds, angles and overlaps, while the atoms that came from the template stay near their places."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from operator import attrgetter
 
 import numpy as np
 
-from cameo_ops.baselines.geometry import volumes
-from cameo_ops.baselines.kernels import descend
-from cameo_ops.baselines.residues import BACKBONE, Chain, Residue, ResidueType, Restraints
+from cameo_ops.baselines.geometry import chiral_volumes
+from cameo_ops.baselines.kernels import minimise
+from cameo_ops.baselines.residues import Chain, Residue, ResidueType, Restraints, Slot
 from cameo_ops.scoring.neighbours import close_pairs, distances
-from cameo_ops.structure.arrays import Floats, Indices, Mask, starts_of
+from cameo_ops.structure.arrays import Floats, Indices, starts_of
 
 _ROUNDS, _STEPS = 4, 80
 _SKIN = 1.2  # Å that a pair may close in one round, and be seen
 _BOND, _ANGLE = 30.0, 15.0  # stiffnesses
-_COPIED_BACKBONE, _COPIED, _BUILT = 1.0, 0.5, 0.05  # of the tethers
+_COPIED_BACKBONE, _COPIED, _BUILT = 1.0, 0.5, 0.05  # stiffnesses of the tethers
 _LONGEST_BOND = 2.1  # Å
 _DISULFIDE, _LONGEST_DISULFIDE = 2.04, 2.6  # Å
-_TO_NEXT_CA = {"CA": 3.80, "O": 2.78}  # Å
+_TO_NEXT_CA = {Slot.CA: 3.80, Slot.O: 2.78}  # Å
 _GIVE = 0.25  # Å of overlap that real structures have
 _WORST_OVERLAP = 0.9  # Å that two atoms of the template may keep
+_CLOSEST_TO_LIGAND = 1.3  # Å that they may keep if one is a ligand's, which may be bound covalently
 _NEIGHBOURLY = 0.8  # the share of their radii that holds apart the atoms of one residue, or of two in a row
+_ABSENT = -1
 
 
-class _Atoms(NamedTuple):
-    origin: Floats
-    radii: Floats
-    place: Indices  # rises by 1 from one residue to the next that it is bonded to, and else by more
-    is_ligand: Mask
+class _Atoms:
+    """The placed atoms of a model, as flat arrays."""
+
+    def __init__(self, chains: Sequence[Chain]) -> None:
+        self.residues = residues = [residue for chain in chains for residue in chain]
+        numbers = ([residue.number for residue in chain] for chain in chains)
+        self.is_linked = np.concatenate([np.diff(run, prepend=run[0]) == 1 for run in numbers])  # to the residue before
+        sizes = [len(residue.xyz) for residue in residues]
+        self.starts = starts_of(sizes)[:-1]  # of each residue's slots
+        every_xyz = np.concatenate([residue.xyz for residue in residues])
+        is_placed = np.isfinite(every_xyz[:, 0])
+        # For each slot its atom. The last stands for a slot that is absent itself.
+        self.atom_in_slot = np.append(np.where(is_placed, np.cumsum(is_placed) - 1, _ABSENT), _ABSENT)
+
+        self.xyz = every_xyz[is_placed]
+        self.template_xyz = np.concatenate([residue.template_xyz for residue in residues])[is_placed]
+        self.radii = np.concatenate([residue.type.radii for residue in residues])[is_placed]
+        self.is_ligand = np.repeat([residue.is_ligand for residue in residues], sizes)[is_placed]
+        slots = (np.arange(len(residue.xyz)) < residue.type.backbone_size for residue in residues)
+        self.is_backbone = np.concatenate(list(slots))[is_placed]
+        # Rises by 1 from one residue to the next that it is bonded to, and else by more.
+        self.position = np.repeat(np.cumsum(2 - self.is_linked), sizes)[is_placed]
+
+    def write_back(self) -> None:
+        every_xyz = np.append(self.xyz, [[np.nan] * 3], axis=0)[self.atom_in_slot]
+        for residue, start in zip(self.residues, self.starts, strict=True):
+            residue.xyz = every_xyz[start : start + len(residue.xyz)]
 
 
 def relax(chains: Sequence[Chain], ligands: Sequence[Residue]) -> None:
-    runs = [*chains, *([ligand] for ligand in ligands)]
-    residues = [residue for run in runs for residue in run]
-    is_linked = np.array([i > 0 and run[i].number == run[i - 1].number + 1 for run in runs for i in range(len(run))])
-    sizes = [len(residue.xyz) for residue in residues]
-    starts = starts_of(sizes)
-    every = np.concatenate([residue.xyz for residue in residues])
-    is_placed = np.isfinite(every[:, 0])
-    xyz = every[is_placed]
-    row_of = np.append(np.where(is_placed, np.cumsum(is_placed) - 1, -1), -1)
-    atoms = _Atoms(
-        np.concatenate([residue.origin for residue in residues])[is_placed],
-        np.concatenate([residue.type.radii for residue in residues])[is_placed],
-        np.repeat(np.cumsum(2 - is_linked), sizes)[is_placed],
-        np.repeat([not residue.number for residue in residues], sizes)[is_placed],
-    )
-
-    pairs, lengths = _restraints(residues, is_linked, starts, row_of, 2)
-    corners, sizes_of_volumes = _restraints(residues, is_linked, starts, row_of, 4)
-    sulfurs = row_of[[start + 5 for start, r in zip(starts, residues, strict=False) if r.type.name == "CYS"]]
-    sulfurs = sulfurs[sulfurs >= 0]
-    bridges = sulfurs[np.column_stack(close_pairs(xyz[sulfurs], _LONGEST_DISULFIDE))]
-    pairs, lengths = np.vstack([pairs, bridges]), np.append(lengths, np.full(len(bridges), _DISULFIDE))
-    across, spans = _trans_peptides(residues, is_linked, starts, row_of)
-    pairs, lengths = np.vstack([pairs, across]), np.append(lengths, spans)
+    """Minimise a restraint energy, which moves the residues' atoms in place."""
+    atoms = _Atoms([*chains, *([ligand] for ligand in ligands)])
+    restraints = _restraints(atoms, attrgetter("distances"), 2), _disulfides(atoms), _trans_peptides(atoms)
+    pairs = np.vstack([pairs for pairs, _ in restraints])
+    lengths = np.concatenate([lengths for _, lengths in restraints])
     springs = np.column_stack([lengths, np.where(lengths < _LONGEST_BOND, _BOND, _ANGLE)])
-    handed = sizes_of_volumes * np.sign(volumes(xyz[corners]))
+    corners, volumes = _restraints(atoms, attrgetter("volumes"), 4)
+    volumes *= np.sign(chiral_volumes(atoms.xyz[corners]))
 
-    is_copied = np.isfinite(atoms.origin[:, 0])
-    is_backbone = np.concatenate([np.arange(len(r.xyz)) < r.type.backbone_size for r in residues])[is_placed]
-    stiffness = np.where(is_copied, np.where(is_backbone, _COPIED_BACKBONE, _COPIED), _BUILT)
-    tethers = np.column_stack([np.where(is_copied[:, None], atoms.origin, xyz), stiffness])
-    held = pairs.min(axis=1) * len(xyz) + pairs.max(axis=1)
+    is_copied = np.isfinite(atoms.template_xyz[:, 0])
+    stiffness = np.where(is_copied, np.where(atoms.is_backbone, _COPIED_BACKBONE, _COPIED), _BUILT)
+    tethers = np.column_stack([np.where(is_copied[:, None], atoms.template_xyz, atoms.xyz), stiffness])
     for _ in range(_ROUNDS):
-        near, limits = _contacts(xyz, atoms, held)
+        contacts, limits = _contacts(atoms, pairs)
         all_springs = np.vstack([springs, np.column_stack([limits, np.zeros(len(limits))])])
-        descend(xyz, tethers, np.vstack([pairs, near]), all_springs, corners, handed, _STEPS)
-    every[is_placed] = xyz
-    for residue, start in zip(residues, starts, strict=False):
-        residue.xyz = every[start : start + len(residue.xyz)]
+        minimise(atoms.xyz, tethers, np.vstack([pairs, contacts]), all_springs, corners, volumes, _STEPS)
+    atoms.write_back()
 
 
-def _restraints(
-    residues: Sequence[Residue], is_linked: Mask, starts: Indices, row_of: Indices, width: int
-) -> tuple[Indices, Floats]:
-    """The distances or the volumes whose atoms are all there, as rows of atoms and their ideal values."""
+def _restraints(atoms: _Atoms, table_of: Callable[[ResidueType], Restraints], width: int) -> tuple[Indices, Floats]:
+    """The residue types' restraints on `width` atoms that are all there: the atoms (n, width), and the ideal values."""
     members: dict[ResidueType, list[int]] = defaultdict(list)
-    for index, residue in enumerate(residues):
+    for index, residue in enumerate(atoms.residues):
         members[residue.type].append(index)
-    rows, ideals = [np.empty((0, width), np.int64)], [np.empty(0)]
-    for kind, listed in members.items():
-        table: Restraints = kind.distances if width == 2 else kind.volumes
-        slot_of = {name: slot for slot, name in enumerate(kind.atoms)}
+    groups, ideals = [np.empty((0, width), np.int64)], [np.empty(0)]
+    for residue_type, indices in members.items():
+        table, slot_of = table_of(residue_type), {name: slot for slot, name in enumerate(residue_type.atoms)}
         # All residues of a chain begin with the same backbone, so the one before has these atoms in the same slots.
         slots = np.array([[slot_of[name.lstrip("-")] for name in names] for names in table], np.int64)
         is_before = np.array([[name[0] == "-" for name in names] for names in table], bool)
-        at = np.array(listed)[:, None, None]
-        found = np.where(is_before, np.where(is_linked[at], starts[at - 1] + slots, -1), starts[at] + slots)
-        rows.append(row_of[found].reshape(-1, width))
-        ideals.append(np.tile(list(table.values()), len(listed)))
-    every = np.vstack(rows)
-    is_whole = (every >= 0).all(axis=1)
-    return every[is_whole], np.concatenate(ideals)[is_whole]
+        at = np.array(indices)[:, None, None]
+        before = np.where(atoms.is_linked[at], atoms.starts[at - 1] + slots, _ABSENT)
+        groups.append(atoms.atom_in_slot[np.where(is_before, before, atoms.starts[at] + slots)].reshape(-1, width))
+        ideals.append(np.tile(list(table.values()), len(indices)))
+    is_complete = (np.vstack(groups) != _ABSENT).all(axis=1)
+    return np.vstack(groups)[is_complete], np.concatenate(ideals)[is_complete]
 
 
-def _trans_peptides(
-    residues: Sequence[Residue], is_linked: Mask, starts: Indices, row_of: Indices
-) -> tuple[Indices, Floats]:
+def _disulfides(atoms: _Atoms) -> tuple[Indices, Floats]:
+    is_cysteine = [residue.type.name == "CYS" for residue in atoms.residues]
+    sulfurs = atoms.atom_in_slot[atoms.starts[is_cysteine] + Slot.CB + 1]
+    sulfurs = sulfurs[sulfurs != _ABSENT]
+    bridges = sulfurs[np.column_stack(close_pairs(atoms.xyz[sulfurs], _LONGEST_DISULFIDE))]
+    return bridges, np.full(len(bridges), _DISULFIDE)
+
+
+def _trans_peptides(atoms: _Atoms) -> tuple[Indices, Floats]:
     """Distances across the peptide bonds of loops. Held only by its angles and plane, a pressed one turns cis."""
-    is_built = np.array([residue.type.atoms[1:2] == ("CA",) and np.isnan(residue.origin[1, 0]) for residue in residues])
-    second = np.flatnonzero(is_linked & (is_built | np.roll(is_built, 1)))
-    pairs = [np.column_stack([starts[second - 1] + BACKBONE.index(name), starts[second] + 1]) for name in _TO_NEXT_CA]
-    return row_of[np.vstack(pairs)], np.repeat(list(_TO_NEXT_CA.values()), len(second))
+    is_built = [residue.is_amino_acid and np.isnan(residue.template_xyz[Slot.CA, 0]) for residue in atoms.residues]
+    second = np.flatnonzero(atoms.is_linked & (is_built | np.roll(is_built, 1)))
+    slots = [np.column_stack([atoms.starts[second - 1] + slot, atoms.starts[second] + Slot.CA]) for slot in _TO_NEXT_CA]
+    return atoms.atom_in_slot[np.vstack(slots)], np.repeat(list(_TO_NEXT_CA.values()), len(second))
 
 
-def _contacts(xyz: Floats, atoms: _Atoms, held: Indices) -> tuple[Indices, Floats]:
-    """The pairs that may come too close, and how close they may come."""
-    i, j = close_pairs(xyz, _SKIN - _GIVE, radii=atoms.radii)
-    is_free = ~np.isin(i * len(xyz) + j, held)
+def _contacts(atoms: _Atoms, restrained: Indices) -> tuple[Indices, Floats]:
+    """The pairs without a restraint that may come too close, and how close they may come, in Å."""
+    i, j = close_pairs(atoms.xyz, _SKIN - _GIVE, radii=atoms.radii)
+    is_free = ~np.isin(i * len(atoms.xyz) + j, restrained.min(axis=1) * len(atoms.xyz) + restrained.max(axis=1))
     i, j = i[is_free], j[is_free]
     contact = atoms.radii[i] + atoms.radii[j]
-    limits = np.where(np.abs(atoms.place[i] - atoms.place[j]) <= 1, _NEIGHBOURLY * contact, contact - _GIVE)
-    # The template knows better: its ligands may be bound covalently.
-    floor = np.where(atoms.is_ligand[i] | atoms.is_ligand[j], 1.3, contact - _WORST_OVERLAP)
-    return np.column_stack([i, j]), np.fmin(limits, np.maximum(distances(atoms.origin, i, j), floor))
+    limits = np.where(np.abs(atoms.position[i] - atoms.position[j]) <= 1, _NEIGHBOURLY * contact, contact - _GIVE)
+    # Where the template has them closer, it knows better.
+    floor = np.where(atoms.is_ligand[i] | atoms.is_ligand[j], _CLOSEST_TO_LIGAND, contact - _WORST_OVERLAP)
+    return np.column_stack([i, j]), np.fmin(limits, np.maximum(distances(atoms.template_xyz, i, j), floor))

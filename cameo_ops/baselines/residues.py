@@ -1,20 +1,21 @@
-"""Residues, and their shapes as `scripts/make_residue_shapes.py` measured them in crystal structures."""
+"""The residues of a model, and their ideal shapes as `scripts/make_residue_shapes.py` measured them."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from functools import cache, cached_property
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cameo_ops.structure.arrays import Floats, Indices
 
 SHAPES = Path(__file__).parent / "data/residue_shapes.json"
+UNNUMBERED = 0  # the number of a ligand
 BACKBONE = ("N", "CA", "C", "O")
-SUGAR_PHOSPHATE = ("P", "OP1", "OP2", "O5'", "C5'", "C4'", "O4'", "C3'", "O3'", "C2'", "O2'", "C1'")
 RAMACHANDRAN_STEP = 15  # degrees
 REGIONS = ("helix", "bridge", "strand", "polyproline", "left-handed")
 _RAMACHANDRAN_CLASSES = {"GLY": "GLY", "PRO": "PRO", "ILE": "VAL", "VAL": "VAL", "ASN": "ASP", "ASP": "ASP"}
@@ -24,6 +25,14 @@ _RADII = {"C": 1.85, "N": 1.55, "O": 1.45, "F": 1.5, "S": 1.85, "P": 1.85, "CL":
 _METAL_RADIUS = 0.9
 
 Restraints = dict[tuple[str, ...], float]  # by atom names; "-" marks an atom of the residue before
+Atoms = dict[str, Floats]  # coordinates by atom name
+Spheres = Floats  # (n_atoms, 4): x, y, z and the radius, in Å
+
+
+class Slot(IntEnum):
+    """Where an amino acid has its first atoms. The side chain begins at CB."""
+
+    N, CA, C, O, CB = range(5)  # noqa: E741
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,22 +61,35 @@ class Residue:
     """A residue of the model, or a ligand's pose."""
 
     type: ResidueType
-    number: int  # the position in the target's sequence, from 1; 0 for a ligand
-    xyz: Floats  # in the order of the type's atoms; NaN until an atom is placed
-    origin: Floats  # where the template has each atom; NaN for those that are built
-    template: dict[str, Floats] = field(default_factory=dict)  # all atoms of the aligned residue
+    number: int  # the position in the target's sequence, from 1
+    xyz: Floats  # (n_atoms, 3), in Å, in the order of the type's atoms; NaN until an atom is placed
+    template_xyz: Floats  # where the template has each atom; NaN for those that are built
+    template_atoms: Atoms = field(default_factory=dict)  # all atoms of the aligned residue
     similarity: float = 0  # to that residue: 1 if it is the same, 0 if there is none
 
     @classmethod
     def unplaced(cls, name: str, number: int) -> "Residue":
-        kind = residue_type(name)
-        xyz, origin = np.full((2, len(kind.atoms), 3), np.nan)
-        return cls(kind, number, xyz, origin)
+        xyz, template_xyz = np.full((2, len(residue_type(name).atoms), 3), np.nan)
+        return cls(residue_type(name), number, xyz, template_xyz)
+
+    @property
+    def is_ligand(self) -> bool:
+        return self.number == UNNUMBERED
+
+    @property
+    def is_amino_acid(self) -> bool:
+        return "CA" in self.type.atoms
+
+    @property
+    def backbone(self) -> Floats:
+        """A view of an amino acid's N, CA, C and O."""
+        return self.xyz[: Slot.CB]
 
     def copy_atoms(self, names: Iterable[str]) -> None:
+        """Place these atoms where the template has them."""
         for name in names:
             slot = self.type.atoms.index(name)
-            self.xyz[slot] = self.origin[slot] = self.template.get(name, np.nan)
+            self.xyz[slot] = self.template_xyz[slot] = self.template_atoms.get(name, np.nan)
 
     def atom(self, name: str) -> Floats:
         return self.xyz[self.type.atoms.index(name)]
@@ -76,26 +98,31 @@ class Residue:
 Chain = list[Residue]
 
 
+class ThreadedChain(NamedTuple):
+    target: str  # the sequence that it is a model of
+    chain: Chain
+
+
 def radii_of(elements: Iterable[str]) -> Floats:
     return np.array([_RADII.get(element.upper(), _METAL_RADIUS) for element in elements])
 
 
-def placed_atoms(residues: Iterable[Residue]) -> Floats:
-    """Rows of x, y, z and the radius."""
+def spheres_of(residues: Iterable[Residue]) -> Spheres:
+    """The atoms that are placed so far."""
     listed = list(residues)
     xyz = np.concatenate([np.empty((0, 3)), *(residue.xyz for residue in listed)])
     radii = np.concatenate([np.empty(0), *(residue.type.radii for residue in listed)])
     return np.column_stack([xyz, radii])[np.isfinite(xyz[:, 0])]
 
 
-def within(spheres: Floats, centre: Floats, reach: float) -> Floats:
+def within(spheres: Spheres, centre: Floats, reach: float) -> Spheres:
     offsets = spheres[:, :3] - centre
     return spheres[np.einsum("ij,ij->i", offsets, offsets) < reach**2]
 
 
 @cache
 def residue_type(name: str) -> ResidueType:
-    """Any name but the standard ones gives a bare backbone, called UNK."""
+    """Look up a standard residue. Any other name gives a bare backbone, called UNK."""
     if name not in _shapes()["residues"]:
         return replace(residue_type("GLY"), name="UNK")
     shape = _shapes()["residues"][name]
@@ -116,19 +143,15 @@ def residue_type(name: str) -> ResidueType:
     )
 
 
-def frame_atoms(atoms: Iterable[str]) -> tuple[str, str, str]:
-    """The atoms whose frame holds the side chain or the base of a residue that has these."""
-    names = set(atoms)
-    return ("N", "CA", "C") if "CA" in names else ("C1'", "N9", "C4") if "N9" in names else ("C1'", "N1", "C2")
-
-
 def region(phi: Floats, psi: Floats) -> Indices:
-    """Positions in REGIONS. An unknown torsion counts as extended."""
+    """Class backbones by their torsions in degrees, as indices of REGIONS. An unknown torsion counts as extended."""
     is_turning = (psi > -110) & (psi < 60)
-    return np.select([phi > 0, is_turning & (phi > -85), is_turning, phi < -100], [4, 0, 1, 2], 3)
+    rules = {"left-handed": phi > 0, "helix": is_turning & (phi > -85), "bridge": is_turning, "strand": phi < -100}
+    return np.select(list(rules.values()), list(map(REGIONS.index, rules)), REGIONS.index("polyproline"))
 
 
 def ramachandran_class(name: str) -> str:
+    """The amino acid whose Ramachandran plot this one shares."""
     return _RAMACHANDRAN_CLASSES.get(name, "ALA")
 
 
@@ -145,7 +168,7 @@ def ramachandran(name: str) -> Floats:
     return counts / counts.sum()
 
 
-def bonded_groups(bonds: Sequence[tuple[Any, Any]]) -> Iterator[tuple[Any, ...]]:
+def restrained_groups(bonds: Sequence[tuple[Any, Any]]) -> Iterator[tuple[Any, ...]]:
     """The pairs that a bond or an angle holds apart, and each atom that has three neighbours, with them."""
     yield from bonds
     for centre in dict.fromkeys(atom for bond in bonds for atom in bond):
@@ -155,8 +178,8 @@ def bonded_groups(bonds: Sequence[tuple[Any, Any]]) -> Iterator[tuple[Any, ...]]
             yield centre, *neighbours[:3]
 
 
-def paths_across(bond: tuple[Any, Any], bonds: Sequence[tuple[Any, Any]]) -> list[tuple[Any, ...]]:
-    """The torsions about a bond."""
+def torsions_about(bond: tuple[Any, Any], bonds: Sequence[tuple[Any, Any]]) -> list[tuple[Any, ...]]:
+    """The paths of four atoms that have this bond in the middle."""
     paths = ((a, *bond, d) for a in _neighbours(bond[0], bonds) for d in _neighbours(bond[1], bonds))
     return [path for path in paths if len(set(path)) == 4]
 

@@ -1,4 +1,4 @@
-"""A model's files."""
+"""Write a model's files."""
 
 import math
 import string
@@ -13,10 +13,11 @@ from cameo_ops.baselines.confidence import confidences
 from cameo_ops.baselines.residues import Chain
 
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase + string.digits
-_PDB_ATOMS, _PDB_NUMBER, _PDB_COORDINATES = 99_999, 9_999, (-999.0, 9_999.0)  # what its columns hold
+_PDB_ATOMS, _PDB_NUMBER, _PDB_LOWEST, _PDB_HIGHEST = 99_999, 9_999, -999.0, 9_999.0  # what its columns hold
 
 
 def model_files(model: Model, template: str) -> dict[str, bytes]:
+    """By name: the polymers, then an SDF file for each compound that was placed."""
     files = dict([_coordinate_file(model.chains, f"TEMPLATE {template}")])
     for number, placement in enumerate((placement for placement in model.ligands if placement.poses), 1):
         records = (f"{placement.compound.molfile(pose.xyz)}$$$$\n" for pose in placement.poses)
@@ -40,7 +41,7 @@ def _coordinate_file(chains: Sequence[Chain], remark: str) -> tuple[str, bytes]:
         len(chains) <= len(_LETTERS)
         and len(xyz) + len(chains) <= _PDB_ATOMS  # a TER record takes a serial number too
         and max(chain[-1].number for chain in chains) <= _PDB_NUMBER
-        and _PDB_COORDINATES[0] < np.nanmin(xyz) <= np.nanmax(xyz) < _PDB_COORDINATES[1]
+        and _PDB_LOWEST < np.nanmin(xyz) <= np.nanmax(xyz) < _PDB_HIGHEST
     ):
         options = gemmi.PdbWriteOptions(minimal=True, cryst1_record=False, end_record=True)
         return "model_1.pdb", f"REMARK  99 {remark}\n{structure.make_pdb_string(options)}".encode()
@@ -50,11 +51,11 @@ def _coordinate_file(chains: Sequence[Chain], remark: str) -> tuple[str, bytes]:
 
 def _chain(residues: Chain, name: str) -> gemmi.Chain:
     chain = gemmi.Chain(name)
-    for source, confidence in zip(residues, confidences(residues).tolist(), strict=True):
+    for built, confidence in zip(residues, confidences(residues).tolist(), strict=True):
         residue = gemmi.Residue()
-        residue.name, residue.seqid, residue.het_flag = source.type.name, gemmi.SeqId(source.number, " "), "A"
-        residue.label_seq = source.number
-        for atom_name, (x, y, z) in zip(source.type.atoms, source.xyz.round(3).tolist(), strict=True):
+        residue.name, residue.seqid, residue.het_flag = built.type.name, gemmi.SeqId(built.number, " "), "A"
+        residue.label_seq = built.number
+        for atom_name, (x, y, z) in zip(built.type.atoms, built.xyz.round(3).tolist(), strict=True):
             if not math.isnan(x):
                 atom = gemmi.Atom()
                 atom.name, atom.element, atom.pos = atom_name, gemmi.Element(atom_name[0]), gemmi.Position(x, y, z)

@@ -11,7 +11,7 @@ from cameo_ops.cli.common.output import print_json, print_table, progress
 from cameo_ops.cli.common.templates import library_at
 from cameo_ops.domain.weeks import week_of
 from cameo_ops.selection import Engines
-from cameo_ops.selection.statistics import COLUMNS, Table
+from cameo_ops.selection.statistics import COLUMNS, ReleaseTable
 from cameo_ops.settings import load_settings
 from cameo_ops.wwpdb.annotations import drug_ids
 
@@ -32,7 +32,7 @@ def command(
     first, last = period[0], period[-1]
     settings = load_settings()
     drugbank = settings.selection.drugbank_file
-    table = Table(drug_ids(drugbank, settings.wwpdb.timeout_seconds).keys() if drugbank else frozenset())
+    table = ReleaseTable(drug_ids(drugbank, settings.wwpdb.timeout_seconds).keys() if drugbank else frozenset())
     engines = Engines(**settings.engines.model_dump())
     engines.versions()  # before the library, whose first reading can take long
     library = library_at(archive, settings)

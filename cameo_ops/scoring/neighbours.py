@@ -37,6 +37,11 @@ def distances(xyz: Floats, first: Indices, second: Indices) -> Floats:
     return np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
 
 
+def distance_matrix(first: Floats, second: Floats) -> Floats:
+    """All distances between (n, 3) and (m, 3) points, as (n, m)."""
+    return np.sqrt(sum(np.square(first[:, axis, None] - second[:, axis]) for axis in range(3)))
+
+
 def bounding_spheres(xyz: Floats, starts: Indices) -> tuple[Floats, Floats]:
     """The centre and radius of each run of points. No run may be empty."""
     sizes = np.diff(starts)

@@ -1,6 +1,7 @@
-"""Types the polymers, and finds the entries that no server could be asked about."""
+"""Tell the type of each polymer, and find the entries that no server could be asked about."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from cameo_ops.domain.entries import Entry, Polymer, PolymerType
 from cameo_ops.domain.prerelease import BRACKETED_RESIDUE, amino_acid_type
@@ -13,23 +14,29 @@ _CAPS = frozenset({"ACE", "FOR", "BOC", "PHQ", "BEZ", "SIN", "MYR"})
 _UNKNOWN_COMPONENTS = frozenset({"UNK", "ASX", "GLX", "N", "DN"})
 
 
+class Rejection(NamedTuple):
+    """Why an entry, or one of its chains, is no target."""
+
+    reason: EntryReason
+    detail: str
+
+
 def polymer_type(polymer: Polymer) -> PolymerType | None:
-    """The pre-release states no type. None for a hybrid, and for letters that fit several types."""
+    """Infer the type, which the pre-release does not state. None for a hybrid, or letters that fit several types."""
     if not set(polymer.sequence) <= _NUCLEOTIDE_LETTERS:
         return amino_acid_type(polymer.sequence)
     spelling = polymer.bracketed or polymer.sequence
-    bare = set(BRACKETED_RESIDUE.sub("", spelling)) - {"X"}
+    unbracketed = set(BRACKETED_RESIDUE.sub("", spelling)) - {"X"}
     if DEOXYNUCLEOTIDES.intersection(BRACKETED_RESIDUE.findall(spelling)):
-        return None if bare else PolymerType.DNA
-    if "U" in bare:
-        return None if "T" in bare else PolymerType.RNA
-    if "T" in bare and bare <= set("ACGT") and len(polymer.sequence) >= _SHORTEST_DNA and not polymer.bracketed:
-        return PolymerType.DNA
-    return None
+        return None if unbracketed else PolymerType.DNA
+    if "U" in unbracketed:
+        return None if "T" in unbracketed else PolymerType.RNA
+    reads_as_dna = "T" in unbracketed and unbracketed <= set("ACGT") and not polymer.bracketed
+    return PolymerType.DNA if reads_as_dna and len(polymer.sequence) >= _SHORTEST_DNA else None
 
 
-def flaw(entry: Entry, among: Sequence[int] = ()) -> tuple[EntryReason, str] | None:
-    """The first rule that an entry with typed polymers breaks, and where. `among` limits it to some of them."""
+def first_flaw(entry: Entry, among: Sequence[int] = ()) -> Rejection | None:
+    """Find the first rule that an entry's typed polymers break. `among` limits the search to those of these indices."""
     for reason, check in (
         (EntryReason.LEADING_CAP, _leading_cap),
         (EntryReason.UNKNOWN_RESIDUES, _unknown_residue),
@@ -37,7 +44,7 @@ def flaw(entry: Entry, among: Sequence[int] = ()) -> tuple[EntryReason, str] | N
     ):
         for i in among or range(len(entry.polymers)):
             if finding := check(entry.polymers[i]):
-                return reason, f"sequence {i + 1} {finding}"
+                return Rejection(reason, f"sequence {i + 1} {finding}")
     return None
 
 

@@ -8,7 +8,7 @@ from cameo_ops.domain.entries import Category, Entry, Polymer, PolymerType, Targ
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.prerelease import PreRelease
 from cameo_ops.domain.reasons import EntryReason
-from cameo_ops.selection.cleaning import polymer_type
+from cameo_ops.selection.cleaning import Rejection, polymer_type
 from cameo_ops.selection.clustering import cluster
 from cameo_ops.selection.engines import Engines
 from cameo_ops.selection.policies import POLICIES, Policy
@@ -27,7 +27,7 @@ def select(
     earlier: Mapping[str, str] | None = None,
     search_remote: bool = True,
 ) -> list[Verdict]:
-    """A verdict for each entry, in order.
+    """Decide for each entry, in order, which targets it gives, or why it gives none.
 
     max_targets : 0 for the policy's own cap.
     released : entries that are not blind, beyond those among the templates.
@@ -37,32 +37,38 @@ def select(
     if policy not in POLICIES:
         raise InputError(f"There is no policy {policy!r}; choose from {', '.join(POLICIES)}")
     rules, engines, earlier = POLICIES[policy], engines or Engines(), earlier or {}
-    entries = [_with(entry, lambda p: replace(p, type=polymer_type(p))) for entry in prerelease.entries]
-    rejected = {name: (EntryReason.MALFORMED_ROW, fault) for name, fault in prerelease.faults.items()}
+    entries = _with_polymers(prerelease.entries, lambda polymer: replace(polymer, type=polymer_type(polymer)))
+    rejected = {name: Rejection(EntryReason.MALFORMED_ROW, fault) for name, fault in prerelease.faults.items()}
     for entry in entries:
         if entry.pdb_id in released or entry.pdb_id in templates.pdb_ids:
-            rejected.setdefault(entry.name, (EntryReason.ALREADY_RELEASED, "the archive lists it"))
+            rejected.setdefault(entry.name, Rejection(EntryReason.ALREADY_RELEASED, "the archive lists it"))
 
-    # The others come second, so that they cannot tie two candidates together.
+    # The other polymers are clustered second, so that they cannot tie two candidates together.
     candidates = [polymer for entry in entries if entry.name not in rejected for polymer in rules.candidates(entry)]
-    clusters = cluster(candidates, [p for entry in entries for p in entry.polymers], founders=engines.founders)
-    entries = [_with(entry, lambda p: replace(p, cluster=clusters[p.sequence, p.type])) for entry in entries]
+    clusters = cluster(candidates, [polymer for entry in entries for polymer in entry.polymers], engine=engines.cluster)
+    entries = _with_polymers(
+        entries, lambda polymer: replace(polymer, cluster=clusters[polymer.sequence, polymer.type])
+    )
 
-    close = engines.close(_proteins(candidates), templates)
-    judged = rules.judge([e for e in entries if e.name not in rejected], TemplateSearch(templates, close), set(earlier))
+    close_hits = engines.close_hits(_proteins(candidates), templates)
+    eligible = [entry for entry in entries if entry.name not in rejected]
+    verdicts = rules.judge(eligible, TemplateSearch(templates, close_hits), set(earlier))
     # Only now, since an earlier target still stands for the entries that it stood for.
-    rejected = {name: (EntryReason.ANNOUNCED_BEFORE, f"a target of {at}") for name, at in earlier.items()} | rejected
-    judged = _capped([v for v in judged if v.entry.name not in rejected], rules, max_targets or rules.cap)
+    for name, round_name in earlier.items():
+        rejected.setdefault(name, Rejection(EntryReason.ANNOUNCED_BEFORE, f"a target of {round_name}"))
+    verdicts = [verdict for verdict in verdicts if verdict.entry.name not in rejected]
+    verdicts = _capped(verdicts, rules, max_targets or rules.cap)
 
     if search_remote:
-        unclassed = (v.entry.polymers[i] for v in judged for t in v.targets if not t.template_class for i in t.polymers)
-        search = TemplateSearch(templates, engines.remote(_proteins(unclassed), templates), close)
-        judged = [replace(v, targets=tuple(_classed(t, v.entry, search, rules) for t in v.targets)) for v in judged]
-    verdicts = {verdict.entry.name: verdict for verdict in judged}
-    return [verdicts.get(entry.name) or Verdict(entry, *rejected[entry.name]) for entry in entries]
+        remote_hits = engines.remote_hits(_proteins(_without_template_class(verdicts)), templates)
+        search = TemplateSearch(templates, remote_hits, close_hits)
+        verdicts = [_with_template_classes(verdict, search, rules) for verdict in verdicts]
+    by_name = {verdict.entry.name: verdict for verdict in verdicts}
+    return [by_name.get(entry.name) or Verdict(entry, *rejected[entry.name]) for entry in entries]
 
 
 def _capped(verdicts: Sequence[Verdict], rules: Policy, cap: int) -> list[Verdict]:
+    """Give each target its priority, and drop those past the cap."""
     targets = [(verdict.entry.name, target) for verdict in verdicts for target in verdict.targets]
     order = rules.order([target.categories for _, target in targets], cap)
     kept = defaultdict(list)
@@ -77,21 +83,32 @@ def _capped(verdicts: Sequence[Verdict], rules: Policy, cap: int) -> list[Verdic
     ]
 
 
-def _classed(target: Target, entry: Entry, search: TemplateSearch, rules: Policy) -> Target:
-    if target.template_class:
-        return target
-    polymers = [entry.polymers[i] for i in target.polymers]
-    if found := search.of_chain(*polymers) if rules.is_by_chain else search.of_complex(polymers):
-        return replace(target, template_class=TemplateClass.REMOTE, template=found.template.label)
-    hits = tuple(found.template.label if (found := search.of_chain(polymer)) else None for polymer in polymers)
-    is_novel = Category.HETEROMER in target.categories and all(hits)
-    categories = target.categories + (Category.NOVEL_COMPLEX.value,) * is_novel
-    return replace(target, categories=categories, template_class=TemplateClass.NONE, other_partners=hits * any(hits))
+def _without_template_class(verdicts: Sequence[Verdict]) -> Iterable[Polymer]:
+    for verdict in verdicts:
+        for target in verdict.targets:
+            if not target.template_class:
+                yield from (verdict.entry.polymers[i] for i in target.polymers)
+
+
+def _with_template_classes(verdict: Verdict, search: TemplateSearch, rules: Policy) -> Verdict:
+    """Class each target that has no close template: it has a remote one, or none."""
+
+    def classed(target: Target) -> Target:
+        polymers = [verdict.entry.polymers[i] for i in target.polymers]
+        if match := search.of_chain(*polymers) if rules.is_by_chain else search.of_complex(polymers):
+            return replace(target, template_class=TemplateClass.REMOTE, template=match.template.label)
+        hits = tuple(match.template.label if match else None for match in map(search.of_chain, polymers))
+        if Category.HETEROMER in target.categories and all(hits):
+            target = replace(target, categories=(*target.categories, Category.NOVEL_COMPLEX.value))
+        return replace(target, template_class=TemplateClass.NONE, other_partners=hits if any(hits) else ())
+
+    targets = (target if target.template_class else classed(target) for target in verdict.targets)
+    return replace(verdict, targets=tuple(targets))
 
 
 def _proteins(polymers: Iterable[Polymer]) -> list[str]:
     return list(dict.fromkeys(polymer.sequence for polymer in polymers if polymer.type == PolymerType.PROTEIN))
 
 
-def _with(entry: Entry, change: Callable[[Polymer], Polymer]) -> Entry:
-    return replace(entry, polymers=tuple(map(change, entry.polymers)))
+def _with_polymers(entries: Iterable[Entry], change: Callable[[Polymer], Polymer]) -> list[Entry]:
+    return [replace(entry, polymers=tuple(map(change, entry.polymers))) for entry in entries]

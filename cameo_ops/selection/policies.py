@@ -7,24 +7,27 @@ from cameo_ops.domain.entries import Category, Entry, Polymer, PolymerType, Targ
 from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.reasons import EntryReason
 from cameo_ops.selection.categories import categorize
-from cameo_ops.selection.cleaning import flaw
+from cameo_ops.selection.cleaning import Rejection, first_flaw
 from cameo_ops.selection.priority import by_priority
-from cameo_ops.templates.complexes import Found, TemplateSearch
+from cameo_ops.templates.complexes import TemplateMatch, TemplateSearch
 
 _UNIDENTIFIED = frozenset({"UNL", "UNX"})  # density of unknown chemistry, which nobody can be asked to place
 
 
 @dataclass(frozen=True)
 class Policy:
-    # Gives a verdict to each entry; the set names those that are targets of an earlier week.
+    """One way to choose a week's targets."""
+
+    # From the entries, the search for close templates, and the names of those that are targets of an earlier week.
     judge: Callable[[Sequence[Entry], TemplateSearch, Set[str]], list[Verdict]]
     candidates: Callable[[Entry], Sequence[Polymer]]  # the clean polymers that could be part of a target
     order: Callable[[Sequence[tuple[str, ...]], int], list[int]]  # as `by_priority`
-    is_by_chain: bool = False
-    cap: int = 0
+    is_by_chain: bool = False  # whether a target is one chain, and not a whole entry
+    cap: int = 0  # the most targets in a week; 0 for no limit
 
 
 def composition(entry: Entry) -> tuple[int, ...]:
+    """The clusters of an entry's polymers, which are equal for entries of the same complex."""
     return tuple(sorted(polymer.cluster or 0 for polymer in entry.polymers))
 
 
@@ -32,76 +35,90 @@ def ligand_set(entry: Entry) -> frozenset[str]:
     return frozenset(ligand.component_id for ligand in entry.ligands) - _UNIDENTIFIED
 
 
-def _complexes(entries: Sequence[Entry], close: TemplateSearch, earlier: Set[str]) -> list[Verdict]:
-    """Robin et al. 2021. Ligands tell entries with the same clusters apart only if the complex is known."""
+def _judge_complexes(entries: Sequence[Entry], close: TemplateSearch, earlier: Set[str]) -> list[Verdict]:
+    """Robin et al. 2021: a target is a new complex, or a known one with a new set of ligands."""
+
+    def precedence(entry: Entry) -> tuple[bool, int]:
+        return entry.name not in earlier, -sum(len(polymer.sequence) for polymer in entry.polymers)
+
     verdicts: dict[str, Verdict] = {}
-    known: dict[tuple[tuple[int, ...], frozenset[str]], Entry] = {}
-    new: dict[tuple[int, ...], Entry] = {}
-    for entry in sorted(entries, key=lambda e: (e.name not in earlier, -sum(len(p.sequence) for p in e.polymers))):
-        clusters, ligands, whole = composition(entry), ligand_set(entry), tuple(range(len(entry.polymers)))
-        if finding := flaw(entry):
-            verdict = Verdict(entry, *finding)
-        elif other := new.get(clusters) or known.get((clusters, ligands)):
-            verdict = Verdict(entry, *_represented_by(other))
-        elif not (found := close.of_complex(entry.polymers)):
-            new[clusters] = entry
-            verdict = Verdict(entry, targets=(Target(whole, categorize(entry)),))
+    # The entry that stands for each complex. Ligands tell entries apart only if the complex is known.
+    of_new: dict[tuple[int, ...], Entry] = {}
+    of_known: dict[tuple[tuple[int, ...], frozenset[str]], Entry] = {}
+    for entry in sorted(entries, key=precedence):
+        clusters, ligands, all_polymers = composition(entry), ligand_set(entry), tuple(range(len(entry.polymers)))
+        if flaw := first_flaw(entry):
+            verdict = Verdict(entry, *flaw)
+        elif representative := of_new.get(clusters) or of_known.get((clusters, ligands)):
+            verdict = Verdict(entry, *_represented_by(representative))
+        elif not (match := close.of_complex(entry.polymers)):
+            of_new[clusters] = entry
+            verdict = Verdict(entry, targets=(Target(all_polymers, categorize(entry)),))
         else:
-            known[clusters, ligands] = entry
+            of_known[clusters, ligands] = entry
             if with_ligands := close.of_complex(entry.polymers, ligands):
                 verdict = Verdict(entry, *_too_close(with_ligands))
             else:
-                target = Target(whole, (Category.LIGAND.value,), TemplateClass.CLOSE, found.template.label)
+                target = Target(all_polymers, (Category.LIGAND.value,), TemplateClass.CLOSE, match.template.label)
                 verdict = Verdict(entry, targets=(target,))
         verdicts[entry.name] = verdict
     return [verdicts[entry.name] for entry in entries]
 
 
-def _single_chains(entries: Sequence[Entry], close: TemplateSearch, earlier: Set[str]) -> list[Verdict]:
-    """Haas et al. 2018. An entry without a target has the reason of the chain that came furthest."""
+def _judge_chains(entries: Sequence[Entry], close: TemplateSearch, earlier: Set[str]) -> list[Verdict]:
+    """Haas et al. 2018: a target is the longest protein of its cluster, if it has no close template."""
+
+    def precedence(chain: tuple[Entry, int]) -> tuple[bool, int]:
+        entry, i = chain
+        return entry.name not in earlier, -len(entry.polymers[i].sequence)
+
     chains = [(entry, i) for entry in entries for i in _clean_proteins(entry)]
     representatives: dict[int | None, tuple[Entry, int]] = {}
-    for entry, i in sorted(chains, key=lambda c: (c[0].name not in earlier, -len(c[0].polymers[c[1]].sequence))):
+    for entry, i in sorted(chains, key=precedence):
         representatives.setdefault(entry.polymers[i].cluster, (entry, i))
     verdicts = []
     for entry in entries:
-        targets, findings = [], []
+        targets, rejections = [], []
         for i, polymer in enumerate(entry.polymers):
             if polymer.type != PolymerType.PROTEIN:
-                findings.append((EntryReason.NO_PROTEIN, ""))
-            elif finding := flaw(entry, [i]):
-                findings.append(finding)
-            elif (other := representatives[polymer.cluster]) != (entry, i):
-                findings.append(_represented_by(other[0]))
-            elif found := close.of_chain(polymer):
-                findings.append(_too_close(found))
+                rejections.append(Rejection(EntryReason.NO_PROTEIN, ""))
+            elif flaw := first_flaw(entry, [i]):
+                rejections.append(flaw)
+            elif (representative := representatives[polymer.cluster]) != (entry, i):
+                rejections.append(_represented_by(representative[0]))
+            elif match := close.of_chain(polymer):
+                rejections.append(_too_close(match))
             else:
                 targets.append(Target((i,), categorize(Entry(entry.name, entry.pdb_id, (polymer,)))))
         if targets:
             verdicts.append(Verdict(entry, targets=tuple(targets)))
         else:
-            verdicts.append(Verdict(entry, *max(findings, key=lambda finding: list(EntryReason).index(finding[0]))))
+            furthest = max(rejections, key=lambda rejection: list(EntryReason).index(rejection.reason))
+            verdicts.append(Verdict(entry, *furthest))  # the reason of the chain that passed most steps
     return verdicts
 
 
 def _clean_proteins(entry: Entry) -> list[int]:
-    return [i for i, p in enumerate(entry.polymers) if p.type == PolymerType.PROTEIN and not flaw(entry, [i])]
+    proteins = (i for i, polymer in enumerate(entry.polymers) if polymer.type == PolymerType.PROTEIN)
+    return [i for i in proteins if not first_flaw(entry, [i])]
 
 
-def _represented_by(other: Entry) -> tuple[EntryReason, str]:
-    return EntryReason.REDUNDANT, f"represented by {short_pdb_id(other.name)}"
+def _represented_by(representative: Entry) -> Rejection:
+    return Rejection(EntryReason.REDUNDANT, f"represented by {short_pdb_id(representative.name)}")
 
 
-def _too_close(found: Found) -> tuple[EntryReason, str]:
-    return EntryReason.CLOSE_TEMPLATE, f"{found.template.label}, {found.strength:.1%} identical"
+def _too_close(match: TemplateMatch) -> Rejection:
+    return Rejection(EntryReason.CLOSE_TEMPLATE, f"{match.template.label}, {match.strength:.1%} identical")
 
 
 POLICIES: Mapping[str, Policy] = {
-    "complexes": Policy(_complexes, lambda entry: () if flaw(entry) else entry.polymers, by_priority),
+    "complexes": Policy(
+        _judge_complexes, candidates=lambda entry: () if first_flaw(entry) else entry.polymers, order=by_priority
+    ),
     "single-chain": Policy(
-        _single_chains,
-        lambda entry: [entry.polymers[i] for i in _clean_proteins(entry)],
-        lambda targets, cap: list(range(len(targets)))[:cap],
+        _judge_chains,
+        candidates=lambda entry: [entry.polymers[i] for i in _clean_proteins(entry)],
+        order=lambda targets, cap: list(range(len(targets)))[:cap],
         is_by_chain=True,
         cap=20,
     ),

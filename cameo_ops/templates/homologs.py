@@ -1,4 +1,4 @@
-"""Finds a protein's homologs, remote ones too, with HMMER's phmmer."""
+"""Find a protein's homologs, remote ones too, with HMMER's phmmer."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,35 +15,36 @@ ALPHABET = easel.Alphabet.amino()
 
 
 @dataclass(frozen=True)
-class Hit:
+class Homolog:
     sequence: str
     bits: float
     coverage: float  # of the query
 
 
 class HomologSearch:
+    """Searches a fixed set of proteins. `search(query)` gives the homologs, best first."""
+
     def __init__(self, proteins: Sequence[str]) -> None:
         self._proteins = proteins
         self._block = searchable_block(proteins)
         self.search = lru_cache(maxsize=256)(self._search)  # several predictors ask about the same target
 
-    def _search(self, query: str) -> tuple[Hit, ...]:
-        """The hits, best first."""
+    def _search(self, query: str) -> tuple[Homolog, ...]:
         if not (self._block and _is_searchable(query)):
             return ()
         pipeline = plan7.Pipeline(ALPHABET, E=MAX_E_VALUE)  # not shared: it holds the state of one search
-        hits = pipeline.search_seq(digitize("query", query), self._block)
-        return tuple(Hit(self._proteins[int(hit.name)], hit.score, _covered(hit) / len(query)) for hit in hits.reported)
+        hits = pipeline.search_seq(digitize("query", query), self._block).reported
+        return tuple(Homolog(self._proteins[int(hit.name)], hit.score, _covered(hit) / len(query)) for hit in hits)
 
 
 def _covered(hit: plan7.Hit) -> int:
-    """The query's residues in the hit's significant domains, or else in its best one."""
+    """Count the query's residues in the hit's significant domains, or else in its best one."""
     alignments = [domain.alignment for domain in list(hit.domains.included) or [hit.best_domain]]
     return len(set().union(*(range(alignment.hmm_from, alignment.hmm_to + 1) for alignment in alignments)))
 
 
 def searchable_block(proteins: Iterable[str]) -> "easel.DigitalSequenceBlock[easel.AA]":
-    """Each is named by its place among all of them."""
+    """Put proteins into the form that HMMER searches. Each is named by its index."""
     return easel.DigitalSequenceBlock(
         ALPHABET, (digitize(str(i), protein) for i, protein in enumerate(proteins) if _is_searchable(protein))
     )

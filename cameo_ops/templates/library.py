@@ -23,6 +23,8 @@ class TemplatePolymer(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Template:
+    """What the library knows of a structure without opening its file."""
+
     name: str  # the long id in an archive, the file's path in a plain folder
     pdb_id: str | None
     release_date: date | None
@@ -35,9 +37,11 @@ class Template:
 
     @property
     def label(self) -> str:
+        """The name for people."""
         return short_pdb_id(self.name) if self.name == self.pdb_id else self.name
 
-    def is_held(self, day: date | None) -> bool:
+    def is_in_archive(self, day: date | None) -> bool:
+        """Whether the archive held it as that day began; for None, whether it does now."""
         if day is None:
             return not self.obsolete_date
         return (self.release_date or date.max) < day <= (self.obsolete_date or date.max)
@@ -77,20 +81,23 @@ class TemplateView:
 
 
 class TemplateLibrary:
+    """Every known structure, whatever its date. `load` reads the coordinates of one, by its name."""
+
     def __init__(self, templates: Iterable[Template], load: Loader, *, warnings: Iterable[str] = ()) -> None:
         self.templates = tuple(templates)
         self.warnings = tuple(warnings)  # the files that were left out, and why
         self._load = load
 
     def before(self, cutoff: date | None, without: Iterable[str] = (), twins: Collection[str] = ()) -> TemplateView:
-        """What the archive held as that day began, or holds now. A file with no date counts only without a cut-off.
+        """View what the archive held as that day began, or holds now. An undated file counts only without a cut-off.
 
         `without` names PDB ids to leave out, in any spelling, and `twins` templates by their names.
         """
         hidden = set(map(long_pdb_id, without))
-        held = (template for template in self.templates if template.is_held(cutoff))
-        return TemplateView((t for t in held if t.pdb_id not in hidden and t.name not in twins), self._load)
+        held = (template for template in self.templates if template.is_in_archive(cutoff))
+        shown = (template for template in held if template.pdb_id not in hidden and template.name not in twins)
+        return TemplateView(shown, self._load)
 
     def whole(self) -> TemplateView:
-        """Every structure, the undated and the obsolete too. It is for recognising one, and never for predicting."""
+        """View every structure, the undated and the obsolete too. It is for recognising one, never for predicting."""
         return TemplateView(self.templates, self._load)

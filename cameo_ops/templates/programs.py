@@ -1,4 +1,4 @@
-"""Runs the search programs that an operator may choose."""
+"""Run the outside programs that an operator may choose: BLAST+, CD-HIT and HHblits."""
 
 import os
 import re
@@ -14,8 +14,8 @@ _TIME_LIMIT_SECONDS = 6 * 3600
 _SILENCE = {"BLAST_USAGE_REPORT": "false"}  # BLAST+ would report each search to NCBI, in an offline round too
 
 
-def run(program: str, *arguments: object, check: bool = True) -> str:
-    """The program's standard output."""
+def run_program(program: str, *arguments: object, check: bool = True) -> str:
+    """Run a program and return its standard output. Raises CameoError if it is missing, or fails."""
     if not shutil.which(program):
         raise CameoError(f"{program} is not on PATH; install it, or choose another engine under [engines]")
     command = [program, *map(str, arguments)]
@@ -37,13 +37,13 @@ def run(program: str, *arguments: object, check: bool = True) -> str:
     return done.stdout
 
 
-def named_version(program: str, option: str) -> str:
-    found = re.search(r"\d+(\.\d+)+", run(program, option, check=False))  # cd-hit's help exits with 1
-    return f"{program} {found[0] if found else 'of unknown version'}"
+def name_and_version(program: str, version_option: str) -> str:
+    version = re.search(r"\d+(\.\d+)+", run_program(program, version_option, check=False))  # cd-hit's help exits with 1
+    return f"{program} {version[0] if version else 'of unknown version'}"
 
 
 def write_fasta(path: Path, proteins: Iterable[str]) -> Path:
-    """Each is named `s` and its index. A bare number would be a GenBank id to BLAST."""
+    """Write proteins under the names s0, s1 and so on. A bare number would be a GenBank id to BLAST."""
     with path.open("w") as stream:
         stream.writelines(f">s{i}\n{standard_letters(protein)}\n" for i, protein in enumerate(proteins))
     return path

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from rdkit import Chem
 
-from cameo_ops.baselines.compounds import compound_of
+from cameo_ops.baselines.compounds import read_compound
 from cameo_ops.baselines.pockets import deepest_pocket
 from cameo_ops.domain.entries import Ligand
 from tests.support.baselines import COMPLEX, chains_of, poses_of, scored
@@ -122,6 +122,6 @@ def test_the_deepest_pocket_of_a_solid_with_a_cavity_is_the_cavity():
     ],
 )
 def test_odd_compounds_can_be_read_and_written(ligand, atoms):
-    compound = compound_of(ligand)
+    compound = read_compound(ligand)
     written = Chem.MolFromMolBlock(compound.molfile(np.arange(3.0 * atoms).reshape(-1, 3) ** 0.5), sanitize=False)
     assert (written.GetNumAtoms(), len(Chem.GetMolFrags(written))) == (atoms, 1)

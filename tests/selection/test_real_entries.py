@@ -14,7 +14,7 @@ from cameo_ops.domain.entries import Entry, Ligand
 from cameo_ops.domain.prerelease import PreRelease
 from cameo_ops.domain.weeks import week_of
 from cameo_ops.selection import Engines, select
-from cameo_ops.selection.statistics import Table
+from cameo_ops.selection.statistics import ReleaseTable
 from cameo_ops.templates.library import TemplateView
 from cameo_ops.wwpdb.prerelease import parse_prerelease, read_prerelease_folder
 from tests.support.wwpdb import BRACKETED, CANONICAL
@@ -107,7 +107,7 @@ def test_a_peptide_or_nucleic_acid_needs_an_exact_template(library, label):
 
 
 def test_table_1_counts_what_the_samples_readme_does(library):
-    table = Table()
+    table = ReleaseTable()
     table.add_week(library.templates, EMPTY, Engines(), lambda _: 0)
     totals = {line.group.split()[0]: line.counts["total"] for line in table.lines if line.subset == "all"}
     expected = {"Single": 286, "Protein": 256, "Peptide": 27, "DNA": 25, "RNA": 26, "Noncanonical": 58}

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from cameo_ops.domain.entries import Polymer, PolymerType
 from cameo_ops.templates import words
-from cameo_ops.templates.alignment import Alignment, align
-from cameo_ops.templates.close import close_matches
+from cameo_ops.templates.alignment import LocalAlignment, align
+from cameo_ops.templates.close import close_hits
 from cameo_ops.templates.complexes import TemplateSearch
 from cameo_ops.templates.homologs import HomologSearch
 from cameo_ops.templates.library import Template, TemplatePolymer, TemplateView
@@ -45,7 +45,7 @@ def test_the_word_filter_loses_no_close_template(seed, length, spacing):
     polymers = [Polymer(query, PolymerType.PROTEIN)]
     alignment = align(query, subject)
     is_close = alignment.identity > 0.85 and alignment.coverage >= 0.7
-    assert (TemplateSearch(view, close_matches([query], view)).of_complex(polymers) is not None) == is_close
+    assert (TemplateSearch(view, close_hits([query], view)).of_complex(polymers) is not None) == is_close
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_identity_is_that_of_blastp(query, subject, identical, columns):
 
 
 def test_unlike_sequences_have_an_empty_alignment():
-    assert align("WWWW", "PPPP") == align("", "PPPP") == Alignment()
+    assert align("WWWW", "PPPP") == align("", "PPPP") == LocalAlignment()
 
 
 def test_homologs_are_the_family_best_first():

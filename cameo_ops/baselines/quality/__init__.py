@@ -1,4 +1,7 @@
-"""The baselines of quality estimation. Like any participant they see the model and its sequences, no more."""
+"""The baselines of quality estimation. Like any participant they see the model and its sequences, no more.
+
+`conservation` goes by sequence `profiles`. `potential` goes by `pair_energies`, and is made by `fitting` on `decoys`.
+"""
 
 from dataclasses import dataclass
 
@@ -8,6 +11,8 @@ POTENTIAL = "baseline-potential"
 
 @dataclass(frozen=True)
 class Estimator:
+    """The facts that an estimator is registered by as a server."""
+
     description: str
     version: str  # raised with any change to the estimates
     confidence: str

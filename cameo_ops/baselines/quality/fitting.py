@@ -1,4 +1,4 @@
-"""Fitting the potential to a set of experimental chains."""
+"""Fit the potential to a set of experimental chains."""
 
 from collections.abc import Iterable
 
@@ -8,6 +8,7 @@ from cameo_ops.baselines.quality.decoys import local_lddts, make_decoy, with_bac
 from cameo_ops.baselines.quality.pair_energies import AMINO_ACIDS, N_BINS, N_TYPES, TypedAtoms, energies_from
 from cameo_ops.baselines.quality.potential import Potential, smoothed
 from cameo_ops.domain.errors import InputError
+from cameo_ops.structure.arrays import Floats, Singles
 from cameo_ops.structure.polymers import Polymers
 
 FOLDS = 5
@@ -17,7 +18,7 @@ _FEWEST_RESIDUES = 20  # of one amino acid, over all decoys
 
 
 def fit_potential(chains: Iterable[tuple[str, Polymers]]) -> Potential:
-    """From named chains, which pass through once. The same chains in the same order give the same parameters."""
+    """Fit a potential in one pass over named chains. The same chains in the same order give the same parameters."""
     counts = np.zeros((FOLDS, N_TYPES, N_TYPES, N_BINS), np.int64)
     names: list[str] = []
     natives: list[tuple[int, Polymers]] = []
@@ -32,19 +33,25 @@ def fit_potential(chains: Iterable[tuple[str, Polymers]]) -> Potential:
         raise InputError(f"a fit needs at least {FOLDS} protein chains, and {len(natives)} could be used")
 
     # A chain looks too good to energies that have seen it, so its decoys are scored without its fold.
-    unseen = [energies_from(total - own) for own in counts]
+    held_out = [energies_from(total - fold_counts) for fold_counts in counts]
+    lines = _fit_lines([(native, held_out[fold]) for fold, native in natives])
+    return Potential(energies_from(total), lines, tuple(names))
+
+
+def _fit_lines(natives: list[tuple[Polymers, Singles]]) -> Floats:
+    """For each amino acid, the slope and intercept of lDDT against energy, over decoys of these chains."""
     random = np.random.default_rng(0)
     samples = []
-    for fold, native in natives:
+    for native, energies in natives:
         decoys = [make_decoy(native, severity, random) for severity in _SEVERITIES]
         for decoy, lddt in zip(decoys, local_lddts(native, decoys), strict=True):
             atoms = TypedAtoms.of(decoy)
-            samples.append(np.array([atoms.acid, smoothed(atoms.mean_energies(unseen[fold]), atoms.position), lddt]))
-    acid, energy, truth = np.hstack(samples)
+            samples.append(np.array([atoms.acid, smoothed(atoms.mean_energies(energies), atoms.position), lddt]))
+    acid, energy, true_lddt = np.hstack(samples)
     lines = []
     for index, name in enumerate(AMINO_ACIDS):
-        own = (acid == index) & ~np.isnan(energy)
-        if own.sum() < _FEWEST_RESIDUES:
+        is_sample = (acid == index) & ~np.isnan(energy)
+        if is_sample.sum() < _FEWEST_RESIDUES:
             raise InputError(f"the chains have too few {name} residues for a fit; list more of them")
-        lines.append(np.polyfit(energy[own], truth[own], 1))
-    return Potential(energies_from(total), np.array(lines), tuple(names))
+        lines.append(np.polyfit(energy[is_sample], true_lddt[is_sample], 1))
+    return np.array(lines)

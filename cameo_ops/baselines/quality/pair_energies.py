@@ -40,14 +40,16 @@ _SIDE_CHAINS = {
 AMINO_ACIDS = tuple(_SIDE_CHAINS)
 _TYPES = [(acid, names) for acid, side in enumerate(_SIDE_CHAINS.values()) for names in f"N CA C O {side}".split()]
 N_TYPES = len(_TYPES)
+_ACIDS = 32  # an atom's key is the code of its name times this, plus its amino acid
 _KEYS, _TYPE_OF_KEY = np.array(
-    sorted((name_code(name) * 32 + acid, n) for n, (acid, names) in enumerate(_TYPES) for name in names.split("="))
+    sorted((name_code(name) * _ACIDS + acid, n) for n, (acid, names) in enumerate(_TYPES) for name in names.split("="))
 ).T.copy()
-
-_SIZES = np.bincount(_KEYS % 32)  # the heavy atoms of each amino acid
+_SIZES = np.bincount(_KEYS % _ACIDS)  # the heavy atoms of each amino acid
 
 _SPARSE_DATA_WEIGHT = 0.02  # Sippl's sigma: 50 observations weigh as much as the prior
 _CHAIN_SPACING = 2**33  # more than any residue number
+_COLUMN_WIDTH = CUTOFF / 2
+_COLUMNS_IN_A_ROW = 2**24
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +67,9 @@ class TypedAtoms:
     def of(cls, polymers: Polymers) -> Self:
         known = [AMINO_ACIDS.index(entry.id) if entry.id in _SIDE_CHAINS else -1 for entry in polymers.components]
         acid = np.array(known)[polymers.residue_component]
-        keys = polymers.atom_name * 32 + acid[polymers.atom_residue]
-        found = np.searchsorted(_KEYS[:-1], keys)
-        atoms = np.flatnonzero(_KEYS[found] == keys)
+        keys = polymers.atom_name * _ACIDS + acid[polymers.atom_residue]
+        key_at = np.searchsorted(_KEYS[:-1], keys)
+        atoms = np.flatnonzero(_KEYS[key_at] == keys)
         xyz = polymers.xyz[atoms] - polymers.xyz.min(axis=0)
         x, y = (xyz[:, :2] // _COLUMN_WIDTH).astype(np.int64).T
         columns = x * _COLUMNS_IN_A_ROW + y
@@ -77,7 +79,7 @@ class TypedAtoms:
         steps = np.diff(polymers.residue_number, prepend=polymers.residue_number[0]).clip(min=1)
         position = np.cumsum(steps) + polymers.residue_chain * _CHAIN_SPACING
         axes = np.ascontiguousarray(xyz[order].T, np.float32)
-        return cls(acid, position, polymers.atom_residue[atoms], _TYPE_OF_KEY[found[atoms]], axes, columns[order])
+        return cls(acid, position, polymers.atom_residue[atoms], _TYPE_OF_KEY[key_at[atoms]], axes, columns[order])
 
     def mean_energies(self, energies: Singles) -> Floats:
         """For each residue, the mean over the pairs that it has a part in; NaN if it has none."""
@@ -100,7 +102,10 @@ class TypedAtoms:
 
 
 def energies_from(counts: Indices) -> Singles:
-    """By the inverse Boltzmann law, in kT. The reference state is the distribution of distances over all types."""
+    """Turn counts (n_types, n_types, n_bins) into energies in kT, by the inverse Boltzmann law.
+
+    The reference state is the distribution of distances over all types.
+    """
     counts = counts + counts.transpose(1, 0, 2)
     reference = counts.sum(axis=(0, 1)) / counts.sum()
     seen = counts.sum(axis=2, keepdims=True)
@@ -109,15 +114,16 @@ def energies_from(counts: Indices) -> Singles:
     return (np.log1p(_SPARSE_DATA_WEIGHT * seen) - np.log1p(_SPARSE_DATA_WEIGHT * expected)).astype(np.float32)
 
 
-_COLUMN_WIDTH = CUTOFF / 2
-_COLUMNS_IN_A_ROW = 2**24
-
-
 @kernel
 def _visit_pairs(
     axes: Singles, columns: Indices, types: Indices, position: Indices, energies: Singles, counts: Indices
 ) -> tuple[Floats, Floats]:
-    """Each atom's sum of energies and number of pairs. Fills `counts` too, unless that is empty."""
+    """Sum each atom's energies, and count its pairs. Add the pairs to `counts` too, unless that is empty.
+
+    axes : (3, n_atoms), in Å, in the order of `TypedAtoms`.
+    columns, types, position : (n_atoms,).
+    energies, counts : (n_types, n_types, n_bins), flattened.
+    """
     n = len(types)
     sums, pairs = np.zeros(n), np.zeros(n)
     xs, ys, zs = axes[0], axes[1], axes[2]

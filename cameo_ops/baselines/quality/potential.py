@@ -20,17 +20,19 @@ _SIGMA = 4  # residues
 _REACH = 4 * _SIGMA
 _GAUSSIAN = np.exp(-0.5 * (np.arange(-_REACH, _REACH + 1) / _SIGMA) ** 2)
 _STEPS_IN_KT = 100
-_UPPER = np.triu_indices(N_TYPES)
+_UPPER_TRIANGLE = np.triu_indices(N_TYPES)
 
 
 @dataclass(frozen=True, eq=False)
 class Potential:
-    energies: Singles  # (types, types, bins), symmetric
-    lines: Floats  # (amino acids, 2): slope and intercept
+    """Pair energies, and for each amino acid the line that turns a mean energy into lDDT."""
+
+    energies: Singles  # (n_types, n_types, n_bins), in kT, symmetric
+    lines: Floats  # (20, 2): slope and intercept
     entries: tuple[str, ...]  # the chains that it was fitted on
 
     def plddt(self, polymers: Polymers) -> Floats:
-        """From 0 to 1 for each residue; NaN for all but the 20 amino acids, and for one with no pair nearby."""
+        """Estimate each residue's lDDT, from 0 to 1. NaN for all but the 20 amino acids, and one with no pair near."""
         atoms = TypedAtoms.of(polymers)
         slope, intercept = self.lines[atoms.acid].T
         values = slope * smoothed(atoms.mean_energies(self.energies), atoms.position) + intercept
@@ -38,7 +40,7 @@ class Potential:
         return np.where(atoms.acid >= 0, values.clip(0, 1) * atoms.share_of_pairs(), np.nan)
 
     def save(self, path: Path) -> None:
-        energies = np.rint(self.energies[_UPPER] * _STEPS_IN_KT).astype("<i2")
+        energies = np.rint(self.energies[_UPPER_TRIANGLE] * _STEPS_IN_KT).astype("<i2")
         with path.open("wb") as stream:
             np.savez_compressed(stream, format=_FORMAT, energies=energies, lines=self.lines, entries=self.entries)
 
@@ -49,7 +51,7 @@ class Potential:
             with np.load(path) as stored:
                 if stored["format"] != _FORMAT:
                     raise InputError(f"{path}: it has format {stored['format']}, and this version reads {_FORMAT}")
-                energies[_UPPER] = energies[_UPPER[::-1]] = stored["energies"] / _STEPS_IN_KT
+                energies[_UPPER_TRIANGLE] = energies[_UPPER_TRIANGLE[::-1]] = stored["energies"] / _STEPS_IN_KT
                 return cls(energies, stored["lines"].reshape(len(AMINO_ACIDS), 2), tuple(stored["entries"].tolist()))
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from None
@@ -67,7 +69,7 @@ def smoothed(values: Floats, position: Indices) -> Floats:
     place = np.cumsum(np.diff(position, prepend=position[0]).clip(max=_REACH + 1))
     is_known = ~np.isnan(values)
     sums, weights = (
-        np.convolve(np.bincount(place, each), _GAUSSIAN)[place + _REACH]
-        for each in (np.where(is_known, values, 0), is_known)
+        np.convolve(np.bincount(place, terms), _GAUSSIAN)[place + _REACH]
+        for terms in (np.where(is_known, values, 0), is_known)
     )
     return np.divide(sums, weights, out=np.full(len(values), np.nan), where=weights > 0)

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 from pyhmmer import easel, plan7
 
-from cameo_ops.baselines.quality.conservation import Information
+from cameo_ops.baselines.quality.conservation import InformationContent
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.structure.arrays import Floats
 from cameo_ops.templates.homologs import ALPHABET, digitize, searchable_block
-from cameo_ops.templates.programs import run, write_fasta
+from cameo_ops.templates.programs import run_program, write_fasta
 
 ITERATIONS = 3
 E_VALUE = 1e-10
@@ -23,8 +23,11 @@ _PSSM_COLUMNS = 44  # position, letter, 20 scores, 20 percentages, information, 
 
 
 @contextmanager
-def open_search(engine: str, database: Path | Sequence[str]) -> Iterator[Information]:
-    """`database` is a FASTA file, for psiblast also a BLAST database, or else the sequences themselves."""
+def open_search(engine: str, database: Path | Sequence[str]) -> Iterator[InformationContent]:
+    """Open a database for searches by pyhmmer or psiblast, and yield the function that does them.
+
+    database : a FASTA file, for psiblast also a BLAST database, or else the sequences themselves.
+    """
     if engine == "pyhmmer":
         proteins = _read_fasta(database) if isinstance(database, Path) else database
         yield cache(partial(_by_jackhmmer, searchable_block(proteins)))
@@ -55,7 +58,7 @@ def _blast_database(database: Path | Sequence[str], folder: Path) -> Path | None
     fasta = write_fasta(folder / "sequences", _read_fasta(database) if isinstance(database, Path) else database)
     if not fasta.stat().st_size:
         return None
-    run("makeblastdb", "-in", fasta, "-dbtype", "prot")
+    run_program("makeblastdb", "-in", fasta, "-dbtype", "prot")
     return fasta
 
 
@@ -64,7 +67,8 @@ def _by_psiblast(database: Path | None, folder: Path, sequence: str) -> Floats:
     pssm.unlink(missing_ok=True)
     if database:
         files = ("-query", write_fasta(folder / "query", [sequence]), "-out", folder / "hits", "-out_ascii_pssm", pssm)
-        run("psiblast", *files, "-db", database, "-num_iterations", ITERATIONS, "-evalue", E_VALUE, "-outfmt", 6)
+        limits = ("-num_iterations", ITERATIONS, "-evalue", E_VALUE)
+        run_program("psiblast", *files, "-db", database, *limits, "-outfmt", 6)
     if not pssm.exists():  # no hit, so no profile
         return np.zeros(len(sequence))
     rows = [line.split() for line in pssm.read_text().splitlines()]

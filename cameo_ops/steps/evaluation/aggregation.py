@@ -9,7 +9,7 @@ from cameo_ops.domain.entries import PolymerType
 from cameo_ops.domain.ligands import ADDITIVES, LigandKind, Relevance
 from cameo_ops.domain.measures import MEASURES
 from cameo_ops.reports.rankings.grids import build_grids, recipe
-from cameo_ops.selection.clustering import greedy_founders, known_founders
+from cameo_ops.selection.clustering import cluster_greedily, join_known_clusters
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store import queries
 from cameo_ops.store.tables import call, cluster, entry, grid, grid_array, round_, round_change, target
@@ -61,10 +61,11 @@ def _assign_clusters(services: Services, round_name: str) -> None:
         proteins = sorted(
             {s for s, kind in longest.values() if kind == PolymerType.PROTEIN}, key=lambda s: (-len(s), s)
         )
-        founders = known_founders(proteins, [sequence for sequence, kind in ids if kind == PolymerType.PROTEIN])
-        founders |= greedy_founders([protein for protein in proteins if protein not in founders])
+        known = [sequence for sequence, kind in ids if kind == PolymerType.PROTEIN]
+        representatives = join_known_clusters(proteins, known)
+        representatives |= cluster_greedily([protein for protein in proteins if protein not in representatives])
         for number, (sequence, kind) in sorted(longest.items()):
-            key = founders[sequence] if kind == PolymerType.PROTEIN else sequence, kind
+            key = representatives[sequence] if kind == PolymerType.PROTEIN else sequence, kind
             if key not in ids:
                 ids[key] = db.scalar(sa.insert(cluster).values(sequence=key[0], type=kind).returning(cluster.c.id))
             db.execute(sa.update(target).filter_by(round=round_name, number=number).values(cluster=ids[key]))

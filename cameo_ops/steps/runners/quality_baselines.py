@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from cameo_ops.baselines.quality import POTENTIAL
-from cameo_ops.baselines.quality.conservation import Information, conservation_errors
+from cameo_ops.baselines.quality.conservation import InformationContent, conservation_errors
 from cameo_ops.baselines.quality.potential import shipped_potential
 from cameo_ops.baselines.quality.profiles import open_search
 from cameo_ops.domain.errors import CameoError
@@ -56,7 +56,7 @@ def run_estimators(services: Services, round_name: str, request_ids: Sequence[in
     log.info("The quality baselines have been through %d requests", len(requests))
 
 
-def _open_search(services: Services, round_name: str, stack: ExitStack) -> Information:
+def _open_search(services: Services, round_name: str, stack: ExitStack) -> InformationContent:
     settings = services.settings.quality
     if named := settings.conservation_sequences:
         database: Path | list[str] = services.settings.home / Path(named).expanduser()
