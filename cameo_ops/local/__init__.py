@@ -1,1 +1,10 @@
-"""Starts and watches the parts on one machine; the demo."""
+"""Runs the service on one machine.
+
+Start at `service.py`, which starts and watches the `parts`; `daemon` puts it in the background, and `state` tells
+other commands of it. `postgres/` and `airflow/` set those two up, and `demo/` plays a round on them. `doctor` and
+`backups` serve the commands of their names.
+"""
+
+from collections.abc import Callable
+
+Report = Callable[[str], None]  # shows a line of progress to the user

@@ -14,27 +14,28 @@ import tomlkit
 
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.fileio.writing import write_private
-from cameo_ops.local.airflow.following import Report
+from cameo_ops.local import Report
 from cameo_ops.local.home import private_folder, set_live_since
 from cameo_ops.local.postgres import dumps
 from cameo_ops.local.postgres.database import has_database, with_databases
 from cameo_ops.local.service import only_service
 from cameo_ops.settings import FILE_NAME, Settings, load_settings
 from cameo_ops.steps.services import Services, now, open_services
-from cameo_ops.store.database import connect, migrate, public_url, require_known, stored_schema
+from cameo_ops.store.database import connected, migrate, public_url, require_known, stored_schema
 from cameo_ops.store.files import FileStore, for_each_file
-from cameo_ops.store.pruning import PRUNING_LOCK, is_pruned
-from cameo_ops.store.tables import file, pulse
+from cameo_ops.store.pruning import hold_off_pruning, kept_hashes
+from cameo_ops.store.tables import pulse
 from cameo_ops.store.tables.upkeep import Heartbeat
 
 FORMAT = 1
-_MANIFEST, _HASHES, _OURS, _AIRFLOW = "backup.json", "files.txt", "cameo.dump", "airflow.dump"
+_MANIFEST, _HASHES = "backup.json", "files.txt"
+_CAMEO_DUMP, _AIRFLOW_DUMP = "cameo.dump", "airflow.dump"
 _NOT_COPIED = ("postgres", "files", "cache", "logs", "run")  # dumped, listed by hash, or of this machine alone
 
 
 @dataclass(frozen=True)
 class Copied:
-    """What became of the files. The lists hold hashes."""
+    """What became of the files of a backup or a restore. The lists hold hashes."""
 
     backup: Path
     files: int
@@ -46,7 +47,7 @@ class Copied:
 
 
 def back_up(settings: Settings, place: Path, report: Report) -> Copied:
-    """The service may run meanwhile. A backup gets its name only when it is whole."""
+    """Write a new backup into `place`. The service may run meanwhile, and the backup gets its name once it is whole."""
     if place.is_relative_to(settings.home) or settings.home.is_relative_to(place):
         raise InputError(f"{place} and the home, {settings.home}, must not lie in one another")
     backup = private_folder(place) / f"{now():%Y-%m-%dT%H%M%S.%f}Z"
@@ -55,32 +56,32 @@ def back_up(settings: Settings, place: Path, report: Report) -> Copied:
         stack.callback(shutil.rmtree, partial, ignore_errors=True)
         # Without migrating, so that a backup by newer code still serves the older.
         services = stack.enter_context(open_services(stack.enter_context(with_databases(settings))))
-        turn = stack.enter_context(services.engine.connect())
-        turn.execute(sa.select(sa.func.pg_advisory_xact_lock_shared(PRUNING_LOCK)))
+        hold_off_pruning(stack.enter_context(services.engine.connect()))
         report("Dumping the databases")
         # Airflow's first: if it is the older of the two, a task runs again, which is safe. Otherwise one is left out.
-        dumps.dump(settings, _airflow_database(services, stack), partial / _AIRFLOW)
+        dumps.dump(settings, _airflow_database(services, stack), partial / _AIRFLOW_DUMP)
         with services.snapshot() as db:
             if not (schema := require_known(stored_schema(db), "the database")):
                 raise InputError("the database has no tables yet")
-            dumps.dump(settings, services.engine, partial / _OURS, db.scalar(sa.select(sa.func.pg_export_snapshot())))
-            hashes = db.scalars(sa.select(file.c.sha256).where(~is_pruned(file.c.sha256)).order_by(file.c.sha256)).all()
+            snapshot = db.scalar(sa.select(sa.func.pg_export_snapshot()))
+            dumps.dump(settings, services.engine, partial / _CAMEO_DUMP, snapshot)
+            hashes = kept_hashes(db)
         report(f"Verifying {len(hashes):,} files, and copying what is new")
         done = _copy(hashes, services.files, FileStore(str(private_folder(place / "files"))))
-        listed = _listed_before(place, done.new)
+        lost = _listed_before(place, done.new)
         _copy_home(services, partial)
         (partial / _HASHES).write_text("".join(f"{sha256}\n" for sha256 in hashes))
         live_since = settings.live_since and str(settings.live_since)
         write_private(partial / _MANIFEST, json.dumps({"format": FORMAT, "schema": schema, "live_since": live_since}))
         partial.rename(backup)
-    new, repaired = len(done.new) - len(listed), sorted([*done.in_destination, *listed])
+    new, repaired = len(done.new) - len(lost), sorted([*done.in_destination, *lost])
     return Copied(backup, len(hashes), new, done.in_source, repaired, done.damaged, done.unrepaired)
 
 
 def restore(home: Path, place: Path, report: Report) -> Copied:
-    """Our database comes last, so an interrupted restore can simply be run again."""
+    """Fill a new home from the latest backup in `place`. Our database comes last, so it can be interrupted."""
     backup = _latest(place)
-    live_since = _read_manifest(backup)
+    live_since = _checked_live_since(backup)
     hashes = (backup / _HASHES).read_text().split()
     with only_service(home), ExitStack() as stack:
         if has_database(settings := load_settings(home)):
@@ -97,10 +98,10 @@ def restore(home: Path, place: Path, report: Report) -> Copied:
             set_live_since(home, live_since)
         report("Loading the databases")
         if dumps.is_empty(airflow := _airflow_database(services, stack)):
-            dumps.load(services.settings, airflow, backup / _AIRFLOW)
+            dumps.load(services.settings, airflow, backup / _AIRFLOW_DUMP)
         else:
             report("Airflow's database is not empty, and is left as it is")
-        dumps.load(services.settings, services.engine, backup / _OURS)
+        dumps.load(services.settings, services.engine, backup / _CAMEO_DUMP)
         migrate(services.engine)
         with services.engine.begin() as db:
             db.execute(sa.delete(pulse).filter_by(name=Heartbeat.COURIER))  # that of the old home
@@ -109,7 +110,7 @@ def restore(home: Path, place: Path, report: Report) -> Copied:
 
 
 def _copy_home(services: Services, backup: Path) -> None:
-    """No links: Airflow keeps one to its latest logs, by this home's path."""
+    """Copy the rest of the home. Links are left out: Airflow keeps one to its latest logs, by this home's path."""
     home = private_folder(services.settings.home)
     left_out = {services.files.folder, *(home / name for name in (*_NOT_COPIED, FILE_NAME))}
     for parent, folders, names in os.walk(home):
@@ -124,24 +125,22 @@ def _copy_home(services: Services, backup: Path) -> None:
 
 
 def _restore_settings(home: Path, backup: Path) -> None:
-    """What the new home's file sets goes before the backup's."""
-    stored, own = (
+    """Merge the backup's settings into the new home's, whose own values win."""
+    merged, existing = (
         tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
         for path in (backup / FILE_NAME, home / FILE_NAME)
     )
-    if stored:
-        for name, value in own.unwrap().items():
+    if merged:
+        for name, value in existing.unwrap().items():
             if not isinstance(value, dict):
-                stored[name] = value
+                merged[name] = value
             elif value:
-                stored.setdefault(name, {}).update(value)
-        write_private((home / FILE_NAME).resolve(), stored.as_string())
+                merged.setdefault(name, {}).update(value)
+        write_private((home / FILE_NAME).resolve(), merged.as_string())
 
 
 def _airflow_database(services: Services, stack: ExitStack) -> sa.Engine:
-    engine = connect(services.settings.database.airflow_url.get_secret_value())
-    stack.callback(engine.dispose)
-    return engine
+    return stack.enter_context(connected(services.settings.database.airflow_url.get_secret_value()))
 
 
 @dataclass(frozen=True)
@@ -178,7 +177,7 @@ def _copy(hashes: Sequence[str], source: FileStore, destination: FileStore) -> _
 
 
 def _listed_before(place: Path, hashes: Sequence[str]) -> set[str]:
-    """Those of these files that the latest backup needs, so that they are not new but were lost from it."""
+    """Return those of these files that the latest backup needs, so that they are not new but were lost from it."""
     lists = sorted(place.glob(f"*Z/{_HASHES}"))
     return set(hashes).intersection(lists[-1].read_text(errors="replace").split()) if lists else set()
 
@@ -192,9 +191,9 @@ def _latest(place: Path) -> Path:
     return manifests[-1].parent
 
 
-def _read_manifest(backup: Path) -> date | None:
-    """Returns `live_since`."""
-    if missing := [name for name in (_HASHES, _OURS, _AIRFLOW, "../files") if not (backup / name).exists()]:
+def _checked_live_since(backup: Path) -> date | None:
+    """Check that a backup is whole and of a known version, and return its first live week."""
+    if missing := [name for name in (_HASHES, _CAMEO_DUMP, _AIRFLOW_DUMP, "../files") if not (backup / name).exists()]:
         raise InputError(f"the backup {backup} lacks {', '.join(missing)}")
     try:
         manifest = json.loads((backup / _MANIFEST).read_bytes())

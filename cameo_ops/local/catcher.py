@@ -21,7 +21,7 @@ class _Handler:
         self._folder = folder
 
     async def handle_DATA(self, server: SMTP, session: Session, envelope: Envelope) -> str:
-        """Keeps the mail as .eml, and its HTML part beside it for a browser."""
+        """Keep the mail as .eml, and its HTML part beside it for a browser."""
         content = envelope.original_content or b""
         mail = message_from_bytes(content, policy=policy.default)
         words = re.findall(r"[a-z0-9]+", f"{envelope.rcpt_tos[0].partition('@')[0]} {mail['Subject']}".lower())
@@ -37,7 +37,7 @@ class _Handler:
 
 @contextmanager
 def catching(folder: Path) -> Iterator[int]:
-    """Yields its port on loopback."""
+    """Run the mail catcher for the block, and yield its port on loopback."""
     if not (folder / INDEX).exists():
         (folder / INDEX).write_text('<!DOCTYPE html>\n<meta charset="utf-8"><title>Mails</title><h1>Mails</h1>\n')
     controller = Controller(_Handler(folder), LOOPBACK, free_port(), ready_timeout=60, server_hostname="localhost")

@@ -7,10 +7,10 @@ from datetime import date, datetime, timedelta
 
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.domain.weeks import WEEK, week_of
-from cameo_ops.local import processes
+from cameo_ops.local import Report, processes
 from cameo_ops.local.home import subfolder
 from cameo_ops.local.postgres.server import Cluster
-from cameo_ops.local.service import Report, only_service
+from cameo_ops.local.service import only_service
 from cameo_ops.local.state import State
 from cameo_ops.settings import Settings
 
@@ -18,13 +18,14 @@ STOP_SECONDS = 180
 
 
 def first_live_week(settings: Settings, now: datetime) -> date:
-    """This week if there is still time for a call, else the next."""
+    """Return this week if there is still time for a call, and otherwise the next."""
     week = week_of(now)
     needed = timedelta(hours=settings.week.shortest_call_hours, minutes=5)  # starting takes a moment too
     return week if now + needed < settings.week.moments(week).closes_at else week + WEEK
 
 
 def start_in_background(settings: Settings, report: Report) -> State:
+    """Start `cameo up --foreground` detached, and pass on its progress until it is ready."""
     log = subfolder(settings.home, "logs") / "service.log"
     log.touch()
     with log.open(errors="replace") as progress:
@@ -35,8 +36,8 @@ def start_in_background(settings: Settings, report: Report) -> State:
             while not ((state := State.of_running(settings.home)) and state.is_ready):
                 has_ended = supervisor.poll() is not None
                 news = progress.read()
-                said, _, error = news.partition("cameo: ")
-                for line in said.splitlines():
+                steps, _, error = news.partition("cameo: ")
+                for line in steps.splitlines():
                     if line.startswith(("Connecting", "Fetching", "Preparing", "Starting")):
                         report(line)
                 if error or has_ended:
@@ -51,7 +52,7 @@ def start_in_background(settings: Settings, report: Report) -> State:
 
 
 def stop(settings: Settings) -> bool:
-    """False if nothing was running. Also ends what a killed service left behind."""
+    """Stop the service, and end what a killed one left behind. Returns False if nothing was running."""
     state = State.read(settings.home)
     if state is None:
         return False

@@ -21,10 +21,9 @@ from cameo_ops.mail import imap, transport
 from cameo_ops.reports.rounds.failures import failed_work, use_of_file
 from cameo_ops.selection import Engines
 from cameo_ops.settings import FILE_NAME, Settings
-from cameo_ops.store.database import connect
-from cameo_ops.store.pruning import PRUNING_LOCK, is_pruned
+from cameo_ops.store.database import cause_of, connected
+from cameo_ops.store.pruning import hold_off_pruning, kept_hashes
 from cameo_ops.store.queries import current_servers
-from cameo_ops.store.tables import file
 from cameo_ops.wwpdb import rcsb
 from cameo_ops.wwpdb.annotations import drug_ids
 from cameo_ops.wwpdb.archive import Archive
@@ -36,6 +35,8 @@ _MOST_FILES_NAMED = 50
 
 @dataclass(frozen=True)
 class Finding:
+    """What one check has seen. Its fields are the keys of `cameo doctor --json`."""
+
     level: Literal["ok", "warning", "problem"]
     subject: str
     seen: str
@@ -43,7 +44,7 @@ class Finding:
 
 
 def examine(settings: Settings, live_seconds: float | None = None, *, reads_files: bool = True) -> Iterator[Finding]:
-    """With `live_seconds`, a mail is sent to the reply address and awaited for that long."""
+    """Run every check in turn. With `live_seconds`, a mail is sent to the reply address and awaited for that long."""
     checks: tuple[tuple[str, Callable[[Settings], Iterator[Finding]], str], ...] = (
         ("home", _home, "Set CAMEO_HOME to a folder that you can write to."),
         ("database", _database, "Check the URLs under [database], and that the server runs and has both databases."),
@@ -62,16 +63,16 @@ def examine(settings: Settings, live_seconds: float | None = None, *, reads_file
     checks += (("failures", _failures, "Check the database."),)
     if reads_files:  # last, since it takes longest
         checks += (("files", _files, "Check the database, and url under [files]."),)
-    is_readable = False
+    has_database = False
     for subject, check, remedy in checks:
-        if check in (_failures, _files) and not is_readable:
+        if check in (_failures, _files) and not has_database:
             continue
         try:
             for finding in check(settings):
-                is_readable |= (finding.subject, finding.level) == ("database", "ok")
+                has_database |= (finding.subject, finding.level) == ("database", "ok")
                 yield finding
         except (CameoError, OSError, httpx.HTTPError, sa.exc.DBAPIError) as error:
-            yield Finding("problem", subject, " ".join(str(getattr(error, "orig", error)).split()), remedy)
+            yield Finding("problem", subject, cause_of(error), remedy)
 
 
 def _home(settings: Settings) -> Iterator[Finding]:
@@ -91,9 +92,8 @@ def _home(settings: Settings) -> Iterator[Finding]:
 
 def _database(settings: Settings) -> Iterator[Finding]:
     if settings.database.url:
-        engine = connect(settings.database.airflow_url.get_secret_value())
-        engine.connect().close()
-        engine.dispose()
+        with connected(settings.database.airflow_url.get_secret_value()) as engine:
+            engine.connect().close()
     elif not Cluster(settings).installed_binaries():
         yield Finding("warning", "database", "PostgreSQL is not on this machine.", "`cameo up` fetches it.")
         return
@@ -110,7 +110,7 @@ def _database(settings: Settings) -> Iterator[Finding]:
 
 
 def _server(name: str, url: httpx.URL) -> Finding:
-    """Only connects: any request might start a job."""
+    """Check a server by connecting only, since any request might start a job."""
     port = url.port or (443 if url.scheme == "https" else 80)
     if ports.answers(url.host, port):
         return Finding("ok", f"server {name}", f"{url.host}:{port} takes connections")
@@ -128,7 +128,7 @@ def _service(settings: Settings) -> Iterator[Finding]:
         raise CameoError(f"Not healthy: {', '.join(unhealthy)}")
     if errors := airflow.import_errors():
         raise CameoError(f"A DAG does not load: {errors[0].strip().splitlines()[-1]}")
-    if paused := [name for name, dag in airflow.dags().items() if dag["is_paused"]]:
+    if paused := [name for name, is_paused in airflow.dags().items() if is_paused]:
         yield Finding("warning", "service", f"Paused: {', '.join(paused)}.", f"Switch it on at {airflow.url}.")
     else:
         yield Finding("ok", "service", f"Airflow is healthy at {airflow.url}")
@@ -236,8 +236,8 @@ def _failures(settings: Settings) -> Iterator[Finding]:
 
 def _files(settings: Settings) -> Iterator[Finding]:
     with local_services(settings) as services, services.engine.connect() as db:
-        db.execute(sa.select(sa.func.pg_advisory_xact_lock_shared(PRUNING_LOCK)))
-        hashes = db.scalars(sa.select(file.c.sha256).where(~is_pruned(file.c.sha256))).all()
+        hold_off_pruning(db)
+        hashes = kept_hashes(db)
         damaged = services.files.damaged(hashes)
         remedy = "`cameo backup FOLDER` repairs it from the backups in that folder."
         for sha256 in damaged[:_MOST_FILES_NAMED]:

@@ -15,6 +15,7 @@ from cameo_ops.settings.base import Section
 
 
 def private_folder(path: Path) -> Path:
+    """Make a folder that only its owner can enter, and return it."""
     try:
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
@@ -27,7 +28,7 @@ def subfolder(home: Path, name: str) -> Path:
 
 
 def create_settings_file(home: Path) -> bool:
-    """False if there is one already."""
+    """Write the commented settings file. Returns False if there is one already."""
     path = private_folder(home) / FILE_NAME
     if path.exists():
         return False
@@ -36,6 +37,7 @@ def create_settings_file(home: Path) -> bool:
 
 
 def commented_settings() -> str:
+    """Return a settings file in which every setting is described, and commented out with its default."""
     lines = [
         "# Settings of cameo-ops. Each is shown with its default; remove the # before one to change it.",
         "# A variable such as CAMEO_SMTP__PASSWORD overrides this file. After a change: cameo down, cameo up.",
@@ -45,7 +47,7 @@ def commented_settings() -> str:
         if isinstance(section.default, Section):
             lines += ["", "", f"# {section.default.__doc__}", f"[{name}]"]
             for key, field in type(section.default).model_fields.items():
-                lines += ["", f"# {field.description}", f"#{key} = {json.dumps(plain(field.default))}"]
+                lines += ["", f"# {field.description}", f"#{key} = {json.dumps(revealed(field.default))}"]
     return "\n".join(lines) + "\n"
 
 
@@ -56,5 +58,5 @@ def set_live_since(home: Path, week: date) -> None:
     write_private((home / FILE_NAME).resolve(), document.as_string())
 
 
-def plain(value: Any) -> Any:
+def revealed(value: Any) -> Any:
     return value.get_secret_value() if isinstance(value, SecretStr) else value

@@ -9,7 +9,7 @@ KEPT = 3
 
 
 def rotate(folder: Path) -> None:
-    """Copies and empties a log in place, since its writers hold it open, for appending, and are never told."""
+    """Copy and empty each large log in place, since its writers hold it open and are never told."""
     for log in folder.glob("*.log"):
         if log.stat().st_size > MAX_BYTES:
             older = [log.with_name(f"{log.name}.{number}") for number in range(1, KEPT + 1)]

@@ -23,7 +23,7 @@ _LOOK_SECONDS = 2.0
 
 
 def send_probe(services: Services, seconds: float) -> str:
-    """How the mail arrived, in words. Raises CameoError if it did not, or not whole."""
+    """Mail a model, and say in words how it arrived. Raises CameoError if it did not, or not whole."""
     settings, token = services.settings, probes.new_probe(services)
     address = reply_address(settings.intake.reply_address, token)
     model = gzip.decompress(bundled.bundled_file("1lfm").read_bytes())  # the smallest
@@ -61,11 +61,13 @@ def _mail(sender: str, address: str, token: str, model: bytes) -> EmailMessage:
 
 
 def _send(services: Services, mail: EmailMessage) -> None:
-    """With no mail server set, straight to the receiver."""
+    """Send through the mail server or, if none is set, straight to the receiver."""
     settings = services.settings
-    own = {"host": ports.reachable(settings.intake.host), "port": settings.intake.port, "security": "none", "user": ""}
+    if not settings.smtp.host:
+        receiver = {"host": ports.reachable(settings.intake.host), "port": settings.intake.port}
+        settings = settings.changed(smtp=receiver | {"security": "none", "user": ""})
     try:
-        with transport.connect((settings if settings.smtp.host else settings.changed(smtp=own)).smtp) as client:
+        with transport.connect(settings.smtp) as client:
             client.send_message(mail)
     except smtplib.SMTPException as error:
         raise CameoError(f"The mail to {mail['To']} was not taken: {error}") from error

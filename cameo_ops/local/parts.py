@@ -20,7 +20,7 @@ STEADY_SECONDS = 300
 
 
 class BackOff:
-    """The first restart is at once. While failures follow each other closely, the pause doubles."""
+    """Paces restarts. The first is at once, and while failures follow each other closely the pause doubles."""
 
     def __init__(self) -> None:
         self._pause = 0.0
@@ -36,6 +36,8 @@ class BackOff:
 
 
 class Part:
+    """A running program of the service, which writes to a log of its name."""
+
     def __init__(self, home: Path, name: str, command: Sequence[str], environment: Mapping[str, str]) -> None:
         self.name = name
         self.back_off = BackOff()
@@ -64,17 +66,17 @@ class Part:
 
 
 def marked(home: Path, name: str | None = None) -> list[psutil.Process]:
-    """The living processes of one part of this home's service, or of all its parts."""
-    ours, found = _owner(home), []
+    """Return the living processes of one part of this home's service, or of all its parts."""
+    ours, members = _owner(home), []
     for pid in set(psutil.pids()) - {os.getpid()}:
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
             owner, _, part = process.environ().get(MARK, "").rpartition(":")
             if owner == ours and name in (None, part):
-                found.append(process)
-    return found
+                members.append(process)
+    return members
 
 
 def _owner(home: Path) -> str:
-    """A container on this machine may have another home at the same path."""
+    """Identify a home by more than its path, at which a container on this machine may have another."""
     return hashlib.sha256(b"%d:%s" % (home.stat().st_ino, bytes(home))).hexdigest()[:32]

@@ -27,12 +27,12 @@ def answers(host: str, port: int) -> bool:
 
 
 def reachable(host: str) -> str:
-    """Where to connect to a server that listens on `host`."""
+    """Return where to connect to a server that listens on `host`."""
     return {"0.0.0.0": LOOPBACK, "": LOOPBACK, "::": "::1"}.get(host, host)
 
 
 def http_url(host: str, port: int) -> str:
-    """Of a server that listens there."""
+    """Return the address of a web server that listens there."""
     host = reachable(host)
     return f"http://{f'[{host}]' if ':' in host else host}:{port}"
 

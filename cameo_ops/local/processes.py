@@ -17,7 +17,7 @@ _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def spawn(command: Sequence[str], environment: Mapping[str, str], log: Path) -> psutil.Popen:
-    """In a session of its own, so that Ctrl-C reaches only us and we end the parts in order."""
+    """Start a program in a session of its own, so that Ctrl-C reaches only us and we end the parts in order."""
     with log.open("ab") as stream:
         return psutil.Popen(
             command,
@@ -34,6 +34,7 @@ def identify(process: psutil.Process) -> ProcessId:
 
 
 def find(process_id: ProcessId) -> psutil.Process | None:
+    """Return the process with that id and start time, if it is alive."""
     with suppress(psutil.Error):
         process = psutil.Process(process_id[0])
         if abs(identify(process)[1] - process_id[1]) < 2 and is_alive(process):
@@ -56,7 +57,7 @@ def descendants(process: psutil.Process, recursive: bool = True) -> list[psutil.
 
 
 def end(processes: Iterable[psutil.Process]) -> None:
-    """Ask them to end, then kill whatever of them or their descendants remains."""
+    """Ask processes to end, then kill whatever of them or their descendants remains."""
     asked = list(processes)
     family = {*asked, *(child for process in asked for child in descendants(process))}
     _signal(asked, signal.SIGTERM)
@@ -72,7 +73,7 @@ def end(processes: Iterable[psutil.Process]) -> None:
 
 
 def kill(processes: Iterable[psutil.Process]) -> None:
-    """At once, with their descendants."""
+    """Kill processes at once, with their descendants."""
     family = {member for process in processes for member in (process, *descendants(process))}
     _signal(family, signal.SIGKILL)
     wait_until_gone(family, GRACE_SECONDS)
@@ -85,7 +86,7 @@ def _signal(processes: Iterable[psutil.Process], number: signal.Signals) -> None
 
 
 def wait_until_gone(processes: Iterable[psutil.Process], seconds: float) -> bool:
-    """Unlike psutil's wait, this does not wait for a zombie that nobody reaps."""
+    """Return whether they all ended in time. Unlike psutil's wait, this does not wait for a zombie."""
     deadline = time.monotonic() + seconds
     while any(map(is_alive, processes)):
         if time.monotonic() > deadline:
@@ -96,7 +97,7 @@ def wait_until_gone(processes: Iterable[psutil.Process], seconds: float) -> bool
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """Ctrl-C, SIGTERM and a closed terminal raise KeyboardInterrupt, once: a second must not cut the clean-up short."""
+    """Turn Ctrl-C, SIGTERM and a closed terminal into one KeyboardInterrupt; a second would cut the clean-up short."""
 
     def interrupt(*_: object) -> None:
         for number in _ENDING_SIGNALS:

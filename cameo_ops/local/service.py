@@ -15,12 +15,11 @@ from filelock import FileLock, Timeout
 
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.domain.rounds import ROUND_DAG, SWEEP_DAG, WEEK_DAG
-from cameo_ops.local import logs, ports, processes
+from cameo_ops.local import Report, logs, ports, processes
 from cameo_ops.local.airflow import setup, spare_schema
 from cameo_ops.local.airflow.api import AirflowApi
-from cameo_ops.local.airflow.following import Report
 from cameo_ops.local.catcher import catching
-from cameo_ops.local.home import plain, set_live_since, subfolder
+from cameo_ops.local.home import revealed, set_live_since, subfolder
 from cameo_ops.local.parts import BackOff, Part, marked
 from cameo_ops.local.postgres.database import local_services
 from cameo_ops.local.postgres.server import Cluster
@@ -38,6 +37,8 @@ SILENT_SECONDS = 900  # far more than a busy machine delays a heartbeat
 
 
 class Service:
+    """Starts, watches and stops the parts. `running` makes one."""
+
     def __init__(self, services: Services, cluster: Cluster | None, report: Report, is_on_demand: bool = False) -> None:
         self._is_on_demand = is_on_demand
         self.services = services
@@ -54,6 +55,7 @@ class Service:
         self._listened_at = time.monotonic()
 
     def start(self, first_week: date | None) -> None:
+        """Start the parts and wait until they answer. With `first_week` the home goes live."""
         if self.settings.airflow.url:
             self._report(f"Starting the courier and the site, beside the Airflow at {self.airflow.url}")
         else:
@@ -86,6 +88,7 @@ class Service:
             self._add(name, command)
 
     def check_parts(self) -> None:
+        """Raise if a part has ended."""
         for part in self._parts.values():
             if part.has_ended():
                 raise part.failure()
@@ -95,10 +98,10 @@ class Service:
         while True:
             time.sleep(WATCH_SECONDS)
             self._attempt("rotate the logs", lambda: logs.rotate(self.settings.home / "logs"))
-            self._attempt("start PostgreSQL", self._keep_database)
+            self._attempt("start PostgreSQL", self._revive_database)
             self._attempt("check the parts", self._end_silent_parts)
             for part in self._parts.values():
-                self._attempt(f"start {part.name}", partial(self._keep, part))
+                self._attempt(f"start {part.name}", partial(self._revive, part))
             self._attempt("record the parts", lambda: self._write_state(is_ready=True))
 
     def stop(self) -> None:
@@ -119,13 +122,13 @@ class Service:
         with suppress(OSError):  # our own log may be on that disk
             self._report(text)
 
-    def _keep_database(self) -> None:
+    def _revive_database(self) -> None:
         if self._cluster and self._cluster_back_off.is_due(time.monotonic()) and not self._cluster.answers():
             self._cluster_back_off.note_attempt(time.monotonic())
             self._say("PostgreSQL does not answer; starting it again")
             self._cluster.ensure_running()
 
-    def _keep(self, part: Part) -> None:
+    def _revive(self, part: Part) -> None:
         if part.has_ended() and part.back_off.is_due(time.monotonic()):
             part.back_off.note_attempt(time.monotonic())
             self._say(f"{part.name} ended with status {part.process.returncode}; starting it again")
@@ -149,16 +152,22 @@ class Service:
         return self._parts[name]
 
     def _write_state(self, is_ready: bool) -> None:
-        parts = {name: part.identity for name, part in self._parts.items()}
-        intake = self.settings.intake.host, self.settings.intake.port
-        supervisor = self._written.supervisor if self._written else processes.identify(psutil.Process())
-        sites = self.settings.site.url, self._site_url
-        state = State(supervisor, parts, self.airflow.url, intake, is_ready, *sites, self._is_on_demand)
+        state = State(
+            supervisor=self._written.supervisor if self._written else processes.identify(psutil.Process()),
+            parts={name: part.identity for name, part in self._parts.items()},
+            airflow_url=self.airflow.url,
+            intake=(self.settings.intake.host, self.settings.intake.port),
+            is_ready=is_ready,
+            site_url=self.settings.site.url,
+            own_site_url=self._site_url,
+            is_on_demand=self._is_on_demand,
+        )
         if state != self._written:
             state.write(self.settings.home)
             self._written = state
 
     def _not_ready(self) -> str:
+        """Name what is still starting."""
         if unhealthy := self.airflow.unhealthy():
             return ", ".join(unhealthy)
         try:
@@ -171,15 +180,15 @@ class Service:
         return ", ".join(self._own_silent()) if has_dags else "the DAGs"
 
     def _own_silent(self) -> list[str]:
-        own: dict[str, Intake | Site] = {"courier": self.settings.intake, "site": self.settings.site}
-        return [name for name, part in own.items() if not ports.answers(part.host, part.port)]
+        listeners: dict[str, Intake | Site] = {"courier": self.settings.intake, "site": self.settings.site}
+        return [name for name, part in listeners.items() if not ports.answers(part.host, part.port)]
 
 
 @contextmanager
 def running(
     settings: Settings, report: Report, first_week: date | None = None, *, is_on_demand: bool = False
 ) -> Iterator[Service]:
-    """Everything is up inside the block, and nothing is left after it. With `first_week` the home goes live."""
+    """Run the service for the block, and leave nothing behind. With `first_week` the home goes live."""
     with ExitStack() as stack:
         stack.enter_context(only_service(settings.home))
         if not ports.is_free(settings.intake.host, settings.intake.port):
@@ -208,7 +217,7 @@ def running(
 
 @contextmanager
 def only_service(home: Path) -> Iterator[None]:
-    """Holds the home against a second service, having ended the parts that a killed one left."""
+    """Hold the home against a second service, having ended the parts that a killed one left."""
     lock = FileLock(subfolder(home, "run") / "service.lock")
     try:
         lock.acquire(blocking=False)
@@ -226,7 +235,7 @@ def only_service(home: Path) -> Iterator[None]:
 
 
 def _environment(settings: Settings) -> dict[str, str]:
-    """The parts read the settings file themselves; what was decided at start reaches them as variables."""
+    """Return the parts' variables. They read the settings file themselves, so these add what was decided at start."""
     airflow = {} if settings.airflow.url else setup.environment(settings)
     environment = {**os.environ, **airflow, "CAMEO_HOME": str(settings.home)}
     if settings.holds_live_work:
@@ -236,7 +245,7 @@ def _environment(settings: Settings) -> dict[str, str]:
         if isinstance(section, Section):
             for key, value in section:
                 if value != getattr(getattr(on_disk, name), key):
-                    environment[f"CAMEO_{name}__{key}".upper()] = str(plain(value))
+                    environment[f"CAMEO_{name}__{key}".upper()] = str(revealed(value))
     own_hosts = ["localhost", ports.LOOPBACK, ports.reachable(settings.airflow.host)]
     bypassed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     environment["no_proxy"] = "*" if bypassed == "*" else ",".join(filter(None, [bypassed, *own_hosts]))

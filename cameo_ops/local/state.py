@@ -14,6 +14,8 @@ from cameo_ops.local.processes import ProcessId
 
 @dataclass(frozen=True)
 class State:
+    """The processes and addresses of a service, kept in the home as run/service.json."""
+
     supervisor: ProcessId
     parts: dict[str, ProcessId]
     airflow_url: str
@@ -25,7 +27,7 @@ class State:
 
     @classmethod
     def read(cls, home: Path) -> Self | None:
-        """It may be that of a service that was killed."""
+        """Return the stored state, which may be that of a service that was killed."""
         try:
             return cls(**json.loads(state_file(home).read_text()))
         except FileNotFoundError:

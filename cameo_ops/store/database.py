@@ -1,6 +1,8 @@
 """Connecting to PostgreSQL, and bringing its tables up to date."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.resources import files
 from typing import Any
 
@@ -30,6 +32,21 @@ def connect(url: str) -> sa.Engine:
         max_overflow=20,
         connect_args={"connect_timeout": 10, "options": "-c timezone=UTC", "client_encoding": "utf8"},
     )
+
+
+@contextmanager
+def connected(url: str) -> Iterator[sa.Engine]:
+    """Yield an engine, and close its connections after the block."""
+    engine = connect(url)
+    try:
+        yield engine
+    finally:
+        engine.dispose()
+
+
+def cause_of(error: Exception) -> str:
+    """Return an error's message on one line. That of a database's error comes without the SQL."""
+    return " ".join(str(getattr(error, "orig", error)).split())
 
 
 def public_url(engine: sa.Engine) -> str:

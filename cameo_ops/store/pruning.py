@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from cameo_ops.domain.errors import GoneError
 from cameo_ops.domain.reasons import FileReason
 from cameo_ops.store import tables
-from cameo_ops.store.tables import pruned, round_
+from cameo_ops.store.tables import file, pruned, round_
 
 PRUNING_LOCK = 0xCA3E3  # a backup shares it, so that no file goes while it copies
 
@@ -29,6 +29,16 @@ def files_named_in(db: sa.Connection, table: sa.Table, condition: sa.ColumnEleme
     """Return the hashes of the files that these rows of a table name."""
     queries = (naming.where(condition) for owner, naming in file_namings() if owner is table)
     return {sha256 for query in queries for sha256 in db.scalars(query) if sha256}
+
+
+def hold_off_pruning(db: sa.Connection) -> None:
+    """Keep every file in the store until this transaction ends."""
+    db.execute(sa.select(sa.func.pg_advisory_xact_lock_shared(PRUNING_LOCK)))
+
+
+def kept_hashes(db: sa.Connection) -> list[str]:
+    """Return the hashes of all files that the store should hold, in order."""
+    return list(db.scalars(sa.select(file.c.sha256).where(~is_pruned(file.c.sha256)).order_by(file.c.sha256)))
 
 
 def is_pruned(file: sa.ColumnElement[Any]) -> sa.Exists:

@@ -114,12 +114,12 @@ def test_a_live_week(test_data, home, tmp_path, new_database, mailbox, browser):
 
         # Saturday, with last week's files still up.
         (scheduled,) = eventually(lambda: airflow.runs(DAG), pause=0.5)
-        run = scheduled["dag_run_id"]
-        assert scheduled["run_type"] == "scheduled"
+        run = scheduled.id
+        assert scheduled.type == "scheduled"
         wait_for_task(airflow, DAG, run, "prerelease.wait", "deferred")
         assert "earlier week's files" in task_log(airflow, DAG, run, "prerelease.wait")
         assert rows(services, tables.round_) == []
-        assert {task["max_tries"] for task in airflow.tasks(DAG, run)} == {UNATTENDED_TRIES}
+        assert {task.max_tries for task in airflow.tasks(DAG, run)} == {UNATTENDED_TRIES}
 
         files = prerelease_files(entries(ANNOUNCED))
         wwpdb.announce(files | {CANONICAL: files[CANONICAL] + b"9ZZ9\tone\n"})

@@ -7,7 +7,7 @@ from tests.support.peers import eventually
 
 
 def task_states(airflow, dag, run):
-    return {task["task_id"]: task["state"] for task in airflow.tasks(dag, run)}
+    return {task.task_id: task.state for task in airflow.tasks(dag, run)}
 
 
 def wait_for_task(airflow, dag, run, task, state):

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.local.backups import Copied
 from cameo_ops.local.processes import interruptible
+from cameo_ops.store.database import cause_of
 
 
 @contextmanager
@@ -17,8 +18,7 @@ def copying() -> Iterator[None]:
         with interruptible():
             yield
     except (OSError, sa.exc.DBAPIError) as error:
-        cause = " ".join(str(getattr(error, "orig", error)).split())
-        raise CameoError(f"{cause}. Mend that, and run it again") from error
+        raise CameoError(f"{cause_of(error)}. Mend that, and run it again") from error
 
 
 def report_damage(copied: Copied, source: str) -> None:

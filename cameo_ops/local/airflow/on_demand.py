@@ -10,9 +10,9 @@ import httpx
 
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.domain.rounds import ROUND_DAG
-from cameo_ops.local import ports
+from cameo_ops.local import Report, ports
 from cameo_ops.local.airflow.api import AirflowApi
-from cameo_ops.local.airflow.following import Outcome, Report, follow
+from cameo_ops.local.airflow.following import Outcome, follow
 from cameo_ops.local.postgres.database import local_services
 from cameo_ops.local.service import running
 from cameo_ops.local.state import State
@@ -22,14 +22,19 @@ from cameo_ops.steps.upkeep.health import has_courier
 
 @dataclass(frozen=True)
 class Scheduler:
+    """An Airflow that is ready to run DAGs."""
+
     airflow: AirflowApi
-    is_ours: bool
+    is_ours: bool  # started by this command
     check: Callable[[], None]  # raises once the service has stopped
 
 
 @contextmanager
 def on_demand(settings: Settings, report: Report, *, expects_mail: bool) -> Iterator[Scheduler]:
-    """Without mail to expect, a service of our own may listen for it anywhere."""
+    """Yield a running Airflow, which is started for the block if there is none.
+
+    Unless it `expects_mail`, a service of our own may listen for replies on any port.
+    """
     while (state := State.of_running(settings.home)) and not state.is_ready:
         time.sleep(1)
     try:
@@ -53,15 +58,15 @@ def on_demand(settings: Settings, report: Report, *, expects_mail: bool) -> Iter
 
 
 def run_round(scheduler: Scheduler, conf: dict[str, Any], report: Report) -> Outcome:
-    """One run of `cameo_round`. It takes the place of an interrupted one, and repeats nothing that is done."""
+    """Run `cameo_round` once, and wait for its end. The run takes the place of an interrupted one."""
     airflow = scheduler.airflow
-    for earlier in airflow.runs(ROUND_DAG, ["queued", "running"]):
-        if earlier["conf"].get("round") == conf["round"]:
+    for earlier in airflow.active_runs(ROUND_DAG):
+        if earlier.conf.get("round") == conf["round"]:
             if scheduler.is_ours:
-                airflow.stop(ROUND_DAG, earlier["dag_run_id"])
+                airflow.stop(ROUND_DAG, earlier.id)
             else:
                 report("Waiting for the run of this round that is under way")
-                follow(airflow, ROUND_DAG, {earlier["dag_run_id"]: ""}, report, scheduler.check)
+                follow(airflow, ROUND_DAG, {earlier.id: ""}, report, scheduler.check)
     run = airflow.trigger(ROUND_DAG, conf)
     return follow(airflow, ROUND_DAG, {run: ""}, report, scheduler.check)[run]
 

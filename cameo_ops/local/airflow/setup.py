@@ -42,6 +42,7 @@ def base_url(settings: Settings) -> str:
 
 
 def pools(settings: Settings) -> dict[str, int]:
+    """Return the number of slots of each of our pools."""
     scoring = settings.airflow.scoring_slots
     return {LIVE_POOL: scoring, OTHER_POOL: scoring, PROGRAM_POOL: settings.airflow.program_slots}
 
@@ -51,6 +52,7 @@ def password_file(home: Path) -> Path:
 
 
 def password(home: Path) -> str:
+    """Return the password of the Airflow that `cameo up` starts. The first call makes it."""
     return _generated(password_file(home), {USER: secrets.token_urlsafe(15)})[USER]
 
 
@@ -61,6 +63,7 @@ def login_of(settings: Settings) -> dict[str, str]:
 
 
 def environment(settings: Settings) -> dict[str, str]:
+    """Return the variables that configure the home's Airflow. The first call makes its keys."""
     folder = subfolder(settings.home, "airflow")
     password(settings.home)  # or Airflow makes one, logs it and leaves it readable
     keys = {
@@ -91,6 +94,7 @@ def environment(settings: Settings) -> dict[str, str]:
 
 
 def _generated(path: Path, fresh: dict[str, str]) -> dict[str, str]:
+    """Return the secrets in that file, which gets the fresh ones if it does not exist."""
     if not path.exists():
         write_private(path, json.dumps(fresh) + "\n")
     return dict(json.loads(path.read_text()))

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import sqlalchemy as sa
 
 from cameo_ops.domain.errors import CameoError
-from cameo_ops.store.database import connect
+from cameo_ops.store.database import cause_of, connected
 
 _NAME = "cameo_on_demand"
 # Airflow imports these two, for psycopg2 and for asyncpg.
@@ -20,7 +20,7 @@ ENVIRONMENT = {
 
 @contextmanager
 def created(airflow_url: str) -> Iterator[None]:
-    """The schema is empty at the start, whatever a killed command left, and gone at the end."""
+    """Keep the schema for the block. It is empty at the start, whatever a killed command left."""
     drop = f"DROP SCHEMA IF EXISTS {_NAME} CASCADE"
     _execute(airflow_url, f"{drop}; CREATE SCHEMA {_NAME}")
     try:
@@ -30,12 +30,8 @@ def created(airflow_url: str) -> Iterator[None]:
 
 
 def _execute(url: str, statement: str) -> None:
-    engine = connect(url)
     try:
-        with engine.begin() as db:
+        with connected(url) as engine, engine.begin() as db:
             db.exec_driver_sql(statement)
     except sa.exc.DBAPIError as error:
-        cause = " ".join(str(error.orig).split())
-        raise CameoError(f"the schema {_NAME} cannot be kept in Airflow's database: {cause}") from error
-    finally:
-        engine.dispose()
+        raise CameoError(f"the schema {_NAME} cannot be kept in Airflow's database: {cause_of(error)}") from error

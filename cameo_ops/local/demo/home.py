@@ -11,7 +11,10 @@ ROUND = "demo"
 
 
 def demo_settings() -> Settings:
-    """CAMEO_HOME if it is set, unless it serves live weeks: the demo's mail catcher would swallow their mails."""
+    """Return the settings of the demo's home.
+
+    That is CAMEO_HOME if it is set, unless it serves live weeks, whose mails the demo's catcher would swallow.
+    """
     if os.environ.get("CAMEO_HOME"):
         settings = load_settings()
         if not settings.live_since:

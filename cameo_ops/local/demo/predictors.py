@@ -19,7 +19,7 @@ _MAX_REQUEST_BYTES = 1_000_000
 
 @contextmanager
 def serving(predictor: Predictor, templates: TemplateView, sender: str, smtp_port: int) -> Iterator[str]:
-    """Yields the server's URL. It knows the request and the templates, and nothing of the round."""
+    """Serve a predictor for the block, and yield its URL. It knows the request and the templates, and no more."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:

@@ -9,7 +9,7 @@ from pydantic import SecretStr
 from cameo_ops import bundled
 from cameo_ops.baselines import DEMO_PREDICTORS
 from cameo_ops.domain.errors import CameoError
-from cameo_ops.local.airflow.following import Report
+from cameo_ops.local import Report
 from cameo_ops.local.airflow.on_demand import Scheduler, run_round
 from cameo_ops.local.demo.home import ROUND
 from cameo_ops.local.demo.predictors import serving
@@ -31,6 +31,7 @@ IN_DEVELOPMENT = "backbone-only"  # so the others' mails call it serverN, and it
 
 @contextmanager
 def demo_service(settings: Settings, report: Report) -> Iterator[Service]:
+    """Run the service on loopback for the block, with the mail catcher and with short waits."""
     settings = settings.changed(
         smtp={"host": ""},
         airflow={"host": LOOPBACK, "url": "", "password": SecretStr("")},
@@ -47,7 +48,7 @@ def demo_service(settings: Settings, report: Report) -> Iterator[Service]:
 
 
 def play(service: Service, report: Report) -> None:
-    """A round that has run before is only checked: nothing is sent again."""
+    """Run the demo's round to its end. One that has run before is only checked, and nothing is sent again."""
     deadline = time.monotonic() + PATIENCE_SECONDS
     logs = service.settings.home / "airflow" / "logs"
 
@@ -69,6 +70,7 @@ def play(service: Service, report: Report) -> None:
 
 
 def _start_predictors(services: Services, stack: ExitStack) -> Iterator[str]:
+    """Serve each of the demo's predictors until `stack` closes, register it, and yield its name."""
     templates = open_library(str(bundled.TEMPLATES), services.settings.home / "cache").before(None)
     with services.engine.connect() as db:
         registered = {(server.name, server.owner): server.id for server in db.execute(current_servers())}

@@ -26,17 +26,18 @@ _COMPLETE = ".complete"
 
 
 def find_binaries(cache: Path, major: int | None = None) -> Path | None:
-    """The folder of `pg_ctl`. A cluster needs the major version that made it; a new one takes the latest."""
-    found = {}
+    """Return the folder of `pg_ctl`. A cluster needs the major version that made it; a new one takes the latest."""
+    by_major = {}
     for folder in _candidates(cache):
         if all((folder / name).exists() for name in ("postgres", "initdb", "pg_ctl")):
             answer = subprocess.run([folder / "postgres", "--version"], capture_output=True, text=True, check=False)
             if version := re.search(r"\(PostgreSQL\) (\d+)", answer.stdout):
-                found[int(version[1])] = folder
-    return found.get(major or max(found.keys() & SUPPORTED_MAJORS, default=0))
+                by_major[int(version[1])] = folder
+    return by_major.get(major or max(by_major.keys() & SUPPORTED_MAJORS, default=0))
 
 
 def fetch_binaries(cache: Path, channel: str, major: int | None = None) -> Path:
+    """Install PostgreSQL from a conda channel into the cache, once, and return the folder of `pg_ctl`."""
     major = major or FETCHED_MAJOR
     prefix = cache / f"postgresql-{major}"
     cache.mkdir(parents=True, exist_ok=True)

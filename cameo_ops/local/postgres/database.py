@@ -11,7 +11,7 @@ from cameo_ops.local.postgres.server import DATABASES, Cluster
 from cameo_ops.local.state import State
 from cameo_ops.settings import Settings, load_settings
 from cameo_ops.steps.services import Services, open_services
-from cameo_ops.store.database import migrate
+from cameo_ops.store.database import cause_of, migrate
 
 
 def has_database(settings: Settings) -> bool:
@@ -20,7 +20,7 @@ def has_database(settings: Settings) -> bool:
 
 @contextmanager
 def with_databases(settings: Settings) -> Iterator[Settings]:
-    """With the databases' URLs filled in."""
+    """Yield the settings with the databases' URLs filled in. A private server runs during the block."""
     if settings.database.url:
         yield settings
         return
@@ -32,16 +32,17 @@ def with_databases(settings: Settings) -> Iterator[Settings]:
 
 @contextmanager
 def local_services(settings: Settings) -> Iterator[Services]:
+    """Open the home's database, brought up to date, and its file store."""
     with with_databases(settings) as filled, open_services(filled) as services:
         try:
             migrate(services.engine)
         except sa.exc.DBAPIError as error:
-            raise CameoError(f"the database cannot be used: {' '.join(str(error.orig).split())}") from error
+            raise CameoError(f"the database cannot be used: {cause_of(error)}") from error
         yield services
 
 
 def served_settings() -> Settings:
-    """For a command that writes links: a running service may have moved its site to a free port."""
+    """Return the settings for a command that writes links: a running service may have moved its site to a free port."""
     settings = load_settings()
     state = State.of_running(settings.home)
     return settings.changed(site={"public_url": state.site_url}) if state and state.site_url else settings

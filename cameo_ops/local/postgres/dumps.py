@@ -14,11 +14,13 @@ from cameo_ops.store.database import public_url
 
 
 def dump(settings: Settings, engine: sa.Engine, path: Path, snapshot: str | None = None) -> None:
-    _run(settings, engine, "pg_dump", "--format=custom", f"--file={path}", *[f"--snapshot={snapshot}"] * bool(snapshot))
+    """Write a database to a file, as it is now or at an exported snapshot."""
+    at_snapshot = [f"--snapshot={snapshot}"] if snapshot else []
+    _run(settings, engine, "pg_dump", "--format=custom", f"--file={path}", *at_snapshot)
 
 
 def load(settings: Settings, engine: sa.Engine, path: Path) -> None:
-    """Whole or not at all, and as the user who connects."""
+    """Load a dump into an empty database: whole or not at all, and as the user who connects."""
     _run(settings, engine, "pg_restore", "--single-transaction", "--no-owner", "--no-privileges", str(path))
     with engine.begin() as db:
         db.execute(sa.text("ANALYZE"))  # a dump holds no statistics, and the planner is lost without
@@ -32,13 +34,8 @@ def _run(settings: Settings, engine: sa.Engine, program: str, *arguments: str) -
     with engine.connect() as db:
         major = int(db.scalars(sa.text("SHOW server_version_num")).one()) // 10_000
     cluster = Cluster(settings, major)  # another version's programs may refuse this server, or speak past it
-    found = None if cluster.installed_binaries() else shutil.which(program)
-    command = [
-        found or str(cluster.binaries() / program),
-        "--no-password",
-        f"--dbname={public_url(engine)}",
-        *arguments,
-    ]
+    on_path = None if cluster.installed_binaries() else shutil.which(program)
+    command = [on_path or cluster.binaries() / program, "--no-password", f"--dbname={public_url(engine)}", *arguments]
     secret = {"PGPASSWORD": engine.url.password} if engine.url.password else {}  # others can read a command line
     done = subprocess.run(command, env=os.environ | secret, capture_output=True, text=True, check=False)
     if done.returncode:

@@ -29,20 +29,21 @@ from cameo_ops.settings import Settings
 DATABASES = ("cameo", "airflow")
 
 # PostgreSQL refuses root. In a user namespace root passes for nobody, and no permission has to change.
-_AS_NOBODY = ["unshare", "--user", "--map-user=65534", "--map-group=65534"]
+_IN_NAMESPACE = ["unshare", "--user", "--map-user=65534", "--map-group=65534"]
 # Where namespaces are forbidden it really runs as nobody, who cannot enter root's home.
-_REACHABLE = Path("/var/lib/cameo-ops")
+_NOBODYS_FOLDER = Path("/var/lib/cameo-ops")
 _START_SECONDS = 600  # recovery after a crash can take minutes
 _SOCKET_FOLDER = re.compile(r"[\w/.-]{1,85}", re.ASCII)  # a socket's whole path has about 100 bytes
 
 
 class Cluster:
+    """The home's PostgreSQL server. `major` is the version to use while the home has none."""
+
     def __init__(self, settings: Settings, major: int | None = None) -> None:
-        """`major` is the version to use while the home has no cluster."""
         self._wanted_major = major
         self._channel = settings.database.conda_channel
         self._home = settings.home
-        self._link = settings.home / "postgres"
+        self._folder = settings.home / "postgres"  # a link, where the server runs as nobody
         self._server: subprocess.Popen[bytes] | None = None
 
     def url(self, database: str) -> str:
@@ -52,28 +53,29 @@ class Cluster:
         return find_binaries(self._cache, self._major)
 
     def binaries(self) -> Path:
+        """Return the folder of PostgreSQL's programs, which are fetched if the machine has none."""
         return self.installed_binaries() or fetch_binaries(self._cache, self._channel, self._major)
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """The first user starts the server and the last one stops it. Each holds a shared lock meanwhile."""
+        """Keep the server running for the block. Each user holds a shared lock, and the last one stops the server."""
         with (subfolder(self._home, "run") / "postgres.users").open("w") as users:
             fcntl.flock(users, fcntl.LOCK_SH)
             try:
                 self.ensure_running()
                 yield
             finally:
-                with self._alone():
+                with self._exclusively():
                     try:
                         fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     except BlockingIOError:
-                        pass
+                        pass  # others still use it
                     else:
                         self._stop()
                     fcntl.flock(users, fcntl.LOCK_UN)
 
     def ensure_running(self) -> None:
-        with self._alone():
+        with self._exclusively():
             if not self._data.exists():
                 self._create()
             if not self.answers():
@@ -84,16 +86,16 @@ class Cluster:
                     cursor.execute(f"CREATE DATABASE {name}")
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _exclusively(self) -> Iterator[None]:
         with (subfolder(self._home, "run") / "postgres.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
     def _create(self) -> None:
-        if not self._link.exists() and self._real_nobody:
-            _REACHABLE.mkdir(mode=0o755, exist_ok=True)
-            self._link.symlink_to(self._hand_over(Path(tempfile.mkdtemp(prefix="cluster-", dir=_REACHABLE))))
-        partial = private_folder(self._link.resolve()) / "data.partial"
+        if not self._folder.exists() and self._runs_as_nobody:
+            _NOBODYS_FOLDER.mkdir(mode=0o755, exist_ok=True)
+            self._folder.symlink_to(self._hand_over(Path(tempfile.mkdtemp(prefix="cluster-", dir=_NOBODYS_FOLDER))))
+        partial = private_folder(self._folder.resolve()) / "data.partial"
         shutil.rmtree(partial, ignore_errors=True)
         # Trust is safe here: the only way in is a socket in a folder of mode 700.
         if self._spawn("initdb", "-D", partial, "-U", "postgres", "--auth=trust", "-E", "UTF8", "--locale=C").wait():
@@ -125,20 +127,20 @@ class Cluster:
     def _postmaster(self) -> psutil.Process | None:
         with suppress(FileNotFoundError, ValueError, psutil.Error):
             process = psutil.Process(int((self._data / "postmaster.pid").read_text().partition("\n")[0]))
-            if self._works_here(process, if_hidden=True):
+            if self._is_our_server(process, if_hidden=True):
                 return process
         return None
 
     def _clear_remains(self) -> None:
-        """PostgreSQL would refuse to start beside a killed server's children, or if its id now names any process."""
+        """Remove a killed server's children and lock files, beside which PostgreSQL would refuse to start."""
         if self._server:
             self._server.poll()  # reaps it
-        processes.kill(process for process in psutil.process_iter() if self._works_here(process, if_hidden=False))
+        processes.kill(process for process in psutil.process_iter() if self._is_our_server(process, if_hidden=False))
         for lock in (self._data / "postmaster.pid", self._socket_folder / ".s.PGSQL.5432.lock"):
             lock.unlink(missing_ok=True)
 
-    def _works_here(self, process: psutil.Process, if_hidden: bool) -> bool:
-        """In a container even root may not see the folder of another user's process."""
+    def _is_our_server(self, process: psutil.Process, if_hidden: bool) -> bool:
+        """Say whether a process serves our data. In a container its folder may be hidden, even from root."""
         with suppress(psutil.Error):
             if process.name() == "postgres" and process.uids().real == self._data.stat().st_uid:
                 try:
@@ -173,11 +175,11 @@ class Cluster:
     def _spawn(self, program: str, *arguments: str | Path) -> subprocess.Popen[bytes]:
         command = [self.binaries() / program, *arguments]
         identity: dict[str, Any] = {}
-        if self._real_nobody:
+        if self._runs_as_nobody:
             nobody = pwd.getpwnam("nobody")
             identity = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
         elif os.geteuid() == 0:
-            command = [*_AS_NOBODY, *command]
+            command = [*_IN_NAMESPACE, *command]
         environment = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
         with self._log.open("ab") as log:
             return subprocess.Popen(
@@ -195,19 +197,19 @@ class Cluster:
         return CameoError(f"PostgreSQL {what}. The end of {self._log}:\n{logs.tail(self._log)}")
 
     def _hand_over(self, folder: Path) -> Path:
-        if self._real_nobody:
+        if self._runs_as_nobody:
             shutil.chown(folder, "nobody")
         return folder
 
     @property
-    def _real_nobody(self) -> bool:
+    def _runs_as_nobody(self) -> bool:
         if os.geteuid() != 0:
             return False
-        return self._link.stat().st_uid != 0 if self._link.exists() else not _has_user_namespaces()
+        return self._folder.stat().st_uid != 0 if self._folder.exists() else not _has_user_namespaces()
 
     @property
     def _data(self) -> Path:
-        return self._link.resolve() / "data"
+        return self._folder.resolve() / "data"
 
     @property
     def _log(self) -> Path:
@@ -219,11 +221,11 @@ class Cluster:
 
     @property
     def _cache(self) -> Path:
-        return _REACHABLE if self._real_nobody else platformdirs.user_cache_path("cameo-ops")
+        return _NOBODYS_FOLDER if self._runs_as_nobody else platformdirs.user_cache_path("cameo-ops")
 
     @property
     def _socket_folder(self) -> Path:
-        folder = self._link.resolve() / "socket"
+        folder = self._folder.resolve() / "socket"
         if _SOCKET_FOLDER.fullmatch(str(folder)):
             return folder
         return Path("/tmp") / f"cameo-ops-{hashlib.sha256(bytes(folder)).hexdigest()[:16]}"
@@ -233,4 +235,4 @@ class Cluster:
 def _has_user_namespaces() -> bool:
     if not shutil.which("unshare"):
         return False
-    return subprocess.run([*_AS_NOBODY, "true"], capture_output=True, check=False).returncode == 0
+    return subprocess.run([*_IN_NAMESPACE, "true"], capture_output=True, check=False).returncode == 0
