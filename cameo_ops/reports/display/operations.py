@@ -8,8 +8,9 @@ import sqlalchemy as sa
 from cameo_ops.domain.reasons import EvaluationReason, ReplyReason, RequestReason, explain
 from cameo_ops.domain.rounds import TRIAL_ROUND
 from cameo_ops.reports.display.tables import Cell, Column, Table, count, label, number
-from cameo_ops.reports.rounds.overview import last_failures, releases, server_counts
-from cameo_ops.reports.rounds.results import Prediction, round_results
+from cameo_ops.reports.rounds.overview import last_failures, server_counts
+from cameo_ops.reports.rounds.progress import funnel
+from cameo_ops.reports.rounds.results import Prediction
 from cameo_ops.store.queries import Row, current_servers, of_round
 from cameo_ops.store.tables import call, message, request
 
@@ -19,20 +20,20 @@ _UNDER_WAY = (RequestReason.QUEUED, ReplyReason.NOT_CHECKED_YET, EvaluationReaso
 
 def round_tables(db: sa.Connection, round_name: str) -> tuple[dict[str, int], dict[str, Table]]:
     """The funnel, and the tables."""
-    first = round_results(db, round_name, ranks=1)
-    release = releases(db, [round_name])[round_name]
+    reached = funnel(db, round_name)
+    first = reached.first_models
     replies = (
         sa.select(sa.func.count())
         .join_from(message, request)
         .where(of_round(round_name), request.c.judged_model.is_(None))
     )
     counts = {
-        "entries": release.verdicts.total(),
-        "targets": release.states.total() + release.withdrawn,
-        "requests": sum(one.was_asked for one in first),
+        "entries": reached.entries,
+        "targets": reached.targets,
+        "requests": reached.asked,
         "replies": db.scalars(replies).one(),
-        "first models": sum(one.has_model for one in first),
-        "scored": sum(not one.reason for one in first),
+        "first models": reached.predicted,
+        "scored": reached.scored,
     }
     cells: dict[tuple[str, str], dict[str, Cell]] = defaultdict(dict)
     for one in sorted(first, key=lambda one: (one.target, one.blind, one.call)):  # the blind one, or else the latest
@@ -40,8 +41,8 @@ def round_tables(db: sa.Connection, round_name: str) -> tuple[dict[str, int], di
     servers = sorted({one.server for one in first}, key=str.lower)
     rows = ([Cell(entry, target, data=target), *map(own.get, servers)] for (target, entry), own in cells.items())
     tables = {
-        "missing": _reasons("Without scores", "requests", Counter(one.reason for one in first)),
-        "unselected": _reasons("Not selected", "entries", release.verdicts),
+        "missing": _reasons("Without scores", "requests", Counter(one.reason for one in first if one.reason)),
+        "unselected": _reasons("Not selected", "entries", reached.not_selected),
         "grid": Table.of(
             "First models: oligo-lDDT, or the reason",
             [label("target"), *(Column(name, name, False) for name in servers)],
@@ -60,8 +61,8 @@ def _cell(one: Prediction) -> Cell:
     return Cell(one.reason, hint=f"{explain(one.reason)} {one.detail}".strip(), tone=tone)
 
 
-def _reasons(caption: str, of: str, counts: Counter[str | None]) -> Table:
-    rows = ([Cell(reason, explain(reason)), size] for reason, size in counts.most_common() if reason)
+def _reasons(caption: str, of: str, counts: Counter[str]) -> Table:
+    rows = ([Cell(reason, explain(reason)), size] for reason, size in counts.most_common())
     return Table.of(caption, [label("reason"), count(of)], rows)
 
 

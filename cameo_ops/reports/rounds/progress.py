@@ -8,49 +8,51 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.reasons import in_words
-from cameo_ops.reports.rounds.results import round_results
+from cameo_ops.reports.rounds.overview import releases
+from cameo_ops.reports.rounds.results import Prediction, round_results
 from cameo_ops.store.corrections import WITHDRAWAL_REASON
 from cameo_ops.store.queries import get_round
 from cameo_ops.store.seals import late_seals
-from cameo_ops.store.tables import entry, outbox, round_, target
+from cameo_ops.store.tables import outbox, round_, target
 
 
 @dataclass(frozen=True)
 class Funnel:
-    round: str
+    """How much is left at each stage of a round, from its entries to its scored first models."""
+
     entries: int
     targets: int
-    not_selected: Counter[str]
     asked: int
     predicted: int
     scored: int
-    missing: Counter[tuple[str, str]]  # first models without scores, by server and reason
+    not_selected: Counter[str]  # entries, by reason
+    first_models: list[Prediction]
     warnings: list[str]
     withdrawn: dict[str, str]  # each target's reason
 
     def lines(self) -> list[str]:
+        missing = Counter((first.server, first.reason) for first in self.first_models if first.reason)
         return [
             f"{self.entries} entries, {self.targets} targets, {self.asked} requests, "
             f"{self.predicted} first models, {self.scored} scored",
             *(f"not selected: {count} × {in_words(reason)}" for reason, count in sorted(self.not_selected.items())),
-            *(f"{server}: {count} × {in_words(reason)}" for (server, reason), count in sorted(self.missing.items())),
+            *(f"{server}: {count} × {in_words(reason)}" for (server, reason), count in sorted(missing.items())),
             *(f"withdrawn: {name}: {reason}" for name, reason in self.withdrawn.items()),
             *(f"warning: {warning}" for warning in self.warnings),
         ]
 
 
 def funnel(db: sa.Connection, round_name: str) -> Funnel:
-    reasons = db.scalars(sa.select(entry.c.reason).where(entry.c.round == round_name)).all()
-    first = round_results(db, round_name, ranks=1)
+    """Count a round's stages, for the terminal, the tasks' logs and the operator's pages alike."""
+    first_models, release = round_results(db, round_name, ranks=1), releases(db, [round_name])[round_name]
     return Funnel(
-        round=round_name,
-        entries=len(reasons),
-        targets=db.execute(sa.select(sa.func.count()).where(target.c.round == round_name)).scalar_one(),
-        not_selected=Counter(reason for reason in reasons if reason),
-        asked=sum(prediction.was_asked for prediction in first),
-        predicted=sum(prediction.has_model for prediction in first),
-        scored=sum(not prediction.reason for prediction in first),
-        missing=Counter((prediction.server, prediction.reason) for prediction in first if prediction.reason),
+        entries=release.verdicts.total(),
+        targets=release.states.total() + release.withdrawn,
+        asked=sum(prediction.was_asked for prediction in first_models),
+        predicted=sum(prediction.has_model for prediction in first_models),
+        scored=sum(not prediction.reason for prediction in first_models),
+        not_selected=Counter({reason: count for reason, count in release.verdicts.items() if reason}),
+        first_models=first_models,
         warnings=[*get_round(db, round_name).warnings, *late_seals(db, round_name)],
         withdrawn=withdrawn_targets(db, round_name),
     )

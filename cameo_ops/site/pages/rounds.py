@@ -73,6 +73,7 @@ def _round(visit: Visit, stored: Row, filter_: RankingFilter, is_home: bool) -> 
         calls_of(db, stored.name),
         round_targets(db, stored.name),
     )
+    # Not the operator's funnel: these add up the table below, which has only the servers that the visitor may see.
     funnel = {"entries": release.verdicts.total(), "targets": len(targets)}
     funnel |= {
         words: sum(getattr(row, key) for row in of_makers)
