@@ -1,4 +1,5 @@
 # The whole service. ./new-env.sh writes the secrets, and docs/deployment.md is the guide.
+# Needs Docker Engine 25 or later, for start_interval in the health checks.
 name: cameo-ops
 
 x-kept-up: &kept-up

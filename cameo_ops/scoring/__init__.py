@@ -1,4 +1,4 @@
-"""Score a predicted structure against a reference. `docs/scoring.md` describes this interface."""
+"""Score a predicted structure against a reference. `docs/formats.md` describes this interface."""
 
 from cameo_ops.domain.ligands import ScoredLigand
 from cameo_ops.scoring.evaluation import score
