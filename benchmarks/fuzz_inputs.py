@@ -16,8 +16,8 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import explain
 from cameo_ops.participants.quality.confidence import ModelFile
 from cameo_ops.participants.replies import envelopes
-from cameo_ops.participants.replies.models import titles_in
-from cameo_ops.steps.workers.estimate_jobs import anonymous_copy, check_estimates
+from cameo_ops.participants.replies.models import read_reply, titles_in
+from cameo_ops.steps.workers.estimate_jobs import anonymous_copy, read_estimates
 from cameo_ops.wwpdb.announcement import BRACKETED, CANONICAL, LIGANDS, PH
 from cameo_ops.wwpdb.prerelease import parse_prerelease, refusal
 from tests.support.estimates import with_b
@@ -184,7 +184,7 @@ _METRICS = (
 def _estimates(*files: bytes, must_read: bool = False) -> str:
     mail = envelopes.as_mail({str(number): data for number, data in enumerate(files)})
     try:
-        levels = check_estimates(mail, _SENT, [_SEQUENCE], "error-angstrom", _TITLE).levels
+        levels = read_reply(mail, read_estimates, _SENT, [_SEQUENCE], "error-angstrom", _TITLE).levels
     except InputError as error:
         if must_read:
             raise SpreadError(error.reason) from error

@@ -28,7 +28,7 @@ from cameo_ops.local.ports import answers, free_port
 from cameo_ops.local.postgres.database import local_services
 from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.participants.replies.envelopes import attached
-from cameo_ops.participants.replies.models import read_reply
+from cameo_ops.participants.replies.models import read_models, read_reply
 from cameo_ops.settings import load_settings
 from cameo_ops.steps.accounts.servers import add_server
 from cameo_ops.steps.calls import opening
@@ -113,7 +113,7 @@ def refusals() -> None:
     for name, mail in mails.items():
         start = time.process_time()
         try:
-            reason = read_reply(mail)[0].reason
+            reason = read_reply(mail, read_models)[0].reason
         except InputError as error:
             reason = error.reason
         print(f"{name}: {reason} in {time.process_time() - start:.2f} s of CPU")

@@ -12,6 +12,7 @@ from cameo_ops.steps.mailing import notices
 from cameo_ops.steps.rounds import references
 from cameo_ops.steps.runners import local_runs
 from cameo_ops.steps.services import Services
+from cameo_ops.steps.tasks import evaluate_round
 
 
 class RoundOperator(BaseOperator):
@@ -126,9 +127,7 @@ class JudgeOperator(RoundOperator):
     """Holds the models' own confidence, and the quality servers' estimates, against local lDDT."""
 
     def step(self, services: Services, context: Context) -> None:
-        from cameo_ops.steps.evaluation.estimates import judge_estimates
-
-        judge_estimates(services, self.round_name)
+        evaluate_round(services, self.round_name)
 
 
 class AggregateOperator(RoundOperator):

@@ -12,6 +12,7 @@ from cameo_ops.orchestration.failures import task_services
 from cameo_ops.orchestration.operators import score_batches
 from cameo_ops.steps.evaluation import scoring
 from cameo_ops.steps.rounds import annotations, references
+from cameo_ops.steps.tasks import evaluate_round
 from cameo_ops.steps.upkeep.heartbeats import beat
 from cameo_ops.steps.upkeep.housekeeping import prune, tidy
 from cameo_ops.store.tables.upkeep import Heartbeat
@@ -75,11 +76,9 @@ class JudgeOwedOperator(BaseOperator):
     """Judges the confidence and the estimates of models that were scored late or anew."""
 
     def execute(self, context: Context) -> None:
-        from cameo_ops.steps.evaluation.estimates import judge_estimates
-
         with task_services() as services:
             for round_name in scoring.sealed_rounds(services):
-                judge_estimates(services, round_name)
+                evaluate_round(services, round_name)
 
 
 class AggregateOwedOperator(BaseOperator):

@@ -5,17 +5,18 @@ from sqlalchemy.dialects.postgresql import distinct_on
 
 from cameo_ops.domain.reasons import EstimateReason, RequestReason
 from cameo_ops.domain.rounds import RequestState
+from cameo_ops.domain.tasks import TaskName
 from cameo_ops.store.files import FileStore
 from cameo_ops.store.pruning import lacks_a_file
 from cameo_ops.store.queries import REQUEST_CALL, counted_models
-from cameo_ops.store.rows import Server
+from cameo_ops.store.rows import Request, Server
 from cameo_ops.store.tables import call, message, message_check, model, request, server
 from cameo_ops.store.tables.estimates import estimate, harvested
 
 
-def judged_file(db: sa.Connection, files: FileStore, model_id: int) -> tuple[str, bytes]:
-    """Return the name and content of the file that a quality server gets for this model."""
-    stored = db.execute(sa.select(harvested).where(harvested.c.model == model_id)).one()
+def judged_file(db: sa.Connection, files: FileStore, asked: Request) -> tuple[str, bytes]:
+    """Return the name and content of the file that a quality server gets with a request."""
+    stored = db.execute(sa.select(harvested).where(harvested.c.model == asked.judged_model)).one()
     return stored.file_name, files.get(stored.file)
 
 
@@ -26,7 +27,7 @@ def competes_for(judge: Server) -> sa.ColumnElement[bool]:
     on the machine.
     """
     is_same_owner = sa.func.lower(server.c.owner) == judge.owner.lower()
-    return is_same_owner & (server.c.task == "structure") if judge.profile["transport"] == "http" else sa.false()
+    return is_same_owner & (server.c.task == TaskName.STRUCTURE) if judge.profile["transport"] == "http" else sa.false()
 
 
 def withdraw_blind_models(db: sa.Connection, server_id: int) -> None:

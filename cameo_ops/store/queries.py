@@ -9,8 +9,9 @@ from sqlalchemy.dialects.postgresql import distinct_on
 from cameo_ops.domain.entries import Polymer, PolymerType
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import RequestReason
+from cameo_ops.domain.tasks import TaskName
 from cameo_ops.store.corrections import former_names
-from cameo_ops.store.rows import Call, Round, Server, read_all, read_first, read_one
+from cameo_ops.store.rows import Call, Round, Server, StoredRequest, StoredTarget, read_all, read_first, read_one
 from cameo_ops.store.tables import (
     attempt,
     call,
@@ -45,6 +46,16 @@ ATTEMPTS = sa.select(sa.func.count()).where(attempt.c.request == request.c.id).s
 POLYMER_COLUMNS = (entry.c.polymers.label("entry_polymers"), target.c.polymers.label("polymer_indices"))
 # The rows of `rows.StoredTarget`.
 TARGETS = sa.select(target, entry.c.pdb_id, entry.c.ligands, *POLYMER_COLUMNS).join(entry, TARGET_ENTRY)
+# The rows of `rows.StoredRequest`.
+REQUESTS = (
+    sa.select(request, server.c.name.label("server_name"), server.c.task, server_version.c.profile)
+    .add_columns(call.c.is_blind, call.c.closes_at, entry.c.ligands, *POLYMER_COLUMNS)
+    .join_from(request, server, server.c.id == request.c.server)
+    .join(server_version, REQUEST_VERSION)
+    .join(call, REQUEST_CALL)
+    .join(target, REQUEST_TARGET)
+    .join(entry, TARGET_ENTRY)
+)
 
 
 def find_round(db: sa.Connection, name: str) -> Round | None:
@@ -63,6 +74,25 @@ def get_round(db: sa.Connection, name: str) -> Round:
 def calls_of(db: sa.Connection, round_name: str) -> list[Call]:
     """Return a round's calls, the oldest first."""
     return read_all(db, Call, sa.select(call).where(call.c.round == round_name).order_by(call.c.number))
+
+
+def get_call(db: sa.Connection, round_name: str, number: int) -> Call:
+    return read_one(db, Call, sa.select(call).filter_by(round=round_name, number=number))
+
+
+def targets_of(db: sa.Connection, round_name: str) -> list[StoredTarget]:
+    """Return a round's targets, in the order in which a capped server gets them."""
+    in_order = TARGETS.where(target.c.round == round_name).order_by(target.c.priority, target.c.number)
+    return read_all(db, StoredTarget, in_order)
+
+
+def get_request(db: sa.Connection, request_id: int) -> StoredRequest:
+    return read_one(db, StoredRequest, REQUESTS.where(request.c.id == request_id))
+
+
+def of_task(task: TaskName, server_id: sa.ColumnElement[int] = request.c.server) -> sa.ColumnElement[bool]:
+    """The condition that a request, or another row with this column for its server, belongs to a task."""
+    return server_id.in_(sa.select(server.c.id).where(server.c.task == task).correlate(None))
 
 
 def of_call(call_: Call) -> sa.ColumnElement[bool]:

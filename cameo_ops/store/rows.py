@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import sqlalchemy as sa
 
-from cameo_ops.domain.entries import Polymer, PolymerType
-from cameo_ops.domain.ids import target_name
+from cameo_ops.domain.entries import Ligand, Polymer, PolymerType
+from cameo_ops.domain.ids import request_title, target_name
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -94,7 +94,7 @@ class Server:
     id: int
     name: str
     owner: str
-    task: str
+    task: str  # a TaskName
     is_public: bool
     is_paused: bool
     is_removed: bool
@@ -143,14 +143,24 @@ class WithPolymers:
 
 
 @dataclass(frozen=True)
-class StoredTarget(WithPolymers):
+class WithLigands(WithPolymers):
+    """The base of a row that selects the entry's `ligands` too."""
+
+    ligands: list[dict[str, Any]]  # the JSON of each Ligand of the entry
+
+    @property
+    def announced_ligands(self) -> list[Ligand]:
+        return [Ligand(**ligand) for ligand in self.ligands]
+
+
+@dataclass(frozen=True)
+class StoredTarget(WithLigands):
     """A target with what its entry announces: a row of `queries.TARGETS`."""
 
     round: str
     number: int
     entry: str
     pdb_id: str | None
-    ligands: list[dict[str, Any]]  # the JSON of each Ligand of the entry
     categories: list[str]
     copies: dict[str, Any] | None
     reference: str | None
@@ -163,3 +173,28 @@ class StoredTarget(WithPolymers):
     @property
     def name(self) -> str:
         return target_name(self.round, self.number)
+
+
+@dataclass(frozen=True)
+class StoredRequest(Request, WithLigands):
+    """A request with its target, server and call: a row of `queries.REQUESTS`."""
+
+    server_name: str
+    task: str  # a TaskName
+    profile: dict[str, Any]  # the JSON of the server's Profile when it was asked
+    is_blind: bool
+    closes_at: datetime
+
+    @property
+    def title(self) -> str:
+        return request_title(self.round, self.target, self.judged_model, self.server)
+
+
+@dataclass(frozen=True)
+class StoredReply:
+    """A row of `message`, with the request that it answers."""
+
+    id: int
+    file: str
+    is_late: bool
+    request: StoredRequest

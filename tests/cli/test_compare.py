@@ -8,8 +8,8 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.steps.accounts.servers import add_server, update_profile
 from cameo_ops.steps.calls import opening
-from cameo_ops.steps.evaluation.estimates import judge_estimates
 from cameo_ops.steps.replies import intake
+from cameo_ops.steps.tasks import evaluate_round
 from cameo_ops.store import queries, tables
 from tests.cli.test_service_commands import invoke
 from tests.support.estimates import shifted, with_b
@@ -60,7 +60,7 @@ def test_a_comparison_says_what_it_is_made_of(services):
     answer(services, "exact", structure(CYTOCHROME))
     change(services, tables.request, state="sent", next_attempt_at=None)
     close_and_score(services)
-    judge_estimates(services, ROUND)
+    evaluate_round(services, ROUND)
 
     found = lines()
     assert list(found) == ["exact", "rough (v2)", "absent"]

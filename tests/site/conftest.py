@@ -4,9 +4,9 @@ from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.steps.accounts.servers import add_server
 from cameo_ops.steps.calls import opening
 from cameo_ops.steps.evaluation.aggregation import aggregate
-from cameo_ops.steps.evaluation.estimates import judge_estimates
 from cameo_ops.steps.replies import intake
 from cameo_ops.steps.rounds.custom import create_custom_round, publish_round
+from cameo_ops.steps.tasks import evaluate_round
 from cameo_ops.store import tables
 from tests.support.estimates import shifted, with_b
 from tests.support.peers import dead_url, reply
@@ -52,7 +52,7 @@ def rounds(services):
             intake.check_call(services, *rows(services, tables.call, round=name))
         else:
             close_and_score(services, name)
-            judge_estimates(services, name)
+            evaluate_round(services, name)
         publish_round(services, name, name != "inhouse")
     aggregate(services)
     return services

@@ -6,9 +6,9 @@ from functools import partial
 
 from cameo_ops.cli.common.output import progress
 from cameo_ops.steps.evaluation.aggregation import aggregate
-from cameo_ops.steps.evaluation.estimates import judge_estimates
 from cameo_ops.steps.evaluation.scoring import plan_batches, score_batch
 from cameo_ops.steps.services import Services
+from cameo_ops.steps.tasks import evaluate_round
 
 
 def score_round(services: Services, name: str, jobs: int = 1, *, retry_failed: bool = False) -> Counter[str]:
@@ -19,6 +19,6 @@ def score_round(services: Services, name: str, jobs: int = 1, *, retry_failed: b
         for counts in pool.map(partial(score_batch, services, name, retry_failed=retry_failed), batches):
             total += counts
             progress(f"{name}: {total.total()} of {sum(map(len, batches))} models")
-    judge_estimates(services, name)
+    evaluate_round(services, name)
     aggregate(services, name)
     return total

@@ -1,10 +1,9 @@
-"""A sound reply about a target, made from its sequences alone, with which to test the check itself."""
+"""A sound model of a target, made from its sequences alone, with which to test the check itself."""
 
 from collections.abc import Iterator, Sequence
 from itertools import count
 
 from cameo_ops.domain.entries import Polymer, PolymerType
-from cameo_ops.participants.replies.envelopes import as_mail
 
 _NAMES = "ALA CYS ASP GLU PHE GLY HIS ILE LYS LEU MET ASN PRO GLN ARG SER THR VAL TRP TYR"
 _AMINO_ACIDS = dict(zip("ACDEFGHIKLMNPQRSTVWY", _NAMES.split(), strict=True))
@@ -15,10 +14,10 @@ _COLUMNS = (
 _ROW = 100  # residues in a straight line
 
 
-def control_reply(polymers: Sequence[Polymer]) -> bytes:
-    """A mail with one model, in which each sequence is a backbone laid out in rows."""
+def control_model(polymers: Sequence[Polymer]) -> bytes:
+    """Return an mmCIF file in which each sequence is a backbone laid out in rows."""
     head = ["data_control", "loop_", *(f"_atom_site.{column}" for column in _COLUMNS.split())]
-    return as_mail({"model_1.cif": "\n".join([*head, *_atoms(polymers), "#\n"]).encode()})
+    return "\n".join([*head, *_atoms(polymers), "#\n"]).encode()
 
 
 def _atoms(polymers: Sequence[Polymer]) -> Iterator[str]:

@@ -1,8 +1,9 @@
 """From the bytes of a mail to its models, each accepted or refused with a reason. Runs in a child process."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TypeVar, TypeVarTuple
 
 from cameo_ops.domain.entries import Polymer, PolymerType
 from cameo_ops.domain.errors import InputError
@@ -21,18 +22,28 @@ from cameo_ops.structure.files import open_structure
 from cameo_ops.structure.ligands import read_contents
 from cameo_ops.structure.summary import ChainSummary, summarise
 
+Arguments = TypeVarTuple("Arguments")
+Contents = TypeVar("Contents")
+
 _TITLE = re.compile(rb"_\d{8}_(?:full|model\d{1,18})_\d{1,9}(?!\d)", re.IGNORECASE)
 _COORDINATES = re.compile(rb"(\.\d{1,20}\s{0,20}-?\d{1,5}){2}\.\d")
 _MOST_TITLES = 200
 _MOST_PIECES = 1_000
 
 
-def read_reply(mail: bytes) -> list[Part]:
-    """The models with their ranks and ligands, not yet checked. Raises InputError if there are none."""
+def read_reply(
+    mail: bytes, reader: Callable[[list[Attachment], *Arguments], Contents | None], *arguments: *Arguments
+) -> Contents:
+    """Open a reply, and return what a task's `reader` finds in its files. Raises InputError if that is nothing."""
     files = reply_files(mail)
+    if contents := reader(files, *arguments):
+        return contents
+    raise no_model(mail, files)
+
+
+def read_models(files: Sequence[Attachment]) -> list[Part]:
+    """Return the models in a reply's files, with their ranks and ligands, not yet checked."""
     pieces = _pieces([file for file in files if not file.is_html]) or _pieces([file for file in files if file.is_html])
-    if not pieces:
-        raise no_model(mail, files)
     models, orphans = ranked(pieces)
     models.sort(key=lambda model: model.rank)
     parts = [_part(model) for model in models[:MAX_BLOCKS]]

@@ -36,7 +36,7 @@ def judged_model_file(services: Services, asked: Row) -> tuple[str, bytes] | Non
     if not asked.judged_model:
         return None
     with services.engine.connect() as db:
-        return judged_file(db, services.files, asked.judged_model)
+        return judged_file(db, services.files, asked)
 
 
 def max_template_date(stored_round: Row) -> date:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -12,13 +13,14 @@ from sqlalchemy.dialects.postgresql import insert
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import OUR_FAULTS, EstimateReason, ReplyReason, ScoreReason, WorkerReason
 from cameo_ops.domain.scores import LOCAL_LDDT
+from cameo_ops.domain.tasks import TaskName
 from cameo_ops.ranking.curves import outcomes
 from cameo_ops.ranking.curves_calibration import calibration_sums
 from cameo_ops.ranking.curves_models import PICK_ACCURACY, model_roc_auc, pick_accuracy
 from cameo_ops.ranking.curves_scales import ERROR, Levels
 from cameo_ops.reports.mails.faults import QUALITY
 from cameo_ops.steps.services import Services
-from cameo_ops.steps.workers.faults import call_unless_refused, controlled, tell_operator
+from cameo_ops.steps.workers.faults import controlled, ignoring_refusal, tell_operator
 from cameo_ops.steps.workers.isolation import Worker
 from cameo_ops.steps.workers.jobs import estimate_jobs
 from cameo_ops.store import queries
@@ -26,7 +28,7 @@ from cameo_ops.store.database import storable
 from cameo_ops.store.estimates import counted_estimates
 from cameo_ops.store.files import DamagedFileError
 from cameo_ops.store.packing import keys_of, unpack
-from cameo_ops.store.queries import Row
+from cameo_ops.store.rows import read_all
 from cameo_ops.store.tables import (
     evaluation,
     evaluation_detail,
@@ -40,66 +42,121 @@ from cameo_ops.structure.arrays import Floats
 
 log = logging.getLogger(__name__)
 
+_IS_JUDGED = sa.exists().where(
+    judgement.c.request == request.c.id, judgement.c.evaluation == evaluation.c.id, judgement.c.score.is_not(None)
+)
 
-def judge_estimates(services: Services, round_name: str) -> int:
-    """Judge what has been scored since the last time, and what we failed at then. Returns how many that was."""
+
+@dataclass(frozen=True)
+class _Estimated:
+    """A request whose estimates wait to be judged, with the scores of the model that they are about."""
+
+    request: int
+    scale: str
+    evaluation: int
+    residues: list[list[Any]]  # as `store.packing` has them, like the next two
+    local_lddt: bytes
+    mapped_local_lddt: bytes
+    mapped_lddt: float | None
+
+    def truth(self, keys: Sequence[str], *, with_missing_chains: bool = False) -> Floats:
+        """Return the local lDDT of these residues, or NaN."""
+        lddt = unpack(self.residues, self.local_lddt if with_missing_chains else self.mapped_local_lddt)
+        return np.array([lddt.get(key) for key in keys], np.float64)
+
+
+@dataclass(frozen=True)
+class _FirstModel(_Estimated):
+    file: str
+    reference: str
+    assembly: str | None
+    lddt: float | None
+    oligo_lddt: float | None
+
+
+@dataclass(frozen=True)
+class _QualityReply(_Estimated):
+    message: int
+    levels: bytes
+    sent_residues: list[list[Any]]
+
+
+@dataclass(frozen=True)
+class _Judgement:
+    """The columns of `judgement` that say how the estimates fared. Without a `score`, they are judged again."""
+
+    score: float | None = None
+    residues: int = 0
+    outcomes: bytes = b""
+    calibration: bytes = b""
+    reason: str | None = None
+    detail: str = ""
+
+
+def judge_own_confidence(services: Services, round_name: str) -> int:
+    """Judge the confidence in the first models that are newly scored, or that we failed at. Returns how many."""
+    counted, scale = queries.counted_models(round_name), server_version.c.profile["confidence"].astext
+    first_models = (
+        sa.select(counted.c.file, scale.label("scale"))
+        .join_from(counted, request, request.c.id == counted.c.request)
+        .join(server_version, queries.REQUEST_VERSION)
+        .where(counted.c.rank == 1, scale != "none", ~_IS_JUDGED)
+    )
     with services.engine.begin() as db:
-        is_outdated = sa.exists().where(evaluation.c.id == judgement.c.evaluation, ~evaluation.c.is_current)
-        is_refused = sa.exists().where(
-            message_check.c.message == judgement.c.estimate, message_check.c.reason.is_not(None)
-        )
-        of_round = sa.select(request.c.id).where(request.c.round == round_name)
-        db.execute(sa.delete(judgement).where(judgement.c.request.in_(of_round), is_outdated | is_refused))
-        own, replies = db.execute(_own_owed(round_name)).all(), db.execute(_replies_owed(round_name)).all()
+        _drop_outdated(db, round_name, TaskName.STRUCTURE)
+        owed = read_all(db, _FirstModel, _with_scores(first_models, counted.c.id))
     with Worker(services.settings.scoring.time_limit_seconds) as worker:
 
         @cache
-        def count_residues(file: str, assembly: str | None) -> int:
-            return worker.call(estimate_jobs.count_residues, (services.files.get(file),), assembly)
+        def count_residues(reference: str, assembly: str | None) -> int:
+            return worker.call(estimate_jobs.count_residues, (services.files.get(reference),), assembly)
 
-        for owed in own:
+        for model in owed:
             try:
-                verdict = _judge_own(services, worker, owed, count_residues(owed.reference, owed.assembly))
+                judged = _judge_model(services, worker, model, count_residues(model.reference, model.assembly))
             except (InputError, DamagedFileError) as error:
                 reason = error.reason if error.reason in OUR_FAULTS else WorkerReason.CRASHED
-                verdict = {"reason": reason, "detail": storable(error.message)}
-                tell_operator(services, round_name, QUALITY, str(reason), f"request {owed.request}: {error.message}")
-            _store(services, owed, verdict)
-    for owed in replies:
-        levels, lddt = np.frombuffer(owed.levels, "<u2"), _truth(owed, keys_of(owed.sent_residues))
-        verdict = _verdict(owed, levels, lddt) | {"score": model_roc_auc(levels, lddt)}
-        _store(services, owed, verdict | {"estimate": owed.message})
-    if own or replies:
-        log.info("Round %s: judged %d models' confidence and %d replies", round_name, len(own), len(replies))
-    return len(own) + len(replies)
+                judged = _Judgement(reason=reason, detail=storable(error.message))
+                tell_operator(services, round_name, QUALITY, str(reason), f"request {model.request}: {error.message}")
+            _store(services, model, judged)
+    if owed:
+        log.info("Round %s: judged the confidence in %d models", round_name, len(owed))
+    return len(owed)
 
 
-def _judge_own(services: Services, worker: Worker, owed: Row, residues: float) -> dict[str, Any]:
-    """`residues` are those of the target. Raises for a failure that is ours."""
-
-    def control() -> None:
-        call_unless_refused(worker, estimate_jobs.own_confidence, services.files.get(owed.reference), owed.scale)
-
-    call = controlled(worker, control, ReplyReason.BREAKS_CHECKER)
-    try:
-        keys, levels = call(estimate_jobs.own_confidence, services.files.get(owed.file), owed.scale)
-    except InputError as error:
-        if error.reason in OUR_FAULTS:
-            raise
-        reason = error.reason or EstimateReason.NO_ESTIMATES
-        return {"reason": reason, "detail": storable(error.message), "score": PICK_ACCURACY.miss}
-    keys = list(map(storable, keys))
-    if owed.lddt and owed.oligo_lddt:  # the best copies of a chain are mapped, so spare ones cost as in oligo-lDDT
-        residues *= max(owed.lddt / owed.oligo_lddt, 1)
-    # With the pairs to missing chains, since leaving out a misplaced chain must not make its neighbours correct.
-    score = pick_accuracy(levels, _truth(owed, keys, "local_lddt"), residues)
-    return _verdict(owed, levels, _truth(owed, keys)) | {"score": score}
+def judge_quality_replies(services: Services, round_name: str) -> int:
+    """Judge the quality servers' replies whose models are scored, unless that is done. Returns how many."""
+    counted = counted_estimates(round_name)
+    replies = (
+        sa.select(*counted.c["message", "scale", "levels"], harvested.c.residues.label("sent_residues"))
+        .join_from(counted, request, request.c.id == counted.c.request)
+        .join(harvested, harvested.c.model == request.c.judged_model)
+        .where(~_IS_JUDGED.where(judgement.c.estimate == counted.c.message))
+    )
+    with services.engine.begin() as db:
+        _drop_outdated(db, round_name, TaskName.QUALITY)
+        owed = read_all(db, _QualityReply, _with_scores(replies, harvested.c.model))
+    for reply in owed:
+        levels, lddt = np.frombuffer(reply.levels, "<u2"), reply.truth(keys_of(reply.sent_residues))
+        _store(services, reply, _compare(levels, lddt, reply.scale, model_roc_auc(levels, lddt)), reply.message)
+    if owed:
+        log.info("Round %s: judged %d replies of quality servers", round_name, len(owed))
+    return len(owed)
 
 
-def _scored(model_id: sa.ColumnElement[int], query: sa.Select[*tuple[Any, ...]]) -> sa.Select[*tuple[Any, ...]]:
-    truth = evaluation_detail.c["residues", "local_lddt", "mapped_local_lddt", "assembly"]
+def _drop_outdated(db: sa.Connection, round_name: str, task: TaskName) -> None:
+    """Delete the judgements whose model has been scored anew, or whose reply has been refused since."""
+    is_rescored = sa.exists().where(evaluation.c.id == judgement.c.evaluation, ~evaluation.c.is_current)
+    is_refused = sa.exists().where(message_check.c.message == judgement.c.estimate, message_check.c.reason.is_not(None))
+    requests = sa.select(request.c.id).where(request.c.round == round_name, queries.of_task(task))
+    db.execute(sa.delete(judgement).where(judgement.c.request.in_(requests), is_rescored | is_refused))
+
+
+def _with_scores(query: sa.Select[*tuple[Any, ...]], model_id: sa.ColumnElement[int]) -> sa.Select[*tuple[Any, ...]]:
+    """Add the current evaluation of a model to a query of requests, and leave out those without a local lDDT."""
     return (
-        query.add_columns(request.c.id.label("request"), evaluation.c.id.label("evaluation"), *truth)
+        query.add_columns(request.c.id.label("request"), evaluation.c.id.label("evaluation"))
+        .add_columns(*evaluation_detail.c["residues", "local_lddt", "mapped_local_lddt", "assembly"])
         .add_columns(*evaluation.c["reference", "mapped_lddt", "lddt", "oligo_lddt"])
         .join(evaluation, (evaluation.c.model == model_id) & evaluation.c.is_current)
         .join(evaluation_detail, evaluation_detail.c.evaluation == evaluation.c.id)
@@ -107,53 +164,47 @@ def _scored(model_id: sa.ColumnElement[int], query: sa.Select[*tuple[Any, ...]])
     )
 
 
-def _is_judged() -> sa.Exists:
-    return sa.exists().where(
-        judgement.c.request == request.c.id, judgement.c.evaluation == evaluation.c.id, judgement.c.score.is_not(None)
-    )
+def _judge_model(services: Services, worker: Worker, model: _FirstModel, target_residues: float) -> _Judgement:
+    """Raises for a failure that is ours."""
+
+    def control() -> None:
+        with ignoring_refusal():
+            worker.call(estimate_jobs.own_confidence, services.files.get(model.reference), model.scale)
+
+    call = controlled(worker, control, ReplyReason.BREAKS_CHECKER)
+    try:
+        keys, levels = call(estimate_jobs.own_confidence, services.files.get(model.file), model.scale)
+    except InputError as error:
+        if error.reason in OUR_FAULTS:
+            raise
+        reason = error.reason or EstimateReason.NO_ESTIMATES
+        return _Judgement(PICK_ACCURACY.miss, reason=reason, detail=storable(error.message))
+    keys = list(map(storable, keys))
+    if model.lddt and model.oligo_lddt:  # the best copies of a chain are mapped, so spare ones cost as in oligo-lDDT
+        target_residues *= max(model.lddt / model.oligo_lddt, 1)
+    # Leaving out a misplaced chain must not make its neighbours correct.
+    score = pick_accuracy(levels, model.truth(keys, with_missing_chains=True), target_residues)
+    return _compare(levels, model.truth(keys), model.scale, score)
 
 
-def _own_owed(round_name: str) -> sa.Select[*tuple[Any, ...]]:
-    counted, scale = queries.counted_models(round_name), server_version.c.profile["confidence"].astext
-    models = (
-        sa.select(counted.c.file, scale.label("scale"))
-        .select_from(counted)
-        .join(request, request.c.id == counted.c.request)
-        .join(server_version, queries.REQUEST_VERSION)
-    )
-    return _scored(counted.c.id, models).where(counted.c.rank == 1, scale != "none", ~_is_judged())
-
-
-def _replies_owed(round_name: str) -> sa.Select[*tuple[Any, ...]]:
-    counted = counted_estimates(round_name)
-    replies = (
-        sa.select(counted.c.message, counted.c.scale, counted.c.levels, harvested.c.residues.label("sent_residues"))
-        .select_from(counted)
-        .join(request, request.c.id == counted.c.request)
-        .join(harvested, harvested.c.model == request.c.judged_model)
-    )
-    return _scored(harvested.c.model, replies).where(~_is_judged().where(judgement.c.estimate == counted.c.message))
-
-
-def _truth(owed: Row, keys: Sequence[str], column: str = "mapped_local_lddt") -> Floats:
-    """The local lDDT of these residues, or NaN."""
-    stored = unpack(owed.residues, getattr(owed, column))
-    return np.array([stored.get(key) for key in keys], np.float64)
-
-
-def _verdict(owed: Row, levels: Levels, lddt: Floats) -> dict[str, Any]:
+def _compare(levels: Levels, lddt: Floats, scale: str, score: float) -> _Judgement:
     packed = outcomes(levels, lddt)
-    return {
-        "residues": int(np.count_nonzero(~np.isnan(lddt))),
-        "outcomes": packed,
-        "calibration": b"" if owed.scale == ERROR else calibration_sums(levels, lddt),
-        "reason": None if packed else EstimateReason.NOTHING_TO_JUDGE,
-    }
+    return _Judgement(
+        score=score,
+        residues=int(np.count_nonzero(~np.isnan(lddt))),
+        outcomes=packed,
+        calibration=b"" if scale == ERROR else calibration_sums(levels, lddt),
+        reason=None if packed else EstimateReason.NOTHING_TO_JUDGE,
+    )
 
 
-def _store(services: Services, owed: Row, verdict: dict[str, Any]) -> None:
-    values = {"evaluation": owed.evaluation, "scale": owed.scale, "model_lddt": owed.mapped_lddt, "estimate": None}
-    values |= {"residues": 0, "outcomes": b"", "calibration": b"", "score": None, "detail": ""} | verdict
+def _store(services: Services, owed: _Estimated, judged: _Judgement, message_id: int | None = None) -> None:
+    about = {"evaluation": owed.evaluation, "scale": owed.scale, "model_lddt": owed.mapped_lddt, "estimate": message_id}
+    values = about | vars(judged)
     upsert = insert(judgement).values(request=owed.request, **values)
     with services.engine.begin() as db:
         db.execute(upsert.on_conflict_do_update(index_elements=[judgement.c.request], set_=values))
+
+
+def judge_estimates(services: Services, round_name: str) -> int:
+    return judge_own_confidence(services, round_name) + judge_quality_replies(services, round_name)

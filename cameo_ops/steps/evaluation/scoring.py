@@ -17,7 +17,7 @@ from cameo_ops.reports.mails.faults import SCORING
 from cameo_ops.steps.evaluation.batches import Owed, cut_batches
 from cameo_ops.steps.evaluation.fair_scoring import reasons_in, score_fairly
 from cameo_ops.steps.services import Services, now
-from cameo_ops.steps.workers.faults import retry_at, tell_operator
+from cameo_ops.steps.workers.faults import Retry, plan_retry, tell_operator
 from cameo_ops.steps.workers.isolation import Worker
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
@@ -174,7 +174,7 @@ def _store(services: Services, db: sa.Connection, key: dict[str, Any], outcome: 
     columns = *evaluation.c["id", "reason", "failures", "retry_at", *key], HAS_FAILED.label("has_failed")
     stored = db.execute(retired.returning(*columns)).all()
     earlier = next((row for row in stored if key.items() <= row._asdict().items()), None)
-    retry = _retry(services, _reasons(outcome), earlier.failures if earlier else 0)
+    retry = _plan_retry(services, _reasons(outcome), earlier.failures if earlier else 0)._asdict()
     if earlier and earlier.reason is None:
         if not earlier.has_failed or isinstance(outcome, InputError):  # the values that we have are the better ones
             kept = retry if earlier.retry_at else {}
@@ -195,13 +195,10 @@ def _store(services: Services, db: sa.Connection, key: dict[str, Any], outcome: 
         _store_ligands(db, evaluation_id, outcome)
 
 
-def _retry(services: Services, reasons: set[str], failures: int) -> dict[str, Any]:
-    """When to try again, if the outcome has a failure of ours."""
-    if reasons.isdisjoint(_TO_RETRY):
-        return {"failures": 0, "retry_at": None}
+def _plan_retry(services: Services, reasons: set[str], earlier_failures: int) -> Retry:
     if WorkerReason.DAMAGED_FILE in reasons:  # looking whether it has been repaired costs nothing
-        return {"failures": failures, "retry_at": now()}
-    return {"failures": failures + 1, "retry_at": retry_at(services, failures + 1)}
+        return Retry(earlier_failures, now())
+    return plan_retry(services, earlier_failures, has_failed=not reasons.isdisjoint(_TO_RETRY))
 
 
 def _store_details(db: sa.Connection, evaluation_id: int, result: "Result") -> None:

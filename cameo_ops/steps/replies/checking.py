@@ -13,7 +13,7 @@ from cameo_ops.steps.workers.jobs import reply_jobs
 def check_reply(mail: bytes, polymers: Sequence[Polymer], call: Caller) -> list[Part]:
     """Return the mail's models, each accepted or refused. Raises InputError if it holds none."""
     checked: list[Part] = []
-    for part in call(reply_jobs.read_reply, mail):
+    for part in call(reply_jobs.read_reply, mail, reply_jobs.read_models):
         try:
             checked += [part] if part.reason else call(reply_jobs.check_model, part, polymers)
         except InputError as error:

@@ -7,8 +7,10 @@ from enum import StrEnum
 import sqlalchemy as sa
 
 from cameo_ops.domain.reasons import ReplyReason
+from cameo_ops.steps.tasks import TASKS
 from cameo_ops.store.queries import Row
-from cameo_ops.store.tables import estimate, message, message_check, model, request
+from cameo_ops.store.rows import StoredReply
+from cameo_ops.store.tables import message, message_check, request
 
 
 class Route(StrEnum):
@@ -20,22 +22,23 @@ class Route(StrEnum):
     AFTERWARDS = "afterwards"  # assigned after a blind deadline, when the structure may have guided the choice
 
 
-def settle(db: sa.Connection, reply: Row) -> bool:
+def settle(db: sa.Connection, reply: StoredReply) -> bool:
     """Refuse what may not replace among the request's sound models or estimates. Returns whether any is this reply's.
 
     The last accepted one of a rank is then the one that counts. All are looked at anew, so the order of checks is free.
     """
-    db.execute(sa.select(request.c.id).where(request.c.id == reply.request).with_for_update(key_share=True))
-    if reply.judged_model:  # an estimate's verdict is that of its message
+    db.execute(sa.select(request.c.id).where(request.c.id == reply.request.id).with_for_update(key_share=True))
+    task = TASKS[reply.request.task]
+    if task.has_ranks:
+        table, key = task.table, task.table.c.id
+        sound = sa.select(table.c.rank)
+    else:  # the verdict is that of the message
         table, key = message_check, message_check.c.message
-        sound = sa.select(sa.literal(1).label("rank")).join_from(table, estimate, estimate.c.message == key)
-    else:
-        table, key = model, model.c.id
-        sound = sa.select(model.c.rank)
+        sound = sa.select(sa.literal(1).label("rank")).join_from(table, task.table, task.table.c.message == key)
     rows = db.execute(
         sound.add_columns(key.label("key"), table.c.message, table.c.reason, message.c.route)
         .join(message, message.c.id == table.c.message)
-        .where(message.c.request == reply.request)
+        .where(message.c.request == reply.request.id)
         .where(table.c.reason.is_(None) | (table.c.reason == ReplyReason.NOT_REPLACING))
         .order_by(sa.case((message.c.route != Route.AFTERWARDS, message.c.received_at)).nulls_last(), message.c.id)
     ).all()

@@ -12,6 +12,7 @@ from cameo_ops.steps.services import Services
 from cameo_ops.store.database import storable
 from cameo_ops.store.pruning import lacks_a_copy, lacks_a_file
 from cameo_ops.store.queries import Row
+from cameo_ops.store.rows import StoredReply
 from cameo_ops.store.tables import model
 
 # Of a `model`. One that passed may still not count, as when it came late; it has its anonymous copy all the same.
@@ -23,7 +24,7 @@ def may_replace(reason: str | None, earlier: str | None) -> bool:
     return reason != earlier and (reason not in OUR_FAULTS or earlier in OUR_FAULTS)
 
 
-def store_parts(services: Services, db: sa.Connection, reply: Row, parts: Sequence[Part]) -> list[str | None]:
+def store_parts(services: Services, db: sa.Connection, reply: StoredReply, parts: Sequence[Part]) -> list[str | None]:
     """Store what a check has found. Returns the reasons of the rows that are new or changed."""
     is_pruned = lacks_a_file(model) | lacks_a_copy(model)
     stored = sa.select(model, HAS_PASSED.label("has_passed"), is_pruned.label("is_pruned")).filter_by(message=reply.id)
@@ -41,7 +42,7 @@ def store_parts(services: Services, db: sa.Connection, reply: Row, parts: Sequen
             db.execute(sa.update(model).filter_by(id=earlier.id).values(_row(services, db, part)))
             written.append(part.reason)
         elif not earlier and part.rank not in taken_ranks:
-            place = {"message": reply.id, "part": (last := last + 1), "request": reply.request}
+            place = {"message": reply.id, "part": (last := last + 1), "request": reply.request.id}
             db.execute(sa.insert(model).values(place | _row(services, db, part)))
             written.append(part.reason)
     # A refused ligand, which has no rank, stays refused beside a model that has passed without it.
@@ -50,7 +51,7 @@ def store_parts(services: Services, db: sa.Connection, reply: Row, parts: Sequen
     return written
 
 
-def refuse_failed_parts(db: sa.Connection, reply: Row, reason: str, detail: str) -> list[str | None]:
+def refuse_failed_parts(db: sa.Connection, reply: StoredReply, reason: str, detail: str) -> list[str | None]:
     """Give the verdict on a whole reply to those of its models that we had failed to check."""
     failed = sa.update(model).where(model.c.message == reply.id, model.c.reason.in_(OUR_FAULTS - {reason}))
     return list(db.scalars(failed.values(reason=reason, detail=storable(detail)).returning(model.c.reason)))

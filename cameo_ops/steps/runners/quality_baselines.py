@@ -36,7 +36,7 @@ def run_estimators(services: Services, round_name: str, request_ids: Sequence[in
                 continue
             try:
                 with services.engine.connect() as db:
-                    polymers = ModelFile.read(judged_file(db, services.files, asked.judged_model)[1]).polymers
+                    polymers = ModelFile.read(judged_file(db, services.files, asked)[1]).polymers
             except DamagedFileError as error:
                 give_up_damaged(services, asked, error)
                 continue

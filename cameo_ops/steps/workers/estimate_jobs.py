@@ -1,14 +1,13 @@
 """What the child process does for confidence and quality estimation. No database here."""
 
-from collections.abc import Sequence
-
 from cameo_ops.domain.errors import InputError
 from cameo_ops.participants.quality.confidence import ModelFile
-from cameo_ops.participants.quality.estimates import Estimates, read_estimates
+from cameo_ops.participants.quality.estimates import read_estimates
 from cameo_ops.participants.quality.judged_models import write_model
-from cameo_ops.participants.replies.models import no_model, reply_files
 from cameo_ops.ranking.curves_scales import Levels, to_levels
 from cameo_ops.steps.workers.scoring_jobs import Files, prepared_reference
+
+__all__ = ["anonymous_copy", "count_residues", "own_confidence", "read_estimates"]
 
 
 def anonymous_copy(model: bytes) -> tuple[str, bytes, list[str]]:
@@ -27,10 +26,3 @@ def own_confidence(model: bytes, scale: str) -> tuple[list[str], Levels]:
 def count_residues(reference: Files, assembly: str | None) -> int:
     """The residues of the assembly that a model was scored against."""
     return next(found for found in prepared_reference(reference).assemblies if found.id == assembly).polymers.n_residues
-
-
-def check_estimates(mail: bytes, sent: bytes, sequences: Sequence[str], scale: str, title: str) -> Estimates:
-    files = reply_files(mail)
-    if found := read_estimates(files, sent, sequences, scale, title):
-        return found
-    raise no_model(mail, files)

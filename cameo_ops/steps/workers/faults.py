@@ -5,11 +5,12 @@ Ours is tried again and is no miss. That of a participant's file is a miss, or b
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from cameo_ops.domain.errors import InputError
-from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.reasons import OUR_FAULTS, Reason
 from cameo_ops.domain.weeks import WEEK, week_of
 from cameo_ops.reports.mails.faults import QUALITY, fault_letter
@@ -18,7 +19,7 @@ from cameo_ops.steps.runners.local_runs import give_up
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.workers.isolation import Answer, Arguments, Caller, Worker
 from cameo_ops.store.files import DamagedFileError
-from cameo_ops.store.queries import Row
+from cameo_ops.store.rows import Request
 
 log = logging.getLogger(__name__)
 
@@ -48,10 +49,11 @@ def controlled(worker: Worker, control: Callable[[], object], blame: Reason) -> 
     return call
 
 
-def call_unless_refused(worker: Worker, function: Callable[[*Arguments], object], *arguments: *Arguments) -> None:
-    """Run a control that the job may well refuse, which shows it at work no less. Raises only for a failure."""
+@contextmanager
+def ignoring_refusal() -> Iterator[None]:
+    """For a control whose file may well be refused, which shows the worker at work no less."""
     try:
-        worker.call(function, *arguments)
+        yield
     except InputError as error:
         if error.reason in OUR_FAULTS:
             raise
@@ -66,10 +68,19 @@ def _time_control(control: Callable[[], object], failure: InputError) -> float:
     return time.monotonic() - started
 
 
-def retry_at(services: Services, failures: int) -> datetime:
-    """When to try again what we have failed at so often in a row. A try may cost a time limit, so pauses grow fast."""
-    pause = timedelta(seconds=services.settings.dispatch.retry_seconds) * 4 ** min(failures - 1, 10)
-    return now() + min(pause, WEEK)
+class Retry(NamedTuple):
+    """When a check or a scoring is tried again. `message_check` and `evaluation` have these columns."""
+
+    failures: int  # of ours, in a row
+    retry_at: datetime | None
+
+
+def plan_retry(services: Services, earlier_failures: int, *, has_failed: bool) -> Retry:
+    """Count a failure of ours, or forget them after a success. A try may cost a time limit, so pauses grow fast."""
+    if not has_failed:
+        return Retry(0, None)
+    pause = timedelta(seconds=services.settings.dispatch.retry_seconds) * 4 ** min(earlier_failures, 10)
+    return Retry(earlier_failures + 1, now() + min(pause, WEEK))
 
 
 def tell_operator(services: Services, round_name: str, work: str, reason: str, case: str) -> None:
@@ -81,8 +92,8 @@ def tell_operator(services: Services, round_name: str, work: str, reason: str, c
         log.exception("The mail to the operator could not be written")
 
 
-def give_up_damaged(services: Services, asked: Row, error: DamagedFileError) -> None:
+def give_up_damaged(services: Services, asked: Request, error: DamagedFileError) -> None:
     """Leave a request for estimates unsent, which is no miss, since our copy of its model is damaged."""
-    case = f"{target_name(asked.round, asked.target)}, model {asked.judged_model}: {error.message}"
+    case = f"{asked.target_name}, model {asked.judged_model}: {error.message}"
     tell_operator(services, asked.round, QUALITY, error.reason, case)
     give_up(services, [asked.id], error.message)

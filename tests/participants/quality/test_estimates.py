@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from cameo_ops.domain.errors import InputError
 from cameo_ops.participants.quality.confidence import ModelFile
 from cameo_ops.participants.quality.judged_models import write_model
-from cameo_ops.steps.workers.estimate_jobs import anonymous_copy, check_estimates
+from cameo_ops.participants.replies.models import read_reply
+from cameo_ops.steps.workers.estimate_jobs import anonymous_copy, read_estimates
 from tests.support.estimates import edit_atoms, shifted, with_b
 from tests.support.peers import reply
 from tests.support.rounds import CYTOCHROME, DIMER, TRYPSIN, WITH_PEPTIDE, atoms_only, structure
@@ -25,7 +26,7 @@ ANSWER = with_b(SENT, lambda number: number / 10)
 
 def check(*files, body="Results", scale="error-angstrom", sent=SENT):
     mail = reply(*((f"file{i}", data) for i, data in enumerate(files)), body=body)
-    return check_estimates(mail.as_bytes(), sent, [SEQUENCE], scale, TITLE)
+    return read_reply(mail.as_bytes(), read_estimates, sent, [SEQUENCE], scale, TITLE)
 
 
 def qa(*rows, target="T0XXX"):

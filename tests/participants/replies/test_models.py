@@ -20,7 +20,7 @@ from cameo_ops.participants.replies.envelopes import (
     sender_of,
     why_no_model,
 )
-from cameo_ops.participants.replies.models import read_reply
+from cameo_ops.participants.replies.models import read_models, read_reply
 from cameo_ops.participants.requests.tokens import new_token, reply_address, tokens_in
 from cameo_ops.scoring import score
 from cameo_ops.settings import Intake
@@ -125,7 +125,7 @@ def test_a_body_that_is_only_html_is_read():
 )
 def test_ranks_go_by_name_or_else_by_order(names, ranks):
     models = [b"MODEL        1\nREMARK %d\n%bENDMDL\n" % (n, ATOMS[:810]) for n in range(len(names))]
-    found = {part.data: part.rank for part in read_reply(bytes(reply(*zip(names, models, strict=True))))}
+    found = {part.data: part.rank for part in read_reply(bytes(reply(*zip(names, models, strict=True))), read_models)}
     assert [found[model] for model in models] == ranks
 
 
@@ -193,13 +193,19 @@ def test_models_in_a_damaged_table_are_left_whole_and_cost_no_other_file(old, ne
     ],
 )
 def test_whose_ligands_are_whose(files, expected):
-    parts = read_reply(as_mail({name: ETHANOL if name.endswith("sdf") else ATOMS for name in files.split()}))
+    parts = read_reply(
+        as_mail({name: ETHANOL if name.endswith("sdf") else ATOMS for name in files.split()}), read_models
+    )
     assert {part.rank: part.reason or " ".join(name for name, _ in part.ligand_files) for part in parts} == expected
 
 
 def test_a_model_in_two_formats_has_its_ligand_in_both():
     files = {"m_1.pdb": ATOMS, "m_1.cif": MMCIF, "m_2.pdb": ATOMS, "m_1_ligand.sdf": ETHANOL}
-    assert [(part.rank, len(part.ligand_files)) for part in read_reply(as_mail(files))] == [(1, 1), (1, 1), (2, 0)]
+    assert [(part.rank, len(part.ligand_files)) for part in read_reply(as_mail(files), read_models)] == [
+        (1, 1),
+        (1, 1),
+        (2, 0),
+    ]
 
 
 def test_casp_ligands_with_their_receptor_or_apart_from_it():
@@ -332,7 +338,7 @@ def test_limits_on_what_files_are_split_into(monkeypatch):
 )
 def test_limits_on_mails(mail, words):
     with pytest.raises(InputError, match=words):
-        read_reply(mail)
+        read_reply(mail, read_models)
 
 
 @given(st.data())

@@ -15,7 +15,7 @@ from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.visibility import OPERATOR
 from cameo_ops.steps.accounts.servers import add_server
 from cameo_ops.steps.evaluation.aggregation import aggregate
-from cameo_ops.steps.evaluation.estimates import judge_estimates
+from cameo_ops.steps.tasks import evaluate_round
 from cameo_ops.store import tables
 from cameo_ops.store.packing import pack
 from tests.support.estimates import sklearn_areas
@@ -77,7 +77,7 @@ class Weeks:
 
     def ranking(self, judge=True, **filters):
         for name in self.rounds * judge:
-            judge_estimates(self.services, name)
+            evaluate_round(self.services, name)
         aggregate(self.services)
         with self.services.snapshot() as db:
             return quality_servers(db, RankingFilter(**filters), OPERATOR)

@@ -20,7 +20,6 @@ from cameo_ops.steps.calls import closing, opening
 from cameo_ops.steps.calls.dispatch import send_due_requests
 from cameo_ops.steps.calls.harvest import harvest, harvest_wait
 from cameo_ops.steps.evaluation.aggregation import aggregate
-from cameo_ops.steps.evaluation.estimates import judge_estimates
 from cameo_ops.steps.replies import intake
 from cameo_ops.steps.rounds.corrections import reinstate_target, withdraw_target
 from cameo_ops.steps.runners.baselines import register_baselines
@@ -28,6 +27,7 @@ from cameo_ops.steps.runners.local_runs import plan_runs
 from cameo_ops.steps.runners.programs import run_program
 from cameo_ops.steps.runners.quality_baselines import run_estimators
 from cameo_ops.steps.services import now
+from cameo_ops.steps.tasks import evaluate_round
 from cameo_ops.store import tables
 from cameo_ops.store.estimates import judged_file
 from tests.support.estimates import edit_atoms, shifted, sklearn_areas, with_b
@@ -85,7 +85,7 @@ def sent_to(services, server_id):
     """Each request with the file that goes with it."""
     with services.engine.connect() as db:
         asked = rows(services, tables.request, server=server_id)
-        return [(one, judged_file(db, services.files, one.judged_model)[1]) for one in asked]
+        return [(one, judged_file(db, services.files, one)[1]) for one in asked]
 
 
 def estimate(services, asked, data):
@@ -123,7 +123,7 @@ def test_own_confidence_is_judged_by_the_declared_scale(services, tmp_path):
     for name, (_, values) in scales.items():
         answer(services, name, with_b(model, values.__getitem__), with_b(NATIVE, lambda _: 1))
     close_and_score(services)
-    assert (judge_estimates(services, ROUND), judge_estimates(services, ROUND)) == (5, 0)
+    assert (evaluate_round(services, ROUND), evaluate_round(services, ROUND)) == (5, 0)
 
     lines = {line["server"]: line for line in json_lines(cameo("compare", "--round", ROUND, "--json"))}
     lddt, numbers = truth(tmp_path, model), ModelFile.read(model).polymers.residue_number
@@ -170,7 +170,7 @@ def test_no_trick_heads_the_table_of_confidence(services, tmp_path):
             answer(services, name, with_b(structure(DIMER), lambda number: 50 + number % 40), target=2)
     send_due_requests(changed(services, dispatch={"interval_seconds": 0}))
     close_and_score(services)
-    judge_estimates(services, ROUND)
+    evaluate_round(services, ROUND)
 
     printed = cameo("compare", "--round", ROUND).stdout.partition("Model confidence")[2]
     assert min(models, key=printed.index) == "honest"
@@ -189,11 +189,11 @@ def test_confidence_that_we_failed_to_judge_is_no_miss_and_is_judged_later(servi
     sha256 = max(rows(services, tables.model), key=lambda row: row.id).file
     packed = services.files.get_both(sha256)[1]
     services.files.write(sha256, b"damaged")
-    judge_estimates(services, ROUND)
+    evaluate_round(services, ROUND)
     found = confidences(services)["unlucky"]
     assert (found.no_confidence, found.mean_score) == ("damaged_file", None)
     services.files.write(sha256, packed)
-    assert (judge_estimates(services, ROUND), judge_estimates(services, ROUND)) == (1, 0)
+    assert (evaluate_round(services, ROUND), evaluate_round(services, ROUND)) == (1, 0)
     assert [judged.place for judged in confidences(services).values()] == [1, 1]
 
 
@@ -209,7 +209,7 @@ def test_a_chain_that_the_model_lacks_makes_no_residue_wrong_and_named_servers_s
     answer(services, "both", with_b(structure(DIMER), lambda n: n % 90), target=2)
     answer(services, "both", with_b(faulty(60), lambda n: n % 90))
     close_and_score(services)
-    judge_estimates(services, ROUND)
+    evaluate_round(services, ROUND)
     own, common = confidences(services), confidences(services, *(f"server{n}" for n in ids))
     assert own["monomer"].no_confidence == "one_class"
     assert min(one.lddt for one in own["monomer"].confidence.calibration.reliability) > 0.99
@@ -265,7 +265,7 @@ def test_a_blind_week_of_quality_estimation(services, tmp_path):
     close_and_score(services)
     estimate(services, second, with_b(other, lambda number: number / 10))
     closing.close_call(services, ROUND)
-    assert judge_estimates(services, ROUND) == 5
+    assert evaluate_round(services, ROUND) == 5
 
     lines = {line["server"]: line for line in json_lines(cameo("compare", "--qe", "--json"))}
     lddts = [truth(tmp_path, data) for data in files]
@@ -376,7 +376,7 @@ def test_the_baselines_and_voromqa_run_on_a_custom_round(services, tmp_path):
     assert opening.closing_wait(services, ROUND).is_over
     opening.close_due_calls(services, ROUND)
     close_and_score(services)
-    judge_estimates(services, ROUND)
+    evaluate_round(services, ROUND)
     found = standings(services, blindness=Blindness.NON_BLIND)
     assert set(found) == {"VoroMQA", "baseline-potential", "naive-conservation"}
     assert all(one.areas and one.confidence.residue_coverage == 1 for one in found.values())

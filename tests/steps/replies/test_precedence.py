@@ -211,7 +211,7 @@ def test_an_estimate_by_title_does_not_replace_one_by_token(services):
     harvest(services, ROUND, ["judge"])
     asked = request_of(services, "judge")
     with services.engine.connect() as db:
-        sent = judged_file(db, services.files, asked.judged_model)[1]
+        sent = judged_file(db, services.files, asked)[1]
     title = f"{ROUND}_00000001_model{asked.judged_model}_{judge}"
     send(services, "token", "own", data=with_b(sent, lambda number: 90), token=asked.token)
     send(services, "vouched", "other", data=with_b(sent, lambda number: 10), title=title)

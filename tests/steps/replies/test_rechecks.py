@@ -9,7 +9,8 @@ import sqlalchemy as sa
 from alembic import command
 
 from cameo_ops.domain.entries import Polymer, PolymerType
-from cameo_ops.participants.replies.control import control_reply
+from cameo_ops.participants.replies.control import control_model
+from cameo_ops.participants.replies.envelopes import as_mail
 from cameo_ops.steps.calls import closing, seals
 from cameo_ops.steps.mailing import outbox
 from cameo_ops.steps.replies import intake, rechecks
@@ -60,7 +61,7 @@ def test_the_control_reply_passes_for_every_kind_of_polymer():
         Polymer("ACGTTGCAAC", PolymerType.DNA),
         Polymer("GGCUNAGCCA", PolymerType.RNA),
     ]
-    (part,) = check_reply(control_reply(polymers), polymers, operator.call)
+    (part,) = check_reply(as_mail({"model_1.cif": control_model(polymers)}), polymers, operator.call)
     assert (part.reason, part.warnings) == (None, ())
     assert [len(sequence) for _, sequence in part.chains] == [720, 3, 10, 10]
 

@@ -16,10 +16,10 @@ from cameo_ops.steps.accounts import applications
 from cameo_ops.steps.calls import closing
 from cameo_ops.steps.evaluation import scoring
 from cameo_ops.steps.evaluation.aggregation import aggregate
-from cameo_ops.steps.evaluation.estimates import judge_estimates
 from cameo_ops.steps.mailing import notices
 from cameo_ops.steps.replies import routing
 from cameo_ops.steps.services import now
+from cameo_ops.steps.tasks import evaluate_round
 from cameo_ops.steps.upkeep import housekeeping, pruning
 from cameo_ops.store import tables
 from cameo_ops.store.tables.replies import unrouted
@@ -129,7 +129,7 @@ def test_only_old_mails_and_further_models_go_and_every_reader_names_the_reason(
     assert cameo("rescore").stdout == "3 scored, 1 pruned\n"
     assert [one.unscored.get("gdt_ts") for one in results(services)] == [None, "pruned", None, None]
     assert [one.scores["lddt"] for one in results(services)] == [one["lddt"] for one in scores]
-    assert (scoring.plan_batches(services, ROUND), judge_estimates(services, ROUND)) == ([], 0)
+    assert (scoring.plan_batches(services, ROUND), evaluate_round(services, ROUND)) == ([], 0)
 
 
 def test_nothing_goes_that_is_still_to_be_checked_or_scored(answered):

@@ -8,9 +8,9 @@ from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.steps.accounts.servers import add_server
 from cameo_ops.steps.calls import opening
 from cameo_ops.steps.evaluation.aggregation import aggregate
-from cameo_ops.steps.evaluation.estimates import judge_estimates
 from cameo_ops.steps.rounds.prerelease import store_prerelease
 from cameo_ops.steps.rounds.targets import select_targets
+from cameo_ops.steps.tasks import evaluate_round
 from tests.support.corrections import ENTRIES, NAME, SHIFTS, WEEK, answer_all, chain_a, written
 from tests.support.peers import dead_url
 from tests.support.rounds import changed, close_and_score, hours_into
@@ -50,6 +50,6 @@ def week(selected, wwpdb, tmp_path):
     answer_all(selected, NAME, list(ENTRIES.values()))
     wwpdb.release({pdb_id: written(tmp_path / f"{pdb_id}.pdb", chain_a(name)) for pdb_id, name in ENTRIES.items()})
     close_and_score(selected, NAME)
-    judge_estimates(selected, NAME)
+    evaluate_round(selected, NAME)
     aggregate(selected)
     return selected

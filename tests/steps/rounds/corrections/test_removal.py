@@ -12,13 +12,13 @@ from cameo_ops.steps.accounts.servers import add_server, rename_server, set_flag
 from cameo_ops.steps.calls import opening
 from cameo_ops.steps.calls.harvest import harvest
 from cameo_ops.steps.evaluation.aggregation import aggregate
-from cameo_ops.steps.evaluation.estimates import judge_estimates
 from cameo_ops.steps.mailing import notices
 from cameo_ops.steps.replies import intake, routing
 from cameo_ops.steps.rounds.corrections import withdraw_target
 from cameo_ops.steps.rounds.custom import create_custom_round
 from cameo_ops.steps.rounds.deletion import delete_round
 from cameo_ops.steps.runners.baselines import register_baselines
+from cameo_ops.steps.tasks import evaluate_round
 from cameo_ops.steps.upkeep import pruning
 from cameo_ops.store import tables
 from tests.cli.test_service_commands import invoke
@@ -48,7 +48,7 @@ def run_custom_round(services):
     profile = Profile(url=dead_url())
     add_server(services, Registration(name="Judge", owner="judge@example.test", task="quality", profile=profile))
     assert harvest(services, ROUND, ["Judge"])
-    judge_estimates(services, ROUND)
+    evaluate_round(services, ROUND)
     aggregate(services)
     notices.mail_summaries(services, ROUND)
 
