@@ -37,7 +37,9 @@ def command(
     last: LastWeekArgument = None,
     archive: MirrorOption = "",
     servers: ServersOption = None,
-    policy: Annotated[str, typer.Option(metavar="NAME", help="Default: a week's own, or selection.policy.")] = "",
+    policy: Annotated[
+        str, typer.Option(metavar="NAME", help="complexes or single-chain. Default: a week's own, or selection.policy.")
+    ] = "",
     as_json: JsonOption = False,
 ) -> None:
     """Replay past PDB weeks, with only the templates of their time.

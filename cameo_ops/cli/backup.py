@@ -13,7 +13,9 @@ from cameo_ops.local.postgres.database import has_database
 from cameo_ops.settings import load_settings
 
 
-def command(folder: Annotated[Path, typer.Argument(metavar="DIR", help="New, or with earlier backups.")]) -> None:
+def command(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder, or one with earlier backups.")],
+) -> None:
     """Back up the databases, files and settings.
 
     The service may run meanwhile. A file that is damaged on one side is repaired from the other.

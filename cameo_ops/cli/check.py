@@ -25,7 +25,7 @@ from cameo_ops.structure.limits import MAX_FILE_BYTES
 def command(
     files: Annotated[list[Path], typer.Argument(help="A saved mail, or the files that one would have attached.")],
     sequence: Annotated[
-        list[str] | None, typer.Option(help="A sequence of the target, to test the chains against. Repeat it.")
+        list[str] | None, typer.Option(help="A target sequence, to test the chains against. May be repeated.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:

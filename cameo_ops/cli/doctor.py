@@ -14,7 +14,7 @@ from cameo_ops.settings import load_settings
 
 def command(
     live: Annotated[bool, typer.Option("--live", help="Also mail a model to the reply address, and await it.")] = False,
-    wait: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="How long to await it.")] = 300,
+    wait: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="How long --live awaits its mail.")] = 300,
     quick: Annotated[bool, typer.Option("--quick", help="Do not read the stored files.")] = False,
     as_json: JsonOption = False,
 ) -> None:

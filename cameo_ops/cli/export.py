@@ -21,7 +21,7 @@ from cameo_ops.store.queries import Row
 
 
 def command(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="New or empty.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
     round_names: RoundOption = None,
     period: PeriodOption = None,
     since: FromOption = None,

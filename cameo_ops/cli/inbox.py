@@ -88,7 +88,7 @@ def assign(mail: MailArgument, target: TargetArgument, server: ServerArgument, a
 
 
 @command.command()
-def dismiss(mails: Annotated[list[int], typer.Argument(metavar="MAIL...")]) -> None:
+def dismiss(mails: Annotated[list[int], typer.Argument(metavar="MAIL...", help="Their numbers in the list.")]) -> None:
     """Take mails off the list.
 
     They stay stored, and can still be assigned.

@@ -36,7 +36,9 @@ RecipientArgument = Annotated[str, typer.Argument(help="A server's owner, or the
 @command.command("preview")
 def preview(
     kinds: KindsArgument = None,
-    round_name: Annotated[str | None, typer.Option("--round", help="A stored round. Default: invented data.")] = None,
+    round_name: Annotated[
+        str | None, typer.Option("--round", help="The mails of a stored round. Default: invented data.")
+    ] = None,
     to: Annotated[str | None, typer.Option(help="Only the mails to this address.")] = None,
     out: Annotated[Path | None, typer.Option(help="A folder for .html, .txt and .eml files.")] = None,
 ) -> None:

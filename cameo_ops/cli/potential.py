@@ -24,7 +24,7 @@ from cameo_ops.wwpdb.chain_lists import listed_chain, read_chain_list
 command = typer.Typer(no_args_is_help=True, help="Refit or apply the built-in estimator of model quality.")
 
 ParametersOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="As `fit` wrote them. Default: those of baseline-potential.")
+    Path | None, typer.Option(metavar="FILE", help="A file that `fit` wrote. Default: that of baseline-potential.")
 ]
 
 _REPORT_EVERY = 100
@@ -60,7 +60,7 @@ def fit(
 @command.command()
 def apply(
     model: Annotated[Path, typer.Argument(help="A PDB or mmCIF file.")],
-    folder: Annotated[Path, typer.Argument(help="Gets estimates.pdb or estimates.cif.")],
+    folder: Annotated[Path, typer.Argument(help="The folder for estimates.pdb or estimates.cif.")],
     parameters: ParametersOption = None,
 ) -> None:
     """Estimate the lDDT of each residue of a model.

@@ -12,7 +12,7 @@ from cameo_ops.steps.upkeep.housekeeping import prune
 
 
 def command(
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count what would go.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Make room by dropping old caches, logs, mails and models.

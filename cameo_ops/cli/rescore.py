@@ -17,7 +17,7 @@ from cameo_ops.store.queries import get_round
 
 def command(
     round_name: AnyRoundArgument = None,
-    jobs: Annotated[int, typer.Option(min=1, help="Models scored at once.")] = 1,
+    jobs: Annotated[int, typer.Option(min=1, help="How many models are scored at once.")] = 1,
 ) -> None:
     """Score the models whose scores are missing or outdated.
 

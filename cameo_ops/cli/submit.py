@@ -30,13 +30,13 @@ from cameo_ops.store.queries import Row
 
 def command(
     name: Annotated[str, typer.Argument(help="The method. A new name is registered as a development server.")],
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="With the targets' names in its paths.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder whose paths name the targets.")],
     round_name: Annotated[
-        str | None, typer.Option("--round", help="Only this round, whose entries' names then serve too.")
+        str | None, typer.Option("--round", help="Only this round. Paths may then name its entries too.")
     ] = None,
     stoichiometry: Annotated[
         Stoichiometry,
-        typer.Option(case_sensitive=False, help="reference, if inputs of your standing gave the true counts."),
+        typer.Option(case_sensitive=False, help="reference, if inputs of your own gave the true numbers of chains."),
     ] = Stoichiometry.UNKNOWN,
     as_json: JsonOption = False,
 ) -> None:

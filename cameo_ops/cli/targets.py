@@ -32,9 +32,7 @@ def command(
     prerelease_dir: Annotated[Path, typer.Argument(help="A folder with wwPDB's pre-release files.")],
     week: Annotated[str, typer.Option(help="Any day of the week, as YYYY-MM-DD. Templates predate its Saturday.")],
     archive: ArchiveOption = "",
-    policy: Annotated[
-        str, typer.Option(help=f"{' or '.join(POLICIES)}. Default: the setting, at first complexes.")
-    ] = "",
+    policy: Annotated[str, typer.Option(help=f"{' or '.join(POLICIES)}. Default: selection.policy.")] = "",
     as_json: JsonOption = False,
 ) -> None:
     """Show which entries of a pre-release become targets, and why."""
@@ -61,7 +59,8 @@ def command(
     counts = (
         describe_counts(Counter(verdict.reason or "selected" for verdict in verdicts)) or "the pre-release is empty"
     )
-    summary = f"Week of {saturday}, {len(verdicts)} entries, {len(templates)} templates: {counts}."
+    library = f"{len(templates)} template{'s' * (len(templates) != 1)}"
+    summary = f"Week of {saturday}, {len(verdicts)} entries, {library}: {counts}."
     print(summary, file=sys.stderr if as_json else sys.stdout)
 
 

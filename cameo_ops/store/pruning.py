@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from cameo_ops.domain.errors import GoneError
 from cameo_ops.domain.reasons import FileReason
 from cameo_ops.store import tables
-from cameo_ops.store.tables import file, pruned, round_
+from cameo_ops.store.tables import pruned, round_
 
 PRUNING_LOCK = 0xCA3E3  # a backup shares it, so that no file goes while it copies
 
@@ -38,7 +38,8 @@ def hold_off_pruning(db: sa.Connection) -> None:
 
 def kept_hashes(db: sa.Connection) -> list[str]:
     """Return the hashes of all files that the store should hold, in order."""
-    return list(db.scalars(sa.select(file.c.sha256).where(~is_pruned(file.c.sha256)).order_by(file.c.sha256)))
+    sha256 = tables.file.c.sha256
+    return list(db.scalars(sa.select(sha256).where(~is_pruned(sha256)).order_by(sha256)))
 
 
 def is_pruned(file: sa.ColumnElement[Any]) -> sa.Exists:

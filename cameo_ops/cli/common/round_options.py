@@ -7,11 +7,11 @@ import typer
 from cameo_ops.reports.rankings.filters import PERIOD_WEEKS
 
 RoundOption = Annotated[
-    list[str] | None, typer.Option("--round", metavar="NAME", help="May be repeated. Default: all rounds.")
+    list[str] | None, typer.Option("--round", metavar="NAME", help="Only this round. May be repeated.")
 ]
 PeriodOption = Annotated[
-    str | None, typer.Option(help=f"{', '.join(PERIOD_WEEKS)}: up to --to, or the latest results.")
+    str | None, typer.Option(help=f"Only this span, up to --to or the latest results: {', '.join(PERIOD_WEEKS)}.")
 ]
-FromOption = Annotated[str | None, typer.Option("--from", metavar="DATE", help="Rounds of this day or later.")]
-ToOption = Annotated[str | None, typer.Option("--to", metavar="DATE", help="Rounds of this day or earlier.")]
+FromOption = Annotated[str | None, typer.Option("--from", metavar="DATE", help="Only rounds from this day on.")]
+ToOption = Annotated[str | None, typer.Option("--to", metavar="DATE", help="Only rounds up to this day.")]
 PublicOption = Annotated[bool, typer.Option("--public", help="Only what a stranger sees on the site.")]

@@ -31,7 +31,7 @@ from cameo_ops.steps.workers.isolation import Worker
 
 
 def create(
-    name: Annotated[str, typer.Argument(help="Letters and digits, with . - _ between them. Not a date.")],
+    name: Annotated[str, typer.Argument(help="Its name: letters and digits, with . - _ between them. Not a date.")],
     paths: Annotated[
         list[str], typer.Argument(metavar="PATH...", help="Folders, PDB or mmCIF files, PDB ids, or text files of ids.")
     ],

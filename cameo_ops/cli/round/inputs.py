@@ -26,10 +26,10 @@ def inputs(
     out: Annotated[Path, typer.Option(help="A new folder, or one with earlier inputs.")],
     last: LastWeekArgument = None,
     archive: MirrorOption = "",
-    server: Annotated[str | None, typer.Option(help="Only what this registered server takes.")] = None,
+    server: Annotated[str | None, typer.Option(help="Only the targets that this registered server takes.")] = None,
     stoichiometry: Annotated[
         Stoichiometry,
-        typer.Option(case_sensitive=False, help="reference gives the true counts, and marks the results."),
+        typer.Option(case_sensitive=False, help="reference gives the true numbers of chains, and marks the results."),
     ] = Stoichiometry.UNKNOWN,
 ) -> None:
     """Write the targets as input files of prediction programs.

@@ -32,7 +32,7 @@ from cameo_ops.wwpdb.archive import absolute_location
 
 
 def run(
-    name: Annotated[str, typer.Argument(help="As given to `cameo round create`.")],
+    name: Annotated[str, typer.Argument(help="A round of `cameo round create`.")],
     servers: ServersOption = None,
     archive: Annotated[str, typer.Option(metavar="DIR", help="Where its templates are, from now on.")] = "",
     offline: Annotated[bool, typer.Option("--offline", help="Open no connection for it, from now on.")] = False,

@@ -14,9 +14,11 @@ from cameo_ops.domain.errors import InputError
 
 def command(
     model: Annotated[str | None, typer.Argument(help="A PDB or mmCIF file, gzipped or not.")] = None,
-    reference: Annotated[str | None, typer.Argument(help="The structure to hold it against.")] = None,
+    reference: Annotated[str | None, typer.Argument(help="The experimental structure, in either format.")] = None,
     pairs: Annotated[Path | None, typer.Option(help="A table with the columns model and reference.")] = None,
-    scores: Annotated[str | None, typer.Option(help="Names, separated by commas.", show_default="all")] = None,
+    scores: Annotated[
+        str | None, typer.Option(help="The scores to compute, separated by commas.", show_default="all")
+    ] = None,
     alignment: Annotated[str, typer.Option(help="How residues are paired: auto, residue-number or sequence.")] = "auto",
     assembly: Annotated[str, typer.Option(help="The reference's assembly: best, none or an id.")] = "best",
     partner: Annotated[
@@ -24,7 +26,9 @@ def command(
     ] = None,
     short_chains: Annotated[bool, typer.Option(help="Map chains of under 6 amino acids or 4 nucleotides.")] = True,
     model_ligand: Annotated[list[str] | None, typer.Option(help="An SDF file with ligands of the model.")] = None,
-    reference_ligand: Annotated[list[str] | None, typer.Option(help="The same for the reference.")] = None,
+    reference_ligand: Annotated[
+        list[str] | None, typer.Option(help="An SDF file with ligands of the reference.")
+    ] = None,
     compound: Annotated[list[str] | None, typer.Option(help="The InChI or SMILES of a ligand without bonds.")] = None,
     relevant: Annotated[str, typer.Option(help="Component ids that count although listed as additives.")] = "",
     irrelevant: Annotated[str, typer.Option(help="Further component ids that the means leave out.")] = "",

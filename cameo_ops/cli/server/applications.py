@@ -11,7 +11,7 @@ from cameo_ops.participants.profile import Registration
 from cameo_ops.participants.registration import stored_values
 from cameo_ops.steps.accounts import applications
 
-NumberArgument = Annotated[int, typer.Argument(help="From `cameo server applications`.")]
+NumberArgument = Annotated[int, typer.Argument(help="Its number in `cameo server applications`.")]
 
 
 def list_(as_json: JsonOption = False) -> None:
@@ -34,7 +34,7 @@ def list_(as_json: JsonOption = False) -> None:
 
 def accept(
     number: NumberArgument,
-    name: Annotated[str, typer.Option(help="In place of the one that was asked for.")] = "",
+    name: Annotated[str, typer.Option(help="A name in place of the one that was asked for.")] = "",
     allow_private: Annotated[bool, typer.Option("--allow-private", help="Its URL may be inside your network.")] = False,
 ) -> None:
     """Accept a registration, and mail its owner a link."""

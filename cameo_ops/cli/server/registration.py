@@ -30,42 +30,58 @@ def _option(panel: str, words: str, *names: str, metavar: str | None = None) -> 
 
 def add_or_edit(
     context: typer.Context,
-    name: Annotated[Text, typer.Argument(help="Up to 64 letters, digits, spaces and . + - _ ( ).")] = None,
-    file: Annotated[Path | None, typer.Option(help="TOML, with the options as keys. Options go before it.")] = None,
+    name: Annotated[Text, typer.Argument(help="Its name: up to 64 letters, digits, spaces and . + - _ ( ).")] = None,
+    file: Annotated[
+        Path | None, typer.Option(help="A TOML file with the options as keys. Options override it.")
+    ] = None,
     owner: Annotated[Text, _option(_SERVER, "The address that gets summaries and alerts.")] = None,
-    public: Annotated[bool | None, _option(_SERVER, "Default: development.", "--public/--development")] = None,
+    public: Annotated[
+        bool | None, _option(_SERVER, "Whether others see its name. Default: development.", "--public/--development")
+    ] = None,
     task: Annotated[Text, _option(_SERVER, "structure (default) or quality.")] = None,
-    method_version: Annotated[Text, _option(_SERVER, "Results of different versions are kept apart.")] = None,
+    method_version: Annotated[Text, _option(_SERVER, "The method's version. Each has its own results.")] = None,
     confidence: Annotated[Text, _option(_SERVER, "B-factors: none, error-angstrom, plddt-1 or plddt-100.")] = None,
-    training_cutoff: Annotated[Text, _option(_SERVER, "Of the structures that it learnt from.", metavar="DATE")] = None,
+    training_cutoff: Annotated[Text, _option(_SERVER, "The last day of its training data.", metavar="DATE")] = None,
     takes: Annotated[Text, _option(_TARGETS, f"Any of {', '.join(OptIn)}. Default: protein,heteromer.")] = None,
-    max_length: Annotated[Text, _option(_TARGETS, "Residues, summed over a target's sequences.", metavar="N")] = None,
-    max_targets: Annotated[Text, _option(_TARGETS, "In one round.", metavar="N")] = None,
+    max_length: Annotated[
+        Text, _option(_TARGETS, "The most residues in all sequences of a target.", metavar="N")
+    ] = None,
+    max_targets: Annotated[Text, _option(_TARGETS, "The most targets in one round.", metavar="N")] = None,
     url: Annotated[Text, _option(_WEB, "Where requests go.")] = None,
     method: Annotated[Text, _option(_WEB, "post (a form; default), multipart or get.")] = None,
-    title_parameter: Annotated[Text, _option(_WEB, "Default: title.")] = None,
-    email_parameter: Annotated[Text, _option(_WEB, "Holds the reply address. Default: email.")] = None,
-    sequence_parameter: Annotated[Text, _option(_WEB, "Default: sequence. {n} numbers it from 1, {n0} from 0.")] = None,
-    peptide_parameter: Annotated[Text, _option(_WEB, "If peptides have a name of their own.")] = None,
-    dna_parameter: Annotated[Text, _option(_WEB, "Likewise.")] = None,
-    rna_parameter: Annotated[Text, _option(_WEB, "Likewise.")] = None,
-    sequence_format: Annotated[Text, _option(_WEB, "bare (default) or fasta.")] = None,
-    sequence_separator: Annotated[Text, _option(_WEB, r"Joins the sequences, as : or \n. Default: repeat.")] = None,
-    ligand_parameter: Annotated[Text, _option(_WEB, "Default: ligand. It can be numbered too.")] = None,
-    ligand_format: Annotated[Text, _option(_WEB, "inchi (default), smiles or component.")] = None,
-    ligand_separator: Annotated[Text, _option(_WEB, "Joins the ligands. Default: repeat.")] = None,
-    model_parameter: Annotated[Text, _option(_WEB, "Holds the file to judge. Default: model.")] = None,
+    title_parameter: Annotated[Text, _option(_WEB, "The field for the target's name. Default: title.")] = None,
+    email_parameter: Annotated[Text, _option(_WEB, "The field for the reply address. Default: email.")] = None,
+    sequence_parameter: Annotated[
+        Text, _option(_WEB, "The field for sequences; {n} numbers it from 1, {n0} from 0. Default: sequence.")
+    ] = None,
+    peptide_parameter: Annotated[Text, _option(_WEB, "The field for peptides, if they have their own.")] = None,
+    dna_parameter: Annotated[Text, _option(_WEB, "The field for DNA, if it has its own.")] = None,
+    rna_parameter: Annotated[Text, _option(_WEB, "The field for RNA, if it has its own.")] = None,
+    sequence_format: Annotated[Text, _option(_WEB, "Sequences as bare (default) or fasta.")] = None,
+    sequence_separator: Annotated[
+        Text, _option(_WEB, r"Joins the sequences, as : or \n. Default: a field for each.")
+    ] = None,
+    ligand_parameter: Annotated[Text, _option(_WEB, "The field for ligands, with {n} too. Default: ligand.")] = None,
+    ligand_format: Annotated[Text, _option(_WEB, "Ligands as inchi (default), smiles or component.")] = None,
+    ligand_separator: Annotated[Text, _option(_WEB, "Joins the ligands. Default: a field for each.")] = None,
+    model_parameter: Annotated[Text, _option(_WEB, "The field for a model to judge. Default: model.")] = None,
     extra_parameters: Annotated[
         list[str] | None,
-        _option(_WEB, "Sent with every request. May be repeated.", "--extra-parameter", metavar="NAME=VALUE"),
+        _option(_WEB, "A field of every request. May be repeated.", "--extra-parameter", metavar="NAME=VALUE"),
     ] = None,
     senders: Annotated[
         list[str] | None,
-        _option(_WEB, "Route its and the owner's mail by title. May be repeated.", "--sender", metavar="ADDRESS"),
+        _option(_WEB, "Take its mail, and the owner's, by title. May be repeated.", "--sender", metavar="ADDRESS"),
     ] = None,
-    interval_seconds: Annotated[Text, _option(_WEB, "Between requests. Default: the setting.", metavar="N")] = None,
-    command: Annotated[Text, _option(_PROGRAM, f"With {', '.join(f'{{{name}}}' for name in PLACEHOLDERS)}.")] = None,
-    time_limit_minutes: Annotated[Text, _option(_PROGRAM, "For one target. Default: 120.", metavar="N")] = None,
+    interval_seconds: Annotated[
+        Text, _option(_WEB, "The pause between requests. Default: dispatch.interval_seconds.", metavar="N")
+    ] = None,
+    command: Annotated[
+        Text, _option(_PROGRAM, f"Run for each target, with {', '.join(f'{{{name}}}' for name in PLACEHOLDERS)}.")
+    ] = None,
+    time_limit_minutes: Annotated[
+        Text, _option(_PROGRAM, "The time for one target. Default: 120.", metavar="N")
+    ] = None,
 ) -> None:
     given = {key: value for key, value in context.params.items() if key in KEYS and value not in (None, (), [])}
     if name and not file and name.lower().endswith(".toml"):

@@ -35,10 +35,11 @@ _LOG_LINES = 20
 def try_server(
     name: ServerArgument,
     round_name: Annotated[
-        str | None, typer.Option("--round", help="A past week or a round, which keeps the result. Default: bundled.")
+        str | None,
+        typer.Option("--round", help="A past week or a round, which keeps the result. Default: bundled PDB entries."),
     ] = None,
     target: Annotated[str | None, typer.Option(help="A target's or entry's name. Default: the shortest.")] = None,
-    wait_minutes: Annotated[float, typer.Option(min=0, help="For a web server's reply.")] = 60,
+    wait_minutes: Annotated[float, typer.Option(min=0, help="How long to wait for a web server's reply.")] = 60,
 ) -> None:
     """Send a server one released target, and score its reply.
 
