@@ -16,7 +16,7 @@ from cameo_ops.store.database import migrate
 
 @contextmanager
 def task_services() -> Iterator[Services]:
-    """Services for one task. An error that no retry can mend fails it at once."""
+    """Open the services for one task. Bad input, which no retry can mend, fails the task at once."""
     try:
         with open_services() as services:
             migrate(services.engine)
@@ -26,11 +26,15 @@ def task_services() -> Iterator[Services]:
 
 
 def mail_operator(context: Context) -> None:
+    """Tell the operator that a task has failed for good."""
     _mail(context, context["ti"].try_number)
 
 
 def mail_operator_if_stuck(context: Context) -> None:
-    """Once, when any other task would have given up. Each later try offers the mail again, as the outage may hit it."""
+    """Tell the operator of a live week's task that tries on where any other would have given up.
+
+    The mail goes once, but each later try offers it again, since the outage may have hit the mail too.
+    """
     instance = context["ti"]
     if instance.max_tries >= UNATTENDED_TRIES and instance.try_number >= TRIES:
         _mail(context, TRIES)
@@ -52,7 +56,7 @@ def _mail(context: Context, attempt: int) -> None:
 
 
 def give_up_requests(context: Context) -> None:
-    """For a task of baselines or programs that has failed for good, so that its call does not wait for it."""
+    """End the requests of a task of baselines or programs that has failed for good, so that its call does not wait."""
     # From the plan, since the task's own arguments are not at hand once its process has been killed.
     (planned,), instance = context["task"].upstream_task_ids, context["ti"]
     batch = instance.xcom_pull(task_ids=planned)[instance.map_index]

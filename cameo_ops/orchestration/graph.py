@@ -3,11 +3,12 @@
 from datetime import datetime, timedelta
 from typing import Any
 
+from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 from airflow.sdk import BaseOperator, TaskGroup, chain
 
-from cameo_ops.domain.rounds import OTHER_POOL, PROGRAM_POOL, PROGRAM_QUEUE, SCORING_QUEUE, TRIES
+from cameo_ops.domain.rounds import OTHER_POOL, PROGRAM_POOL, PROGRAM_QUEUE, SCORING_QUEUE, TRIES, WEEK_DAG
 from cameo_ops.domain.weeks import week_of
-from cameo_ops.orchestration import operators, resuming, sensors, sweep
+from cameo_ops.orchestration import operators, sensors, sweep
 from cameo_ops.orchestration.failures import give_up_requests, mail_operator, mail_operator_if_stuck
 from cameo_ops.steps.rounds.prerelease import round_of_week
 from cameo_ops.steps.services import open_services
@@ -24,18 +25,18 @@ DEFAULT_ARGS = {
 
 
 def build_round(round_name: str, pool: str) -> None:
-    """The tasks of one round, in the DAG that is being defined. `round_name` is a template."""
+    """Add the tasks of one round to the DAG that is being defined. `round_name` is a template."""
 
     def task(kind: type[BaseOperator], task_id: str, **options: Any) -> BaseOperator:
         return kind(task_id=task_id, round_name=round_name, doc_md=kind.__doc__, **options)
 
     with TaskGroup("prerelease", tooltip="Saturday: the announced sequences, and the targets among them"):
-        found = task(sensors.PreReleaseSensor, "wait")
+        announced = task(sensors.PreReleaseSensor, "wait")
         selected = task(sensors.SelectionSensor, "select")
     with TaskGroup("call", tooltip="Saturday to Tuesday: requests go out and models come in"):
         dispatched = task(operators.DispatchOperator, "dispatch")
         _programs(operators.ProgramOperator, "programs", dispatched, round_name)
-        ripe = task(sensors.HarvestSensor, "wait_for_models")
+        answered = task(sensors.HarvestSensor, "wait_for_models")
         harvested = task(operators.HarvestOperator, "harvest")
         _programs(operators.EstimatorOperator, "estimators", harvested, round_name)
         due = task(sensors.ClosingSensor, "wait")
@@ -53,12 +54,15 @@ def build_round(round_name: str, pool: str) -> None:
         summaries = task(operators.SummaryOperator, "summaries")
         alerts = task(operators.AlertOperator, "alerts")
         digest = task(operators.DigestOperator, "digest")
-    chain(found, selected, dispatched, ripe, harvested, due, closed, released, prepared, planned, scored, judged)
-    chain(judged, aggregated, [summaries, alerts, digest])
+    chain(announced, selected, dispatched, answered, harvested, due, closed, released, prepared, planned, scored)
+    chain(scored, judged, aggregated, [summaries, alerts, digest])
 
 
 def round_of_run(logical_date: datetime | None, run_after: datetime, policy: str | None) -> str:
-    """Never from the interval: a run triggered by hand for an old date gets this week's."""
+    """Return the name of a weekly run's round.
+
+    The run's interval will not do: a run that is triggered by hand for an old date gets this week's.
+    """
     week = week_of(logical_date or run_after)
     if not policy:
         return week.isoformat()
@@ -67,6 +71,7 @@ def round_of_run(logical_date: datetime | None, run_after: datetime, policy: str
 
 
 def build_sweep() -> None:
+    """Add the daily tasks to the DAG that is being defined."""
     late = sweep.LateReferencesOperator(task_id="late_references")
     planned = sweep.PlanOwedOperator(task_id="plan", trigger_rule="all_done")  # rescoring needs no wwPDB
     chain(
@@ -80,18 +85,26 @@ def build_sweep() -> None:
     chain(late, sweep.AnnotateOperator(task_id="annotate", trigger_rule="all_done"))
     sweep.LibraryOperator(task_id="library")
     sweep.TidyOperator(task_id="tidy")
-    resuming.resume(resuming.FailedWeeksOperator(task_id="failed_weeks"))
+    TriggerDagRunOperator.partial(
+        task_id="resume",
+        doc_md="Clears a failed run, which then does what it still owes.",
+        trigger_dag_id=WEEK_DAG,
+        logical_date=None,
+        reset_dag_run=True,
+    ).expand(trigger_run_id=sweep.FailedWeeksOperator(task_id="failed_weeks").output)
 
 
 def _score(planned: BaseOperator, pool: str) -> Any:
     kind = operators.ScoreOperator
-    return kind.partial(task_id="score", pool=pool, queue=SCORING_QUEUE, doc_md=kind.__doc__).expand_kwargs(
-        planned.output
-    )
+    batch = kind.partial(task_id="score", pool=pool, queue=SCORING_QUEUE, doc_md=kind.__doc__)
+    return batch.expand_kwargs(planned.output)
 
 
 def _programs(kind: type[BaseOperator], task_id: str, planned: BaseOperator, round_name: str) -> None:
-    """Nothing comes after them: the call waits for their replies as for any other, and closes in time without."""
+    """Add a task for each batch of local runs.
+
+    Nothing comes after them: the call waits for their replies as for any other, and closes in time without.
+    """
     kind.partial(
         task_id=task_id,
         round_name=round_name,

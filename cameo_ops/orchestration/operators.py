@@ -15,19 +15,26 @@ from cameo_ops.steps.services import Services
 from cameo_ops.steps.tasks import evaluate_round
 
 
-class RoundOperator(BaseOperator):
-    template_fields = ("round_name",)
-
-    def __init__(self, *, round_name: str, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.round_name = round_name
+class StepOperator(BaseOperator):
+    """A task that calls a step with the home's services."""
 
     def execute(self, context: Context) -> Any:
         with task_services() as services:
             return self.step(services, context)
 
     def step(self, services: Services, context: Context) -> Any:
+        """Do the work. What it returns becomes the task's XCom."""
         raise NotImplementedError
+
+
+class RoundOperator(StepOperator):
+    """A task of one round."""
+
+    template_fields = ("round_name",)
+
+    def __init__(self, *, round_name: str, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.round_name = round_name
 
     def log_funnel(self, services: Services) -> None:
         with services.engine.connect() as db:
@@ -162,9 +169,10 @@ class DigestOperator(RoundOperator):
 
 
 def _invitation(context: Context) -> tuple[list[str], bool]:
-    """The servers named, and whether their owners are mailed."""
+    """Return the servers that the run names, and whether their owners are mailed."""
     return context["params"].get("servers") or [], context["params"].get("mail_owners", False)
 
 
 def score_batches(services: Services, round_name: str) -> list[dict[str, Any]]:
+    """Return the arguments of a `ScoreOperator` for each batch of a round that is still to be scored."""
     return [{"round_name": round_name, "model_ids": ids} for ids in scoring.plan_batches(services, round_name)]

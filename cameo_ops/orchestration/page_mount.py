@@ -13,6 +13,7 @@ def page_url(path: str) -> str:
 
 
 async def lazy_pages(scope: Any, receive: Any, send: Any) -> None:
+    """Serve the pages as an ASGI application, which imports them at the first request."""
     from cameo_ops.orchestration.pages import app
 
     await app(scope, receive, send)

@@ -42,10 +42,13 @@ def servers(request: Request) -> Response:
 def _round_name(dag_id: str, run_id: str) -> str | None:
     facts = sa.select(DagRun.logical_date, DagRun.run_after, DagRun.conf).filter_by(dag_id=dag_id, run_id=run_id)
     with create_session() as session:
-        found = session.execute(facts).first()
-    if found and dag_id == WEEK_DAG:
-        return round_of_run(found.logical_date, found.run_after, (found.conf or {}).get("policy"))
-    return (found.conf or {}).get("round") if found and dag_id == ROUND_DAG else None
+        dag_run = session.execute(facts).first()
+    if not dag_run:
+        return None
+    conf = dag_run.conf or {}
+    if dag_id == WEEK_DAG:
+        return round_of_run(dag_run.logical_date, dag_run.run_after, conf.get("policy"))
+    return conf.get("round") if dag_id == ROUND_DAG else None
 
 
 def _page(request: Request, title: str, tables: dict[str, Table], **context: Any) -> Response:

@@ -15,7 +15,10 @@ settings.task_instance_mutation_hook.is_noop = False  # type: ignore[attr-define
 
 @hookimpl
 def task_instance_mutation_hook(task_instance: Any, dag_run: Any) -> None:
-    """Past weeks share the live week's DAG, and among equals Airflow serves the oldest week first."""
+    """Give a live week more tries, and take its pool and priority from past weeks.
+
+    They share one DAG, and among equals Airflow would serve the oldest week first.
+    """
     is_weekly = task_instance.dag_id == WEEK_DAG and dag_run is not None
     if is_weekly and dag_run.run_type == "scheduled":  # an outage, or a series of kills, must not use up its tries
         task_instance.max_tries = max(task_instance.max_tries, UNATTENDED_TRIES)

@@ -18,6 +18,8 @@ from cameo_ops.steps.services import Services, Wait
 
 
 class RoundSensor(BaseSensorOperator):
+    """A task of one round that ends once `look` says that its wait is over, and defers to `trigger` until then."""
+
     template_fields = ("round_name",)
     trigger: ClassVar[type[RoundTrigger]]
 

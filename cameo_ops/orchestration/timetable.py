@@ -11,7 +11,7 @@ from cameo_ops.settings import Settings
 
 
 def scheduled_run_id(opens_at: datetime) -> str:
-    """As Airflow names the run of a week."""
+    """Return the id that Airflow gives the scheduled run of a week."""
     return f"scheduled__{opens_at.isoformat()}"
 
 

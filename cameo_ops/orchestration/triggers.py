@@ -16,6 +16,8 @@ from cameo_ops.steps.services import Services, Wait, open_services
 
 
 class RoundTrigger(BaseTrigger):
+    """Calls `look` at intervals, and fires once the wait is over."""
+
     asks_wwpdb = True  # one that reads only our database looks often at first, since a replay's waits are short
 
     def __init__(self, round_name: str) -> None:

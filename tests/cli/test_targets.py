@@ -92,7 +92,7 @@ def test_the_table_shows_the_users_text_as_it_is(cameo_targets, prerelease, mirr
     _, output, _ = cameo_targets(prerelease, mirror, "2020-01-11")
     assert "'[/bold]:smile:' is not a sequence number" in output
     assert "ligand; close template 1CEQ" in output
-    assert "4 entries, 1 templates" in output.splitlines()[-1]
+    assert "4 entries, 1 template:" in output.splitlines()[-1]
 
 
 def test_templates_without_dates_are_warned_of(cameo_targets, prerelease):

@@ -15,7 +15,7 @@ from cameo_ops.domain.rounds import ROUND_DAG, SWEEP_DAG, WEEK_DAG
 from cameo_ops.settings import Settings
 from cameo_ops.steps.services import now
 from cameo_ops.steps.upkeep.dropping import Dropped, drop_files, written_before
-from cameo_ops.store.database import connect
+from cameo_ops.store.database import connected
 
 _DAGS = [WEEK_DAG, ROUND_DAG, SWEEP_DAG]
 
@@ -45,25 +45,24 @@ _CELERY_RESULTS = f"DELETE FROM celery_taskmeta WHERE date_done < :before AND {_
 
 
 def prune_history(settings: Settings, logs: Path, dry_run: bool) -> list[Dropped]:
+    """Drop the runs and logs that are older than `prune.airflow_days`. `logs` is Airflow's folder of logs."""
     url = settings.database.airflow_url.get_secret_value()
     if not (url and settings.prune.airflow_days):
         return []
     before = now() - timedelta(days=settings.prune.airflow_days)
-    engine, values = connect(url), {"dags": _DAGS, "before": before}
-    try:
-        with engine.begin() as db:
-            if not db.scalar(sa.select(sa.func.to_regclass("dag_run"))):
-                return []  # Airflow has never run here
-            old = db.scalars(sa.text(_OLD_RUNS), values).all()
-            others = sa.text("SELECT dag_id, run_id FROM dag_run WHERE dag_id = ANY(:dags) AND id <> ALL(:runs)")
-            kept = {logs / f"dag_id={dag}" / f"run_id={run}" for dag, run in db.execute(others, values | {"runs": old})}
-            dropped = drop_files("airflow_logs", _old_logs(logs, kept, before), dry_run)
-            for deletion in () if dry_run else _DELETIONS:
+    values = {"dags": _DAGS, "before": before}
+    with connected(url) as engine, engine.begin() as db:
+        if not db.scalar(sa.select(sa.func.to_regclass("dag_run"))):
+            return []  # Airflow has never run here
+        old = db.scalars(sa.text(_OLD_RUNS), values).all()
+        others = sa.text("SELECT dag_id, run_id FROM dag_run WHERE dag_id = ANY(:dags) AND id <> ALL(:runs)")
+        kept = {logs / f"dag_id={dag}" / f"run_id={run}" for dag, run in db.execute(others, values | {"runs": old})}
+        dropped = drop_files("airflow_logs", _old_logs(logs, kept, before), dry_run)
+        if not dry_run:
+            for deletion in _DELETIONS:
                 db.execute(sa.text(deletion), values | {"runs": old})
-            if not dry_run and db.scalar(sa.select(sa.func.to_regclass("celery_taskmeta"))):
+            if db.scalar(sa.select(sa.func.to_regclass("celery_taskmeta"))):
                 db.execute(sa.text(_CELERY_RESULTS), values)
-    finally:
-        engine.dispose()
     if not dry_run:
         _remove_empty_folders(logs, kept, before)
     return [Dropped("airflow_runs", len(old)), dropped]

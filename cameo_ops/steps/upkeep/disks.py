@@ -20,7 +20,9 @@ _HORIZON_DAYS = 36_500
 
 @dataclass(frozen=True)
 class Disk:
-    place: str
+    """How full a disk is, and how fast it fills. Its fields are keys of `cameo status --json`."""
+
+    place: str  # home, files or postgres
     path: str
     used_bytes: int
     free_bytes: int
@@ -37,13 +39,14 @@ class Disk:
         return f"The disk of {self.path} has {self.free_bytes / 1e9:.1f} GB free; {outlook}."
 
     def trouble(self, low_gigabytes: float) -> Trouble | None:
+        """Return a trouble if the disk is low on room, or will be full within two weeks."""
         if self.free_bytes >= low_gigabytes * 1e9 and not (self.full_on and self.full_on < now().date() + _WARNING):
             return None
         return Trouble(f"disk of {self.place}", str(self), "Make room. `cameo prune --dry-run` shows what can go.")
 
 
 def read_disks(services: Services) -> list[Disk]:
-    """Each once. Those of S3 and of the operator's own PostgreSQL cannot be seen from here."""
+    """Return each disk of the home once. Those of S3 and of the operator's own PostgreSQL cannot be seen from here."""
     home, disks = services.settings.home, dict[int, Disk]()
     with services.engine.connect() as db:
         for place, path in {"home": home, "files": services.files.folder, "postgres": home / "postgres"}.items():
@@ -53,6 +56,7 @@ def read_disks(services: Services) -> list[Disk]:
 
 
 def sample_disks(services: Services, disks: list[Disk]) -> None:
+    """Note today's use of each disk, from which its rate of filling is estimated."""
     today = now().date()
     with services.engine.begin() as db:
         db.execute(sa.delete(disk_sample).where(disk_sample.c.day < today - _WINDOW))

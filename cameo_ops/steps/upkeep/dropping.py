@@ -9,6 +9,8 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Dropped:
+    """How much of one kind was dropped, or would be. Its fields are keys of `cameo prune --json`."""
+
     kind: str
     count: int
     size_bytes: int | None = None  # not known of rows
@@ -26,6 +28,7 @@ def written_before(paths: Iterable[Path], moment: datetime) -> Iterator[Path]:
 
 
 def drop_files(kind: str, paths: Iterable[Path], dry_run: bool) -> Dropped:
+    """Delete files, or in a dry run only count them."""
     sizes = []
     for path in paths:
         with suppress(FileNotFoundError):

@@ -11,7 +11,6 @@ from cameo_ops.steps.runners.network_access import barred_programs
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.upkeep.disks import Disk
 from cameo_ops.steps.upkeep.overdue import overdue_stages
-from cameo_ops.store.queries import Row
 from cameo_ops.store.tables import message_check, outbox, pulse
 from cameo_ops.store.tables.upkeep import Heartbeat
 
@@ -20,25 +19,24 @@ _TIMEOUT_SECONDS = 60
 
 
 def troubles(services: Services, disks: list[Disk]) -> list[Trouble]:
+    """Return all that is wrong with the service, with the parts that give no sign of life first."""
     settings = services.settings
     with services.engine.connect() as db:
-        heartbeats = {row.name: row for row in db.execute(sa.select(pulse))}
-        found = list(_of_mail(services, db, heartbeats.get(Heartbeat.MAILBOX)))
-        found += barred_programs(db)
-    if live := heartbeats.get(Heartbeat.LIVE):
-        found += overdue_stages(
-            services, live.beat_at, heartbeats[Heartbeat.SWEEP].beat_at if Heartbeat.SWEEP in heartbeats else None
-        )
-    found += filter(None, (disk.trouble(settings.monitor.low_disk_gigabytes) for disk in disks))
+        beat_at = {row.name: row.beat_at for row in db.execute(sa.select(pulse))}
+        others = [*_mail_troubles(services, db), *barred_programs(db)]
+    if Heartbeat.LIVE in beat_at:
+        others += overdue_stages(services, beat_at[Heartbeat.LIVE], beat_at.get(Heartbeat.SWEEP))
+    others += filter(None, (disk.trouble(settings.monitor.low_disk_gigabytes) for disk in disks))
     silent = silent_airflow_parts(settings.airflow.url) if settings.airflow.url else []
-    if settings.monitor.site_url and _get(f"{settings.monitor.site_url.rstrip('/')}/scores") is None:
+    if settings.monitor.site_url and _fetch(f"{settings.monitor.site_url.rstrip('/')}/scores") is None:
         silent.append("site")
     if not has_courier(services):
         silent.append("courier")
-    return [*map(silent_part, silent), *found]
+    return [*map(silent_part, silent), *others]
 
 
 def has_courier(services: Services) -> bool:
+    """Say whether a courier has given a sign of life in the last minutes."""
     with services.engine.connect() as db:
         is_fresh = pulse.c.name == Heartbeat.COURIER, pulse.c.beat_at > now() - _SILENCE
         return bool(db.scalar(sa.select(sa.exists().where(*is_fresh))))
@@ -49,8 +47,8 @@ def silent_part(name: str) -> Trouble:
 
 
 def silent_airflow_parts(url: str) -> list[str]:
-    """Those without a recent heartbeat."""
-    answer = _get(f"{url.rstrip('/')}/api/v2/monitor/health")
+    """Return the names of the parts of that Airflow which have no recent heartbeat."""
+    answer = _fetch(f"{url.rstrip('/')}/api/v2/monitor/health")
     try:
         health = answer.json() if answer else {}
         parts = ("metadatabase", "scheduler", "dag_processor", "triggerer")
@@ -59,19 +57,20 @@ def silent_airflow_parts(url: str) -> list[str]:
         return ["api-server"]
 
 
-def _get(url: str) -> httpx.Response | None:
+def _fetch(url: str) -> httpx.Response | None:
     try:
         return httpx.get(url, timeout=_TIMEOUT_SECONDS, trust_env=False).raise_for_status()  # never through a proxy
     except httpx.HTTPError:
         return None
 
 
-def _of_mail(services: Services, db: sa.Connection, mailbox: Row | None) -> Iterator[Trouble]:
+def _mail_troubles(services: Services, db: sa.Connection) -> Iterator[Trouble]:
     cutoff = now() - timedelta(minutes=services.settings.monitor.mail_minutes)
+    mailbox = db.execute(sa.select(pulse).filter_by(name=Heartbeat.MAILBOX)).first()
     if services.settings.imap.host and mailbox and mailbox.error and mailbox.beat_at < cutoff:
         seen = f"The mailbox has failed since {mailbox.beat_at:%F %R} UTC: {mailbox.error}"
         yield Trouble("mailbox", seen, "Check [imap] with `cameo doctor`. Replies keep their time of arrival.")
-    # One that its recipient's server keeps refusing, while later ones leave, is no fault of ours.
+    # A mail that its recipient's server keeps refusing, while later ones leave, is no fault of ours.
     last_sent = sa.select(sa.func.max(outbox.c.sent_at)).correlate(None).scalar_subquery()
     stuck = sa.select(outbox.c.created_at, outbox.c.error).where(
         outbox.c.next_attempt_at.is_not(None),

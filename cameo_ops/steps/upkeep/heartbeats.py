@@ -9,7 +9,7 @@ from cameo_ops.store.tables.upkeep import Heartbeat, pulse
 
 
 def beat(services: Services, name: Heartbeat, error: str = "") -> None:
-    """With an error, the time of the last good beat stays."""
+    """Record a sign of life, or an error. With an error, the time of the last good beat stays."""
     news = {"error": storable(error)} if error else {"error": "", "beat_at": now()}
     new = insert(pulse).values({"name": name, "beat_at": now()} | news)
     with services.engine.begin() as db:
@@ -17,10 +17,12 @@ def beat(services: Services, name: Heartbeat, error: str = "") -> None:
 
 
 def beat_once(services: Services, name: Heartbeat) -> None:
+    """Record the first beat of that name, and ignore later ones."""
     with services.engine.begin() as db:
         db.execute(insert(pulse).values(name=name, beat_at=now(), error="").on_conflict_do_nothing())
 
 
 def end(services: Services, name: Heartbeat) -> None:
+    """Forget a heartbeat, when its part stops in good order."""
     with services.engine.begin() as db:
         db.execute(sa.delete(pulse).filter_by(name=name))

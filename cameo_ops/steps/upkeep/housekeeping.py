@@ -17,13 +17,13 @@ from cameo_ops.wwpdb.index import outdated_indices
 
 
 def tidy(services: Services, airflow_logs: Path, dry_run: bool = False) -> Iterator[Dropped]:
-    """What is no part of the results."""
+    """Drop what is no part of the results: Airflow's old runs, and lapsed registrations."""
     yield from prune_history(services.settings, airflow_logs, dry_run)
     yield _lapsed_applications(services, dry_run)
 
 
 def prune(services: Services, airflow_logs: Path, dry_run: bool = False) -> Iterator[Dropped]:
-    """Plain files go first: on a full disk the database cannot note what it drops."""
+    """Drop all that the settings allow. Plain files go first: on a full disk the database cannot note what it drops."""
     yield _cache(services, dry_run)
     yield from tidy(services, airflow_logs, dry_run)
     yield from prune_files(services, dry_run)
@@ -41,7 +41,7 @@ def _cache(services: Services, dry_run: bool) -> Dropped:
 
 
 def _lapsed_applications(services: Services, dry_run: bool) -> Dropped:
-    """Once its link has expired and it no longer counts against a day's limit. Its mail names the address too."""
+    """Drop unconfirmed registrations, and their mails, once the link has expired and a day's limit has passed."""
     before = now() - timedelta(days=max(1, services.settings.site.link_days))
     lapsed = application.c.confirmed_at.is_(None), application.c.created_at < before
     with services.engine.begin() as db:

@@ -20,7 +20,7 @@ _RECENT = 4 * WEEK
 
 
 def overdue_stages(services: Services, live_at: datetime, swept_at: datetime | None) -> Iterator[Trouble]:
-    """Nothing was due before `live_at`."""
+    """Yield a trouble for each stage that is late. Nothing was due before `live_at`, when the service went live."""
     settings = services.settings
     cutoff = now() - timedelta(hours=settings.monitor.overdue_hours)
     if not settings.live_since or live_at > cutoff:
@@ -32,13 +32,14 @@ def overdue_stages(services: Services, live_at: datetime, swept_at: datetime | N
             what = "has no call" if find_round(db, str(week)) else "has no pre-release"
             yield _late(str(week), "opening", what)
         for due in db.execute(sa.select(call).where(call.c.is_blind, call.c.closes_at.between(now() - _RECENT, now()))):
-            if found := _after_the_deadline(services, db, due, cutoff):
-                yield _late(due.round, *found)
+            if stage := _after_the_deadline(services, db, due, cutoff):
+                yield _late(due.round, *stage)
     if (swept_at or live_at) + timedelta(days=1) < cutoff:
         yield Trouble("sweep", "The daily sweep has not run for over a day.", "See cameo_sweep in Airflow.")
 
 
 def _after_the_deadline(services: Services, db: sa.Connection, due: Row, cutoff: datetime) -> tuple[str, str] | None:
+    """Return the stage at which a blind call has stood since before `cutoff`, and what to say of it."""
     if not due.seal:
         release_at = release_of(db, due)  # the operator must hear while the seal can still be in time
         is_urgent = release_at and now() > release_at - (release_at - due.closes_at) / 3
@@ -50,8 +51,8 @@ def _after_the_deadline(services: Services, db: sa.Connection, due: Row, cutoff:
         return None
     stored_at = db.scalar(sa.select(sa.func.max(reference.c.stored_at)).filter_by(round=due.round))
     release_by = due.closes_at + timedelta(hours=services.settings.week.release_wait_hours)
-    own = model.c.id == evaluation.c.model, request.c.id == model.c.request, request.c.round == due.round
-    scored_at = db.scalar(sa.select(sa.func.max(evaluation.c.scored_at)).where(*own))
+    of_round = model.c.id == evaluation.c.model, request.c.id == model.c.request, request.c.round == due.round
+    scored_at = db.scalar(sa.select(sa.func.max(evaluation.c.scored_at)).where(*of_round))
     if max(stored_at or release_by, scored_at or due.closes_at) > cutoff:
         return None
     is_unprepared = target.c.round == due.round, target.c.reference.is_(None), target.c.reason.is_(None)

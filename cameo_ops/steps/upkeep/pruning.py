@@ -38,24 +38,25 @@ Hashes = sa.Select[Any] | sa.CompoundSelect[Any]
 
 
 def prune_files(services: Services, dry_run: bool) -> list[Dropped]:
-    """It may be interrupted, and may run beside the service."""
+    """Drop old raw mails and further models from the store. It may be interrupted, and may run beside the service."""
     kinds = _old_rows(services.settings.prune, now())
     old = {table: condition for rows in kinds.values() for table, condition in rows.items()}
-    with services.engine.connect() as turn:
-        turn.execute(sa.select(sa.func.pg_advisory_xact_lock(PRUNING_LOCK)))
+    with services.engine.connect() as lock:
+        lock.execute(sa.select(sa.func.pg_advisory_xact_lock(PRUNING_LOCK)))
         with services.engine.connect() as db:
-            found, counted = [], set[str]()
+            report, counted = [], set[str]()
             for kind, rows in kinds.items():
                 dropped = sa.union(*(named.where(rows[table]) for table, named in file_namings() if table in rows))
                 due = sa.select(file).where(file.c.sha256.in_(dropped.subquery().select().except_(_needed(old))))
                 sizes = {row.sha256: row.size_bytes for row in db.execute(due.where(~is_pruned(file.c.sha256)))}
-                found.append(Dropped(kind, len(sizes.keys() - counted), sum(sizes[k] for k in sizes.keys() - counted)))
-                counted |= sizes.keys()
+                new = sizes.keys() - counted
+                report.append(Dropped(kind, len(new), sum(sizes[sha256] for sha256 in new)))
+                counted |= new
         if not dry_run:
             with services.engine.begin() as db:
                 _mark(db, _listed(counted))
             _erase_marked(services, old)
-    return found
+    return report
 
 
 def release_files(db: sa.Connection, hashes: Collection[str]) -> None:
@@ -65,13 +66,13 @@ def release_files(db: sa.Connection, hashes: Collection[str]) -> None:
 
 def erase_released(services: Services) -> None:
     """Take the files of `release_files` out of the store. A running backup is waited for."""
-    with services.engine.connect() as turn:
-        turn.execute(sa.select(sa.func.pg_advisory_xact_lock(PRUNING_LOCK)))
+    with services.engine.connect() as lock:
+        lock.execute(sa.select(sa.func.pg_advisory_xact_lock(PRUNING_LOCK)))
         _erase_marked(services, {})
 
 
 def prune_sent_mails(services: Services, dry_run: bool) -> list[Dropped]:
-    """Their keys stay, so none is written again."""
+    """Drop the contents of old sent mails. Their keys stay, so none is written again."""
     if not (weeks := services.settings.prune.raw_mail_weeks):
         return []
     size = sa.func.length(outbox.c.content)
@@ -84,7 +85,7 @@ def prune_sent_mails(services: Services, dry_run: bool) -> list[Dropped]:
 
 
 def outdated_for_good(services: Services, round_name: str) -> int:
-    """How many models have scores of an older version, and no file to renew them from."""
+    """Count the models that have scores of an older version, and no file to renew them from."""
     counted = queries.counted_models(round_name)
     older = sa.select(scorer.c.id).where(scorer.c.versions != current_versions())
     scored = sa.select(sa.func.count()).join_from(counted, evaluation, evaluation.c.model == counted.c.id)
@@ -95,7 +96,7 @@ def outdated_for_good(services: Services, round_name: str) -> int:
 
 
 def _old_rows(ages: Prune, moment: datetime) -> dict[str, dict[sa.Table, Condition]]:
-    """For each kind that is switched on, the rows that can do without their files."""
+    """Return, for each kind that is switched on, the rows that can do without their files."""
     kinds: dict[str, dict[sa.Table, Condition]] = {}
     if ages.raw_mail_weeks:
         before = moment - ages.raw_mail_weeks * WEEK
@@ -120,12 +121,13 @@ def _was_sealed(reply: sa.Table, before: datetime) -> Condition:
 
 
 def _needs_no_scoring() -> Condition:
-    """A model that was refused, is scored, was replaced by one that is, or will never have a reference."""
-    counting, own, other = model.alias(), message.alias(), message.alias()
+    """Match a model that was refused, is scored, was replaced by one that is, or will never have a reference."""
+    counting, its_reply, counting_reply = model.alias(), message.alias(), message.alias()
     is_scored = sa.exists().where(
         (counting.c.request == model.c.request) & (counting.c.rank == model.c.rank),
-        (own.c.id == model.c.message) & (other.c.id == counting.c.message),
-        sa.tuple_(other.c.received_at, other.c.id) >= sa.tuple_(own.c.received_at, own.c.id),
+        (its_reply.c.id == model.c.message) & (counting_reply.c.id == counting.c.message),
+        sa.tuple_(counting_reply.c.received_at, counting_reply.c.id)
+        >= sa.tuple_(its_reply.c.received_at, its_reply.c.id),
         (evaluation.c.model == counting.c.id) & evaluation.c.is_current,
         ~HAS_FAILED,
     )
@@ -136,6 +138,7 @@ def _needs_no_scoring() -> Condition:
 
 
 def _needed(old: dict[sa.Table, Condition]) -> Hashes:
+    """Select the files that some row names, other than the `old` rows and the mails of removed servers."""
     of_removed = sa.select(request.c.id).join(server, server.c.id == request.c.server).where(server.c.is_removed)
     old = old | {message: message.c.request.in_(of_removed) | old.get(message, sa.false())}
     return sa.union(
@@ -162,7 +165,7 @@ def _erase_marked(services: Services, old: dict[sa.Table, Condition]) -> None:
 
 
 def _spare_the_needed(services: Services, old: dict[sa.Table, Condition]) -> None:
-    """The same bytes may have come in again since they were listed. From here on, storing them lifts the mark."""
+    """Unmark the files that have come in again since they were listed. From here on, storing one lifts its mark."""
     with services.engine.begin() as db:
         _hold_writers(db)
     with services.engine.begin() as db:
@@ -183,5 +186,5 @@ def _erase_some(services: Services) -> bool:
 
 
 def _hold_writers(db: sa.Connection) -> None:
-    """`FileStore.put` writes to this table first. So this waits for whoever stores a file, and keeps others out."""
+    """Wait for whoever stores a file, and keep others out. `FileStore.put` writes to this table first."""
     db.execute(sa.text("LOCK TABLE pruned IN EXCLUSIVE MODE"))
