@@ -1,4 +1,4 @@
-"""The per-residue values in a model's file: its B-factor column, or ModelCIF's local metrics."""
+"""Reading the per-residue values in a model's file: its B-factor column, or ModelCIF's local metrics."""
 
 import re
 from collections import defaultdict
@@ -29,12 +29,15 @@ _HYDROGEN_NAME = re.compile(rb"\d?[HD]")
 
 @dataclass(frozen=True, eq=False)
 class ModelFile:
+    """A model with its atom records, which keep the values that cleaning drops."""
+
     file: StructureFile
     atoms: Atoms
     polymers: Polymers
 
     @classmethod
     def read(cls, data: bytes, name: str = "the model") -> Self:
+        """Parse a PDB or mmCIF file, or raise an InputError that calls it by `name`."""
         with temporary_file(data, name) as path:
             file = open_structure(path)
             if (marked := _with_gaps_marked(file)) != file.text:
@@ -47,11 +50,12 @@ class ModelFile:
 
     @cached_property
     def keys(self) -> list[str]:
+        """The residues' names: chain, number and insertion code."""
         return self.polymers.residue_keys()
 
     @cached_property
     def _atom_residue(self) -> Indices:
-        """For each atom record, its cleaned residue."""
+        """For each atom record, the index of its cleaned residue, or -1."""
         atoms, polymers = self.atoms, self.polymers
         chain = np.array([atoms.chain_names.index(name) for name in polymers.chain_names])[polymers.residue_chain]
         columns = chain, polymers.residue_number, polymers.residue_insertion
@@ -60,29 +64,33 @@ class ModelFile:
         return np.array([index.get(key, -1) for key in rows])
 
     def b_factors(self) -> Floats:
-        """For each residue the mean over its heavy atoms, or its CA if only those have values. NaN if it has none."""
+        """Return each residue's mean B-factor, or NaN. It is of the heavy atoms, or of CA if only those have values."""
         atoms, polymers = self.atoms, self.polymers
         values = np.asarray(atoms.b_factor, np.float64)
         if self.file.block is not None and not self.file.block.find_values(_B_COLUMN):
             return np.full(polymers.n_residues, np.nan)
         residue = self._atom_residue
         hydrogens = [name for name in np.unique(atoms.name).tolist() if _HYDROGEN_NAME.match(name)]
-        counts = (residue >= 0) & atoms.may_be_polymer & ~np.isin(atoms.name, hydrogens)
-        counts &= np.isfinite(values) & (values >= 0)
+        is_used = (residue >= 0) & atoms.may_be_polymer & ~np.isin(atoms.name, hydrogens)
+        is_used &= np.isfinite(values) & (values >= 0)
         is_alpha = atoms.name == b"CA"
-        if values[counts & is_alpha].any() and not values[counts & ~is_alpha].any():  # zeros would dilute it
-            counts &= is_alpha
-        sums, sizes = (np.bincount(residue[counts], each, polymers.n_residues) for each in (values[counts], None))
+        if values[is_used & is_alpha].any() and not values[is_used & ~is_alpha].any():  # zeros would dilute it
+            is_used &= is_alpha
+        sums = np.bincount(residue[is_used], values[is_used], polymers.n_residues)
+        sizes = np.bincount(residue[is_used], minlength=polymers.n_residues)
         return np.divide(sums, sizes, out=np.full(len(sums), np.nan), where=sizes > 0)
 
     def estimates(self, scale: str) -> Floats:
-        """For each residue, from the first source that fits the scale: ModelCIF's metrics, then the B-factors."""
+        """Return each residue's estimate from the first source that fits the scale: ModelCIF's metrics, B-factors.
+
+        Raises InputError if none does.
+        """
         # A ligand such as GDP passes for a residue, and may have kept the B-factors of its template.
-        is_plain = np.isin(np.arange(self.polymers.n_residues), self._atom_residue[~self.atoms.is_hetero])
+        is_standard = np.isin(np.arange(self.polymers.n_residues), self._atom_residue[~self.atoms.is_hetero])
         faults = []
         for values in (*self._local_metrics(scale), self.b_factors()):
             if (values >= 0).any():
-                if not (fault := contradiction(values[is_plain] if is_plain.any() else values, scale)):
+                if not (fault := contradiction(values[is_standard] if is_standard.any() else values, scale)):
                     return values
                 faults.append(fault)
         if faults:
@@ -103,7 +111,7 @@ class ModelFile:
 
 
 def _with_gaps_marked(file: StructureFile) -> bytes:
-    """A B-factor that is left out or no number becomes -1. gemmi would make one up: 0 for PDB, 20 for mmCIF."""
+    """Return the file with -1 for each absent B-factor. gemmi would make one up: 0 for PDB, 20 for mmCIF."""
     if file.block is None:
         return _ATOM_ROW.sub(_marked, file.text)
     column = file.block.find_values(_B_COLUMN)
@@ -114,4 +122,5 @@ def _with_gaps_marked(file: StructureFile) -> bytes:
 
 
 def _marked(row: re.Match[bytes]) -> bytes:
-    return row[0] if _NUMBER.fullmatch(row[3]) else row[1] + row[2].ljust(6) + b" -1.00"
+    start, occupancy, b_factor = row.groups()
+    return row[0] if _NUMBER.fullmatch(b_factor) else start + occupancy.ljust(6) + b" -1.00"

@@ -1,4 +1,4 @@
-"""From a quality server's reply to one estimate for each residue of the model that it was sent."""
+"""Reading a quality server's reply: one estimate for each residue of the model that it was sent."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -21,41 +21,43 @@ _ROUNDING = 0.0015  # Å; one step of the third decimal
 
 @dataclass(frozen=True)
 class Estimates:
+    """A reply's values, in the order of the residues of the model that was sent."""
+
     levels: Levels
     warning: str  # what was left out
 
 
 def read_estimates(
-    parts: Iterable[Attachment], sent: bytes, sequences: Sequence[str], scale: str, title: str
+    files: Iterable[Attachment], sent: bytes, sequences: Sequence[str], scale: str, title: str
 ) -> Estimates | None:
-    """From the first part that gives any and is not just our own file again.
+    """Read the estimates for the model `sent` from the first file that has any, and is not just that model again.
 
-    None if no part is a model or CASP QA. Raises InputError if those that are cannot be used.
+    `sequences` are the target's, `scale` is the one that the server declared, and `title` is the request's. Returns
+    None if no file is a model or CASP QA, and raises InputError if those that are cannot be used.
     """
     model = ModelFile.read(sent)
     faults: list[InputError] = []
     notes: list[str]
     unchanged = None
-    for part in sorted(parts, key=lambda part: part.is_body):
-        data = part.data
+    for file in sorted(files, key=lambda file: file.is_body):
         try:
-            if part.fault:
-                raise part.fault
-            if IS_QA.search(data):
-                values, notes = read_qa(data, model.polymers, sequences, title), []
+            if file.fault:
+                raise file.fault
+            if IS_QA.search(file.data):
+                values, notes = read_qa(file.data, model.polymers, sequences, title), []
                 if fault := contradiction(values, scale):
                     raise InputError(fault, EstimateReason.OFF_SCALE)
-            elif _HAS_ATOMS.search(data):
-                values, notes = _from_model(ModelFile.read(data, part.name or "the body"), model, scale)
+            elif _HAS_ATOMS.search(file.data):
+                values, notes = _from_model(ModelFile.read(file.data, file.name or "the body"), model, scale)
             else:
                 continue
-            found = _with_warning(to_levels(values, scale), notes)
+            estimates = _with_warning(to_levels(values, scale), notes)
         except InputError as error:
             faults.append(error)
             continue
         if (values > 0).any():
-            return found
-        unchanged = found
+            return estimates
+        unchanged = estimates
     if faults:
         raise faults[0]
     return unchanged
@@ -71,11 +73,12 @@ def _with_warning(levels: Levels, notes: list[str]) -> Estimates:
 
 
 def _from_model(reply: ModelFile, sent: ModelFile, scale: str) -> tuple[Floats, list[str]]:
+    """Return a returned model's values for the residues that were sent, and notes on how the two models differ."""
     ours, theirs = sent.polymers, reply.polymers
     keys = reply.keys
     if ours.n_chains == theirs.n_chains == 1:  # programs for single chains rename them
         keys = [ours.chain_names[0] + key.removeprefix(theirs.chain_names[0]) for key in keys]
-    index = {key: place for place, key in enumerate(keys)}
+    index = {key: residue for residue, key in enumerate(keys)}
     partner = np.array([index.get(key, -1) for key in sent.keys])
     shared = partner >= 0
     if not shared.any():

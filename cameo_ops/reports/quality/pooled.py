@@ -16,11 +16,12 @@ from cameo_ops.store.streaming import integers, stream_rows
 from cameo_ops.store.tables import judgement
 from cameo_ops.structure.arrays import Indices
 
-# Models by their mapped_lddt.
+# Models are grouped by their mapped_lddt.
 QUALITY_GROUPS = ("0.0-0.4", "0.4-0.6", "0.6-0.8", "0.8-1.0")
 _QUALITY_LIMITS = (0.4, 0.6, 0.8)
 
 _ROW = struct.Struct(">2x 4xq 4xi 4xi i")  # three columns, and the length of the fourth
+_LENGTH_BYTES = 4  # before each column of a streamed row
 _MOST_WAITING = 2**19  # bytes
 
 
@@ -28,16 +29,16 @@ _MOST_WAITING = 2**19  # bytes
 class Confidence:
     """One server's estimates for some models, all on one kind of scale."""
 
-    by_quality: dict[str, Pool]
+    by_quality: dict[str, Pool]  # by the names of QUALITY_GROUPS
     models: int
     residues: int  # those of its models that have a local lDDT
     sums: bytes  # behind the calibration
 
     def __add__(self, other: Self) -> Self:
         pools = {
-            name: reduce(add, found)
+            name: reduce(add, both)
             for name in QUALITY_GROUPS
-            if (found := [part.by_quality[name] for part in (self, other) if name in part.by_quality])
+            if (both := [part.by_quality[name] for part in (self, other) if name in part.by_quality])
         }
         return type(self)(pools, self.models + other.models, self.residues + other.residues, self.sums + other.sums)
 
@@ -47,6 +48,7 @@ class Confidence:
 
     @property
     def residue_coverage(self) -> float:
+        """The share of its models' scored residues that have an estimate."""
         return self.pool.residues / self.residues
 
     @cached_property
@@ -56,7 +58,7 @@ class Confidence:
 
 
 @dataclass(slots=True)
-class _Part:
+class _Accumulator:
     """What one server has for models of one quality."""
 
     counted: Pool = field(default_factory=lambda: Pool.of([]))
@@ -73,13 +75,13 @@ class _Part:
 
 def pooled_confidence(db: sa.Connection, requests: Indices, groups: Indices) -> dict[int, Confidence]:
     """Pool the judgements of these requests, by the number that `groups` gives each. All must have outcomes."""
-    parts: dict[tuple[int, int], _Part] = defaultdict(_Part)
+    parts: dict[tuple[int, int], _Accumulator] = defaultdict(_Accumulator)
 
     def take(row: bytes) -> None:
         group, quality, residues, size = _ROW.unpack_from(row)
         part, end = parts[group, quality], _ROW.size + size
         part.sums += row[_ROW.size : end]
-        part.waiting += row[end + 4 :]
+        part.waiting += row[end + _LENGTH_BYTES :]
         part.models += 1
         part.residues += residues
         if len(part.waiting) > _MOST_WAITING:
@@ -91,8 +93,10 @@ def pooled_confidence(db: sa.Connection, requests: Indices, groups: Indices) -> 
     quality = sa.func.width_bucket(sa.func.coalesce(judgement.c.model_lddt, 0), limits)
     query = sa.select(listed.c.number, quality, *judgement.c["residues", "calibration", "outcomes"])
     stream_rows(db, query.join_from(listed, judgement, judgement.c.request == listed.c.request), take)
-    found: dict[int, Confidence] = {}
-    for (group, place), part in sorted(parts.items()):
-        own = Confidence({QUALITY_GROUPS[place]: part.pool()}, part.models, part.residues, bytes(part.sums))
-        found[group] = found[group] + own if group in found else own
-    return found
+    pooled: dict[int, Confidence] = {}
+    for (group, quality_group), part in sorted(parts.items()):
+        confidence = Confidence(
+            {QUALITY_GROUPS[quality_group]: part.pool()}, part.models, part.residues, bytes(part.sums)
+        )
+        pooled[group] = pooled[group] + confidence if group in pooled else confidence
+    return pooled

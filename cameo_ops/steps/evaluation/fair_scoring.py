@@ -39,14 +39,14 @@ def score_fairly(worker: Worker, model: "Files", reference: "Files", compounds: 
     if _FAILED not in reasons_in(result := attempt()):
         return result
     try:
-        own = control()
+        control_result = control()
     except InputError:
         return result
-    return _blamed(attempt(), own)
+    return _blamed(attempt(), control_result)
 
 
 def reasons_in(result: "Result") -> set[str]:
-    """Why single scores have no value, be they of the whole model, of an interface or of a ligand."""
+    """Return the reasons why single scores have no value, of the whole model, an interface or a ligand."""
     parts: tuple[Result | Interface | ScoredLigand, ...]
     parts = (result, *result.interfaces, *result.ligands, *result.chain_ligands)
     return {reason for part in parts for reason in part.unscored.values()}
@@ -64,10 +64,13 @@ def _with_lost_parts(result: "Result") -> "Result":
 
 def _blamed(result: "Result", control: "Result") -> "Result":
     """The result, with `breaks_scorer` for each failure that the control does not share."""
-    own = {ligand.reference: ligand.unscored for ligand in (*control.ligands, *control.chain_ligands)}
+    of_control = {ligand.reference: ligand.unscored for ligand in (*control.ligands, *control.chain_ligands)}
 
     def blame(ligands: Sequence[ScoredLigand]) -> tuple[ScoredLigand, ...]:
-        return tuple(replace(each, unscored=_unshared(each.unscored, own.get(each.reference, {}))) for each in ligands)
+        return tuple(
+            replace(ligand, unscored=_unshared(ligand.unscored, of_control.get(ligand.reference, {})))
+            for ligand in ligands
+        )
 
     unscored = _unshared(result.unscored, control.unscored)
     ligands, chain_ligands, interfaces = blame(result.ligands), blame(result.chain_ligands), result.interfaces
@@ -82,12 +85,14 @@ def _unshared(reasons: Mapping[str, str], of_control: Mapping[str, str]) -> dict
     return {name: _BLAMED if reason == _FAILED != of_control.get(name) else reason for name, reason in reasons.items()}
 
 
-def _missed_ligand(own: ScoredLigand) -> ScoredLigand:
+def _missed_ligand(ligand: ScoredLigand) -> ScoredLigand:
     """A ligand of the control without its values. What the control itself lacks keeps the reference's reason."""
-    unscored = dict.fromkeys(own.scores, _BLAMED) | own.unscored
-    return replace(own, scores={}, unscored=unscored, model=None, contact_model=None, coverage=None, failed_checks=())
+    unscored = dict.fromkeys(ligand.scores, _BLAMED) | ligand.unscored
+    return replace(
+        ligand, scores={}, unscored=unscored, model=None, contact_model=None, coverage=None, failed_checks=()
+    )
 
 
-def _missed_interface(own: "Interface") -> "Interface":
-    unscored = dict.fromkeys(own.scores, _BLAMED) | own.unscored
-    return replace(own, model_chains=(None, None), scores={}, unscored=unscored, capri_class=None)
+def _missed_interface(interface: "Interface") -> "Interface":
+    unscored = dict.fromkeys(interface.scores, _BLAMED) | interface.unscored
+    return replace(interface, model_chains=(None, None), scores={}, unscored=unscored, capri_class=None)

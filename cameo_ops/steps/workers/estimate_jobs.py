@@ -11,7 +11,7 @@ __all__ = ["anonymous_copy", "count_residues", "own_confidence", "read_estimates
 
 
 def anonymous_copy(model: bytes) -> tuple[str, bytes, list[str]]:
-    """Its file's name and content, and the original's names for its residues."""
+    """Return the name and content of the copy for quality servers, and the original's names for its residues."""
     read = ModelFile.read(model)
     if read.polymers.is_trace_only:
         raise InputError("it is only a trace, which has no local lDDT")
@@ -19,10 +19,12 @@ def anonymous_copy(model: bytes) -> tuple[str, bytes, list[str]]:
 
 
 def own_confidence(model: bytes, scale: str) -> tuple[list[str], Levels]:
+    """Return the names of a model's residues, and the confidence that it states for each."""
     read = ModelFile.read(model)
     return read.keys, to_levels(read.estimates(scale), scale)
 
 
-def count_residues(reference: Files, assembly: str | None) -> int:
+def count_residues(reference: Files, assembly_id: str | None) -> int:
     """The residues of the assembly that a model was scored against."""
-    return next(found for found in prepared_reference(reference).assemblies if found.id == assembly).polymers.n_residues
+    assemblies = prepared_reference(reference).assemblies
+    return next(assembly for assembly in assemblies if assembly.id == assembly_id).polymers.n_residues
