@@ -55,7 +55,7 @@ def command(
             named = servers_for(db, None, servers or ())
         _prepare_library(services, weeks, mirror or "")
         conf = {"servers": [server.name for server in named], "archive": mirror, "policy": chosen_policy}
-        expects_mail = any(server.profile["transport"] == "http" for server in named)
+        expects_mail = any(server.transport.is_remote for server in named)
         with on_demand(settings, progress, expects_mail=expects_mail) as scheduler:
             progress(f"Running {len(weeks)} week{'s' * (len(weeks) > 1)}. Watch them at {scheduler.airflow.url}")
             by_week = backfill(scheduler, weeks, conf, progress)

@@ -87,7 +87,7 @@ def _server(services: Services, name: str) -> Row:
             values = {"name": name, "owner": services.settings.smtp.operator, "takes": list(OptIn)}
             progress(f"Registered {name} as server{add_server(services, registration_of(values))}.")
         (server,) = queries.servers_named(db, [name])
-    if server.task != "structure" or Profile(**server.profile).transport == "baseline":
+    if server.task != "structure" or server.transport.is_built_in:
         raise InputError(f"{server.name} is a baseline or a quality estimator; submit under another name")
     return server
 

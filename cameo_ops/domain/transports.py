@@ -14,6 +14,7 @@ class Transport:
     """How requests reach a server, and how its replies come back."""
 
     name: str  # as stored in a server's profile
+    noun: str  # what messages call such a server
     address_field: str | None = None  # the field of a profile that says where to ask, and that chooses this transport
     is_remote: bool = False  # the request is sent to another's machine, which answers later by mail or upload
     batch_size: int | None = None  # if the method runs on our machines, how many requests one Airflow task takes
@@ -30,10 +31,10 @@ class Transport:
         return self.is_remote or self.runs_here
 
 
-HTTP = Transport("http", address_field="url", is_remote=True)
-BASELINE = Transport("baseline", batch_size=60, is_built_in=True)  # a task opens the template library once for all
-COMMAND = Transport("command", address_field="command", batch_size=1, runs_command=True)  # a target may take hours
-FILES = Transport("files")  # folders of models, by `cameo submit`
+HTTP = Transport("http", "web server", address_field="url", is_remote=True)
+BASELINE = Transport("baseline", "baseline", batch_size=60, is_built_in=True)  # which share one opening of the library
+COMMAND = Transport("command", "program", address_field="command", batch_size=1, runs_command=True)  # may take hours
+FILES = Transport("files", "folder of models")  # handed in by `cameo submit`
 
 TRANSPORTS = {transport.name: transport for transport in (HTTP, BASELINE, COMMAND, FILES)}
 

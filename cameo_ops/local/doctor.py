@@ -23,7 +23,7 @@ from cameo_ops.selection import Engines
 from cameo_ops.settings import FILE_NAME, Settings
 from cameo_ops.store.database import cause_of, connected
 from cameo_ops.store.pruning import hold_off_pruning, kept_hashes
-from cameo_ops.store.queries import current_servers
+from cameo_ops.store.queries import read_servers
 from cameo_ops.wwpdb import rcsb
 from cameo_ops.wwpdb.annotations import drug_ids
 from cameo_ops.wwpdb.archive import Archive
@@ -100,12 +100,11 @@ def _database(settings: Settings) -> Iterator[Finding]:
     with local_services(settings) as services, services.engine.connect() as db:
         version = db.scalar(sa.text("SHOW server_version"))
         yield Finding("ok", "database", f"{'Your' if settings.database.url else 'Private'} PostgreSQL {version}")
-        active = [server for server in db.execute(current_servers()) if not server.is_paused]
-    active = [server for server in active if server.profile["transport"] != "baseline"]
+        active = [server for server in read_servers(db) if not (server.is_paused or server.transport.is_built_in)]
     if not active:
         yield Finding("warning", "servers", "No active server is registered.", "`cameo server add` registers one.")
     for server in active:
-        if server.profile["transport"] == "http":
+        if server.transport.is_remote:
             yield _server(server.name, httpx.URL(server.profile["url"]))
 
 

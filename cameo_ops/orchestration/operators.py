@@ -4,6 +4,7 @@ from typing import Any
 
 from airflow.sdk import BaseOperator, Context
 
+from cameo_ops.domain.transports import TRANSPORTS
 from cameo_ops.orchestration.failures import task_services
 from cameo_ops.reports.rounds.progress import funnel
 from cameo_ops.steps.calls import dispatch, harvest, opening
@@ -64,7 +65,7 @@ class ProgramOperator(RoundOperator):
         self.request_ids = request_ids
 
     def step(self, services: Services, context: Context) -> None:
-        if self.transport == "baseline":
+        if TRANSPORTS[self.transport].is_built_in:
             self.run_built_in(services)
             return
         from cameo_ops.steps.runners.programs import run_program

@@ -1,22 +1,35 @@
 """How a server is asked, and for which targets."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from datetime import date
 from enum import StrEnum
 from typing import Annotated, Literal, Self
 
 import httpx
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, field_validator, model_validator
 
 from cameo_ops.domain.entries import Category, Polymer, PolymerType
 from cameo_ops.domain.reasons import RequestReason
+from cameo_ops.domain.transports import HTTP, TRANSPORTS, Transport
 from cameo_ops.participants.programs.commands import MODEL, check_command, placeholders_in
 from cameo_ops.settings.base import Address
 
 Parameter = Annotated[str, Field(min_length=1, max_length=100, pattern=r"^[^\x00-\x1f]+$")]
 Text = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]
 Separator = Annotated[str, Field(min_length=1, max_length=10, pattern=r"^[^\x00]+$")]
+
+
+def _transport(value: object) -> Transport:
+    if isinstance(value, Transport):
+        return value
+    if not isinstance(value, str) or value not in TRANSPORTS:
+        raise ValueError(f"must be one of {', '.join(TRANSPORTS)}")
+    return TRANSPORTS[value]
+
+
+TransportByName = Annotated[Transport, PlainValidator(_transport), PlainSerializer(lambda transport: transport.name)]
 
 NUMBERINGS = {"{n}": 1, "{n0}": 0}  # in a parameter's name, with the first number
 
@@ -38,8 +51,7 @@ class Profile(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    # A baseline is built in and has the server's name. Files are handed in by `cameo submit`.
-    transport: Literal["http", "command", "baseline", "files"] = "http"
+    transport: TransportByName = HTTP
     url: str = Field(default="", max_length=2000)
     method: Literal["get", "post", "multipart"] = "post"
     title_parameter: Parameter = "title"
@@ -90,10 +102,8 @@ class Profile(BaseModel):
 
     @model_validator(mode="after")
     def _can_be_asked(self) -> Self:
-        if self.transport == "http" and not self.url:
-            raise ValueError("a web server needs a url")
-        if self.transport == "command" and not self.command:
-            raise ValueError("a program needs a command")
+        if (field := self.transport.address_field) and not getattr(self, field):
+            raise ValueError(f"a {self.transport.noun} needs a {field}")
         if not set(self.takes) & set(PolymerType):
             raise ValueError("a server must take at least one type of polymer")
         sequences = {self.parameter_for(kind) for kind in PolymerType}
@@ -106,6 +116,15 @@ class Profile(BaseModel):
             if separator and any(mark in name for name in joined for mark in NUMBERINGS):
                 raise ValueError("values are either numbered, with {n} in the name, or joined, with a separator")
         return self
+
+    @property
+    def how_asked(self) -> str:
+        """How the server gets its requests, in a few words for a table."""
+        if self.transport.is_remote:
+            return f"{self.method.upper()} {self.url}"
+        if self.transport.runs_command:
+            return shlex.join(self.command)
+        return "built in" if self.transport.is_built_in else "cameo submit"
 
     def parameter_for(self, kind: PolymerType | None) -> str:
         """The parameter that takes the sequences of a type."""
@@ -155,6 +174,6 @@ class Registration(BaseModel):
         profile, judges = self.profile, self.task == "quality"
         if profile.command and judges != (MODEL in placeholders_in(profile.command)):
             raise ValueError("the command must hold {model} if, and only if, the task is quality")
-        if judges and profile.transport == "files":
+        if judges and not profile.transport.can_be_asked:
             raise ValueError("a quality estimator needs a url or a command")
         return self

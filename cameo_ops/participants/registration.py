@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from cameo_ops.domain.days import read_day
 from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.transports import FILES, TRANSPORTS, Transport
 from cameo_ops.fileio.reading import read_file
 from cameo_ops.participants.profile import Profile, Registration
 
@@ -71,9 +72,7 @@ def registration_of(
         except (ValueError, InputError) as error:
             raise InputError(f"{source(key)}: {error}") from None
     profile = {key: value for key, value in merged.items() if value not in (None, "", [], {})}
-    if "url" in profile and "command" in profile:
-        raise InputError("a server has a url or a command, not both")
-    profile["transport"] = "http" if "url" in profile else "command" if "command" in profile else "files"
+    profile["transport"] = _transport_for(profile)
     server = {key: profile.pop(key) for key in ("name", "owner", "task", "public") if key in profile}
     try:
         return Registration.model_validate(server | {"is_public": server.get("public", False), "profile": profile})
@@ -82,6 +81,14 @@ def registration_of(
         key = next((str(part) for part in problem["loc"] if part != "profile"), "").removeprefix("is_")
         cause = "must be given" if problem["type"] == "missing" else problem["msg"].removeprefix("Value error, ")
         raise InputError(f"{source(key)}: {cause}" if key else cause) from None
+
+
+def _transport_for(values: Values) -> Transport:
+    """The transport whose address is given. A server without any hands in files."""
+    addressed = [transport for transport in TRANSPORTS.values() if transport.address_field in values]
+    if len(addressed) > 1:
+        raise InputError(f"a server has a {addressed[0].address_field} or a {addressed[1].address_field}, not both")
+    return addressed[0] if addressed else FILES
 
 
 def _tidy(key: str, value: Any) -> Any:

@@ -27,7 +27,7 @@ def competes_for(judge: Server) -> sa.ColumnElement[bool]:
     on the machine.
     """
     is_same_owner = sa.func.lower(server.c.owner) == judge.owner.lower()
-    return is_same_owner & (server.c.task == TaskName.STRUCTURE) if judge.profile["transport"] == "http" else sa.false()
+    return is_same_owner & (server.c.task == TaskName.STRUCTURE) if judge.transport.is_remote else sa.false()
 
 
 def withdraw_blind_models(db: sa.Connection, server_id: int) -> None:

@@ -10,6 +10,7 @@ from cameo_ops.domain.entries import Polymer, PolymerType
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.domain.tasks import TaskName
+from cameo_ops.domain.transports import TRANSPORTS
 from cameo_ops.store.corrections import former_names
 from cameo_ops.store.rows import Call, Round, Server, StoredRequest, StoredTarget, read_all, read_first, read_one
 from cameo_ops.store.tables import (
@@ -41,6 +42,11 @@ ROUND_DAY = sa.func.coalesce(round_.c.week, sa.cast(sa.func.timezone("UTC", roun
 
 DEADLINE = sa.func.coalesce(call.c.closed_at, call.c.closes_at).label("deadline")
 ATTEMPTS = sa.select(sa.func.count()).where(attempt.c.request == request.c.id).scalar_subquery()  # of a `request`
+
+# Of a `server_version`: the name of its `Transport`, and what that is like.
+TRANSPORT = server_version.c.profile["transport"].astext
+IS_REMOTE = TRANSPORT.in_([name for name, transport in TRANSPORTS.items() if transport.is_remote])
+IS_BUILT_IN = TRANSPORT.in_([name for name, transport in TRANSPORTS.items() if transport.is_built_in])
 
 # The columns of `rows.WithPolymers`, in a query that joins target and entry.
 POLYMER_COLUMNS = (entry.c.polymers.label("entry_polymers"), target.c.polymers.label("polymer_indices"))

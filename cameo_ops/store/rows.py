@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.entries import Ligand, Polymer, PolymerType
 from cameo_ops.domain.ids import request_title, target_name
+from cameo_ops.domain.transports import Transport, transport_of
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -104,6 +105,10 @@ class Server:
     outages: int
     version: int
     profile: dict[str, Any]  # the JSON of a Profile
+
+    @property
+    def transport(self) -> Transport:
+        return transport_of(self.profile)
 
 
 @dataclass(frozen=True)

@@ -51,12 +51,12 @@ def run(
             stored = get_round(db, name)
             named, private = servers_for(db, stored, servers or ()), private_targets(db, stored)
         for server in named:
-            if server.profile["transport"] == "command" and (private or server.task == "quality"):
+            if server.transport.runs_command and (private or server.task == "quality"):
                 progress(describe_access(server, is_offline=stored.is_offline))
         recognise(services, name)
         has_templates = _prepare_library(services, name, is_needed=not named)
         conf = {"round": name, "servers": [server.name for server in named], "mail_owners": mail}
-        expects_mail = any(server.profile["transport"] == "http" for server in named)
+        expects_mail = any(server.transport.is_remote for server in named)
         with on_demand(settings, progress, expects_mail=expects_mail) as scheduler:
             progress(f"Running the round. Watch it at {scheduler.airflow.url}")
             outcome = run_round(scheduler, conf, progress)

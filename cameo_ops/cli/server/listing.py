@@ -1,6 +1,5 @@
 """`cameo server list` and `log`: the registered servers, and how asking one went."""
 
-import shlex
 import sys
 from typing import Annotated, Any
 
@@ -11,42 +10,43 @@ from cameo_ops.cli.common.options import JsonOption, ServerArgument
 from cameo_ops.cli.common.output import print_json, print_table
 from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.reasons import in_words
+from cameo_ops.participants.profile import Profile
 from cameo_ops.participants.registration import stored_values
 from cameo_ops.reports.rounds.attempts import latest_attempts
-from cameo_ops.store.queries import current_servers, servers_named
+from cameo_ops.store.queries import read_servers, servers_named
+from cameo_ops.store.rows import Server
 
 
 def list_(as_json: JsonOption = False) -> None:
     """List the registered servers."""
     with open_home() as services, services.engine.connect() as db:
-        servers = [
-            {"id": row.id, "paused": row.is_paused, "approved": row.is_approved, "transport": row.profile["transport"]}
-            | {"allows_network": row.allows_network}
-            | stored_values(row)
-            for row in db.execute(current_servers())
-            if not row.is_removed
-        ]
+        servers = [server for server in read_servers(db) if not server.is_removed]
     if as_json:
-        print_json(servers)
+        print_json(map(_as_json, servers))
     elif not servers:
         print("No server is registered. `cameo server add` registers one.")
     else:
         print_table(["Id", "Name", "Owner", "State", "Takes", "Request"], map(_row, servers))
 
 
-def _row(server: dict[str, Any]) -> list[str]:
-    states = ["public" if server["public"] else "development"] + ["paused"] * server["paused"]
-    states += ["network allowed"] * server["allows_network"]
-    if server["task"] == "quality":
-        states += ["quality", "approved" if server["approved"] else "not approved"]
-    request = {
-        "http": f"{server['method'].upper()} {server['url']}",
-        "command": shlex.join(server["command"]),
-        "baseline": "built in",
-        "files": "cameo submit",
-    }
-    lists = ", ".join(states), ", ".join(server["takes"])
-    return [f"server{server['id']}", server["name"], server["owner"], *lists, request[server["transport"]]]
+def _as_json(server: Server) -> dict[str, Any]:
+    return {
+        "id": server.id,
+        "paused": server.is_paused,
+        "approved": server.is_approved,
+        "transport": server.transport.name,
+        "allows_network": server.allows_network,
+    } | stored_values(server)
+
+
+def _row(server: Server) -> list[str]:
+    profile = Profile(**server.profile)
+    states = ["public" if server.is_public else "development"] + ["paused"] * server.is_paused
+    states += ["network allowed"] * server.allows_network
+    if server.task == "quality":
+        states += ["quality", "approved" if server.is_approved else "not approved"]
+    lists = ", ".join(states), ", ".join(profile.takes)
+    return [f"server{server.id}", server.name, server.owner, *lists, profile.how_asked]
 
 
 def log(

@@ -112,7 +112,7 @@ def _edit(name: str, changes: dict[str, Any], sources: dict[str, str]) -> None:
     with open_home() as services:
         with services.engine.connect() as db:
             (current,) = servers_named(db, [name])
-        if Profile(**current.profile).transport == "baseline":
+        if current.transport.is_built_in:
             raise InputError(f"{current.name} is built in. It can be paused, but not edited")
         before = stored_values(current)
         registration = registration_of(changes, sources, before).model_copy(update={"is_paused": current.is_paused})
@@ -129,7 +129,7 @@ def _edit(name: str, changes: dict[str, Any], sources: dict[str, str]) -> None:
 def _describe(server: Row) -> None:
     """Say how a program will be run, and warn of a command that is likely to fail."""
     profile = Profile(**server.profile)
-    if profile.transport == "files":
+    if not server.transport.can_be_asked:
         print(f"With no url or command, it takes part by `cameo submit {shlex.quote(server.name)} DIR`.")
     if not profile.command:
         return

@@ -33,7 +33,7 @@ def approve(name: ServerArgument, revoke: RevokeOption = False) -> None:
     """Let a quality estimator be sent others' blind models."""
     estimator = _set(name, is_approved=not revoke)
     print(f"{estimator.name} is {'not ' * revoke}approved.")
-    if revoke or estimator.profile["transport"] != "http":
+    if revoke or not estimator.transport.is_remote:
         return
     print(f"{estimator.owner} gets others' models before the deadline, and could pass them on to a competitor.")
     with open_home() as services, services.engine.connect() as db:
@@ -67,7 +67,7 @@ def _set(name: str, **flags: bool) -> Row:
             (server,) = servers_named(db, [name])
         if "is_approved" in flags and server.task != "quality":
             raise InputError(f"{server.name} predicts structures, which needs no approval")
-        if "allows_network" in flags and server.profile["transport"] != "command":
+        if "allows_network" in flags and not server.transport.runs_command:
             raise InputError(f"{server.name} is no local program")
         set_flags(services, server.id, **flags)
     return server

@@ -16,7 +16,6 @@ from cameo_ops.courier.receiver import receiving
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.ids import short_pdb_id, target_name
 from cameo_ops.local.state import State
-from cameo_ops.participants.profile import Profile
 from cameo_ops.reports.rounds.attempts import latest_attempts
 from cameo_ops.reports.rounds.results import HEADLINE_SCORES, round_results
 from cameo_ops.steps.calls import dispatch, trials
@@ -48,15 +47,14 @@ def try_server(
     with open_home() as services:
         with services.engine.connect() as db:
             (server,) = queries.servers_named(db, [name])
-        profile = Profile(**server.profile)
-        if server.task != "structure" or profile.transport not in ("http", "command"):
+        if server.task != "structure" or server.transport.is_built_in or not server.transport.can_be_asked:
             raise InputError(f"{server.name} cannot be tested: it is no web server or program that predicts structures")
         round_name = stored_round(services, round_name) if round_name else trials.bundled_round(services)
         chosen = trials.choose_target(services, server, round_name, target)
         title = target_name(round_name, chosen.number)
         print(f"Target {title} ({short_pdb_id(chosen.entry)})\n", flush=True)
         with trials.held_request(services, server, chosen) as request:
-            if profile.transport == "command":
+            if server.transport.runs_command:
                 _run(services, server, request)
             else:
                 _ask(services, server, request, 60 * wait_minutes)

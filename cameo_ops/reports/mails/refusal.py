@@ -99,7 +99,7 @@ def read_refusal(db: sa.Connection, message_id: int, address_template: str) -> R
         .join(server_version, queries.REQUEST_VERSION)
         .join(target, queries.REQUEST_TARGET)
         .where(message.c.id == message_id, call.c.mails_participants, ~target.c.is_withdrawn)
-        .where(server_version.c.profile["transport"].astext != "baseline")
+        .where(~queries.IS_BUILT_IN)
     ).first()
     if reply is None or reply.reason in (*NEVER_ANSWERED, *_NOT_TO_MEND):
         return None

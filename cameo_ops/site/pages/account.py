@@ -106,7 +106,7 @@ def act(form: Posted, name: str, action: Literal["edit", "test", "pause", "resum
     if action == "test":
         form.throttle(TRIALS, f"server{server.id}")
     try:
-        if action in ("edit", "test") and server.profile["transport"] != "http":
+        if action in ("edit", "test") and not server.transport.is_remote:
             raise InputError("Only a web server is edited and tested here. The operator looks after this one")
         if action == "edit":
             servers.update_as_owner(visit.services, server.id, registration_from(values, stored).profile)

@@ -37,7 +37,7 @@ def apply(services: Services, registration: Registration) -> None:
 
     Whether its name is taken is left to the operator: the answer would give development servers away.
     """
-    if registration.profile.transport != "http" or registration.profile.command:
+    if not registration.profile.transport.is_remote or registration.profile.command:
         raise InputError("only a web server can be registered here")
     recent = application.c.confirmed_at.is_(None), application.c.created_at > now() - timedelta(days=1)
     with services.engine.begin() as db:

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.corrections import NO_OWNER, CorrectionKind
 from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.transports import FILES
 from cameo_ops.mail.letter import MailKind
 from cameo_ops.participants.profile import Profile
 from cameo_ops.participants.requests.tokens import new_token
@@ -53,7 +54,7 @@ def removable_server(db: sa.Connection, name: str) -> Server | None:
         if db.scalar(sa.select(sa.exists().where(correction.c.before == _hash_of_name(name)))):
             return None
         raise
-    if leaving.profile["transport"] == "baseline":
+    if leaving.transport.is_built_in:
         raise InputError(f"{leaving.name} is built in. It can be paused, but not removed")
     return None if leaving.is_removed else leaving
 
@@ -159,7 +160,7 @@ def _strip_profiles(db: sa.Connection, server_id: int, profiles: Mapping[int, Ma
     for number, stored in profiles.items():
         method = Profile(**stored).method_version
         kept = {key: stored[key] for key in _KEPT if key in stored}
-        profile = Profile(transport="files", method_version=method and str(methods.index(method) + 1), **kept)
+        profile = Profile(transport=FILES, method_version=method and str(methods.index(method) + 1), **kept)
         this = sa.update(server_version).filter_by(server=server_id, number=number)
         db.execute(this.values(profile=profile.model_dump(mode="json")))
 

@@ -75,7 +75,7 @@ def rename_server(services: Services, name: str, new_name: str, reason: str = ""
     """Give a server a new name, and keep the old one leading to it. Returns False if it has that name already."""
     with services.engine.begin() as db:
         current = _locked(db, servers_named(db, [name])[0].id)
-        if current.profile["transport"] == "baseline":
+        if current.transport.is_built_in:
             raise InputError(f"{current.name} is built in. It can be paused, but not renamed")
         new_name = registration_of({"name": new_name}, {"name": "NEW"}, stored_values(current)).name
         return _rename(db, current, new_name, reason, is_public=current.is_public)
@@ -124,7 +124,7 @@ def _locked(db: sa.Connection, server_id: int) -> Server:
 def _update_profile(db: sa.Connection, current: Server, profile: Profile) -> None:
     before = Profile(**current.profile)
     if profile.transport != before.transport:
-        raise InputError(f"{current.name} is asked by {before.transport}, and stays so; register another server")
+        raise InputError(f"{current.name} is asked by {before.transport.name}, and stays so; register another server")
     if profile.command != before.command:  # the consent was for the earlier one
         db.execute(sa.update(server).where(server.c.id == current.id).values(allows_network=False))
     if profile != before:

@@ -17,11 +17,9 @@ from cameo_ops.steps.replies import intake, mailbox, routing
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store import queries
 from cameo_ops.store.queries import Row, of_call
-from cameo_ops.store.tables import call, request, server_version
+from cameo_ops.store.tables import call, request
 
 log = logging.getLogger(__name__)
-
-_IS_WEB_SERVER = server_version.c.profile["transport"].astext == "http"
 
 
 def close_call(services: Services, round_name: str, number: int = 1) -> None:
@@ -37,7 +35,7 @@ def close_call(services: Services, round_name: str, number: int = 1) -> None:
         pending = pending.values(next_attempt_at=None)
         db.execute(pending.where(request.c.reason.is_not(None)).values(state=RequestState.FAILED))
         db.execute(pending.values(state=RequestState.SKIPPED, reason=RequestReason.NOT_SENT))
-        asked = sa.exists().where(of_call(current), queries.REQUEST_VERSION, _IS_WEB_SERVER)
+        asked = sa.exists().where(of_call(current), queries.REQUEST_VERSION, queries.IS_REMOTE)
         awaits_mail = db.scalar(sa.select(asked))
         release_at = seals.release_of(db, current)
     with _sealing_in_time(services, current, release_at):

@@ -14,6 +14,7 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import short_pdb_id, target_name
 from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.domain.rounds import RoundKind
+from cameo_ops.domain.transports import FILES
 from cameo_ops.fileio.writing import write_atomically
 from cameo_ops.participants.profile import OptIn, Profile
 from cameo_ops.participants.programs.commands import LAUNCHER
@@ -34,7 +35,7 @@ from cameo_ops.store.files import DamagedFileError
 from cameo_ops.store.queries import Row
 
 MANIFEST, SCRIPT = "manifest.tsv", "slurm.sh"
-TAKES_ALL = Profile(transport="files", takes=tuple(OptIn))
+TAKES_ALL = Profile(transport=FILES, takes=tuple(OptIn))
 
 _COLUMNS = (
     *("job", "max_template_date", "round", "target", "entry", "stoichiometry"),

@@ -53,8 +53,8 @@ def send_due_requests(services: Services) -> None:
 def servers_due(services: Services) -> list[int]:
     with services.engine.connect() as db:
         due = db.scalars(_DUE.with_only_columns(request.c.server).distinct(), _conditions(services)).all()
-        servers = db.execute(queries.current_servers().where(server.c.id.in_(due)))
-        return [row.id for row in servers if Profile(**row.profile).transport == "http"]
+        servers = queries.read_servers(db, server.c.id.in_(due))
+        return [row.id for row in servers if row.transport.is_remote]
 
 
 def send_to_server(services: Services, server_id: int, stop: Event | None = None) -> None:

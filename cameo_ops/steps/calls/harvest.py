@@ -93,14 +93,10 @@ def harvest(services: Services, round_name: str, named: Sequence[str] = (), mail
 
 def _invited(db: sa.Connection, round_name: str, named: Sequence[str], blind: Row | None) -> list[Row]:
     chosen = {one.id for one in servers_for(db, queries.get_round(db, round_name), named)}
-    judges = db.execute(queries.current_servers().where(server.c.task == "quality"))
+    judges = queries.read_servers(db, server.c.task == "quality")
     if blind:
         return [judge for judge in judges if not judge.is_paused]
-    return [judge for judge in judges if judge.id in chosen or (_is_baseline(judge) and not judge.is_paused)]
-
-
-def _is_baseline(judge: Row) -> bool:
-    return bool(judge.profile["transport"] == "baseline")
+    return [judge for judge in judges if judge.id in chosen or (judge.transport.is_built_in and not judge.is_paused)]
 
 
 def _lot(round_name: str, found: Row) -> bytes:
@@ -182,14 +178,14 @@ def _requests(
 
 def _why_barred(db: sa.Connection, judge: Row, blind: Row) -> EstimateReason | None:
     """Why a quality server gets no models of the blind call."""
-    if not (judge.is_approved or _is_baseline(judge)):
+    if not (judge.is_approved or judge.transport.is_built_in):
         return EstimateReason.NOT_APPROVED
     asked = sa.select(request.c.server).where(queries.of_call(blind), request.c.state != RequestState.SKIPPED)
     if db.scalar(sa.select(sa.exists().where(server.c.id.in_(asked), competes_for(judge)))):
         return EstimateReason.OWNER_COMPETES
     # A web server that we ask at the last moment would miss by our fault. What runs here is no miss if it is cut short.
     is_late = blind.closes_at - now() < _LEAST_TIME * (blind.closes_at - blind.harvest_at)
-    return EstimateReason.TOO_LATE_TO_ASK if is_late and judge.profile["transport"] == "http" else None
+    return EstimateReason.TOO_LATE_TO_ASK if is_late and judge.transport.is_remote else None
 
 
 def _further_call(services: Services, db: sa.Connection, round_name: str, mails: bool) -> int:

@@ -40,7 +40,7 @@ def earlier_requests(db: sa.Connection, round_name: str, server: Row) -> Sequenc
         sa.select(request.c.target, request.c.judged_model, request.c.state)
         .join(server_version, queries.REQUEST_VERSION)
         .where(request.c.round == round_name, request.c.server == server.id)
-        .where(method == profile.method_version, ~is_outdated if profile.transport == "baseline" else sa.true())
+        .where(method == profile.method_version, ~is_outdated if server.transport.is_built_in else sa.true())
     ).all()
 
 

@@ -11,7 +11,6 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.domain.rounds import RequestState, RoundKind
 from cameo_ops.domain.weeks import Moments
-from cameo_ops.participants.profile import Profile
 from cameo_ops.settings import Week
 from cameo_ops.steps.calls.closing import close_call
 from cameo_ops.steps.calls.invitations import earlier_requests, new_requests
@@ -53,7 +52,7 @@ def open_call(services: Services, round_name: str, named: Sequence[str] = (), ma
         chosen = {server.id for server in servers_for(db, stored, named)}
         invited = [
             server
-            for server in db.execute(queries.current_servers())
+            for server in queries.read_servers(db)
             if server.task == "structure"
             and ((server.id in chosen and not is_blind) or _is_always_asked(server, is_blind))
         ]
@@ -76,10 +75,9 @@ def servers_for(db: sa.Connection, stored: Row | None, named: Sequence[str]) -> 
     """The named servers, if the round can ask them."""
     servers = queries.servers_named(db, named)
     for server in servers:
-        transport = Profile(**server.profile).transport
-        if transport == "files":
+        if not server.transport.can_be_asked:
             raise InputError(f"{server.name} cannot be asked: its models are handed in with `cameo submit`")
-        if transport == "http" and stored and stored.is_offline:
+        if server.transport.is_remote and stored and stored.is_offline:
             raise InputError(f"round {stored.name} is offline, so it cannot ask the web server {server.name}")
     return servers
 
@@ -143,8 +141,7 @@ def next_number(db: sa.Connection, round_name: str) -> int:
 
 
 def _is_always_asked(server: Row, is_blind: bool) -> bool:
-    transport = Profile(**server.profile).transport
-    return not server.is_paused and (transport == "baseline" or (is_blind and transport != "files"))
+    return not server.is_paused and (server.transport.is_built_in or (is_blind and server.transport.can_be_asked))
 
 
 def _week(stored: Row) -> Week:

@@ -40,7 +40,7 @@ def bundled_round(services: Services) -> str:
 
 def start_trial(services: Services, server: Row) -> None:
     """For an owner on the site. The courier sends the request and finishes the trial. An earlier one ends now."""
-    if server.task != "structure" or Profile(**server.profile).transport != "http":
+    if server.task != "structure" or not server.transport.is_remote:
         raise InputError("only a web server that predicts structures can be tested here")
     target = choose_target(services, server, bundled_round(services), None)
     for earlier in open_trials(services, server.id):

@@ -119,14 +119,14 @@ def _servers_of(db: sa.Connection, sender: str) -> dict[int, Row]:
     """By id, the servers that have this address as their owner or as a sender."""
     return {
         server.id: server
-        for server in db.execute(queries.current_servers())
+        for server in queries.read_servers(db)
         if sender in (address.lower() for address in (server.owner, *server.profile.get("senders", ())) if address)
     }
 
 
 def _takes_titles(services: Services, server: Row) -> bool:
     """A server chooses routing by title by naming a sender. Where no token is sent, it has no other route."""
-    has_no_token = services.settings.intake.by_title_only and server.profile["transport"] == "http"
+    has_no_token = services.settings.intake.by_title_only and server.transport.is_remote
     return bool(server.profile.get("senders")) or has_no_token
 
 

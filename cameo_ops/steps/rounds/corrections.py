@@ -15,7 +15,7 @@ from cameo_ops.store import queries
 from cameo_ops.store.corrections import WITHDRAWAL_REASON
 from cameo_ops.store.database import storable
 from cameo_ops.store.queries import Row
-from cameo_ops.store.tables import call, correction, entry, request, server_version, target
+from cameo_ops.store.tables import call, correction, entry, request, target
 
 LONGEST_REASON = 500
 
@@ -91,7 +91,7 @@ def _release_requests(db: sa.Connection, found: Row) -> None:
     held = sa.update(request).where(queries.of_round(found.round, found.number))
     held = held.where(request.c.reason == RequestReason.WITHDRAWN)
     is_early = call.c.closed_at.is_(None) & (call.c.closes_at - now() > now() - call.c.opens_at)
-    is_web_server = queries.REQUEST_VERSION & (server_version.c.profile["transport"].astext == "http")
+    is_web_server = queries.REQUEST_VERSION & queries.IS_REMOTE
     due = held.where(queries.REQUEST_CALL, is_early, is_web_server)
     db.execute(due.values(state=RequestState.PENDING, reason=None, next_attempt_at=now()))
     db.execute(held.values(reason=RequestReason.NOT_SENT, detail="the target was withdrawn at the time"))

@@ -31,7 +31,6 @@ log = logging.getLogger(__name__)
 
 _NAMED = 3  # in a message
 _RULED_OUT = "It was selected from an incomplete archive, and is no target by the whole one."
-_IS_BASELINE = server_version.c.profile["transport"].astext == "baseline"
 _NOT_FETCHED = (TargetReason.NOT_RELEASED, TargetReason.NEVER_RELEASED, TargetReason.DOWNLOAD_FAILED, *WorkerReason)
 
 
@@ -91,7 +90,7 @@ def _replace_verdicts(db: sa.Connection, stored: Row, verdicts: Sequence[Verdict
     kept = [number for number, _, _ in numbered_targets(verdicts, by_chain=by_chain)]
     is_former = (target.c.round == name) & target.c.number.not_in(kept)
     asked = sa.select(request.c.target).join(server_version, queries.REQUEST_VERSION)
-    asked = asked.where(request.c.round == name, request.c.state != RequestState.SKIPPED, ~_IS_BASELINE)
+    asked = asked.where(request.c.round == name, request.c.state != RequestState.SKIPPED, ~queries.IS_BUILT_IN)
     corrected = sa.select(correction.c.target).where(correction.c.round == name, correction.c.target.is_not(None))
     is_untouched = target.c.number.not_in(asked) & target.c.number.not_in(corrected)
     release_files(db, delete_rows(db, target, is_former & is_untouched))
@@ -165,7 +164,7 @@ def _cause_of_missing_baselines(db: sa.Connection, stored: Row) -> str | None:
     asked = (
         sa.select(request.c.server, request.c.target, request.c.reason, request.c.detail)
         .join(server_version, queries.REQUEST_VERSION)
-        .where(request.c.round == stored.name, request.c.judged_model.is_(None), _IS_BASELINE)
+        .where(request.c.round == stored.name, request.c.judged_model.is_(None), queries.IS_BUILT_IN)
         .order_by(request.c.call)
     )
     latest = {(row.server, row.target): row for row in db.execute(asked)}.values()

@@ -12,6 +12,7 @@ from cameo_ops.baselines.quality import CONSERVATION, ESTIMATORS, Estimator
 from cameo_ops.domain.entries import Ligand
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import target_name
+from cameo_ops.domain.transports import BASELINE
 from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.settings import Settings
 from cameo_ops.steps.accounts.servers import add_server, update_profile
@@ -39,7 +40,7 @@ def register_baselines(services: Services) -> None:
         for wanted in _registrations(services.settings):
             if wanted.name not in known:
                 add_server(services, wanted)
-            elif known[wanted.name].profile["transport"] == "baseline":
+            elif known[wanted.name].transport.is_built_in:
                 update_profile(services, known[wanted.name].id, wanted.profile)
             else:
                 log.warning("The baseline %s does not run, since another server has its name", wanted.name)
@@ -47,22 +48,22 @@ def register_baselines(services: Services) -> None:
 
 def _registrations(settings: Settings) -> Iterator[Registration]:
     for name, method in (BASELINES | ESTIMATORS).items():
-        profile = profile_of(method, transport="baseline")
+        profile = profile_of(method, transport=BASELINE)
         if name == CONSERVATION and settings.quality.conservation_engine == "psiblast":  # part of its method
             profile = profile.model_copy(update={"method_version": f"{method.version}-psiblast"})
         task: Literal["structure", "quality"] = "structure" if name in BASELINES else "quality"
         yield Registration(name=name, owner=settings.smtp.operator, task=task, is_public=True, profile=profile)
 
 
-def profile_of(predictor: Predictor | Estimator, **how: str) -> Profile:
+def profile_of(predictor: Predictor | Estimator, **how: object) -> Profile:
     facts = {"takes": predictor.takes, "method_version": predictor.version, "confidence": predictor.confidence}
     return Profile.model_validate(facts | how)
 
 
 def has_active_baseline(services: Services) -> bool:
     with services.engine.connect() as db:
-        servers = db.execute(queries.current_servers().where(server.c.name.in_(BASELINES))).all()
-    return any(row.profile["transport"] == "baseline" and not row.is_paused for row in servers)
+        servers = queries.read_servers(db, server.c.name.in_(BASELINES))
+    return any(row.transport.is_built_in and not row.is_paused for row in servers)
 
 
 def run_baselines(services: Services, round_name: str, request_ids: Sequence[int]) -> None:

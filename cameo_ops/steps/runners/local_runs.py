@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.domain.rounds import MAX_BATCHES, RequestState
+from cameo_ops.domain.transports import TRANSPORTS
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
@@ -16,8 +17,7 @@ from cameo_ops.store.tables import call, entry, request, server, server_version,
 
 log = logging.getLogger(__name__)
 
-# A task of baselines opens the template library once for many targets. A program may take hours over one.
-_BATCH_SIZES = {"baseline": 60, "command": 1}
+_BATCH_SIZES = {name: transport.batch_size for name, transport in TRANSPORTS.items() if transport.batch_size}
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Batch:
 
 
 def plan_runs(services: Services, round_name: str, *, of_quality: bool = False) -> list[Batch]:
-    transport = server_version.c.profile["transport"].astext.label("transport")
+    transport = queries.TRANSPORT.label("transport")
     with services.engine.connect() as db:
         pending = db.execute(
             sa.select(request.c.id, transport)
