@@ -73,8 +73,9 @@ def test_the_installed_demo_runs_with_its_ports_taken_and_leaves_nothing_behind(
                 stack.enter_context(socket.create_server(("127.0.0.1", port)))
         done = run(python.with_name("cameo"), "demo", "--exit", cwd=tmp_path, env=offline)
     assert processes_of(home) == []
-    for words in ("demo_00000015", "http://127.0.0.1:", "password", "index.html"):
+    for words in ("15 bundled structures", "best-hit", "http://127.0.0.1:", "password", "index.html"):
         assert words in done.stdout
+    assert len(done.stdout.splitlines()) <= 24
 
     lines = json_lines(cameo("results", "demo", "--json"))
     assert len({line["pdb_id"] for line in lines}) >= 12
@@ -89,7 +90,8 @@ def test_the_installed_demo_runs_with_its_ports_taken_and_leaves_nothing_behind(
     judged = json_lines(cameo("compare", "--round", "demo", "--qe", "--json"))
     areas = {line["server"]: line["confidence"]["roc_auc"] for line in judged}
     assert areas["baseline-potential"] > areas["naive-conservation"]
-    assert all(name in done.stdout for name in areas)
+    table = cameo("compare", "--round", "demo", "--qe").stdout
+    assert all(name in table for name in areas)
     mails = [path.name for path in (home / "mail").glob("*.eml")]
     assert sum("summary" in name for name in mails) == 3
     assert any(name.startswith("backbone-only") and "alert" in name for name in mails)
