@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 import sqlalchemy as sa
 
-from cameo_ops.domain.measures import MEASURES, Group
+from cameo_ops.domain.scores import RANKED_SCORES, Group
 from cameo_ops.domain.weeks import WEEK, week_start
 from cameo_ops.participants.profile import OptIn, Profile, Registration
 from cameo_ops.steps.accounts.servers import add_server
@@ -16,8 +16,8 @@ from cameo_ops.store import tables
 TARGETS, SERVERS = 150, 40
 LAST = date(2026, 5, 16)
 _LETTERS = np.array(list("ACDEFGHIKLMNPQRSTVWY"))
-_COMPLEX = [name for name, one in MEASURES.items() if one.group is Group.COMPLEX and one.is_general]
-_INTERFACE = [name for name, one in MEASURES.items() if one.group is Group.INTERFACE]
+_COMPLEX = [name for name, one in RANKED_SCORES.items() if one.group is Group.COMPLEX and one.is_general]
+_INTERFACE = [name for name, one in RANKED_SCORES.items() if one.group is Group.INTERFACE]
 _FOLDS = ("gdt_ts", "gdt_ha", "maxsub", "tm_score")
 
 

@@ -17,8 +17,8 @@ from pydantic import SecretStr
 
 from cameo_ops.cli.main import COMMANDS, build_app
 from cameo_ops.domain import scores
-from cameo_ops.domain.measures import MEASURES
 from cameo_ops.domain.reasons import Reason, in_words
+from cameo_ops.domain.scores import RANKED_SCORES
 from cameo_ops.settings import Settings
 from cameo_ops.settings.base import Section
 
@@ -117,15 +117,15 @@ def score_tables() -> Iterator[str]:
         rows = (
             [
                 *(f"`{score.name}`", prose(score.description), score.unit or ""),
-                *(direction(score), "yes" if score.name in MEASURES else "no", str(score.version)),
+                *(direction(score), "yes" if score.name in RANKED_SCORES else "no", str(score.version)),
             ]
             for score in group
         )
         yield f"### {title}"
         yield table(["Score", "Meaning", "Unit", "Better is", "Can order a ranking", "Version"], rows)
     listed = {score.name for group in groups.values() for score in group}
-    derived = [measure for measure in MEASURES.values() if measure.name not in listed and not measure.kind]
-    kinds = dict.fromkeys(m.kind.replace("-", "_") for m in MEASURES.values() if m.name not in listed and m.kind)
+    derived = [measure for measure in RANKED_SCORES.values() if measure.name not in listed and not measure.kind]
+    kinds = dict.fromkeys(m.kind.replace("-", "_") for m in RANKED_SCORES.values() if m.name not in listed and m.kind)
     yield "### Only in rankings"
     yield table(
         ["Score", "Meaning", "Unit", "Better is"],

@@ -12,10 +12,10 @@ from cameo_ops.cli.common.home import open_stored_home
 from cameo_ops.cli.common.options import JsonOption
 from cameo_ops.cli.common.output import naming_os_errors, print_json, print_table, progress
 from cameo_ops.cli.common.round_options import FromOption, PeriodOption, PublicOption, RoundOption, ToOption
-from cameo_ops.domain.entries import Category
+from cameo_ops.domain.entries import Category, Difficulty, OligomericState
 from cameo_ops.domain.errors import InputError
-from cameo_ops.domain.measures import MEASURES, Difficulty, OligomericState, columns_of
 from cameo_ops.domain.reasons import spell_out
+from cameo_ops.domain.scores import RANKED_SCORES, columns_of
 from cameo_ops.reports.display import comparisons
 from cameo_ops.reports.display.confidence import areas_table, by_quality_table, curve_plots
 from cameo_ops.reports.display.plots import Plot
@@ -119,7 +119,7 @@ def _predictors(db: sa.Connection, filters: RankingFilter, visitor: Visitor, wit
     if is_blind_by_default and any(False in round_.grids for round_ in matrix.rounds):
         progress(_LEFT_OUT)
     shown = columns_of(filters.score)
-    ranking = rank(matrix, list(MEASURES.values()) if with_all_scores else shown)
+    ranking = rank(matrix, list(RANKED_SCORES.values()) if with_all_scores else shown)
     judged = own_confidence(db, filters, visitor)
     confidence = {record["server_id"]: record["confidence"] for record in judged.records()}
     section = _Section(

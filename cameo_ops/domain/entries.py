@@ -31,6 +31,28 @@ class TemplateClass(StrEnum):
     NONE = "none"
 
 
+class OligomericState(StrEnum):
+    MONOMER = "monomer"
+    HOMOMER = "homo-oligomer"
+    HETEROMER = "heteromer"
+
+    @classmethod
+    def of(cls, sequences: int, fewest_chains: int | None) -> "OligomericState | None":
+        """One sequence is a monomer if any assembly of its reference is, since a single chain is then right."""
+        if sequences > 1:
+            return cls.HETEROMER
+        return None if fewest_chains is None else cls.HOMOMER if fewest_chains > 1 else cls.MONOMER
+
+
+class Difficulty(StrEnum):
+    EASY = "easy"
+    MEDIUM = "medium"
+    HARD = "hard"
+
+
+DIFFICULTY_SCORE, HARD_BELOW, EASY_FROM = "chain_lddt", 0.5, 0.75
+
+
 @dataclass(frozen=True, slots=True)
 class Polymer:
     """One distinct sequence of an entry. The number of copies is never known in advance."""

@@ -7,7 +7,7 @@ from enum import StrEnum
 from math import inf
 
 from cameo_ops.domain.reasons import ScoreReason
-from cameo_ops.domain.scores import LIGAND_MEANS, Score
+from cameo_ops.domain.scores import COUNTED_AS_ZERO, LIGAND_MEANS, LIGAND_MISSES, LIGAND_SUCCESS, Score
 
 SUCCESS_RMSD = 2.0  # Å
 _STORED_AS_FAILURE = SUCCESS_RMSD - 2**-24  # from here on, single precision stores 2.0, and both must agree
@@ -26,16 +26,6 @@ _ADDITIVES = {
     "unknown": "UNX",
 }
 ADDITIVES = frozenset(component for listed in _ADDITIVES.values() for component in listed.split())
-
-# The reasons for which the model is to blame. All others are decided by the reference alone, or are our failures.
-_OF_WHOLE_MODEL = (ScoreReason.NO_LIGAND, ScoreReason.CA_ONLY)  # these leave a mean without a value
-COUNTED_AS_ZERO = (
-    *(ScoreReason.IDENTITY, ScoreReason.STOICHIOMETRY, ScoreReason.MODEL_BINDING_SITE),
-    *(ScoreReason.OLIGOMERIC_STATE, ScoreReason.MODEL_SEARCH_LIMIT, ScoreReason.BREAKS_SCORER),
-)
-MISSES = (*COUNTED_AS_ZERO, *_OF_WHOLE_MODEL)
-# Means that say nothing of the ligands that a model misses.
-ONLY_WHERE_PLACED = ("bisyrmsd", "lddt_lp", "ligand_drmsd", "pose_valid")
 
 
 class LigandKind(StrEnum):
@@ -77,32 +67,26 @@ class ScoredLigand:
     failed_checks: tuple[str, ...] = ()  # behind a `pose_valid` of 0
 
 
-def basis_of(name: str) -> str:
-    """The score of single ligands that a mean is taken from."""
-    return "bisyrmsd" if name == "ligand_success" else "lddt_bs" if name.startswith("lddt_bs") else name
-
-
 def ligand_means(
     ligands: Sequence[ScoredLigand], wanted: Iterable[Score] = LIGAND_MEANS
 ) -> tuple[dict[str, float], dict[str, str]]:
     """Values and reasons. Every relevant compound weighs the same, by its copies' mean in its best assembly."""
     scores, unscored = {}, {}
     for score in wanted:
-        basis = basis_of(score.name)
-        kind = score.name.removeprefix("lddt_bs_") if score.name.startswith("lddt_bs_") else None
-        present = [one for one in ligands if basis in one.scores | one.unscored and kind in (None, one.kind)]
+        of_kind = [ligand for ligand in ligands if score.kind in (None, ligand.kind)]
+        present = [ligand for ligand in of_kind if score.basis in ligand.scores | ligand.unscored]
         counted = [ligand for ligand in present if ligand.relevant]
         compounds: dict[tuple[str, str], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
         for ligand in counted:
-            if (value := _value(ligand, score.name)) is not None:
+            if (value := _value(ligand, score)) is not None:
                 for assembly in ligand.assemblies or ("",):
                     compounds[ligand.kind, ligand.component or ligand.reference][assembly].append(value)
         if compounds:
             best = max if score.higher_is_better else min
             scores[score.name] = _mean([best(map(_mean, copies.values())) for copies in compounds.values()])
         elif counted:
-            reasons = [ligand.unscored[basis] for ligand in counted]
-            unscored[score.name] = next((reason for reason in reasons if reason in MISSES), reasons[0])
+            reasons = [ligand.unscored[score.basis] for ligand in counted]
+            unscored[score.name] = next((reason for reason in reasons if reason in LIGAND_MISSES), reasons[0])
         else:
             unscored[score.name] = (
                 ScoreReason.NO_RELEVANT_LIGAND if present else ScoreReason.NO_REFERENCE_LIGAND
@@ -115,21 +99,20 @@ def valid_success(ligands: Sequence[ScoredLigand]) -> float | None:
     if any(ligand.unscored.get("pose_valid") == ScoreReason.NOT_INSTALLED for ligand in ligands if ligand.relevant):
         return None
     checked = [replace(ligand, scores={"bisyrmsd": inf}) if _is_invalid(ligand) else ligand for ligand in ligands]
-    success = [score for score in LIGAND_MEANS if score.name == "ligand_success"]
-    return ligand_means(checked, success)[0].get("ligand_success")
+    return ligand_means(checked, [LIGAND_SUCCESS])[0].get(LIGAND_SUCCESS.name)
 
 
 def _is_invalid(ligand: ScoredLigand) -> bool:
     is_placed = "bisyrmsd" in ligand.scores
-    return is_placed and (ligand.scores.get("pose_valid") == 0 or ligand.unscored.get("pose_valid") in MISSES)
+    return is_placed and (ligand.scores.get("pose_valid") == 0 or ligand.unscored.get("pose_valid") in LIGAND_MISSES)
 
 
 def _mean(values: list[float]) -> float:
     return sum(values) / len(values)  # the statistics module would add to every start-up
 
 
-def _value(ligand: ScoredLigand, name: str) -> float | None:
-    basis = basis_of(name)
-    if basis in ligand.scores:
-        return float(ligand.scores[basis] < _STORED_AS_FAILURE) if name == "ligand_success" else ligand.scores[basis]
-    return 0.0 if ligand.unscored[basis] in COUNTED_AS_ZERO and name not in ONLY_WHERE_PLACED else None
+def _value(ligand: ScoredLigand, score: Score) -> float | None:
+    """What one ligand adds to a mean. A score that ignores what a model lacks counts no missed ligand."""
+    if (value := ligand.scores.get(score.basis)) is not None:
+        return float(value < _STORED_AS_FAILURE) if score is LIGAND_SUCCESS else value
+    return 0.0 if ligand.unscored[score.basis] in COUNTED_AS_ZERO and not score.coverage else None

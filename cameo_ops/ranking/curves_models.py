@@ -1,42 +1,11 @@
-"""One number for the estimates of one model, by which servers are ordered. Leaving a residue out never raises it.
-
-The numbers are stored. A change to them needs a migration that empties `judgement.score`.
-"""
-
-from dataclasses import dataclass
+"""One number for the estimates of one model, by which servers are ordered. Leaving a residue out never raises it."""
 
 import numpy as np
 
+from cameo_ops.domain.scores import MODEL_ROC_AUC, PICK_ACCURACY
 from cameo_ops.ranking.curves import CORRECT_LDDT
 from cameo_ops.ranking.curves_scales import NO_ESTIMATE, Levels
 from cameo_ops.structure.arrays import Floats
-
-
-@dataclass(frozen=True)
-class ModelScore:
-    name: str
-    label: str
-    miss: float  # what a model without estimates counts as; no estimates can do worse
-    case: str  # what a server is asked about
-    description: str
-
-
-MODEL_ROC_AUC = ModelScore(
-    "model_roc_auc",
-    "ROC AUC per model",
-    0.5,
-    "model",
-    "A residue without an estimate counts as misjudged, and a model that is unanswered, or judged worse than by "
-    "guessing, as 0.5.",
-)
-PICK_ACCURACY = ModelScore(
-    "pick_accuracy",
-    "pick accuracy",
-    0.0,
-    "target",
-    "Pick accuracy is the chance that, of two random residues of the target, the one with more confidence is correct. "
-    "The pick fails if either has no confidence or is not in the model, so a miss counts as 0.",
-)
 
 
 def model_roc_auc(levels: Levels, lddt: Floats) -> float:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cameo_ops.structure.arrays import Floats
+from cameo_ops.structure.arrays import Floats, Mask
 
-MISS = -1.0
+MISS = -np.inf  # no score has this value, while a negative one is as good as any
 _EVEN = 1e-6  # scores are stored in single precision
 
 
@@ -25,24 +25,29 @@ class _Pair(NamedTuple):
     has_only_its_answers: bool
 
 
+def has_value(cells: Floats | float) -> Mask:
+    """Which cells hold a value: neither a miss, nor a target that does not count."""
+    return np.isfinite(cells)
+
+
 def answered(cells: Floats) -> Floats:
     """The values alone, with NaN for a miss."""
-    return np.where(cells >= 0, cells, np.nan)
+    return np.where(has_value(cells), cells, np.nan)
 
 
-def with_misses(cells: Floats, higher_is_better: bool = True) -> Floats:
-    """Misses as 0. Where lower is better, 0 would reward a miss, so those stay out."""
-    return np.maximum(cells, 0) if higher_is_better else answered(cells)
+def with_misses(cells: Floats, has_zero: bool = True) -> Floats:
+    """The values with misses as 0. Where 0 is not the score's worst value it would reward a miss, so those stay out."""
+    return np.maximum(cells, 0) if has_zero else answered(cells)
 
 
-def places(cells: Floats, higher_is_better: bool = True) -> list[int | None]:
+def places(cells: Floats, higher_is_better: bool = True, has_zero: bool = True) -> list[int | None]:
     """Each server's place: one more than the number of servers above it, or None if no target counts for it.
 
     Servers take their places in turn: those with the most targets first, and of equals the earlier row. So one with
     few targets cannot reorder those with more.
     """
     counts = ~np.isnan(cells)
-    sizes, worst = counts.sum(axis=1), 0 if higher_is_better else -np.inf
+    sizes, worst = counts.sum(axis=1), 0 if higher_is_better and has_zero else -np.inf
     merits = np.where(cells == MISS, worst, cells if higher_is_better else -cells).astype(np.float32)
     level_of: dict[int, int] = {}
     leads: dict[int, list[int]] = defaultdict(list)

@@ -1,5 +1,6 @@
 """A model matched to one assembly of a reference: what every score starts from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -23,6 +24,7 @@ from cameo_ops.scoring.matching.rigid import map_rigidly
 from cameo_ops.scoring.matching.surplus import candidate_chains
 from cameo_ops.scoring.reference import Assembly
 from cameo_ops.structure.arrays import Indices, Mask, look_up
+from cameo_ops.structure.ligands import Contents
 from cameo_ops.structure.polymers import Polymers
 
 
@@ -172,3 +174,12 @@ class Comparison:
             raise Unscored(ScoreReason.REFERENCE_CA_ONLY)
         if self.model_is_trace:
             raise Unscored(ScoreReason.CA_ONLY)
+
+
+@dataclass(frozen=True, eq=False)
+class MatchedModel:
+    """A model's file with its comparison to every assembly, for the few scores that need more than the best one."""
+
+    contents: Contents
+    comparisons: Sequence[Comparison]  # with each assembly that has one of the model's chains
+    best: Comparison

@@ -1,24 +1,23 @@
 """Score one model: read it, match it to each assembly, choose the best, and ask each score."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from importlib import import_module
 
 import numpy as np
 
-from cameo_ops.domain.ligands import Relevance, ScoredLigand, basis_of, ligand_means
+from cameo_ops.domain.ligands import Relevance, ScoredLigand, ligand_means
 from cameo_ops.domain.reasons import ScoreReason
-from cameo_ops.domain.scores import LIGAND_MEANS, LOCAL_LDDT
-from cameo_ops.scoring.comparison import Comparison, Options
+from cameo_ops.domain.scores import LIGAND_MEANS, LOCAL_LDDT, MODEL_SCORES
+from cameo_ops.scoring.comparison import Comparison, MatchedModel, Options
 from cameo_ops.scoring.interfaces.evaluation import score_interfaces, score_kinds
 from cameo_ops.scoring.ligands.copies import has_ligands
 from cameo_ops.scoring.matching.alignment import Alignment
 from cameo_ops.scoring.options import check_partners, chosen_alignment, chosen_partners, chosen_scores, listed
 from cameo_ops.scoring.polymers.backbone_lddt import oligo_bb_lddt
 from cameo_ops.scoring.polymers.lddt import local_lddt, mapped_local_lddt, oligo_lddt
-from cameo_ops.scoring.polymers.noncanonical import with_modifications
 from cameo_ops.scoring.polymers.violations import costly_violations
 from cameo_ops.scoring.reference import BEST, Reference, prepare_reference
-from cameo_ops.scoring.registry import OF_ALL_ASSEMBLIES, OF_BEST_ASSEMBLY, WITH_MODIFICATIONS
 from cameo_ops.scoring.result import Result
 from cameo_ops.scoring.result_builder import Sheet
 from cameo_ops.structure.atoms import read_atoms
@@ -28,6 +27,10 @@ from cameo_ops.structure.ligands import Contents, read_contents
 from cameo_ops.structure.plausibility import check_size
 from cameo_ops.structure.polymers import Polymers
 
+# The function behind each score of a whole model: the one of its name, in the module that the catalogue gives.
+SCORE_FUNCTIONS: dict[str, Callable[..., float]] = {
+    entry.name: getattr(import_module(f"cameo_ops.scoring.{entry.module}"), entry.name) for entry in MODEL_SCORES
+}
 _CHECKED = ("oligo_lddt", "chain_lddt", "lddt", "ilddt", "mapped_lddt", "mapped_ilddt")
 
 
@@ -76,11 +79,9 @@ def score(
     sheet = Sheet([f"model: {text}" for text in warnings] + [f"reference: {text}" for text in reference.warnings])
     sheet.warnings += _matching_warnings(pair)
 
-    functions = {name: partial(function, pair) for name, function in OF_BEST_ASSEMBLY.items()}
-    functions |= {name: partial(function, pairs, pair) for name, function in OF_ALL_ASSEMBLIES.items()}
-    functions |= {name: partial(_noncanonical, name, pair, contents) for name in WITH_MODIFICATIONS}
-    for name in filter(functions.__contains__, wanted):
-        sheet.fill(name, functions[name])
+    matched = MatchedModel(contents, pairs, pair)
+    for name in filter(SCORE_FUNCTIONS.__contains__, wanted):
+        sheet.fill(name, partial(SCORE_FUNCTIONS[name], matched if wanted[name].takes_matched_model else pair))
     local = sheet.attempt(LOCAL_LDDT.name, partial(local_lddt, pair)) if LOCAL_LDDT.name in wanted else None
     among_mapped = mapped_local_lddt(pair) if local and not pair.is_modelled.all() else local
     of_mirrored = dict.fromkeys(polymers.residue_keys()) if local and pair.mirrored else {}
@@ -97,7 +98,7 @@ def score(
             return (), ()
         from cameo_ops.scoring.ligands.evaluation import LigandScorer  # most pairs need not wait for it
 
-        names, relevance = {basis_of(entry.name) for entry in means}, Relevance(listed(relevant), listed(irrelevant))
+        names, relevance = {entry.basis for entry in means}, Relevance(listed(relevant), listed(irrelevant))
         return LigandScorer(contents, names, listed(compounds), relevance, sheet.warnings).score(every_pair)
 
     ligands, chain_ligands = sheet.attempt("ligands", score_ligands) or ((), ())
@@ -131,10 +132,6 @@ def read_model(path: FilePath, ligands: Iterable[FilePath]) -> tuple[Contents, P
     polymers, warnings = clean_polymers(file.name, atoms)
     check_size(file.name, polymers)
     return read_contents(file, atoms, ligands), polymers, warnings
-
-
-def _noncanonical(name: str, pair: Comparison, model: Contents) -> float:
-    return WITH_MODIFICATIONS[name](with_modifications(pair, model))
 
 
 def _matching(name: str, reference: Reference, pairs: Sequence[Comparison], warnings: list[str]) -> list[Comparison]:

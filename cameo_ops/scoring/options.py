@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ScoreReason
-from cameo_ops.domain.scores import LIGAND_MEANS, LOCAL_LDDT, SCORES, Score
+from cameo_ops.domain.scores import LIGAND_MEANS, LOCAL_LDDT, MODEL_SCORES, Score
 from cameo_ops.scoring.interfaces.partners import named_chains
 from cameo_ops.scoring.matching.alignment import Alignment
 from cameo_ops.scoring.reference import Reference
@@ -18,7 +18,7 @@ def listed(names: Iterable[str]) -> list[str]:
 
 
 def chosen_scores(names: Iterable[str] | None) -> dict[str, Score]:
-    known = {entry.name: entry for entry in (*SCORES, *LIGAND_MEANS, LOCAL_LDDT)}
+    known = {entry.name: entry for entry in (*MODEL_SCORES, *LIGAND_MEANS, LOCAL_LDDT)}
     if names is None:
         return known
     names = listed(names)

@@ -5,8 +5,9 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
 
+from cameo_ops.domain.entries import OligomericState
 from cameo_ops.domain.ids import short_pdb_id, target_name
-from cameo_ops.domain.measures import MEASURES, OligomericState, columns_of
+from cameo_ops.domain.scores import RANKED_SCORES, columns_of
 from cameo_ops.reports.quality.ranking import own_confidence, quality_servers
 from cameo_ops.reports.rankings.head_to_head import head_to_head
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
@@ -74,7 +75,7 @@ router = APIRouter(prefix=PREFIX, dependencies=[Depends(_headers)])
 def rankings(visit: _Ranking, all_scores: bool = False) -> list[Record]:
     """The lines of `cameo compare --json`, without `confidence`. Without `all_scores`, the scores of one table."""
     matrix = ScoreMatrix(visit.db, visit.ranking_filter(), visit.visitor)
-    return rank(matrix, list(MEASURES.values()) if all_scores else columns_of(matrix.filter.score)).records()
+    return rank(matrix, list(RANKED_SCORES.values()) if all_scores else columns_of(matrix.filter.score)).records()
 
 
 @router.get("/head-to-head", openapi_extra=_ASKS, name="duel")  # the name is in the published operation id
@@ -100,7 +101,7 @@ def quality(visit: Pooling) -> list[Record]:
 def scores() -> list[Record]:
     """What can order a ranking."""
     keys = ("name", "label", "description", "unit", "higher_is_better")
-    return [{key: getattr(measure, key) for key in keys} for measure in MEASURES.values()]
+    return [{key: getattr(measure, key) for key in keys} for measure in RANKED_SCORES.values()]
 
 
 @router.get("/servers")

@@ -10,7 +10,8 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.errors import CameoError, InputError
 
-SCHEMA = "0004"  # the last migration in sql/versions
+# The number of the last migration.
+SCHEMA = max(file.name[:4] for file in (files("cameo_ops.sql") / "versions").iterdir() if file.name[:4].isdecimal())
 _MIGRATION_LOCK = 0xCA3E0
 
 

@@ -67,7 +67,7 @@ def test_a_newcomer_that_beats_everyone_on_all_its_targets_leads():
 
 def test_servers_that_were_asked_the_same_stand_by_their_means_whoever_joins_with_fewer_targets():
     for random, cells, *_ in fields():
-        cells = np.nan_to_num(cells, nan=MISS)
+        cells = np.where(np.isnan(cells), MISS, cells)
         means = with_misses(cells).mean(axis=1, dtype="f8").round(6)
         assert places(cells) == [1 + (means > mean).sum() for mean in means]
         helpers = np.where(random.random(cells.shape) < 0.5, random.permutation(cells), NAN)
@@ -79,6 +79,12 @@ def test_servers_that_were_asked_the_same_stand_by_their_means_whoever_joins_wit
 def test_answering_only_easy_targets_loses_and_a_server_without_targets_has_no_place():
     honest, picky, selective = [0.9, 0.8, 0.3, 0.2], [0.91, 0.81, MISS, MISS], [0.85, 0.75, NAN, NAN]
     assert places(np.array([picky, [NAN] * 4, selective, honest])) == [2, None, 3, 1]
+
+
+@pytest.mark.parametrize(("higher_is_better", "expected"), [(True, [3, 2, 1]), (False, [3, 1, 2])])
+def test_a_negative_value_is_no_miss(higher_is_better, expected):
+    cells = np.array([[-2, MISS, MISS], [-3, -2, -5], [-1, -1, -4]])
+    assert places(cells, higher_is_better, has_zero=False) == expected
 
 
 def test_where_lower_is_better_a_miss_loses_its_target():

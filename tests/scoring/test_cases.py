@@ -5,7 +5,7 @@ import json
 import pytest
 
 from cameo_ops.domain.errors import InputError
-from cameo_ops.domain.scores import LIGAND_SCORES, SCORES
+from cameo_ops.domain.scores import LIGAND_SCORES, MODEL_SCORES
 from cameo_ops.scoring import prepare_reference, score
 from cameo_ops.scoring.comparison import Comparison, Options
 from cameo_ops.scoring.matching.alignment import Alignment
@@ -16,7 +16,7 @@ ROUNDING = 0.0005  # of the values that are recorded to three decimals
 TOLERANCES = {"rmsd": 0.01, "gdt_ts": 0.01, "gdt_ha": 0.01, "tm_score": 0.01, "cad_lt": 0.005}
 NEED_AN_INTERFACE = ("ilddt", "ics", "ips", "dockq")
 SLOW_AND_NOT_RECORDED = ("pose_valid", "cad_lt_noncanonical")
-ASKED = ["local_lddt", *(s.name for s in SCORES + LIGAND_SCORES if s.name not in SLOW_AND_NOT_RECORDED)]
+ASKED = ["local_lddt", *(s.name for s in MODEL_SCORES + LIGAND_SCORES if s.name not in SLOW_AND_NOT_RECORDED)]
 
 
 class Case:
@@ -43,7 +43,7 @@ def cases(test_data):
 NOT_RECORDED = ("chain_", "mapped_", "stoichiometry", "coverage", "maxsub", "inf_", "deformation", "noncanonical")
 
 
-@pytest.mark.parametrize("name", [s.name for s in SCORES if not any(part in s.name for part in NOT_RECORDED)])
+@pytest.mark.parametrize("name", [s.name for s in MODEL_SCORES if not any(part in s.name for part in NOT_RECORDED)])
 def test_score_agrees(cases, name):
     expected, found = {}, {}
     for case in cases.values():

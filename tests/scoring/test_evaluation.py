@@ -12,13 +12,13 @@ import pytest
 
 import cameo_ops.scoring
 from cameo_ops.domain.errors import InputError
-from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_MEANS, LOCAL_LDDT, SCORES
-from cameo_ops.scoring import evaluation, prepare_reference, registry, score
+from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_MEANS, LOCAL_LDDT, MODEL_SCORES
+from cameo_ops.scoring import evaluation, prepare_reference, score
 from cameo_ops.scoring.polymers import cad
 from cameo_ops.scoring.warm import warm_up
 from tests.scoring.structures import DATA, assemble, bend, entry, keep_atoms, move, with_assemblies
 
-NAMES = {entry.name for entry in SCORES + LIGAND_MEANS}
+NAMES = {entry.name for entry in MODEL_SCORES + LIGAND_MEANS}
 
 
 def reasons(result):
@@ -113,7 +113,7 @@ def test_local_lddt_among_mapped_chains_is_that_against_those_chains_alone(write
 
 
 def test_one_failing_score_leaves_the_others(write, dimer, monkeypatch):
-    monkeypatch.setitem(registry.OF_BEST_ASSEMBLY, "rmsd", lambda pair: 1 / 0)
+    monkeypatch.setitem(evaluation.SCORE_FUNCTIONS, "rmsd", lambda pair: 1 / 0)
     result = score(write(dimer), write(dimer))
     assert reasons(result) == {"rmsd": "score_failed"}
     assert set(result.scores) == NAMES - set(result.unscored)
@@ -190,4 +190,4 @@ print([kernel for kernel, count in before.items() if len(kernel.signatures) > co
 
 def test_the_docs_define_every_score():
     documented = set(re.findall(r"`(\w+)`", (Path(__file__).parents[2] / "docs/scores.md").read_text()))
-    assert {entry.name for entry in (*SCORES, *INTERFACE_SCORES, LOCAL_LDDT)} <= documented
+    assert {entry.name for entry in (*MODEL_SCORES, *INTERFACE_SCORES, LOCAL_LDDT)} <= documented

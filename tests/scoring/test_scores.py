@@ -6,8 +6,8 @@ import pytest
 from pytest import approx
 from scipy.spatial.distance import cdist
 
-from cameo_ops.domain.scores import INTERFACE_SCORES, SCORES
-from cameo_ops.scoring import registry, score
+from cameo_ops.domain.scores import INTERFACE_SCORES
+from cameo_ops.scoring import score
 from cameo_ops.scoring.interfaces.dockq import Docking
 from tests.scoring.structures import assemble, atoms, bend, docked_dimer, entry, keep_atoms, move, place, xyz
 
@@ -40,12 +40,6 @@ def sound_dimer():
     model = bend(reference.clone(), 0.7)
     move(model[0]["B"], shift=0.1 * (xyz(model[0]["B"]).mean(axis=0) - xyz(model[0]["A"]).mean(axis=0)))
     return model, reference
-
-
-def test_every_score_of_the_catalogue_has_one_function():
-    assert sorted(entry.name for entry in SCORES) == sorted(
-        [*registry.OF_BEST_ASSEMBLY, *registry.OF_ALL_ASSEMBLIES, *registry.WITH_MODIFICATIONS]
-    )
 
 
 def test_lddt_agrees_with_biotite(write, sound_dimer):

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from cameo_ops.courier.loops import working
 from cameo_ops.courier.receiver import receiving
-from cameo_ops.domain.measures import RESPONSE_TIME
+from cameo_ops.domain.scores import RESPONSE_TIME
 from cameo_ops.local.ports import free_port
 from cameo_ops.local.postgres.database import local_services
 from cameo_ops.participants.profile import Profile, Registration

@@ -8,11 +8,11 @@ from cameo_ops.cli.common.output import progress
 from cameo_ops.cli.score.pairs import Pair
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.reasons import explain, in_words, spell_out
-from cameo_ops.domain.scores import LIGAND_MEANS, LOCAL_LDDT, SCORES
+from cameo_ops.domain.scores import LIGAND_MEANS, LOCAL_LDDT, MODEL_SCORES
 from cameo_ops.domain.violations import CLASH, Violation, counts_in_words, worst_of
 from cameo_ops.scoring import Interface, Result, ScoredLigand
 
-_CATALOGUE = (*SCORES, *LIGAND_MEANS)
+_CATALOGUE = (*MODEL_SCORES, *LIGAND_MEANS)
 
 
 def print_pair(pair: Pair, result: Result, scores: Sequence[str] | None, as_json: bool) -> None:

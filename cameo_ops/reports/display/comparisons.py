@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 from typing import Any
 from urllib.parse import urlencode
 
-from cameo_ops.domain.measures import HEADLINES, SECONDS, Group, Measure
+from cameo_ops.domain.scores import HEADLINES, SECONDS, Group, Score
 from cameo_ops.ranking.means import Mean
 from cameo_ops.reports.display.plots import Axis, Chart, Intervals, Series, fraction
 from cameo_ops.reports.display.tables import NOTHING, Cell, Column, Table, count, label, number, score_cell, signed
@@ -53,7 +53,7 @@ def ranking_table(ranking: Ranking) -> Table:
     filter_, gaps = ranking.filter, ranking.gaps
     first, *others = ranking.measures
 
-    def heading(measure: Measure) -> Column:
+    def heading(measure: Score) -> Column:
         link = "" if measure.ordered_by or measure == first else address("/rankings", filter_, score=measure)
         return Column(measure.name, measure.label, link=link, hint=measure.description)
 
@@ -111,7 +111,7 @@ def _mark(one: Standing, filter_: RankingFilter) -> str:
     return f" {MARK}" if filter_.blindness is Blindness.MIXED and one.non_blind else ""
 
 
-def _figures_cell(found: Figures | None, measure: Measure, tone: str = "") -> Cell:
+def _figures_cell(found: Figures | None, measure: Score, tone: str = "") -> Cell:
     """It shows the mean with misses. The CSV has both means, named as in the JSON."""
     zero, without = (found.misses_as_zero, found.answered) if found else (None, None)
     more = {f"misses_as_zero_{key}": zero and getattr(zero, key) for key in ("mean", "low", "high", "deviation")}
@@ -122,7 +122,7 @@ def _figures_cell(found: Figures | None, measure: Measure, tone: str = "") -> Ce
     return replace(cell, tone=tone, hint="; ".join(filter(None, hints)), data=data)
 
 
-def _gap_cell(gap: Mean | None, measure: Measure) -> Cell:
+def _gap_cell(gap: Mean | None, measure: Score) -> Cell:
     data = mean_cell(gap, measure.unit).data
     if not gap:
         return Cell(NOTHING, hint="They have no target in common.", data=data)
@@ -173,7 +173,7 @@ def ranking_plot(ranking: Ranking) -> Intervals:
     return Intervals(caption, words + ", misses as 0" * filter_.score.has_zero, rows, "answered targets only", scale)
 
 
-def axis_of(measure: Measure) -> tuple[str, float]:
+def axis_of(measure: Score) -> tuple[str, float]:
     if measure.unit == SECONDS:
         return f"{measure.label} (h)", 1 / 3600
     return measure.label + (f" ({measure.unit})" if measure.unit else ""), 1

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from cameo_ops.domain.reasons import EstimateReason, explain
+from cameo_ops.domain.scores import EstimateScore
 from cameo_ops.mail.filters import counted
 from cameo_ops.ranking.curves import AREAS, Pool
-from cameo_ops.ranking.curves_models import ModelScore
 from cameo_ops.ranking.means import Mean
 from cameo_ops.reports.display.comparisons import MARK, server_cell, terms_of
 from cameo_ops.reports.display.plots import Chart, Series, fraction
@@ -56,7 +56,7 @@ def areas_table(ranking: ConfidenceRanking, title: str) -> Table:
     return Table.of(f"{title}: {_about(ranking)}", columns, rows, **terms_of(filter_))
 
 
-def _lead_cell(lead: Mean | None, below: Judged | None, score: ModelScore) -> Cell:
+def _lead_cell(lead: Mean | None, below: Judged | None, score: EstimateScore) -> Cell:
     data = {"": lead and lead.mean} | {key: lead and getattr(lead, key) for key in ("low", "high", "verdict")}
     if not (lead and below):
         return Cell(NOTHING, data=data)

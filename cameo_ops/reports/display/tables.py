@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from cameo_ops.domain.measures import SECONDS
-from cameo_ops.domain.scores import ANGSTROM
+from cameo_ops.domain.scores import SECONDS
 from cameo_ops.mail.filters import duration
 
 # Where a cell can begin: in many countries a spreadsheet splits at semicolons, and then ignores our quotes.
@@ -80,13 +79,9 @@ def count(key: str, heading: str = "", hint: str = "") -> Column:
 
 
 def number(value: float, unit: str | None = None) -> str:
-    return (
-        duration(value)
-        if unit == SECONDS
-        else f"{value:.2f}\N{NO-BREAK SPACE}Å"
-        if unit == ANGSTROM
-        else f"{value:.3f}"
-    )
+    if unit == SECONDS:
+        return duration(value)
+    return f"{value:.2f}\N{NO-BREAK SPACE}{unit}" if unit else f"{value:.3f}"
 
 
 def signed(value: float, unit: str | None = None) -> str:

@@ -15,7 +15,7 @@ from cameo_ops.domain.troubles import Trouble
 from cameo_ops.domain.weeks import WEEK, week_start
 from cameo_ops.mail.letter import Letter, MailKind
 from cameo_ops.participants.profile import Profile, Registration
-from cameo_ops.ranking.pairs import MISS
+from cameo_ops.ranking.pairs import MISS, has_value
 from cameo_ops.reports.mails import accounts, troubles
 from cameo_ops.reports.mails.alert import alert_letters
 from cameo_ops.reports.mails.digest import RoundState, digest_letter
@@ -129,7 +129,7 @@ def _week(round_name: str, predictions: list[Prediction]) -> Week:
     cells = {}
     for name in COMPARED_SCORES:
         values = np.reshape([prediction.scores.get(name, MISS) for prediction in predictions], shape).T
-        cells[name] = np.where(is_asked & (values >= 0).any(axis=0), values, np.nan)
+        cells[name] = np.where(is_asked & has_value(values).any(axis=0), values, np.nan)
     answered = {server: (int(has_model[row].sum()), int(is_asked[row].sum())) for row, server in enumerate(servers)}
     return Week(round_name, servers, [target_name(round_name, number) for number in _TARGETS], cells, answered=answered)
 

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from cameo_ops.domain.ids import target_name
-from cameo_ops.domain.ligands import COUNTED_AS_ZERO, SUCCESS_RMSD
+from cameo_ops.domain.ligands import SUCCESS_RMSD
 from cameo_ops.domain.reasons import ScoreReason, explain
+from cameo_ops.domain.scores import COUNTED_AS_ZERO
 from cameo_ops.mail.filters import counted
 from cameo_ops.reports.rounds.results import Prediction
 from cameo_ops.store import queries

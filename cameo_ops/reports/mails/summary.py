@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cameo_ops.domain.scores import MODEL_ROC_AUC, PICK_ACCURACY
 from cameo_ops.mail.letter import Letter, MailKind
-from cameo_ops.ranking.curves_models import MODEL_ROC_AUC, PICK_ACCURACY
 from cameo_ops.ranking.pairs import with_misses
 from cameo_ops.reports.mails.outcomes import outcome_of
 from cameo_ops.reports.mails.spreadsheet import scores_file

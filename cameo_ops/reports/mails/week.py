@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from cameo_ops.domain import measures
+from cameo_ops.domain.scores import RANKED_SCORES
 from cameo_ops.ranking.alerts import Board
+from cameo_ops.ranking.pairs import has_value
 from cameo_ops.reports.rankings.grids import STOICHIOMETRY_GIVEN
 from cameo_ops.reports.rankings.round_means import round_matrix
 from cameo_ops.reports.rankings.trends import Beside, with_others
@@ -22,12 +23,8 @@ class ScoreNames(NamedTuple):
 
 
 # The scores that mails compare.
-COMPARED_SCORES = {
-    "chain_lddt": ScoreNames("Chains", "chain lDDT"),
-    "oligo_lddt": ScoreNames("Whole complexes", "oligo-lDDT"),
-    "ilddt": ScoreNames("Interfaces", "iLDDT"),
-    "lddt_pli": ScoreNames("Ligands", "lDDT-PLI"),
-}
+_SUBJECTS = {"chain_lddt": "Chains", "oligo_lddt": "Whole complexes", "ilddt": "Interfaces", "lddt_pli": "Ligands"}
+COMPARED_SCORES = {name: ScoreNames(subject, RANKED_SCORES[name].label) for name, subject in _SUBJECTS.items()}
 
 
 @dataclass(frozen=True)
@@ -51,7 +48,7 @@ class Week:
         """
         values: dict[str, dict[int, dict[str, float]]] = {name: {} for name in COMPARED_SCORES}
         for name, cells in self.cells.items():
-            for row, column in np.argwhere(cells >= 0).tolist():
+            for row, column in np.argwhere(has_value(cells)).tolist():
                 if name != "ilddt" or self.servers[row] not in self.without_interfaces:
                     values[name].setdefault(self.servers[row], {})[self.targets[column]] = float(cells[row, column])
         return dict(values)
@@ -80,15 +77,15 @@ def read_week(db: sa.Connection, round_name: str, is_blind: bool) -> Week:
     matrix = round_matrix(db, round_name, is_blind)
     rows = np.flatnonzero(matrix.asked.any(axis=1))
     servers = np.array([matrix.servers[row].id for row in rows], int)
-    cells = {name: matrix.comparable(measures.MEASURES[name])[rows] for name in COMPARED_SCORES}
-    has_interface = (cells["ilddt"] > 0) | (matrix.values(measures.MEASURES["mapped_ilddt"])[rows] >= 0)
+    cells = {name: matrix.comparable(RANKED_SCORES[name])[rows] for name in COMPARED_SCORES}
+    has_interface = (cells["ilddt"] > 0) | has_value(matrix.values(RANKED_SCORES["mapped_ilddt"])[rows])
     counts = zip(matrix.answered[rows].sum(axis=1).tolist(), matrix.asked[rows].sum(axis=1).tolist(), strict=True)
     return Week(
         round=round_name,
         servers=servers.tolist(),
         targets=[matrix.target_name(column) for column in range(len(matrix.targets))],
         cells=cells,
-        versions={name: matrix.version(measures.MEASURES[name]) for name in COMPARED_SCORES},
+        versions={name: matrix.version(RANKED_SCORES[name]) for name in COMPARED_SCORES},
         answered=dict(zip(servers.tolist(), counts, strict=True)),
         without_interfaces=set(servers[~has_interface.any(axis=1)].tolist()),
         told_stoichiometry=set(servers[matrix.has(STOICHIOMETRY_GIVEN)[rows].any(axis=1)].tolist()),

@@ -9,9 +9,9 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from cameo_ops.domain.scores import LOCAL_LDDT
-from cameo_ops.ranking.curves_models import MODEL_ROC_AUC, PICK_ACCURACY, ModelScore
+from cameo_ops.domain.scores import LOCAL_LDDT, MODEL_ROC_AUC, PICK_ACCURACY, EstimateScore
 from cameo_ops.ranking.curves_scales import ERROR
+from cameo_ops.ranking.pairs import MISS, has_value
 from cameo_ops.reports.quality.scope import Scope
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.store import queries
@@ -46,7 +46,7 @@ _JUDGED = (
 class EstimateMatrix:
     """Arrays are (servers, cases). A case is a model for quality servers, and a target for a model's own confidence."""
 
-    score: ModelScore
+    score: EstimateScore
     servers: Sequence[Row]
     is_common: bool  # whether the servers were named, and so are compared on their common subset
     clusters: Indices  # (cases,)
@@ -130,8 +130,8 @@ def of_own_confidence(db: sa.Connection, score_matrix: ScoreMatrix) -> EstimateM
         answered=score_matrix.answered[rows],
         is_blind=score_matrix.is_blind[rows],
         is_due=~np.isnan(values),
-        is_miss=(values < 0) | cells["has_no_scale"],
-        is_usable=values >= 0,
+        is_miss=(values == MISS) | cells["has_no_scale"],
+        is_usable=has_value(values),
     )
 
 

@@ -10,8 +10,8 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import EstimateReason, EvaluationReason
+from cameo_ops.domain.scores import PICK_ACCURACY, EstimateScore
 from cameo_ops.ranking.curves import AREAS, Pool
-from cameo_ops.ranking.curves_models import PICK_ACCURACY, ModelScore
 from cameo_ops.ranking.means import Mean, mean_of
 from cameo_ops.ranking.pairs import places
 from cameo_ops.reports.quality.matrix import (
@@ -74,7 +74,7 @@ class ConfidenceRanking:
     judged: list[Judged]  # the best first
 
     @property
-    def score(self) -> ModelScore:
+    def score(self) -> EstimateScore:
         return self.matrix.score
 
     @property

@@ -7,10 +7,10 @@ from enum import StrEnum
 from typing import Self
 
 from cameo_ops.domain.days import read_day
-from cameo_ops.domain.entries import Category
+from cameo_ops.domain.entries import Category, Difficulty, OligomericState
 from cameo_ops.domain.errors import InputError
-from cameo_ops.domain.measures import MEASURES, OF_SINGLE_TARGETS, Difficulty, Measure, OligomericState
 from cameo_ops.domain.rounds import TRIAL_ROUND
+from cameo_ops.domain.scores import OF_SINGLE_TARGETS, RANKED_SCORES, Score
 from cameo_ops.store.queries import Row
 
 PERIOD_WEEKS = {"1w": 1, "1m": 4, "3m": 13, "6m": 26, "1y": 52, "all": None}
@@ -38,7 +38,7 @@ class RankingFilter:
     state: str | None = None
     difficulty: str | None = None
     servers: tuple[str, ...] = ()  # compared on their common subset
-    score: Measure = MEASURES["oligo_lddt"]
+    score: Score = RANKED_SCORES["oligo_lddt"]
     best_of_five: bool = False
     misses_as_zero: bool = False  # that mean orders the table, in place of the comparison in pairs
     blindness: Blindness | None = None  # by default the blind results, if there are any
@@ -81,7 +81,7 @@ class RankingFilter:
             state=choice("state", list(OligomericState)),
             difficulty=choice("difficulty", list(Difficulty)),
             servers=tuple(name for name in servers if name.strip()),
-            score=MEASURES[choice("score", MEASURES) or cls.score.name].for_ordering,
+            score=RANKED_SCORES[choice("score", RANKED_SCORES) or cls.score.name].for_ordering,
             best_of_five=choice("models", ("first", "best")) == "best",
             misses_as_zero=choice("order", ("paired", "misses-as-zero")) == "misses-as-zero",
             blindness=Blindness(blindness) if blindness else None,

@@ -13,25 +13,26 @@ from math import inf, nan
 import numpy as np
 import sqlalchemy as sa
 
-from cameo_ops.domain.entries import Category
+from cameo_ops.domain.entries import Category, OligomericState
 from cameo_ops.domain.ligands import ADDITIVES, Relevance, ScoredLigand, ligand_means, valid_success
-from cameo_ops.domain.measures import (
+from cameo_ops.domain.reasons import OUR_FAULTS
+from cameo_ops.domain.rounds import MAX_MODELS
+from cameo_ops.domain.scores import (
     CAPRI_CLASSES,
     CAPRI_SHARES,
     INTERFACE_KINDS,
+    LIGAND_MEANS,
+    LIGAND_SUCCESS,
     LIGANDS_PLACED,
-    MEASURES,
     MODEL_FAULTS,
+    MODEL_SCORES,
+    RANKED_SCORES,
     RESPONSE_TIME,
     VALID_SUCCESS,
     Group,
-    OligomericState,
     capri_name,
 )
-from cameo_ops.domain.reasons import OUR_FAULTS
-from cameo_ops.domain.rounds import MAX_MODELS
-from cameo_ops.domain.scores import LIGAND_MEANS
-from cameo_ops.ranking.pairs import MISS
+from cameo_ops.ranking.pairs import MISS, has_value
 from cameo_ops.reports.rounds.results import round_ligands
 from cameo_ops.store import queries
 from cameo_ops.store.queries import Row
@@ -55,14 +56,13 @@ TARGET = np.dtype([("number", "<i4"), ("cluster", "<i4"), ("released", "<i4"), (
 CELL = np.dtype([("flags", "u1"), ("server_version", "<i4")])
 REQUEST, VALUE = np.dtype("<i8"), np.dtype("<f4")
 
-_LAYOUT = 3  # raise it with any change to what is written here
-_PLACE = {name: place for place, name in enumerate(MEASURES)}
+_LAYOUT = 4  # raise it with any change to what is written here
+_PLACE = {name: place for place, name in enumerate(RANKED_SCORES)}
 _CAPRI_PLACE = {
     (kind, share): _PLACE[capri_name(share, kind)] for kind in (None, *INTERFACE_KINDS) for share in CAPRI_SHARES
 }
-_OF_MODELS = [name for name, measure in MEASURES.items() if measure.group in (Group.COMPLEX, Group.INTERFACE)]
-_OF_LIGANDS = [score for score in LIGAND_MEANS if score.name in MEASURES]
-_SUCCESS = [score for score in LIGAND_MEANS if score.name == "ligand_success"]
+_OF_MODELS = [score.name for score in MODEL_SCORES if score.is_averaged]
+_OF_LIGANDS = [score for score in LIGAND_MEANS if score.is_averaged]
 _FAULTS = frozenset(MODEL_FAULTS)
 
 
@@ -75,8 +75,14 @@ class Grid:
 
 
 def recipe(relevance: Relevance) -> str:
-    parts = _LAYOUT, list(MEASURES), CATEGORY_BITS, sorted(ADDITIVES), *map(sorted, vars(relevance).values())
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+    """A name for the layout, catalogue and settings that shape a grid. One of another recipe is rebuilt."""
+    parts = list(RANKED_SCORES), CATEGORY_BITS, sorted(ADDITIVES), *map(sorted, vars(relevance).values())
+    return f"{_LAYOUT}:{hashlib.sha256(repr(parts).encode()).hexdigest()[:16]}"
+
+
+def upgraded_values(values: Singles, recipe: str) -> Singles:
+    """Stored values in today's layout. Grids of the first release, read until they are rebuilt, have -1 for a miss."""
+    return values if ":" in recipe else np.where(values == -1, VALUE.type(MISS), values)
 
 
 def build_grids(db: sa.Connection, round_name: str, relevance: Relevance) -> Iterator[Grid]:
@@ -122,17 +128,15 @@ def _grid(
         newest[name] = max(version, newest.get(name, 0))
     outdated = {
         id_: [
-            _PLACE[m.name]
-            for m in MEASURES.values()
-            if details.versions[id_].get(m.basis or "") != newest.get(m.basis or "")
+            _PLACE[m.name] for m in RANKED_SCORES.values() if details.versions[id_].get(m.basis) != newest.get(m.basis)
         ]
         for id_ in used
     }
 
     shape = len(servers), len(targets)
     cells, ids = np.zeros(shape, CELL), np.zeros(shape, REQUEST)
-    values = np.full((MAX_MODELS, *shape, len(MEASURES)), nan, VALUE)
-    unasked, is_scored = np.zeros((*shape, len(MEASURES)), bool), np.zeros(shape, bool)
+    values = np.full((MAX_MODELS, *shape, len(RANKED_SCORES)), nan, VALUE)
+    unasked, is_scored = np.zeros((*shape, len(RANKED_SCORES)), bool), np.zeros(shape, bool)
     for asked in requests:
         at, own = (row_of[asked.server], column_of[asked.target]), models.get(asked.id, [])
         has_first = any(model.rank == 1 for model in own)
@@ -152,9 +156,9 @@ def _grid(
     has_reference = np.array([row.reference is not None for row in targets], bool)
     arrays = {"targets": np.array(list(map(_record, targets)), TARGET), "cells": cells, "requests": ids}
     for pick, picked in {"first": values[0], "best": _best(values)}.items():
-        for place, measure in enumerate(MEASURES.values()):
+        for place, measure in enumerate(RANKED_SCORES.values()):
             array = picked[..., place]
-            is_miss, applies = array == MISS, (array >= 0).any(axis=0)
+            is_miss, applies = array == MISS, has_value(array).any(axis=0)
             if measure.is_general:
                 applies |= has_reference & (is_miss | (ids == 0)).all(axis=0)
             is_unchecked = measure is VALID_SUCCESS and not applies.any()  # as without PoseBusters
@@ -168,24 +172,24 @@ def _grid(
     return Grid(is_blind, servers, newest, {name: array.tobytes() for name, array in arrays.items()})
 
 
-_IS_POSE = np.array([measure.group is Group.POSE for measure in MEASURES.values()])
-_IS_CAPRI = np.array([measure.group is Group.CAPRI for measure in MEASURES.values()])
-_SIGNS = np.array([1 if measure.higher_is_better else -1 for measure in MEASURES.values()], VALUE)
+_IS_POSE = np.array([measure.group is Group.POSE for measure in RANKED_SCORES.values()])
+_IS_CAPRI = np.array([measure.group is Group.CAPRI for measure in RANKED_SCORES.values()])
+_SIGNS = np.array([1 if measure.higher_is_better else -1 for measure in RANKED_SCORES.values()], VALUE)
 
 
 def _best(values: Singles) -> Singles:
     """Each measure's best over the ranks. CAPRI's shares are those of the model with the best DockQ, so they add up."""
-    merit = np.where(values >= 0, values * _SIGNS, -inf)
+    merit = np.where(has_value(values), values * _SIGNS, -inf)
     merit[..., _IS_CAPRI] = merit[..., [_PLACE["dockq_wave_full"]]]
     return np.take_along_axis(values, merit.argmax(axis=0)[None], axis=0)[0]  # the first rank's if none has a value
 
 
 def _values(model: Row, details: _Details) -> list[float]:
     if model.id is None or model.reason in OUR_FAULTS:
-        return [nan] * len(MEASURES)
+        return [nan] * len(RANKED_SCORES)
     if model.reason:
-        return [MISS] * len(MEASURES)
-    found, unscored = [nan] * len(MEASURES), model.unscored
+        return [MISS] * len(RANKED_SCORES)
+    found, unscored = [nan] * len(RANKED_SCORES), model.unscored
     for name, value in zip(_OF_MODELS, model[-len(_OF_MODELS) :], strict=True):
         if value is not None or unscored.get(name) in _FAULTS:
             found[_PLACE[name]] = MISS if value is None else value
@@ -205,14 +209,14 @@ def _values(model: Row, details: _Details) -> list[float]:
 
 def _ligand_values(ligands: list[ScoredLigand]) -> dict[str, float]:
     values = ligand_means(ligands, _OF_LIGANDS)[0]
-    if "ligand_success" in values:
+    if LIGAND_SUCCESS.name in values:
         placed = [replace(one, scores={"bisyrmsd": 0}) if "bisyrmsd" in one.scores else one for one in ligands]
-        values[LIGANDS_PLACED.name] = ligand_means(placed, _SUCCESS)[0]["ligand_success"]
+        values[LIGANDS_PLACED.name] = ligand_means(placed, [LIGAND_SUCCESS])[0][LIGAND_SUCCESS.name]
     if (valid := valid_success(ligands)) is not None:
         values[VALID_SUCCESS.name] = valid
     for name in {VALID_SUCCESS.name, LIGANDS_PLACED.name, *(score.name for score in _OF_LIGANDS)} - values.keys():
-        measure = MEASURES[name]
-        if any(one.unscored.get(str(measure.basis)) in _FAULTS for one in ligands if measure.kind in (None, one.kind)):
+        measure = RANKED_SCORES[name]
+        if any(one.unscored.get(measure.basis) in _FAULTS for one in ligands if measure.kind in (None, one.kind)):
             values[name] = MISS
     return values
 

@@ -12,9 +12,11 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
+from cameo_ops.domain.entries import DIFFICULTY_SCORE, EASY_FROM, HARD_BELOW, Difficulty
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import target_name
-from cameo_ops.domain.measures import DIFFICULTY_SCORE, EASY_FROM, HARD_BELOW, Difficulty, Group, Measure
+from cameo_ops.domain.scores import Group, Score
+from cameo_ops.ranking.pairs import has_value
 from cameo_ops.reports.rankings import grids
 from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
 from cameo_ops.reports.visibility import Visitor
@@ -118,13 +120,13 @@ class ScoreMatrix:
     def has(self, flag: int) -> Mask:
         return self.asked & (self.cells["flags"] & flag > 0)
 
-    def values(self, measure: Measure) -> Floats:
+    def values(self, measure: Score) -> Floats:
         """Cells as `ranking.pairs` has them. Rounds that have only an older version of the score are left out."""
         name = f"{'best' if self.filter.best_of_five else 'first'}:{measure.name}"
         layers = {is_blind: self._array(name, grids.VALUE, is_blind, self._ids, measure) for is_blind in self._layers}
         return np.where(self.asked, self._merged(layers), np.float32(np.nan))
 
-    def comparable(self, measure: Measure) -> Floats:
+    def comparable(self, measure: Score) -> Floats:
         """As `values`, without poses that nobody asked for: their server could offer its sure ones alone."""
         values = self.values(measure)
         if measure.group is Group.POSE:
@@ -134,10 +136,10 @@ class ScoreMatrix:
     def requests(self) -> Indices:
         return self._merged({one: self._array("requests", grids.REQUEST, one, self._ids) for one in self._layers})
 
-    def version(self, measure: Measure) -> int | None:
+    def version(self, measure: Score) -> int | None:
         return max(self._versions(measure), default=None)
 
-    def outdated(self, measure: Measure) -> int:
+    def outdated(self, measure: Score) -> int:
         """How many rounds are left out because they await rescoring."""
         newest = self.version(measure)
         return sum(version != newest for version in self._versions(measure))
@@ -172,8 +174,8 @@ class ScoreMatrix:
             others = self._array(f"first:{DIFFICULTY_SCORE}", grids.VALUE, False, public)
             others[self.before_cutoff(public, self._array("cells", grids.CELL, False, public))] = np.nan
             values = np.where(np.array(is_live)[self.round_of], values, others)
-        counts = (values >= 0).sum(axis=0)
-        mean = np.where(values >= 0, values, 0).sum(axis=0, dtype=np.float64) / np.maximum(counts, 1)
+        counts = has_value(values).sum(axis=0)
+        mean = np.where(has_value(values), values, 0).sum(axis=0, dtype=np.float64) / np.maximum(counts, 1)
         mean = mean.round(6)  # the values are single precision, and 0.75 must be easy
         return np.select(
             [counts == 0, mean < HARD_BELOW, mean < EASY_FROM],
@@ -202,7 +204,7 @@ class ScoreMatrix:
             found[row.server][row.number] = row
         return found
 
-    def _versions(self, measure: Measure) -> Iterable[int]:
+    def _versions(self, measure: Score) -> Iterable[int]:
         stored = (
             one.grids[is_blind].versions for one in self.rounds for is_blind in self._layers if is_blind in one.grids
         )
@@ -213,12 +215,12 @@ class ScoreMatrix:
         return np.where(self.is_blind, layers[True], layers[False]) if len(layers) > 1 else next(iter(layers.values()))
 
     def _array(
-        self, name: str, kind: np.dtype[Any], is_blind: bool, ids: Indices, of: Measure | None = None
+        self, name: str, kind: np.dtype[Any], is_blind: bool, ids: Indices, of: Score | None = None
     ) -> NDArray[Any]:
         shape = len(ids), len(self.targets)
         array = np.full(shape, np.nan, kind) if kind == grids.VALUE else np.zeros(shape, kind)
         sources = {place: one.grids[is_blind] for place, one in enumerate(self.rounds) if is_blind in one.grids}
-        if of and of.basis:
+        if of:
             newest = self.version(of)
             sources = {place: row for place, row in sources.items() if row.versions.get(of.basis, newest) == newest}
         stored = self._read(name, [row.id for row in sources.values()])
@@ -226,6 +228,8 @@ class ScoreMatrix:
             if row.id in stored:
                 _, ours, theirs = np.intersect1d(ids, row.servers, assume_unique=True, return_indices=True)
                 part = np.frombuffer(stored[row.id], kind).reshape(len(row.servers), -1)
+                if kind == grids.VALUE:
+                    part = grids.upgraded_values(part, row.recipe)
                 array[ours, self._starts[place] : self._starts[place + 1]] = part[theirs]
         return array
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from cameo_ops.domain.measures import MEASURES, Group, Measure
+from cameo_ops.domain.scores import RANKED_SCORES, Group, Score
 from cameo_ops.ranking.means import FEWEST_CLUSTERS, Mean, Verdict, mean_of
-from cameo_ops.ranking.pairs import answered, places, with_misses
+from cameo_ops.ranking.pairs import answered, has_value, places, with_misses
 from cameo_ops.reports.rankings import grids
 from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
@@ -20,7 +20,7 @@ IN_PAIRS = (
     "The fewer servers beat a server, the higher it stands."
 )
 _BY_WINS = (
-    "Servers are compared in pairs, on the targets that both were asked: the lower value wins a target, and a missing "
+    "Servers are compared in pairs, on the targets that both were asked: the {} value wins a target, and a missing "
     "answer loses it. The fewer servers beat a server, the higher it stands."
 )
 _ON_COMMON = "The order is by the mean over the targets that all these servers were asked, with a missing answer as 0."
@@ -68,7 +68,7 @@ class Gaps:
 @dataclass(frozen=True)
 class Ranking:
     filter: RankingFilter
-    measures: Sequence[Measure]
+    measures: Sequence[Score]
     standings: list[Standing]
     targets: int  # that any of them was asked about
     versions: dict[str, int]
@@ -80,7 +80,7 @@ class Ranking:
         """What decides the order, for a reader."""
         filter_ = self.filter
         if not filter_.score.has_zero:
-            return _BY_WINS
+            return _BY_WINS.format("higher" if filter_.score.higher_is_better else "lower")
         return _ON_COMMON if filter_.servers else _BY_OWN_MEAN if filter_.misses_as_zero else IN_PAIRS
 
     def records(self) -> list[dict[str, Any]]:
@@ -114,7 +114,7 @@ def difference_record(difference: Mean) -> dict[str, Any]:
     return asdict(difference) | {"verdict": verdict.value, "within_noise": verdict is not Verdict.BEYOND_NOISE}
 
 
-def rank(matrix: ScoreMatrix, measures: Sequence[Measure], only: int | None = None) -> Ranking:
+def rank(matrix: ScoreMatrix, measures: Sequence[Score], only: int | None = None) -> Ranking:
     """The best first. `measures` holds the filter's score. `only` is the id of the one server that is wanted."""
     filter_, clusters = matrix.filter, matrix.targets["cluster"]
     cells = on_subset(matrix.comparable(filter_.score), filter_)
@@ -124,7 +124,7 @@ def rank(matrix: ScoreMatrix, measures: Sequence[Measure], only: int | None = No
     paired = with_misses(cells, filter_.score.has_zero)
     # A lead over a server without any answer would only repeat the mean.
     leads = [
-        mean_of(paired[upper] - paired[lower], clusters) if (cells[lower] >= 0).any() else None
+        mean_of(paired[upper] - paired[lower], clusters) if has_value(cells[lower]).any() else None
         for upper, lower in pairwise(order)
     ]
     counts = ~np.isnan(behind_mean(matrix.values(filter_.score), filter_))
@@ -163,7 +163,7 @@ def _places(matrix: ScoreMatrix, cells: Floats) -> dict[int, int | None]:
         means = [mean_of(with_misses(cells[row]), matrix.targets["cluster"]) for row in rows]
         found = places(np.array([[mean.mean if mean else np.nan] for mean in means]).reshape(-1, 1))
     else:
-        found = places(cells[rows], filter_.score.higher_is_better)
+        found = places(cells[rows], filter_.score.higher_is_better, filter_.score.has_zero)
 
     days = np.array([round_.day.toordinal() for round_ in matrix.rounds], int)[matrix.round_of]
 
@@ -174,7 +174,7 @@ def _places(matrix: ScoreMatrix, cells: Floats) -> dict[int, int | None]:
     return dict(sorted(zip(rows, found, strict=True), key=lambda placed: position(*placed)))
 
 
-def _figures(matrix: ScoreMatrix, measure: Measure, rows: Sequence[int]) -> dict[int, Figures]:
+def _figures(matrix: ScoreMatrix, measure: Score, rows: Sequence[int]) -> dict[int, Figures]:
     cells, clusters = matrix.values(measure), matrix.targets["cluster"]
     values, with_zeros = on_subset(answered(cells), matrix.filter), on_subset(with_misses(cells), matrix.filter)
     found = {}
@@ -184,7 +184,7 @@ def _figures(matrix: ScoreMatrix, measure: Measure, rows: Sequence[int]) -> dict
             if measure.has_zero:
                 has_misses = (np.isnan(values[row]) != np.isnan(with_zeros[row])).any()
                 zero = mean_of(with_zeros[row], clusters) if has_misses else mean
-            found[row] = Figures(mean, zero, np.count_nonzero(cells[row] >= 0) / due)
+            found[row] = Figures(mean, zero, np.count_nonzero(has_value(cells[row])) / due)
     return found
 
 
@@ -229,7 +229,7 @@ def _notes(matrix: ScoreMatrix, standings: Sequence[Standing]) -> list[str]:
     if outdated := matrix.outdated(filter_.score):
         notes.append(f"Left out until they are rescored: {outdated} of the rounds, with an older {filter_.score.name}.")
     if filter_.score.coverage:
-        coverage = MEASURES[filter_.score.coverage].label
+        coverage = RANKED_SCORES[filter_.score.coverage].label
         notes.append(f"{filter_.score.label} ignores what a model lacks, so leaving out can raise it: see {coverage}.")
     if len(filter_.servers) > 1 and not any(one.place for one in standings):
         notes.append(f"These servers have no target in common that has {filter_.score.label}.")

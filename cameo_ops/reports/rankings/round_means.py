@@ -7,7 +7,8 @@ from statistics import fmean
 
 import sqlalchemy as sa
 
-from cameo_ops.domain.measures import Measure, columns_of
+from cameo_ops.domain.scores import Score, columns_of
+from cameo_ops.ranking.pairs import MISS, has_value
 from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.reports.rankings.ranking import Ranking, rank
@@ -48,8 +49,8 @@ def _with_terms(prediction: Prediction) -> str:
     return f"{prediction.server} (version {prediction.method_version or 'unnamed'}{told})"
 
 
-def _then_and_now(matrix: ScoreMatrix, earlier: Sequence[Prediction], measure: Measure) -> tuple[float, float] | None:
+def _then_and_now(matrix: ScoreMatrix, earlier: Sequence[Prediction], measure: Score) -> tuple[float, float] | None:
     row = [server.id for server in matrix.servers].index(earlier[0].server_id)
     now = {matrix.target_name(column): value for column, value in enumerate(matrix.values(measure)[row].tolist())}
-    both = [old for old in earlier if measure.name in old.scores and now.get(old.target, -1) >= 0]
+    both = [old for old in earlier if measure.name in old.scores and has_value(now.get(old.target, MISS))]
     return (fmean(old.scores[measure.name] for old in both), fmean(now[old.target] for old in both)) if both else None

@@ -5,7 +5,7 @@ from datetime import date
 
 import numpy as np
 
-from cameo_ops.ranking.pairs import with_misses
+from cameo_ops.ranking.pairs import has_value, with_misses
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.structure.arrays import Floats
 
@@ -71,7 +71,7 @@ def trend_of(matrix: ScoreMatrix, row: int, most: int) -> tuple[list[Point], lis
             answered = int(matrix.answered[row, of_round].sum())
             points.append(Point(round_.name, round_.day, asked, answered, Beside.of(own[of_round], median[of_round])))
 
-    columns, sign = np.flatnonzero(cells[row] >= 0), 1 if score.higher_is_better else -1
+    columns, sign = np.flatnonzero(has_value(cells[row])), 1 if score.higher_is_better else -1
     order = np.lexsort((sign * own[columns], np.nan_to_num(sign * (own - median)[columns]).clip(max=0)))
     worst = [
         Shortfall(

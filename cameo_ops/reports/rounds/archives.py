@@ -11,11 +11,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from cameo_ops.domain.entries import OligomericState
 from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.ligands import Relevance
-from cameo_ops.domain.measures import OligomericState
 from cameo_ops.domain.reasons import FileReason
-from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_MEANS, LIGAND_SCORES, SCORES
+from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_MEANS, LIGAND_SCORES, MODEL_SCORES
 from cameo_ops.reports.display.tables import csv_bytes
 from cameo_ops.reports.rounds import corrections
 from cameo_ops.reports.rounds.results import Prediction
@@ -34,7 +34,7 @@ PAIRS, CHECKSUMS = "pairs.tsv", "SHA256SUMS"
 
 _PAIR_COLUMNS = ("model", "reference", "model_ligands", "reference_ligands", "compounds")
 _KEYS = ("target", "server", "call", "model")
-_SCORES = [score.name for score in (*SCORES, *LIGAND_MEANS)]
+_SCORES = [score.name for score in (*MODEL_SCORES, *LIGAND_MEANS)]
 _MMCIF = re.compile(rb"^\s*data_", re.MULTILINE | re.IGNORECASE)
 
 Member = tuple[str, bytes]

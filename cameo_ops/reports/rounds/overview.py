@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import distinct_on
 
-from cameo_ops.domain.measures import OligomericState
+from cameo_ops.domain.entries import OligomericState
 from cameo_ops.domain.rounds import RequestState
 from cameo_ops.store import queries
 from cameo_ops.store.queries import Row

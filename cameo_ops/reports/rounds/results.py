@@ -7,11 +7,10 @@ from dataclasses import dataclass, field, replace
 import sqlalchemy as sa
 
 from cameo_ops.domain.ids import short_pdb_id, target_name
-from cameo_ops.domain.ligands import Relevance, ScoredLigand, basis_of, ligand_means
-from cameo_ops.domain.measures import HEADLINES, Group, label_of
+from cameo_ops.domain.ligands import Relevance, ScoredLigand, ligand_means
 from cameo_ops.domain.reasons import OUR_FAULTS, EvaluationReason, FileReason, ReplyReason, RequestReason
 from cameo_ops.domain.rounds import MAX_MODELS, RequestState
-from cameo_ops.domain.scores import LIGAND_MEANS, LIGAND_SCORES, SCORES
+from cameo_ops.domain.scores import HEADLINES, LIGAND_MEANS, LIGAND_SCORES, MODEL_SCORES, RANKED_SCORES, Group
 from cameo_ops.store import queries
 from cameo_ops.store.pruning import lacks_a_file
 from cameo_ops.store.queries import Row
@@ -32,7 +31,7 @@ from cameo_ops.store.tables import (
 )
 
 # What tables for people show, with their headings.
-HEADLINE_SCORES = {name: label_of(name) for name in HEADLINES[Group.COMPLEX]}
+HEADLINE_SCORES = {name: RANKED_SCORES[name].label for name in HEADLINES[Group.COMPLEX]}
 
 
 @dataclass(frozen=True)
@@ -137,13 +136,13 @@ def unselected_entries(db: sa.Connection, round_name: str) -> Sequence[Row]:
 
 
 def _without_scores(prediction: Prediction, reason: str, detail: str) -> Prediction:
-    return replace(prediction, reason=reason, detail=detail, unscored={score.name: reason for score in SCORES})
+    return replace(prediction, reason=reason, detail=detail, unscored={score.name: reason for score in MODEL_SCORES})
 
 
 def _with_scores(prediction: Prediction, stored: Row, current: dict[str, int]) -> Prediction:
     row, reasons, otherwise = stored._mapping, stored.unscored, prediction.why_outdated
-    scores = {one.name: value for one in SCORES if one.name in current and (value := row[one.name]) is not None}
-    unscored = {one.name: reasons.get(one.name, otherwise) for one in SCORES if one.name not in scores}
+    scores = {one.name: value for one in MODEL_SCORES if one.name in current and (value := row[one.name]) is not None}
+    unscored = {one.name: reasons.get(one.name, otherwise) for one in MODEL_SCORES if one.name not in scores}
     return replace(prediction, scores=scores, unscored=unscored, versions=current)
 
 
@@ -157,10 +156,10 @@ def _with_ligands(prediction: Prediction, stored: list[ScoredLigand], failure: s
         else one
         for one in stored
     )
-    scores, unscored = ligand_means(ligands, [score for score in LIGAND_MEANS if basis_of(score.name) in current])
+    scores, unscored = ligand_means(ligands, [score for score in LIGAND_MEANS if score.basis in current])
     unscored = dict.fromkeys(unscored, failure) if failure else unscored
     reason = prediction.reason or prediction.why_outdated
-    unscored |= {score.name: reason for score in LIGAND_MEANS if basis_of(score.name) not in current}
+    unscored |= {score.name: reason for score in LIGAND_MEANS if score.basis not in current}
     return replace(
         prediction, scores=prediction.scores | scores, unscored=prediction.unscored | unscored, ligands=ligands
     )
@@ -203,7 +202,7 @@ def _current_versions(db: sa.Connection, scorer_ids: set[int | None]) -> dict[in
     used = db.execute(sa.select(scorer).where(scorer.c.id.in_(scorer_ids - {None}))).all()
     newest = {
         score.name: max((row.versions.get(score.name, 0) for row in used), default=0)
-        for score in (*SCORES, *LIGAND_SCORES)
+        for score in (*MODEL_SCORES, *LIGAND_SCORES)
     }
     return {row.id: {name: n for name, n in newest.items() if row.versions.get(name) == n} for row in used}
 

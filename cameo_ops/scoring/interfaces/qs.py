@@ -8,7 +8,7 @@ from cameo_ops.scoring.comparison import Comparison
 from cameo_ops.scoring.interfaces.partners import Touching, partners_of
 from cameo_ops.scoring.matching.contacts import QS_CUTOFF, qs_contacts, qs_weight
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.scoring.polymers.stoichiometry import stoichiometry_match
+from cameo_ops.scoring.polymers.completeness import stoichiometry_match
 from cameo_ops.structure.arrays import Floats
 
 

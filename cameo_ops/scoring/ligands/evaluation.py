@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TypeVar
 
-from cameo_ops.domain.ligands import MISSES, LigandKind, Relevance, ScoredLigand
+from cameo_ops.domain.ligands import LigandKind, Relevance, ScoredLigand
 from cameo_ops.domain.reasons import ScoreReason
-from cameo_ops.domain.scores import LIGAND_SCORES
+from cameo_ops.domain.scores import LIGAND_MISSES, LIGAND_SCORES
 from cameo_ops.scoring.comparison import Comparison, Unscored
 from cameo_ops.scoring.ligands.assignment import Match, assign, matches
 from cameo_ops.scoring.ligands.bonds import bond_graph, component_id, is_collapsed
@@ -65,7 +65,7 @@ class _Outcome:
     def merit(self, lead: str) -> tuple[bool, bool, float]:
         """A value beats a miss, and a miss beats an assembly in which the ligand does not count."""
         value = (self.value or 0.0) * (1 if _HIGHER_IS_BETTER[lead] else -1)
-        return self.value is not None, self.reason in MISSES, value
+        return self.value is not None, self.reason in LIGAND_MISSES, value
 
 
 @dataclass(eq=False)
@@ -139,7 +139,7 @@ class LigandScorer:
         if reason == ScoreReason.SCORE_FAILED:
             is_ours = control is not None and self._objection(score, control) is not None
             return None, reason if is_ours else ScoreReason.BREAKS_SCORER.value
-        if reason is None or reason in MISSES:
+        if reason is None or reason in LIGAND_MISSES:
             return value, reason
         return None, _AS_MISS.get(reason, ScoreReason.MODEL_BINDING_SITE.value)
 
@@ -255,7 +255,7 @@ class LigandScorer:
         for lead, outcome in best.items():
             for score in (score for score in _FAMILIES[lead] if score in self.wanted):
                 value, reason = outcome.value, outcome.reason
-                if score != lead and (value is not None or reason in MISSES):
+                if score != lead and (value is not None or reason in LIGAND_MISSES):
                     if objection := self._objection(score, partial(self._check_further, score, outcome)):
                         value, reason = None, objection
                     elif value is not None and score in _OF_A_MATCH:

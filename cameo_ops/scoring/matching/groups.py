@@ -23,6 +23,11 @@ class Grouped:
     members: list[list[int]]  # the chains of each group
     column: Indices  # of each residue
 
+    @property
+    def sizes(self) -> list[int]:
+        """The number of chains in each group."""
+        return [len(chains) for chains in self.members]
+
     @cached_property
     def group_of(self) -> Indices:
         groups = np.full(self.chains.polymers.n_chains, -1)

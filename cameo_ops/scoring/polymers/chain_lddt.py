@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cameo_ops.scoring.comparison import Comparison
+from cameo_ops.scoring.comparison import Comparison, MatchedModel
 from cameo_ops.scoring.matching.atoms import align_chains
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.polymers.backbone_lddt import trace_of
@@ -33,15 +33,16 @@ class _Candidate(NamedTuple):
     model_chain: int  # -1 where the model lacks the entity
 
 
-def chain_lddt(pairs: Sequence[Comparison], chosen: Comparison) -> float:
+def chain_lddt(model: MatchedModel) -> float:
     """Pooled over the entities of the chosen assembly, each by its best pair of chains in any assembly.
 
     An entity that the model lacks fails all tests of its first chain.
     """
+    chosen = model.best
     chosen.require_all_atoms()
     passes = tests = 0
     for group, chains in enumerate(chosen.reference_groups.members):
-        candidates = _candidates(pairs, chosen, group) or [_Candidate(chosen, chains[0], -1)]
+        candidates = _candidates(model.comparisons, chosen, group) or [_Candidate(chosen, chains[0], -1)]
         if len(candidates) > MOST_TRIED:
             candidates = sorted(candidates[:_MOST_RANKED], key=_backbone_lddt, reverse=True)[:MOST_TRIED]
         best = max(map(_counts, candidates), key=lambda counts: (counts[0] / max(counts[1], 1), counts[1]))

@@ -6,11 +6,13 @@ from functools import lru_cache
 import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
-from cameo_ops.scoring.comparison import Comparison, Unscored
+from cameo_ops.scoring.comparison import Comparison, MatchedModel, Unscored
 from cameo_ops.scoring.distance_test import INCLUSION_RADIUS, THRESHOLDS
 from cameo_ops.scoring.ligands.graphs import Graph, correspondences
 from cameo_ops.scoring.ligands.surroundings import distance_matrix
 from cameo_ops.scoring.memo import memoised
+from cameo_ops.scoring.polymers.cad import cad_lt
+from cameo_ops.scoring.polymers.lddt import lddt
 from cameo_ops.scoring.recleaning import recleaned
 from cameo_ops.structure.arrays import Floats, Indices
 from cameo_ops.structure.components import Component
@@ -20,12 +22,22 @@ from cameo_ops.structure.residues import Cleanup, is_modified
 _MOST_NAMINGS = 500
 
 
+def lddt_noncanonical(model: MatchedModel) -> float:
+    """lDDT with all atoms of modified amino acids."""
+    return lddt(_with_modifications(model))
+
+
+def cad_lt_noncanonical(model: MatchedModel) -> float:
+    """CAD-score with all atoms of modified amino acids."""
+    return cad_lt(_with_modifications(model))
+
+
 @memoised
-def with_modifications(pair: Comparison, model: Contents) -> Comparison:
-    """The pair that the noncanonical scores see."""
-    if not _may_be_modified(pair.assembly.contents):
+def _with_modifications(model: MatchedModel) -> Comparison:
+    """The comparison with the best assembly, made anew with modified amino acids as they are."""
+    if not _may_be_modified(model.best.assembly.contents):
         raise Unscored(ScoreReason.NO_MODIFIED_RESIDUE)
-    pair = recleaned(pair, model, Cleanup.NONCANONICAL)
+    pair = recleaned(model.best, model.contents, Cleanup.NONCANONICAL)
     names = [entry.id for entry in pair.reference.components if is_modified(entry.id)]
     modified = np.flatnonzero(pair.reference.residues_named(*names))
     if not modified.size:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from cameo_ops.domain.entries import Category
-from cameo_ops.domain.measures import MEASURES, Difficulty, Group, OligomericState
+from cameo_ops.domain.entries import Category, Difficulty, OligomericState
+from cameo_ops.domain.scores import RANKED_SCORES, Group
 from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
 from cameo_ops.site.visits import Visit
 
@@ -29,7 +29,8 @@ def filters(visit: Visit, typed: RankingFilter, settled: RankingFilter, task: st
         "typed": typed.parameters() | {"server": settled.servers},
         "choices": choices,
         "measures": {
-            group: [one for one in MEASURES.values() if one.group is group and not one.ordered_by] for group in Group
+            group: [one for one in RANKED_SCORES.values() if one.group is group and not one.ordered_by]
+            for group in Group
         },
         "server_names": sorted(names, key=str.lower),
     }

@@ -5,7 +5,15 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from cameo_ops.domain.measures import CAPRI_CLASSES, HEADLINES, INTERFACE_KINDS, MEASURES, Group, capri_name, columns_of
+from cameo_ops.domain.scores import (
+    CAPRI_CLASSES,
+    HEADLINES,
+    INTERFACE_KINDS,
+    RANKED_SCORES,
+    Group,
+    capri_name,
+    columns_of,
+)
 from cameo_ops.reports.display import comparisons
 from cameo_ops.reports.display.comparisons import address
 from cameo_ops.reports.rankings.filters import RankingFilter
@@ -28,7 +36,7 @@ def rankings(visit: Visiting) -> Response:
     plot = comparisons.ranking_plot(ranking)
     kinds = {
         kind or "all kinds": (
-            address("/rankings", typed, score=MEASURES[capri_name(CAPRI_CLASSES[0], kind)]),
+            address("/rankings", typed, score=RANKED_SCORES[capri_name(CAPRI_CLASSES[0], kind)]),
             kind == typed.score.kind,
         )
         for kind in ((None, *INTERFACE_KINDS) if typed.score.group is Group.CAPRI else ())
@@ -76,7 +84,7 @@ def ranking_context(visit: Visit, path: str, typed: RankingFilter, settled: Rank
     of_makers = replace(typed, servers=()) if path == "/quality" else typed
     tabs = {
         group.value: (
-            address("/rankings", of_makers, score=MEASURES[names[0]]),
+            address("/rankings", of_makers, score=RANKED_SCORES[names[0]]),
             path == "/rankings" and typed.score.group is group,
         )
         for group, names in HEADLINES.items()

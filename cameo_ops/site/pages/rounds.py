@@ -5,8 +5,8 @@ from datetime import datetime
 
 from fastapi import APIRouter, Response
 
+from cameo_ops.domain.entries import OligomericState
 from cameo_ops.domain.ids import short_pdb_id, target_name
-from cameo_ops.domain.measures import OligomericState
 from cameo_ops.domain.reasons import explain
 from cameo_ops.domain.rounds import TRIAL_ROUND, RoundKind
 from cameo_ops.reports.display import comparisons

@@ -5,7 +5,7 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from cameo_ops.domain.measures import columns_of
+from cameo_ops.domain.scores import columns_of
 from cameo_ops.reports.display import comparisons
 from cameo_ops.reports.display.comparisons import address, server_cell, target_cell
 from cameo_ops.reports.display.plots import Axis, Chart, Series

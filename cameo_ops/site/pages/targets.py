@@ -7,11 +7,11 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
+from cameo_ops.domain.entries import OligomericState
 from cameo_ops.domain.errors import NotFoundError
 from cameo_ops.domain.ids import short_pdb_id, target_name
-from cameo_ops.domain.measures import OligomericState, label_of
 from cameo_ops.domain.reasons import explain
-from cameo_ops.domain.scores import INTERFACE_SCORES, LDDT_COLOURS, LIGAND_MEANS, LIGAND_SCORES, SCORES, Score
+from cameo_ops.domain.scores import INTERFACE_SCORES, LDDT_COLOURS, LIGAND_MEANS, LIGAND_SCORES, MODEL_SCORES, Score
 from cameo_ops.domain.violations import Violation, counts_in_words
 from cameo_ops.reports.display.plots import Axis, Chart, Series, fraction
 from cameo_ops.reports.display.tables import NOTHING, Cell, Column, Table, count, label, score_cell
@@ -24,7 +24,7 @@ from cameo_ops.site.visits import Visit, Visiting
 from cameo_ops.store.packing import unpack, unpack_violations
 from cameo_ops.store.queries import Row, target_polymers
 
-_ALL = {score.name: score for score in (*SCORES, *LIGAND_MEANS)}
+_ALL = {score.name: score for score in (*MODEL_SCORES, *LIGAND_MEANS)}
 _SHOWN = (
     "oligo_lddt",
     "chain_lddt",
@@ -123,7 +123,7 @@ def _absent(reason: str) -> Cell:
 
 
 def _column(score: Score) -> Column:
-    return Column(score.name, label_of(score.name), hint=score.description)
+    return Column(score.name, score.label, hint=score.description)
 
 
 def _models_table(
@@ -194,7 +194,7 @@ def _detail_tables(chosen: Prediction, interfaces: Sequence[Row], lddt: dict[str
         for one in sorted(chosen.ligands, key=lambda one: not one.relevant)
     )
     every_score = (
-        [Cell(label_of(name), link=f"/scores#{name}", data=name), _cell(chosen, score)]
+        [Cell(score.label, link=f"/scores#{name}", data=name), _cell(chosen, score)]
         for name, score in _ALL.items()
         if name in chosen.scores
     )

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.entries import PolymerType
 from cameo_ops.domain.ligands import ADDITIVES, LigandKind, Relevance
-from cameo_ops.domain.measures import MEASURES
+from cameo_ops.domain.scores import RANKED_SCORES, RESPONSE_TIME
 from cameo_ops.reports.rankings.grids import build_grids, recipe
 from cameo_ops.selection.clustering import cluster_greedily, join_known_clusters
 from cameo_ops.steps.services import Services, now
@@ -93,8 +93,9 @@ def _copy_catalogue(db: sa.Connection, relevance: Relevance) -> None:
     listed = {*ADDITIVES, *map(str.upper, relevance.irrelevant)}
     components = [{"component": name} for name in listed if not relevance.holds(name, LigandKind.ORGANIC)]
     measures = [
-        {"family": one.group.name.lower()} | {key: getattr(one, key) for key in {*measure.c.keys()} - {"family"}}
-        for one in MEASURES.values()
+        {key: getattr(score, key) for key in ("name", "kind", "ordered_by", "is_general", "higher_is_better")}
+        | {"family": score.group.name.lower(), "basis": None if score is RESPONSE_TIME else score.basis}
+        for score in RANKED_SCORES.values()
     ]
     for table, rows in ((irrelevant_component, components), (measure, measures)):
         db.execute(sa.delete(table))

@@ -12,11 +12,11 @@ from sqlalchemy.dialects.postgresql import insert
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import OUR_FAULTS, EstimateReason, ReplyReason, ScoreReason, WorkerReason
-from cameo_ops.domain.scores import LOCAL_LDDT
+from cameo_ops.domain.scores import LOCAL_LDDT, PICK_ACCURACY
 from cameo_ops.domain.tasks import TaskName
 from cameo_ops.ranking.curves import outcomes
 from cameo_ops.ranking.curves_calibration import calibration_sums
-from cameo_ops.ranking.curves_models import PICK_ACCURACY, model_roc_auc, pick_accuracy
+from cameo_ops.ranking.curves_models import model_roc_auc, pick_accuracy
 from cameo_ops.ranking.curves_scales import ERROR, Levels
 from cameo_ops.reports.mails.faults import QUALITY
 from cameo_ops.steps.services import Services

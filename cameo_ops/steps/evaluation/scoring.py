@@ -12,7 +12,7 @@ from sqlalchemy.dialects.postgresql import JSONPATH, insert
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.reasons import OUR_FAULTS, ScoreReason, WorkerReason
-from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_MEANS, LIGAND_SCORES, LOCAL_LDDT, SCORES
+from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_MEANS, LIGAND_SCORES, LOCAL_LDDT, MODEL_SCORES
 from cameo_ops.reports.mails.faults import SCORING
 from cameo_ops.steps.evaluation.batches import Owed, cut_batches
 from cameo_ops.steps.evaluation.fair_scoring import reasons_in, score_fairly
@@ -66,7 +66,7 @@ _UPSERT = (
 
 
 def current_versions() -> dict[str, int]:
-    return {score.name: score.version for score in (*INTERFACE_SCORES, *LIGAND_SCORES, LOCAL_LDDT, *SCORES)}
+    return {score.name: score.version for score in (*INTERFACE_SCORES, *LIGAND_SCORES, LOCAL_LDDT, *MODEL_SCORES)}
 
 
 def sealed_rounds(services: Services) -> list[str]:
@@ -186,7 +186,7 @@ def _store(services: Services, db: sa.Connection, key: dict[str, Any], outcome: 
     if isinstance(outcome, InputError):
         values |= {"reason": outcome.reason, "detail": storable(outcome.message)}
     else:
-        values |= {score.name: outcome.scores.get(score.name) for score in SCORES}
+        values |= {score.name: outcome.scores.get(score.name) for score in MODEL_SCORES}
         derived = {score.name for score in LIGAND_MEANS}
         values["unscored"] = {name: reason for name, reason in outcome.unscored.items() if name not in derived}
     evaluation_id = db.scalars(_UPSERT, key | values).one()

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB, REAL
 
-from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_SCORES, SCORES
+from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_SCORES, MODEL_SCORES
 from cameo_ops.store.tables.columns import Moment, in_store, key, metadata, optional, reason, required, serial
 
 scorer = sa.Table(
@@ -26,7 +26,7 @@ evaluation = sa.Table(
     required("failures", sa.Integer, "How often in a row it, or a score, has failed by our fault.", server_default="0"),
     optional("retry_at", Moment, "After such a failure, when the model is owed again."),
     required("unscored", JSONB, "Score name to reason, for single scores without a value."),
-    *(optional(score.name, REAL, score.description) for score in SCORES),
+    *(optional(score.name, REAL, score.description) for score in MODEL_SCORES),
     sa.UniqueConstraint("model", "reference", "scorer"),
     sa.Index("evaluation_current_key", "model", unique=True, postgresql_where=sa.text("is_current")),
 )

@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
-from cameo_ops.domain.ligands import COUNTED_AS_ZERO
-from cameo_ops.domain.measures import MODEL_FAULTS
 from cameo_ops.domain.reasons import ScoreReason, WorkerReason
+from cameo_ops.domain.scores import COUNTED_AS_ZERO, MODEL_FAULTS
 from cameo_ops.ranking.pairs import MISS, places
 from cameo_ops.steps.accounts.servers import set_flags
 from cameo_ops.steps.evaluation.aggregation import aggregate

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from scipy import stats
 
 from cameo_ops.domain.errors import InputError
-from cameo_ops.domain.measures import MEASURES
+from cameo_ops.domain.scores import RANKED_SCORES
 from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.rankings.head_to_head import head_to_head
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
@@ -51,7 +51,9 @@ def world(services):
 
 def ranking(services, *servers, visitor=OPERATOR, scores=SCORES, **asked):
     with services.snapshot() as db:
-        found = rank(ScoreMatrix(db, RankingFilter.read(asked, servers), visitor), [MEASURES[name] for name in scores])
+        found = rank(
+            ScoreMatrix(db, RankingFilter.read(asked, servers), visitor), [RANKED_SCORES[name] for name in scores]
+        )
     return {one.server: one for one in found.standings}
 
 
@@ -173,7 +175,7 @@ def test_means_deviations_coverage_and_subsets_equal_a_plain_calculation(service
                 )
                 with_zeros = {key: 0 if value == MISS else value for key, value in own.items()}
                 for mean, cells in ((figures.answered, values), (figures.misses_as_zero, with_zeros))[
-                    : 1 + MEASURES[score].has_zero
+                    : 1 + RANKED_SCORES[score].has_zero
                 ]:
                     assert (mean.targets if mean else 0) == len(cells), (asked, score, server)
                     if len(cells) > 1:
@@ -244,12 +246,12 @@ def test_intervals_and_head_to_head_equal_scipys_bootstrap_over_families(service
 
 def views_agree(services, blind, since="-infinity"):
     asked = {"results": "blind" if blind else "non-blind"} | ({} if since == "-infinity" else {"from": since})
-    ours, compared = ranking(services, scores=MEASURES, **asked), 0
+    ours, compared = ranking(services, scores=RANKED_SCORES, **asked), 0
     with services.engine.connect() as db:
-        for score in MEASURES:
+        for score in RANKED_SCORES:
             query = sa.text("SELECT * FROM results.ranking(:score, :since, blind => :blind)")
             theirs = {row.server: row for row in db.execute(query, {"score": score, "since": since, "blind": blind})}
-            in_order = ranking(services, scores=[MEASURES[score].for_ordering.name], score=score, **asked)
+            in_order = ranking(services, scores=[RANKED_SCORES[score].for_ordering.name], score=score, **asked)
             assert list(theirs) == [name for name in in_order if score in ours[name].scores], score
             for name, row in theirs.items():
                 found = ours[name].scores[score]
@@ -303,7 +305,7 @@ def test_the_command_the_api_and_the_csv_agree_and_mark_what_is_not_blind(servic
         assert operator.get(f"/rankings{query}&csv=ranking").content == table.read_bytes()
         assert "alpha †" in operator.get(f"/rankings{query}").text
         assert "never mixes" in stranger.get(f"/rankings{query}").text
-    assert not {"gdt_ts", "rmsd", "tm_score"} & MEASURES.keys()
+    assert not {"gdt_ts", "rmsd", "tm_score"} & RANKED_SCORES.keys()
     for line, row in zip(lines, csv.DictReader(io.StringIO(table.read_text("utf-8-sig"))), strict=True):
         assert (row["server"], row["results"], int(row["server_non_blind_results"])) == (
             line["server"],

@@ -12,6 +12,8 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from cameo_ops.domain import ligands as means
+from cameo_ops.domain.reasons import ScoreReason
+from cameo_ops.domain.scores import LIGAND_MISSES
 from cameo_ops.scoring import score
 from cameo_ops.scoring.comparison import Comparison
 from cameo_ops.scoring.ligands import evaluation
@@ -291,7 +293,7 @@ def test_a_molecule_of_endless_symmetries_takes_no_ligand_out_of_the_mean(run):
 def test_a_ligand_that_the_model_makes_too_costly_or_breaks_is_a_zero(run, monkeypatch):
     reference, wanted = bound("1i0z"), ["ligand_success", "lddt_pli", "ligand_contacts", "lddt_bs"]
     with monkeypatch.context() as patch:
-        patch.setattr(evaluation, "model_budget", lambda: Budget(100, means.ScoreReason.MODEL_SEARCH_LIMIT))
+        patch.setattr(evaluation, "model_budget", lambda: Budget(100, ScoreReason.MODEL_SEARCH_LIMIT))
         result = run(reference, reference, scores=wanted)
     assert result.scores == dict.fromkeys(wanted, 0)
     assert set(result.ligands[0].unscored.values()) == {"model_search_limit"}
@@ -355,7 +357,7 @@ def test_which_ligands_count_depends_on_the_reference_alone(run, seed):
     def left_out(model):
         found = run(model, remarks + pdb(reference), scores=wanted).ligands
         return {
-            (each.reference, name) for each in found for name, why in each.unscored.items() if why not in means.MISSES
+            (each.reference, name) for each in found for name, why in each.unscored.items() if why not in LIGAND_MISSES
         }
 
     expected = left_out(reference)

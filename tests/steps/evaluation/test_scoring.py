@@ -4,7 +4,7 @@ import pytest
 import sqlalchemy as sa
 
 from cameo_ops.domain.ligands import Relevance
-from cameo_ops.domain.scores import LIGAND_MEANS, SCORES
+from cameo_ops.domain.scores import LIGAND_MEANS, MODEL_SCORES
 from cameo_ops.reports.rounds.results import round_results
 from cameo_ops.scoring import score
 from cameo_ops.steps.calls import closing
@@ -55,7 +55,9 @@ def test_what_is_stored_is_what_the_scorer_gives(services, tmp_path):
         direct = score(tmp_path / "model", demo_file(DIMER))
         assert prediction.scores == pytest.approx(direct.scores, abs=1e-5)
         assert prediction.unscored == direct.unscored
-        assert prediction.scores.keys() | prediction.unscored.keys() == {score.name for score in SCORES + LIGAND_MEANS}
+        assert prediction.scores.keys() | prediction.unscored.keys() == {
+            score.name for score in MODEL_SCORES + LIGAND_MEANS
+        }
         assert unpack(detail.residues, detail.local_lddt) == pytest.approx(direct.local_lddt, abs=1e-4)
         assert detail.chain_mapping == direct.chain_mapping
         interfaces = rows(services, tables.interface, evaluation=detail.evaluation)
@@ -134,8 +136,8 @@ def test_an_old_round_is_brought_up_to_a_new_version_and_never_shown_mixed(servi
     answer(services, "one", structure(CYTOCHROME))
     answer(services, "two", structure(CYTOCHROME))
     with monkeypatch.context() as patch:
-        older = [replace(score, version=score.version - (score.name == "lddt")) for score in SCORES]
-        patch.setattr(scoring, "SCORES", older)
+        older = [replace(score, version=score.version - (score.name == "lddt")) for score in MODEL_SCORES]
+        patch.setattr(scoring, "MODEL_SCORES", older)
         close_and_score(services)
     assert [prediction.scores["lddt"] for prediction in results(services)] == [1, 1], "old values stay readable"
 

@@ -1,0 +1,14 @@
+"""Whether a model has all of the reference, to stand beside the scores that ignore what is missing."""
+
+from cameo_ops.scoring.comparison import Comparison
+
+
+def coverage(pair: Comparison) -> float:
+    """The share of the reference's residues that the model has."""
+    return float(pair.has_residue.mean())
+
+
+def stoichiometry_match(pair: Comparison) -> float:
+    """1 if the model has as many copies of each chain as the reference, and no other chain; else 0."""
+    wanted, given = (groups.sizes for groups in (pair.reference_groups, pair.model_groups))
+    return float(wanted == given and not pair.model_groups.unmatched and not pair.mirrored)
