@@ -7,17 +7,19 @@ import numpy as np
 from scoring_common import Case, cases, cpu_time
 
 from cameo_ops.scoring import prepare_reference
-from cameo_ops.scoring.comparison import Comparison, Options
+from cameo_ops.scoring.comparison import Comparison, MatchingOptions
 from cameo_ops.scoring.distance_test import DistanceTest, Scope
-from cameo_ops.scoring.polymers.lddt import placed
+from cameo_ops.scoring.polymers.lddt import model_points
 from cameo_ops.structure.arrays import Singles
 from cameo_ops.structure.polymers import Polymers
 
 
 def matched(case: Case) -> tuple[Polymers, Singles]:
     model = prepare_reference(case.model, assembly="none").assemblies[0].polymers
-    pair = Comparison.of(model, prepare_reference(case.reference, assembly=case.assembly).assemblies[0], Options())
-    return pair.reference, placed(model.xyz, pair.atom_partner)
+    pair = Comparison.of(
+        model, prepare_reference(case.reference, assembly=case.assembly).assemblies[0], MatchingOptions()
+    )
+    return pair.reference, model_points(model.xyz, pair.atom_partner)
 
 
 def biotite_lddt(reference: Polymers, model: Singles) -> float:

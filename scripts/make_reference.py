@@ -108,7 +108,7 @@ def score_tables() -> Iterator[str]:
         "raised whenever its values change. Those that can order a ranking are the values of `cameo compare --score`."
     )
     groups = {
-        "Of a model": scores.SCORES,
+        "Of a model": scores.MODEL_SCORES,
         "Of a ligand, and as means over a model's ligands": scores.LIGAND_MEANS,
         "Of an interface": scores.INTERFACE_SCORES,
         "Of a residue": [scores.LOCAL_LDDT],

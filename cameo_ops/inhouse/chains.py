@@ -45,7 +45,7 @@ class _Chain:
     def fit(self, sequence: str) -> float:
         """The share of its residues that an alignment finds in the sequence."""
         letters = "".join(map(sequence_letter, self.residues))
-        ours, theirs = (alignment.Sequence.numbered_from_one(one, self.is_nucleic) for one in (letters, sequence))
+        ours, theirs = (alignment.ChainSequence.numbered_from_one(one, self.is_nucleic) for one in (letters, sequence))
         return alignment.pair_residues(ours, theirs, by_number=False).identical / len(letters)
 
 

@@ -20,7 +20,7 @@ from cameo_ops.scoring.ligands.graphs import Graph, correspondences
 from cameo_ops.structure.arrays import Floats
 from cameo_ops.structure.components import component
 from cameo_ops.structure.files import StructureFile
-from cameo_ops.structure.ligands import BOND_ORDERS, Contents
+from cameo_ops.structure.ligands import BOND_ORDERS, FileContents
 from cameo_ops.structure.molecules import CARBON, Molecule
 from cameo_ops.wwpdb.descriptors import described
 
@@ -41,7 +41,7 @@ class _Copy:
 
 
 def ligands_of(
-    file: StructureFile, contents: Contents, receptor: Floats, rows: Sequence[Row], warnings: list[str]
+    file: StructureFile, contents: FileContents, receptor: Floats, rows: Sequence[Row], warnings: list[str]
 ) -> tuple[dict[Ligand, int | None], bytes | None]:
     """The table's ligands and then the file's others, each with its number of copies where a row states that.
 
@@ -184,7 +184,7 @@ def _pose(record: Molecule, descriptor: str, row: Row, receptor: Floats) -> _Cop
     return copy
 
 
-def _from_atoms(copy: _Copy, file: StructureFile, contents: Contents, warnings: list[str]) -> Ligand | None:
+def _from_atoms(copy: _Copy, file: StructureFile, contents: FileContents, warnings: list[str]) -> Ligand | None:
     molecule, graph = copy.molecule, copy.graph
     if molecule.smiles and _share(graph, descriptor_graph(molecule.smiles)):
         return _ligand(copy.name, _parsed(molecule.smiles))
@@ -217,7 +217,7 @@ def _stated_orders(molecule: Molecule, file: StructureFile) -> Orders:
     return orders if {1} < {*orders.values()} <= {1, 2, 3} else {}
 
 
-def _hydrogens(molecule: Molecule, contents: Contents) -> list[int] | None:
+def _hydrogens(molecule: Molecule, contents: FileContents) -> list[int] | None:
     """The number on each atom, if those of the carbons are there too."""
     atoms = contents.atoms
     own = (atoms.element == 1) & (atoms.residue_name == (molecule.component or "").encode()) & ~atoms.is_alternate

@@ -13,7 +13,7 @@ import gemmi
 import numpy as np
 
 from cameo_ops.inhouse.sources import some
-from cameo_ops.scoring.superposition import moved, superpose
+from cameo_ops.scoring.superposition import superpose, transformed
 from cameo_ops.structure.arrays import Floats, Indices, Mask
 from cameo_ops.templates.alignment import align
 from cameo_ops.templates.library import Template, TemplatePolymer, TemplateView
@@ -184,7 +184,7 @@ def _fit(own: _Chain, other: _Chain) -> _Fit | None:
         if anchors.sum() < max(3, _COVERAGE * own.is_anchor.sum()):
             return None
         move = superpose(own.xyz[ours[anchors]], other.xyz[theirs[anchors]])
-        deviations = np.linalg.norm(moved(own.xyz[ours], move) - other.xyz[theirs], axis=1)
+        deviations = np.linalg.norm(transformed(own.xyz[ours], move) - other.xyz[theirs], axis=1)
         kept = ~np.isin(residues[ours], residues[ours[anchors & (deviations > _MISALIGNED_ANGSTROM)]])
         ours, theirs = ours[kept], theirs[kept]
     letters = ((own.sequence[i], other.sequence[places[i]]) for i in np.unique(residues[ours]))
@@ -195,7 +195,7 @@ def _holds(model: _Model, ligand: Floats, fits: Sequence[_Fit]) -> bool:
     if not model.ligands:
         return False
     theirs = np.concatenate(model.ligands)
-    nearest = (np.linalg.norm(moved(ligand, fit.move)[:, None] - theirs, axis=2).min(axis=1) for fit in fits)
+    nearest = (np.linalg.norm(transformed(ligand, fit.move)[:, None] - theirs, axis=2).min(axis=1) for fit in fits)
     return any(np.mean(distances <= _LIGAND_ANGSTROM) >= _COVERAGE for distances in nearest)
 
 

@@ -11,20 +11,20 @@ from cameo_ops.scoring.matching.alignment import Alignment
 from cameo_ops.scoring.matching.atoms import align_chains, match_atoms
 from cameo_ops.scoring.matching.free_residues import pair_free_residues
 from cameo_ops.scoring.matching.groups import (
-    Grouped,
+    ChainGroups,
     group_model,
     group_reference,
     is_numbered_alike,
     is_numbered_exactly,
 )
 from cameo_ops.scoring.matching.handedness import sort_by_hand
-from cameo_ops.scoring.matching.mappable import Mappable, mappable
+from cameo_ops.scoring.matching.mappable import MappableChains, mappable
 from cameo_ops.scoring.matching.mapping import map_chains
 from cameo_ops.scoring.matching.rigid import map_rigidly
 from cameo_ops.scoring.matching.surplus import candidate_chains
 from cameo_ops.scoring.reference import Assembly
 from cameo_ops.structure.arrays import Indices, Mask, look_up
-from cameo_ops.structure.ligands import Contents
+from cameo_ops.structure.ligands import FileContents
 from cameo_ops.structure.polymers import Polymers
 
 
@@ -37,7 +37,7 @@ class Unscored(Exception):
 
 
 @dataclass(frozen=True)
-class Options:
+class MatchingOptions:
     alignment: Alignment = Alignment.AUTO
     short_chains: bool = True
     partners: tuple[tuple[str, ...], ...] = ()
@@ -48,14 +48,14 @@ class Comparison:
     """Arrays of partners are indexed by the reference's chains, residues or atoms, and hold the model's."""
 
     assembly: Assembly
-    reference_groups: Grouped
-    model_groups: Grouped
+    reference_groups: ChainGroups
+    model_groups: ChainGroups
     by_number: bool
-    options: Options
+    options: MatchingOptions
     mirrored: dict[str, int] = field(default_factory=dict)  # model chains left out, to a reference chain of each
 
     @classmethod
-    def of(cls, model: Polymers, assembly: Assembly, options: Options) -> "Comparison":
+    def of(cls, model: Polymers, assembly: Assembly, options: MatchingOptions) -> "Comparison":
         """Match a model as if it lacked the chains that are mirror images of the reference's."""
         pair = cls._by_sequence(model, assembly, options)
         ours, theirs, mirrored = sort_by_hand(pair.reference_groups, pair.model_groups)
@@ -64,14 +64,14 @@ class Comparison:
             rest = cls.of(model.select(np.flatnonzero(~np.isin(model.residue_chain, mirrored))), assembly, options)
             return replace(rest, mirrored=names | rest.mirrored)
         if mirrored:
-            theirs = group_model(Mappable(model, {}, {}), ours, pair.by_number)
+            theirs = group_model(MappableChains(model, {}, {}), ours, pair.by_number)
         return cls(assembly, ours, theirs, pair.by_number, options, names)
 
     @classmethod
-    def _by_sequence(cls, model: Polymers, assembly: Assembly, options: Options) -> "Comparison":
+    def _by_sequence(cls, model: Polymers, assembly: Assembly, options: MatchingOptions) -> "Comparison":
         ours, theirs = mappable(assembly.polymers, options.short_chains), mappable(model, options.short_chains)
 
-        def grouped(by_number: bool) -> tuple[Grouped, Grouped]:
+        def grouped(by_number: bool) -> tuple[ChainGroups, ChainGroups]:
             reference = group_reference(ours, assembly.entities, by_number)
             return reference, group_model(theirs, reference, by_number)
 
@@ -100,7 +100,7 @@ class Comparison:
         return any(self.model_groups.members) or bool(self.mirrored)
 
     @cached_property
-    def candidates(self) -> Grouped:
+    def candidates(self) -> ChainGroups:
         """The model's groups, with only the chains that may stand for a reference chain."""
         return candidate_chains(self.reference_groups, self.model_groups)
 
@@ -180,6 +180,6 @@ class Comparison:
 class MatchedModel:
     """A model's file with its comparison to every assembly, for the few scores that need more than the best one."""
 
-    contents: Contents
+    contents: FileContents
     comparisons: Sequence[Comparison]  # with each assembly that has one of the model's chains
     best: Comparison

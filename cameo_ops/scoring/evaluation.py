@@ -9,7 +9,7 @@ import numpy as np
 from cameo_ops.domain.ligands import Relevance, ScoredLigand, ligand_means
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.domain.scores import LIGAND_MEANS, LOCAL_LDDT, MODEL_SCORES
-from cameo_ops.scoring.comparison import Comparison, MatchedModel, Options
+from cameo_ops.scoring.comparison import Comparison, MatchedModel, MatchingOptions
 from cameo_ops.scoring.interfaces.evaluation import score_interfaces, score_kinds
 from cameo_ops.scoring.ligands.copies import has_ligands
 from cameo_ops.scoring.matching.alignment import Alignment
@@ -19,11 +19,11 @@ from cameo_ops.scoring.polymers.lddt import local_lddt, mapped_local_lddt, oligo
 from cameo_ops.scoring.polymers.violations import costly_violations
 from cameo_ops.scoring.reference import BEST, Reference, prepare_reference
 from cameo_ops.scoring.result import Result
-from cameo_ops.scoring.result_builder import Sheet
+from cameo_ops.scoring.result_builder import ResultBuilder
 from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
 from cameo_ops.structure.files import FilePath, open_structure, refusal
-from cameo_ops.structure.ligands import Contents, read_contents
+from cameo_ops.structure.ligands import FileContents, read_contents
 from cameo_ops.structure.plausibility import check_size
 from cameo_ops.structure.polymers import Polymers
 
@@ -63,7 +63,7 @@ def score(
     Raises InputError, whose `reason` names the cause, if the pair cannot be scored at all.
     """
     wanted = chosen_scores(scores)
-    options = Options(chosen_alignment(alignment), short_chains, chosen_partners(partners))
+    options = MatchingOptions(chosen_alignment(alignment), short_chains, chosen_partners(partners))
     if isinstance(reference, Reference) and (assembly is not None or reference_ligands):
         raise ValueError("A prepared reference has its assemblies and ligands already: pass them to prepare_reference.")
     contents, polymers, warnings = read_model(model, model_ligands)
@@ -76,7 +76,9 @@ def score(
     fullest = [pair for pair in every_pair if pair.assembly in reference.fullest]
     fullest = [pair for pair in fullest if pair.has_match] or fullest[:1]
     pair = fullest[0] if len(fullest) == 1 else max(fullest, key=_suitability)
-    sheet = Sheet([f"model: {text}" for text in warnings] + [f"reference: {text}" for text in reference.warnings])
+    sheet = ResultBuilder(
+        [f"model: {text}" for text in warnings] + [f"reference: {text}" for text in reference.warnings]
+    )
     sheet.warnings += _matching_warnings(pair)
 
     matched = MatchedModel(contents, pairs, pair)
@@ -126,7 +128,7 @@ def score(
     )
 
 
-def read_model(path: FilePath, ligands: Iterable[FilePath]) -> tuple[Contents, Polymers, list[str]]:
+def read_model(path: FilePath, ligands: Iterable[FilePath]) -> tuple[FileContents, Polymers, list[str]]:
     file = open_structure(path)
     atoms = read_atoms(file)
     polymers, warnings = clean_polymers(file.name, atoms)
@@ -146,7 +148,7 @@ def _matching(name: str, reference: Reference, pairs: Sequence[Comparison], warn
 
 def _suitability(pair: Comparison) -> float:
     for measure in (oligo_lddt, oligo_bb_lddt):
-        if (value := Sheet([]).attempt("suitability", partial(measure, pair))) is not None:
+        if (value := ResultBuilder([]).attempt("suitability", partial(measure, pair))) is not None:
             return round(value, 6)  # the first of equal assemblies wins, whatever the rounding
     return 0.0
 

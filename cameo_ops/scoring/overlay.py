@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from cameo_ops.scoring.comparison import Comparison, Options
+from cameo_ops.scoring.comparison import Comparison, MatchingOptions
 from cameo_ops.scoring.evaluation import read_model
 from cameo_ops.scoring.ligands.copies import small_molecules
-from cameo_ops.scoring.polymers.gdt import closest_move
+from cameo_ops.scoring.polymers.gdt import closest_transform
 from cameo_ops.scoring.reference import Assembly, Reference
-from cameo_ops.scoring.superposition import moved
+from cameo_ops.scoring.superposition import transformed
 from cameo_ops.structure.files import FilePath
 from cameo_ops.structure.molecules import Molecule
 from cameo_ops.structure.polymers import Polymers
@@ -29,6 +29,6 @@ def overlay(
     """That assembly, and the model moved so that as much of it as possible lies close."""
     assembly = next((one for one in reference.assemblies if one.id == assembly_id), reference.assemblies[0])
     contents, polymers, _ = read_model(model, ligands)
-    move = closest_move(Comparison.of(polymers, assembly, Options()))
-    placed = [replace(one, xyz=moved(one.xyz, move)) for one in contents.ligands if not one.fault]
-    return shape_of(assembly), Shape(replace(polymers, xyz=moved(polymers.xyz, move)), placed)
+    move = closest_transform(Comparison.of(polymers, assembly, MatchingOptions()))
+    placed = [replace(one, xyz=transformed(one.xyz, move)) for one in contents.ligands if not one.fault]
+    return shape_of(assembly), Shape(replace(polymers, xyz=transformed(polymers.xyz, move)), placed)

@@ -6,17 +6,17 @@ from cameo_ops.scoring.comparison import Comparison
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.reference import Assembly
 from cameo_ops.structure.cleaning import clean_polymers
-from cameo_ops.structure.ligands import Contents
+from cameo_ops.structure.ligands import FileContents
 from cameo_ops.structure.polymers import Polymers
 from cameo_ops.structure.residues import Cleanup
 
 
-def recleaned(pair: Comparison, model: Contents, cleanup: Cleanup) -> Comparison:
+def recleaned(pair: Comparison, model: FileContents, cleanup: Cleanup) -> Comparison:
     return Comparison.of(_polymers(model, cleanup), recleaned_assembly(pair.assembly, cleanup), pair.options)
 
 
 @memoised
-def _polymers(contents: Contents, cleanup: Cleanup) -> Polymers:
+def _polymers(contents: FileContents, cleanup: Cleanup) -> Polymers:
     return clean_polymers(contents.name, contents.receptor, cleanup)[0]
 
 

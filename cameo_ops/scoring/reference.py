@@ -11,7 +11,7 @@ from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
 from cameo_ops.structure.entities import entity_sequences
 from cameo_ops.structure.files import FilePath, open_structure, refusal
-from cameo_ops.structure.ligands import Contents, read_contents
+from cameo_ops.structure.ligands import FileContents, read_contents
 from cameo_ops.structure.limits import MAX_ATOMS
 from cameo_ops.structure.plausibility import check_coordinates, check_size, excess
 from cameo_ops.structure.polymers import Polymers
@@ -27,7 +27,7 @@ class Assembly:
     sources: tuple[int, ...]  # the deposited chain that each chain is a copy of
     entities: tuple[str, ...] | None  # the full sequence of each chain, where the file gives them
     plan: AssemblyPlan | None
-    contents: Contents  # of the whole file
+    contents: FileContents  # of the whole file
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -14,7 +14,7 @@ Value = TypeVar("Value")
 
 
 @dataclass
-class Sheet:
+class ResultBuilder:
     warnings: list[str]
     scores: dict[str, float] = field(default_factory=dict)
     unscored: dict[str, str] = field(default_factory=dict)

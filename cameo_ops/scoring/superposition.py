@@ -23,20 +23,20 @@ def superpose(model: Floats, reference: Floats) -> Floats:
     """The move of lowest RMSD for paired (n, 3) points."""
     products = np.einsum("ni,nj->ij", model, reference).ravel()
     move = np.empty((3, 4))
-    fit(np.concatenate([[len(model)], model.sum(axis=0), reference.sum(axis=0), products]), move)
+    fit_transform(np.concatenate([[len(model)], model.sum(axis=0), reference.sum(axis=0), products]), move)
     return move
 
 
-def moved(points: Floats, move: Floats) -> Floats:
+def transformed(points: Floats, move: Floats) -> Floats:
     return points @ move[:, :3].T + move[:, 3]
 
 
-def deviation(model: Floats, reference: Floats, move: Floats) -> float:
+def rmsd_after(model: Floats, reference: Floats, move: Floats) -> float:
     """The RMSD, in Å, after the move."""
-    return float(np.sqrt(np.square(moved(model, move) - reference).sum() / len(model)))
+    return float(np.sqrt(np.square(transformed(model, move) - reference).sum() / len(model)))
 
 
-class Found(NamedTuple):
+class SearchResult(NamedTuple):
     most_close: int  # the most pairs that any superposition brought within the cut-off
     score: float  # the highest sum of 1 / (1 + (d / d0)²)
     move: Floats  # the one of that score
@@ -57,7 +57,7 @@ class PairedPoints:
 
     def search(
         self, windows: tuple[int, ...], starts: int, cutoffs: tuple[float, float], d0: float = 1.0, reach: float = 0.0
-    ) -> Found:
+    ) -> SearchResult:
         """Superpose on runs of consecutive pairs, then again and again on the pairs that come close.
 
         windows, starts : the lengths of the runs, besides the whole, and the most runs of each length.
@@ -70,7 +70,7 @@ class PairedPoints:
         move = np.zeros((3, 4))
         tags = _tags(self._axes.shape[1].bit_length())
         most_close, score = _search(self._axes, tags, self.n, self._seeds[windows, starts], limits, move)
-        return Found(most_close, score, self._uncentred(move))
+        return SearchResult(most_close, score, self._uncentred(move))
 
     def polish(self, move: Floats, d0: float, reach: float) -> tuple[float, Floats]:
         """Climb from a move to the nearest maximum of the score."""
@@ -98,7 +98,7 @@ def _tags(bits: int) -> np.ndarray:
 
 
 @kernel
-def fit(moments: Floats, move: Floats) -> None:
+def fit_transform(moments: Floats, move: Floats) -> None:
     """Write the best move for these moments, by Horn's quaternion method."""
     weight = moments[0]
     mx, my, mz = moments[1] / weight, moments[2] / weight, moments[3] / weight
@@ -183,7 +183,7 @@ def _fit_runs(axes: Singles, runs: Indices) -> Floats:
     for run in range(len(runs)):
         for k in range(N_MOMENTS):
             moments[k] = running[runs[run, 1], k] - running[runs[run, 0], k]
-        fit(moments, moves[run])
+        fit_transform(moments, moves[run])
     return moves
 
 
@@ -262,7 +262,7 @@ def _search(axes: Singles, tags: np.ndarray, n: int, seeds: Floats, limits: Sing
                 break
             seen[place], seen_in_round[place] = key, round_
             _weigh(axes, weights, moments)
-            fit(moments, refitted)
+            fit_transform(moments, refitted)
             move = refitted
     return most_close, best_score
 
@@ -282,5 +282,5 @@ def _polish(axes: Singles, move: Floats, d0_squared: float, reach_squared: float
         for k in range(len(squared)):
             weights[k] = (d0_squared / (d0_squared + squared[k])) ** 2 if squared[k] < reach_squared else 0.0
         _weigh(axes, weights, moments)
-        fit(moments, move)
+        fit_transform(moments, move)
     return best

@@ -13,7 +13,7 @@ import gemmi
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.structure.limits import MAX_FILE_BYTES
-from cameo_ops.structure.parsing import SwollenError, check_pdb_lines, parse_mmcif
+from cameo_ops.structure.parsing import TooManyPartsError, check_pdb_lines, parse_mmcif
 
 FilePath = str | PathLike[str]
 
@@ -55,7 +55,7 @@ def open_structure(path: FilePath) -> StructureFile:
         raise refusal(name, ScoreReason.EMPTY_FILE)
     try:
         structure, block = _parse_mmcif(text) if _MMCIF_START.match(text) else (_parse_pdb(name, text), None)
-    except SwollenError as error:
+    except TooManyPartsError as error:
         raise refusal(name, ScoreReason.TOO_LARGE, str(error)) from error
     except (RuntimeError, ValueError, IndexError) as error:
         cause = " ".join(str(error).split())[:160]

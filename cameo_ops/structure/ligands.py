@@ -29,7 +29,7 @@ _Bond = tuple[str, str, int]  # two atom names, and the order or 0
 
 
 @dataclass(frozen=True, eq=False)
-class Contents:
+class FileContents:
     """A file's ligands, and the atoms that its receptor is cleaned from. They are told apart when first needed."""
 
     name: str
@@ -56,10 +56,10 @@ class Contents:
         return _ligand_residues(self.atoms)
 
 
-def read_contents(file: StructureFile, atoms: Atoms, ligand_files: Iterable[FilePath] = ()) -> Contents:
+def read_contents(file: StructureFile, atoms: Atoms, ligand_files: Iterable[FilePath] = ()) -> FileContents:
     separate = read_ligand_files(ligand_files) or lg_ligands(file.text)
     named_bonds, smiles = _described(file.block, atoms) if file.block else ({}, {})
-    return Contents(file.name, atoms, separate, named_bonds, smiles, file.structure.conect_map)
+    return FileContents(file.name, atoms, separate, named_bonds, smiles, file.structure.conect_map)
 
 
 def _text(name: bytes) -> str:
@@ -116,7 +116,7 @@ def _is_linked(atoms: Atoms, start: int, middle: int, end: int) -> bool:
     )
 
 
-def _molecules(contents: Contents, residues: list[slice]) -> list[Molecule]:
+def _molecules(contents: FileContents, residues: list[slice]) -> list[Molecule]:
     atoms, named_bonds, connected = contents.atoms, contents.named_bonds, contents.connected
     molecules: dict[str, Molecule] = {}
     for residue in residues:

@@ -13,7 +13,7 @@ _KEYWORDS = np.frombuffer(b"dataloopsave", "<u4")
 _LOWER_CASE = 0x20202020
 
 
-class SwollenError(ValueError):
+class TooManyPartsError(ValueError):
     """The text has too many parts. A ValueError, as are gemmi's own refusals."""
 
 
@@ -25,7 +25,7 @@ def parse_mmcif(text: bytes, check_level: int = 1) -> gemmi.cif.Document:
 
 def check_pdb_lines(text: bytes) -> None:
     if text.count(b"\n") > MAX_PDB_LINES:
-        raise SwollenError(f"it has over {MAX_PDB_LINES:,} lines")
+        raise TooManyPartsError(f"it has over {MAX_PDB_LINES:,} lines")
 
 
 def _count_words(text: bytes) -> None:
@@ -43,6 +43,6 @@ def _count_words(text: bytes) -> None:
             heads = chunk[starts[chunk[starts + 4] == ord("_"), None] + np.arange(4)].view("<u4")
             tags += np.count_nonzero(chunk[starts] == ord("_")) + np.isin(heads | _LOWER_CASE, _KEYWORDS).sum()
         if words > MAX_MMCIF_VALUES:
-            raise SwollenError(f"it has over {MAX_MMCIF_VALUES:,} mmCIF values")
+            raise TooManyPartsError(f"it has over {MAX_MMCIF_VALUES:,} mmCIF values")
         if tags > MAX_MMCIF_TAGS:
-            raise SwollenError(f"it has over {MAX_MMCIF_TAGS:,} mmCIF tags, loops and blocks")
+            raise TooManyPartsError(f"it has over {MAX_MMCIF_TAGS:,} mmCIF tags, loops and blocks")

@@ -2,7 +2,7 @@
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ScoreReason
-from cameo_ops.structure.parsing import SwollenError, parse_mmcif
+from cameo_ops.structure.parsing import TooManyPartsError, parse_mmcif
 from cameo_ops.templates.alignment import align
 from cameo_ops.templates.close import is_close
 
@@ -11,7 +11,7 @@ def copies_of(sequence: str, mmcif: bytes, name: str) -> bytes:
     """The file without the atoms of its other polymers. The released sequence may differ a little from this one."""
     try:
         document = parse_mmcif(mmcif)
-    except SwollenError as error:
+    except TooManyPartsError as error:
         raise InputError(f"{name}: {error}", ScoreReason.TOO_LARGE) from error
     stated = document[0].find("_entity_poly.", ["entity_id", "pdbx_seq_one_letter_code_can"])
     entities = {row.str(0): "".join(row.str(1).upper().split()) for row in stated}

@@ -14,7 +14,7 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import long_pdb_id
 from cameo_ops.domain.prerelease import amino_acid_type
 from cameo_ops.domain.reasons import ScoreReason
-from cameo_ops.structure.parsing import SwollenError, check_pdb_lines, parse_mmcif
+from cameo_ops.structure.parsing import TooManyPartsError, check_pdb_lines, parse_mmcif
 from cameo_ops.wwpdb.archive import MMCIF_START
 from cameo_ops.wwpdb.compression import unpack
 from cameo_ops.wwpdb.entities import infer_entities
@@ -73,7 +73,7 @@ def _parse(data: bytes, name: str) -> tuple[gemmi.Structure, gemmi.cif.Block, by
             part.name = part.name or "_"
         structure.setup_entities()
         infer_entities(structure)
-    except SwollenError as error:
+    except TooManyPartsError as error:
         raise InputError(f"{name}: {error}", ScoreReason.TOO_LARGE) from error
     except (RuntimeError, ValueError, IndexError) as error:
         raise InputError(f"{name}: not a readable PDB or mmCIF file ({error})") from error

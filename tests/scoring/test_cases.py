@@ -7,7 +7,7 @@ import pytest
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.scores import LIGAND_SCORES, MODEL_SCORES
 from cameo_ops.scoring import prepare_reference, score
-from cameo_ops.scoring.comparison import Comparison, Options
+from cameo_ops.scoring.comparison import Comparison, MatchingOptions
 from cameo_ops.scoring.matching.alignment import Alignment
 
 pytestmark = pytest.mark.slow
@@ -85,7 +85,7 @@ def test_sizes_groups_and_alignments_agree(cases):
     for case in cases.values():
         model = prepare_reference(case.model, assembly="none").assemblies[0].polymers
         assembly = prepare_reference(case.reference, assembly=case.assembly).assemblies[0]
-        pair = Comparison.of(model, assembly, Options(Alignment(case.alignment), short_chains=False))
+        pair = Comparison.of(model, assembly, MatchingOptions(Alignment(case.alignment), short_chains=False))
         for side, polymers in (("model", model), ("reference", pair.reference)):
             size = {"chains": polymers.n_chains, "residues": polymers.n_residues, "atoms": len(polymers.xyz)}
             assert size == case.record["size"][side], case.name

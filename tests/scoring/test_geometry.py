@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from cameo_ops.scoring.neighbours import close_pairs
-from cameo_ops.scoring.superposition import deviation, superpose
+from cameo_ops.scoring.superposition import rmsd_after, superpose
 
 seeds = st.integers(0, 2**32)
 
@@ -33,5 +33,5 @@ def test_superposition_is_optimal_even_for_points_on_a_line_or_a_plane(seed, n, 
     centred = [points - points.mean(axis=0) for points in (reference, model)]
     best = Rotation.align_vectors(*centred)[0].apply(centred[1]) - centred[0]
     move = superpose(model, reference)
-    assert deviation(model, reference, move) == pytest.approx(np.sqrt((best**2).sum() / n), abs=1e-4)
+    assert rmsd_after(model, reference, move) == pytest.approx(np.sqrt((best**2).sum() / n), abs=1e-4)
     assert np.linalg.det(move[:, :3]) == pytest.approx(1)

@@ -58,6 +58,6 @@ def test_the_limits_are_exact_wherever_a_chunk_ends(monkeypatch, seed):
         monkeypatch.setattr(parsing, name, limit)
     parsing._count_words(text)
     for name, limit in limits.items():
-        with monkeypatch.context() as lowered, pytest.raises(parsing.SwollenError):
+        with monkeypatch.context() as lowered, pytest.raises(parsing.TooManyPartsError):
             lowered.setattr(parsing, name, limit - 1)
             parsing._count_words(text)

@@ -16,7 +16,7 @@ from cameo_ops.participants.replies.checking import Part
 from cameo_ops.participants.replies.ranks import Ranked, ranked
 from cameo_ops.participants.replies.splitting import MAX_BLOCKS, Piece, split
 from cameo_ops.participants.replies.unpacking import Attachment, unpack
-from cameo_ops.scoring.matching import fits_sequence
+from cameo_ops.scoring.matching.groups import fits_sequence
 from cameo_ops.structure.atoms import Atoms, read_atoms
 from cameo_ops.structure.files import open_structure
 from cameo_ops.structure.ligands import read_contents

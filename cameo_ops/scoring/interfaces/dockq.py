@@ -10,7 +10,7 @@ from cameo_ops.scoring.comparison import Comparison, Unscored
 from cameo_ops.scoring.interfaces.partners import partners_of, rows_by_interface
 from cameo_ops.scoring.interfaces.residue_contacts import touching
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.scoring.superposition import FEWEST_POINTS, deviation, superpose
+from cameo_ops.scoring.superposition import FEWEST_POINTS, rmsd_after, superpose
 from cameo_ops.structure.arrays import Indices
 
 _INTERFACE_DISTANCE = 10.0  # Å
@@ -130,4 +130,4 @@ def _rmsd(pair: Comparison, fitted: Indices, measured: Indices) -> float | None:
         return None
     model, reference = pair.model.xyz, pair.reference.xyz
     move = superpose(model[pair.atom_partner[fitted]], reference[fitted])
-    return deviation(model[pair.atom_partner[measured]], reference[measured], move)
+    return rmsd_after(model[pair.atom_partner[measured]], reference[measured], move)

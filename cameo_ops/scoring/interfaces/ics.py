@@ -7,15 +7,15 @@ import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
-from cameo_ops.scoring.interfaces.partners import Touching, rows_by_interface
+from cameo_ops.scoring.interfaces.partners import PartnerContacts, rows_by_interface
 from cameo_ops.scoring.interfaces.residue_contacts import touching
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import Indices, Mask
 
 
 class _Contacts(NamedTuple):
-    reference: Touching
-    model: Touching
+    reference: PartnerContacts
+    model: PartnerContacts
     is_shared: Mask  # for the reference's
     reference_rows: dict[int, Indices]
     model_rows: dict[int, Indices]

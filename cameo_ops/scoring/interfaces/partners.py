@@ -44,7 +44,7 @@ class Partners:
 
 
 @dataclass(frozen=True)
-class Touching:
+class PartnerContacts:
     """One structure's contacts between partners, as pairs of residues."""
 
     first: Indices
@@ -53,12 +53,12 @@ class Touching:
     chosen: Mask  # which of the contacts between chains these are
 
     @classmethod
-    def of(cls, partners: Partners, partner_of_residue: Indices, first: Indices, second: Indices) -> "Touching":
+    def of(cls, partners: Partners, partner_of_residue: Indices, first: Indices, second: Indices) -> "PartnerContacts":
         a, b = partner_of_residue[first], partner_of_residue[second]
         chosen = a != b
         return cls(first[chosen], second[chosen], partners.interface(a[chosen], b[chosen]), chosen)
 
-    def counterparts(self, other: "Touching", residue_partner: Indices) -> Indices:
+    def counterparts(self, other: "PartnerContacts", residue_partner: Indices) -> Indices:
         """For each contact, the other structure's contact between the paired residues, or -1."""
         a, b = residue_partner[self.first], residue_partner[self.second]
         if not len(other.first):

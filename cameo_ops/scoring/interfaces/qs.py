@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from cameo_ops.scoring.comparison import Comparison
-from cameo_ops.scoring.interfaces.partners import Touching, partners_of
+from cameo_ops.scoring.interfaces.partners import PartnerContacts, partners_of
 from cameo_ops.scoring.matching.contacts import QS_CUTOFF, qs_contacts, qs_weight
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.polymers.completeness import stoichiometry_match
@@ -36,8 +36,8 @@ def qs_terms(pair: Comparison) -> dict[int, Floats]:
     pair.require_all_atoms()
     partners, partner = partners_of(pair), pair.column_partner
     reference, model = qs_contacts(pair.reference_groups.chains), qs_contacts(pair.model_groups.chains)
-    ours = Touching.of(partners, partners.of_reference[pair.reference.residue_chain], *reference[:2])
-    theirs = Touching.of(partners, partners.of_model[pair.model.residue_chain], *model[:2])
+    ours = PartnerContacts.of(partners, partners.of_reference[pair.reference.residue_chain], *reference[:2])
+    theirs = PartnerContacts.of(partners, partners.of_model[pair.model.residue_chain], *model[:2])
     distance, model_distance = reference.distance[ours.chosen], model.distance[theirs.chosen]
 
     counterpart = ours.counterparts(theirs, partner)

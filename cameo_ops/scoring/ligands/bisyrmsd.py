@@ -10,7 +10,7 @@ from cameo_ops.scoring.ligands.budget import CALL, Budget
 from cameo_ops.scoring.ligands.receptors import Receptor, counterpart, receptor, site_mappings
 from cameo_ops.scoring.ligands.surroundings import REACH, SITE_RADIUS, squared_distance, surroundings
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.scoring.superposition import FEWEST_POINTS, N_MOMENTS, fit
+from cameo_ops.scoring.superposition import FEWEST_POINTS, N_MOMENTS, fit_transform
 from cameo_ops.structure.arrays import Floats, Indices, Mask
 from cameo_ops.structure.molecules import Molecule
 from cameo_ops.structure.polymers import Polymers
@@ -81,7 +81,7 @@ def _lowest(
                 total[k] += moments[pair, 0 if residues >= FEWEST_POINTS else 1, k]
         if total[0] < FEWEST_POINTS:
             continue
-        fit(total, move)
+        fit_transform(total, move)
         for atom in range(len(pose)):
             for axis in range(3):
                 placed[atom, axis] = move[axis, 3]

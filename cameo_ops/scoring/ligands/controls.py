@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from cameo_ops.domain.reasons import ScoreReason
-from cameo_ops.scoring.comparison import Comparison, Options, Unscored
+from cameo_ops.scoring.comparison import Comparison, MatchingOptions, Unscored
 from cameo_ops.scoring.ligands.assignment import Match, Rate, matches
 from cameo_ops.scoring.ligands.bisyrmsd import bisyrmsd
 from cameo_ops.scoring.ligands.budget import Budget
@@ -22,7 +22,7 @@ _WITHOUT_VALUE = {"bisyrmsd": ScoreReason.TARGET_BINDING_SITE, "lddt_pli": Score
 
 
 @memoised
-def against_itself(assembly: Assembly, options: Options) -> Comparison:
+def against_itself(assembly: Assembly, options: MatchingOptions) -> Comparison:
     by_number = bool(assembly.entities) or options.alignment is Alignment.RESIDUE_NUMBER
     groups = group_reference(mappable(assembly.polymers, options.short_chains), assembly.entities, by_number)
     return Comparison(assembly, groups, groups, by_number, options)

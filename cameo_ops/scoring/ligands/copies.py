@@ -9,7 +9,7 @@ from cameo_ops.domain.ligands import LigandKind
 from cameo_ops.scoring.matching.mappable import mappable
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.reference import Assembly
-from cameo_ops.scoring.superposition import moved
+from cameo_ops.scoring.superposition import transformed
 from cameo_ops.structure.limits import MAX_LIGANDS
 from cameo_ops.structure.molecules import CARBON, Molecule
 
@@ -36,7 +36,11 @@ def small_molecules(assembly: Assembly) -> list[Copy]:
         by_chain.setdefault(ligand.chain if plan and ligand.chain in plan.named_anywhere else None, []).append(ligand)
     copies = [Copy(ligand, ligand, _kind(ligand)) for ligand in by_chain.pop(None, ())]
     placed = (
-        Copy(replace(ligand, name=f"{number}.{ligand.name}", xyz=moved(ligand.xyz, move[:3])), ligand, _kind(ligand))
+        Copy(
+            replace(ligand, name=f"{number}.{ligand.name}", xyz=transformed(ligand.xyz, move[:3])),
+            ligand,
+            _kind(ligand),
+        )
         for chain, number, move in (plan.placements(by_chain) if plan and by_chain else ())
         for ligand in by_chain[chain]
     )

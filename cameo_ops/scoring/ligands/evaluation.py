@@ -28,8 +28,8 @@ from cameo_ops.scoring.ligands.surplus import without_junk_chains
 from cameo_ops.scoring.ligands.validity import can_check, check_chemistry, failed_checks
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.recleaning import recleaned, recleaned_assembly
-from cameo_ops.scoring.result_builder import Sheet
-from cameo_ops.structure.ligands import Contents
+from cameo_ops.scoring.result_builder import ResultBuilder
+from cameo_ops.structure.ligands import FileContents
 from cameo_ops.structure.limits import MAX_LIGANDS
 from cameo_ops.structure.residues import Cleanup
 
@@ -70,7 +70,7 @@ class _Outcome:
 
 @dataclass(eq=False)
 class LigandScorer:
-    model: Contents
+    model: FileContents
     wanted: Collection[str]  # names of `LIGAND_SCORES`
     descriptors: Sequence[str]
     relevance: Relevance
@@ -126,7 +126,7 @@ class LigandScorer:
 
     def _objection(self, score: str, check: Callable[[], object]) -> str | None:
         """The reason, if any, for which the reference alone leaves a ligand without this score."""
-        sheet = Sheet(self.warnings)
+        sheet = ResultBuilder(self.warnings)
         sheet.attempt(score, check)
         return sheet.unscored.get(score)
 
@@ -134,7 +134,7 @@ class LigandScorer:
         self, score: str, function: Callable[[], Item], control: Callable[[], object] | None = None
     ) -> tuple[Item | None, str | None]:
         """A value or a miss. An error is ours only if `control`, the same for the reference itself, fails as well."""
-        sheet = Sheet(self.warnings)
+        sheet = ResultBuilder(self.warnings)
         value, reason = sheet.attempt(score, function), sheet.unscored.get(score)
         if reason == ScoreReason.SCORE_FAILED:
             is_ours = control is not None and self._objection(score, control) is not None
@@ -235,7 +235,7 @@ class LigandScorer:
         return tuple(text for text in self.descriptors if descriptor_graph(text))
 
     @memoised
-    def _poses(self, reference: Contents) -> Poses:
+    def _poses(self, reference: FileContents) -> Poses:
         graphs = dict.fromkeys(native.graph for native in natives(reference, self._valid_descriptors).values())
         compounds = [graph for graph in graphs if graph.is_connected]
         usable = []

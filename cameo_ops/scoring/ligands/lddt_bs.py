@@ -15,13 +15,13 @@ from cameo_ops.scoring.ligands.copies import Copy, short_chains
 from cameo_ops.scoring.ligands.receptors import receptor
 from cameo_ops.scoring.ligands.surroundings import SITE_RADIUS, closest_approach
 from cameo_ops.scoring.matching.atoms import align_chains
-from cameo_ops.scoring.matching.groups import Grouped
+from cameo_ops.scoring.matching.groups import ChainGroups
 from cameo_ops.scoring.matching.mappable import mappable
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.scoring.polymers.lddt import ALL_PAIRS, Trial, Yardstick, checked_yardstick
+from cameo_ops.scoring.polymers.lddt import ALL_PAIRS, LddtCounts, ReferenceDistances, checked_distances
 from cameo_ops.scoring.polymers.violations import model_checks
 from cameo_ops.scoring.reference import Assembly
-from cameo_ops.scoring.superposition import FEWEST_POINTS, moved, superpose
+from cameo_ops.scoring.superposition import FEWEST_POINTS, superpose, transformed
 from cameo_ops.structure.arrays import Floats, Indices
 from cameo_ops.structure.polymers import Polymers
 
@@ -118,7 +118,7 @@ def _grown(pair: Comparison, places: Chains, free: list[list[int]], seed: int) -
     total, chosen = 0.0, []
     for place, chains in zip(places, [[seed], *free[1:]], strict=True):
         chains = [chain for chain in chains if chain not in chosen]
-        squares = np.square(theirs[chains] - moved(ours[place], back)).sum(axis=2)
+        squares = np.square(theirs[chains] - transformed(ours[place], back)).sum(axis=2)
         closeness = np.nansum(1 / (1 + squares / _CLOSE**2), axis=1)
         total -= closeness.max()
         chosen.append(chains[closeness.argmax()])
@@ -126,7 +126,7 @@ def _grown(pair: Comparison, places: Chains, free: list[list[int]], seed: int) -
 
 
 @memoised
-def _traces(grouped: Grouped) -> Floats:
+def _traces(grouped: ChainGroups) -> Floats:
     """By chain and position in its group, NaN where there is no residue."""
     return np.append(grouped.chains.trace, [[np.nan] * 3], axis=0)[receptor(grouped).residue_at]
 
@@ -136,11 +136,11 @@ def _residues_of(polymers: Polymers, chains: Chains) -> Indices:
 
 
 @memoised
-def _yardstick(reference: Polymers, places: Chains, by_number: bool) -> Yardstick:
+def _yardstick(reference: Polymers, places: Chains, by_number: bool) -> ReferenceDistances:
     residues = _residues_of(reference, places)
     part = reference.select(residues)
     test = DistanceTest(part.xyz, part.residue_start, part.residue_chain, INCLUSION_RADIUS)
-    return Yardstick(part, test, checked_yardstick(reference, by_number).keep[reference.atoms_in(residues)])
+    return ReferenceDistances(part, test, checked_distances(reference, by_number).keep[reference.atoms_in(residues)])
 
 
 @memoised
@@ -149,6 +149,6 @@ def _local_lddt(pair: Comparison, places: Chains, chains: Chains, budget: Budget
     budget.spend(_test_steps(pair.reference, places))
     yardstick = _yardstick(pair.reference, places, pair.by_number)
     partners = align_chains(yardstick.polymers, pair.model, np.array(chains), pair.by_number)
-    trial = Trial(yardstick, pair.model, partners, model_checks(pair).sound)
+    trial = LddtCounts(yardstick, pair.model, partners, model_checks(pair).sound)
     tests = yardstick.tests(ALL_PAIRS)
     return trial.passes(ALL_PAIRS) / np.where(tests > 0, tests, np.nan)

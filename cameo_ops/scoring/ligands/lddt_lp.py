@@ -7,7 +7,7 @@ from cameo_ops.scoring.ligands.assignment import Match
 from cameo_ops.scoring.ligands.receptors import residue_partners
 from cameo_ops.scoring.ligands.surroundings import SITE_RADIUS, Surroundings, surroundings
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.scoring.polymers.lddt import ALL_PAIRS, Trial, unchecked_yardstick
+from cameo_ops.scoring.polymers.lddt import ALL_PAIRS, LddtCounts, unchecked_distances
 from cameo_ops.structure.polymers import Polymers
 
 
@@ -15,9 +15,9 @@ def lddt_lp(pair: Comparison, match: Match) -> float:
     """Under the chain mapping that gave the BiSyRMSD. A pocket of one residue scores 0, as in OpenStructure."""
     pair.require_all_atoms()
     around = surroundings(pair.reference_groups.chains, match.reference)
-    yardstick = unchecked_yardstick(_pocket(around))
+    yardstick = unchecked_distances(_pocket(around))
     partners = residue_partners(pair, around.within(SITE_RADIUS), match.chain_pairs)
-    trial = Trial(yardstick, pair.model, partners, np.ones(len(pair.model.xyz), bool))
+    trial = LddtCounts(yardstick, pair.model, partners, np.ones(len(pair.model.xyz), bool))
     return float(trial.passes(ALL_PAIRS).sum() / max(yardstick.tests(ALL_PAIRS).sum(), 1))
 
 

@@ -13,7 +13,7 @@ from cameo_ops.scoring.ligands.overlaps import first_in_place
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.reference import Assembly
 from cameo_ops.structure.arrays import Indices
-from cameo_ops.structure.ligands import Contents
+from cameo_ops.structure.ligands import FileContents
 from cameo_ops.structure.limits import MAX_LIGANDS
 from cameo_ops.structure.molecules import Molecule
 
@@ -67,7 +67,7 @@ class Compound:
 
 
 @memoised
-def natives(contents: Contents, descriptors: tuple[str, ...]) -> dict[Molecule, Native]:
+def natives(contents: FileContents, descriptors: tuple[str, ...]) -> dict[Molecule, Native]:
     """For each deposited ligand that can be read."""
     found: dict[tuple[str | None, Graph], list[Molecule]] = {}
     for ligand in contents.ligands:

@@ -12,7 +12,7 @@ from cameo_ops.scoring.comparison import Comparison, Unscored
 from cameo_ops.scoring.equivalent_atoms import exchanged_names
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.matching.candidates import combine_mappings
-from cameo_ops.scoring.matching.groups import Grouped
+from cameo_ops.scoring.matching.groups import ChainGroups
 from cameo_ops.scoring.matching.mapping import MOST_TRIED
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import Floats, Indices
@@ -35,7 +35,7 @@ class SiteMappings(NamedTuple):
 
 
 @memoised
-def receptor(grouped: Grouped) -> Receptor:
+def receptor(grouped: ChainGroups) -> Receptor:
     polymers = grouped.chains.polymers
     position = np.full(polymers.n_residues, -1)
     residue_at = np.full((polymers.n_chains, max(map(len, grouped.representatives), default=0)), -1)
@@ -60,7 +60,7 @@ def counterpart(own: Receptor, atom: int, name: int, other: Receptor, chain: int
 
 
 @memoised
-def by_group(grouped: Grouped, chains: tuple[int, ...]) -> dict[int, list[int]]:
+def by_group(grouped: ChainGroups, chains: tuple[int, ...]) -> dict[int, list[int]]:
     groups: dict[int, list[int]] = {}
     for chain in chains:
         groups.setdefault(int(grouped.group_of[chain]), []).append(chain)

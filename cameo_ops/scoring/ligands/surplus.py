@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from cameo_ops.scoring.comparison import Comparison
-from cameo_ops.scoring.matching.groups import Grouped
+from cameo_ops.scoring.matching.groups import ChainGroups
 from cameo_ops.scoring.matching.surplus import chain_relations
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import Mask
@@ -63,5 +63,5 @@ def _is_stub(pair: Comparison, chain: int) -> bool:
     return all(has[_positions(pair.reference_groups, place)].mean() < 0.5 for place in places)
 
 
-def _positions(grouped: Grouped, chain: int) -> Mask:
+def _positions(grouped: ChainGroups, chain: int) -> Mask:
     return grouped.residue_at[chain] >= 0

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cameo_ops.scoring.kernels import kernel
-from cameo_ops.scoring.matching.mappable import Mappable
+from cameo_ops.scoring.matching.mappable import MappableChains
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.neighbours import bounding_spheres
 from cameo_ops.structure.arrays import Floats, Indices, starts_of
@@ -60,7 +60,7 @@ class Surroundings:
 
 
 @memoised
-def surroundings(chains: Mappable, molecule: Molecule) -> Surroundings:
+def surroundings(chains: MappableChains, molecule: Molecule) -> Surroundings:
     """Over the mappable residues, which are all that pose scores see."""
     distance = closest_approach(chains.polymers, molecule.xyz, REACH)
     residues = np.flatnonzero((distance <= REACH) & chains.mask)

@@ -22,18 +22,18 @@ class Alignment(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Sequence:
+class ChainSequence:
     letters: str
     numbers: Indices  # residue number and insertion code in one
     nucleic: bool
 
     @classmethod
-    def of(cls, polymers: Polymers, chain: int, residues: Indices | slice) -> "Sequence":
+    def of(cls, polymers: Polymers, chain: int, residues: Indices | slice) -> "ChainSequence":
         numbers = polymers.residue_number[residues] * 256 + polymers.residue_insertion[residues]
         return cls(polymers.letters[residues].tobytes().decode(), numbers, bool(polymers.chain_is_nucleic[chain]))
 
     @classmethod
-    def numbered_from_one(cls, letters: str, nucleic: bool) -> "Sequence":
+    def numbered_from_one(cls, letters: str, nucleic: bool) -> "ChainSequence":
         return cls(letters, np.arange(1, len(letters) + 1) * 256 + NO_INSERTION, nucleic)
 
     def __len__(self) -> int:
@@ -54,7 +54,7 @@ class Sequence:
 
 
 @dataclass(frozen=True)
-class Pairing:
+class ResiduePairing:
     first: Indices  # positions in the one sequence
     second: Indices  # and in the other
     identical: int
@@ -67,18 +67,20 @@ class Pairing:
         return self.identical / max(len(self), 1)
 
 
-def pair_residues(first: Sequence, second: Sequence, by_number: bool) -> Pairing:
+def pair_residues(first: ChainSequence, second: ChainSequence, by_number: bool) -> ResiduePairing:
     pairing = _pair_numbers(first, second) if by_number else None
     shorter = min(len(first), len(second))
     if (first.is_short or second.is_short) and not (pairing and pairing.identical == shorter):
         # A few residues are placed by their exact sequence, whatever their numbers.
         offsets = first.letters.find(second.letters), second.letters.find(first.letters)
         if max(offsets) >= 0:
-            return Pairing(np.arange(shorter) + max(offsets[0], 0), np.arange(shorter) + max(offsets[1], 0), shorter)
+            return ResiduePairing(
+                np.arange(shorter) + max(offsets[0], 0), np.arange(shorter) + max(offsets[1], 0), shorter
+            )
     return _align(first.letters, second.letters, first.nucleic) if pairing is None else pairing
 
 
-def numbers_agree(first: Sequence, second: Sequence) -> bool:
+def numbers_agree(first: ChainSequence, second: ChainSequence) -> bool:
     """Whether equal numbers pair as many identical residues as an alignment, but for what that finds by chance."""
     by_number = pair_residues(first, second, True).identical
     if by_number == min(len(first), len(second)):
@@ -91,22 +93,22 @@ def _codes(letters: str) -> np.ndarray:
     return np.frombuffer(letters.encode("ascii", "replace"), np.uint8).copy()
 
 
-def _pair_numbers(first: Sequence, second: Sequence) -> Pairing:
+def _pair_numbers(first: ChainSequence, second: ChainSequence) -> ResiduePairing:
     if np.array_equal(first.numbers, second.numbers):
         i = j = np.arange(len(first))
     else:
         _, i, j = np.intersect1d(first.numbers, second.numbers, assume_unique=True, return_indices=True)
-    return Pairing(i, j, int(np.count_nonzero(first.codes[i] == second.codes[j])))
+    return ResiduePairing(i, j, int(np.count_nonzero(first.codes[i] == second.codes[j])))
 
 
 @lru_cache(maxsize=1024)
-def _align(first: str, second: str, nucleic: bool) -> Pairing:
+def _align(first: str, second: str, nucleic: bool) -> ResiduePairing:
     if first == second:
-        return Pairing(np.arange(len(first)), np.arange(len(first)), len(first))
+        return ResiduePairing(np.arange(len(first)), np.arange(len(first)), len(first))
     a, b = _codes(first), _codes(second)
     partner = _needleman_wunsch(a, b, _substitution_scores(nucleic))
     i = np.flatnonzero(partner >= 0)
-    return Pairing(i, partner[i], int(np.count_nonzero(a[i] == b[partner[i]])))
+    return ResiduePairing(i, partner[i], int(np.count_nonzero(a[i] == b[partner[i]])))
 
 
 @cache

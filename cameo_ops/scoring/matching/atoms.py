@@ -3,7 +3,7 @@
 import numpy as np
 
 from cameo_ops.scoring.kernels import kernel
-from cameo_ops.scoring.matching.alignment import Sequence, pair_residues
+from cameo_ops.scoring.matching.alignment import ChainSequence, pair_residues
 from cameo_ops.scoring.matching.mappable import mappable
 from cameo_ops.structure.arrays import Indices
 from cameo_ops.structure.polymers import Polymers
@@ -15,7 +15,7 @@ def align_chains(reference: Polymers, model: Polymers, mapping: Indices, by_numb
     for a, c in enumerate(mapping.tolist()):
         if c >= 0:
             ours, theirs = reference.residues_of(a), model.residues_of(c)
-            first, second = Sequence.of(reference, a, ours), Sequence.of(model, c, theirs)
+            first, second = ChainSequence.of(reference, a, ours), ChainSequence.of(model, c, theirs)
             pairing = pair_residues(first, second, by_number)
             if pairing.identical < min(len(first), len(second)) and (_is_short(reference, a) or _is_short(model, c)):
                 # It was mapped by its sequence alone, so nothing has vouched for its numbers.

@@ -5,16 +5,16 @@ import math
 
 import numpy as np
 
-from cameo_ops.scoring.matching.groups import Grouped
+from cameo_ops.scoring.matching.groups import ChainGroups
 from cameo_ops.structure.arrays import Indices
 
 
-def count_mappings(reference: Grouped, model: Grouped) -> int:
+def count_mappings(reference: ChainGroups, model: ChainGroups) -> int:
     sizes = zip(map(len, reference.members), map(len, model.members), strict=True)
     return math.prod(math.perm(max(both), min(both)) for both in sizes)
 
 
-def all_mappings(reference: Grouped, model: Grouped) -> Indices:
+def all_mappings(reference: ChainGroups, model: ChainGroups) -> Indices:
     """One mapping a row. The order is OpenStructure's, since the first of equally good mappings wins."""
     return combine_mappings(reference.members, model.members, reference.chains.polymers.n_chains)
 
@@ -29,7 +29,7 @@ def combine_mappings(ours: list[list[int]], theirs: list[list[int]], n_chains: i
     return mappings
 
 
-def possible_pairs(reference: Grouped, model: Grouped) -> Indices:
+def possible_pairs(reference: ChainGroups, model: ChainGroups) -> Indices:
     """Rows of a reference chain and a model chain of one group, in an order that the model's file has no part in."""
     rank = model.chains.intrinsic_rank
     pairs = [

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cameo_ops.scoring.matching.mappable import Mappable
+from cameo_ops.scoring.matching.mappable import MappableChains
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.neighbours import close_pairs, distances
 from cameo_ops.structure.arrays import Floats, Indices
@@ -18,7 +18,7 @@ class Contacts(NamedTuple):
     distance: Floats
 
 
-def contacts_of(chains: Mappable, points: Floats, cutoff: float, between_chains: bool) -> Contacts:
+def contacts_of(chains: MappableChains, points: Floats, cutoff: float, between_chains: bool) -> Contacts:
     """Among mappable residues, each standing at its row of `points`."""
     residues = np.flatnonzero(chains.mask)
     i, j = close_pairs(points[residues], cutoff, chains.polymers.residue_chain[residues] if between_chains else None)
@@ -26,7 +26,7 @@ def contacts_of(chains: Mappable, points: Floats, cutoff: float, between_chains:
 
 
 @memoised
-def qs_contacts(chains: Mappable) -> Contacts:
+def qs_contacts(chains: MappableChains) -> Contacts:
     return contacts_of(chains, chains.beta_carbons, QS_CUTOFF, between_chains=True)
 
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from cameo_ops.scoring.matching.mappable import Mappable
+from cameo_ops.scoring.matching.mappable import MappableChains
 from cameo_ops.structure.arrays import Floats, Indices
 
 _MOST_PAIRED, _MOST_ANCHORS = 100, 200
 
 
-def pair_free_residues(reference: Mappable, model: Mappable, partner: Indices) -> Indices:
+def pair_free_residues(reference: MappableChains, model: MappableChains, partner: Indices) -> Indices:
     """Add to the residue partners. Of several of one name, those go together that lie most alike among the chains."""
     ours, theirs = _free(reference), _free(model)
     if not ours.size or not theirs.size:
@@ -26,17 +26,17 @@ def pair_free_residues(reference: Mappable, model: Mappable, partner: Indices) -
     return partner
 
 
-def _free(chains: Mappable) -> Indices:
+def _free(chains: MappableChains) -> Indices:
     is_free = np.ones(chains.polymers.n_chains, bool)
     is_free[list(chains.residues)] = False
     return np.flatnonzero(is_free[chains.polymers.residue_chain])[:_MOST_PAIRED]
 
 
-def _names(chains: Mappable, residues: Indices) -> np.ndarray:
+def _names(chains: MappableChains, residues: Indices) -> np.ndarray:
     return np.array([entry.id for entry in chains.polymers.components])[chains.polymers.residue_component[residues]]
 
 
-def _bearings(chains: Mappable, residues: Indices, anchors: Indices) -> Floats:
+def _bearings(chains: MappableChains, residues: Indices, anchors: Indices) -> Floats:
     """The distance from the centre of each residue to each anchor."""
     start, xyz = chains.polymers.residue_start, chains.polymers.xyz
     centres = np.array([xyz[start[residue] : start[residue + 1]].mean(axis=0) for residue in residues])

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from cameo_ops.scoring.matching.alignment import Sequence, numbers_agree, pair_residues
-from cameo_ops.scoring.matching.mappable import Mappable
+from cameo_ops.scoring.matching.alignment import ChainSequence, numbers_agree, pair_residues
+from cameo_ops.scoring.matching.mappable import MappableChains
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import Indices, starts_of
 
@@ -15,11 +15,11 @@ FITS_GROUP = 0.70  # identity of a model chain and a group's representative
 
 
 @dataclass(frozen=True, eq=False)
-class Grouped:
+class ChainGroups:
     """One structure's chains in groups. The positions of all representatives, end to end, are the *columns*."""
 
-    chains: Mappable
-    representatives: list[Sequence]
+    chains: MappableChains
+    representatives: list[ChainSequence]
     members: list[list[int]]  # the chains of each group
     column: Indices  # of each residue
 
@@ -59,12 +59,14 @@ class Grouped:
 
 def fits_sequence(chain_sequence: str, target_sequence: str, nucleic: bool) -> bool:
     """Whether a model chain would join the group of that target sequence."""
-    chain, target = (Sequence.numbered_from_one(text.upper(), nucleic) for text in (chain_sequence, target_sequence))
+    chain, target = (
+        ChainSequence.numbered_from_one(text.upper(), nucleic) for text in (chain_sequence, target_sequence)
+    )
     return min(len(chain), len(target)) > 0 and (_fit(chain, target, False) > 0 or _is_same_short(chain, target))
 
 
 @memoised
-def group_reference(chains: Mappable, entities: tuple[str, ...] | None, by_number: bool) -> Grouped:
+def group_reference(chains: MappableChains, entities: tuple[str, ...] | None, by_number: bool) -> ChainGroups:
     """By the entities' sequences where the file gives them, else by identity. Proteins come first."""
     groups = _by_identity(chains, by_number) if entities is None else _by_entity(chains, entities)
     groups.sort(key=lambda group: group[0].nucleic)
@@ -72,7 +74,7 @@ def group_reference(chains: Mappable, entities: tuple[str, ...] | None, by_numbe
     return _with_columns(chains, representatives, members, by_number or entities is not None)
 
 
-def group_model(chains: Mappable, reference: Grouped, by_number: bool) -> Grouped:
+def group_model(chains: MappableChains, reference: ChainGroups, by_number: bool) -> ChainGroups:
     """Where chains are aligned, one with the very letters of a reference chain is placed as that is.
 
     An alignment to the entity's full sequence can only guess where the gaps of such a chain lie.
@@ -97,13 +99,13 @@ def group_model(chains: Mappable, reference: Grouped, by_number: bool) -> Groupe
     return grouped
 
 
-def _twin(sequence: Sequence, reference: Grouped, among: list[int]) -> int | None:
+def _twin(sequence: ChainSequence, reference: ChainGroups, among: list[int]) -> int | None:
     known = reference.chains.sequences
     alike = (chain for chain in among if known[chain].letters == sequence.letters)
     return next((chain for chain in alike if known[chain].nucleic == sequence.nucleic), None)
 
 
-def is_numbered_alike(grouped: Grouped) -> bool:
+def is_numbered_alike(grouped: ChainGroups) -> bool:
     """Whether the residue numbers of every grouped chain agree with those of its representative."""
     return all(
         numbers_agree(representative, grouped.chains.sequences[chain])
@@ -112,7 +114,7 @@ def is_numbered_alike(grouped: Grouped) -> bool:
     )
 
 
-def is_numbered_exactly(grouped: Grouped) -> bool:
+def is_numbered_exactly(grouped: ChainGroups) -> bool:
     """Whether every chain is in a group, and each of its residues has its number and letter in the representative."""
     letters = np.concatenate([[0], *(sequence.codes for sequence in grouped.representatives)])
     return all(
@@ -121,7 +123,7 @@ def is_numbered_exactly(grouped: Grouped) -> bool:
     )
 
 
-def _fit(chain: Sequence, representative: Sequence, by_number: bool) -> float:
+def _fit(chain: ChainSequence, representative: ChainSequence, by_number: bool) -> float:
     """Identity times coverage, or 0 for a chain that does not belong."""
     if chain.nucleic != representative.nucleic:
         return 0.0
@@ -130,24 +132,24 @@ def _fit(chain: Sequence, representative: Sequence, by_number: bool) -> float:
     return pairing.identical / len(representative) if belongs else 0.0
 
 
-def _is_same_short(chain: Sequence, other: Sequence | None) -> bool:
+def _is_same_short(chain: ChainSequence, other: ChainSequence | None) -> bool:
     """Caps and other residues without a letter are passed over at the ends."""
     if other is None or chain.nucleic != other.nucleic or not (chain.is_short or other.is_short):
         return False
     return chain.letters.strip("X") == other.letters.strip("X")
 
 
-def _by_entity(chains: Mappable, entities: tuple[str, ...]) -> list[tuple[Sequence, list[int]]]:
+def _by_entity(chains: MappableChains, entities: tuple[str, ...]) -> list[tuple[ChainSequence, list[int]]]:
     members: dict[tuple[str, bool], list[int]] = {}
     for chain, sequence in chains.sequences.items():
         members.setdefault((entities[chain], sequence.nucleic), []).append(chain)
-    return [(Sequence.numbered_from_one(*entity), own) for entity, own in members.items()]
+    return [(ChainSequence.numbered_from_one(*entity), own) for entity, own in members.items()]
 
 
-def _by_identity(chains: Mappable, by_number: bool) -> list[tuple[Sequence, list[int]]]:
+def _by_identity(chains: MappableChains, by_number: bool) -> list[tuple[ChainSequence, list[int]]]:
     sequences = chains.sequences
 
-    def is_same(first: Sequence, second: Sequence) -> bool:
+    def is_same(first: ChainSequence, second: ChainSequence) -> bool:
         if first.nucleic != second.nucleic or first.is_short or second.is_short:
             return _is_same_short(first, second)
         pairing = pair_residues(first, second, by_number)
@@ -164,16 +166,16 @@ def _by_identity(chains: Mappable, by_number: bool) -> list[tuple[Sequence, list
     return [(sequences[group[0]], group) for group in groups]
 
 
-def _offsets(representatives: list[Sequence]) -> Indices:
+def _offsets(representatives: list[ChainSequence]) -> Indices:
     return starts_of([len(sequence) for sequence in representatives])
 
 
 def _with_columns(
-    chains: Mappable, representatives: list[Sequence], members: list[list[int]], by_number: bool
-) -> Grouped:
+    chains: MappableChains, representatives: list[ChainSequence], members: list[list[int]], by_number: bool
+) -> ChainGroups:
     column = np.full(chains.polymers.n_residues, -1)
     for offset, representative, own in zip(_offsets(representatives), representatives, members, strict=False):
         for chain in own:
             pairing = pair_residues(representative, chains.sequences[chain], by_number)
             column[chains.residues[chain][pairing.second]] = offset + pairing.first
-    return Grouped(chains, representatives, members, column)
+    return ChainGroups(chains, representatives, members, column)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from cameo_ops.scoring.matching.groups import Grouped
+from cameo_ops.scoring.matching.groups import ChainGroups
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import Floats, Indices, starts_of
 from cameo_ops.structure.polymers import Polymers
@@ -23,12 +23,12 @@ _FEWEST_STRETCHES = 3
 
 
 class Sorted(NamedTuple):
-    reference: Grouped
-    model: Grouped
+    reference: ChainGroups
+    model: ChainGroups
     mirrored: list[int]  # model chains whose group has no chain of their hand
 
 
-def sort_by_hand(reference: Grouped, model: Grouped) -> Sorted:
+def sort_by_hand(reference: ChainGroups, model: ChainGroups) -> Sorted:
     """Both structures' groups, where the D and the L chains of a racemic reference form a group each."""
     apart, racemic = _enantiomers_apart(reference)
     opposite = _mirror_images(model, reference)
@@ -37,14 +37,14 @@ def sort_by_hand(reference: Grouped, model: Grouped) -> Sorted:
 
 
 @memoised
-def _enantiomers_apart(reference: Grouped) -> tuple[Grouped, list[int]]:
+def _enantiomers_apart(reference: ChainGroups) -> tuple[ChainGroups, list[int]]:
     """Also returns the groups that had both hands."""
     opposite = _mirror_images(reference, reference) if max(map(len, reference.members), default=0) > 1 else []
     racemic = sorted(set(reference.group_of[opposite].tolist()))
     return _moved(reference, opposite, racemic), racemic
 
 
-def _moved(grouped: Grouped, chains: list[int], racemic: list[int]) -> Grouped:
+def _moved(grouped: ChainGroups, chains: list[int], racemic: list[int]) -> ChainGroups:
     """With a further group for each racemic one, to which these chains move."""
     if not racemic:
         return grouped
@@ -56,10 +56,10 @@ def _moved(grouped: Grouped, chains: list[int], racemic: list[int]) -> Grouped:
         column[np.isin(grouped.chains.polymers.residue_chain, members[new]) & (column >= 0)] += (
             offsets[new] - offsets[old]
         )
-    return Grouped(grouped.chains, representatives, members, column)
+    return ChainGroups(grouped.chains, representatives, members, column)
 
 
-def _mirror_images(grouped: Grouped, reference: Grouped) -> list[int]:
+def _mirror_images(grouped: ChainGroups, reference: ChainGroups) -> list[int]:
     """The chains most of whose stereocentres are opposite to those of their group's longest reference chain.
 
     Where too few stereocentres vouch for a chain, as in a trace or a backbone without CB, its fold is asked too.
@@ -77,7 +77,7 @@ def _mirror_images(grouped: Grouped, reference: Grouped) -> list[int]:
 
 
 @memoised
-def _standard(reference: Grouped) -> Indices:
+def _standard(reference: ChainGroups) -> Indices:
     """For each column, the residue of the group's longest chain. A last -1 serves residues without a column."""
     longest = (max(chains, key=lambda chain: len(reference.chains.residues[chain])) for chains in reference.members)
     return np.concatenate([*(reference.residue_at[chain] for chain in longest), [-1]])

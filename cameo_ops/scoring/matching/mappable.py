@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cameo_ops.scoring.matching.alignment import Sequence
+from cameo_ops.scoring.matching.alignment import ChainSequence
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import Floats, Indices, Mask
 from cameo_ops.structure.cleaning import ideal_beta_carbon
@@ -15,10 +15,10 @@ _LONGEST_STEP = {False: 4.5, True: 8.0}  # Å, from one CA, or one C3', to the n
 
 
 @dataclass(frozen=True, eq=False)
-class Mappable:
+class MappableChains:
     polymers: Polymers
     residues: dict[int, Indices]  # of each mappable chain
-    sequences: dict[int, Sequence]  # of those residues
+    sequences: dict[int, ChainSequence]  # of those residues
 
     @cached_property
     def mask(self) -> Mask:
@@ -53,7 +53,7 @@ class Mappable:
 
 
 @memoised
-def mappable(polymers: Polymers, short_chains: bool) -> Mappable:
+def mappable(polymers: Polymers, short_chains: bool) -> MappableChains:
     """Residues with a whole backbone and CB. In a chain that mostly lacks those, CA or C3' is enough."""
 
     def has(*names: str) -> Mask:
@@ -69,10 +69,10 @@ def mappable(polymers: Polymers, short_chains: bool) -> Mappable:
 
     residues, sequences = {}, {}
     for index, own in enumerate(np.split(chosen, np.searchsorted(chosen, polymers.chain_start[1:-1]))):
-        sequence = Sequence.of(polymers, index, own)
+        sequence = ChainSequence.of(polymers, index, own)
         if not sequence.is_short or (short_chains and _is_linked(polymers.xyz[polymers.trace[own]], sequence.nucleic)):
             residues[index], sequences[index] = own, sequence
-    return Mappable(polymers, residues, sequences)
+    return MappableChains(polymers, residues, sequences)
 
 
 def _is_linked(trace: Floats, nucleic: bool) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 
 from cameo_ops.scoring.matching.candidates import all_mappings, count_mappings, possible_pairs
 from cameo_ops.scoring.matching.greedy import greedy_mapping
-from cameo_ops.scoring.matching.groups import Grouped
+from cameo_ops.scoring.matching.groups import ChainGroups
 from cameo_ops.scoring.matching.objective import lddt_objective, qs_objective
 from cameo_ops.structure.arrays import Indices
 
@@ -13,7 +13,7 @@ _TIE = 1e-9
 _AS_GOOD = 0.0005  # in backbone lDDT
 
 
-def map_chains(reference: Grouped, model: Grouped) -> Indices:
+def map_chains(reference: ChainGroups, model: ChainGroups) -> Indices:
     """The mapping of highest QS-global; of highest backbone lDDT for nucleic acids and for traces, which lack CB."""
     count = count_mappings(reference, model)
     if count == 1:
@@ -30,7 +30,7 @@ def map_chains(reference: Grouped, model: Grouped) -> Indices:
     return tied[0] if len(tied) == 1 or by_lddt else _break_tie(reference, model, tied)
 
 
-def _break_tie(reference: Grouped, model: Grouped, tied: Indices) -> Indices:
+def _break_tie(reference: ChainGroups, model: ChainGroups, tied: Indices) -> Indices:
     """OpenStructure takes the first, so that its scores depend on the order of the model's chains.
 
     We keep its choice of reference chains, and its choice of model chains unless another is clearly better.

@@ -11,7 +11,7 @@ import numpy as np
 from cameo_ops.scoring.distance_test import THRESHOLDS
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.matching.contacts import QS_CUTOFF, Contacts, contacts_of, qs_contacts, qs_weight
-from cameo_ops.scoring.matching.groups import Grouped
+from cameo_ops.scoring.matching.groups import ChainGroups
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import Floats, Indices, Mask
 
@@ -51,7 +51,7 @@ class _Side(NamedTuple):
     weight: Floats
 
 
-def qs_objective(reference: Grouped, model: Grouped) -> Objective:
+def qs_objective(reference: ChainGroups, model: ChainGroups) -> Objective:
     contacts = qs_contacts(reference.chains), qs_contacts(model.chains)
     total = sum(float(qs_weight(side.distance).sum()) for side in contacts)
     ours, theirs = _side(reference, contacts[0], False), _side(model, contacts[1], True)
@@ -59,7 +59,7 @@ def qs_objective(reference: Grouped, model: Grouped) -> Objective:
     return Objective(ours.interfaces, theirs.interfaces, *_tables(ours, theirs, True), total or 1.0, *touches)
 
 
-def lddt_objective(reference: Grouped, model: Grouped) -> Objective:
+def lddt_objective(reference: ChainGroups, model: ChainGroups) -> Objective:
     ours = _lddt_side(reference, _LDDT_RADIUS, False)
     theirs = _lddt_side(model, _LDDT_RADIUS + max(THRESHOLDS), True)
     total = float(len(THRESHOLDS) * len(ours.keys))
@@ -68,11 +68,11 @@ def lddt_objective(reference: Grouped, model: Grouped) -> Objective:
 
 
 @memoised
-def _lddt_side(grouped: Grouped, radius: float, is_model: bool) -> _Side:
+def _lddt_side(grouped: ChainGroups, radius: float, is_model: bool) -> _Side:
     return _side(grouped, contacts_of(grouped.chains, grouped.chains.trace, radius, between_chains=False), is_model)
 
 
-def _side(grouped: Grouped, contacts: Contacts, is_model: bool) -> _Side:
+def _side(grouped: ChainGroups, contacts: Contacts, is_model: bool) -> _Side:
     polymers = grouped.chains.polymers
     is_aligned = (grouped.column[contacts.first] >= 0) & (grouped.column[contacts.second] >= 0)
     first, second, distance = contacts.first[is_aligned], contacts.second[is_aligned], contacts.distance[is_aligned]
@@ -90,7 +90,7 @@ def _side(grouped: Grouped, contacts: Contacts, is_model: bool) -> _Side:
     )
 
 
-def _touches(grouped: Grouped, contacts: Contacts) -> Mask:
+def _touches(grouped: ChainGroups, contacts: Contacts) -> Mask:
     polymers = grouped.chains.polymers
     is_close = contacts.distance <= _TOUCHING_DISTANCE
     pairs = polymers.residue_chain[contacts.first] * polymers.n_chains + polymers.residue_chain[contacts.second]

@@ -6,8 +6,8 @@ import numpy as np
 
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.matching.candidates import all_mappings, count_mappings, possible_pairs
-from cameo_ops.scoring.matching.groups import Grouped
-from cameo_ops.scoring.superposition import FEWEST_POINTS, N_MOMENTS, fit
+from cameo_ops.scoring.matching.groups import ChainGroups
+from cameo_ops.scoring.superposition import FEWEST_POINTS, N_MOMENTS, fit_transform
 from cameo_ops.structure.arrays import Floats, Indices
 
 _MOST_TRIED = 120
@@ -17,7 +17,7 @@ _HINTED = 4
 _ROUNDING = 1e-6  # Å², of a mean square
 
 
-def map_rigidly(reference: Grouped, model: Grouped, hint: Callable[[], Indices]) -> Indices | None:
+def map_rigidly(reference: ChainGroups, model: ChainGroups, hint: Callable[[], Indices]) -> Indices | None:
     """None where there is no choice, or where the chains of a group have too few residues in common to tell.
 
     hint : gives another good mapping, for a search that cannot afford to start from every pair of chains.
@@ -39,7 +39,7 @@ def map_rigidly(reference: Grouped, model: Grouped, hint: Callable[[], Indices])
     return mappings[_mean_squares(moments, mappings).round(9).argmin()]
 
 
-def _pair_moments(reference: Grouped, model: Grouped) -> Floats | None:
+def _pair_moments(reference: ChainGroups, model: ChainGroups) -> Floats | None:
     """For each reference and model chain of a group, the moments of their points, then their sum of squares."""
     moments = np.zeros((reference.chains.polymers.n_chains, model.chains.polymers.n_chains, N_MOMENTS + 1))
     centres = [side.chains.trace[side.chains.mask].mean(axis=0) for side in (reference, model)]
@@ -91,7 +91,7 @@ def _mean_squares(moments: Floats, mappings: Indices) -> Floats:
         for a in range(mappings.shape[1]):
             for k in range(N_MOMENTS + 1 if mappings[row, a] >= 0 else 0):
                 total[k] += moments[a, mappings[row, a], k]
-        fit(total, move)
+        fit_transform(total, move)
         _coefficients(move, coefficients)
         result[row] = _mean_square(total, coefficients)
     return result
@@ -119,7 +119,7 @@ def _grow(moments: Floats, pairs: Indices, starts: Indices) -> Indices:
             mappings[finished, a] = c
             for k in range(N_MOMENTS + 1):
                 total[k] += moments[a, c, k]
-            fit(total, move)
+            fit_transform(total, move)
             _coefficients(move, coefficients)
             squares = _mean_square(total, coefficients) * total[0]
             if squares > bound:

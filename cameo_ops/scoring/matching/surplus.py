@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from cameo_ops.scoring.matching.contacts import qs_contacts
-from cameo_ops.scoring.matching.groups import Grouped
+from cameo_ops.scoring.matching.groups import ChainGroups
 from cameo_ops.structure.arrays import Mask
 
 _OVERLAP = 2.5  # Å between two CB or C3' atoms, which real chains never come within
 _OVERLAPPING_SHARE = 0.1  # of a chain's residues
 
 
-def candidate_chains(reference: Grouped, model: Grouped) -> Grouped:
+def candidate_chains(reference: ChainGroups, model: ChainGroups) -> ChainGroups:
     """The model's groups without the surplus copies that overlap an earlier copy, or lie away from the first.
 
     From the first chain on, chains are taken as far as a complex of the reference's size can reach. While a group
@@ -37,7 +37,7 @@ def candidate_chains(reference: Grouped, model: Grouped) -> Grouped:
     return replace(model, members=[[chain for chain in own if is_taken[chain]] for own in model.members])
 
 
-def chain_relations(model: Grouped) -> tuple[Mask, Mask]:
+def chain_relations(model: ChainGroups) -> tuple[Mask, Mask]:
     """For each pair of chains whether they touch, and whether the second is a copy that the first overlaps."""
     polymers, (first, second, distance) = model.chains.polymers, qs_contacts(model.chains)
     shape = polymers.n_chains, polymers.n_chains

@@ -9,7 +9,7 @@ from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.nucleic.base_interactions import STACK, WATSON_CRICK, Interaction, base_interactions
-from cameo_ops.scoring.superposition import deviation, superpose
+from cameo_ops.scoring.superposition import rmsd_after, superpose
 
 
 def inf_all(pair: Comparison) -> float:
@@ -34,7 +34,7 @@ def deformation_index(pair: Comparison) -> float:
         raise Unscored(ScoreReason.NO_INTERACTIONS)
     atoms = np.flatnonzero((pair.atom_partner >= 0) & pair.reference.is_nucleotide[pair.reference.atom_residue])
     points = pair.model.xyz[pair.atom_partner[atoms]], pair.reference.xyz[atoms]
-    return deviation(*points, superpose(*points)) / fidelity
+    return rmsd_after(*points, superpose(*points)) / fidelity
 
 
 def _fidelity(pair: Comparison, counts: Callable[[str], bool]) -> float:

@@ -8,7 +8,7 @@ from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
 from cameo_ops.scoring.distance_test import DistanceTest, Scope
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.scoring.polymers.lddt import charge_for_extra_chains, placed, share
+from cameo_ops.scoring.polymers.lddt import charge_for_extra_chains, model_points, passed_share
 from cameo_ops.structure.arrays import Indices, look_up
 from cameo_ops.structure.polymers import Polymers
 
@@ -20,7 +20,7 @@ class Trace(NamedTuple):
     tests: int
 
     def passes(self, model: Polymers, residue_partner: Indices) -> int:
-        points = placed(model.xyz, look_up(model.trace, residue_partner[self.residues]))
+        points = model_points(model.xyz, look_up(model.trace, residue_partner[self.residues]))
         return sum(int(self.test.passes(np.ones(len(points), bool), points, scope).sum()) for scope in Scope)
 
 
@@ -38,11 +38,11 @@ def trace_of(reference: Polymers) -> Trace:
 
 def bb_lddt(pair: Comparison) -> float:
     trace = trace_of(pair.reference)
-    return share(trace.passes(pair.model, pair.residue_partner), trace.tests)
+    return passed_share(trace.passes(pair.model, pair.residue_partner), trace.tests)
 
 
 def oligo_bb_lddt(pair: Comparison) -> float:
     """Stands in for `oligo_lddt` when the assembly is chosen for a trace."""
     trace = trace_of(pair.reference)
     extra = charge_for_extra_chains(pair, trace.tests_within_chain)
-    return share(trace.passes(pair.model, pair.residue_partner), trace.tests + extra)
+    return passed_share(trace.passes(pair.model, pair.residue_partner), trace.tests + extra)

@@ -12,12 +12,12 @@ from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.polymers.backbone_lddt import trace_of
 from cameo_ops.scoring.polymers.lddt import (
     WITHIN,
-    Trial,
-    Yardstick,
-    checked_trial,
-    checked_yardstick,
-    share,
-    unchecked_yardstick,
+    LddtCounts,
+    ReferenceDistances,
+    checked_counts,
+    checked_distances,
+    passed_share,
+    unchecked_distances,
 )
 from cameo_ops.scoring.polymers.violations import model_checks
 from cameo_ops.structure.arrays import Indices
@@ -47,7 +47,7 @@ def chain_lddt(model: MatchedModel) -> float:
             candidates = sorted(candidates[:_MOST_RANKED], key=_backbone_lddt, reverse=True)[:MOST_TRIED]
         best = max(map(_counts, candidates), key=lambda counts: (counts[0] / max(counts[1], 1), counts[1]))
         passes, tests = passes + best[0], tests + best[1]
-    return share(passes, tests)
+    return passed_share(passes, tests)
 
 
 def _candidates(pairs: Sequence[Comparison], chosen: Comparison, group: int) -> list[_Candidate]:
@@ -73,10 +73,10 @@ def _alone(reference: Polymers, chain: int) -> Polymers:
 
 
 @memoised
-def _yardstick(reference: Polymers, chain: int, by_number: bool) -> Yardstick:
-    whole = unchecked_yardstick(_alone(reference, chain))
-    return Yardstick(
-        whole.polymers, whole.test, checked_yardstick(reference, by_number).keep[reference.atoms_of(chain)]
+def _yardstick(reference: Polymers, chain: int, by_number: bool) -> ReferenceDistances:
+    whole = unchecked_distances(_alone(reference, chain))
+    return ReferenceDistances(
+        whole.polymers, whole.test, checked_distances(reference, by_number).keep[reference.atoms_of(chain)]
     )
 
 
@@ -93,9 +93,9 @@ def _backbone_lddt(candidate: _Candidate) -> float:
 def _counts(candidate: _Candidate) -> tuple[int, int]:
     pair, chain, model_chain = candidate
     if model_chain in (pair.mapping[chain], -1):  # the test of the whole complex has most of this at hand
-        trial, residues = checked_trial(pair), pair.reference.residues_of(chain)
+        trial, residues = checked_counts(pair), pair.reference.residues_of(chain)
     else:
         yardstick = _yardstick(pair.reference, chain, pair.by_number)
-        trial = Trial(yardstick, pair.model, _partners(candidate), model_checks(pair).sound)
+        trial = LddtCounts(yardstick, pair.model, _partners(candidate), model_checks(pair).sound)
         residues = slice(None)
-    return int(trial.passes(WITHIN)[residues].sum()), int(trial.yardstick.tests(WITHIN)[residues].sum())
+    return int(trial.passes(WITHIN)[residues].sum()), int(trial.distances.tests(WITHIN)[residues].sum())

@@ -5,7 +5,7 @@ import numpy as np
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.scoring.superposition import FEWEST_POINTS, PairedPoints, deviation, superpose
+from cameo_ops.scoring.superposition import FEWEST_POINTS, PairedPoints, rmsd_after, superpose
 from cameo_ops.structure.arrays import Floats
 
 _WINDOWS, _STARTS = (7, 9, 12, 24, 48), 1000  # as in OpenStructure
@@ -14,7 +14,7 @@ _MAXSUB_DISTANCE = 3.5  # Å
 
 def rmsd(pair: Comparison) -> float:
     model, reference = _points(pair)
-    return deviation(model, reference, superpose(model, reference))
+    return rmsd_after(model, reference, superpose(model, reference))
 
 
 def gdt_ts(pair: Comparison) -> float:
@@ -26,11 +26,11 @@ def gdt_ha(pair: Comparison) -> float:
 
 
 def maxsub(pair: Comparison) -> float:
-    polished, _ = _paired(pair).polish(closest_move(pair), _MAXSUB_DISTANCE, _MAXSUB_DISTANCE)
+    polished, _ = _paired(pair).polish(closest_transform(pair), _MAXSUB_DISTANCE, _MAXSUB_DISTANCE)
     return min(1.0, polished / _length(pair))
 
 
-def closest_move(pair: Comparison) -> Floats:
+def closest_transform(pair: Comparison) -> Floats:
     """The superposition that MaxSub starts from, which ignores what is far off."""
     cutoffs = _MAXSUB_DISTANCE, _MAXSUB_DISTANCE
     return _paired(pair).search(_WINDOWS, _STARTS, cutoffs, d0=_MAXSUB_DISTANCE, reach=_MAXSUB_DISTANCE).move

@@ -24,7 +24,7 @@ ALL_PAIRS = WITHIN + BETWEEN
 
 
 @dataclass(frozen=True, eq=False)
-class Yardstick:
+class ReferenceDistances:
     """The atoms of a reference that are tested."""
 
     polymers: Polymers
@@ -41,112 +41,116 @@ class Yardstick:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class LddtCounts:
     """A model's atoms held against a yardstick."""
 
-    yardstick: Yardstick
+    yardstick: ReferenceDistances
     model: Polymers
     residue_partner: Indices
     present: Mask  # the model's atoms that count
 
     def passes(self, scopes: tuple[Scope, ...]) -> Indices:
         """For each reference residue the tests passed, with equivalent names exchanged where that passes more."""
-        return self._passes(scopes if self.yardstick.polymers.n_chains > 1 else tuple({*scopes} & {*WITHIN}))
+        return self._passes(scopes if self.distances.polymers.n_chains > 1 else tuple({*scopes} & {*WITHIN}))
 
     @memoised
     def _passes(self, scopes: tuple[Scope, ...]) -> Indices:
-        reference, test = self.yardstick.polymers, self.yardstick.test
+        reference, test = self.distances.polymers, self.distances.test
         as_named, exchanged, _ = self._placements
         nothing = np.zeros(reference.n_residues, np.int64)
         is_better = sum(map(self._gain, scopes), nothing) > 0
         model = np.where(is_better[reference.atom_residue, None], exchanged, as_named)
-        return sum((test.passes(self.yardstick.keep, model, scope) for scope in scopes), nothing)
+        return sum((test.passes(self.distances.keep, model, scope) for scope in scopes), nothing)
 
     @memoised
     def _gain(self, scope: Scope) -> Indices:
-        reference, keep = self.yardstick.polymers, self.yardstick.keep
+        reference, keep = self.distances.polymers, self.distances.keep
         as_named, exchanged, can_move = self._placements
         is_fixed = exchanged_names(reference) == reference.atom_name
-        return self.yardstick.test.gain(keep & can_move, keep & is_fixed, as_named, exchanged, scope)
+        return self.distances.test.gain(keep & can_move, keep & is_fixed, as_named, exchanged, scope)
 
     @cached_property
     def _placements(self) -> tuple[Singles, Singles, Mask]:
-        reference = self.yardstick.polymers
+        reference = self.distances.polymers
         present = np.append(self.present, False)
         named, other = (
             np.where(present[atoms := match_atoms(reference, self.model, self.residue_partner, names)], atoms, -1)
             for names in (reference.atom_name, exchanged_names(reference))
         )
         can_move = (named >= 0) & (other >= 0) & (named != other)
-        return placed(self.model.xyz, named), placed(self.model.xyz, np.where(can_move, other, named)), can_move
+        return (
+            model_points(self.model.xyz, named),
+            model_points(self.model.xyz, np.where(can_move, other, named)),
+            can_move,
+        )
 
 
-def placed(xyz: Floats, atoms: Indices) -> Singles:
+def model_points(xyz: Floats, atoms: Indices) -> Singles:
     """These atoms as a `DistanceTest` takes a model."""
     points = (xyz.take(atoms, axis=0) - xyz[0]).astype(np.float32)
     points[atoms < 0] = np.nan
     return points
 
 
-def share(passes: float, tests: float, otherwise: ScoreReason = ScoreReason.NO_DISTANCES) -> float:
+def passed_share(passes: float, tests: float, otherwise: ScoreReason = ScoreReason.NO_DISTANCES) -> float:
     if not tests:
         raise Unscored(otherwise)
     return float(passes / tests)
 
 
 @memoised
-def unchecked_yardstick(reference: Polymers) -> Yardstick:
+def unchecked_distances(reference: Polymers) -> ReferenceDistances:
     test = DistanceTest(reference.xyz, reference.residue_start, reference.residue_chain)
-    return Yardstick(reference, test, ~reference.is_alias)
+    return ReferenceDistances(reference, test, ~reference.is_alias)
 
 
 @memoised
-def checked_yardstick(reference: Polymers, by_number: bool) -> Yardstick:
-    whole, sound = unchecked_yardstick(reference), sound_atoms(reference, by_number)
-    return whole if sound.all() else Yardstick(reference, whole.test, whole.keep & sound)
+def checked_distances(reference: Polymers, by_number: bool) -> ReferenceDistances:
+    whole, sound = unchecked_distances(reference), sound_atoms(reference, by_number)
+    return whole if sound.all() else ReferenceDistances(reference, whole.test, whole.keep & sound)
 
 
 @memoised
-def unchecked_trial(pair: Comparison) -> Trial:
+def unchecked_counts(pair: Comparison) -> LddtCounts:
     pair.require_all_atoms()
     everything = np.ones(len(pair.model.xyz), bool)
-    return Trial(unchecked_yardstick(pair.reference), pair.model, pair.residue_partner, everything)
+    return LddtCounts(unchecked_distances(pair.reference), pair.model, pair.residue_partner, everything)
 
 
 @memoised
-def checked_trial(pair: Comparison) -> Trial:
-    unchecked = unchecked_trial(pair)
-    yardstick, sound = checked_yardstick(pair.reference, pair.by_number), model_checks(pair).sound
-    if yardstick is unchecked.yardstick and sound.all():
+def checked_counts(pair: Comparison) -> LddtCounts:
+    unchecked = unchecked_counts(pair)
+    yardstick, sound = checked_distances(pair.reference, pair.by_number), model_checks(pair).sound
+    if yardstick is unchecked.distances and sound.all():
         return unchecked
-    return Trial(yardstick, pair.model, pair.residue_partner, sound)
+    return LddtCounts(yardstick, pair.model, pair.residue_partner, sound)
 
 
-def _pooled(trial: Trial, scopes: tuple[Scope, ...]) -> float:
+def _pooled(trial: LddtCounts, scopes: tuple[Scope, ...]) -> float:
     otherwise = ScoreReason.NO_INTERFACE if scopes == BETWEEN else ScoreReason.NO_DISTANCES
-    return share(trial.passes(scopes).sum(), trial.yardstick.tests(scopes).sum(), otherwise)
+    return passed_share(trial.passes(scopes).sum(), trial.distances.tests(scopes).sum(), otherwise)
 
 
 def lddt(pair: Comparison) -> float:
-    return _pooled(checked_trial(pair), ALL_PAIRS)
+    return _pooled(checked_counts(pair), ALL_PAIRS)
 
 
 def lddt_no_stereo(pair: Comparison) -> float:
-    return _pooled(unchecked_trial(pair), ALL_PAIRS)
+    return _pooled(unchecked_counts(pair), ALL_PAIRS)
 
 
 def ilddt(pair: Comparison) -> float:
-    return _pooled(checked_trial(pair), BETWEEN)
+    return _pooled(checked_counts(pair), BETWEEN)
 
 
 def ilddt_no_stereo(pair: Comparison) -> float:
-    return _pooled(unchecked_trial(pair), BETWEEN)
+    return _pooled(unchecked_counts(pair), BETWEEN)
 
 
 def oligo_lddt(pair: Comparison) -> float:
-    trial = checked_trial(pair)
-    extra = charge_for_extra_chains(pair, pair.reference.count_by_chain(trial.yardstick.tests(WITHIN)))
-    return share(trial.passes(ALL_PAIRS).sum(), trial.yardstick.tests(ALL_PAIRS).sum() + extra)
+    trial = checked_counts(pair)
+    extra = charge_for_extra_chains(pair, pair.reference.count_by_chain(trial.distances.tests(WITHIN)))
+    return passed_share(trial.passes(ALL_PAIRS).sum(), trial.distances.tests(ALL_PAIRS).sum() + extra)
 
 
 def charge_for_extra_chains(pair: Comparison, tests_within_chain: Indices) -> float:
@@ -156,20 +160,20 @@ def charge_for_extra_chains(pair: Comparison, tests_within_chain: Indices) -> fl
 
 
 def mapped_lddt(pair: Comparison) -> float:
-    trial = checked_trial(pair)
-    within = pair.reference.count_by_chain(trial.yardstick.tests(WITHIN))[pair.is_modelled].sum()
-    return share(trial.passes(ALL_PAIRS).sum(), within + _tests_between_mapped(pair).sum())
+    trial = checked_counts(pair)
+    within = pair.reference.count_by_chain(trial.distances.tests(WITHIN))[pair.is_modelled].sum()
+    return passed_share(trial.passes(ALL_PAIRS).sum(), within + _tests_between_mapped(pair).sum())
 
 
 def mapped_ilddt(pair: Comparison) -> float:
-    trial = checked_trial(pair)
-    otherwise = ScoreReason.CHAIN_NOT_MAPPED if trial.yardstick.tests(BETWEEN).any() else ScoreReason.NO_INTERFACE
-    return share(trial.passes(BETWEEN).sum(), _tests_between_mapped(pair).sum(), otherwise)
+    trial = checked_counts(pair)
+    otherwise = ScoreReason.CHAIN_NOT_MAPPED if trial.distances.tests(BETWEEN).any() else ScoreReason.NO_INTERFACE
+    return passed_share(trial.passes(BETWEEN).sum(), _tests_between_mapped(pair).sum(), otherwise)
 
 
 @memoised
 def _tests_between_mapped(pair: Comparison) -> Indices:
-    yardstick = checked_trial(pair).yardstick
+    yardstick = checked_counts(pair).distances
     if pair.is_modelled.all():
         return yardstick.tests(BETWEEN)
     return yardstick.test.tests(yardstick.keep & pair.is_modelled[pair.reference.atom_chain], *BETWEEN)
@@ -177,16 +181,16 @@ def _tests_between_mapped(pair: Comparison) -> Indices:
 
 def local_lddt(pair: Comparison) -> dict[str, float | None]:
     """For each model residue; None where the reference has nothing to hold it against."""
-    return _by_model_residue(pair, checked_trial(pair).yardstick.tests(ALL_PAIRS))
+    return _by_model_residue(pair, checked_counts(pair).distances.tests(ALL_PAIRS))
 
 
 def mapped_local_lddt(pair: Comparison) -> dict[str, float | None]:
     """The same without the pairs to chains that the model lacks, which no estimate of its quality can know of."""
-    return _by_model_residue(pair, checked_trial(pair).yardstick.tests(WITHIN) + _tests_between_mapped(pair))
+    return _by_model_residue(pair, checked_counts(pair).distances.tests(WITHIN) + _tests_between_mapped(pair))
 
 
 def _by_model_residue(pair: Comparison, tests: Indices) -> dict[str, float | None]:
-    trial = checked_trial(pair)
+    trial = checked_counts(pair)
     scored = np.flatnonzero((pair.residue_partner >= 0) & (tests > 0))
     values = np.full(pair.model.n_residues, None, object)
     values[pair.residue_partner[scored]] = trial.passes(ALL_PAIRS)[scored] / tests[scored]

@@ -16,7 +16,7 @@ from cameo_ops.scoring.polymers.lddt import lddt
 from cameo_ops.scoring.recleaning import recleaned
 from cameo_ops.structure.arrays import Floats, Indices
 from cameo_ops.structure.components import Component
-from cameo_ops.structure.ligands import Contents
+from cameo_ops.structure.ligands import FileContents
 from cameo_ops.structure.residues import Cleanup, is_modified
 
 _MOST_NAMINGS = 500
@@ -46,7 +46,7 @@ def _with_modifications(model: MatchedModel) -> Comparison:
 
 
 @memoised
-def _may_be_modified(reference: Contents) -> bool:
+def _may_be_modified(reference: FileContents) -> bool:
     return any(map(is_modified, reference.atoms.residue_types[0]))
 
 

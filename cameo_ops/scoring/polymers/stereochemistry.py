@@ -47,7 +47,7 @@ class Faults(NamedTuple):
     values: Floats  # what was measured, and what was expected
 
 
-class Checks(NamedTuple):
+class StereoChecks(NamedTuple):
     sound: Mask  # the atoms that survive
     faults: tuple[Faults, Faults, Faults]  # clashes, bonds and angles
 
@@ -57,7 +57,7 @@ def sound_atoms(polymers: Polymers, numbers_link: bool) -> Mask:
 
 
 @memoised
-def run_checks(polymers: Polymers, numbers_link: bool, breaks: tuple[int, ...]) -> Checks:
+def run_checks(polymers: Polymers, numbers_link: bool, breaks: tuple[int, ...]) -> StereoChecks:
     """Find the faults, and the atoms that they leave.
 
     numbers_link : whether consecutive numbers mean a bond, so that a chain break between them is a fault.
@@ -78,7 +78,7 @@ def run_checks(polymers: Polymers, numbers_link: bool, breaks: tuple[int, ...]) 
     is_bond = atoms[:, 1] == atoms[:, 2]
     bonds, angles = Faults(atoms[is_bond, :2], values[is_bond]), Faults(atoms[~is_bond], values[~is_bond])
     faults = _clashes(polymers, tables, linked_to), bonds, angles
-    return Checks(_survivors(polymers, faults), faults)
+    return StereoChecks(_survivors(polymers, faults), faults)
 
 
 @memoised

@@ -13,8 +13,14 @@ import numpy as np
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
 from cameo_ops.scoring.kernels import kernel
-from cameo_ops.scoring.superposition import FEWEST_POINTS, N_MOMENTS, Found, PairedPoints, moved
-from cameo_ops.scoring.superposition import fit as best_move
+from cameo_ops.scoring.superposition import (
+    FEWEST_POINTS,
+    N_MOMENTS,
+    PairedPoints,
+    SearchResult,
+    fit_transform,
+    transformed,
+)
 from cameo_ops.structure.arrays import Floats, Indices, Singles
 from cameo_ops.structure.polymers import Polymers
 
@@ -87,11 +93,11 @@ def tm_score(pair: Comparison) -> float:
     return min(1.0, total / length)
 
 
-def _by_score(fit: _Fit) -> float:
-    return fit.score
+def _by_score(fit_transform: _Fit) -> float:
+    return fit_transform.score
 
 
-def _find(points: PairedPoints, starts: int, d0: float, reach: float) -> Found:
+def _find(points: PairedPoints, starts: int, d0: float, reach: float) -> SearchResult:
     """TM-align's search for the superposition of a given alignment."""
     windows = (*(points.n >> halvings for halvings in range(1, 5) if points.n >> halvings > 4), 4)
     cutoff = min(max(d0, 4.5), 8.0)
@@ -129,23 +135,23 @@ class _Search:
             *points.polish(_find(points, _STARTS, self.d0, self.reach).move, self.d0, self.reach), chains, residues
         )
 
-    def refine(self, fit: _Fit) -> _Fit:
+    def refine(self, fit_transform: _Fit) -> _Fit:
         for round_ in range(_ROUNDS):
-            others = self._nearest_chains(fit.move) if round_ < 2 else []
-            chains, residues = self._pair_chains(fit.chains + others, fit.move)
+            others = self._nearest_chains(fit_transform.move) if round_ < 2 else []
+            chains, residues = self._pair_chains(fit_transform.chains + others, fit_transform.move)
             if residues.shape[1] < FEWEST_POINTS:
                 break
-            better = _Fit(*self._points(*residues).polish(fit.move, self.d0, self.reach), chains, residues)
-            if better.score < fit.score * (1 + 1e-5):
+            better = _Fit(*self._points(*residues).polish(fit_transform.move, self.d0, self.reach), chains, residues)
+            if better.score < fit_transform.score * (1 + 1e-5):
                 break
-            fit = better
-        return fit
+            fit_transform = better
+        return fit_transform
 
-    def fragment_fits(self, fit: _Fit) -> list[_Fit]:
+    def fragment_fits(self, fit_transform: _Fit) -> list[_Fit]:
         """Starts out of register, from pieces of the longest pair of chains: a helix may fit best when shifted."""
-        if not fit.chains:
+        if not fit_transform.chains:
             return []
-        a, c = max(fit.chains, key=lambda chains: len(self.reference.chains[chains[0]]))
+        a, c = max(fit_transform.chains, key=lambda chains: len(self.reference.chains[chains[0]]))
         ours, theirs = self.reference.points[self.reference.chains[a]], self.model.points[self.model.chains[c]]
         shorter = min(len(ours), len(theirs))
         steps = min(_MOST_STEPS, int((_FRAGMENT_BUDGET / (2 * len(ours) * len(theirs))) ** 0.5))
@@ -158,11 +164,16 @@ class _Search:
             for j in _spread(len(theirs) - size, steps)
         ]
         scores, moves = _try_pieces(ours, theirs, np.array(pieces), np.float32(self.d0**2))
-        return [_Fit(0.0, moves[best], fit.chains, fit.residues) for best in np.argsort(-scores)[:_FRAGMENT_STARTS]]
+        return [
+            _Fit(0.0, moves[best], fit_transform.chains, fit_transform.residues)
+            for best in np.argsort(-scores)[:_FRAGMENT_STARTS]
+        ]
 
-    def pairs_within_reach(self, fit: _Fit) -> PairedPoints:
-        ours, theirs = fit.residues
-        distance = np.linalg.norm(moved(self.model.points[theirs], fit.move) - self.reference.points[ours], axis=1)
+    def pairs_within_reach(self, fit_transform: _Fit) -> PairedPoints:
+        ours, theirs = fit_transform.residues
+        distance = np.linalg.norm(
+            transformed(self.model.points[theirs], fit_transform.move) - self.reference.points[ours], axis=1
+        )
         is_near = distance <= max(self.reach, np.partition(distance, FEWEST_POINTS - 1)[FEWEST_POINTS - 1])
         return self._points(ours[is_near], theirs[is_near])
 
@@ -172,7 +183,7 @@ class _Search:
     def _nearest_chains(self, move: Floats) -> _ChainPairs:
         """Pairs of one kind whose centres are close, seen from the structure that has fewer chains."""
         ours, theirs = np.array(list(self.reference.chains)), np.array(list(self.model.chains))
-        apart = np.linalg.norm(self.reference.centres[:, None] - moved(self.model.centres, move), axis=2)
+        apart = np.linalg.norm(self.reference.centres[:, None] - transformed(self.model.centres, move), axis=2)
         kinds = self.reference.polymers.chain_is_nucleic[ours], self.model.polymers.chain_is_nucleic[theirs]
         apart[kinds[0][:, None] != kinds[1]] = np.inf
         axis = int(len(ours) <= len(theirs))
@@ -184,7 +195,7 @@ class _Search:
         """Align each candidate pair of chains, and take them best first. Returns those and their paired residues."""
         origin = self.reference.centres[0]
         reference = (self.reference.points - origin).astype(np.float32)
-        model = (moved(self.model.points, move) - origin).astype(np.float32)
+        model = (transformed(self.model.points, move) - origin).astype(np.float32)
         alignments = []
         for a, c in dict.fromkeys(candidates):
             ours, theirs = self.reference.chains[a], self.model.chains[c]
@@ -218,7 +229,7 @@ def _try_pieces(reference: Floats, model: Floats, pieces: Indices, d0_squared: n
                 moments[4 + a] += reference[i + k, a]
                 for b in range(3):
                     moments[7 + 3 * a + b] += model[j + k, a] * reference[i + k, b]
-        best_move(moments, move)
+        fit_transform(moments, move)
         for k in range(len(model)):
             for a in range(3):
                 axes[a, k] = move[a, 0] * model[k, 0] + move[a, 1] * model[k, 1] + move[a, 2] * model[k, 2] + move[a, 3]

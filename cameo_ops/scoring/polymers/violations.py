@@ -6,7 +6,7 @@ from cameo_ops.domain.violations import KINDS, MOST_LISTED, Violation
 from cameo_ops.scoring.comparison import Comparison
 from cameo_ops.scoring.matching.alignment import Alignment
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.scoring.polymers.stereochemistry import Checks, bonded_to_next, run_checks
+from cameo_ops.scoring.polymers.stereochemistry import StereoChecks, bonded_to_next, run_checks
 from cameo_ops.structure.arrays import Indices
 from cameo_ops.structure.polymers import Polymers
 
@@ -14,7 +14,7 @@ _DOUBTFUL = 3  # residues on either side of a gap, which an alignment may have p
 
 
 @memoised
-def model_checks(pair: Comparison) -> Checks:
+def model_checks(pair: Comparison) -> StereoChecks:
     is_aligned_unasked = pair.options.alignment is Alignment.AUTO and not pair.by_number
     return run_checks(pair.model, pair.by_number, _chain_breaks(pair) if is_aligned_unasked else ())
 

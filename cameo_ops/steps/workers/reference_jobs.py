@@ -98,9 +98,9 @@ def _scored_part(data: bytes, name: str) -> tuple[str, float]:
     return structure.make_mmcif_block(groups).as_string(), structure.resolution
 
 
-def _chains(reference: Reference) -> dict[str, alignment.Sequence]:
+def _chains(reference: Reference) -> dict[str, alignment.ChainSequence]:
     return {
-        assembly.polymers.chain_names[chain]: alignment.Sequence.of(
+        assembly.polymers.chain_names[chain]: alignment.ChainSequence.of(
             assembly.polymers, chain, assembly.polymers.residues_of(chain)
         )
         for assembly in reversed(reference.assemblies)
@@ -108,7 +108,7 @@ def _chains(reference: Reference) -> dict[str, alignment.Sequence]:
     }
 
 
-def _fits(chain: alignment.Sequence, sequence: alignment.Sequence) -> bool:
+def _fits(chain: alignment.ChainSequence, sequence: alignment.ChainSequence) -> bool:
     known = len(chain) - chain.letters.count("N" if chain.nucleic else "X")
     identical = alignment.pair_residues(chain, sequence, by_number=False).identical
     return chain.nucleic == sequence.nucleic and identical >= _LEAST_FIT * max(known, 1)
@@ -120,7 +120,7 @@ def _require_same_polymers(
     """Every chain is the target's, and no polymer is lacking. What the former reference got away with is allowed."""
     chains, former = _chains(prepared), list(_chains(before).values()) if before else []
     sequences = [
-        alignment.Sequence.numbered_from_one(polymer.sequence, polymer.type in (PolymerType.DNA, PolymerType.RNA))
+        alignment.ChainSequence.numbered_from_one(polymer.sequence, polymer.type in (PolymerType.DNA, PolymerType.RNA))
         for polymer in polymers
     ]
     for label, chain in chains.items():
