@@ -94,7 +94,7 @@ def test_a_refusal_asks_for_the_title_only_where_that_routes_the_mail(home, is_b
 
 def test_the_owner_of_a_quality_server_hears_of_it_and_of_no_development_server():
     names = {1: "Own", 2: "Secret", 3: "Open"}
-    servers = {n: Participant(n, name, f"{n}@example.test", n == 3, "http", False) for n, name in names.items()}
+    servers = {n: Participant(n, name, f"{n}@example.test", n == 3, False, False) for n, name in names.items()}
     problems = [
         Problem("round_00000001", 77, "coordinates_changed", "atom 5 moved"),
         Problem("round_00000003", 79, "crashed", ""),

@@ -124,5 +124,5 @@ def _line(
             for prediction in asked
             if not (prediction.has_model or prediction.reason in UNCHECKED)
         ),
-        alert=None if server.transport == "baseline" else alert_for(standings, server, margin),
+        alert=None if server.is_baseline else alert_for(standings, server, margin),
     )

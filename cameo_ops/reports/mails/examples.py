@@ -36,13 +36,13 @@ _WEEK = date(2026, 5, 16)
 _ROUND = str(_WEEK)
 _DEADLINE = week_start(_WEEK) + timedelta(days=4)
 _TARGETS = range(1, 15)
-_OWN = Participant(1, "Example-Fold", "owner@example.org", False, "http", True)
+_OWN = Participant(1, "Example-Fold", "owner@example.org", False, is_baseline=False, takes_ligands=True)
 _REGISTRATION = Registration(name=_OWN.name, owner=_OWN.owner, profile=Profile(url="https://example.org/submit"))
 _SKILLS = {
     _OWN: 0.80,
-    Participant(2, "Public-Method", "public@example.org", True, "http", True): 0.83,
-    Participant(3, "Unpublished-Method", "other@example.org", False, "http", True): 0.78,
-    Participant(4, "Baseline", "operator@example.org", True, "baseline", True): 0.72,
+    Participant(2, "Public-Method", "public@example.org", True, is_baseline=False, takes_ligands=True): 0.83,
+    Participant(3, "Unpublished-Method", "other@example.org", False, is_baseline=False, takes_ligands=True): 0.78,
+    Participant(4, "Baseline", "operator@example.org", True, is_baseline=True, takes_ligands=True): 0.72,
 }
 _WITHOUT_MODEL = {
     11: (ReplyReason.NO_REPLY, ""),

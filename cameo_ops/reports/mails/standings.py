@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.ligands import Relevance
+from cameo_ops.domain.transports import transport_of
 from cameo_ops.reports.mails.estimation import Estimation, read_estimation
 from cameo_ops.reports.mails.week import Week, read_week
 from cameo_ops.reports.quality.estimates import Estimator
@@ -29,7 +30,7 @@ class Participant:
     name: str
     owner: str
     is_public: bool
-    transport: str
+    is_baseline: bool
     takes_ligands: bool
 
     def shown_to(self, owner: str) -> str:
@@ -86,7 +87,7 @@ def by_owner(participants: Iterable[Participant]) -> dict[str, list[Participant]
     spelling: dict[str, str] = {}
     grouped = defaultdict(list)
     for participant in sorted(participants, key=lambda participant: participant.id):
-        if participant.transport != "baseline":
+        if not participant.is_baseline:
             grouped[spelling.setdefault(participant.owner.lower(), participant.owner)].append(participant)
     return dict(grouped)
 
@@ -119,7 +120,12 @@ def participants_of(db: sa.Connection, call_: Call) -> dict[int, Participant]:
     )
     return {
         row.id: Participant(
-            row.id, row.name, row.owner, row.is_public, row.profile["transport"], "ligand" in row.profile["takes"]
+            row.id,
+            row.name,
+            row.owner,
+            row.is_public,
+            transport_of(row.profile).is_built_in,
+            "ligand" in row.profile["takes"],
         )
         for row in rows
     }

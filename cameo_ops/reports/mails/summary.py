@@ -162,7 +162,7 @@ def paired_seconds(standings: Standings, server: Participant) -> PairedSeconds |
     for (server_id, target, rank), seconds in standings.seconds.items():
         if rank == 1 and server_id == server.id:
             own[target] = seconds
-        elif rank == 1 and standings.participants[server_id].transport != "baseline":
+        elif rank == 1 and not standings.participants[server_id].is_baseline:
             others[target].append(seconds)
     if both := own.keys() & others.keys():
         theirs = (median(others[target]) for target in both)

@@ -67,9 +67,7 @@ def one_server(visit: Visiting, name: str) -> Response:
 def _facts(visit: Visit, server: Row) -> dict[str, Any]:
     """A development server's profile could give it away."""
     profile = server.profile if visit.visitor.knows(server) else {}
-    standing = (
-        "baseline" if server.profile["transport"] == "baseline" else "public" if server.is_public else "in development"
-    )
+    standing = "baseline" if server.transport.is_built_in else "public" if server.is_public else "in development"
     return {
         "Task": "structures" if server.task == "structure" else "quality estimates",
         "Standing": standing + (", removed" if server.is_removed else ", paused" * server.is_paused),
