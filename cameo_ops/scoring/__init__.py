@@ -1,4 +1,9 @@
-"""Score a predicted structure against a reference. `docs/formats.md` describes this interface."""
+"""Score a predicted structure against a reference. The names below are the public interface.
+
+Read `evaluation` first: it prepares a `reference`, has `matching/` pair the model with it into a `comparison`, and asks
+each score of `domain/scores.py` for its value. The scores are in `polymers/`, `interfaces/`, `nucleic/` and
+`ligands/`. `distance_test`, `superposition` and `neighbours` are the kernels that they share.
+"""
 
 from cameo_ops.domain.ligands import ScoredLigand
 from cameo_ops.scoring.evaluation import score

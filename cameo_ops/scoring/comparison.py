@@ -23,7 +23,7 @@ from cameo_ops.scoring.matching.mapping import map_chains
 from cameo_ops.scoring.matching.rigid import map_rigidly
 from cameo_ops.scoring.matching.surplus import candidate_chains
 from cameo_ops.scoring.reference import Assembly
-from cameo_ops.structure.arrays import Indices, Mask, look_up
+from cameo_ops.structure.arrays import ABSENT, Indices, Mask, look_up
 from cameo_ops.structure.ligands import FileContents
 from cameo_ops.structure.polymers import Polymers
 
@@ -38,6 +38,8 @@ class Unscored(Exception):
 
 @dataclass(frozen=True)
 class MatchingOptions:
+    """The arguments of `score` that decide how chains and residues are paired."""
+
     alignment: Alignment = Alignment.AUTO
     short_chains: bool = True
     partners: tuple[tuple[str, ...], ...] = ()
@@ -45,12 +47,16 @@ class MatchingOptions:
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """Arrays of partners are indexed by the reference's chains, residues or atoms, and hold the model's."""
+    """A model matched to one assembly. Mappings and pairings are worked out when a score first asks for them.
+
+    `mapping` and the `*_partner` arrays have an entry for each chain, residue or atom of the reference, which holds
+    the index of the model's, or ABSENT.
+    """
 
     assembly: Assembly
     reference_groups: ChainGroups
     model_groups: ChainGroups
-    by_number: bool
+    by_number: bool  # whether residues are paired by their numbers, and not by aligning sequences
     options: MatchingOptions
     mirrored: dict[str, int] = field(default_factory=dict)  # model chains left out, to a reference chain of each
 
@@ -58,33 +64,35 @@ class Comparison:
     def of(cls, model: Polymers, assembly: Assembly, options: MatchingOptions) -> "Comparison":
         """Match a model as if it lacked the chains that are mirror images of the reference's."""
         pair = cls._by_sequence(model, assembly, options)
-        ours, theirs, mirrored = sort_by_hand(pair.reference_groups, pair.model_groups)
-        names = {model.chain_names[chain]: ours.members[theirs.group_of[chain]][0] for chain in mirrored}
-        if mirrored and len(mirrored) < sum(map(len, theirs.members)):
+        reference_groups, model_groups, mirrored = sort_by_hand(pair.reference_groups, pair.model_groups)
+        first_of_group = [chains[0] for chains in reference_groups.members]
+        names = {model.chain_names[chain]: first_of_group[model_groups.group_of[chain]] for chain in mirrored}
+        if mirrored and len(mirrored) < sum(model_groups.sizes):
             rest = cls.of(model.select(np.flatnonzero(~np.isin(model.residue_chain, mirrored))), assembly, options)
             return replace(rest, mirrored=names | rest.mirrored)
         if mirrored:
-            theirs = group_model(MappableChains(model, {}, {}), ours, pair.by_number)
-        return cls(assembly, ours, theirs, pair.by_number, options, names)
+            model_groups = group_model(MappableChains(model, {}, {}), reference_groups, pair.by_number)
+        return cls(assembly, reference_groups, model_groups, pair.by_number, options, names)
 
     @classmethod
     def _by_sequence(cls, model: Polymers, assembly: Assembly, options: MatchingOptions) -> "Comparison":
-        ours, theirs = mappable(assembly.polymers, options.short_chains), mappable(model, options.short_chains)
+        reference_chains = mappable(assembly.polymers, options.short_chains)
+        model_chains = mappable(model, options.short_chains)
 
         def grouped(by_number: bool) -> tuple[ChainGroups, ChainGroups]:
-            reference = group_reference(ours, assembly.entities, by_number)
-            return reference, group_model(theirs, reference, by_number)
+            reference = group_reference(reference_chains, assembly.entities, by_number)
+            return reference, group_model(model_chains, reference, by_number)
 
         if options.alignment is Alignment.AUTO and assembly.entities:
             # The usual case, which spares aligning every chain to every entity.
-            numbered = grouped(True)
+            numbered = grouped(by_number=True)
             if is_numbered_exactly(numbered[1]):
                 return cls(assembly, *numbered, True, options)
         if options.alignment is not Alignment.RESIDUE_NUMBER:
-            aligned = grouped(False)
+            aligned = grouped(by_number=False)
             if options.alignment is Alignment.SEQUENCE or not all(map(is_numbered_alike, aligned)):
                 return cls(assembly, *aligned, False, options)
-        return cls(assembly, *grouped(True), True, options)
+        return cls(assembly, *grouped(by_number=True), True, options)
 
     @property
     def reference(self) -> Polymers:
@@ -106,25 +114,25 @@ class Comparison:
 
     @cached_property
     def mapping(self) -> Indices:
+        """The chain mapping that most scores use."""
         return map_chains(self.reference_groups, self.candidates)
 
     @cached_property
     def rigid_mapping(self) -> Indices:
+        """The chain mapping of lowest RMSD, for the scores that superpose."""
         mapping = map_rigidly(self.reference_groups, self.candidates, lambda: self.mapping)
         return self.mapping if mapping is None else mapping
 
     @cached_property
     def extra_copies(self) -> Indices:
         """For each group, how many more chains the model has than the reference, mirrored ones included."""
-        wanted, given = (
-            [len(chains) for chains in side.members] for side in (self.reference_groups, self.model_groups)
-        )
+        wanted, given = self.reference_groups.sizes, self.model_groups.sizes
         mirrored = np.bincount(self.reference_groups.group_of[list(self.mirrored.values())], minlength=len(wanted))
         return (given + mirrored - wanted).clip(min=0)
 
     @cached_property
     def residue_partner(self) -> Indices:
-        """Over whole chains, as lDDT, DockQ and CAD pair them."""
+        """The paired residues, aligned over whole chains, as lDDT, DockQ and CAD take them."""
         partner = align_chains(self.reference, self.model, self.mapping, self.by_number)
         if self.options.short_chains:
             return pair_free_residues(self.reference_groups.chains, self.model_groups.chains, partner)
@@ -137,6 +145,7 @@ class Comparison:
 
     @cached_property
     def atom_partner(self) -> Indices:
+        """The atoms of the same name in paired residues."""
         return match_atoms(self.reference, self.model, self.residue_partner)
 
     @cached_property
@@ -147,10 +156,10 @@ class Comparison:
 
     @cached_property
     def column_partner(self) -> Indices:
-        """Over mappable residues and through each group's representative, as QS, ICS and IPS pair them."""
-        ours, theirs = self.paired_residues(self.mapping)
-        partner = np.full(self.reference.n_residues, -1)
-        partner[ours] = theirs
+        """The paired mappable residues, aligned through each group's representative, as QS, ICS and IPS take them."""
+        residues, model_residues = self.paired_residues(self.mapping)
+        partner = np.full(self.reference.n_residues, ABSENT)
+        partner[residues] = model_residues
         return partner
 
     def paired_residues(self, mapping: Indices) -> tuple[Indices, Indices]:
@@ -158,10 +167,10 @@ class Comparison:
         chains = [chain for chains in self.reference_groups.members for chain in chains if mapping[chain] >= 0]
         if not chains:
             return np.empty(0, np.int64), np.empty(0, np.int64)
-        ours = np.concatenate([self.reference_groups.residue_at[chain] for chain in chains])
-        theirs = np.concatenate([self.model_groups.residue_at[mapping[chain]] for chain in chains])
-        both = (ours >= 0) & (theirs >= 0)
-        return ours[both], theirs[both]
+        residues = np.concatenate([self.reference_groups.residue_at[chain] for chain in chains])
+        model_residues = np.concatenate([self.model_groups.residue_at[mapping[chain]] for chain in chains])
+        both = (residues >= 0) & (model_residues >= 0)
+        return residues[both], model_residues[both]
 
     @cached_property
     def model_is_trace(self) -> bool:
@@ -170,6 +179,7 @@ class Comparison:
         return self.model.is_trace(placed) if placed.size else self.model.is_trace_only
 
     def require_all_atoms(self) -> None:
+        """Raise Unscored if either structure is only a trace of CA or C3' atoms."""
         if self.reference.is_trace_only:
             raise Unscored(ScoreReason.REFERENCE_CA_ONLY)
         if self.model_is_trace:

@@ -15,9 +15,12 @@ from cameo_ops.structure.arrays import Floats, Indices, Mask, Singles
 INCLUSION_RADIUS = 15.0  # Å
 THRESHOLDS = (0.5, 1.0, 2.0, 4.0)  # Å
 _PADDING = 32  # the buffer is filled up to a multiple of this, to spare the scalar end of each loop
+_REFERENCE_ROW, _MODEL_ROW = 0, 3  # where their x, y and z begin in the buffer
 
 
 class Scope(IntEnum):
+    """Which pairs of atoms are tested."""
+
     WITHIN_CHAINS = 0
     BETWEEN_CHAINS = 1
 
@@ -48,28 +51,30 @@ class DistanceTest:
     def tests(self, keep: Mask, scope: Scope) -> Indices:
         """The number of tests: one for each pair and threshold."""
         atoms = self._only(keep)
-        nothing = np.empty((0, len(atoms), 3), np.float32)
-        return len(THRESHOLDS) * self._count(atoms, nothing, atoms, scope, True)[0]
+        no_model = np.empty((0, len(atoms), 3), np.float32)
+        return len(THRESHOLDS) * self._count(atoms, no_model, atoms, scope, symmetric=True)[0]
 
     def passes(self, keep: Mask, model: Singles, scope: Scope) -> Indices:
         """The number of tests that the model passes."""
         atoms = self._only(keep & ~np.isnan(model[:, 0]))
-        return self._count(atoms, model[None], atoms, scope, True)[0]
+        return self._count(atoms, model[None], atoms, scope, symmetric=True)[0]
 
     def gain(self, movable: Mask, fixed: Mask, model: Singles, alternative: Singles, scope: Scope) -> Indices:
         """How many more tests between movable and fixed atoms pass with the movable ones at their `alternative`."""
         partners = self._only(fixed & ~np.isnan(model[:, 0]))
-        before, after = self._count(self._only(movable), np.stack([model, alternative]), partners, scope, False)
+        models = np.stack([model, alternative])
+        before, after = self._count(self._only(movable), models, partners, scope, symmetric=False)
         return after - before
 
     def _only(self, keep: Mask) -> Singles:
+        """The reference's coordinates, with NaN for x where an atom is not kept."""
         atoms = self._xyz.copy()
         atoms[~keep, 0] = np.nan
         return atoms
 
     def _count(self, rows: Singles, models: Singles, columns: Singles, scope: Scope, symmetric: bool) -> Indices:
         bounds, neighbours = self._lists
-        # Each residue has four lists: earlier and later residues in its chain, then those in other chains.
+        # Where rows and columns are the same atoms, only the later residues are visited, and credited too.
         begin, end = bounds[2 * scope + symmetric : -1 : 4].copy(), bounds[2 * scope + 2 :: 4].copy()
         layout = self.residue_start, self._spheres, begin, end, neighbours
         return _count(rows, models, columns, *layout, np.float32(self.radius**2), symmetric)
@@ -77,6 +82,10 @@ class DistanceTest:
 
 @kernel
 def _neighbour_lists(first: Indices, second: Indices, chain: Indices) -> tuple[Indices, np.ndarray]:
+    """Sort pairs of close residues into four lists for each residue. Returns the lists' bounds and their contents.
+
+    They hold the earlier and the later residues of its own chain, then the earlier and the later ones of other chains.
+    """
     bounds = np.zeros(4 * len(chain) + 2, np.int64)
     for k in range(len(first)):
         scope = 2 * (chain[first[k]] != chain[second[k]])
@@ -108,7 +117,17 @@ def _count(
     limit: float,
     symmetric: bool,
 ) -> Indices:
-    """For each model and residue, the passes of its row atoms against the column atoms; with no model, the pairs."""
+    """Count, for each model and residue, the tests that its row atoms pass against the column atoms.
+
+    rows, columns : (atoms, 3), the reference in Å, with NaN for x where an atom takes no part.
+    models : (models, atoms, 3). With none, the pairs are counted.
+    start : the first atom of each residue.
+    spheres : (residues, 4), the centre and radius within which a residue's partners lie.
+    begin, end : each residue's range in `neighbours`.
+    limit : the squared inclusion radius.
+
+    Returns (models, residues).
+    """
     counts = np.zeros((max(len(models), 1), len(begin)), np.int64)
     capacity = len(columns) + _PADDING + 1
     near = np.empty(capacity, np.uint32)
@@ -123,9 +142,9 @@ def _count(
             continue
         size = _select(columns, start, spheres[residue], neighbours[begin[residue] : end[residue]], near, owner)
         padded = (size + _PADDING - 1) // _PADDING * _PADDING
-        _fill(buffer, 0, columns, near, size, padded)
+        _fill(buffer, _REFERENCE_ROW, columns, near, size, padded)
         if len(models):
-            _fill(buffer, 3, models[0], near, size, padded)
+            _fill(buffer, _MODEL_ROW, models[0], near, size, padded)
         for k in range(padded):
             tally[k] = 0
         for atom in range(start[residue], start[residue + 1]):
@@ -145,7 +164,7 @@ def _count(
 def _select(
     atoms: Singles, start: Indices, sphere: Singles, residues: np.ndarray, near: np.ndarray, owner: np.ndarray
 ) -> int:
-    """List the atoms of these residues that lie in the sphere."""
+    """List in `near` the atoms of these residues that lie in the sphere, with their residues in `owner`."""
     x, y, z, limit = sphere[0], sphere[1], sphere[2], sphere[3] * sphere[3]
     size = np.uint64(0)
     for residue in residues:
@@ -159,6 +178,7 @@ def _select(
 
 @kernel
 def _fill(buffer: Singles, row: int, atoms: Singles, near: np.ndarray, size: int, padded: int) -> None:
+    """Copy the near atoms into three rows of the buffer, and pad them with NaN."""
     x, y, z = buffer[row], buffer[row + 1], buffer[row + 2]
     for k in range(size):
         x[k], y[k], z[k] = atoms[near[k], 0], atoms[near[k], 1], atoms[near[k], 2]
@@ -168,6 +188,7 @@ def _fill(buffer: Singles, row: int, atoms: Singles, near: np.ndarray, size: int
 
 @kernel
 def _pairs(atom: Singles, buffer: Singles, size: int, limit: float, tally: np.ndarray) -> np.int32:
+    """Count the buffer's atoms within the inclusion radius of this one, in all and in each one's `tally`."""
     x, y, z = atom[0], atom[1], atom[2]
     total = np.int32(0)
     for k in range(size):
@@ -180,6 +201,7 @@ def _pairs(atom: Singles, buffer: Singles, size: int, limit: float, tally: np.nd
 
 @kernel
 def _passes(atom: Singles, placed: Singles, buffer: Singles, size: int, limit: float, tally: np.ndarray) -> np.int32:
+    """As `_pairs`, for the thresholds that the model meets. `placed` is where it has this atom."""
     x, y, z, u, v, w = atom[0], atom[1], atom[2], placed[0], placed[1], placed[2]
     total = np.int32(0)
     for k in range(size):

@@ -20,6 +20,7 @@ from cameo_ops.scoring.polymers.violations import costly_violations
 from cameo_ops.scoring.reference import BEST, Reference, prepare_reference
 from cameo_ops.scoring.result import Result
 from cameo_ops.scoring.result_builder import ResultBuilder
+from cameo_ops.structure.arrays import ABSENT
 from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
 from cameo_ops.structure.files import FilePath, open_structure, refusal
@@ -31,7 +32,7 @@ from cameo_ops.structure.polymers import Polymers
 SCORE_FUNCTIONS: dict[str, Callable[..., float]] = {
     entry.name: getattr(import_module(f"cameo_ops.scoring.{entry.module}"), entry.name) for entry in MODEL_SCORES
 }
-_CHECKED = ("oligo_lddt", "chain_lddt", "lddt", "ilddt", "mapped_lddt", "mapped_ilddt")
+_WITH_STEREO_CHECKS = ("oligo_lddt", "chain_lddt", "lddt", "ilddt", "mapped_lddt", "mapped_ilddt")
 
 
 def score(
@@ -71,26 +72,25 @@ def score(
         reference = prepare_reference(reference, assembly=assembly or BEST, ligands=reference_ligands)
     check_partners(reference, options.partners)
 
-    every_pair = [Comparison.of(polymers, candidate, options) for candidate in reference.assemblies]
-    pairs = _matching(contents.name, reference, every_pair, warnings)
-    fullest = [pair for pair in every_pair if pair.assembly in reference.fullest]
-    fullest = [pair for pair in fullest if pair.has_match] or fullest[:1]
-    pair = fullest[0] if len(fullest) == 1 else max(fullest, key=_suitability)
-    sheet = ResultBuilder(
-        [f"model: {text}" for text in warnings] + [f"reference: {text}" for text in reference.warnings]
-    )
-    sheet.warnings += _matching_warnings(pair)
+    comparisons = [Comparison.of(polymers, candidate, options) for candidate in reference.assemblies]
+    _require_match(contents.name, reference, comparisons, warnings)
+    best = _best_comparison(reference, comparisons)
+    matched = MatchedModel(contents, [pair for pair in comparisons if pair.has_match], best)
+    builder = ResultBuilder([f"model: {text}" for text in warnings])
+    builder.warnings += [f"reference: {text}" for text in reference.warnings] + _matching_warnings(best)
 
-    matched = MatchedModel(contents, pairs, pair)
     for name in filter(SCORE_FUNCTIONS.__contains__, wanted):
-        sheet.fill(name, partial(SCORE_FUNCTIONS[name], matched if wanted[name].takes_matched_model else pair))
-    local = sheet.attempt(LOCAL_LDDT.name, partial(local_lddt, pair)) if LOCAL_LDDT.name in wanted else None
-    among_mapped = mapped_local_lddt(pair) if local and not pair.is_modelled.all() else local
-    of_mirrored = dict.fromkeys(polymers.residue_keys()) if local and pair.mirrored else {}
-    violations, violation_counts = costly_violations(pair) if local or sheet.scores.keys() & _CHECKED else ((), {})
+        builder.fill(name, partial(SCORE_FUNCTIONS[name], matched if wanted[name].takes_matched_model else best))
+
+    local = builder.attempt(LOCAL_LDDT.name, partial(local_lddt, best)) if LOCAL_LDDT.name in wanted else None
+    among_mapped = mapped_local_lddt(best) if local and not best.is_modelled.all() else local
+    of_mirrored = dict.fromkeys(polymers.residue_keys()) if local and best.mirrored else {}
+    was_checked = local or builder.scores.keys() & _WITH_STEREO_CHECKS
+    violations, violation_counts = costly_violations(best) if was_checked else ((), {})
+
     by_interface = None
-    if any(name.startswith("dockq") for name in sheet.scores):
-        by_interface = sheet.attempt("interfaces", lambda: (score_interfaces(pair), score_kinds(pair)))
+    if any(name.startswith("dockq") for name in builder.scores):
+        by_interface = builder.attempt("interfaces", lambda: (score_interfaces(best), score_kinds(best)))
     interfaces, kinds = by_interface or ((), {})
 
     means = [entry for entry in LIGAND_MEANS if entry.name in wanted]
@@ -101,27 +101,27 @@ def score(
         from cameo_ops.scoring.ligands.evaluation import LigandScorer  # most pairs need not wait for it
 
         names, relevance = {entry.basis for entry in means}, Relevance(listed(relevant), listed(irrelevant))
-        return LigandScorer(contents, names, listed(compounds), relevance, sheet.warnings).score(every_pair)
+        return LigandScorer(contents, names, listed(compounds), relevance, builder.warnings).score(comparisons)
 
-    ligands, chain_ligands = sheet.attempt("ligands", score_ligands) or ((), ())
-    values, reasons = ligand_means(ligands + chain_ligands, means)
-    if "ligands" in sheet.unscored:
-        reasons = dict.fromkeys(reasons, sheet.unscored["ligands"])
+    ligands, chain_ligands = builder.attempt("ligands", score_ligands) or ((), ())
+    ligand_values, ligand_reasons = ligand_means(ligands + chain_ligands, means)
+    if "ligands" in builder.unscored:
+        ligand_reasons = dict.fromkeys(ligand_reasons, builder.unscored["ligands"])
 
-    mapped = [(ours, pair.mapping[ours]) for ours in range(pair.reference.n_chains) if pair.mapping[ours] >= 0]
+    mapping = zip(best.reference.chain_names, best.mapping.tolist(), strict=True)
     return Result(
-        scores=sheet.scores | values,
-        unscored={name: reason for name, reason in sheet.unscored.items() if name in wanted} | reasons,
+        scores=builder.scores | ligand_values,
+        unscored={name: reason for name, reason in builder.unscored.items() if name in wanted} | ligand_reasons,
         local_lddt=of_mirrored | (local or {}),
         mapped_local_lddt=of_mirrored | (among_mapped or {}),
-        chain_mapping={pair.reference.chain_names[ours]: pair.model.chain_names[theirs] for ours, theirs in mapped},
-        assembly=pair.assembly.id,
-        alignment=(Alignment.RESIDUE_NUMBER if pair.by_number else Alignment.SEQUENCE).value,
+        chain_mapping={name: best.model.chain_names[chain] for name, chain in mapping if chain != ABSENT},
+        assembly=best.assembly.id,
+        alignment=(Alignment.RESIDUE_NUMBER if best.by_number else Alignment.SEQUENCE).value,
         interfaces=interfaces,
         interface_kinds=kinds,
         ligands=ligands,
         chain_ligands=chain_ligands,
-        warnings=tuple(dict.fromkeys(sheet.warnings)),
+        warnings=tuple(dict.fromkeys(builder.warnings)),
         versions={name: entry.version for name, entry in wanted.items()},
         violations=violations,
         violation_counts=violation_counts,
@@ -129,6 +129,7 @@ def score(
 
 
 def read_model(path: FilePath, ligands: Iterable[FilePath]) -> tuple[FileContents, Polymers, list[str]]:
+    """Read and clean a model: all that its file holds, its polymers, and warnings about what was left out."""
     file = open_structure(path)
     atoms = read_atoms(file)
     polymers, warnings = clean_polymers(file.name, atoms)
@@ -136,19 +137,26 @@ def read_model(path: FilePath, ligands: Iterable[FilePath]) -> tuple[FileContent
     return read_contents(file, atoms, ligands), polymers, warnings
 
 
-def _matching(name: str, reference: Reference, pairs: Sequence[Comparison], warnings: list[str]) -> list[Comparison]:
-    """Those whose assembly has one of the model's chains."""
-    if not any(pair.has_match for pair in pairs):
+def _require_match(name: str, reference: Reference, comparisons: Sequence[Comparison], warnings: list[str]) -> None:
+    """Refuse a model that has no chain of any assembly."""
+    if not any(pair.has_match for pair in comparisons):
         detail = f"no chain has the sequence of a chain of {reference.name}"
-        if pairs[0].options.alignment is Alignment.RESIDUE_NUMBER:
+        if comparisons[0].options.alignment is Alignment.RESIDUE_NUMBER:
             detail += " under the same residue numbers; if it is numbered otherwise, use the alignment 'auto'"
         raise refusal(name, ScoreReason.NO_MATCHING_CHAIN, "; ".join([detail, *warnings]))
-    return [pair for pair in pairs if pair.has_match]
+
+
+def _best_comparison(reference: Reference, comparisons: Sequence[Comparison]) -> Comparison:
+    """The comparison with the assembly that suits the model best, of those with the most entities."""
+    fullest = [pair for pair in comparisons if pair.assembly in reference.fullest]
+    matching = [pair for pair in fullest if pair.has_match] or fullest[:1]
+    return matching[0] if len(matching) == 1 else max(matching, key=_suitability)
 
 
 def _suitability(pair: Comparison) -> float:
-    for measure in (oligo_lddt, oligo_bb_lddt):
-        if (value := ResultBuilder([]).attempt("suitability", partial(measure, pair))) is not None:
+    """The model's oligo-lDDT on this assembly; for a trace, that of its backbone."""
+    for function in (oligo_lddt, oligo_bb_lddt):
+        if (value := ResultBuilder([]).attempt("suitability", partial(function, pair))) is not None:
             return round(value, 6)  # the first of equal assemblies wins, whatever the rounding
     return 0.0
 

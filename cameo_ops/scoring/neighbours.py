@@ -11,7 +11,14 @@ _CELLS_PER_POINT = 4
 def close_pairs(
     xyz: Floats, cutoff: float, labels: Indices | None = None, radii: Floats | None = None
 ) -> tuple[Indices, Indices]:
-    """All `i < j` that are less than `cutoff + radii[i] + radii[j]` apart and, if labelled, differ in label."""
+    """Find all pairs `i < j` that are less than `cutoff + radii[i] + radii[j]` apart.
+
+    xyz : (n, 3), in Å.
+    labels : (n,). If given, points of one label, such as of one chain, form no pair.
+    radii : (n,), in Å; 0 by default.
+
+    Returns the `i` and the `j` of each pair, in no particular order.
+    """
     if len(xyz) < 2 or (labels is not None and (labels == labels[0]).all()):
         return np.empty(0, np.int64), np.empty(0, np.int64)
     radii = np.zeros(len(xyz)) if radii is None else radii
@@ -33,6 +40,7 @@ def close_pairs(
 
 
 def distances(xyz: Floats, first: Indices, second: Indices) -> Floats:
+    """The distance, in Å, between the points `first[k]` and `second[k]` of (n, 3) coordinates, for each k."""
     offsets = xyz.take(first, axis=0) - xyz.take(second, axis=0)
     return np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
 
@@ -52,6 +60,7 @@ def bounding_spheres(xyz: Floats, starts: Indices) -> tuple[Floats, Floats]:
 
 @kernel
 def _search(axes: Floats, radii: Floats, labels: Indices, cells: Indices, shape: Indices, cutoff: float) -> Indices:
+    """The close pairs, (2, pairs), of (3, n) points that lie in these cells of a grid with this shape."""
     nx, ny, nz = shape[0], shape[1], shape[2]
     n = len(cells)
     start = np.zeros(nx * ny * nz + 2, np.int64)
@@ -68,8 +77,8 @@ def _search(axes: Floats, radii: Floats, labels: Indices, cells: Indices, shape:
     near = np.empty(n, np.int64)
     count = 0
     for cell in range(nx * ny * nz):
-        own = start[cell + 1] - start[cell]
-        if own == 0:
+        in_cell = start[cell + 1] - start[cell]
+        if in_cell == 0:
             continue
         x, y, z = cell // (ny * nz), cell // nz % ny, cell % nz
         size = 0
@@ -84,7 +93,7 @@ def _search(axes: Floats, radii: Floats, labels: Indices, cells: Indices, shape:
                 size += 1
         if not is_mixed:
             continue
-        for a in range(own):
+        for a in range(in_cell):
             if count + size > pairs.shape[1]:
                 pairs = _grown(pairs, count, 2 * (count + size))
             count = _scan(axes, radii, labels, near[a], near[a + 1 : size], cutoff, pairs, count)
@@ -95,6 +104,7 @@ def _search(axes: Floats, radii: Floats, labels: Indices, cells: Indices, shape:
 def _scan(
     axes: Floats, radii: Floats, labels: Indices, i: int, others: Indices, cutoff: float, pairs: Indices, count: int
 ) -> int:
+    """Append to `pairs` those of the others that are close to point i, and return the new count."""
     x, y, z, reach, label = axes[0, i], axes[1, i], axes[2, i], cutoff + radii[i], labels[i]
     for k in range(len(others)):
         j = np.uint64(others[k])  # unsigned, which spares the test for a negative index

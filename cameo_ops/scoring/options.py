@@ -13,11 +13,12 @@ from cameo_ops.structure.files import refusal
 
 
 def listed(names: Iterable[str]) -> list[str]:
-    """A single string is one name, not a list of letters."""
+    """The names as a list. A single string is one name, not a list of letters."""
     return [names] if isinstance(names, str) else list(names)
 
 
 def chosen_scores(names: Iterable[str] | None) -> dict[str, Score]:
+    """The catalogue's entries for these names, or all that the scorer computes."""
     known = {entry.name: entry for entry in (*MODEL_SCORES, *LIGAND_MEANS, LOCAL_LDDT)}
     if names is None:
         return known
@@ -36,6 +37,7 @@ def chosen_alignment(name: str) -> Alignment:
 
 
 def chosen_partners(partners: Iterable[Iterable[str]]) -> tuple[tuple[str, ...], ...]:
+    """The groups of chain names, as tuples."""
     groups = list(partners)
     if any(isinstance(names, str) for names in groups):
         raise InputError("each partner is a group of chain names, as in [('H', 'L')]", ScoreReason.BAD_OPTION)
@@ -43,6 +45,7 @@ def chosen_partners(partners: Iterable[Iterable[str]]) -> tuple[tuple[str, ...],
 
 
 def check_partners(reference: Reference, partners: tuple[tuple[str, ...], ...]) -> None:
+    """Refuse a partner's chain that is named twice, or that no assembly has."""
     for name, times in Counter(name for names in partners for name in names).items():
         if times > 1:
             raise InputError(f"chain {name!r} is named twice among the partners", ScoreReason.BAD_OPTION)

@@ -15,20 +15,25 @@ from cameo_ops.structure.polymers import Polymers
 
 @dataclass(frozen=True, eq=False)
 class Shape:
+    """What a viewer draws of one structure."""
+
     polymers: Polymers
     ligands: list[Molecule]
 
 
 def shape_of(assembly: Assembly) -> Shape:
+    """The polymers and the sound ligands of an assembly."""
     return Shape(assembly.polymers, [copy.placed for copy in small_molecules(assembly) if not copy.placed.fault])
 
 
 def overlay(
     model: FilePath, ligands: list[FilePath], reference: Reference, assembly_id: str | None
 ) -> tuple[Shape, Shape]:
-    """That assembly, and the model moved so that as much of it as possible lies close."""
-    assembly = next((one for one in reference.assemblies if one.id == assembly_id), reference.assemblies[0])
+    """The assembly with this id, and the model superposed on it so that as much as possible lies close."""
+    assembly = next((built for built in reference.assemblies if built.id == assembly_id), reference.assemblies[0])
     contents, polymers, _ = read_model(model, ligands)
-    move = closest_transform(Comparison.of(polymers, assembly, MatchingOptions()))
-    placed = [replace(one, xyz=transformed(one.xyz, move)) for one in contents.ligands if not one.fault]
-    return shape_of(assembly), Shape(replace(polymers, xyz=transformed(polymers.xyz, move)), placed)
+    transform = closest_transform(Comparison.of(polymers, assembly, MatchingOptions()))
+    placed = [
+        replace(ligand, xyz=transformed(ligand.xyz, transform)) for ligand in contents.ligands if not ligand.fault
+    ]
+    return shape_of(assembly), Shape(replace(polymers, xyz=transformed(polymers.xyz, transform)), placed)

@@ -12,6 +12,7 @@ from cameo_ops.structure.residues import Cleanup
 
 
 def recleaned(pair: Comparison, model: FileContents, cleanup: Cleanup) -> Comparison:
+    """Match the model to the same assembly again, with both cleaned in this way."""
     return Comparison.of(_polymers(model, cleanup), recleaned_assembly(pair.assembly, cleanup), pair.options)
 
 
@@ -22,6 +23,7 @@ def _polymers(contents: FileContents, cleanup: Cleanup) -> Polymers:
 
 @memoised
 def recleaned_assembly(assembly: Assembly, cleanup: Cleanup) -> Assembly:
+    """Build the assembly again from its file's atoms, cleaned in this way."""
     polymers = _polymers(assembly.contents, cleanup)
     sources = list(range(polymers.n_chains))
     if assembly.plan:

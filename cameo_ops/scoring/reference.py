@@ -22,6 +22,8 @@ _ATOMS_IN_ALL = 2 * MAX_ATOMS  # of the assemblies that are compared
 
 @dataclass(frozen=True, eq=False)
 class Assembly:
+    """One form of the reference that a model can be compared with: a biological assembly, or the file as it stands."""
+
     id: str | None  # None for the coordinates as they stand
     polymers: Polymers
     sources: tuple[int, ...]  # the deposited chain that each chain is a copy of
@@ -70,8 +72,8 @@ def prepare_reference(path: FilePath, *, assembly: str = BEST, ligands: Iterable
     for plan in plans:
         built, sources = plan.build(polymers)
         check_coordinates(f"{file.name}, assembly {plan.id}", built.xyz - built.xyz[0])
-        own_entities = entities and tuple(entities[chain] for chain in sources)
-        assemblies.append(Assembly(plan.id, built, tuple(sources), own_entities, plan, contents))
+        built_entities = entities and tuple(entities[chain] for chain in sources)
+        assemblies.append(Assembly(plan.id, built, tuple(sources), built_entities, plan, contents))
     assemblies = assemblies or [Assembly(None, polymers, tuple(range(polymers.n_chains)), entities, None, contents)]
     for candidate in assemblies:
         check_size(file.name, candidate.polymers)
@@ -96,6 +98,7 @@ def _asked_for(name: str, plans: list[AssemblyPlan], assembly: str) -> list[Asse
 
 
 def _within_limits(name: str, plans: list[AssemblyPlan]) -> tuple[list[AssemblyPlan], list[str]]:
+    """The plans that are small enough to build, and a warning for each of the others."""
     kept, refused, atoms_so_far = [], [], 0
     for plan in plans:
         chains, atoms = plan.size()

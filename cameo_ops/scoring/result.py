@@ -21,7 +21,7 @@ class Interface:
 
 @dataclass(frozen=True)
 class Result:
-    """Each score that was asked for is in `scores`, or in `unscored` with the name of a reason."""
+    """The scores of one model. Each that was asked for is in `scores`, or in `unscored` with the name of a reason."""
 
     scores: dict[str, float]
     unscored: dict[str, str]

@@ -15,11 +15,14 @@ Value = TypeVar("Value")
 
 @dataclass
 class ResultBuilder:
+    """The values, reasons and warnings so far."""
+
     warnings: list[str]
     scores: dict[str, float] = field(default_factory=dict)
     unscored: dict[str, str] = field(default_factory=dict)
 
     def attempt(self, name: str, function: Callable[[], Value]) -> Value | None:
+        """Return what the function gives. If it raises, note the reason under this name and return None."""
         try:
             return function()
         except Unscored as absent:
@@ -31,5 +34,6 @@ class ResultBuilder:
         return None
 
     def fill(self, name: str, function: Callable[[], float]) -> None:
+        """Attempt a score, and keep its value."""
         if (value := self.attempt(name, function)) is not None:
             self.scores[name] = value

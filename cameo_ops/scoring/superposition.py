@@ -1,8 +1,10 @@
 """Least-squares superposition, and the search over superpositions that GDT, MaxSub and TM-score share.
 
-A *move* is a 3 × 4 matrix, rotation then translation, that takes model points onto the reference. A fit needs only
-the *moments* of the paired points, which add up: their weight, the sums of the model's and of the reference's
+A *transform* is a 3 × 4 matrix, rotation then translation, that takes model points onto the reference. A fit needs
+only the *moments* of the paired points, which add up: their weight, the sums of the model's and of the reference's
 coordinates, and the nine sums of a model coordinate times a reference coordinate.
+
+The kernels take the pairs as *axes*, (6, n) in Å: the model's x, y and z, then the reference's.
 """
 
 from functools import cache
@@ -20,26 +22,29 @@ _PADDING = 8
 
 
 def superpose(model: Floats, reference: Floats) -> Floats:
-    """The move of lowest RMSD for paired (n, 3) points."""
+    """The transform of lowest RMSD for paired (n, 3) points."""
     products = np.einsum("ni,nj->ij", model, reference).ravel()
-    move = np.empty((3, 4))
-    fit_transform(np.concatenate([[len(model)], model.sum(axis=0), reference.sum(axis=0), products]), move)
-    return move
+    transform = np.empty((3, 4))
+    fit_transform(np.concatenate([[len(model)], model.sum(axis=0), reference.sum(axis=0), products]), transform)
+    return transform
 
 
-def transformed(points: Floats, move: Floats) -> Floats:
-    return points @ move[:, :3].T + move[:, 3]
+def transformed(points: Floats, transform: Floats) -> Floats:
+    """The (n, 3) points after a transform."""
+    return points @ transform[:, :3].T + transform[:, 3]
 
 
-def rmsd_after(model: Floats, reference: Floats, move: Floats) -> float:
-    """The RMSD, in Å, after the move."""
-    return float(np.sqrt(np.square(transformed(model, move) - reference).sum() / len(model)))
+def rmsd_after(model: Floats, reference: Floats, transform: Floats) -> float:
+    """The RMSD, in Å, of paired (n, 3) points once the model's are transformed."""
+    return float(np.sqrt(np.square(transformed(model, transform) - reference).sum() / len(model)))
 
 
 class SearchResult(NamedTuple):
+    """The best that a search over superpositions has met."""
+
     most_close: int  # the most pairs that any superposition brought within the cut-off
     score: float  # the highest sum of 1 / (1 + (d / d0)²)
-    move: Floats  # the one of that score
+    transform: Floats  # the one of that score
 
 
 class PairedPoints:
@@ -67,20 +72,20 @@ class PairedPoints:
         if (windows, starts) not in self._seeds:
             self._seeds[windows, starts] = _fit_runs(self._axes, self._runs(windows, starts))
         limits = np.square(np.array([*cutoffs, d0, reach], np.float32))
-        move = np.zeros((3, 4))
+        transform = np.zeros((3, 4))
         tags = _tags(self._axes.shape[1].bit_length())
-        most_close, score = _search(self._axes, tags, self.n, self._seeds[windows, starts], limits, move)
-        return SearchResult(most_close, score, self._uncentred(move))
+        most_close, score = _search(self._axes, tags, self.n, self._seeds[windows, starts], limits, transform)
+        return SearchResult(most_close, score, self._uncentred(transform))
 
-    def polish(self, move: Floats, d0: float, reach: float) -> tuple[float, Floats]:
-        """Climb from a move to the nearest maximum of the score."""
-        move = move.copy()
-        move[:, 3] += move[:, :3] @ self._centres[0] - self._centres[1]
-        return _polish(self._axes, move, d0 * d0, reach * reach), self._uncentred(move)
+    def polish(self, transform: Floats, d0: float, reach: float) -> tuple[float, Floats]:
+        """Climb from a transform to the nearest maximum of the score."""
+        transform = transform.copy()
+        transform[:, 3] += transform[:, :3] @ self._centres[0] - self._centres[1]
+        return _polish(self._axes, transform, d0 * d0, reach * reach), self._uncentred(transform)
 
-    def _uncentred(self, move: Floats) -> Floats:
-        move[:, 3] += self._centres[1] - move[:, :3] @ self._centres[0]
-        return move
+    def _uncentred(self, transform: Floats) -> Floats:
+        transform[:, 3] += self._centres[1] - transform[:, :3] @ self._centres[0]
+        return transform
 
     def _runs(self, windows: tuple[int, ...], starts: int) -> Indices:
         runs = []
@@ -98,8 +103,8 @@ def _tags(bits: int) -> np.ndarray:
 
 
 @kernel
-def fit_transform(moments: Floats, move: Floats) -> None:
-    """Write the best move for these moments, by Horn's quaternion method."""
+def fit_transform(moments: Floats, out: Floats) -> None:
+    """Write into `out`, (3, 4), the least-squares transform for these moments, (16,), by quaternions (Horn 1987)."""
     weight = moments[0]
     mx, my, mz = moments[1] / weight, moments[2] / weight, moments[3] / weight
     rx, ry, rz = moments[4], moments[5], moments[6]
@@ -109,16 +114,19 @@ def fit_transform(moments: Floats, move: Floats) -> None:
     w, x, y, z = _leading_eigenvector(
         (xx + yy + zz, xx - yy - zz, yy - xx - zz, zz - xx - yy), (yz - zy, zx - xz, xy - yx, xy + yx, zx + xz, yz + zy)
     )
-    move[0, 0], move[0, 1], move[0, 2] = 1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)
-    move[1, 0], move[1, 1], move[1, 2] = 2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)
-    move[2, 0], move[2, 1], move[2, 2] = 2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)
+    out[0, 0], out[0, 1], out[0, 2] = 1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)
+    out[1, 0], out[1, 1], out[1, 2] = 2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)
+    out[2, 0], out[2, 1], out[2, 2] = 2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)
     for axis in range(3):
-        move[axis, 3] = moments[4 + axis] / weight - move[axis, 0] * mx - move[axis, 1] * my - move[axis, 2] * mz
+        out[axis, 3] = moments[4 + axis] / weight - out[axis, 0] * mx - out[axis, 1] * my - out[axis, 2] * mz
 
 
 @kernel
 def _leading_eigenvector(diagonal: tuple[float, ...], upper: tuple[float, ...]) -> tuple[float, ...]:
-    """Of a symmetric 4 × 4 matrix of trace 0: Newton's method for the eigenvalue, the adjugate for the vector."""
+    """The unit eigenvector of the largest eigenvalue of a symmetric 4 × 4 matrix of trace 0.
+
+    Newton's method gives the eigenvalue, and the adjugate the vector.
+    """
     a, b, c, d = diagonal
     e, f, g, h, i, j = upper  # 01, 02, 03, 12, 13, 23
     squares = a * a + b * b + c * c + d * d + 2 * (e * e + f * f + g * g + h * h + i * i + j * j)
@@ -150,7 +158,7 @@ def _leading_eigenvector(diagonal: tuple[float, ...], upper: tuple[float, ...]) 
 
 @kernel
 def _adjugate(a: float, b: float, c: float, d: float, upper: tuple[float, ...]) -> tuple[float, ...]:
-    """Its diagonal, then its upper triangle, from the 2 × 2 minors of the top and the bottom rows."""
+    """The adjugate of a symmetric 4 × 4 matrix: its diagonal, then its upper triangle, from 2 × 2 minors."""
     e, f, g, h, i, j = upper
     t0, t1, t2, t3, t4, t5 = a * b - e * e, a * h - e * f, a * i - e * g, e * h - b * f, e * i - b * g, f * i - h * g
     b1, b2, b3, b4, b5 = f * j - g * c, f * d - g * j, h * j - i * c, h * d - i * j, c * d - j * j
@@ -170,6 +178,7 @@ def _adjugate(a: float, b: float, c: float, d: float, upper: tuple[float, ...]) 
 
 @kernel
 def _fit_runs(axes: Singles, runs: Indices) -> Floats:
+    """The transform, (runs, 3, 4), for each run of consecutive pairs, which is given by its start and end."""
     running = np.zeros((axes.shape[1] + 1, N_MOMENTS))
     for k in range(axes.shape[1]):
         running[k + 1, 0] = k + 1
@@ -178,21 +187,22 @@ def _fit_runs(axes: Singles, runs: Indices) -> Floats:
         for product in range(9):
             term = np.float64(axes[product // 3, k]) * axes[3 + product % 3, k]
             running[k + 1, 7 + product] = running[k, 7 + product] + term
-    moves = np.empty((len(runs), 3, 4))
+    transforms = np.empty((len(runs), 3, 4))
     moments = np.empty(N_MOMENTS)
     for run in range(len(runs)):
         for k in range(N_MOMENTS):
             moments[k] = running[runs[run, 1], k] - running[runs[run, 0], k]
-        fit_transform(moments, moves[run])
-    return moves
+        fit_transform(moments, transforms[run])
+    return transforms
 
 
 @summing_kernel
-def _squared_distances(axes: Singles, move: Floats, squared: Singles) -> None:
+def _squared_distances(axes: Singles, transform: Floats, squared: Singles) -> None:
+    """Write each pair's squared distance under the transform into `squared`."""
     f = np.float32
-    xx, xy, xz, xt = f(move[0, 0]), f(move[0, 1]), f(move[0, 2]), f(move[0, 3])
-    yx, yy, yz, yt = f(move[1, 0]), f(move[1, 1]), f(move[1, 2]), f(move[1, 3])
-    zx, zy, zz, zt = f(move[2, 0]), f(move[2, 1]), f(move[2, 2]), f(move[2, 3])
+    xx, xy, xz, xt = f(transform[0, 0]), f(transform[0, 1]), f(transform[0, 2]), f(transform[0, 3])
+    yx, yy, yz, yt = f(transform[1, 0]), f(transform[1, 1]), f(transform[1, 2]), f(transform[1, 3])
+    zx, zy, zz, zt = f(transform[2, 0]), f(transform[2, 1]), f(transform[2, 2]), f(transform[2, 3])
     for k in range(len(squared)):
         x, y, z = axes[0, k], axes[1, k], axes[2, k]
         dx = xx * x + xy * y + xz * z + xt - axes[3, k]
@@ -203,6 +213,7 @@ def _squared_distances(axes: Singles, move: Floats, squared: Singles) -> None:
 
 @summing_kernel
 def _weigh(axes: Singles, weights: Singles, moments: Floats) -> None:
+    """Write the moments of the pairs, with these weights, into `moments`."""
     n = mx = my = mz = rx = ry = rz = xx = xy = xz = yx = yy = yz = zx = zy = zz = np.float32(0)
     for k in range(len(weights)):
         weight, u, v, w = weights[k], axes[3, k], axes[4, k], axes[5, k]
@@ -219,6 +230,7 @@ def _weigh(axes: Singles, weights: Singles, moments: Floats) -> None:
 
 @summing_kernel
 def _score(squared: Singles, d0_squared: np.float32, reach_squared: np.float32) -> np.float32:
+    """The sum of 1 / (1 + (d / d0)²) over the pairs within reach."""
     total = np.float32(0)
     for k in range(len(squared)):
         total += d0_squared / (d0_squared + squared[k]) if squared[k] < reach_squared else np.float32(0)
@@ -239,42 +251,52 @@ def _mark_close(squared: Singles, limit: float, tags: np.ndarray, weights: Singl
 
 @kernel
 def _search(axes: Singles, tags: np.ndarray, n: int, seeds: Floats, limits: Singles, best: Floats) -> tuple[int, float]:
+    """From each seed transform, refit on the close pairs until their set repeats (Zemla 2003).
+
+    limits : the squares, in Å², of the first and the later cut-off, of d0 and of the reach.
+
+    Returns the most pairs that came close and the best score, whose transform is written into `best`.
+    """
     squared, weights = np.empty(axes.shape[1], np.float32), np.empty(axes.shape[1], np.float32)
     moments, refitted = np.empty(N_MOMENTS), np.empty((3, 4))
     # Most starts soon reach a set of pairs that an earlier one has followed to its end.
     seen, seen_in_round = np.zeros(2**14, np.int64), np.zeros(2**14, np.int8)
+    first_cutoff, later_cutoff, d0_squared, reach_squared = limits[0], limits[1], limits[2], limits[3]
     most_close, best_score = 0, -1.0
     for seed in range(len(seeds)):
-        move = seeds[seed]
+        transform = seeds[seed]
         for round_ in range(_ROUNDS):
-            _squared_distances(axes, move, squared)
-            count, tag = _mark_close(squared, limits[min(round_, 1)], tags, weights)
+            _squared_distances(axes, transform, squared)
+            count, tag = _mark_close(squared, later_cutoff if round_ else first_cutoff, tags, weights)
             most_close = max(most_close, count)
-            if limits[3] == 0 and count == n:
+            if reach_squared == 0 and count == n:
                 return n, 0.0
-            score = _score(squared, limits[2], limits[3]) if limits[3] > 0 else best_score
+            score = _score(squared, d0_squared, reach_squared) if reach_squared > 0 else best_score
             if score > best_score:
                 best_score = score
                 for k in range(12):
-                    best[k // 4, k % 4] = move[k // 4, k % 4]
+                    best[k // 4, k % 4] = transform[k // 4, k % 4]
             key, place = (np.int64(tag) << 32) + count, tag & (len(seen) - 1)
             if count < FEWEST_POINTS or (seen[place] == key and seen_in_round[place] <= round_):
                 break
             seen[place], seen_in_round[place] = key, round_
             _weigh(axes, weights, moments)
             fit_transform(moments, refitted)
-            move = refitted
+            transform = refitted
     return most_close, best_score
 
 
 @kernel
-def _polish(axes: Singles, move: Floats, d0_squared: float, reach_squared: float) -> float:
-    """Weighting each pair by the square of its term never lowers the sum of the terms."""
+def _polish(axes: Singles, transform: Floats, d0_squared: float, reach_squared: float) -> float:
+    """Refit `transform` in place until the score stops rising, and return the score.
+
+    Weighting each pair by the square of its term never lowers the sum of the terms.
+    """
     squared, weights = np.empty(axes.shape[1], np.float32), np.empty(axes.shape[1], np.float32)
     moments = np.empty(N_MOMENTS)
     best = 0.0
     for _ in range(100):
-        _squared_distances(axes, move, squared)
+        _squared_distances(axes, transform, squared)
         score = _score(squared, np.float32(d0_squared), np.float32(reach_squared))
         if score <= best * (1 + 1e-7):
             break
@@ -282,5 +304,5 @@ def _polish(axes: Singles, move: Floats, d0_squared: float, reach_squared: float
         for k in range(len(squared)):
             weights[k] = (d0_squared / (d0_squared + squared[k])) ** 2 if squared[k] < reach_squared else 0.0
         _weigh(axes, weights, moments)
-        fit_transform(moments, move)
+        fit_transform(moments, transform)
     return best

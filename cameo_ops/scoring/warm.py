@@ -29,6 +29,7 @@ def warm_up() -> None:
 
 
 def _sheet(sequence: tuple[str, ...], spacing: float) -> str:
+    """A PDB file of straight, parallel chains that lie `spacing` Å apart, with one ion."""
     lines: list[str] = []
     for row, chain in enumerate(_CHAINS):
         for number, residue in enumerate(sequence, 1):

@@ -5,9 +5,13 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
-Indices = NDArray[np.int64]  # -1 stands for "none"
+Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Names = NDArray[np.bytes_]
+
+# In `Indices`, where there is no such chain, residue or atom. So `indices >= 0` marks those that are there, and a
+# value that is appended to an array answers for those that are not.
+ABSENT = -1
 
 
 def starts_of(counts: Indices | list[int]) -> Indices:
@@ -18,9 +22,10 @@ def starts_of(counts: Indices | list[int]) -> Indices:
 
 
 def unit(vectors: Floats) -> Floats:
+    """The vectors along the last axis, scaled to length 1."""
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-9)
 
 
 def look_up(values: Indices, indices: Indices) -> Indices:
-    """`values[indices]`, where -1 stays -1."""
-    return np.append(values, -1)[indices]
+    """`values[indices]`, where ABSENT stays ABSENT."""
+    return np.append(values, ABSENT)[indices]

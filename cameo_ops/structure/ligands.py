@@ -8,7 +8,7 @@ from functools import cached_property
 import gemmi
 import numpy as np
 
-from cameo_ops.structure.arrays import Indices, Mask
+from cameo_ops.structure.arrays import ABSENT, Indices, Mask
 from cameo_ops.structure.atoms import Atoms
 from cameo_ops.structure.files import FilePath, StructureFile
 from cameo_ops.structure.limits import MAX_LIGAND_ATOMS, MAX_LIGANDS
@@ -101,7 +101,7 @@ def _ligand_residues(atoms: Atoms) -> list[slice]:
 def _inside_chain(chain: Indices, is_standard: Mask) -> Mask:
     """From the first to the last standard residue of each chain that has several."""
     position = np.arange(len(chain))
-    start, end = np.full(chain.max() + 1, len(chain)), np.full(chain.max() + 1, -1)
+    start, end = np.full(chain.max() + 1, len(chain)), np.full(chain.max() + 1, ABSENT)
     np.minimum.at(start, chain[is_standard], position[is_standard])
     np.maximum.at(end, chain[is_standard], position[is_standard])
     return (start[chain] <= position) & (position <= end[chain]) & (start < end)[chain]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cameo_ops.structure.arrays import Floats, Indices, Mask, Names, starts_of
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Names, starts_of
 from cameo_ops.structure.components import ChainKind, Component
 
 
@@ -82,7 +82,7 @@ class Polymers:
     def find(self, name: str) -> Indices:
         """For each residue its atom of that name."""
         atoms = np.flatnonzero(self.atom_name == name_code(name))
-        found = np.full(self.n_residues, -1)
+        found = np.full(self.n_residues, ABSENT)
         found[self.atom_residue[atoms]] = atoms
         return found
 

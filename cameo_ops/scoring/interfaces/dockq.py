@@ -2,13 +2,14 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
 from cameo_ops.scoring.interfaces.partners import partners_of, rows_by_interface
-from cameo_ops.scoring.interfaces.residue_contacts import touching
+from cameo_ops.scoring.interfaces.residue_contacts import partner_contacts
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.superposition import FEWEST_POINTS, rmsd_after, superpose
 from cameo_ops.structure.arrays import Indices
@@ -23,6 +24,8 @@ _CAPRI_CLASSES = (("high", 0.5, 1.0, 1.0), ("medium", 0.3, 5.0, 2.0), ("acceptab
 
 @dataclass(frozen=True)
 class Docking:
+    """How well one interface is docked. The RMSDs are in Å."""
+
     fnat: float
     fnonnat: float
     irmsd: float | None  # None where too few atoms are paired
@@ -31,7 +34,7 @@ class Docking:
 
     @property
     def dockq(self) -> float:
-        """Rounded before any averaging, as OpenStructure does."""
+        """DockQ, rounded before any averaging, as OpenStructure does."""
         irmsd, lrmsd = self._rmsds
         closeness = 1 / (1 + (irmsd / _IRMSD_SCALE) ** 2) + 1 / (1 + (lrmsd / _LRMSD_SCALE) ** 2)
         return round((self.fnat + closeness) / 3, 3) if self.is_covered else 0.0
@@ -51,8 +54,13 @@ class Docking:
 
     @property
     def _rmsds(self) -> list[float]:
-        """An RMSD without a value earns nothing."""
+        """iRMSD and LRMSD. One without a value earns nothing."""
         return [np.inf if rmsd is None else rmsd for rmsd in (self.irmsd, self.lrmsd)]
+
+
+class DockedInterface(NamedTuple):
+    contacts: int  # pairs of residues in the reference
+    docking: Docking | None  # None unless both sides are mapped
 
 
 def dockq_ave(pair: Comparison) -> float:
@@ -72,7 +80,10 @@ def dockq_wave_full(pair: Comparison) -> float:
 
 
 def dockq_means(pair: Comparison, interfaces: Collection[int]) -> dict[str, float]:
-    """Plain and weighted by contacts. An interface with an unmapped side is passed over, or is 0 in the full means."""
+    """The four means of DockQ over these interfaces, plain and weighted by contacts.
+
+    An interface with an unmapped side is passed over, or is 0 in the full means.
+    """
     rows = [row for key, row in dockings(pair).items() if key in interfaces]
     if not rows:
         raise Unscored(ScoreReason.NO_INTERFACE)
@@ -87,18 +98,18 @@ def dockq_means(pair: Comparison, interfaces: Collection[int]) -> dict[str, floa
 
 
 @memoised
-def dockings(pair: Comparison) -> dict[int, tuple[int, Docking | None]]:
-    """For each interface of the reference its number of contacts and, if both sides are mapped, its measures."""
+def dockings(pair: Comparison) -> dict[int, DockedInterface]:
+    """Measure each interface of the reference. They are keyed as by `Partners.interface`."""
     pair.require_all_atoms()
     reference, partners = pair.reference, partners_of(pair)
     eligible = pair.reference_groups.group_of[reference.residue_chain] >= 0
-    native = touching(pair, False, eligible)
+    native = partner_contacts(pair, eligible, is_model=False)
     if not native.first.size:
         return {}
-    modelled = touching(pair, True, np.ones(pair.model.n_residues, bool))
+    modelled = partner_contacts(pair, np.ones(pair.model.n_residues, bool), is_model=True)
     is_kept = native.counterparts(modelled, pair.residue_partner) >= 0
     is_present = pair.has_residue[native.first] & pair.has_residue[native.second]
-    nearby = touching(pair, False, eligible, _INTERFACE_DISTANCE)
+    nearby = partner_contacts(pair, eligible, is_model=False, cutoff=_INTERFACE_DISTANCE)
     modelled_rows, nearby_rows = rows_by_interface(modelled.interface), rows_by_interface(nearby.interface)
     backbone = np.flatnonzero(reference.atoms_named(_BACKBONE) & (pair.atom_partner >= 0))
     backbone_of = {
@@ -107,11 +118,11 @@ def dockings(pair: Comparison) -> dict[int, tuple[int, Docking | None]]:
     }
     lengths = np.bincount(partners.of_reference, np.diff(reference.chain_start))
 
-    found: dict[int, tuple[int, Docking | None]] = {}
+    interfaces: dict[int, DockedInterface] = {}
     for interface, rows in rows_by_interface(native.interface).items():
         sides = sorted(partners.sides(interface), key=lambda side: (-lengths[side], reference.chain_names[side]))
         if not all(side in partners.of_model for side in sides):
-            found[interface] = len(rows), None
+            interfaces[interface] = DockedInterface(len(rows), None)
             continue
         receptor, ligand = (backbone_of.get(side, backbone[:0]) for side in sides)
         is_near = np.zeros(reference.n_residues, bool)
@@ -121,13 +132,15 @@ def dockings(pair: Comparison) -> dict[int, tuple[int, Docking | None]]:
         kept, made = int(is_kept[rows].sum()), len(modelled_rows.get(interface, ()))
         rmsds = _rmsd(pair, site, site), _rmsd(pair, receptor, ligand)
         is_covered = bool(is_present[rows].mean() >= _LEAST_COVERAGE)
-        found[interface] = len(rows), Docking(kept / len(rows), (made - kept) / max(made, 1), *rmsds, is_covered)
-    return found
+        docking = Docking(kept / len(rows), (made - kept) / max(made, 1), *rmsds, is_covered)
+        interfaces[interface] = DockedInterface(len(rows), docking)
+    return interfaces
 
 
 def _rmsd(pair: Comparison, fitted: Indices, measured: Indices) -> float | None:
+    """The RMSD of the `measured` reference atoms from their partners, after superposing on the `fitted` ones."""
     if len(fitted) < FEWEST_POINTS or not measured.size:
         return None
     model, reference = pair.model.xyz, pair.reference.xyz
-    move = superpose(model[pair.atom_partner[fitted]], reference[fitted])
-    return rmsd_after(model[pair.atom_partner[measured]], reference[measured], move)
+    transform = superpose(model[pair.atom_partner[fitted]], reference[fitted])
+    return rmsd_after(model[pair.atom_partner[measured]], reference[measured], transform)

@@ -1,5 +1,6 @@
 """The interface scores for each interface of the reference, and pooled for each kind of interface."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 
 from cameo_ops.domain.reasons import ScoreReason
@@ -10,21 +11,21 @@ from cameo_ops.scoring.interfaces.ics import contact_interfaces, contact_scores
 from cameo_ops.scoring.interfaces.partners import partners_of
 from cameo_ops.scoring.interfaces.qs import qs_scores, qs_terms
 from cameo_ops.scoring.result import Interface
+from cameo_ops.structure.arrays import ABSENT
+from cameo_ops.structure.polymers import Polymers
 
 
 def score_interfaces(pair: Comparison) -> tuple[Interface, ...]:
+    """Score each interface of the reference on its own."""
     partners, interfaces = partners_of(pair), []
     for interface, (contacts, docking) in dockings(pair).items():
-        ours = [partners.chains(side) for side in partners.sides(interface)]
-        theirs = [[chain for chain in pair.mapping[chains] if chain >= 0] for chains in ours]
-        first, second = ("+".join(pair.reference.chain_names[chain] for chain in chains) for chains in ours)
-        third, fourth = ("+".join(pair.model.chain_names[chain] for chain in chains) or None for chains in theirs)
+        first, second = map(partners.chains, partners.sides(interface))
         scores = docking.scores | _pooled(pair, {interface}) if docking else {}
         absent = [score.name for score in INTERFACE_SCORES if score.name not in scores]
         interfaces.append(
             Interface(
-                reference_chains=(first, second),
-                model_chains=(third, fourth),
+                reference_chains=(_names(pair.reference, first), _names(pair.reference, second)),
+                model_chains=(_model_names(pair, first), _model_names(pair, second)),
                 kind=partners.kind_of(interface),
                 contacts=contacts,
                 scores=scores,
@@ -33,6 +34,14 @@ def score_interfaces(pair: Comparison) -> tuple[Interface, ...]:
             )
         )
     return tuple(interfaces)
+
+
+def _names(polymers: Polymers, chains: Iterable[int]) -> str:
+    return "+".join(polymers.chain_names[chain] for chain in chains)
+
+
+def _model_names(pair: Comparison, reference_chains: list[int]) -> str | None:
+    return _names(pair.model, (chain for chain in pair.mapping[reference_chains] if chain != ABSENT)) or None
 
 
 def _why_absent(name: str, is_mapped: bool) -> ScoreReason:
@@ -51,6 +60,7 @@ def score_kinds(pair: Comparison) -> dict[str, dict[str, float]]:
 
 
 def _pooled(pair: Comparison, interfaces: set[int]) -> dict[str, float]:
+    """ICS, IPS and the QS-scores over these interfaces, as far as they have contacts."""
     scores: dict[str, float] = {}
     with suppress(Unscored):  # the only contacts may be those of residues that are not mappable
         scores |= contact_scores(pair, interfaces)

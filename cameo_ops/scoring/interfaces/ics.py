@@ -8,7 +8,7 @@ import numpy as np
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
 from cameo_ops.scoring.interfaces.partners import PartnerContacts, rows_by_interface
-from cameo_ops.scoring.interfaces.residue_contacts import touching
+from cameo_ops.scoring.interfaces.residue_contacts import partner_contacts
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import Indices, Mask
 
@@ -35,18 +35,18 @@ def contact_interfaces(pair: Comparison) -> set[int]:
 
 
 def contact_scores(pair: Comparison, interfaces: Collection[int]) -> dict[str, float]:
-    """Pooled over these interfaces: ICS is the F1 score of contacts, IPS the Jaccard index of their residues."""
+    """ICS, the F1 score of contacts, and IPS, the Jaccard index of their residues, pooled over these interfaces."""
     reference, model, is_shared, *rows = _contacts(pair)
-    ours, theirs = (
+    native, modelled = (
         np.concatenate([np.empty(0, np.int64), *(table[key] for key in interfaces if key in table)]) for table in rows
     )
-    if not ours.size:
+    if not native.size:
         raise Unscored(ScoreReason.NO_INTERFACE)
-    patch = np.union1d(reference.first[ours], reference.second[ours])
-    model_patch = {*model.first[theirs].tolist(), *model.second[theirs].tolist()}
+    patch = np.union1d(reference.first[native], reference.second[native])
+    model_patch = {*model.first[modelled].tolist(), *model.second[modelled].tolist()}
     common = len(model_patch.intersection(pair.column_partner[patch].tolist()))
     return {
-        "ics": 2 * int(is_shared[ours].sum()) / (len(ours) + len(theirs)),
+        "ics": 2 * int(is_shared[native].sum()) / (len(native) + len(modelled)),
         "ips": common / (len(patch) + len(model_patch) - common),
     }
 
@@ -59,7 +59,7 @@ def _overall(pair: Comparison) -> dict[str, float]:
 @memoised
 def _contacts(pair: Comparison) -> _Contacts:
     pair.require_all_atoms()
-    reference = touching(pair, False, pair.reference_groups.chains.mask)
-    model = touching(pair, True, pair.model_groups.chains.mask)
+    reference = partner_contacts(pair, pair.reference_groups.chains.mask, is_model=False)
+    model = partner_contacts(pair, pair.model_groups.chains.mask, is_model=True)
     is_shared = reference.counterparts(model, pair.column_partner) >= 0
     return _Contacts(reference, model, is_shared, *(rows_by_interface(side.interface) for side in (reference, model)))

@@ -9,14 +9,18 @@ from cameo_ops.domain.prerelease import SHORTEST_PROTEIN
 from cameo_ops.scoring.comparison import Comparison
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.reference import Assembly
-from cameo_ops.structure.arrays import Indices, Mask
+from cameo_ops.structure.arrays import ABSENT, Indices, Mask
 
 _KINDS = ("protein", "peptide", "nucleic")
+_PROTEIN, _PEPTIDE, _NUCLEIC = range(len(_KINDS))
 
 
 @dataclass(frozen=True, eq=False)
 class Partners:
-    """A partner goes by the number of its first reference chain; an unmapped model chain, by one past those."""
+    """The partner of every chain, in both structures.
+
+    A partner goes by the number of its first reference chain; an unmapped model chain, by a number past those.
+    """
 
     of_reference: Indices  # for each chain
     of_model: Indices
@@ -27,12 +31,15 @@ class Partners:
         return np.minimum(first, second) * len(self.kind) + np.maximum(first, second)
 
     def sides(self, interface: int) -> tuple[int, int]:
+        """The two partners of an interface."""
         return divmod(interface, len(self.kind))
 
     def kind_of(self, interface: int) -> str:
+        """The kind of an interface, such as "protein-peptide"."""
         return "-".join(_KINDS[kind] for kind in sorted(self.kind[list(self.sides(interface))]))
 
     def chains(self, partner: int) -> list[int]:
+        """The reference chains of a partner."""
         return self._chains[partner]
 
     @cached_property
@@ -54,24 +61,26 @@ class PartnerContacts:
 
     @classmethod
     def of(cls, partners: Partners, partner_of_residue: Indices, first: Indices, second: Indices) -> "PartnerContacts":
+        """Keep those of the pairs of residues that join different partners."""
         a, b = partner_of_residue[first], partner_of_residue[second]
         chosen = a != b
         return cls(first[chosen], second[chosen], partners.interface(a[chosen], b[chosen]), chosen)
 
     def counterparts(self, other: "PartnerContacts", residue_partner: Indices) -> Indices:
-        """For each contact, the other structure's contact between the paired residues, or -1."""
+        """For each contact, the other structure's contact between the paired residues, or ABSENT."""
         a, b = residue_partner[self.first], residue_partner[self.second]
         if not len(other.first):
-            return np.full(len(a), -1)
+            return np.full(len(a), ABSENT)
         wanted = (np.minimum(a, b) << 32) + np.maximum(a, b)
         keys = (other.first << 32) + other.second
         order = np.argsort(keys)
-        found = order[np.searchsorted(keys[order[:-1]], wanted)]
-        return np.where(keys[found] == wanted, found, -1)
+        nearest = order[np.searchsorted(keys[order[:-1]], wanted)]
+        return np.where(keys[nearest] == wanted, nearest, ABSENT)
 
 
 @memoised
 def partners_of(pair: Comparison) -> Partners:
+    """Group the chains as the caller has asked. A model chain has the partner of the chain that it is mapped to."""
     reference, model = pair.reference, pair.model
     of_reference = np.arange(reference.n_chains)
     for names in pair.options.partners:
@@ -85,7 +94,7 @@ def partners_of(pair: Comparison) -> Partners:
         [list(map(len, entities)) if entities else np.diff(reference.chain_start), np.diff(model.chain_start)]
     )
     is_nucleic = np.concatenate([reference.chain_is_nucleic, model.chain_is_nucleic])
-    kind = np.where(is_nucleic, 2, lengths < SHORTEST_PROTEIN)
+    kind = np.where(is_nucleic, _NUCLEIC, np.where(lengths < SHORTEST_PROTEIN, _PEPTIDE, _PROTEIN))
     np.minimum.at(kind, of_reference, kind[: reference.n_chains].copy())  # with a protein in it, a partner is one
     return Partners(of_reference, of_model, kind)
 
@@ -103,6 +112,7 @@ def named_chains(assembly: Assembly, names: tuple[str, ...]) -> list[list[int]]:
 
 
 def rows_by_interface(interface: Indices) -> dict[int, Indices]:
+    """For each value that occurs, the positions at which it does."""
     order = np.argsort(interface, kind="stable")
     distinct, starts = np.unique(interface[order], return_index=True)
     return dict(zip(distinct.tolist(), np.split(order, starts[1:]), strict=False))

@@ -21,7 +21,10 @@ def qs_best(pair: Comparison) -> float:
 
 
 def qs_scores(pair: Comparison, interfaces: Iterable[int]) -> dict[str, float]:
-    """Over these interfaces. With no contact at all, the right chains score 1, so a monomer for a monomer does."""
+    """QS-global and QS-best over these interfaces.
+
+    With no contact at all, the right chains score 1, so a monomer for a monomer does.
+    """
     terms = qs_terms(pair)
     agreement, weight, aligned_weight = sum((terms[key] for key in interfaces if key in terms), np.zeros(3)).tolist()
     return {
@@ -36,11 +39,11 @@ def qs_terms(pair: Comparison) -> dict[int, Floats]:
     pair.require_all_atoms()
     partners, partner = partners_of(pair), pair.column_partner
     reference, model = qs_contacts(pair.reference_groups.chains), qs_contacts(pair.model_groups.chains)
-    ours = PartnerContacts.of(partners, partners.of_reference[pair.reference.residue_chain], *reference[:2])
-    theirs = PartnerContacts.of(partners, partners.of_model[pair.model.residue_chain], *model[:2])
-    distance, model_distance = reference.distance[ours.chosen], model.distance[theirs.chosen]
+    native = PartnerContacts.of(partners, partners.of_reference[pair.reference.residue_chain], *reference[:2])
+    modelled = PartnerContacts.of(partners, partners.of_model[pair.model.residue_chain], *model[:2])
+    distance, model_distance = reference.distance[native.chosen], model.distance[modelled.chosen]
 
-    counterpart = ours.counterparts(theirs, partner)
+    counterpart = native.counterparts(modelled, partner)
     shared, model_shared = np.flatnonzero(counterpart >= 0), counterpart[counterpart >= 0]
     weight, model_weight = qs_weight(distance), qs_weight(model_distance)
     weight[shared] = np.maximum(weight[shared], model_weight[model_shared])
@@ -51,9 +54,10 @@ def qs_terms(pair: Comparison) -> dict[int, Floats]:
     is_paired = np.zeros(pair.model.n_residues, bool)
     is_paired[partner[partner >= 0]] = True
     is_aligned = np.append(
-        (partner[ours.first] >= 0) & (partner[ours.second] >= 0), is_paired[theirs.first] & is_paired[theirs.second]
+        (partner[native.first] >= 0) & (partner[native.second] >= 0),
+        is_paired[modelled.first] & is_paired[modelled.second],
     )
     weights = np.append(weight, model_weight)
-    interfaces, index = np.unique(np.append(ours.interface, theirs.interface), return_inverse=True)
+    interfaces, index = np.unique(np.append(native.interface, modelled.interface), return_inverse=True)
     sums = [np.bincount(index, weights * factor) for factor in (agreement, 1.0, is_aligned)]
     return dict(zip(interfaces.tolist(), np.transpose(sums), strict=True))

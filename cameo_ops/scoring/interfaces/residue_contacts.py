@@ -27,7 +27,9 @@ def residue_contacts(polymers: Polymers, cutoff: float) -> tuple[Indices, Indice
     return first[touch], second[touch]
 
 
-def touching(pair: Comparison, is_model: bool, eligible: Mask, cutoff: float = CONTACT_DISTANCE) -> PartnerContacts:
+def partner_contacts(
+    pair: Comparison, eligible: Mask, *, is_model: bool, cutoff: float = CONTACT_DISTANCE
+) -> PartnerContacts:
     """One structure's contacts between partners, among the eligible residues."""
     partners = partners_of(pair)
     polymers, of_chain = (pair.model, partners.of_model) if is_model else (pair.reference, partners.of_reference)
@@ -38,6 +40,7 @@ def touching(pair: Comparison, is_model: bool, eligible: Mask, cutoff: float = C
 
 @kernel
 def _touch(xyz: Floats, start: Indices, first: Indices, second: Indices, cutoff: float) -> Mask:
+    """For each pair of residues, whether two of their atoms, (atoms, 3), are within `cutoff` Å."""
     touch = np.zeros(len(first), np.bool_)
     for k in range(len(first)):
         for i in range(start[first[k]], start[first[k] + 1]):

@@ -7,15 +7,20 @@ from functools import cache, cached_property, lru_cache
 import numpy as np
 
 from cameo_ops.scoring.kernels import kernel
-from cameo_ops.structure.arrays import Indices
+from cameo_ops.structure.arrays import ABSENT, Indices
 from cameo_ops.structure.atoms import NO_INSERTION
 from cameo_ops.structure.polymers import Polymers
 
 _GAP_OPEN, _GAP_EXTEND = 11, 1
-_DIAGONAL, _UP, _LEFT, _UP_EXTENDS, _LEFT_EXTENDS = 0, 1, 2, 4, 8
+_IMPOSSIBLE = -(2**40)
+# A cell of the traceback holds a direction, and a bit for each kind of gap that goes on.
+_DIAGONAL, _UP, _LEFT, _DIRECTION_BITS = 0, 1, 2, 3
+_UP_EXTENDS, _LEFT_EXTENDS = 4, 8
 
 
 class Alignment(StrEnum):
+    """How a caller wants residues paired."""
+
     AUTO = "auto"
     RESIDUE_NUMBER = "residue-number"
     SEQUENCE = "sequence"
@@ -23,6 +28,8 @@ class Alignment(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class ChainSequence:
+    """The one-letter codes and the numbers of a chain's residues."""
+
     letters: str
     numbers: Indices  # residue number and insertion code in one
     nucleic: bool
@@ -55,6 +62,8 @@ class ChainSequence:
 
 @dataclass(frozen=True)
 class ResiduePairing:
+    """The positions that two sequences have in common, and how many of them hold the same letter."""
+
     first: Indices  # positions in the one sequence
     second: Indices  # and in the other
     identical: int
@@ -68,6 +77,7 @@ class ResiduePairing:
 
 
 def pair_residues(first: ChainSequence, second: ChainSequence, by_number: bool) -> ResiduePairing:
+    """Pair the positions of two sequences, by their residue numbers or by a global alignment."""
     pairing = _pair_numbers(first, second) if by_number else None
     shorter = min(len(first), len(second))
     if (first.is_short or second.is_short) and not (pairing and pairing.identical == shorter):
@@ -82,10 +92,10 @@ def pair_residues(first: ChainSequence, second: ChainSequence, by_number: bool) 
 
 def numbers_agree(first: ChainSequence, second: ChainSequence) -> bool:
     """Whether equal numbers pair as many identical residues as an alignment, but for what that finds by chance."""
-    by_number = pair_residues(first, second, True).identical
+    by_number = pair_residues(first, second, by_number=True).identical
     if by_number == min(len(first), len(second)):
         return True
-    aligned = pair_residues(first, second, False).identical
+    aligned = pair_residues(first, second, by_number=False).identical
     return by_number >= max(0.98 * aligned - 2, 0.8 * aligned)
 
 
@@ -126,13 +136,18 @@ def _substitution_scores(nucleic: bool) -> np.ndarray:
 
 @kernel
 def _needleman_wunsch(a: np.ndarray, b: np.ndarray, scores: Indices) -> Indices:
-    """For each position of `a` its partner in `b`, with affine gaps and free end gaps."""
+    """Align two sequences with affine gaps and free end gaps (Needleman and Wunsch 1970, Gotoh 1982).
+
+    a, b : (n,) and (m,) character codes, which index `scores`.
+
+    Returns for each position of `a` its partner in `b`, or ABSENT.
+    """
     n, m = len(a), len(b)
     steps = np.empty((n, m), np.uint8)
-    above, up = np.zeros(m, np.int64), np.full(m, -(2**40), np.int64)
-    best, end_i, end_j = -(2**40), n - 1, m - 1
+    above, up = np.zeros(m, np.int64), np.full(m, _IMPOSSIBLE, np.int64)
+    best, end_i, end_j = _IMPOSSIBLE, n - 1, m - 1
     for i in range(n):
-        row, corner, here, left = scores[a[i]], 0, 0, -(2**40)
+        row, corner, here, left = scores[a[i]], 0, 0, _IMPOSSIBLE
         for j in range(m):
             step = _UP_EXTENDS * (up[j] - _GAP_EXTEND >= above[j] - _GAP_OPEN)
             step += _LEFT_EXTENDS * (left - _GAP_EXTEND >= here - _GAP_OPEN)
@@ -148,10 +163,10 @@ def _needleman_wunsch(a: np.ndarray, b: np.ndarray, scores: Indices) -> Indices:
         if above[j] > best:
             best, end_i, end_j = above[j], n - 1, j
 
-    partner = np.full(n, -1, np.int64)
+    partner = np.full(n, ABSENT, np.int64)
     i, j, gap = end_i, end_j, _DIAGONAL
     while i >= 0 and j >= 0:
-        direction = gap if gap != _DIAGONAL else steps[i, j] & 3
+        direction = gap if gap != _DIAGONAL else steps[i, j] & _DIRECTION_BITS
         if direction == _DIAGONAL:
             partner[i] = j
             i, j = i - 1, j - 1

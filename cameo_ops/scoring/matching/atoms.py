@@ -1,26 +1,33 @@
-"""Pair the atoms of paired residues by name."""
+"""Pair the residues of mapped chains, and the atoms of paired residues."""
 
 import numpy as np
 
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.matching.alignment import ChainSequence, pair_residues
 from cameo_ops.scoring.matching.mappable import mappable
-from cameo_ops.structure.arrays import Indices
+from cameo_ops.structure.arrays import ABSENT, Indices
 from cameo_ops.structure.polymers import Polymers
 
 
 def align_chains(reference: Polymers, model: Polymers, mapping: Indices, by_number: bool) -> Indices:
     """For each reference residue its model residue, by a direct alignment of each pair of whole chains."""
-    partner = np.full(reference.n_residues, -1)
-    for a, c in enumerate(mapping.tolist()):
-        if c >= 0:
-            ours, theirs = reference.residues_of(a), model.residues_of(c)
-            first, second = ChainSequence.of(reference, a, ours), ChainSequence.of(model, c, theirs)
+    partner = np.full(reference.n_residues, ABSENT)
+    for chain, model_chain in enumerate(mapping.tolist()):
+        if model_chain >= 0:
+            residues, model_residues = reference.residues_of(chain), model.residues_of(model_chain)
+            first, second = (
+                ChainSequence.of(reference, chain, residues),
+                ChainSequence.of(model, model_chain, model_residues),
+            )
             pairing = pair_residues(first, second, by_number)
-            if pairing.identical < min(len(first), len(second)) and (_is_short(reference, a) or _is_short(model, c)):
+            if pairing.identical < min(len(first), len(second)) and (
+                _is_short(reference, chain) or _is_short(model, model_chain)
+            ):
                 # It was mapped by its sequence alone, so nothing has vouched for its numbers.
-                pairing = max(pairing, pair_residues(first, second, False), key=lambda found: found.identical)
-            partner[ours.start + pairing.first] = theirs.start + pairing.second
+                pairing = max(
+                    pairing, pair_residues(first, second, by_number=False), key=lambda candidate: candidate.identical
+                )
+            partner[residues.start + pairing.first] = model_residues.start + pairing.second
     return partner
 
 
@@ -36,10 +43,10 @@ def match_atoms(reference: Polymers, model: Polymers, partner: Indices, names: I
 
 @kernel
 def _match(names: Indices, residues: Indices, model_names: Indices, model_start: Indices) -> Indices:
-    found = np.full(len(names), -1, np.int64)
+    partner = np.full(len(names), ABSENT, np.int64)
     for atom in range(len(names)):
         if residues[atom] >= 0:
             for other in range(model_start[residues[atom]], model_start[residues[atom] + 1]):
                 if model_names[other] == names[atom]:
-                    found[atom] = other
-    return found
+                    partner[atom] = other
+    return partner

@@ -13,13 +13,15 @@ QS_CUTOFF = 12.0  # Å
 
 
 class Contacts(NamedTuple):
+    """Pairs of close residues, with their distances in Å."""
+
     first: Indices  # residues; the first is the lower
     second: Indices
     distance: Floats
 
 
 def contacts_of(chains: MappableChains, points: Floats, cutoff: float, between_chains: bool) -> Contacts:
-    """Among mappable residues, each standing at its row of `points`."""
+    """The pairs of mappable residues within `cutoff` Å, each residue standing at its row of `points`."""
     residues = np.flatnonzero(chains.mask)
     i, j = close_pairs(points[residues], cutoff, chains.polymers.residue_chain[residues] if between_chains else None)
     return Contacts(residues[i], residues[j], distances(points, residues[i], residues[j]))
@@ -27,6 +29,7 @@ def contacts_of(chains: MappableChains, points: Floats, cutoff: float, between_c
 
 @memoised
 def qs_contacts(chains: MappableChains) -> Contacts:
+    """The contacts of the QS-score: CB or C3' atoms of different chains within 12 Å."""
     return contacts_of(chains, chains.beta_carbons, QS_CUTOFF, between_chains=True)
 
 

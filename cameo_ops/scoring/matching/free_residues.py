@@ -9,19 +9,21 @@ _MOST_PAIRED, _MOST_ANCHORS = 100, 200
 
 
 def pair_free_residues(reference: MappableChains, model: MappableChains, partner: Indices) -> Indices:
-    """Add to the residue partners. Of several of one name, those go together that lie most alike among the chains."""
-    ours, theirs = _free(reference), _free(model)
-    if not ours.size or not theirs.size:
+    """Extend the residue partners. Of several with one name, those are paired that lie most alike among the chains."""
+    free, model_free = _free(reference), _free(model)
+    if not free.size or not model_free.size:
         return partner
     if not (anchors := np.flatnonzero((partner >= 0) & reference.mask & model.mask[partner])).size:
         return partner
     anchors = anchors[:: -(-len(anchors) // _MOST_ANCHORS)]
-    unlike = np.abs(_bearings(reference, ours, anchors)[:, None] - _bearings(model, theirs, partner[anchors])).sum(2)
-    unlike[_names(reference, ours)[:, None] != _names(model, theirs)] = np.inf
+    unlike = np.abs(
+        _anchor_distances(reference, free, anchors)[:, None] - _anchor_distances(model, model_free, partner[anchors])
+    ).sum(2)
+    unlike[_names(reference, free)[:, None] != _names(model, model_free)] = np.inf
     partner = partner.copy()
     while np.isfinite(unlike.min()):
         row, column = np.unravel_index(unlike.argmin(), unlike.shape)
-        partner[ours[row]] = theirs[column]
+        partner[free[row]] = model_free[column]
         unlike[row] = unlike[:, column] = np.inf
     return partner
 
@@ -36,7 +38,7 @@ def _names(chains: MappableChains, residues: Indices) -> np.ndarray:
     return np.array([entry.id for entry in chains.polymers.components])[chains.polymers.residue_component[residues]]
 
 
-def _bearings(chains: MappableChains, residues: Indices, anchors: Indices) -> Floats:
+def _anchor_distances(chains: MappableChains, residues: Indices, anchors: Indices) -> Floats:
     """The distance from the centre of each residue to each anchor."""
     start, xyz = chains.polymers.residue_start, chains.polymers.xyz
     centres = np.array([xyz[start[residue] : start[residue + 1]].mean(axis=0) for residue in residues])

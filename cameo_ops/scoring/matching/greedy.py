@@ -1,10 +1,15 @@
-"""The search for a chain mapping where there are too many to try: grow one from each pair of chains."""
+"""The search for a chain mapping where there are too many to try: grow one from each pair of chains.
+
+In the kernels, a and b are reference chains, and c and d the model chains that are laid on them.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.matching.objective import Objective
-from cameo_ops.structure.arrays import Floats, Indices, starts_of
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, starts_of
 
 # In steps of the inner loops, not in seconds, so that the result is the same on every machine. About a second.
 _BUDGET = 200_000_000
@@ -12,6 +17,28 @@ _MOST_SEEDS = 4096  # at once; each keeps its mapping in memory
 # Up to 24 chains on 24 the search is OpenStructure's. Past that it passes over a seed that several mappings have held,
 # since it mostly grows into them again, and finishes only the best starts.
 _MOST_FOR_ALL, _ENOUGH_HOLDERS, _FINISHED = 576, 3, 12
+_GAIN, _OVERLAP = 0, 1  # the columns of `offers`
+
+
+class _Tables(NamedTuple):
+    """What the kernels need of an `Objective`."""
+
+    reference_interface: Indices
+    model_interface: Indices
+    gain: Floats
+    overlap: Floats
+    total: float
+
+
+class _Graph(NamedTuple):
+    """The possible pairs of chains, and for each chain the run of those that it touches."""
+
+    pairs: Indices  # (pairs, 2): a reference chain and a model chain
+    pair_number: Indices  # (reference chains, model chains): the row in `pairs`, or ABSENT
+    reference_start: Indices
+    reference_next: Indices
+    model_start: Indices
+    model_next: Indices
 
 
 def greedy_mapping(objective: Objective, pairs: Indices) -> Indices:
@@ -22,11 +49,11 @@ def greedy_mapping(objective: Objective, pairs: Indices) -> Indices:
     first seeds that fit, and no other is begun.
     """
     n_reference, n_model = len(objective.reference_interface), len(objective.model_interface)
-    pair_number = np.full((n_reference, n_model), -1)
+    pair_number = np.full((n_reference, n_model), ABSENT)
     pair_number[pairs[:, 0], pairs[:, 1]] = np.arange(len(pairs))
-    tables, budget = objective[:5], _BUDGET
+    tables, budget = _Tables(*(getattr(objective, name) for name in _Tables._fields)), _BUDGET
     enough, finished = (len(pairs), len(pairs)) if len(pairs) <= _MOST_FOR_ALL else (_ENOUGH_HOLDERS, _FINISHED)
-    graph = (pairs, pair_number, *_adjacent(objective.reference_touches), *_adjacent(objective.model_touches))
+    graph = _Graph(pairs, pair_number, *_adjacent(objective.reference_touches), *_adjacent(objective.model_touches))
 
     def extended(mapping: Indices, seeds: Indices) -> tuple[Indices, Floats]:
         nonlocal budget
@@ -34,7 +61,7 @@ def greedy_mapping(objective: Objective, pairs: Indices) -> Indices:
         budget -= spent
         return grown, values
 
-    starts, start_values = extended(np.full(n_reference, -1), np.arange(len(pairs)))
+    starts, start_values = extended(np.full(n_reference, ABSENT), np.arange(len(pairs)))
     budget = _BUDGET
     best, best_value, seen = starts[0], -1.0, set()
     for start in np.argsort(-start_values.round(9), kind="stable")[:finished]:
@@ -63,10 +90,13 @@ def _adjacent(touches: np.ndarray) -> tuple[Indices, Indices]:
 
 @kernel
 def _grow_each(
-    tables: tuple, graph: tuple, base: Indices, seeds: Indices, enough: int, budget: int
+    tables: _Tables, graph: _Graph, base: Indices, seeds: Indices, enough: int, budget: int
 ) -> tuple[Indices, Floats, int]:
-    """Add each seed to the base mapping and grow it, until the budget is spent. At least one is grown."""
-    pairs, pair_number = graph[0], graph[1]
+    """Add each seed, a row of `graph.pairs`, to the base mapping and grow it, until the budget is spent.
+
+    At least one is grown. Returns the mappings, (grown, reference chains), their objectives, and the steps spent.
+    """
+    pairs, pair_number = graph.pairs, graph.pair_number
     most = min(len(seeds), _MOST_SEEDS)
     grown, values = np.empty((most, len(base)), np.int64), np.empty(most)
     holders = np.zeros(len(pairs), np.int64)  # the grown mappings that hold each pair
@@ -105,35 +135,38 @@ def _grow_each(
             gain, overlap = gain + more_gain, overlap + more_overlap
             count = _offer(tables, graph, mapping, a, offers, offered, count)
         for k in range(count):
-            offers[offered[k], 0] = offers[offered[k], 1] = 0.0
+            offers[offered[k], _GAIN] = offers[offered[k], _OVERLAP] = 0.0
         for a in range(len(base)):
             if mapping[a] >= 0:
                 holders[pair_number[a, mapping[a]]] += 1
-        values[done] = gain / (tables[4] - overlap)
+        values[done] = gain / (tables.total - overlap)
         done += 1
     return grown[:done], values[:done], spent
 
 
 @kernel
-def _entry(tables: tuple, a: int, b: int, c: int, d: int) -> tuple[float, float]:
+def _entry(tables: _Tables, a: int, b: int, c: int, d: int) -> tuple[float, float]:
     """The gain and overlap of model chains c and d on reference chains a and b."""
-    ours, theirs = tables[0][a, b], tables[1][c, d] if a <= b else tables[1][d, c]
-    return tables[2][ours, theirs], tables[3][ours, theirs]
+    row = tables.reference_interface[a, b]
+    column = tables.model_interface[c, d] if a <= b else tables.model_interface[d, c]
+    return tables.gain[row, column], tables.overlap[row, column]
 
 
 @kernel
-def _worth(tables: tuple, mapping: Indices, a: int, end: int) -> tuple[float, float]:
+def _worth(tables: _Tables, mapping: Indices, a: int, end: int) -> tuple[float, float]:
     """What mapped chain a adds with the mapped chains before `end`."""
     gain = overlap = 0.0
     for b in range(end):
-        if mapping[b] >= 0 and tables[0][a, b]:
+        if mapping[b] >= 0 and tables.reference_interface[a, b]:
             more_gain, more_overlap = _entry(tables, a, b, mapping[a], mapping[b])
             gain, overlap = gain + more_gain, overlap + more_overlap
     return gain, overlap
 
 
 @kernel
-def _offer(tables: tuple, graph: tuple, mapping: Indices, a: int, offers: Floats, offered: Indices, count: int) -> int:
+def _offer(
+    tables: _Tables, graph: _Graph, mapping: Indices, a: int, offers: Floats, offered: Indices, count: int
+) -> int:
     """Credit the pairs that touch mapped chain a in both structures."""
     _, pair_number, reference_start, reference_next, model_start, model_next = graph
     c = mapping[a]
@@ -145,18 +178,18 @@ def _offer(tables: tuple, graph: tuple, mapping: Indices, a: int, offers: Floats
             gain, overlap = _entry(tables, a, b, c, d)
             if pair < 0 or gain == 0:
                 continue
-            if offers[pair, 0] == 0:
+            if offers[pair, _GAIN] == 0:
                 offered[count] = pair
-                offers[pair, 0] = _entry(tables, b, b, d, d)[0]
+                offers[pair, _GAIN] = _entry(tables, b, b, d, d)[0]
                 count += 1
-            offers[pair, 0] += gain
-            offers[pair, 1] += overlap
+            offers[pair, _GAIN] += gain
+            offers[pair, _OVERLAP] += overlap
     return count
 
 
 @kernel
 def _best_offer(
-    tables: tuple,
+    tables: _Tables,
     pairs: Indices,
     mapping: Indices,
     is_taken: np.ndarray,
@@ -166,16 +199,16 @@ def _best_offer(
     offered: Indices,
     count: int,
 ) -> tuple[int, int]:
-    """The best free pair, or -1, and the number of offers left once those of used chains are withdrawn."""
-    chosen, best, kept = -1, 0.0, 0
+    """The best free pair, or ABSENT, and the number of offers left once those of used chains are withdrawn."""
+    chosen, best, kept = ABSENT, 0.0, 0
     for k in range(count):
         pair = offered[k]
         if mapping[pairs[pair, 0]] >= 0 or is_taken[pairs[pair, 1]]:
-            offers[pair, 0] = offers[pair, 1] = 0.0
+            offers[pair, _GAIN] = offers[pair, _OVERLAP] = 0.0
             continue
         offered[kept] = pair
         kept += 1
-        value = (gain + offers[pair, 0]) / (tables[4] - overlap - offers[pair, 1])
+        value = (gain + offers[pair, _GAIN]) / (tables.total - overlap - offers[pair, _OVERLAP])
         if value > best:
             chosen, best = pair, value
     return chosen, kept

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from cameo_ops.scoring.matching.alignment import ChainSequence, numbers_agree, pair_residues
 from cameo_ops.scoring.matching.mappable import MappableChains
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.structure.arrays import Indices, starts_of
+from cameo_ops.structure.arrays import ABSENT, Indices, starts_of
 
 SAME_ENTITY = 0.95  # identity of two reference chains
 FITS_GROUP = 0.70  # identity of a model chain and a group's representative
@@ -19,9 +20,9 @@ class ChainGroups:
     """One structure's chains in groups. The positions of all representatives, end to end, are the *columns*."""
 
     chains: MappableChains
-    representatives: list[ChainSequence]
+    representatives: list[ChainSequence]  # the sequence that stands for each group
     members: list[list[int]]  # the chains of each group
-    column: Indices  # of each residue
+    column: Indices  # of each residue, or ABSENT
 
     @property
     def sizes(self) -> list[int]:
@@ -30,13 +31,15 @@ class ChainGroups:
 
     @cached_property
     def group_of(self) -> Indices:
-        groups = np.full(self.chains.polymers.n_chains, -1)
+        """The group of each chain, or ABSENT."""
+        groups = np.full(self.chains.polymers.n_chains, ABSENT)
         for group, chains in enumerate(self.members):
             groups[chains] = group
         return groups
 
     @cached_property
     def unmatched(self) -> list[int]:
+        """The mappable chains that are in no group."""
         return [chain for chain in self.chains.residues if self.group_of[chain] < 0]
 
     @cached_property
@@ -52,9 +55,14 @@ class ChainGroups:
             for chain in chains:
                 residues = self.chains.residues[chain]
                 residues = residues[self.column[residues] >= 0]
-                table[chain] = np.full(len(self.representatives[group]), -1)
+                table[chain] = np.full(len(self.representatives[group]), ABSENT)
                 table[chain][self.column[residues] - offsets[group]] = residues
         return table
+
+
+class _Group(NamedTuple):
+    representative: ChainSequence
+    chains: list[int]
 
 
 def fits_sequence(chain_sequence: str, target_sequence: str, nucleic: bool) -> bool:
@@ -67,17 +75,18 @@ def fits_sequence(chain_sequence: str, target_sequence: str, nucleic: bool) -> b
 
 @memoised
 def group_reference(chains: MappableChains, entities: tuple[str, ...] | None, by_number: bool) -> ChainGroups:
-    """By the entities' sequences where the file gives them, else by identity. Proteins come first."""
+    """Group the chains by their entities' sequences if the file gives them, else by identity. Proteins come first."""
     groups = _by_identity(chains, by_number) if entities is None else _by_entity(chains, entities)
-    groups.sort(key=lambda group: group[0].nucleic)
-    representatives, members = [group[0] for group in groups], [group[1] for group in groups]
+    groups.sort(key=lambda group: group.representative.nucleic)
+    representatives, members = [group.representative for group in groups], [group.chains for group in groups]
     return _with_columns(chains, representatives, members, by_number or entities is not None)
 
 
 def group_model(chains: MappableChains, reference: ChainGroups, by_number: bool) -> ChainGroups:
-    """Where chains are aligned, one with the very letters of a reference chain is placed as that is.
+    """Give each model chain to the reference's group that it fits best.
 
-    An alignment to the entity's full sequence can only guess where the gaps of such a chain lie.
+    Where chains are aligned, one with the very letters of a reference chain is placed as that is: an alignment to the
+    entity's full sequence can only guess where the gaps of such a chain lie.
     """
     members: list[list[int]] = [[] for _ in reference.members]
     twins: dict[int, int] = {}
@@ -85,9 +94,12 @@ def group_model(chains: MappableChains, reference: ChainGroups, by_number: bool)
         fits = [_fit(sequence, representative, by_number) for representative in reference.representatives]
         if not any(fits):
             fits = [
-                any(_is_same_short(sequence, other) for other in (first, *map(reference.chains.sequences.get, own)))
-                or (not by_number and _twin(sequence, reference, own) is not None)
-                for first, own in zip(reference.representatives, reference.members, strict=True)
+                any(
+                    _is_same_short(sequence, other)
+                    for other in (representative, *map(reference.chains.sequences.get, group_chains))
+                )
+                or (not by_number and _twin(sequence, reference, group_chains) is not None)
+                for representative, group_chains in zip(reference.representatives, reference.members, strict=True)
             ]
         if any(fits):
             members[group := int(np.argmax(fits))].append(chain)
@@ -100,6 +112,7 @@ def group_model(chains: MappableChains, reference: ChainGroups, by_number: bool)
 
 
 def _twin(sequence: ChainSequence, reference: ChainGroups, among: list[int]) -> int | None:
+    """The first of these reference chains that has exactly this sequence."""
     known = reference.chains.sequences
     alike = (chain for chain in among if known[chain].letters == sequence.letters)
     return next((chain for chain in alike if known[chain].nucleic == sequence.nucleic), None)
@@ -133,20 +146,20 @@ def _fit(chain: ChainSequence, representative: ChainSequence, by_number: bool) -
 
 
 def _is_same_short(chain: ChainSequence, other: ChainSequence | None) -> bool:
-    """Caps and other residues without a letter are passed over at the ends."""
+    """Whether two chains, one too short to align, are the same but for caps and other letterless ends."""
     if other is None or chain.nucleic != other.nucleic or not (chain.is_short or other.is_short):
         return False
     return chain.letters.strip("X") == other.letters.strip("X")
 
 
-def _by_entity(chains: MappableChains, entities: tuple[str, ...]) -> list[tuple[ChainSequence, list[int]]]:
+def _by_entity(chains: MappableChains, entities: tuple[str, ...]) -> list[_Group]:
     members: dict[tuple[str, bool], list[int]] = {}
     for chain, sequence in chains.sequences.items():
         members.setdefault((entities[chain], sequence.nucleic), []).append(chain)
-    return [(ChainSequence.numbered_from_one(*entity), own) for entity, own in members.items()]
+    return [_Group(ChainSequence.numbered_from_one(*entity), group) for entity, group in members.items()]
 
 
-def _by_identity(chains: MappableChains, by_number: bool) -> list[tuple[ChainSequence, list[int]]]:
+def _by_identity(chains: MappableChains, by_number: bool) -> list[_Group]:
     sequences = chains.sequences
 
     def is_same(first: ChainSequence, second: ChainSequence) -> bool:
@@ -157,13 +170,13 @@ def _by_identity(chains: MappableChains, by_number: bool) -> list[tuple[ChainSeq
 
     groups: list[list[int]] = []
     for chain, sequence in sequences.items():
-        group = next((own for own in groups if any(is_same(sequences[other], sequence) for other in own)), None)
+        group = next((known for known in groups if any(is_same(sequences[other], sequence) for other in known)), None)
         if group is None:
             groups.append(group := [])
         group.append(chain)
     for group in groups:
         group.sort(key=lambda chain: (len(sequences[chain]), chain), reverse=True)
-    return [(sequences[group[0]], group) for group in groups]
+    return [_Group(sequences[group[0]], group) for group in groups]
 
 
 def _offsets(representatives: list[ChainSequence]) -> Indices:
@@ -173,9 +186,9 @@ def _offsets(representatives: list[ChainSequence]) -> Indices:
 def _with_columns(
     chains: MappableChains, representatives: list[ChainSequence], members: list[list[int]], by_number: bool
 ) -> ChainGroups:
-    column = np.full(chains.polymers.n_residues, -1)
-    for offset, representative, own in zip(_offsets(representatives), representatives, members, strict=False):
-        for chain in own:
+    column = np.full(chains.polymers.n_residues, ABSENT)
+    for offset, representative, group in zip(_offsets(representatives), representatives, members, strict=False):
+        for chain in group:
             pairing = pair_residues(representative, chains.sequences[chain], by_number)
             column[chains.residues[chain][pairing.second]] = offset + pairing.first
     return ChainGroups(chains, representatives, members, column)

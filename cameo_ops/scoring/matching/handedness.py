@@ -1,13 +1,11 @@
 """Find the chains that are mirror images of their reference chains, which scores made of distances cannot tell."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cameo_ops.scoring.matching.groups import ChainGroups
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.structure.arrays import Floats, Indices, starts_of
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, starts_of
 from cameo_ops.structure.polymers import Polymers
 
 # A stereocentre, then three of its neighbours. An atom that lies too far off for a bond is none.
@@ -22,34 +20,31 @@ _CLEARLY_BETTER = 2.0  # as a ratio of RMSDs
 _FEWEST_STRETCHES = 3
 
 
-class Sorted(NamedTuple):
-    reference: ChainGroups
-    model: ChainGroups
-    mirrored: list[int]  # model chains whose group has no chain of their hand
+def sort_by_hand(reference: ChainGroups, model: ChainGroups) -> tuple[ChainGroups, ChainGroups, list[int]]:
+    """Regroup both structures so that the D and the L chains of a racemic reference form a group each.
 
-
-def sort_by_hand(reference: ChainGroups, model: ChainGroups) -> Sorted:
-    """Both structures' groups, where the D and the L chains of a racemic reference form a group each."""
+    Also returns the model's chains whose group has no chain of their hand.
+    """
     apart, racemic = _enantiomers_apart(reference)
     opposite = _mirror_images(model, reference)
     placed = [chain for chain in opposite if model.group_of[chain] in racemic]
-    return Sorted(apart, _moved(model, placed, racemic), [chain for chain in opposite if chain not in placed])
+    return apart, _moved(model, placed, racemic), [chain for chain in opposite if chain not in placed]
 
 
 @memoised
 def _enantiomers_apart(reference: ChainGroups) -> tuple[ChainGroups, list[int]]:
-    """Also returns the groups that had both hands."""
-    opposite = _mirror_images(reference, reference) if max(map(len, reference.members), default=0) > 1 else []
+    """The reference with its mirror images in groups of their own, and the groups that had both hands."""
+    opposite = _mirror_images(reference, reference) if max(reference.sizes, default=0) > 1 else []
     racemic = sorted(set(reference.group_of[opposite].tolist()))
     return _moved(reference, opposite, racemic), racemic
 
 
 def _moved(grouped: ChainGroups, chains: list[int], racemic: list[int]) -> ChainGroups:
-    """With a further group for each racemic one, to which these chains move."""
+    """Add a group for each racemic one, and move these chains to it."""
     if not racemic:
         return grouped
     representatives = grouped.representatives + [grouped.representatives[group] for group in racemic]
-    members = [[chain for chain in own if chain not in chains] for own in grouped.members]
+    members = [[chain for chain in group if chain not in chains] for group in grouped.members]
     offsets, column = starts_of(list(map(len, representatives))), grouped.column.copy()
     for new, old in enumerate(racemic, len(members)):
         members.append([chain for chain in grouped.members[old] if chain in chains])
@@ -65,22 +60,24 @@ def _mirror_images(grouped: ChainGroups, reference: ChainGroups) -> list[int]:
     Where too few stereocentres vouch for a chain, as in a trace or a backbone without CB, its fold is asked too.
     """
     polymers, standard = grouped.chains.polymers, _standard(reference)
-    theirs = np.flatnonzero(standard[grouped.column] >= 0)
-    ours, chain = standard[grouped.column[theirs]], polymers.residue_chain[theirs]
-    agreement = _hands(polymers)[theirs] * _hands(reference.chains.polymers)[ours]
+    residues = np.flatnonzero(standard[grouped.column] >= 0)
+    standard_residues, chain = standard[grouped.column[residues]], polymers.residue_chain[residues]
+    agreement = _hands(polymers)[residues] * _hands(reference.chains.polymers)[standard_residues]
     same, opposite = (np.bincount(chain, (agreement == sign).sum(axis=1), polymers.n_chains) for sign in (1, -1))
     is_mirrored = opposite > np.maximum(same, 1)
     for doubtful in np.flatnonzero(~is_mirrored & (2 * same < np.bincount(chain, minlength=polymers.n_chains))):
-        own = chain == doubtful
-        is_mirrored[doubtful] = _has_mirrored_fold(grouped.chains.trace[theirs[own]], reference.chains.trace[ours[own]])
+        in_chain = chain == doubtful
+        is_mirrored[doubtful] = _has_mirrored_fold(
+            grouped.chains.trace[residues[in_chain]], reference.chains.trace[standard_residues[in_chain]]
+        )
     return np.flatnonzero(is_mirrored).tolist()
 
 
 @memoised
 def _standard(reference: ChainGroups) -> Indices:
-    """For each column, the residue of the group's longest chain. A last -1 serves residues without a column."""
+    """For each column, the residue of the group's longest chain. A last ABSENT serves residues without a column."""
     longest = (max(chains, key=lambda chain: len(reference.chains.residues[chain])) for chains in reference.members)
-    return np.concatenate([*(reference.residue_at[chain] for chain in longest), [-1]])
+    return np.concatenate([*(reference.residue_at[chain] for chain in longest), [ABSENT]])
 
 
 @memoised
@@ -88,9 +85,9 @@ def _hands(polymers: Polymers) -> Indices:
     """For each residue and kind of stereocentre 1 or -1, or 0 where that is absent or flat."""
     hands = np.zeros((polymers.n_residues, len(_CENTRES)), np.int64)
     centres = _CENTRES if polymers.is_nucleotide.any() else _OF_AMINO_ACIDS
-    found = {name: polymers.find(name) for name in {*" ".join(centres).split()}}
-    found["CG1"][~polymers.residues_named("ILE", "DIL")] = -1  # valine's two methyl groups may have either name
-    atoms = np.array([[found[name] for name in names.split()] for names in centres])
+    named = {name: polymers.find(name) for name in {*" ".join(centres).split()}}
+    named["CG1"][~polymers.residues_named("ILE", "DIL")] = -1  # valine's two methyl groups may have either name
+    atoms = np.array([[named[name] for name in names.split()] for names in centres])
     kind, residue = np.nonzero((atoms >= 0).all(axis=1))
     points = polymers.xyz[atoms[kind, :, residue]]
     bonds = points[:, 1:] - points[:, :1]
@@ -108,11 +105,15 @@ def _has_mirrored_fold(model: Floats, reference: Floats) -> bool:
     if len(model) < _STRETCH:
         return False
     stretches = (sliding_window_view(points, _STRETCH, axis=0) for points in (model, reference))
-    theirs, ours = (points - points.mean(axis=2, keepdims=True) for points in stretches)
-    covariance = theirs @ ours.transpose(0, 2, 1)
+    model_stretches, reference_stretches = (points - points.mean(axis=2, keepdims=True) for points in stretches)
+    covariance = model_stretches @ reference_stretches.transpose(0, 2, 1)
     singular = np.linalg.svd(covariance, compute_uv=False)
     # Kabsch's least sums of squares, for the hand that fits better and for the other.
-    better = np.square(theirs).sum(axis=(1, 2)) + np.square(ours).sum(axis=(1, 2)) - 2 * singular.sum(axis=1)
+    better = (
+        np.square(model_stretches).sum(axis=(1, 2))
+        + np.square(reference_stretches).sum(axis=(1, 2))
+        - 2 * singular.sum(axis=1)
+    )
     worse = better + 4 * singular[:, 2]
     is_clear = worse > _CLEARLY_BETTER**2 * better.clip(min=1e-3)
     hands = np.sign(np.linalg.det(covariance[is_clear]))

@@ -16,6 +16,8 @@ _LONGEST_STEP = {False: 4.5, True: 8.0}  # Å, from one CA, or one C3', to the n
 
 @dataclass(frozen=True, eq=False)
 class MappableChains:
+    """The chains of a structure that can be mapped, with those of their residues that count."""
+
     polymers: Polymers
     residues: dict[int, Indices]  # of each mappable chain
     sequences: dict[int, ChainSequence]  # of those residues
@@ -34,7 +36,7 @@ class MappableChains:
 
     @cached_property
     def beta_carbons(self) -> Floats:
-        """As `trace`, but CB for amino acids other than glycine. A bare backbone gets it built."""
+        """The position of CB for each residue, or as `trace` for glycine and nucleotides. A bare backbone gets one."""
         polymers = self.polymers
         beta = polymers.find("CB")
         wants_it = self.mask & ~polymers.is_nucleotide & ~polymers.residues_named("GLY")
@@ -54,7 +56,7 @@ class MappableChains:
 
 @memoised
 def mappable(polymers: Polymers, short_chains: bool) -> MappableChains:
-    """Residues with a whole backbone and CB. In a chain that mostly lacks those, CA or C3' is enough."""
+    """Pick the residues with a whole backbone and CB. In a chain that mostly lacks those, CA or C3' is enough."""
 
     def has(*names: str) -> Mask:
         return np.add.reduceat(polymers.atoms_named(names), polymers.residue_start[:-1], dtype=np.int64) == len(names)
@@ -68,13 +70,15 @@ def mappable(polymers: Polymers, short_chains: bool) -> MappableChains:
     chosen = np.flatnonzero(is_traced & (is_whole | is_coarse[chain]))
 
     residues, sequences = {}, {}
-    for index, own in enumerate(np.split(chosen, np.searchsorted(chosen, polymers.chain_start[1:-1]))):
-        sequence = ChainSequence.of(polymers, index, own)
-        if not sequence.is_short or (short_chains and _is_linked(polymers.xyz[polymers.trace[own]], sequence.nucleic)):
-            residues[index], sequences[index] = own, sequence
+    for index, chain_residues in enumerate(np.split(chosen, np.searchsorted(chosen, polymers.chain_start[1:-1]))):
+        sequence = ChainSequence.of(polymers, index, chain_residues)
+        if not sequence.is_short or (
+            short_chains and _is_linked(polymers.xyz[polymers.trace[chain_residues]], sequence.nucleic)
+        ):
+            residues[index], sequences[index] = chain_residues, sequence
     return MappableChains(polymers, residues, sequences)
 
 
 def _is_linked(trace: Floats, nucleic: bool) -> bool:
-    """Free amino acids and nucleotides, such as two GDP under one chain id, are ligands and no chain."""
+    """Whether the residues form a chain. Free ones, such as two GDP under one chain id, are ligands."""
     return bool((np.linalg.norm(np.diff(trace, axis=0), axis=1) < _LONGEST_STEP[nucleic]).any())

@@ -31,9 +31,10 @@ def map_chains(reference: ChainGroups, model: ChainGroups) -> Indices:
 
 
 def _break_tie(reference: ChainGroups, model: ChainGroups, tied: Indices) -> Indices:
-    """OpenStructure takes the first, so that its scores depend on the order of the model's chains.
+    """Choose among mappings of equal QS-score, by backbone lDDT.
 
-    We keep its choice of reference chains, and its choice of model chains unless another is clearly better.
+    OpenStructure takes the first, so that its scores depend on the order of the model's chains. We keep its choice of
+    reference chains, and its choice of model chains unless another is clearly better.
     """
     tied = tied[((tied >= 0) == (tied[0] >= 0)).all(axis=1)]
     if len(tied) == 1:

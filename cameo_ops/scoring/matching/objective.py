@@ -20,7 +20,10 @@ _TOUCHING_DISTANCE, _TOUCHING_CONTACTS = 8.0, 3
 
 
 class Objective(NamedTuple):
-    """Interfaces are numbered from 1 in both directions, and 0 is none. A chain with itself stands for its inside."""
+    """The tables by which a chain mapping is rated.
+
+    Interfaces are numbered from 1 in both directions, and 0 is none. A chain with itself stands for its inside.
+    """
 
     reference_interface: Indices  # (chains, chains)
     model_interface: Indices
@@ -31,8 +34,8 @@ class Objective(NamedTuple):
     model_touches: Mask
 
     def rate(self, mappings: Indices) -> Floats:
-        """The objective of each row."""
-        model_interface = np.pad(self.model_interface, (0, 1))  # for the -1 of an unmapped chain
+        """The objective of each mapping, (mappings, reference chains)."""
+        model_interface = np.pad(self.model_interface, (0, 1))  # for the ABSENT of an unmapped chain
         gain, overlap = np.zeros(len(mappings)), np.zeros(len(mappings))
         for a, b in zip(*np.nonzero(np.triu(self.reference_interface)), strict=True):
             laid_on = model_interface[mappings[:, a], mappings[:, b]]
@@ -44,27 +47,33 @@ class Objective(NamedTuple):
 class _Side(NamedTuple):
     """One structure's contacts, sorted by the two columns that they join."""
 
-    interfaces: Indices
-    keys: Indices
-    interface: Indices
+    interfaces: Indices  # (chains, chains), numbered as in `Objective`
+    keys: Indices  # for each contact its two columns, and whether they are in one chain
+    interface: Indices  # of each contact
     distance: Floats
     weight: Floats
 
 
 def qs_objective(reference: ChainGroups, model: ChainGroups) -> Objective:
+    """QS-global as an objective."""
     contacts = qs_contacts(reference.chains), qs_contacts(model.chains)
     total = sum(float(qs_weight(side.distance).sum()) for side in contacts)
-    ours, theirs = _side(reference, contacts[0], False), _side(model, contacts[1], True)
+    native, modelled = _side(reference, contacts[0], is_model=False), _side(model, contacts[1], is_model=True)
     touches = _touches(reference, contacts[0]), _touches(model, contacts[1])
-    return Objective(ours.interfaces, theirs.interfaces, *_tables(ours, theirs, True), total or 1.0, *touches)
+    return Objective(
+        native.interfaces, modelled.interfaces, *_tables(native, modelled, is_qs=True), total or 1.0, *touches
+    )
 
 
 def lddt_objective(reference: ChainGroups, model: ChainGroups) -> Objective:
-    ours = _lddt_side(reference, _LDDT_RADIUS, False)
-    theirs = _lddt_side(model, _LDDT_RADIUS + max(THRESHOLDS), True)
-    total = float(len(THRESHOLDS) * len(ours.keys))
-    touches = ours.interfaces > 0, theirs.interfaces > 0
-    return Objective(ours.interfaces, theirs.interfaces, *_tables(ours, theirs, False), total or 1.0, *touches)
+    """lDDT over CA and C3' atoms as an objective."""
+    native = _lddt_side(reference, _LDDT_RADIUS, False)
+    modelled = _lddt_side(model, _LDDT_RADIUS + max(THRESHOLDS), True)
+    total = float(len(THRESHOLDS) * len(native.keys))
+    touches = native.interfaces > 0, modelled.interfaces > 0
+    return Objective(
+        native.interfaces, modelled.interfaces, *_tables(native, modelled, is_qs=False), total or 1.0, *touches
+    )
 
 
 @memoised
@@ -101,15 +110,15 @@ def _touches(grouped: ChainGroups, contacts: Contacts) -> Mask:
 def _tables(reference: _Side, model: _Side, is_qs: bool) -> tuple[Floats, Floats]:
     shape = reference.interfaces.max() + 1, model.interfaces.max() + 1
     gain, overlap = np.zeros(shape), np.zeros(shape)
-    _join(reference[1:], model[1:], is_qs, gain, overlap)
+    _join(reference, model, is_qs, gain, overlap)
     return gain, overlap
 
 
 @kernel
-def _join(reference: tuple, model: tuple, is_qs: bool, gain: Floats, overlap: Floats) -> None:
+def _join(reference: _Side, model: _Side, is_qs: bool, gain: Floats, overlap: Floats) -> None:
     """Credit each pair of contacts between the same columns to its two interfaces."""
-    keys, interface, distance, weight = reference
-    model_keys, model_interface, model_distance, model_weight = model
+    _, keys, interface, distance, weight = reference
+    _, model_keys, model_interface, model_distance, model_weight = model
     start = 0
     for i in range(len(keys)):
         while start < len(model_keys) and model_keys[start] < keys[i]:

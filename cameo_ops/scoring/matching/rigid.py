@@ -8,7 +8,7 @@ from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.matching.candidates import all_mappings, count_mappings, possible_pairs
 from cameo_ops.scoring.matching.groups import ChainGroups
 from cameo_ops.scoring.superposition import FEWEST_POINTS, N_MOMENTS, fit_transform
-from cameo_ops.structure.arrays import Floats, Indices
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices
 
 _MOST_TRIED = 120
 _SAMPLE = 50  # residues of a chain, roughly
@@ -18,7 +18,7 @@ _ROUNDING = 1e-6  # Å², of a mean square
 
 
 def map_rigidly(reference: ChainGroups, model: ChainGroups, hint: Callable[[], Indices]) -> Indices | None:
-    """None where there is no choice, or where the chains of a group have too few residues in common to tell.
+    """Find the mapping of lowest RMSD; None if there is no choice, or a group's chains share too few residues to tell.
 
     hint : gives another good mapping, for a search that cannot afford to start from every pair of chains.
     """
@@ -40,38 +40,44 @@ def map_rigidly(reference: ChainGroups, model: ChainGroups, hint: Callable[[], I
 
 
 def _pair_moments(reference: ChainGroups, model: ChainGroups) -> Floats | None:
-    """For each reference and model chain of a group, the moments of their points, then their sum of squares."""
+    """The moments of each reference and model chain of a group, (reference chains, model chains, 17).
+
+    The last one is the sum of the squares of their coordinates.
+    """
     moments = np.zeros((reference.chains.polymers.n_chains, model.chains.polymers.n_chains, N_MOMENTS + 1))
     centres = [side.chains.trace[side.chains.mask].mean(axis=0) for side in (reference, model)]
     for places, chains in zip(reference.members, model.members, strict=True):
         if not chains:
             continue
-        ours = np.array([reference.residue_at[chain] for chain in places])
-        theirs = np.array([model.residue_at[chain] for chain in chains])
-        common = np.flatnonzero((ours >= 0).all(axis=0) & (theirs >= 0).all(axis=0))
-        if len(common) < min(FEWEST_POINTS, ours.shape[1]):
+        residues = np.array([reference.residue_at[chain] for chain in places])
+        model_residues = np.array([model.residue_at[chain] for chain in chains])
+        common = np.flatnonzero((residues >= 0).all(axis=0) & (model_residues >= 0).all(axis=0))
+        if len(common) < min(FEWEST_POINTS, residues.shape[1]):
             return None
         common = common[:: max(1, len(common) // _SAMPLE)]
-        r, m = reference.chains.trace[ours[:, common]] - centres[0], model.chains.trace[theirs[:, common]] - centres[1]
+        points = reference.chains.trace[residues[:, common]] - centres[0]
+        model_points = model.chains.trace[model_residues[:, common]] - centres[1]
         block = np.empty((len(places), len(chains), N_MOMENTS + 1))
         block[..., 0] = len(common)
-        block[..., 1:4] = m.sum(axis=1)[None]
-        block[..., 4:7] = r.sum(axis=1)[:, None]
-        block[..., 7:N_MOMENTS] = np.einsum("cni,anj->acij", m, r).reshape(len(places), len(chains), 9)
-        block[..., N_MOMENTS] = np.square(r).sum(axis=(1, 2))[:, None] + np.square(m).sum(axis=(1, 2))
+        block[..., 1:4] = model_points.sum(axis=1)[None]
+        block[..., 4:7] = points.sum(axis=1)[:, None]
+        block[..., 7:N_MOMENTS] = np.einsum("cni,anj->acij", model_points, points).reshape(len(places), len(chains), 9)
+        block[..., N_MOMENTS] = np.square(points).sum(axis=(1, 2))[:, None] + np.square(model_points).sum(axis=(1, 2))
         moments[np.ix_(places, chains)] = block
     return moments
 
 
 @kernel
-def _coefficients(move: Floats, out: Floats) -> None:
-    """The mean squared deviation under a move is linear in the moments. Write its coefficients."""
-    out[0] = move[0, 3] ** 2 + move[1, 3] ** 2 + move[2, 3] ** 2
+def _coefficients(transform: Floats, out: Floats) -> None:
+    """Write the coefficients, (17,), by which the moments give the sum of squared deviations under a transform."""
+    out[0] = transform[0, 3] ** 2 + transform[1, 3] ** 2 + transform[2, 3] ** 2
     for i in range(3):
-        out[1 + i] = 2 * (move[0, i] * move[0, 3] + move[1, i] * move[1, 3] + move[2, i] * move[2, 3])
-        out[4 + i] = -2 * move[i, 3]
+        out[1 + i] = 2 * (
+            transform[0, i] * transform[0, 3] + transform[1, i] * transform[1, 3] + transform[2, i] * transform[2, 3]
+        )
+        out[4 + i] = -2 * transform[i, 3]
         for j in range(3):
-            out[7 + 3 * i + j] = -2 * move[j, i]
+            out[7 + 3 * i + j] = -2 * transform[j, i]
     out[N_MOMENTS] = 1.0
 
 
@@ -85,14 +91,15 @@ def _mean_square(moments: Floats, coefficients: Floats) -> float:
 
 @kernel
 def _mean_squares(moments: Floats, mappings: Indices) -> Floats:
-    result, move, coefficients = np.empty(len(mappings)), np.empty((3, 4)), np.empty(N_MOMENTS + 1)
+    """The squared RMSD, in Å², of each mapping after its best superposition."""
+    result, transform, coefficients = np.empty(len(mappings)), np.empty((3, 4)), np.empty(N_MOMENTS + 1)
     for row in range(len(mappings)):
         total = np.zeros(N_MOMENTS + 1)
         for a in range(mappings.shape[1]):
             for k in range(N_MOMENTS + 1 if mappings[row, a] >= 0 else 0):
                 total[k] += moments[a, mappings[row, a], k]
-        fit_transform(total, move)
-        _coefficients(move, coefficients)
+        fit_transform(total, transform)
+        _coefficients(transform, coefficients)
         result[row] = _mean_square(total, coefficients)
     return result
 
@@ -105,22 +112,22 @@ def _grow(moments: Floats, pairs: Indices, starts: Indices) -> Indices:
     """
     mappings = np.empty((len(starts), moments.shape[0]), np.int64)
     finished, bound = 0, np.inf
-    move, coefficients = np.empty((3, 4)), np.empty(N_MOMENTS + 1)
+    transform, coefficients = np.empty((3, 4)), np.empty(N_MOMENTS + 1)
     free = np.empty(len(pairs), np.int64)
     for start in range(len(starts)):
         total = np.zeros(N_MOMENTS + 1)
         for pair in range(len(pairs)):
             free[pair] = pair
         for a in range(moments.shape[0]):
-            mappings[finished, a] = -1
+            mappings[finished, a] = ABSENT
         chosen, count, squares = starts[start], len(pairs), 0.0
         while count:
             a, c = pairs[chosen, 0], pairs[chosen, 1]
             mappings[finished, a] = c
             for k in range(N_MOMENTS + 1):
                 total[k] += moments[a, c, k]
-            fit_transform(total, move)
-            _coefficients(move, coefficients)
+            fit_transform(total, transform)
+            _coefficients(transform, coefficients)
             squares = _mean_square(total, coefficients) * total[0]
             if squares > bound:
                 break

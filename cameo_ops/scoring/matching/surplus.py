@@ -18,7 +18,7 @@ def candidate_chains(reference: ChainGroups, model: ChainGroups) -> ChainGroups:
     From the first chain on, chains are taken as far as a complex of the reference's size can reach. While a group
     is short of copies, that is repeated from its next chain.
     """
-    wanted, given = ([len(chains) for chains in side.members] for side in (reference, model))
+    wanted, given = reference.sizes, model.sizes
     if np.subtract(given, wanted).clip(min=0).sum() <= 1:  # servers are not told how many copies there are
         return model
     touches, overlaps = chain_relations(model)
@@ -34,7 +34,7 @@ def candidate_chains(reference: ChainGroups, model: ChainGroups) -> ChainGroups:
             for _ in range(max(sum(wanted) - 1, 1)):
                 reached |= touches[reached].any(axis=0) & is_apart
             is_taken |= reached
-    return replace(model, members=[[chain for chain in own if is_taken[chain]] for own in model.members])
+    return replace(model, members=[[chain for chain in copies if is_taken[chain]] for copies in model.members])
 
 
 def chain_relations(model: ChainGroups) -> tuple[Mask, Mask]:

@@ -26,7 +26,8 @@ _HYDROGEN_BOND = 3.7  # Å, between the heavy atoms
 _PAIR_TILT = np.cos(np.radians(65.0))
 _OUT_OF_PLANE = np.sin(np.radians(45.0))  # of a hydrogen bond
 
-# Each atom with the edges that it lies on, and whether it is a donor (+), an acceptor (-), or a C-H group (.).
+# Each atom with the edges that it lies on: Watson-Crick (W), Hoogsteen (H) or sugar (S);
+# and whether it is a donor (+), an acceptor (-), or a C-H group (.).
 _SUGAR = {"O2'": ("S", "+-")}
 _PURINE = {**_SUGAR, "N3": ("S", "-"), "N7": ("H", "-"), "C8": ("H", ".")}
 _PYRIMIDINE = {**_SUGAR, "O2": ("WS", "-"), "C6": ("H", ".")}
@@ -42,12 +43,15 @@ _POLAR = {
 
 
 class Interaction(NamedTuple):
+    """A base pair or a stack."""
+
     first: int  # residues, the lower first
     second: int
     kind: str  # "stack", or as in "tHS": cis or trans, then the edge of each base
 
     @classmethod
     def of(cls, first: int, second: int, kind: str) -> "Interaction":
+        """The interaction with its lower residue first, and its edges in that order."""
         if first < second:
             return cls(first, second, kind)
         return cls(second, first, kind if kind == STACK else kind[0] + kind[2] + kind[1])
@@ -61,6 +65,7 @@ class _Rings(NamedTuple):
 
 @memoised
 def base_interactions(polymers: Polymers) -> frozenset[Interaction]:
+    """All base pairs and stacks of a structure."""
     if not polymers.is_nucleotide.any():
         return frozenset()
     six, five = _rings(polymers, _SIX_RING), _rings(polymers, _FIVE_RING)
@@ -92,7 +97,7 @@ def _stacks(rings: _Rings) -> Iterator[Interaction]:
 
 
 def _pairs(polymers: Polymers, rings: _Rings, stacked: set[tuple[int, int]]) -> Iterator[Interaction]:
-    """Two hydrogen bonds between two edges make a pair, and an edge has one partner: the best bonded."""
+    """Find the base pairs. Two hydrogen bonds between two edges make one, and an edge keeps its best bonded partner."""
     bonds: Counter[tuple[int, int, str, str]] = Counter()
     strength: dict[tuple[int, int, str, str], float] = {}
     for first, second, edges, other_edges, weight in _hydrogen_bonds(polymers, rings):
@@ -115,24 +120,24 @@ def _pairs(polymers: Polymers, rings: _Rings, stacked: set[tuple[int, int]]) -> 
 
 
 def _hydrogen_bonds(polymers: Polymers, rings: _Rings) -> Iterator[tuple[int, int, str, str, float]]:
-    """Between bases that lie about in one plane: the residues, the edges of each atom, and a weight."""
+    """Find the bonds between bases that lie about in one plane: both residues, both atoms' edges, and a weight."""
     normal = np.full((polymers.n_residues, 3), np.nan)
     normal[rings.residue] = rings.normal
-    found = {name: polymers.find(name) for name in {name for table in _POLAR.values() for name in table}}
+    named = {name: polymers.find(name) for name in {name for table in _POLAR.values() for name in table}}
     polar = sorted(
         (atom, *role)
         for letter, table in _POLAR.items()
-        for own in [rings.residue[polymers.letters[rings.residue] == letter.encode()]]
+        for residues in [rings.residue[polymers.letters[rings.residue] == letter.encode()]]
         for name, role in table.items()
-        for atom in found[name][own].tolist()
+        for atom in named[name][residues].tolist()
         if atom >= 0
     )
     atoms = np.array([atom for atom, _, _ in polar], np.int64)
     residue, xyz = polymers.atom_residue[atoms], polymers.xyz[atoms]
     i, j = close_pairs(xyz, _HYDROGEN_BOND, residue)
-    line, ours, theirs = unit(xyz[i] - xyz[j]), normal[residue[i]], normal[residue[j]]
-    is_flat = np.minimum(np.abs(_dot(line, ours)), np.abs(_dot(line, theirs))) < _OUT_OF_PLANE
-    kept = is_flat & (np.abs(_dot(ours, theirs)) > _PAIR_TILT)
+    line, first_normal, second_normal = unit(xyz[i] - xyz[j]), normal[residue[i]], normal[residue[j]]
+    is_flat = np.minimum(np.abs(_dot(line, first_normal)), np.abs(_dot(line, second_normal))) < _OUT_OF_PLANE
+    kept = is_flat & (np.abs(_dot(first_normal, second_normal)) > _PAIR_TILT)
     lengths = np.linalg.norm(xyz[i] - xyz[j], axis=1)
     for a, b, length in zip(i[kept].tolist(), j[kept].tolist(), lengths[kept].tolist(), strict=True):
         (_, edges, role), (_, other_edges, other_role) = polar[a], polar[b]

@@ -37,20 +37,22 @@ def deformation_index(pair: Comparison) -> float:
     return rmsd_after(*points, superpose(*points)) / fidelity
 
 
-def _fidelity(pair: Comparison, counts: Callable[[str], bool]) -> float:
-    """The geometric mean of precision and recall."""
+def _fidelity(pair: Comparison, is_counted: Callable[[str], bool]) -> float:
+    """The geometric mean of precision and recall, over the interactions whose kind is counted."""
     if not any(sequence.nucleic for sequence in pair.reference_groups.representatives):
         raise Unscored(ScoreReason.NO_NUCLEIC_ACID)
     pair.require_all_atoms()
-    ours, theirs = ({one for one in side if counts(one.kind)} for side in _interactions(pair))
-    if not ours:
+    native, modelled = (
+        {interaction for interaction in side if is_counted(interaction.kind)} for side in _interactions(pair)
+    )
+    if not native:
         raise Unscored(ScoreReason.NO_INTERACTIONS)
-    return len(ours & theirs) / math.sqrt(len(ours) * max(len(theirs), 1))
+    return len(native & modelled) / math.sqrt(len(native) * max(len(modelled), 1))
 
 
 @memoised
 def _interactions(pair: Comparison) -> tuple[frozenset[Interaction], list[Interaction]]:
-    """Both in the reference's residues. The model's are left out where the reference cannot judge them."""
+    """The reference's and the model's, both in the reference's residues; the model's only where those are paired."""
     stands_for = {partner: residue for residue, partner in enumerate(pair.residue_partner.tolist())}
     return base_interactions(pair.reference), [
         Interaction.of(stands_for[first], stands_for[second], kind)

@@ -14,12 +14,15 @@ from cameo_ops.structure.polymers import Polymers
 
 
 class Trace(NamedTuple):
+    """The distance test over a reference's CA and C3' atoms."""
+
     residues: Indices  # those that have the atom
     test: DistanceTest
     tests_within_chain: Indices
     tests: int
 
     def passes(self, model: Polymers, residue_partner: Indices) -> int:
+        """How many of the tests a model passes."""
         points = model_points(model.xyz, look_up(model.trace, residue_partner[self.residues]))
         return sum(int(self.test.passes(np.ones(len(points), bool), points, scope).sum()) for scope in Scope)
 
@@ -37,12 +40,13 @@ def trace_of(reference: Polymers) -> Trace:
 
 
 def bb_lddt(pair: Comparison) -> float:
+    """lDDT over the CA and C3' atoms of the whole complex."""
     trace = trace_of(pair.reference)
     return passed_share(trace.passes(pair.model, pair.residue_partner), trace.tests)
 
 
 def oligo_bb_lddt(pair: Comparison) -> float:
-    """Stands in for `oligo_lddt` when the assembly is chosen for a trace."""
+    """Backbone lDDT in which surplus chains cost. It chooses the assembly for a trace, which has no `oligo_lddt`."""
     trace = trace_of(pair.reference)
     extra = charge_for_extra_chains(pair, trace.tests_within_chain)
     return passed_share(trace.passes(pair.model, pair.residue_partner), trace.tests + extra)

@@ -12,7 +12,7 @@ import numpy as np
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.structure.arrays import Indices
+from cameo_ops.structure.arrays import ABSENT, Indices
 from cameo_ops.structure.polymers import Polymers
 
 # cadscorelt keeps every model that it is given, so it is started afresh when they add up to this.
@@ -23,7 +23,7 @@ _LOCK = threading.Lock()
 
 
 def cad_lt(pair: Comparison) -> float:
-    """Over the aligned residues of mapped chains, without stereochemistry checks."""
+    """The CAD-score over the aligned residues of mapped chains, without stereochemistry checks."""
     pair.require_all_atoms()
     if len(pair.reference.xyz) > _MOST_ATOMS:
         raise Unscored(ScoreReason.TOO_LARGE)
@@ -31,7 +31,7 @@ def cad_lt(pair: Comparison) -> float:
         import cadscorelt  # slow to import, and not built for every platform
     except ImportError:
         raise Unscored(ScoreReason.NOT_INSTALLED) from None
-    stands_for = np.full(pair.model.n_residues, -1)
+    stands_for = np.full(pair.model.n_residues, ABSENT)
     paired = np.flatnonzero(pair.residue_partner >= 0)
     stands_for[pair.residue_partner[paired]] = paired
     if not paired.size:

@@ -1,4 +1,4 @@
-"""The papers' single-chain lDDT: the best model chain on the best reference chain, whatever the oligomeric state."""
+"""CAMEO's single-chain lDDT: the best model chain on the best reference chain, whatever the oligomeric state."""
 
 from collections.abc import Sequence
 from itertools import islice, product
@@ -20,7 +20,7 @@ from cameo_ops.scoring.polymers.lddt import (
     unchecked_distances,
 )
 from cameo_ops.scoring.polymers.violations import model_checks
-from cameo_ops.structure.arrays import Indices
+from cameo_ops.structure.arrays import ABSENT, Indices
 from cameo_ops.structure.polymers import Polymers
 
 MOST_TRIED = 64  # pairs of chains for one entity; of more, those of the best backbone lDDT
@@ -30,11 +30,16 @@ _MOST_RANKED = 1024  # every model chain, on as many reference chains as this al
 class _Candidate(NamedTuple):
     pair: Comparison
     reference_chain: int
-    model_chain: int  # -1 where the model lacks the entity
+    model_chain: int  # ABSENT where the model lacks the entity
+
+
+class _Tally(NamedTuple):
+    passes: int
+    tests: int
 
 
 def chain_lddt(model: MatchedModel) -> float:
-    """Pooled over the entities of the chosen assembly, each by its best pair of chains in any assembly.
+    """lDDT pooled over the entities of the best assembly, each by its best pair of chains in any assembly.
 
     An entity that the model lacks fails all tests of its first chain.
     """
@@ -42,17 +47,17 @@ def chain_lddt(model: MatchedModel) -> float:
     chosen.require_all_atoms()
     passes = tests = 0
     for group, chains in enumerate(chosen.reference_groups.members):
-        candidates = _candidates(model.comparisons, chosen, group) or [_Candidate(chosen, chains[0], -1)]
+        candidates = _candidates(model.comparisons, chosen, group) or [_Candidate(chosen, chains[0], ABSENT)]
         if len(candidates) > MOST_TRIED:
             candidates = sorted(candidates[:_MOST_RANKED], key=_backbone_lddt, reverse=True)[:MOST_TRIED]
-        best = max(map(_counts, candidates), key=lambda counts: (counts[0] / max(counts[1], 1), counts[1]))
-        passes, tests = passes + best[0], tests + best[1]
+        best = max(map(_tally, candidates), key=lambda tally: (tally.passes / max(tally.tests, 1), tally.tests))
+        passes, tests = passes + best.passes, tests + best.tests
     return passed_share(passes, tests)
 
 
 def _candidates(pairs: Sequence[Comparison], chosen: Comparison, group: int) -> list[_Candidate]:
     """The group's model chains on each deposited chain that they fit. Copies by symmetry add nothing."""
-    found: dict[tuple[int, int], _Candidate] = {}
+    candidates: dict[tuple[int, int], _Candidate] = {}
     if not chosen.candidates.members[group]:
         return []
     model_chains = sorted(chosen.candidates.members[group], key=chosen.model_groups.chains.intrinsic_rank.__getitem__)
@@ -60,11 +65,11 @@ def _candidates(pairs: Sequence[Comparison], chosen: Comparison, group: int) -> 
         if pair.model.chain_names != chosen.model.chain_names:  # its chains have the other hand
             continue
         group_of = pair.model_groups.group_of.tolist()
-        for own, chains in enumerate(pair.reference_groups.members):
-            fitting = [model_chain for model_chain in model_chains if group_of[model_chain] == own]
+        for pair_group, chains in enumerate(pair.reference_groups.members):
+            fitting = [model_chain for model_chain in model_chains if group_of[model_chain] == pair_group]
             for chain, model_chain in islice(product(chains, fitting), _MOST_RANKED):
-                found.setdefault((pair.assembly.sources[chain], model_chain), _Candidate(pair, chain, model_chain))
-    return list(found.values())
+                candidates.setdefault((pair.assembly.sources[chain], model_chain), _Candidate(pair, chain, model_chain))
+    return list(candidates.values())
 
 
 @memoised
@@ -73,7 +78,7 @@ def _alone(reference: Polymers, chain: int) -> Polymers:
 
 
 @memoised
-def _yardstick(reference: Polymers, chain: int, by_number: bool) -> ReferenceDistances:
+def _chain_distances(reference: Polymers, chain: int, by_number: bool) -> ReferenceDistances:
     whole = unchecked_distances(_alone(reference, chain))
     return ReferenceDistances(
         whole.polymers, whole.test, checked_distances(reference, by_number).keep[reference.atoms_of(chain)]
@@ -90,12 +95,12 @@ def _backbone_lddt(candidate: _Candidate) -> float:
     return trace.passes(candidate.pair.model, _partners(candidate)) / max(trace.tests, 1)
 
 
-def _counts(candidate: _Candidate) -> tuple[int, int]:
+def _tally(candidate: _Candidate) -> _Tally:
     pair, chain, model_chain = candidate
-    if model_chain in (pair.mapping[chain], -1):  # the test of the whole complex has most of this at hand
-        trial, residues = checked_counts(pair), pair.reference.residues_of(chain)
+    if model_chain in (pair.mapping[chain], ABSENT):  # the test of the whole complex has most of this at hand
+        counts, residues = checked_counts(pair), pair.reference.residues_of(chain)
     else:
-        yardstick = _yardstick(pair.reference, chain, pair.by_number)
-        trial = LddtCounts(yardstick, pair.model, _partners(candidate), model_checks(pair).sound)
+        distances = _chain_distances(pair.reference, chain, pair.by_number)
+        counts = LddtCounts(distances, pair.model, _partners(candidate), model_checks(pair).sound)
         residues = slice(None)
-    return int(trial.passes(WITHIN)[residues].sum()), int(trial.distances.tests(WITHIN)[residues].sum())
+    return _Tally(int(counts.passes(WITHIN)[residues].sum()), int(counts.distances.tests(WITHIN)[residues].sum()))

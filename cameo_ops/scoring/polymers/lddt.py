@@ -5,6 +5,7 @@ Nothing is superposed. Atoms, residues and chains that the model lacks fail thei
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from cameo_ops.scoring.matching.atoms import match_atoms
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.polymers.stereochemistry import sound_atoms
 from cameo_ops.scoring.polymers.violations import model_checks
-from cameo_ops.structure.arrays import Floats, Indices, Mask, Singles
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Singles
 from cameo_ops.structure.polymers import Polymers
 
 WITHIN, BETWEEN = (Scope.WITHIN_CHAINS,), (Scope.BETWEEN_CHAINS,)
@@ -25,11 +26,11 @@ ALL_PAIRS = WITHIN + BETWEEN
 
 @dataclass(frozen=True, eq=False)
 class ReferenceDistances:
-    """The atoms of a reference that are tested."""
+    """The short distances of a reference that lDDT tests: those between the atoms in `keep`."""
 
     polymers: Polymers
     test: DistanceTest
-    keep: Mask
+    keep: Mask  # for each atom
 
     def tests(self, scopes: tuple[Scope, ...]) -> Indices:
         """For each residue, the tests that it has a part in."""
@@ -40,18 +41,28 @@ class ReferenceDistances:
         return self.test.tests(self.keep, scope)
 
 
+class _Placements(NamedTuple):
+    """Where a model has each atom of the reference, (atoms, 3), with NaN for one that it lacks."""
+
+    as_named: Singles
+    exchanged: Singles  # with the names of equivalent atoms exchanged
+    can_move: Mask  # the atoms in which the two differ
+
+
 @dataclass(frozen=True, eq=False)
 class LddtCounts:
-    """A model's atoms held against a yardstick."""
+    """How many of the reference's distance tests one model passes."""
 
-    yardstick: ReferenceDistances
+    distances: ReferenceDistances
     model: Polymers
     residue_partner: Indices
     present: Mask  # the model's atoms that count
 
     def passes(self, scopes: tuple[Scope, ...]) -> Indices:
         """For each reference residue the tests passed, with equivalent names exchanged where that passes more."""
-        return self._passes(scopes if self.distances.polymers.n_chains > 1 else tuple({*scopes} & {*WITHIN}))
+        if self.distances.polymers.n_chains == 1:  # so that all pairs and those within the chain share one count
+            scopes = WITHIN if Scope.WITHIN_CHAINS in scopes else ()
+        return self._passes(scopes)
 
     @memoised
     def _passes(self, scopes: tuple[Scope, ...]) -> Indices:
@@ -64,35 +75,34 @@ class LddtCounts:
 
     @memoised
     def _gain(self, scope: Scope) -> Indices:
+        """For each residue, how many more tests pass if its equivalent atoms exchange their names."""
         reference, keep = self.distances.polymers, self.distances.keep
         as_named, exchanged, can_move = self._placements
         is_fixed = exchanged_names(reference) == reference.atom_name
         return self.distances.test.gain(keep & can_move, keep & is_fixed, as_named, exchanged, scope)
 
     @cached_property
-    def _placements(self) -> tuple[Singles, Singles, Mask]:
+    def _placements(self) -> _Placements:
         reference = self.distances.polymers
         present = np.append(self.present, False)
         named, other = (
-            np.where(present[atoms := match_atoms(reference, self.model, self.residue_partner, names)], atoms, -1)
+            np.where(present[atoms := match_atoms(reference, self.model, self.residue_partner, names)], atoms, ABSENT)
             for names in (reference.atom_name, exchanged_names(reference))
         )
         can_move = (named >= 0) & (other >= 0) & (named != other)
-        return (
-            model_points(self.model.xyz, named),
-            model_points(self.model.xyz, np.where(can_move, other, named)),
-            can_move,
-        )
+        exchanged = np.where(can_move, other, named)
+        return _Placements(model_points(self.model.xyz, named), model_points(self.model.xyz, exchanged), can_move)
 
 
 def model_points(xyz: Floats, atoms: Indices) -> Singles:
-    """These atoms as a `DistanceTest` takes a model."""
+    """The coordinates of these atoms as a `DistanceTest` takes a model: (n, 3), with NaN for an ABSENT one."""
     points = (xyz.take(atoms, axis=0) - xyz[0]).astype(np.float32)
     points[atoms < 0] = np.nan
     return points
 
 
 def passed_share(passes: float, tests: float, otherwise: ScoreReason = ScoreReason.NO_DISTANCES) -> float:
+    """The share of the tests that pass. With no test at all, the score is absent for the reason given."""
     if not tests:
         raise Unscored(otherwise)
     return float(passes / tests)
@@ -100,18 +110,21 @@ def passed_share(passes: float, tests: float, otherwise: ScoreReason = ScoreReas
 
 @memoised
 def unchecked_distances(reference: Polymers) -> ReferenceDistances:
+    """The distances between all atoms of the reference."""
     test = DistanceTest(reference.xyz, reference.residue_start, reference.residue_chain)
     return ReferenceDistances(reference, test, ~reference.is_alias)
 
 
 @memoised
 def checked_distances(reference: Polymers, by_number: bool) -> ReferenceDistances:
+    """The distances between the reference's atoms that pass the stereochemistry checks."""
     whole, sound = unchecked_distances(reference), sound_atoms(reference, by_number)
     return whole if sound.all() else ReferenceDistances(reference, whole.test, whole.keep & sound)
 
 
 @memoised
 def unchecked_counts(pair: Comparison) -> LddtCounts:
+    """The model's counts without stereochemistry checks."""
     pair.require_all_atoms()
     everything = np.ones(len(pair.model.xyz), bool)
     return LddtCounts(unchecked_distances(pair.reference), pair.model, pair.residue_partner, everything)
@@ -119,19 +132,21 @@ def unchecked_counts(pair: Comparison) -> LddtCounts:
 
 @memoised
 def checked_counts(pair: Comparison) -> LddtCounts:
+    """The model's counts, where an atom of either structure that fails a stereochemistry check is missing."""
     unchecked = unchecked_counts(pair)
-    yardstick, sound = checked_distances(pair.reference, pair.by_number), model_checks(pair).sound
-    if yardstick is unchecked.distances and sound.all():
+    distances, sound = checked_distances(pair.reference, pair.by_number), model_checks(pair).sound
+    if distances is unchecked.distances and sound.all():
         return unchecked
-    return LddtCounts(yardstick, pair.model, pair.residue_partner, sound)
+    return LddtCounts(distances, pair.model, pair.residue_partner, sound)
 
 
-def _pooled(trial: LddtCounts, scopes: tuple[Scope, ...]) -> float:
+def _pooled(counts: LddtCounts, scopes: tuple[Scope, ...]) -> float:
     otherwise = ScoreReason.NO_INTERFACE if scopes == BETWEEN else ScoreReason.NO_DISTANCES
-    return passed_share(trial.passes(scopes).sum(), trial.distances.tests(scopes).sum(), otherwise)
+    return passed_share(counts.passes(scopes).sum(), counts.distances.tests(scopes).sum(), otherwise)
 
 
 def lddt(pair: Comparison) -> float:
+    """lDDT of the whole complex. Chains that the model has too many of cost nothing."""
     return _pooled(checked_counts(pair), ALL_PAIRS)
 
 
@@ -140,6 +155,7 @@ def lddt_no_stereo(pair: Comparison) -> float:
 
 
 def ilddt(pair: Comparison) -> float:
+    """lDDT over the distances between chains."""
     return _pooled(checked_counts(pair), BETWEEN)
 
 
@@ -148,50 +164,53 @@ def ilddt_no_stereo(pair: Comparison) -> float:
 
 
 def oligo_lddt(pair: Comparison) -> float:
-    trial = checked_counts(pair)
-    extra = charge_for_extra_chains(pair, pair.reference.count_by_chain(trial.distances.tests(WITHIN)))
-    return passed_share(trial.passes(ALL_PAIRS).sum(), trial.distances.tests(ALL_PAIRS).sum() + extra)
+    """lDDT in which surplus copies of a chain cost too."""
+    counts = checked_counts(pair)
+    extra = charge_for_extra_chains(pair, pair.reference.count_by_chain(counts.distances.tests(WITHIN)))
+    return passed_share(counts.passes(ALL_PAIRS).sum(), counts.distances.tests(ALL_PAIRS).sum() + extra)
 
 
 def charge_for_extra_chains(pair: Comparison, tests_within_chain: Indices) -> float:
-    """An extra model chain fails as many tests as a reference chain of its group has, on average."""
+    """The tests that surplus chains fail: each as many as a reference chain of its group has, on average."""
     groups = zip(pair.reference_groups.members, pair.extra_copies.tolist(), strict=True)
     return sum(extra * tests_within_chain[chains].mean() for chains, extra in groups if extra)
 
 
 def mapped_lddt(pair: Comparison) -> float:
-    trial = checked_counts(pair)
-    within = pair.reference.count_by_chain(trial.distances.tests(WITHIN))[pair.is_modelled].sum()
-    return passed_share(trial.passes(ALL_PAIRS).sum(), within + _tests_between_mapped(pair).sum())
+    """lDDT without the distances to and within chains that the model lacks."""
+    counts = checked_counts(pair)
+    within = pair.reference.count_by_chain(counts.distances.tests(WITHIN))[pair.is_modelled].sum()
+    return passed_share(counts.passes(ALL_PAIRS).sum(), within + _tests_between_mapped(pair).sum())
 
 
 def mapped_ilddt(pair: Comparison) -> float:
-    trial = checked_counts(pair)
-    otherwise = ScoreReason.CHAIN_NOT_MAPPED if trial.distances.tests(BETWEEN).any() else ScoreReason.NO_INTERFACE
-    return passed_share(trial.passes(BETWEEN).sum(), _tests_between_mapped(pair).sum(), otherwise)
+    """lDDT over the distances between the chains that the model has."""
+    counts = checked_counts(pair)
+    otherwise = ScoreReason.CHAIN_NOT_MAPPED if counts.distances.tests(BETWEEN).any() else ScoreReason.NO_INTERFACE
+    return passed_share(counts.passes(BETWEEN).sum(), _tests_between_mapped(pair).sum(), otherwise)
 
 
 @memoised
 def _tests_between_mapped(pair: Comparison) -> Indices:
-    yardstick = checked_counts(pair).distances
+    distances = checked_counts(pair).distances
     if pair.is_modelled.all():
-        return yardstick.tests(BETWEEN)
-    return yardstick.test.tests(yardstick.keep & pair.is_modelled[pair.reference.atom_chain], *BETWEEN)
+        return distances.tests(BETWEEN)
+    return distances.test.tests(distances.keep & pair.is_modelled[pair.reference.atom_chain], *BETWEEN)
 
 
 def local_lddt(pair: Comparison) -> dict[str, float | None]:
-    """For each model residue; None where the reference has nothing to hold it against."""
+    """The lDDT of each model residue, by its key; None where the reference has nothing to hold it against."""
     return _by_model_residue(pair, checked_counts(pair).distances.tests(ALL_PAIRS))
 
 
 def mapped_local_lddt(pair: Comparison) -> dict[str, float | None]:
-    """The same without the pairs to chains that the model lacks, which no estimate of its quality can know of."""
+    """Local lDDT without the pairs to chains that the model lacks, which no estimate of its quality can know of."""
     return _by_model_residue(pair, checked_counts(pair).distances.tests(WITHIN) + _tests_between_mapped(pair))
 
 
 def _by_model_residue(pair: Comparison, tests: Indices) -> dict[str, float | None]:
-    trial = checked_counts(pair)
+    counts = checked_counts(pair)
     scored = np.flatnonzero((pair.residue_partner >= 0) & (tests > 0))
     values = np.full(pair.model.n_residues, None, object)
-    values[pair.residue_partner[scored]] = trial.passes(ALL_PAIRS)[scored] / tests[scored]
+    values[pair.residue_partner[scored]] = counts.passes(ALL_PAIRS)[scored] / tests[scored]
     return dict(zip(pair.model.residue_keys(), values.tolist(), strict=True))

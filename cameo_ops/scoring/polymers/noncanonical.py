@@ -14,7 +14,7 @@ from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.polymers.cad import cad_lt
 from cameo_ops.scoring.polymers.lddt import lddt
 from cameo_ops.scoring.recleaning import recleaned
-from cameo_ops.structure.arrays import Floats, Indices
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices
 from cameo_ops.structure.components import Component
 from cameo_ops.structure.ligands import FileContents
 from cameo_ops.structure.residues import Cleanup, is_modified
@@ -56,22 +56,22 @@ def _renamed(pair: Comparison, modified: Indices) -> Floats:
     anchors = reference.trace[reference.trace >= 0]
     anchors = anchors[pair.atom_partner[anchors] >= 0]
     for residue in modified[pair.residue_partner[modified] >= 0].tolist():
-        entry, partner = reference.components[reference.residue_component[residue]], pair.residue_partner[residue]
-        if model.components[model.residue_component[partner]].id != entry.id:
+        component, partner = reference.components[reference.residue_component[residue]], pair.residue_partner[residue]
+        if model.components[model.residue_component[partner]].id != component.id:
             continue
-        ours, theirs = reference.atoms_in(np.array([residue])), model.atoms_in(np.array([partner]))
-        atom_at = np.full(len(entry.atom_names), -1)
-        atom_at[model.atom_slot[theirs]] = theirs
-        namings = _namings(entry)
+        atoms, model_atoms = reference.atoms_in(np.array([residue])), model.atoms_in(np.array([partner]))
+        atom_at = np.full(len(component.atom_names), ABSENT)
+        atom_at[model.atom_slot[model_atoms]] = model_atoms
+        namings = _namings(component)
         namings = namings[((atom_at[namings] >= 0) == (atom_at >= 0)).all(axis=1)]
 
-        ours = ours[atom_at[reference.atom_slot[ours]] >= 0]
-        expected = distance_matrix(reference.xyz[ours], reference.xyz[anchors])
+        atoms = atoms[atom_at[reference.atom_slot[atoms]] >= 0]
+        expected = distance_matrix(reference.xyz[atoms], reference.xyz[anchors])
         near = (expected < INCLUSION_RADIUS).any(axis=0)
-        found = distance_matrix(model.xyz[atom_at], model.xyz[pair.atom_partner[anchors[near]]])
-        errors = np.abs(found[namings[:, reference.atom_slot[ours]]] - expected[:, near]).clip(max=max(THRESHOLDS))
+        modelled = distance_matrix(model.xyz[atom_at], model.xyz[pair.atom_partner[anchors[near]]])
+        errors = np.abs(modelled[namings[:, reference.atom_slot[atoms]]] - expected[:, near]).clip(max=max(THRESHOLDS))
         best = namings[errors.sum(axis=(1, 2)).argmin()]
-        xyz[theirs] = model.xyz[atom_at[best[model.atom_slot[theirs]]]]
+        xyz[model_atoms] = model.xyz[atom_at[best[model.atom_slot[model_atoms]]]]
     return xyz
 
 

@@ -10,12 +10,13 @@ import numpy as np
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.neighbours import close_pairs, distances
-from cameo_ops.structure.arrays import Floats, Indices, Mask, starts_of
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, starts_of
 from cameo_ops.structure.components import Component
 from cameo_ops.structure.polymers import Polymers, name_code
 
 TOLERANCE = 12.0  # standard deviations
-_RADII = {"C": 1.70, "N": 1.55, "O": 1.52, "P": 1.80, "S": 1.80}  # Å; other elements never clash
+_RADII = {"C": 1.70, "N": 1.55, "O": 1.52, "P": 1.80, "S": 1.80}  # Å
+_NEVER_CLASHES = -10.0  # as the radius of any other element
 _OVERLAP = 1.5  # Å
 _DISULFIDE = 1.03  # Å, the least distance of two cysteine sulfurs
 _CIS = 1.57  # rad
@@ -23,8 +24,8 @@ _CIS = 1.57  # rad
 _PEPTIDE_BACKBONE = ("N", "CA", "C", "O")
 _NUCLEIC_BACKBONE = ("P", "OP1", "OP2", "OP3", "O5'", "C5'", "C4'", "O4'", "C3'", "O3'", "C2'", "O2'", "C1'")
 
-# Mean and deviation across a link; "+" marks the second residue. For peptides that residue decides the column:
-# any other, glycine, trans proline, cis proline.
+# Mean and deviation across a link; "+" marks the second residue. For peptides that residue decides the column.
+_GENERAL, _GLYCINE, _TRANS_PROLINE, _CIS_PROLINE = range(4)
 _UNCHECKED = (0.0, np.inf)
 _PEPTIDE_LINK = {
     "C +N": [(1.336, 0.023), (1.326, 0.018), (1.338, 0.019), (1.338, 0.019)],
@@ -43,16 +44,22 @@ _NUCLEIC_LINK = {
 
 
 class Faults(NamedTuple):
-    atoms: Indices  # a row for each fault
-    values: Floats  # what was measured, and what was expected
+    """The clashes, the bad bonds or the bad angles of a structure."""
+
+    atoms: Indices  # (faults, 2), or (faults, 3) for angles
+    measured: Floats  # in Å or degrees
+    expected: Floats  # the ideal value; for a clash, the least distance allowed
 
 
 class StereoChecks(NamedTuple):
+    """The outcome of the checks on one structure."""
+
     sound: Mask  # the atoms that survive
     faults: tuple[Faults, Faults, Faults]  # clashes, bonds and angles
 
 
 def sound_atoms(polymers: Polymers, numbers_link: bool) -> Mask:
+    """For each atom, whether it survives the checks."""
     return run_checks(polymers, numbers_link, ()).sound
 
 
@@ -64,19 +71,22 @@ def run_checks(polymers: Polymers, numbers_link: bool, breaks: tuple[int, ...]) 
     breaks : further residues that should be bonded to the next.
     """
     tables = _tables(polymers.components)
-    slots = np.where(polymers.is_alias, -1, polymers.atom_slot)
+    slots = np.where(polymers.is_alias, ABSENT, polymers.atom_slot)
     layout = polymers.residue_start, polymers.residue_component, slots, tables.bonded.shape[1]
-    found = [_faults_within_residues(polymers.xyz, *layout, tables.restraint_start, tables.restraints, tables.ideals)]
+    fault_rows = [
+        _faults_within_residues(polymers.xyz, *layout, tables.restraint_start, tables.restraints, tables.ideals)
+    ]
 
     is_linked = bonded_to_next(polymers) | (numbers_link & (np.diff(polymers.residue_number) == 1))
     is_linked[list(breaks)] = True
-    linked_to = np.full(len(polymers.xyz), -1)
+    linked_to = np.full(len(polymers.xyz), ABSENT)
     for nucleic in np.unique(polymers.is_nucleotide):
-        found += _check_links(polymers, bool(nucleic), is_linked, linked_to)
-    rows = np.concatenate(found)
-    atoms, values = rows[:, :3].astype(np.int64), rows[:, 3:]
+        fault_rows += _check_links(polymers, bool(nucleic), is_linked, linked_to)
+    rows = np.concatenate(fault_rows)
+    atoms, measured, expected = rows[:, :3].astype(np.int64), rows[:, 3], rows[:, 4]
     is_bond = atoms[:, 1] == atoms[:, 2]
-    bonds, angles = Faults(atoms[is_bond, :2], values[is_bond]), Faults(atoms[~is_bond], values[~is_bond])
+    bonds = Faults(atoms[is_bond, :2], measured[is_bond], expected[is_bond])
+    angles = Faults(atoms[~is_bond], measured[~is_bond], expected[~is_bond])
     faults = _clashes(polymers, tables, linked_to), bonds, angles
     return StereoChecks(_survivors(polymers, faults), faults)
 
@@ -95,7 +105,7 @@ def bonded_to_next(polymers: Polymers) -> Mask:
 
 
 def _survivors(polymers: Polymers, faults: tuple[Faults, ...]) -> Mask:
-    """A fault in the backbone removes the residue; one elsewhere, its side chain."""
+    """The atoms that are left. A fault in the backbone removes the residue; one elsewhere, its side chain."""
     flagged = np.zeros(len(polymers.xyz), bool)
     for kind in faults:
         flagged[kind.atoms] = True
@@ -118,7 +128,7 @@ class _Tables(NamedTuple):
     radii: Floats
     bonded: Mask  # by row, and the slot of the other atom
     restraint_start: Indices
-    restraints: Indices  # three slots; the last is -1 for a bond
+    restraints: Indices  # three slots; the last is ABSENT for a bond
     ideals: Floats  # mean and deviation
 
 
@@ -128,20 +138,22 @@ def _ideal_geometry() -> dict[str, dict[str, list[float]]]:
 
 
 @lru_cache(maxsize=4096)
-def _restraints(entry: Component) -> tuple[Indices, Floats]:
-    figures = _ideal_geometry().get(entry.id, {})
-    slots = [[*map(entry.atom_names.index, names.split()), -1][:3] for names in figures]
+def _restraints(component: Component) -> tuple[Indices, Floats]:
+    figures = _ideal_geometry().get(component.id, {})
+    slots = [[*map(component.atom_names.index, names.split()), ABSENT][:3] for names in figures]
     return np.array(slots, np.int64).reshape(-1, 3), np.array(list(figures.values())).reshape(-1, 2)
 
 
 @lru_cache(maxsize=64)
 def _tables(components: tuple[Component, ...]) -> _Tables:
-    sizes = [len(entry.atom_names) for entry in components]
+    sizes = [len(component.atom_names) for component in components]
     atom_start = starts_of(sizes)
     bonded = np.zeros((atom_start[-1], max(sizes)), bool)
-    for start, entry in zip(atom_start, components, strict=False):
-        bonded[start + entry.bonds, entry.bonds[:, ::-1]] = True
-    radii = np.array([_RADII.get(element, -10.0) for entry in components for element in entry.elements])
+    for start, component in zip(atom_start, components, strict=False):
+        bonded[start + component.bonds, component.bonds[:, ::-1]] = True
+    radii = np.array(
+        [_RADII.get(element, _NEVER_CLASHES) for component in components for element in component.elements]
+    )
     slots, ideals = zip(*map(_restraints, components), strict=True)
     restraint_start = starts_of([len(rows) for rows in slots])
     return _Tables(atom_start, radii, bonded, restraint_start, np.concatenate(slots), np.concatenate(ideals))
@@ -150,8 +162,8 @@ def _tables(components: tuple[Component, ...]) -> _Tables:
 def _check_links(polymers: Polymers, nucleic: bool, is_linked: Mask, linked_to: Indices) -> list[Floats]:
     """The faults across peptide or phosphodiester bonds. Enters the two atoms of each such bond in `linked_to`."""
     table = _NUCLEIC_LINK if nucleic else _PEPTIDE_LINK
-    found = {name: polymers.find(name) for name in {name.lstrip("+") for names in table for name in names.split()}}
-    atoms = {name: at[:-1] for name, at in found.items()} | {f"+{name}": at[1:] for name, at in found.items()}
+    named = {name: polymers.find(name) for name in {name.lstrip("+") for names in table for name in names.split()}}
+    atoms = {name: at[:-1] for name, at in named.items()} | {f"+{name}": at[1:] for name, at in named.items()}
     tail, head = next(iter(table)).split()
 
     is_kind = polymers.is_nucleotide == nucleic
@@ -159,12 +171,13 @@ def _check_links(polymers: Polymers, nucleic: bool, is_linked: Mask, linked_to: 
     is_linked &= (atoms[tail] >= 0) & (atoms[head] >= 0)
     linked_to[atoms[tail][is_linked]] = atoms[head][is_linked]
 
-    column = np.zeros(len(is_linked), np.int64)
+    column = np.full(len(is_linked), _GENERAL)
     if not nucleic:
-        column[polymers.residues_named("GLY")[1:]] = 1
+        column[polymers.residues_named("GLY")[1:]] = _GLYCINE
         prolines = np.flatnonzero(polymers.residues_named("PRO")[1:])
         omega = np.array([atoms[name][prolines] for name in ("CA", "C", "+N", "+CA")])
-        column[prolines] = 2 + (_is_cis(polymers.xyz[omega]) & (omega >= 0).all(axis=0))
+        is_cis = _is_cis(polymers.xyz[omega]) & (omega >= 0).all(axis=0)
+        column[prolines] = np.where(is_cis, _CIS_PROLINE, _TRANS_PROLINE)
     faults = []
     for names, ideals in table.items():
         restraints = np.column_stack([atoms[name][is_linked] for name in names.split()])
@@ -173,6 +186,8 @@ def _check_links(polymers: Polymers, nucleic: bool, is_linked: Mask, linked_to: 
 
 
 def _is_cis(points: Floats) -> Mask:
+    """Whether the torsion through four points, (4, n, 3), is under 90°."""
+
     def dot(a: Floats, b: Floats) -> Floats:
         return (a * b).sum(axis=1)
 
@@ -193,7 +208,7 @@ def _clashes(polymers: Polymers, tables: _Tables, linked_to: Indices) -> Faults:
     is_disulfide, distance = is_sulfur[i] & is_sulfur[j], distances(polymers.xyz, i, j)
     least = np.where(is_disulfide, _DISULFIDE, tables.radii[row[i]] + tables.radii[row[j]] - _OVERLAP)
     is_clash = ~is_disulfide | (distance < _DISULFIDE)
-    return Faults(np.column_stack([i, j])[is_clash], np.column_stack([distance, least])[is_clash])
+    return Faults(np.column_stack([i, j])[is_clash], distance[is_clash], least[is_clash])
 
 
 @kernel
@@ -207,34 +222,38 @@ def _faults_within_residues(
     restraints: Indices,
     ideals: Floats,
 ) -> Floats:
-    """Rows as `_check` writes them."""
+    """The bad bonds and angles inside residues, (faults, 5), as `_check` writes them. The tables are of `_Tables`."""
     capacity = count = 0
     for entry in component:
         capacity += restraint_start[entry + 1] - restraint_start[entry]
-    found = np.empty((capacity, 5))
-    atom_at = np.empty(most_slots + 1, np.int64)  # the last place takes the atoms of slot -1
+    faults = np.empty((capacity, 5))
+    atom_at = np.empty(most_slots + 1, np.int64)  # the last place takes the atoms whose slot is ABSENT
     for residue in range(len(component)):
         for slot in range(most_slots):
-            atom_at[slot] = -1
+            atom_at[slot] = ABSENT
         for atom in range(residue_start[residue], residue_start[residue + 1]):
             atom_at[slots[atom]] = atom
         for row in range(restraint_start[component[residue]], restraint_start[component[residue] + 1]):
             a, b, c = atom_at[restraints[row, 0]], atom_at[restraints[row, 1]], atom_at[restraints[row, 2]]
-            count = _check(xyz, a, b, b if restraints[row, 2] < 0 else c, ideals[row, 0], ideals[row, 1], found, count)
-    return found[:count]
+            count = _check(xyz, a, b, b if restraints[row, 2] < 0 else c, ideals[row, 0], ideals[row, 1], faults, count)
+    return faults[:count]
 
 
 @kernel
 def _faults_among(xyz: Floats, atoms: Indices, ideals: Floats) -> Floats:
-    found, count = np.empty((len(atoms), 5)), 0
+    """The bad ones, (faults, 5), of these bonds, (n, 2), or angles, (n, 3), with their mean and deviation, (n, 2)."""
+    faults, count = np.empty((len(atoms), 5)), 0
     for row in range(len(atoms)):
-        count = _check(xyz, atoms[row, 0], atoms[row, 1], atoms[row, -1], ideals[row, 0], ideals[row, 1], found, count)
-    return found[:count]
+        count = _check(xyz, atoms[row, 0], atoms[row, 1], atoms[row, -1], ideals[row, 0], ideals[row, 1], faults, count)
+    return faults[:count]
 
 
 @kernel
-def _check(xyz: Floats, a: int, b: int, c: int, mean: float, deviation: float, found: Floats, count: int) -> int:
-    """Check the angle a-b-c, or the bond a-b if c is b. A fault adds a row to `found`, whose length is returned."""
+def _check(xyz: Floats, a: int, b: int, c: int, mean: float, deviation: float, faults: Floats, count: int) -> int:
+    """Check the angle a-b-c, in degrees, or the bond a-b, in Å, if c is b. Returns the new count of `faults`.
+
+    A fault adds a row: a, b, c, the value and the mean.
+    """
     if min(a, b, c) < 0:
         return count
     first = second = product = 0.0
@@ -243,6 +262,6 @@ def _check(xyz: Floats, a: int, b: int, c: int, mean: float, deviation: float, f
         first, second, product = first + u * u, second + v * v, product + u * v
     value = np.sqrt(first) if c == b else np.degrees(np.arccos(min(1.0, max(-1.0, product / np.sqrt(first * second)))))
     if abs(value - mean) > TOLERANCE * deviation:
-        found[count, 0], found[count, 1], found[count, 2], found[count, 3], found[count, 4] = a, b, c, value, mean
+        faults[count, 0], faults[count, 1], faults[count, 2], faults[count, 3], faults[count, 4] = a, b, c, value, mean
         return count + 1
     return count

@@ -6,6 +6,7 @@ alone. Sequences play no part after the start.
 
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from cameo_ops.scoring.superposition import (
     fit_transform,
     transformed,
 )
-from cameo_ops.structure.arrays import Floats, Indices, Singles
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Singles
 from cameo_ops.structure.polymers import Polymers
 
 _STARTS, _FINAL_STARTS = 20, 100  # for each length of window
@@ -31,19 +32,24 @@ _ANY_DISTANCE = 1e5  # Å
 _GOOD_FIT = 0.8  # a score that no alignment out of register beats
 _FRAGMENT_BUDGET, _MOST_STEPS = 2_000_000, 10  # cells of alignment; places along a chain
 _FRAGMENT_STARTS = 4
+_PAIRED, _AS_ABOVE = 1, 2  # the bits of a cell in the alignment's traceback; with neither, it is as good as its left
 
-_ChainPairs = list[tuple[int, int]]
+_ChainPairs = list[tuple[int, int]]  # a reference chain and a model chain
 
 
 class _Fit(NamedTuple):
+    """A structural alignment with its superposition."""
+
     score: float
-    move: Floats
+    transform: Floats
     chains: _ChainPairs
-    residues: Indices  # the reference's, then the model's
+    residues: Indices  # (2, n): the reference's, then the model's
 
 
 @dataclass(frozen=True)
 class _Trace:
+    """The CA and C3' atoms of one structure."""
+
     polymers: Polymers
 
     @cached_property
@@ -67,7 +73,7 @@ class _Trace:
 
 
 def tm_score(pair: Comparison) -> float:
-    """Normalised by the length of the reference, unmapped chains included."""
+    """The TM-score, normalised by the length of the reference, unmapped chains included."""
     reference, model = _Trace(pair.reference), _Trace(pair.model)
     nucleic = np.concatenate([side.polymers.is_nucleotide[side.residues] for side in (reference, model)])
     length = len(reference.residues)
@@ -76,25 +82,25 @@ def tm_score(pair: Comparison) -> float:
 
     fits = []
     for mapping in {mapping.tobytes(): mapping for mapping in (pair.rigid_mapping, pair.mapping)}.values():
-        ours, theirs = pair.paired_residues(mapping)
-        if min(len(ours), search.shorter) >= FEWEST_POINTS:
-            chains = [(a, c) for a, c in enumerate(mapping.tolist()) if a in reference.chains and c in model.chains]
-            fits.append(search.refine(search.superpose(chains, np.array([ours, theirs]))))
+        reference_residues, model_residues = pair.paired_residues(mapping)
+        if min(len(reference_residues), search.shorter) >= FEWEST_POINTS:
+            chains = [
+                (chain, model_chain)
+                for chain, model_chain in enumerate(mapping.tolist())
+                if chain in reference.chains and model_chain in model.chains
+            ]
+            fits.append(search.refine(search.superpose(chains, np.array([reference_residues, model_residues]))))
     if not fits:
         raise Unscored(ScoreReason.TOO_FEW_RESIDUES)
-    best = max(fits, key=_by_score)
+    best = max(fits, key=attrgetter("score"))
     if best.score < _GOOD_FIT * search.shorter:
-        best = max([best, *map(search.refine, search.fragment_fits(best))], key=_by_score)
+        best = max([best, *map(search.refine, search.fragment_fits(best))], key=attrgetter("score"))
 
     points = search.pairs_within_reach(best)
-    found = _find(points, _FINAL_STARTS, d0, _ANY_DISTANCE)
+    best_start = _find(points, _FINAL_STARTS, d0, _ANY_DISTANCE)
     # Few pairs get every start, as in TM-align. Many get a sample, and a climb to the maximum makes up for it.
-    total = found.score if points.n <= _FINAL_STARTS else points.polish(found.move, d0, _ANY_DISTANCE)[0]
+    total = best_start.score if points.n <= _FINAL_STARTS else points.polish(best_start.transform, d0, _ANY_DISTANCE)[0]
     return min(1.0, total / length)
-
-
-def _by_score(fit_transform: _Fit) -> float:
-    return fit_transform.score
 
 
 def _find(points: PairedPoints, starts: int, d0: float, reach: float) -> SearchResult:
@@ -130,85 +136,94 @@ class _Search:
         return 1.5 * self.shorter**0.3 + 3.5
 
     def superpose(self, chains: _ChainPairs, residues: Indices) -> _Fit:
+        """The best superposition of these paired residues."""
         points = self._points(*residues)
-        return _Fit(
-            *points.polish(_find(points, _STARTS, self.d0, self.reach).move, self.d0, self.reach), chains, residues
-        )
+        start = _find(points, _STARTS, self.d0, self.reach).transform
+        return _Fit(*points.polish(start, self.d0, self.reach), chains, residues)
 
-    def refine(self, fit_transform: _Fit) -> _Fit:
+    def refine(self, fit: _Fit) -> _Fit:
+        """Align and superpose in turns, for as long as the score rises."""
         for round_ in range(_ROUNDS):
-            others = self._nearest_chains(fit_transform.move) if round_ < 2 else []
-            chains, residues = self._pair_chains(fit_transform.chains + others, fit_transform.move)
+            others = self._nearest_chains(fit.transform) if round_ < 2 else []
+            chains, residues = self._pair_chains(fit.chains + others, fit.transform)
             if residues.shape[1] < FEWEST_POINTS:
                 break
-            better = _Fit(*self._points(*residues).polish(fit_transform.move, self.d0, self.reach), chains, residues)
-            if better.score < fit_transform.score * (1 + 1e-5):
+            better = _Fit(*self._points(*residues).polish(fit.transform, self.d0, self.reach), chains, residues)
+            if better.score < fit.score * (1 + 1e-5):
                 break
-            fit_transform = better
-        return fit_transform
+            fit = better
+        return fit
 
-    def fragment_fits(self, fit_transform: _Fit) -> list[_Fit]:
+    def fragment_fits(self, fit: _Fit) -> list[_Fit]:
         """Starts out of register, from pieces of the longest pair of chains: a helix may fit best when shifted."""
-        if not fit_transform.chains:
+        if not fit.chains:
             return []
-        a, c = max(fit_transform.chains, key=lambda chains: len(self.reference.chains[chains[0]]))
-        ours, theirs = self.reference.points[self.reference.chains[a]], self.model.points[self.model.chains[c]]
-        shorter = min(len(ours), len(theirs))
-        steps = min(_MOST_STEPS, int((_FRAGMENT_BUDGET / (2 * len(ours) * len(theirs))) ** 0.5))
+        chain, model_chain = max(fit.chains, key=lambda chains: len(self.reference.chains[chains[0]]))
+        reference, model = (
+            self.reference.points[self.reference.chains[chain]],
+            self.model.points[self.model.chains[model_chain]],
+        )
+        shorter = min(len(reference), len(model))
+        steps = min(_MOST_STEPS, int((_FRAGMENT_BUDGET / (2 * len(reference) * len(model))) ** 0.5))
         if steps < 2 or shorter < 3 * FEWEST_POINTS:
             return []
         pieces = [
             (i, j, size)
             for size in (min(20, shorter // 3), min(100, shorter // 2))
-            for i in _spread(len(ours) - size, steps)
-            for j in _spread(len(theirs) - size, steps)
+            for i in _spread(len(reference) - size, steps)
+            for j in _spread(len(model) - size, steps)
         ]
-        scores, moves = _try_pieces(ours, theirs, np.array(pieces), np.float32(self.d0**2))
+        scores, transforms = _try_pieces(reference, model, np.array(pieces), np.float32(self.d0**2))
         return [
-            _Fit(0.0, moves[best], fit_transform.chains, fit_transform.residues)
-            for best in np.argsort(-scores)[:_FRAGMENT_STARTS]
+            _Fit(0.0, transforms[best], fit.chains, fit.residues) for best in np.argsort(-scores)[:_FRAGMENT_STARTS]
         ]
 
-    def pairs_within_reach(self, fit_transform: _Fit) -> PairedPoints:
-        ours, theirs = fit_transform.residues
+    def pairs_within_reach(self, fit: _Fit) -> PairedPoints:
+        """The aligned pairs that are close under the fit, and at least the three closest."""
+        reference_residues, model_residues = fit.residues
         distance = np.linalg.norm(
-            transformed(self.model.points[theirs], fit_transform.move) - self.reference.points[ours], axis=1
+            transformed(self.model.points[model_residues], fit.transform) - self.reference.points[reference_residues],
+            axis=1,
         )
         is_near = distance <= max(self.reach, np.partition(distance, FEWEST_POINTS - 1)[FEWEST_POINTS - 1])
-        return self._points(ours[is_near], theirs[is_near])
+        return self._points(reference_residues[is_near], model_residues[is_near])
 
-    def _points(self, ours: Indices, theirs: Indices) -> PairedPoints:
-        return PairedPoints(self.model.points[theirs], self.reference.points[ours])
+    def _points(self, reference_residues: Indices, model_residues: Indices) -> PairedPoints:
+        return PairedPoints(self.model.points[model_residues], self.reference.points[reference_residues])
 
-    def _nearest_chains(self, move: Floats) -> _ChainPairs:
+    def _nearest_chains(self, transform: Floats) -> _ChainPairs:
         """Pairs of one kind whose centres are close, seen from the structure that has fewer chains."""
-        ours, theirs = np.array(list(self.reference.chains)), np.array(list(self.model.chains))
-        apart = np.linalg.norm(self.reference.centres[:, None] - transformed(self.model.centres, move), axis=2)
-        kinds = self.reference.polymers.chain_is_nucleic[ours], self.model.polymers.chain_is_nucleic[theirs]
+        chains, model_chains = np.array(list(self.reference.chains)), np.array(list(self.model.chains))
+        apart = np.linalg.norm(self.reference.centres[:, None] - transformed(self.model.centres, transform), axis=2)
+        kinds = self.reference.polymers.chain_is_nucleic[chains], self.model.polymers.chain_is_nucleic[model_chains]
         apart[kinds[0][:, None] != kinds[1]] = np.inf
-        axis = int(len(ours) <= len(theirs))
+        axis = int(len(chains) <= len(model_chains))
         rank = apart.argsort(axis=axis).argsort(axis=axis)
         rows, columns = np.nonzero((rank < _NEAREST_CHAINS) & np.isfinite(apart))
-        return list(zip(ours[rows].tolist(), theirs[columns].tolist(), strict=True))
+        return list(zip(chains[rows].tolist(), model_chains[columns].tolist(), strict=True))
 
-    def _pair_chains(self, candidates: _ChainPairs, move: Floats) -> tuple[_ChainPairs, Indices]:
+    def _pair_chains(self, candidates: _ChainPairs, transform: Floats) -> tuple[_ChainPairs, Indices]:
         """Align each candidate pair of chains, and take them best first. Returns those and their paired residues."""
         origin = self.reference.centres[0]
         reference = (self.reference.points - origin).astype(np.float32)
-        model = (transformed(self.model.points, move) - origin).astype(np.float32)
+        model = (transformed(self.model.points, transform) - origin).astype(np.float32)
         alignments = []
-        for a, c in dict.fromkeys(candidates):
-            ours, theirs = self.reference.chains[a], self.model.chains[c]
-            score, partner = _align(reference[ours], np.ascontiguousarray(model[theirs].T), np.float32(self.d0**2))
-            alignments.append((score, a, c, np.array([ours, theirs[partner]])[:, partner >= 0]))
+        for chain, model_chain in dict.fromkeys(candidates):
+            reference_residues, model_residues = self.reference.chains[chain], self.model.chains[model_chain]
+            score, partner = _align(
+                reference[reference_residues], np.ascontiguousarray(model[model_residues].T), np.float32(self.d0**2)
+            )
+            alignments.append(
+                (score, chain, model_chain, np.array([reference_residues, model_residues[partner]])[:, partner >= 0])
+            )
         chosen: dict[int, tuple[int, Indices]] = {}
         taken = set()
-        for _, a, c, residues in sorted(alignments, key=lambda row: -row[0]):
-            if a not in chosen and c not in taken:
-                chosen[a] = c, residues
-                taken.add(c)
-        paired = [np.empty((2, 0), np.int64), *(chosen[a][1] for a in sorted(chosen))]
-        return [(a, c) for a, (c, _) in chosen.items()], np.concatenate(paired, axis=1)
+        for _, chain, model_chain, residues in sorted(alignments, key=lambda row: -row[0]):
+            if chain not in chosen and model_chain not in taken:
+                chosen[chain] = model_chain, residues
+                taken.add(model_chain)
+        paired = [np.empty((2, 0), np.int64), *(chosen[chain][1] for chain in sorted(chosen))]
+        return [(chain, model_chain) for chain, (model_chain, _) in chosen.items()], np.concatenate(paired, axis=1)
 
 
 def _spread(last: int, steps: int) -> list[int]:
@@ -217,11 +232,17 @@ def _spread(last: int, steps: int) -> list[int]:
 
 @kernel
 def _try_pieces(reference: Floats, model: Floats, pieces: Indices, d0_squared: np.float32) -> tuple[Floats, Floats]:
-    """Superpose on each pair of pieces, and rate the move by the best alignment of the whole chains under it."""
-    scores, moves = np.empty(len(pieces)), np.empty((len(pieces), 3, 4))
+    """Superpose on each pair of pieces, and rate the transform by the best alignment of the whole chains under it.
+
+    reference, model : (n, 3) and (m, 3), in Å.
+    pieces : (pieces, 3), the start in the reference, the start in the model, and the length.
+
+    Returns the scores, (pieces,), and the transforms, (pieces, 3, 4).
+    """
+    scores, transforms = np.empty(len(pieces)), np.empty((len(pieces), 3, 4))
     points, axes = reference.astype(np.float32), np.empty((3, len(model)), np.float32)
     for piece in range(len(pieces)):
-        i, j, move, moments = pieces[piece, 0], pieces[piece, 1], moves[piece], np.zeros(N_MOMENTS)
+        i, j, transform, moments = pieces[piece, 0], pieces[piece, 1], transforms[piece], np.zeros(N_MOMENTS)
         for k in range(pieces[piece, 2]):
             moments[0] += 1
             for a in range(3):
@@ -229,20 +250,26 @@ def _try_pieces(reference: Floats, model: Floats, pieces: Indices, d0_squared: n
                 moments[4 + a] += reference[i + k, a]
                 for b in range(3):
                     moments[7 + 3 * a + b] += model[j + k, a] * reference[i + k, b]
-        fit_transform(moments, move)
+        fit_transform(moments, transform)
         for k in range(len(model)):
+            x, y, z = model[k, 0], model[k, 1], model[k, 2]
             for a in range(3):
-                axes[a, k] = move[a, 0] * model[k, 0] + move[a, 1] * model[k, 1] + move[a, 2] * model[k, 2] + move[a, 3]
+                axes[a, k] = transform[a, 0] * x + transform[a, 1] * y + transform[a, 2] * z + transform[a, 3]
         scores[piece] = _align(points, axes, d0_squared)[0]
-    return scores, moves
+    return scores, transforms
 
 
 @kernel
 def _align(reference: Singles, model_axes: Singles, d0_squared: np.float32) -> tuple[float, Indices]:
-    """The order-keeping pairing with the highest sum of TM terms; gaps are free."""
+    """Find the order-keeping pairing with the highest sum of TM terms, by dynamic programming with free gaps.
+
+    reference, model_axes : (n, 3) and (3, m), in Å, superposed.
+
+    Returns that sum and, for each reference point, its model point or ABSENT.
+    """
     n, m = len(reference), model_axes.shape[1]
     above, row, matched = np.zeros(m + 1, np.float32), np.zeros(m + 1, np.float32), np.empty(m, np.float32)
-    steps = np.empty((n, m), np.uint8)  # 1: paired, 2: as good as the row above
+    steps = np.empty((n, m), np.uint8)
     for i in range(n):
         x, y, z = reference[i, 0], reference[i, 1], reference[i, 2]
         for j in range(m):
@@ -254,12 +281,12 @@ def _align(reference: Singles, model_axes: Singles, d0_squared: np.float32) -> t
             best = max(best, max(bits[j], above_bits[j + 1]))
             row_bits[j + 1] = best
         for j in range(m):
-            steps[i, j] = (row[j + 1] == matched[j]) + 2 * (row[j + 1] == above[j + 1])
+            steps[i, j] = _PAIRED * (row[j + 1] == matched[j]) + _AS_ABOVE * (row[j + 1] == above[j + 1])
         above, row = row, above
-    partner = np.full(n, -1, np.int64)
+    partner = np.full(n, ABSENT, np.int64)
     i, j = n - 1, m - 1
     while i >= 0 and j >= 0:
-        if steps[i, j] & 1:
+        if steps[i, j] & _PAIRED:
             partner[i] = j
             i, j = i - 1, j - 1
         elif steps[i, j]:
