@@ -13,6 +13,7 @@ from cameo_ops.cli.common.output import print_json, print_table, progress, warn
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.reasons import in_words, spell_out
+from cameo_ops.domain.tasks import TaskName
 from cameo_ops.participants.profile import OptIn, Profile
 from cameo_ops.participants.programs.outputs import note_on_packed_files
 from cameo_ops.participants.registration import registration_of
@@ -21,7 +22,7 @@ from cameo_ops.reports.rankings.round_means import round_means
 from cameo_ops.reports.rounds.results import HEADLINE_SCORES, Prediction, round_results
 from cameo_ops.steps.accounts.servers import add_server
 from cameo_ops.steps.calls import submissions
-from cameo_ops.steps.calls.submissions import Part, Receipt
+from cameo_ops.steps.calls.submissions import Receipt, Submission
 from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.services import Services
 from cameo_ops.store import queries
@@ -49,23 +50,25 @@ def command(
     records: list[dict[str, Any]] = []
     rows: list[list[str]] = []
     with open_home() as services:
-        parts, strays = submissions.find_parts(services, folder, round_name, stoichiometry == Stoichiometry.REFERENCE)
+        by_round, strays = submissions.find_submissions(
+            services, folder, round_name, stoichiometry == Stoichiometry.REFERENCE
+        )
         packed = note_on_packed_files(folder)
-        if not parts:
+        if not by_round:
             raise InputError("; ".join(filter(None, [_why_nothing(folder, strays), packed])))
         if packed:
             warn(packed)
         if strays:
             warn(f"{len(strays)} files name no target and are left out, such as {strays[0]}")
         server = _server(services, name.strip())
-        for part in parts:
-            progress(f"{part.round}: reading the models of {len(part.paths)} targets")
-            receipt = submissions.submit(services, server, part)
-            submissions.score_owed(services, part.round, progress)
-            aggregate(services, part.round)
-            predictions = _predictions(services, server, part)
-            records += _records(part, receipt, predictions)
-            rows += [] if as_json else _rows(services, server, part, predictions)
+        for submission in by_round:
+            progress(f"{submission.round}: reading the models of {len(submission.paths)} targets")
+            receipt = submissions.submit(services, server, submission)
+            submissions.score_owed(services, submission.round, progress)
+            aggregate(services, submission.round)
+            predictions = _predictions(services, server, submission)
+            records += _records(submission, receipt, predictions)
+            rows += [] if as_json else _rows(services, server, submission, predictions)
     if as_json:
         print_json(records)
     else:
@@ -87,18 +90,18 @@ def _server(services: Services, name: str) -> Row:
             values = {"name": name, "owner": services.settings.smtp.operator, "takes": list(OptIn)}
             progress(f"Registered {name} as server{add_server(services, registration_of(values))}.")
         (server,) = queries.servers_named(db, [name])
-    if server.task != "structure" or server.transport.is_built_in:
+    if server.task != TaskName.STRUCTURE or server.transport.is_built_in:
         raise InputError(f"{server.name} is a baseline or a quality estimator; submit under another name")
     return server
 
 
-def _predictions(services: Services, server: Row, part: Part) -> list[Prediction]:
-    """Return the present method's predictions on the part's terms: those that count, or else those of an open call."""
-    terms = server.id, Profile(**server.profile).method_version, part.stoichiometry_given
+def _predictions(services: Services, server: Row, submission: Submission) -> list[Prediction]:
+    """Return the present method's predictions on these terms: those that count, or else those of an open call."""
+    terms = server.id, Profile(**server.profile).method_version, submission.stoichiometry_given
     with services.engine.connect() as db:
         predictions = [
             prediction
-            for prediction in round_results(db, part.round)
+            for prediction in round_results(db, submission.round)
             if (prediction.server_id, prediction.method_version, prediction.stoichiometry_given) == terms
         ]
     latest_last = sorted(predictions, key=lambda prediction: (prediction.counts, prediction.call))
@@ -106,9 +109,9 @@ def _predictions(services: Services, server: Row, part: Part) -> list[Prediction
     return [prediction for prediction in predictions if prediction.call == calls[prediction.target]]
 
 
-def _records(part: Part, receipt: Receipt, predictions: list[Prediction]) -> list[dict[str, Any]]:
-    new = {target_name(part.round, number) for number in receipt.new}
-    faults = {target_name(part.round, number): fault for number, fault in receipt.faults.items()}
+def _records(submission: Submission, receipt: Receipt, predictions: list[Prediction]) -> list[dict[str, Any]]:
+    new = {target_name(submission.round, number) for number in receipt.new}
+    faults = {target_name(submission.round, number): fault for number, fault in receipt.faults.items()}
     models = Counter(prediction.target for prediction in predictions if prediction.has_model)
     keys = ("round", "target", "entry", "blind", "stoichiometry_given", "was_asked", "counts", "reason", "scores")
     return [
@@ -120,10 +123,12 @@ def _records(part: Part, receipt: Receipt, predictions: list[Prediction]) -> lis
     ]
 
 
-def _rows(services: Services, server: Row, part: Part, predictions: list[Prediction]) -> Iterator[list[str]]:
+def _rows(
+    services: Services, server: Row, submission: Submission, predictions: list[Prediction]
+) -> Iterator[list[str]]:
     """Yield a row for the server's blind results and one for its others, with the means of the round's rankings."""
     with services.snapshot() as db:
-        rankings = [means.ranking for means in round_means(db, part.round, predictions)]
+        rankings = [means.ranking for means in round_means(db, submission.round, predictions)]
     for is_blind in sorted({prediction.blind for prediction in predictions}, reverse=True):
         first = [prediction for prediction in predictions if prediction.model == 1 and prediction.blind == is_blind]
         asked = sum(prediction.was_asked for prediction in first)
@@ -131,10 +136,14 @@ def _rows(services: Services, server: Row, part: Part, predictions: list[Predict
         scored = sum(bool(prediction.scores) for prediction in first)
         standings = (row for ranking in rankings if ranking.filter.blind == is_blind for row in ranking.standings)
         standing = next((row for row in standings if row.server_id == server.id), None)
-        terms = ["blind" if is_blind else "not blind", *["stoichiometry given"] * part.stoichiometry_given]
+        terms = ["blind" if is_blind else "not blind", *["stoichiometry given"] * submission.stoichiometry_given]
         if standing and standing.in_training:
             terms.append(f"means without {standing.in_training} from before its training cut-off")
-        yield [f"{part.round} ({', '.join(terms)})", *map(str, (asked, answered, scored)), *headline_cells(standing)]
+        yield [
+            f"{submission.round} ({', '.join(terms)})",
+            *map(str, (asked, answered, scored)),
+            *headline_cells(standing),
+        ]
 
 
 def _print(rows: list[list[str]], records: list[dict[str, Any]]) -> None:

@@ -7,7 +7,7 @@ from airflow.sdk import BaseOperator, Context
 from cameo_ops.domain.transports import TRANSPORTS
 from cameo_ops.orchestration.failures import task_services
 from cameo_ops.reports.rounds.progress import funnel
-from cameo_ops.steps.calls import dispatch, harvest, opening
+from cameo_ops.steps.calls import closing, dispatch, harvest, opening
 from cameo_ops.steps.evaluation import scoring
 from cameo_ops.steps.mailing import notices
 from cameo_ops.steps.rounds import references
@@ -102,7 +102,7 @@ class CloseCallOperator(RoundOperator):
     """Checks the last replies, and seals the hashes of the models that count."""
 
     def step(self, services: Services, context: Context) -> None:
-        opening.close_due_calls(services, self.round_name)
+        closing.close_due_calls(services, self.round_name)
         self.log_funnel(services)
 
 

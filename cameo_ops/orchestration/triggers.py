@@ -8,8 +8,8 @@ from typing import Any
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 
 from cameo_ops.settings import load_settings
+from cameo_ops.steps.calls.closing import closing_wait
 from cameo_ops.steps.calls.harvest import harvest_wait
-from cameo_ops.steps.calls.opening import closing_wait
 from cameo_ops.steps.rounds.prerelease import prerelease_wait
 from cameo_ops.steps.rounds.references import release_wait
 from cameo_ops.steps.services import Services, Wait, open_services

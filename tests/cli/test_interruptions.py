@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from cameo_ops.cli.common.full_disk import full_disk_message
 from cameo_ops.courier.loops import working
 from cameo_ops.local.ports import free_port
-from cameo_ops.steps.calls import closing, opening
+from cameo_ops.steps.calls import closing
 from cameo_ops.steps.calls.held_calls import close_abandoned_calls
 from cameo_ops.steps.rounds.custom import publish_round
 from cameo_ops.steps.runners.programs import run_program
@@ -93,7 +93,7 @@ def test_the_courier_closes_the_call_of_a_killed_test_and_it_is_no_miss(services
             try:
                 eventually(lambda: rows(services, tables.request, state="sent"), 300)
                 close_abandoned_calls(services)
-                assert not opening.closing_wait(services, ROUND).is_over, "its command lives"
+                assert not closing.closing_wait(services, ROUND).is_over, "its command lives"
             finally:
                 test.kill()
     with working(services):

@@ -18,7 +18,7 @@ from cameo_ops.courier.loops import working
 from cameo_ops.courier.receiver import receiving
 from cameo_ops.local.ports import answers, free_port
 from cameo_ops.steps.accounts.links import sign_in_url
-from cameo_ops.steps.calls import opening
+from cameo_ops.steps.calls import closing, opening
 from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.rounds.custom import create_custom_round, publish_round
 from cameo_ops.store import tables
@@ -123,7 +123,7 @@ def test_from_registration_to_results_without_javascript(services, mailbox, brow
 
         create_custom_round(served, ROUND, [demo_file(CYTOCHROME)])
         opening.open_call(served, ROUND, ["Fold (v2)"])
-        eventually(lambda: opening.closing_wait(served, ROUND).is_over)
+        eventually(lambda: closing.closing_wait(served, ROUND).is_over)
         close_and_score(served)
         publish_round(served, ROUND)
         aggregate(served)

@@ -140,7 +140,7 @@ def test_a_postponed_entry_holds_up_no_other_and_is_scored_later(live, wwpdb, ma
     answer(live, "one", backbone(structure(CYTOCHROME)), target=1)
     answer(live, "one", structure(TRYPSIN), target=2)
     answer(live, "one", structure(DIMER), target=3)
-    assert not opening.closing_wait(live, NAME).is_over, "a blind call runs to its deadline"
+    assert not closing.closing_wait(live, NAME).is_over, "a blind call runs to its deadline"
     closing.close_call(live, NAME)
 
     wwpdb.release({"9zz4": NEW["9zz4"]})

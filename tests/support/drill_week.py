@@ -19,10 +19,9 @@ from cameo_ops.local.postgres.database import local_services
 from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.settings import load_settings
 from cameo_ops.steps.accounts.servers import add_server
-from cameo_ops.steps.calls import dispatch, harvest, opening, seals
+from cameo_ops.steps.calls import closing, dispatch, harvest, opening, seals
 from cameo_ops.steps.evaluation import scoring
 from cameo_ops.steps.evaluation.aggregation import aggregate
-from cameo_ops.steps.evaluation.estimates import judge_estimates
 from cameo_ops.steps.mailing import notices
 from cameo_ops.steps.rounds import references
 from cameo_ops.steps.rounds.annotations import annotate_targets
@@ -32,6 +31,7 @@ from cameo_ops.steps.runners import local_runs
 from cameo_ops.steps.runners.baselines import register_baselines, run_baselines
 from cameo_ops.steps.runners.quality_baselines import run_estimators
 from cameo_ops.steps.services import now
+from cameo_ops.steps.tasks import evaluate_round
 from cameo_ops.store import tables
 from tests.support.drill_peers import MailServer, Participant
 from tests.support.peers import dead_url, eventually
@@ -244,7 +244,7 @@ def undisturbed(home):
         for batch in local_runs.plan_runs(services, name, of_quality=True):
             run_estimators(services, name, batch.request_ids)
         week.arrives("closes_at")
-        opening.close_due_calls(services, name)
+        closing.close_due_calls(services, name)
         week.release(TARGETS.keys() - {POSTPONED})
         score(services, name)
         for mail in (notices.mail_summaries, notices.mail_alerts, notices.mail_digest):
@@ -260,5 +260,5 @@ def score(services, name):
     references.prepare_references(services, name)
     for batch in scoring.plan_batches(services, name):
         scoring.score_batch(services, name, batch)
-    judge_estimates(services, name)
+    evaluate_round(services, name)
     aggregate(services, name)

@@ -15,6 +15,7 @@ from cameo_ops.cli.common.rounds import stored_round
 from cameo_ops.courier.receiver import receiving
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.ids import short_pdb_id, target_name
+from cameo_ops.domain.tasks import TaskName
 from cameo_ops.local.state import State
 from cameo_ops.reports.rounds.attempts import latest_attempts
 from cameo_ops.reports.rounds.results import HEADLINE_SCORES, round_results
@@ -47,13 +48,13 @@ def try_server(
     with open_home() as services:
         with services.engine.connect() as db:
             (server,) = queries.servers_named(db, [name])
-        if server.task != "structure" or server.transport.is_built_in or not server.transport.can_be_asked:
+        if server.task != TaskName.STRUCTURE or server.transport.is_built_in or not server.transport.can_be_asked:
             raise InputError(f"{server.name} cannot be tested: it is no web server or program that predicts structures")
         round_name = stored_round(services, round_name) if round_name else trials.bundled_round(services)
         chosen = trials.choose_target(services, server, round_name, target)
         title = target_name(round_name, chosen.number)
         print(f"Target {title} ({short_pdb_id(chosen.entry)})\n", flush=True)
-        with trials.held_request(services, server, chosen) as request:
+        with trials.trial_request(services, server, chosen) as request:
             if server.transport.runs_command:
                 _run(services, server, request)
             else:
@@ -76,7 +77,7 @@ def _run(services: Services, server: Row, request: Row) -> None:
 
 def _ask(services: Services, server: Row, request: Row, seconds: float) -> None:
     with _listening(services) as fetch_mail:
-        fields, outcome = dispatch.send_at_once(services, server, request.id)
+        fields, outcome, _ = dispatch.send_at_once(services, server, request.id)
         print(f"{server.profile['method'].upper()} {server.profile['url']}")
         for parameter, values in fields.items():
             print("\n".join(f"  {parameter}={value}" for value in values))

@@ -1,4 +1,4 @@
-"""Closing a call: the last mail is fetched and checked, and the models that count are sealed."""
+"""Closing a call once it is due: the last mail is fetched and checked, and what counts is sealed."""
 
 import logging
 from collections.abc import Iterator
@@ -14,12 +14,59 @@ from cameo_ops.domain.rounds import RequestState
 from cameo_ops.steps.calls import seals
 from cameo_ops.steps.calls.held_requests import blame_answers_ahead
 from cameo_ops.steps.replies import intake, mailbox, routing
-from cameo_ops.steps.services import Services, now
+from cameo_ops.steps.services import Services, Wait, now
 from cameo_ops.store import queries
-from cameo_ops.store.queries import Row, of_call
-from cameo_ops.store.tables import call, request
+from cameo_ops.store.queries import of_call
+from cameo_ops.store.rows import Call, read_one
+from cameo_ops.store.tables import call, request, server
 
 log = logging.getLogger(__name__)
+
+_HOPELESS_FAILURES = 6  # half an hour of retries, by default
+_ITS_SERVERS_OUTAGES = sa.select(server.c.outages).where(server.c.id == request.c.server).scalar_subquery()
+# Of a `request`. A server that answers 429 is alive, and has asked us to wait.
+_IS_HOPELESS = sa.and_(
+    request.c.state == RequestState.PENDING,
+    request.c.reason.is_not(None),
+    ~request.c.detail.startswith("HTTP 429"),
+    sa.func.greatest(queries.ATTEMPTS, _ITS_SERVERS_OUTAGES) >= _HOPELESS_FAILURES,
+)
+
+
+def closing_wait(services: Services, round_name: str) -> Wait:
+    """Look whether every open call of a round is due to close."""
+    with services.engine.connect() as db:
+        waits = [call_wait(db, unsealed) for unsealed in _unsealed(db, round_name)]
+    return Wait(all(wait.is_over for wait in waits), "; ".join(wait.note for wait in waits) or "No call is open")
+
+
+def call_wait(db: sa.Connection, current: Call) -> Wait:
+    """Look whether a call is due to close.
+
+    A blind call runs to its deadline, since a server may replace a model until then. Any other ends once it is
+    answered, and does not wait for a server that keeps failing: that can be asked again later.
+    """
+    is_answered = intake.IS_ANSWERED | (request.c.state == RequestState.FAILED)
+    if not current.is_blind:
+        is_answered |= _IS_HOPELESS
+    asked, answered = db.execute(
+        sa.select(sa.func.count(), sa.func.count().filter(is_answered))
+        .select_from(request)
+        .where(of_call(current), request.c.state != RequestState.SKIPPED)
+    ).one()
+    is_over = bool(current.closed_at) or now() >= current.closes_at or (not current.is_blind and answered == asked)
+    return Wait(is_over, f"{answered} of {asked} requests are answered; deadline {current.closes_at:%F %T} UTC")
+
+
+def close_due_calls(services: Services, round_name: str) -> None:
+    with services.engine.connect() as db:
+        due = [unsealed.number for unsealed in _unsealed(db, round_name) if call_wait(db, unsealed).is_over]
+    for number in due:
+        close_call(services, round_name, number)
+
+
+def _unsealed(db: sa.Connection, round_name: str) -> list[Call]:
+    return [stored for stored in queries.calls_of(db, round_name) if not stored.seal]
 
 
 def close_call(services: Services, round_name: str, number: int = 1) -> None:
@@ -27,7 +74,7 @@ def close_call(services: Services, round_name: str, number: int = 1) -> None:
     this_call = (call.c.round == round_name) & (call.c.number == number)
     with services.engine.begin() as db:
         # Intake takes its time of receipt under a shared lock on this row, so no punctual reply is still on its way in.
-        current = db.execute(sa.select(call).where(this_call).with_for_update()).one()
+        current = read_one(db, Call, sa.select(call).where(this_call).with_for_update())
         closed_at = min(now(), current.closes_at)
         db.execute(sa.update(call).where(this_call, call.c.closed_at.is_(None)).values(closed_at=closed_at))
         blame_answers_ahead(db, current)
@@ -47,13 +94,13 @@ def close_call(services: Services, round_name: str, number: int = 1) -> None:
     log.info("Closed call %d at %s, with the seal %s", number, current.closed_at or closed_at, seal)
 
 
-def _seal(services: Services, closed: Row) -> str:
+def _seal(services: Services, closed: Call) -> str:
     with services.engine.begin() as db:
         return seals.seal(db, services.files, closed.round, closed.number)
 
 
 @contextmanager
-def _sealing_in_time(services: Services, closed: Row, release_at: datetime | None) -> Iterator[None]:
+def _sealing_in_time(services: Services, closed: Call, release_at: datetime | None) -> Iterator[None]:
     """Seal from another thread if the block takes half of the time to the release: a check can hang for hours."""
     if not release_at or release_at <= now():
         yield
@@ -77,7 +124,7 @@ def _sealing_in_time(services: Services, closed: Row, release_at: datetime | Non
 
 
 def _drain_mailbox(services: Services) -> None:
-    """The seal must be out before the structures are, so it does not wait for a mailbox that is down."""
+    """Fetch the last mail. A mailbox that is down must not hold the seal back until the structures are out."""
     if services.settings.imap.host:
         try:
             mailbox.fetch_mail(services)

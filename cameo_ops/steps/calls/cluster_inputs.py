@@ -2,18 +2,14 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
-import sqlalchemy as sa
-
-from cameo_ops.domain.entries import Ligand
 from cameo_ops.domain.errors import InputError
-from cameo_ops.domain.ids import short_pdb_id, target_name
+from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.reasons import RequestReason
-from cameo_ops.domain.rounds import RoundKind
 from cameo_ops.domain.transports import FILES
 from cameo_ops.fileio.writing import write_atomically
 from cameo_ops.participants.profile import OptIn, Profile
@@ -21,10 +17,11 @@ from cameo_ops.participants.programs.commands import LAUNCHER
 from cameo_ops.participants.programs.inputs import FORMATS
 from cameo_ops.participants.programs.jobs import job_name
 from cameo_ops.participants.programs.slurm import array_script, is_adapted, sends_unasked
-from cameo_ops.participants.requests.query import Query
+from cameo_ops.participants.requests.query import Query, make_query
 from cameo_ops.reports.display.tables import as_text
-from cameo_ops.steps.calls.invitations import with_refusals
-from cameo_ops.steps.calls.queries import max_template_date, query_of, targets_of
+from cameo_ops.steps.calls.invitations import Subject, with_skips
+from cameo_ops.steps.calls.opening import is_blind_now
+from cameo_ops.steps.calls.queries import max_template_date
 from cameo_ops.steps.rounds.references import PASSING, prepare_references
 from cameo_ops.steps.rounds.stoichiometry import reference_copies
 from cameo_ops.steps.runners.network_access import private_targets
@@ -32,7 +29,7 @@ from cameo_ops.steps.services import Services
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.files import DamagedFileError
-from cameo_ops.store.queries import Row
+from cameo_ops.store.rows import StoredTarget
 
 MANIFEST, SCRIPT = "manifest.tsv", "slurm.sh"
 TAKES_ALL = Profile(transport=FILES, takes=tuple(OptIn))
@@ -46,6 +43,8 @@ _MOST_CHAINS = 1000
 
 @dataclass(frozen=True)
 class Job:
+    """One target, as a program on a cluster gets it."""
+
     round: str
     target: str
     entry: str
@@ -55,12 +54,8 @@ class Job:
     reason: str | None = None  # why it has no input
 
 
-def is_blind_now(db: sa.Connection, stored: Row) -> bool:
-    """Whether a live round's first call is yet to close."""
-    return stored.kind == RoundKind.LIVE and not any(call.seal for call in queries.calls_of(db, stored.name)[:1])
-
-
 def plan_jobs(services: Services, round_name: str, profile: Profile, stoichiometry_given: bool) -> list[Job]:
+    """Return a job for each target of a round, with its input or the reason why a program of this profile gets none."""
     with services.engine.connect() as db:
         stored = queries.get_round(db, round_name)
         is_blind = is_blind_now(db, stored)
@@ -69,49 +64,54 @@ def plan_jobs(services: Services, round_name: str, profile: Profile, stoichiomet
     if not is_blind:
         prepare_references(services, round_name)
     with services.engine.connect() as db:
-        targets, private = targets_of(db, round_name), private_targets(db, stored)
-    return list(_jobs(services, stored, targets, private, profile, stoichiometry_given))
+        targets, private = queries.targets_of(db, round_name), private_targets(db, stored)
+    jobs, last_day = [], max_template_date(stored)
+    for target, (_, skip) in zip(targets, with_skips(profile, map(Subject.of, targets)), strict=True):
+        job = Job(round_name, target.name, short_pdb_id(target.entry), last_day, target.number in private)
+        if skip:
+            jobs.append(replace(job, reason=skip.reason))
+        else:
+            jobs.append(_with_input(services, job, target, profile, stoichiometry_given))
+    return jobs
 
 
-def _jobs(
-    services: Services, stored: Row, targets: Sequence[Row], private: set[int], profile: Profile, given: bool
-) -> Iterator[Job]:
-    for row, refusal in with_refusals(profile, targets):
-        name = target_name(stored.name, row.number)
-        query = query_of(row, job_name(name, given), profile.takes)
-        reason: str | None = refusal[0] if refusal else None
-        if not reason and not row.reference and (given or row.reason not in (None, *PASSING)):
-            reason = row.reason  # it could not be scored
-        if not reason and given:
-            try:
-                query = _with_true_copies(services, row, query)
-            except DamagedFileError as error:
-                reason = error.reason
-            if sum(chain.copies for chain in query.chains) > _MOST_CHAINS:
-                reason = RequestReason.TOO_LONG
-        facts = stored.name, name, short_pdb_id(row.entry), max_template_date(stored), row.number in private
-        yield Job(*facts, None if reason else query, reason)
+def _with_input(services: Services, job: Job, target: StoredTarget, profile: Profile, stoichiometry_given: bool) -> Job:
+    if not target.reference and target.reason and (stoichiometry_given or target.reason not in PASSING):
+        return replace(job, reason=target.reason)  # it could not be scored
+    name = job_name(target.name, stoichiometry_given)
+    query = make_query(name, target.polymers, target.announced_ligands, profile.takes)
+    if stoichiometry_given:
+        try:
+            query = _with_true_copies(services.files.get(str(target.reference)), target, query)
+        except DamagedFileError as error:
+            return replace(job, reason=error.reason)
+        if sum(chain.copies for chain in query.chains) > _MOST_CHAINS:
+            return replace(job, reason=RequestReason.TOO_LONG)
+    return replace(job, query=query)
 
 
-def _with_true_copies(services: Services, row: Row, query: Query) -> Query:
-    """What a custom round's table states goes before what is counted."""
-    ligands = [Ligand(**ligand) for ligand in row.ligands]
-    counted = reference_copies(services.files.get(row.reference), queries.target_polymers(row), ligands)
-    polymers, compounds = (
-        [said or found for said, found in zip((row.copies or {}).get(kind) or counts, counts, strict=True)]
-        for kind, counts in zip(("polymers", "ligands"), counted, strict=True)
-    )
-    return query.with_copies(polymers, compounds if query.compounds else ())
+def _with_true_copies(reference: bytes, target: StoredTarget, query: Query) -> Query:
+    """The query with the reference's stoichiometry. What a custom round's table states goes before what is counted."""
+
+    def copies(kind: str, counts: Sequence[int]) -> list[int]:
+        statements = (target.copies or {}).get(kind) or counts
+        return [stated or counted for stated, counted in zip(statements, counts, strict=True)]
+
+    polymers, ligands = reference_copies(reference, target.polymers, target.announced_ligands)
+    return query.with_copies(copies("polymers", polymers), copies("ligands", ligands) if query.compounds else ())
 
 
 def check_folder(folder: Path) -> None:
-    """Inputs may replace earlier inputs, and nothing else."""
+    """Raise an InputError unless the folder is new, empty, or holds earlier inputs."""
     if folder.exists() and not (folder.is_dir() and ((folder / MANIFEST).exists() or not any(folder.iterdir()))):
         raise InputError(f"{folder} exists and holds something other than inputs; name a new folder")
 
 
 def write_inputs(folder: Path, jobs: Sequence[Job], stoichiometry_given: bool) -> None:
-    """The manifest and the script are whole or absent, so that a second run mends a first that failed."""
+    """Write the jobs' inputs in every format, with a manifest and a Slurm script.
+
+    Those two are whole or absent, so that a second run mends a first that failed. An adapted script is kept.
+    """
     queried = sorted(((job, job.query) for job in jobs if job.query), key=lambda pair: pair[0].target)
     script = folder / SCRIPT
     if script.exists() and is_adapted(earlier := script.read_text(errors="replace")):

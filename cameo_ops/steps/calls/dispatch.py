@@ -4,21 +4,21 @@ import logging
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from threading import Event
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from cameo_ops.domain.ids import request_title
 from cameo_ops.domain.rounds import RequestState
 from cameo_ops.participants.profile import Profile
 from cameo_ops.participants.requests.http import Fields, Outcome, request_fields, send
 from cameo_ops.participants.requests.tokens import reply_address
-from cameo_ops.steps.calls.queries import QUESTIONS, judged_model_file, query_of
 from cameo_ops.steps.services import Services, now
+from cameo_ops.steps.tasks import TASKS
 from cameo_ops.steps.workers.faults import give_up_damaged
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.files import DamagedFileError
-from cameo_ops.store.queries import Row
+from cameo_ops.store.rows import Request, Server, StoredRequest
 from cameo_ops.store.tables import attempt, call, request, server
 
 log = logging.getLogger(__name__)
@@ -43,14 +43,29 @@ _UNCLAIMED = _DUE_FOR_SERVER.with_for_update(of=request, skip_locked=True)
 _NEXT = _UNCLAIMED.add_columns(_ATTEMPTS).order_by(_ATTEMPTS, request.c.id).limit(1)
 
 
+class Attempt(NamedTuple):
+    """What was sent, what came of it, and when the server may be asked next."""
+
+    fields: Fields
+    outcome: Outcome
+    next_turn: datetime
+
+
+class _Turn(NamedTuple):
+    server: Server  # with its latest profile, so that a mended address serves the retries
+    request: StoredRequest
+    failures: int
+
+
 def send_due_requests(services: Services) -> None:
-    """A thread for each server, so that none waits for another. Slow paces and retries are left to the courier."""
+    """Send what is due, in a thread for each server. Slow paces and retries are left to the courier."""
     with ThreadPoolExecutor(MAX_SERVERS_AT_ONCE) as pool:
         for future in [pool.submit(send_to_server, services, server_id) for server_id in servers_due(services)]:
             future.result()
 
 
 def servers_due(services: Services) -> list[int]:
+    """Return the ids of the web servers that have a request due."""
     with services.engine.connect() as db:
         due = db.scalars(_DUE.with_only_columns(request.c.server).distinct(), _conditions(services)).all()
         servers = queries.read_servers(db, server.c.id.in_(due))
@@ -58,7 +73,7 @@ def servers_due(services: Services) -> list[int]:
 
 
 def send_to_server(services: Services, server_id: int, stop: Event | None = None) -> None:
-    """One request at a time and at the server's pace, however many processes send.
+    """Send a server its due requests, one at a time and at its pace, however many processes send.
 
     Only a sender that can be stopped stays for a server whose pace is slow.
     """
@@ -72,11 +87,10 @@ def send_to_server(services: Services, server_id: int, stop: Event | None = None
                 return
             nap(min((turn - now()).total_seconds(), _LONGEST_NAP_SECONDS))
             continue
-        current, asked, failures = turn
         try:
-            next_turn = _attempt(services, current, asked, failures)[2]
+            next_turn = _attempt(services, *turn).next_turn
         except DamagedFileError as error:
-            give_up_damaged(services, asked, error)
+            give_up_damaged(services, turn.request, error)
             with services.engine.begin() as db:
                 db.execute(sa.update(server).where(server.c.id == server_id).values(next_request_at=now()))
             continue
@@ -87,11 +101,11 @@ def send_to_server(services: Services, server_id: int, stop: Event | None = None
         nap((next_turn - now()).total_seconds())
 
 
-def send_at_once(services: Services, current: Row, request_id: int) -> tuple[Fields, Outcome]:
-    """A held request, ahead of any queue. `current` is a row of `current_servers`."""
+def send_at_once(services: Services, recipient: Server, request_id: int) -> Attempt:
+    """Send the request of a held call, ahead of any queue."""
     with services.engine.connect() as db:
-        asked = db.execute(QUESTIONS.where(request.c.id == request_id)).one()
-    return _attempt(services, current, asked, 0)[:2]
+        asked = queries.get_request(db, request_id)
+    return _attempt(services, recipient, asked, failures=0)
 
 
 def _conditions(services: Services, server_id: int | None = None) -> dict[str, object]:
@@ -108,11 +122,8 @@ def _has_due(services: Services, server_id: int) -> bool:
         return db.scalar(_DUE_FOR_SERVER.limit(1), _conditions(services, server_id)) is not None
 
 
-def _claim(services: Services, server_id: int) -> tuple[Row, Row, int] | datetime | None:
-    """The server, its next request and that one's failures; or when to ask again; or None if nothing is due.
-
-    The server comes with its latest profile, so that a mended address serves the retries.
-    """
+def _claim(services: Services, server_id: int) -> _Turn | datetime | None:
+    """Lease a server and its next request. Returns when to ask again if it is busy, and None if nothing is due."""
     this_server = server.c.id == server_id
     with services.engine.begin() as db:
         free_at = db.scalar(sa.select(server.c.next_request_at).where(this_server).with_for_update(key_share=True))
@@ -124,35 +135,35 @@ def _claim(services: Services, server_id: int) -> tuple[Row, Row, int] | datetim
         lease = _lease_end(services)
         db.execute(sa.update(server).where(this_server).values(next_request_at=lease))
         db.execute(sa.update(request).where(request.c.id == due.id).values(next_attempt_at=lease))
-        current = db.execute(queries.current_servers().where(this_server)).one()
-        return current, db.execute(QUESTIONS.where(request.c.id == due.id)).one(), due.attempts
+        return _Turn(queries.get_server(db, server_id), queries.get_request(db, due.id), due.attempts)
 
 
-def _attempt(services: Services, current: Row, asked: Row, failures: int) -> tuple[Fields, Outcome, datetime]:
-    """What was sent, what came of it, and the server's next turn."""
-    profile, settings = Profile(**current.profile), services.settings
-    title = request_title(asked.round, asked.target, asked.judged_model, current.id)
+def _attempt(services: Services, recipient: Server, asked: StoredRequest, failures: int) -> Attempt:
+    """Send a request that has failed so often before, and store what came of it."""
+    task, profile, settings = TASKS[asked.task], Profile(**recipient.profile), services.settings
     reply_to = reply_address(settings.intake.reply_address, asked.token)
-    fields = request_fields(profile, query_of(asked, title, profile.takes), reply_to)
-    model = judged_model_file(services, asked)
+    fields = request_fields(profile, task.query(asked, asked.title, profile.takes), reply_to)
+    model = task.attachment(services, asked)
     started_at = now()
-    outcome = send(profile, fields, settings.dispatch.timeout_seconds, model, allows_private=current.allows_private)
+    outcome = send(profile, fields, settings.dispatch.timeout_seconds, model, allows_private=recipient.allows_private)
     if outcome.reason:
-        log.warning("%s did not take %s: %s (%s)", current.name, title, outcome.reason, storable(outcome.detail))
+        log.warning(
+            "%s did not take %s: %s (%s)", recipient.name, asked.title, outcome.reason, storable(outcome.detail)
+        )
     interval = settings.dispatch.interval_seconds if profile.interval_seconds is None else profile.interval_seconds
     next_turn = started_at + timedelta(seconds=interval)
-    outages = current.outages + 1 if outcome.is_outage else 0
+    outages = recipient.outages + 1 if outcome.is_outage else 0
     with services.engine.begin() as db:
         db.execute(
-            sa.update(server).where(server.c.id == current.id).values(next_request_at=next_turn, outages=outages)
+            sa.update(server).where(server.c.id == recipient.id).values(next_request_at=next_turn, outages=outages)
         )
         _record(db, asked, started_at, outcome)
         if outcome.reason:
             _put_off(services, db, asked, outcome, failures + 1, outages)
-    return fields, outcome, next_turn
+    return Attempt(fields, outcome, next_turn)
 
 
-def _record(db: sa.Connection, asked: Row, started_at: datetime, outcome: Outcome) -> None:
+def _record(db: sa.Connection, asked: Request, started_at: datetime, outcome: Outcome) -> None:
     row = {"request": asked.id, "started_at": started_at, "seconds": (now() - started_at).total_seconds()}
     db.execute(sa.insert(attempt), row | {"http_status": outcome.http_status, **_cause(outcome)})
     if outcome.reason is None:
@@ -160,7 +171,10 @@ def _record(db: sa.Connection, asked: Row, started_at: datetime, outcome: Outcom
         db.execute(sa.update(request).where(request.c.id == asked.id).values(accepted))
 
 
-def _put_off(services: Services, db: sa.Connection, asked: Row, outcome: Outcome, failures: int, outages: int) -> None:
+def _put_off(
+    services: Services, db: sa.Connection, asked: Request, outcome: Outcome, failures: int, outages: int
+) -> None:
+    """Set the time at which a failed request is tried again."""
     pending = sa.update(request).where(request.c.state == RequestState.PENDING).values(_cause(outcome))
     earliest = now() + timedelta(seconds=outcome.retry_after_seconds)
     retry_at = max(earliest, services.retry_at(max(failures, outages)))

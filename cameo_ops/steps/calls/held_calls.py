@@ -2,7 +2,7 @@
 
 import logging
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Set
 from contextlib import contextmanager
 
 import sqlalchemy as sa
@@ -11,25 +11,31 @@ from cameo_ops.domain.errors import CameoError
 from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.domain.rounds import RequestState
 from cameo_ops.steps.calls.closing import close_call
+from cameo_ops.steps.calls.opening import open_own_call
 from cameo_ops.steps.services import Services
-from cameo_ops.store.queries import REQUEST_CALL, Row, of_call
+from cameo_ops.store.queries import REQUEST_CALL, of_call
+from cameo_ops.store.rows import Call, Server, read_all
 from cameo_ops.store.tables import call, message, request
 
 log = logging.getLogger(__name__)
 
 
 @contextmanager
-def holding(services: Services, round_name: str) -> Iterator[int]:
-    """Yields the `holder` for a new call, and closes that call at the end.
+def held_call(
+    services: Services, round_name: str, server: Server, targets: Set[int], *, stoichiometry_given: bool = False
+) -> Iterator[int]:
+    """Open a call that asks one server about these targets, yield its number, and close it at the end.
 
-    The holder is the key of an advisory lock, which PostgreSQL releases however this process ends.
+    Its `holder` is the key of an advisory lock, which PostgreSQL releases however this process ends.
     """
     close_abandoned_calls(services, round_name)
     holder, is_interrupted = 2**62 + secrets.randbits(62), True
     with services.engine.begin() as db:
         db.execute(sa.select(sa.func.pg_advisory_xact_lock(holder)))
         try:
-            yield holder
+            yield open_own_call(
+                services, round_name, server, targets, stoichiometry_given=stoichiometry_given, holder=holder
+            )
             is_interrupted = False
         except CameoError:  # a verdict, such as that no model came
             is_interrupted = False
@@ -49,13 +55,13 @@ def close_abandoned_calls(services: Services, round_name: str | None = None) -> 
             _close(services, held, is_interrupted=True)
 
 
-def _unsealed(services: Services, condition: sa.ColumnElement[bool]) -> Sequence[Row]:
+def _unsealed(services: Services, condition: sa.ColumnElement[bool]) -> list[Call]:
     with services.engine.connect() as db:
-        return db.execute(sa.select(call).where(call.c.holder.is_not(None), call.c.seal.is_(None), condition)).all()
+        return read_all(db, Call, sa.select(call).where(call.c.holder.is_not(None), call.c.seal.is_(None), condition))
 
 
-def _close(services: Services, held: Row, is_interrupted: bool) -> None:
-    """A server whose time to answer was cut short has not missed."""
+def _close(services: Services, held: Call, is_interrupted: bool) -> None:
+    """Close the call. A server whose time to answer was cut short has not missed."""
     if is_interrupted:
         is_open = sa.exists().where(REQUEST_CALL, call.c.closed_at.is_(None))
         is_awaited = (request.c.state == RequestState.SENT) & ~sa.exists().where(message.c.request == request.c.id)

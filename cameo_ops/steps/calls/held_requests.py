@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.domain.rounds import RequestState
 from cameo_ops.store import queries
-from cameo_ops.store.queries import Row
+from cameo_ops.store.rows import Call
 from cameo_ops.store.tables import call, request, server_version
 
 
@@ -21,10 +21,12 @@ def blame_owner(db: sa.Connection, server_id: int, detail: str) -> None:
     db.execute(held.values(reason=RequestReason.HELD_BY_OWNER, detail=detail))
 
 
-def blame_answers_ahead(db: sa.Connection, closing: Row) -> None:
+def blame_answers_ahead(db: sa.Connection, closing: Call) -> None:
     """Blame the owners who answered requests that their own pace still held back, as a title allows."""
+    if not closing.is_blind:
+        return
     has_own_pace = queries.REQUEST_VERSION, server_version.c.profile["interval_seconds"].astext.is_not(None)
     is_ahead = request.c.state == RequestState.SENT, queries.ATTEMPTS == 0
-    found = sa.select(request.c.server).where(queries.of_call(closing), *has_own_pace, *is_ahead)
-    for server_id in db.scalars(found.distinct()).all() if closing.is_blind else ():
+    servers = sa.select(request.c.server).where(queries.of_call(closing), *has_own_pace, *is_ahead)
+    for server_id in db.scalars(servers.distinct()).all():
         blame_owner(db, server_id, "it answered other requests before they were sent")

@@ -13,27 +13,26 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import short_pdb_id, target_name
 from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.domain.rounds import RequestState
-from cameo_ops.participants.profile import Profile
 from cameo_ops.participants.programs.jobs import find_job
 from cameo_ops.participants.programs.outputs import model_files, rank_models
 from cameo_ops.participants.replies.envelopes import as_mail
 from cameo_ops.steps.calls import opening
-from cameo_ops.steps.calls.cluster_inputs import is_blind_now
-from cameo_ops.steps.calls.held_calls import close_abandoned_calls, holding
+from cameo_ops.steps.calls.held_calls import close_abandoned_calls, held_call
+from cameo_ops.steps.calls.invitations import is_present_method
 from cameo_ops.steps.evaluation import scoring
 from cameo_ops.steps.replies import intake
 from cameo_ops.steps.rounds import references
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
-from cameo_ops.store.queries import Row
+from cameo_ops.store.rows import Request, Server, read_all
 from cameo_ops.store.tables import attempt, call, request, server_version, target
 
 _SUBMITTING = 0xCA3E7  # with a server's id, an advisory lock
 
 
 @dataclass
-class Part:
+class Submission:
     """What a folder holds for one round."""
 
     round: str
@@ -43,14 +42,26 @@ class Part:
 
 @dataclass
 class Receipt:
-    """By target number."""
+    """What became of a submission, by target number."""
 
     new: set[int] = field(default_factory=set)
     faults: dict[int, str] = field(default_factory=dict)  # why its files were not taken
 
+    def refuse(self, number: int, fault: str) -> None:
+        self.new.discard(number)
+        self.faults[number] = fault
+
+
+@dataclass(frozen=True)
+class _EarlierRequest(Request):
+    is_open: bool  # its call is blind, and still takes models
+    digest: str | None  # of the files that were last handed in for it
+
 
 @dataclass(frozen=True)
 class _Delivery:
+    """The models of one target, ranked."""
+
     files: dict[str, bytes]
     listing: str
 
@@ -60,10 +71,13 @@ class _Delivery:
         return "sha256 " + hashlib.sha256(repr(hashes).encode()).hexdigest()
 
 
-def find_parts(
+def find_submissions(
     services: Services, folder: Path, round_name: str | None = None, stoichiometry_given: bool = False
-) -> tuple[list[Part], list[Path]]:
-    """By the targets' names in the paths, or within a named round by its entries' too. Also the files of no target."""
+) -> tuple[list[Submission], list[Path]]:
+    """Sort a folder's model files by round and target. Also returns the files that belong to no target.
+
+    A path names its target, or within a named round the target's entry.
+    """
     query = sa.select(target.c.round, target.c.number, target.c.entry)
     with services.engine.connect() as db:
         if round_name:
@@ -75,55 +89,56 @@ def find_parts(
         for name in {row.entry.lower(), short_pdb_id(row.entry).lower()}:
             entries[name].append(row)
     aliases = {name: rows[0] for name, rows in entries.items() if len(rows) == 1}
-    parts: dict[tuple[str, bool], Part] = {}
+    submissions: dict[tuple[str, bool], Submission] = {}
     strays = []
     for path in model_files(folder):
         inner = folder.resolve().name / path.relative_to(folder)
-        if found := find_job(inner, names) or find_job(inner, aliases):
-            key = found[0].round, found[1] or stoichiometry_given
-            parts.setdefault(key, Part(*key)).paths[found[0].number].append(path)
+        if job := find_job(inner, names) or find_job(inner, aliases):
+            named, was_told = job
+            key = named.round, was_told or stoichiometry_given
+            submissions.setdefault(key, Submission(*key)).paths[named.number].append(path)
         else:
             strays.append(path)
-    return [parts[key] for key in sorted(parts)], strays
+    return [submissions[key] for key in sorted(submissions)], strays
 
 
-def submit(services: Services, server: Row, part: Part) -> Receipt:
-    """Into the round's blind call while that is open, else into a new call that is sealed at once.
+def submit(services: Services, server: Server, submission: Submission) -> Receipt:
+    """Hand models in: to the round's blind call while that is open, or else to a new call that is sealed at once.
 
     Files that were handed in before are left out. The first time, the round's other targets become misses.
     """
     with _alone(services, server.id):
-        close_abandoned_calls(services, part.round)
-        if not part.stoichiometry_given:
-            opening.join_blind_call(services, part.round, server)
+        close_abandoned_calls(services, submission.round)
+        if not submission.stoichiometry_given:
+            opening.join_blind_call(services, submission.round, server)
         with services.engine.connect() as db:
-            stored = queries.get_round(db, part.round)
-            its_calls = queries.calls_of(db, part.round)
-            if is_blind_now(db, stored) and not its_calls:
-                raise InputError(f"round {part.round} has not opened yet")
-            earlier = _earlier(db, server, part)
-            numbers = set(db.scalars(sa.select(target.c.number).where(target.c.round == part.round)))
+            stored = queries.get_round(db, submission.round)
+            its_calls = queries.calls_of(db, submission.round)
+            if opening.is_blind_now(db, stored) and not its_calls:
+                raise InputError(f"round {submission.round} has not opened yet")
+            earlier = _earlier_requests(db, server, submission)
+            numbers = set(db.scalars(sa.select(target.c.number).where(target.c.round == submission.round)))
         receipt = Receipt()
-        for number, delivery in _deliveries(part, list(part.paths), receipt):
+        for number, delivery in _deliveries(submission, list(submission.paths), receipt):
             known = earlier.get(number)
             if known and known.state == RequestState.SKIPPED and known.server_version == server.version:
-                receipt.faults[number] = f"{known.reason} ({known.detail})"
+                receipt.refuse(number, f"{known.reason} ({known.detail})")
             elif not known or known.digest != delivery.digest:
                 receipt.new.add(number)
         blind = {number: row for number, row in earlier.items() if row.is_open and row.state != RequestState.SKIPPED}
         if punctual := {number: blind[number].id for number in receipt.new & blind.keys()}:
-            _deliver(services, part, punctual, receipt, replaces=True)
+            _deliver(services, submission, punctual, receipt, replaces=True)
         if blind:
             intake.check_call(services, its_calls[0])  # so that a refusal shows while there is time to mend it
         if asked := (receipt.new - blind.keys()) | (numbers - earlier.keys()):
-            _in_own_call(services, server, part, asked, receipt)
+            _in_own_call(services, server, submission, asked, receipt)
     return receipt
 
 
 def score_owed(services: Services, round_name: str, report: Callable[[str], None] = lambda _: None) -> None:
-    """What the scoring tasks would do, in this process."""
+    """Score a round's new models in this process, unless it is still blind."""
     with services.engine.connect() as db:
-        if is_blind_now(db, queries.get_round(db, round_name)):
+        if opening.is_blind_now(db, queries.get_round(db, round_name)):
             return
     references.prepare_references(services, round_name)
     batches, done = scoring.plan_batches(services, round_name), 0
@@ -133,73 +148,74 @@ def score_owed(services: Services, round_name: str, report: Callable[[str], None
         done += len(batch)
 
 
-def _in_own_call(services: Services, server: Row, part: Part, asked: set[int], receipt: Receipt) -> None:
-    given = part.stoichiometry_given
-    is_pending = request.c.state == RequestState.PENDING
-    with holding(services, part.round) as holder:
-        number = opening.open_own_call(services, part.round, server, asked, stoichiometry_given=given, holder=holder)
-        this_call = (request.c.round == part.round) & (request.c.call == number)
+def _in_own_call(services: Services, server: Server, submission: Submission, asked: set[int], receipt: Receipt) -> None:
+    given = submission.stoichiometry_given
+    with held_call(services, submission.round, server, asked, stoichiometry_given=given) as number:
+        this_call = (request.c.round == submission.round) & (request.c.call == number)
         with services.engine.connect() as db:
-            written = [row for row in db.execute(sa.select(request).where(this_call)) if row.target in receipt.new]
-        for row in written:
-            if row.state == RequestState.SKIPPED:
-                receipt.new.remove(row.target)
-                receipt.faults[row.target] = f"{row.reason} ({row.detail})"
-        _deliver(services, part, {row.target: row.id for row in written if row.target in receipt.new}, receipt)
+            requests = read_all(db, Request, sa.select(request).where(this_call))
+        for skipped in requests:
+            if skipped.target in receipt.new and skipped.state == RequestState.SKIPPED:
+                receipt.refuse(skipped.target, f"{skipped.reason} ({skipped.detail})")
+        _deliver(services, submission, {new.target: new.id for new in requests if new.target in receipt.new}, receipt)
         with services.engine.begin() as db:
             missed = {"state": RequestState.FAILED, "reason": RequestReason.NOT_SUBMITTED}
-            db.execute(sa.update(request).where(this_call, is_pending).values(missed))
+            db.execute(sa.update(request).where(this_call, request.c.state == RequestState.PENDING).values(missed))
 
 
-def _deliveries(part: Part, numbers: Sequence[int], receipt: Receipt) -> Iterator[tuple[int, _Delivery]]:
-    """One at a time: a year's models do not fit into memory."""
+def _deliveries(submission: Submission, numbers: Sequence[int], receipt: Receipt) -> Iterator[tuple[int, _Delivery]]:
+    """Read the targets' files one target at a time: a year's models do not fit into memory."""
     for number in sorted(numbers):
         try:
-            ranking = rank_models(part.paths[number])
+            ranking = rank_models(submission.paths[number])
             lines = [f"Handed in, as ranked by: {ranking.program}", *(path.name for path in ranking.models)]
             delivery = _Delivery(ranking.files(), "\n".join(lines) + "\n")
         except InputError as error:
-            receipt.new.discard(number)
-            receipt.faults[number] = error.message
+            receipt.refuse(number, error.message)
         else:
             yield number, delivery
 
 
 def _deliver(
-    services: Services, part: Part, requests: Mapping[int, int], receipt: Receipt, *, replaces: bool = False
+    services: Services, submission: Submission, requests: Mapping[int, int], receipt: Receipt, *, replaces: bool = False
 ) -> None:
-    """Files that replace others of their request are stamped, so that going back to an earlier model counts."""
-    for number, delivery in _deliveries(part, list(requests), receipt):
+    """Store each target's files as the reply to its request, given by target number.
+
+    Files that replace others of their request are stamped, so that going back to an earlier model counts.
+    """
+    for number, delivery in _deliveries(submission, list(requests), receipt):
         row = {"request": requests[number], "started_at": now(), "seconds": 0, "detail": storable(delivery.digest)}
         if replaces and delivery.files:
             intake.receive(services, requests[number], intake.stamped(as_mail(delivery.files)), "files")
         else:
-            intake.receive_files(services, requests[number], delivery.files, "files", target_name(part.round, number))
+            intake.receive_files(
+                services, requests[number], delivery.files, "files", target_name(submission.round, number)
+            )
         with services.engine.begin() as db:
             listing = services.files.put(db, delivery.listing.encode(errors="replace"))
             db.execute(sa.insert(attempt).values(log=listing, **row))
 
 
-def _earlier(db: sa.Connection, server: Row, part: Part) -> dict[int, Row]:
+def _earlier_requests(db: sa.Connection, server: Server, submission: Submission) -> dict[int, _EarlierRequest]:
     """For each target the latest request of this method. What a killed run never reached does not count."""
     digest = sa.select(attempt.c.detail).where(attempt.c.request == request.c.id)
-    rows = db.execute(
+    query = (
         sa.select(request, opening.IS_OPEN_AND_BLIND.label("is_open"))
         .add_columns(digest.order_by(attempt.c.started_at.desc()).limit(1).scalar_subquery().label("digest"))
         .join(call, queries.REQUEST_CALL)
         .join(server_version, queries.REQUEST_VERSION)
-        .where(request.c.round == part.round, request.c.server == server.id)
-        .where(server_version.c.profile["method_version"].astext == Profile(**server.profile).method_version)
-        .where(call.c.stoichiometry_given == part.stoichiometry_given, call.c.is_blind | call.c.seal.is_not(None))
+        .where(request.c.round == submission.round, request.c.server == server.id)
+        .where(is_present_method(server))
+        .where(call.c.stoichiometry_given == submission.stoichiometry_given, call.c.is_blind | call.c.seal.is_not(None))
         .where(request.c.reason.is_distinct_from(RequestReason.NOT_SENT))
         .order_by(request.c.call)
     )
-    return {row.target: row for row in rows}
+    return {earlier.target: earlier for earlier in read_all(db, _EarlierRequest, query)}
 
 
 @contextmanager
 def _alone(services: Services, server_id: int) -> Iterator[None]:
-    """The tasks of an array may each hand in their part, at the same moment."""
+    """Wait for the server's other submissions: the tasks of a Slurm array may each hand in their part, at once."""
     with services.engine.begin() as db:
         db.execute(sa.select(sa.func.pg_advisory_xact_lock(_SUBMITTING, server_id)))
         yield

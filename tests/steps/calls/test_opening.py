@@ -110,13 +110,13 @@ def test_a_call_that_is_not_blind_ends_when_all_have_answered(services):
     answer(services, "one", WHOLE)
     two = request_of(services, "two").id
     intake.receive(services, two, bytes(reply(subject="T1 - query received by two")), "smtp")
-    assert opening.closing_wait(services, ROUND).note.startswith("0 of 2")
+    assert closing.closing_wait(services, ROUND).note.startswith("0 of 2")
     intake.check_call(services, rows(services, tables.call)[0])
-    wait = opening.closing_wait(services, ROUND)
+    wait = closing.closing_wait(services, ROUND)
     assert (wait.is_over, wait.note.startswith("1 of 2")) == (False, True)
     note = "No template: 'ä' =?x?q?y?= " + "long " * 40 + "end"
     intake.receive_files(services, two, {}, "command", note)
-    assert opening.closing_wait(services, ROUND).is_over
+    assert closing.closing_wait(services, ROUND).is_over
     closing.close_call(services, ROUND)
     assert [(row.reason, row.detail) for row in rows(services, tables.message_check)][-1] == ("failure_notice", note)
 

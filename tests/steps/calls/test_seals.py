@@ -8,7 +8,7 @@ from fastapi.testclient import TestClient
 from cameo_ops.domain.weeks import week_of, week_start
 from cameo_ops.reports.rounds.progress import funnel
 from cameo_ops.site.app import build_app
-from cameo_ops.steps.calls import opening
+from cameo_ops.steps.calls import closing, opening
 from cameo_ops.steps.mailing import notices
 from cameo_ops.steps.replies import intake
 from cameo_ops.steps.rounds.prerelease import prerelease_wait, store_prerelease
@@ -60,7 +60,7 @@ def places_that_say_late(services, mailbox):
 
 def test_the_seal_is_public_before_the_release(clock, live, mailbox):
     clock.set(RELEASE - timedelta(hours=2))
-    opening.close_due_calls(live, NAME)
+    closing.close_due_calls(live, NAME)
     ((listed, seal),) = published(live)
     assert (listed["late"], seal["late"], len(seal["models"]), seal["unchecked"]) == (False, False, 1, [])
     assert seal["closed_at"] < seal["written_at"] < seal["release_at"] == RELEASE.isoformat()
@@ -69,7 +69,7 @@ def test_the_seal_is_public_before_the_release(clock, live, mailbox):
 
 def test_a_late_seal_says_so_and_its_models_count(clock, live, mailbox):
     clock.set(RELEASE + timedelta(hours=9))
-    opening.close_due_calls(live, NAME)
+    closing.close_due_calls(live, NAME)
     ((listed, seal),) = published(live)
     assert (listed["late"], seal["late"], len(seal["models"])) == (True, True, 1)
     assert places_that_say_late(live, mailbox) == {"status", "page", "digest"}
@@ -85,7 +85,7 @@ def test_slow_checks_do_not_hold_the_seal_past_the_release(clock, live, monkeypa
     answer(live, "second", structure(CYTOCHROME))
     monkeypatch.setattr(intake, "check", slow_check)
     clock.set(RELEASE - timedelta(hours=2.9))
-    opening.close_due_calls(live, NAME)
+    closing.close_due_calls(live, NAME)
     (_, seal), (_, supplement) = published(live)
     assert (seal["late"], [model["server"] for model in seal["models"]]) == (False, ["server1"])
     assert [reply["sha256"] for reply in seal["unchecked"]] == [rows(live, tables.message)[1].file]
@@ -94,7 +94,7 @@ def test_slow_checks_do_not_hold_the_seal_past_the_release(clock, live, monkeypa
 
 def test_a_supplement_after_the_release_is_late_and_leaves_the_seal_as_it_is(clock, live, mailbox):
     clock.set(RELEASE - timedelta(hours=2))
-    opening.close_due_calls(live, NAME)
+    closing.close_due_calls(live, NAME)
     (before,) = published(live)
     clock.set(RELEASE + timedelta(hours=1))
     mail = live.files.get(rows(live, tables.message)[0].file)

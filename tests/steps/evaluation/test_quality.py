@@ -16,7 +16,7 @@ from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
 from cameo_ops.reports.visibility import OPERATOR
 from cameo_ops.scoring import score
 from cameo_ops.steps.accounts.servers import add_server, set_flags
-from cameo_ops.steps.calls import closing, opening
+from cameo_ops.steps.calls import closing
 from cameo_ops.steps.calls.dispatch import send_due_requests
 from cameo_ops.steps.calls.harvest import harvest, harvest_wait
 from cameo_ops.steps.evaluation.aggregation import aggregate
@@ -315,7 +315,7 @@ def test_the_sample_is_seeded_and_capped_servers_share_its_start(services):
     asked, limited = (rows(services, tables.request, server=server_id) for server_id in (whole, capped))
     assert [one.judged_model for one in asked] == [one.judged_model for one in limited]
     assert [one.reason for one in limited] == [None, None, "over_cap"]
-    assert not opening.closing_wait(services, ROUND).is_over
+    assert not closing.closing_wait(services, ROUND).is_over
     assert harvest_wait(services, ROUND).is_over
 
 
@@ -373,8 +373,8 @@ def test_the_baselines_and_voromqa_run_on_a_custom_round(services, tmp_path):
     )
     (again,) = plan_runs(services, ROUND, of_quality=True)
     run_estimators(changed(services, quality={"conservation_sequences": str(fasta)}), ROUND, again.request_ids)
-    assert opening.closing_wait(services, ROUND).is_over
-    opening.close_due_calls(services, ROUND)
+    assert closing.closing_wait(services, ROUND).is_over
+    closing.close_due_calls(services, ROUND)
     close_and_score(services)
     evaluate_round(services, ROUND)
     found = standings(services, blindness=Blindness.NON_BLIND)

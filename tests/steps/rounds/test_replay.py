@@ -10,7 +10,7 @@ import pytest
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.weeks import WEEK
 from cameo_ops.reports.rounds.results import round_results
-from cameo_ops.steps.calls import opening
+from cameo_ops.steps.calls import closing, opening
 from cameo_ops.steps.evaluation import scoring
 from cameo_ops.steps.mailing import notices
 from cameo_ops.steps.rounds.custom import create_custom_round
@@ -62,7 +62,7 @@ def play(services, name, named=()):
     opening.open_call(services, name, named)
     for batch in local_runs.plan_runs(services, name):
         run_baselines(services, name, batch.request_ids)
-    opening.close_due_calls(services, name)
+    closing.close_due_calls(services, name)
     for batch in scoring.plan_batches(services, name):
         scoring.score_batch(services, name, batch)
     notices.mail_summaries(services, name)

@@ -93,19 +93,19 @@ def test_a_replay_does_not_wait_a_day_for_a_server_that_keeps_failing(services, 
         register(services, "one", status and server.url)
         open_round(services, [CYTOCHROME, TRYPSIN], ["one"])
         retry(services, 5)
-        assert not opening.closing_wait(services, ROUND).is_over
+        assert not closing.closing_wait(services, ROUND).is_over
         retry(services, 1)
-    assert opening.closing_wait(services, ROUND).is_over == is_given_up
+    assert closing.closing_wait(services, ROUND).is_over == is_given_up
     if is_given_up:
-        opening.close_due_calls(services, ROUND)
+        closing.close_due_calls(services, ROUND)
         assert {request.state for request in rows(services, tables.request)} == {"failed"}
         assert opening.open_call(services, ROUND, ["one"]) == 2, "it can be asked again"
-        assert not opening.closing_wait(services, ROUND).is_over, "and is tried before it is given up again"
+        assert not closing.closing_wait(services, ROUND).is_over, "and is tried before it is given up again"
 
 
 def test_a_blind_call_waits_for_a_dead_server_to_the_end(live):
     retry(live, 7)
-    assert opening.closing_wait(live, NAME).note.startswith("0 of 3")
+    assert closing.closing_wait(live, NAME).note.startswith("0 of 3")
 
 
 def test_a_server_may_name_the_time_at_which_to_come_back(services):
