@@ -14,9 +14,9 @@ import networkx as nx
 import numpy as np
 from rdkit import Chem, rdBase
 
-from cameo_ops.scoring.ligands.chemistry import posed
 from cameo_ops.scoring.ligands.graphs import Graph
 from cameo_ops.structure.arrays import Floats
+from cameo_ops.structure.rdkit_molecules import build_molecule, with_coordinates
 
 Orders = Mapping[tuple[int, int], int]  # by bond of the graph; single where absent
 
@@ -79,12 +79,8 @@ def with_orders(graph: Graph, xyz: Floats, orders: Orders) -> Any:
 
 def skeleton(graph: Graph, xyz: Floats, orders: Orders) -> Any:
     """RDKit's molecule, unchecked."""
-    molecule = Chem.RWMol()
-    for element in graph.elements:
-        molecule.AddAtom(Chem.Atom(element))
-    for bond in sorted(graph.bonds):
-        molecule.AddBond(*bond, Chem.BondType.values[orders.get(bond, 1)])
-    return posed(molecule.GetMol(), xyz)
+    bonds = sorted(graph.bonds)
+    return with_coordinates(build_molecule(graph.elements, bonds, [orders.get(bond, 1) for bond in bonds]), xyz)
 
 
 def _oxo_groups(graph: Graph, xyz: Floats) -> dict[tuple[int, int], int]:

@@ -16,10 +16,10 @@ from cameo_ops.domain.prerelease import BRACKETED_RESIDUE
 from cameo_ops.domain.reasons.custom import CustomReason
 from cameo_ops.fileio.spreadsheets import TableRow, read_table
 from cameo_ops.inhouse.sources import Source, as_id, bare_name, some
-from cameo_ops.scoring.ligands.descriptors import parse_descriptor
 from cameo_ops.structure.limits import MAX_CHAIN_RESIDUES, MAX_CHAINS
 from cameo_ops.structure.molecules import Molecule
 from cameo_ops.structure.molfiles import read_ligand_files
+from cameo_ops.structure.rdkit_molecules import parse_descriptor
 
 _COLUMNS = ("sequence", "smiles", "sdf", "ligand", "copies", "ligand_copies", "date")
 _SYNONYMS = {

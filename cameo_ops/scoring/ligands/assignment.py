@@ -5,57 +5,56 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cameo_ops.scoring.ligands.graphs import Graph
-from cameo_ops.scoring.ligands.natives import Native
+from cameo_ops.scoring.ligands.graphs import AtomMaps
+from cameo_ops.scoring.ligands.identities import Identity
 from cameo_ops.scoring.ligands.poses import Pose
 from cameo_ops.structure.arrays import Indices
 from cameo_ops.structure.molecules import Molecule
 
 _COVERAGE_MARGIN = 0.2  # a fragment that fits well must not take the place of the whole molecule
 
-
-class Fit(NamedTuple):
-    value: float
-    chain_pairs: Indices  # the mapping that gave it
+# Scores a model's ligand against one of the reference. Returns the best value, and its pairs of chains.
+PoseScorer = Callable[[Molecule, AtomMaps], tuple[float, Indices] | None]
 
 
 class Match(NamedTuple):
-    value: float
+    """A reference ligand and a pose that could stand for it, with the score that decides."""
+
     reference: Molecule
-    native: Native
-    model_index: int
-    model: Molecule
-    graph: Graph  # of the model's ligand
-    ways: Indices  # the correspondences of atoms
-    chain_pairs: Indices
+    identity: Identity  # of the reference's ligand
+    pose: Pose
+    atom_maps: AtomMaps  # from its atoms to the pose's
+    value: float
+    chain_pairs: Indices  # (n_pairs, 2), the reference's and the model's chains that gave the value
 
     @property
     def coverage(self) -> float:
-        return len(self.native.graph) / len(self.graph)
+        """The share of the pose's atoms that the reference resolves."""
+        return len(self.identity.graph) / len(self.pose.graph)
 
 
-Rate = Callable[[Molecule, Indices], Fit | None]
-
-
-def matches(ligand: Molecule, native: Native, poses: Sequence[tuple[Pose, Indices]], rate: Rate) -> list[Match]:
-    """A reference ligand against each of these poses that gives a score."""
-    fits = ((pose, ways, rate(pose.molecule, ways)) for pose, ways in poses)
-    return [Match(fit.value, ligand, native, *pose, ways, fit.chain_pairs) for pose, ways, fit in fits if fit]
+def match_poses(
+    reference: Molecule, identity: Identity, poses: Sequence[tuple[Pose, AtomMaps]], scorer: PoseScorer
+) -> list[Match]:
+    """Score each pose against a reference ligand. One that gets no value is left out."""
+    scored = ((pose, atom_maps, scorer(pose.molecule, atom_maps)) for pose, atom_maps in poses)
+    return [Match(reference, identity, pose, atom_maps, *best) for pose, atom_maps, best in scored if best]
 
 
 def assign(candidates: Sequence[Sequence[Match]], higher_is_better: bool) -> dict[int, Match]:
-    """For each reference ligand that gets one, its match. Ties fall as in OpenStructure."""
-    ranked = sorted(
-        ((reference, match) for reference, own in enumerate(candidates) for match in own),
-        key=lambda row: (row[1].value, row[1].coverage, row[0], row[1].model_index),
-        reverse=higher_is_better,
-    )
-    references = np.array([reference for reference, _ in ranked])
-    models = np.array([match.model_index for _, match in ranked])
+    """Choose at most one of each reference ligand's matches, using no pose twice. Ties fall as in OpenStructure."""
+
+    def rank(ligand: int, match: Match) -> tuple[float, float, int, int]:
+        return match.value, match.coverage, ligand, match.pose.position
+
+    ranked = [(ligand, match) for ligand, matches in enumerate(candidates) for match in matches]
+    ranked.sort(key=lambda candidate: rank(*candidate), reverse=higher_is_better)
+    ligands = np.array([ligand for ligand, _ in ranked])
+    poses = np.array([match.pose.position for _, match in ranked])
     coverage = np.array([match.coverage for _, match in ranked])
-    assigned, left = {}, np.arange(len(ranked))
+    assigned, left = [], np.arange(len(ranked))
     while left.size:
         best = left[np.argmax(coverage[left] >= coverage[left].max() - _COVERAGE_MARGIN)]
-        assigned[ranked[best][0]] = ranked[best][1]
-        left = left[(references[left] != references[best]) & (models[left] != models[best])]
-    return assigned
+        assigned.append(ranked[best])
+        left = left[(ligands[left] != ligands[best]) & (poses[left] != poses[best])]
+    return dict(assigned)

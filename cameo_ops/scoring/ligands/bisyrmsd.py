@@ -5,9 +5,10 @@ import numpy as np
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
 from cameo_ops.scoring.kernels import kernel
-from cameo_ops.scoring.ligands.assignment import Fit, Rate
-from cameo_ops.scoring.ligands.budget import CALL, Budget
-from cameo_ops.scoring.ligands.receptors import Receptor, counterpart, receptor, site_mappings
+from cameo_ops.scoring.ligands.assignment import PoseScorer
+from cameo_ops.scoring.ligands.budget import SETUP_STEPS, Budget
+from cameo_ops.scoring.ligands.graphs import AtomMaps
+from cameo_ops.scoring.ligands.receptors import NONE, Receptor, counterpart, receptor, site_mappings
 from cameo_ops.scoring.ligands.surroundings import REACH, SITE_RADIUS, squared_distance, surroundings
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.superposition import FEWEST_POINTS, N_MOMENTS, fit_transform
@@ -15,28 +16,33 @@ from cameo_ops.structure.arrays import Floats, Indices, Mask
 from cameo_ops.structure.molecules import Molecule
 from cameo_ops.structure.polymers import Polymers
 
-_FIT = 300  # steps of one superposition
+_SUPERPOSITION_STEPS = 300
+_TRACE, _BACKBONE = 0, 1  # the two sets of atoms that a site may be superposed on
 
 
-def bisyrmsd(pair: Comparison, ligand: Molecule, budget: Budget) -> Rate:
-    """A function that rates a model's ligand: its lowest RMSD, in Å, over chain mappings and correspondences."""
+def bisyrmsd_scorer(pair: Comparison, ligand: Molecule, budget: Budget) -> PoseScorer:
+    """Prepare to score poses of a reference ligand, by their lowest RMSD in Å over chain mappings and atom maps.
+
+    The site is superposed on CA or C3', or on its whole backbone if under three residues are paired.
+    """
     around = surroundings(pair.reference_groups.chains, ligand)
-    site, places = around.within(SITE_RADIUS), around.chains_within(SITE_RADIUS)
+    site, site_chains = around.within(SITE_RADIUS), around.chains_within(SITE_RADIUS)
     if not site.size:
         raise Unscored(ScoreReason.TARGET_BINDING_SITE)
-    atoms = pair.reference.atoms_in(site)
-    atoms = atoms[_is_backbone(pair.reference)[atoms]]
-    is_trace = atoms == pair.reference.trace[pair.reference.atom_residue[atoms]]
+    backbone = pair.reference.atoms_in(site)
+    backbone = backbone[_is_backbone(pair.reference)[backbone]]
+    is_trace = backbone == pair.reference.trace[pair.reference.atom_residue[backbone]]
     receptors = receptor(pair.reference_groups), receptor(pair.model_groups)
 
-    def rate(pose: Molecule, ways: Indices) -> Fit | None:
-        chains = surroundings(pair.model_groups.chains, pose).nearest_chains(REACH)
-        pairs, mappings = site_mappings(pair, places, chains)
-        budget.spend(CALL + len(mappings) * (_FIT + 2 * ways.size))
-        value, best = _lowest(*receptors, atoms, is_trace, pairs, mappings, ligand.xyz, pose.xyz, ways)
-        return Fit(value, pairs[mappings[best]]) if best >= 0 else None
+    def score_pose(pose: Molecule, atom_maps: AtomMaps) -> tuple[float, Indices] | None:
+        model_chains = surroundings(pair.model_groups.chains, pose).nearest_chains(REACH)
+        chain_pairs, mappings = site_mappings(pair, site_chains, model_chains)
+        budget.spend(SETUP_STEPS + len(mappings) * (_SUPERPOSITION_STEPS + 2 * atom_maps.size))
+        moments = _site_moments(*receptors, backbone, is_trace, chain_pairs)
+        rmsd, best = _lowest_rmsd(moments, mappings, ligand.xyz, pose.xyz, atom_maps)
+        return None if best == NONE else (rmsd, chain_pairs[mappings[best]])
 
-    return rate
+    return score_pose
 
 
 @memoised
@@ -46,51 +52,51 @@ def _is_backbone(polymers: Polymers) -> Mask:
 
 
 @kernel
-def _lowest(
-    reference: Receptor,
-    model: Receptor,
-    backbone: Indices,
-    is_trace: Mask,
-    pairs: Indices,
-    mappings: Indices,
-    ligand: Floats,
-    pose: Floats,
-    ways: Indices,
-) -> tuple[float, int]:
-    # For each pair of chains, the moments of the site's CA atoms, and those of its whole backbone.
+def _site_moments(reference: Receptor, model: Receptor, backbone: Indices, is_trace: Mask, pairs: Indices) -> Floats:
+    """For each pair of chains, the moments of the site's trace and of its backbone: (n_pairs, 2, N_MOMENTS).
+
+    backbone, is_trace : (n_atoms,), the reference's backbone atoms in the site, and which are CA or C3'.
+    """
     moments = np.zeros((len(pairs), 2, N_MOMENTS))
     for pair in range(len(pairs)):
         for k in range(len(backbone)):
             atom = backbone[k]
             if reference.chain[atom] != pairs[pair, 0]:
                 continue
-            other = counterpart(reference, atom, reference.name[atom], model, pairs[pair, 1])
-            if other >= 0:
-                for kind in range(0 if is_trace[k] else 1, 2):
-                    _add_point(moments[pair, kind], model.xyz[other], reference.xyz[atom])
+            partner = counterpart(reference, atom, reference.name[atom], model, pairs[pair, 1])
+            if partner != NONE:
+                for atom_set in range(_TRACE if is_trace[k] else _BACKBONE, 2):
+                    _add_point(moments[pair, atom_set], model.xyz[partner], reference.xyz[atom])
+    return moments
 
-    total, move, placed = np.empty(N_MOMENTS), np.empty((3, 4)), np.empty((len(pose), 3))
-    lowest, best = np.inf, -1
+
+@kernel
+def _lowest_rmsd(
+    moments: Floats, mappings: Indices, ligand: Floats, pose: Floats, atom_maps: AtomMaps
+) -> tuple[float, int]:
+    """The lowest RMSD of `pose` from `ligand`, both (n_atoms, 3) in Å, and the mapping that gives it, or NONE."""
+    total, transform, placed = np.empty(N_MOMENTS), np.empty((3, 4)), np.empty((len(pose), 3))
+    lowest, best = np.inf, NONE
     for mapping in range(len(mappings)):
-        residues = 0.0
+        n_residues = 0.0
         for pair in mappings[mapping]:
-            residues += moments[pair, 0, 0]
+            n_residues += moments[pair, _TRACE, 0]  # the first moment is the number of points
         for k in range(N_MOMENTS):
             total[k] = 0.0
             for pair in mappings[mapping]:
-                total[k] += moments[pair, 0 if residues >= FEWEST_POINTS else 1, k]
+                total[k] += moments[pair, _TRACE if n_residues >= FEWEST_POINTS else _BACKBONE, k]
         if total[0] < FEWEST_POINTS:
             continue
-        fit_transform(total, move)
+        fit_transform(total, transform)
         for atom in range(len(pose)):
             for axis in range(3):
-                placed[atom, axis] = move[axis, 3]
+                placed[atom, axis] = transform[axis, 3]
                 for k in range(3):
-                    placed[atom, axis] += move[axis, k] * pose[atom, k]
-        for way in range(len(ways)):
+                    placed[atom, axis] += transform[axis, k] * pose[atom, k]
+        for row in range(len(atom_maps)):
             squares = 0.0
             for atom in range(len(ligand)):
-                squares += squared_distance(ligand, atom, placed, ways[way, atom])
+                squares += squared_distance(ligand, atom, placed, atom_maps[row, atom])
             if squares < lowest:
                 lowest, best = squares, mapping
     return np.sqrt(lowest / len(ligand)), best
@@ -98,6 +104,7 @@ def _lowest(
 
 @kernel
 def _add_point(moments: Floats, model: Floats, reference: Floats) -> None:
+    """Add one pair of points to the moments, which are laid out as `superposition` says."""
     moments[0] += 1
     for axis in range(3):
         moments[1 + axis] += model[axis]

@@ -3,22 +3,24 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
 
 import gemmi
 import numpy as np
 
 from cameo_ops.domain.ligands import ADDITIVES
-from cameo_ops.scoring.ligands.descriptors import descriptor_graph
-from cameo_ops.scoring.ligands.graphs import Graph, correspondences, is_same
-from cameo_ops.scoring.ligands.surroundings import distance_matrix
+from cameo_ops.scoring.ligands.graphs import Graph, correspondences, descriptor_graph, is_isomorphic
 from cameo_ops.scoring.memo import memoised
+from cameo_ops.scoring.neighbours import distance_matrix
 from cameo_ops.structure.arrays import Floats, Indices, Mask
 from cameo_ops.structure.components import Component, component
 from cameo_ops.structure.molecules import Molecule
 
 # What programs call any ligand. Some of these are ids of unrelated compounds in the dictionary.
 _PLACEHOLDER = re.compile(r"LIG.*|LG\d+|L\d\d|UN[KLX]|MOL|DRG|INH|RES|XXX|\*+", re.IGNORECASE)
+
+# By atomic number.
+_COVALENT_RADIUS = np.array([gemmi.Element(number).covalent_r for number in range(119)])
+_IS_METAL = np.array([gemmi.Element(number).is_metal for number in range(119)])
 
 # In Å beyond the sum of two covalent radii. Atoms two bonds apart begin at about 0.8.
 _BONDED, _STRETCHED = 0.45, 0.7
@@ -27,6 +29,7 @@ _LEAST_FIT = 0.8  # the share of stated bonds that must be of a bond's length, s
 
 
 def is_named(molecule: Molecule) -> bool:
+    """Whether it has a component id that is no placeholder."""
     return bool(molecule.component and not _PLACEHOLDER.fullmatch(molecule.component))
 
 
@@ -44,32 +47,36 @@ def component_id(molecule: Molecule) -> str | None:
 
 
 def bond_graph(molecule: Molecule, compounds: Sequence[Graph] = (), descriptors: Sequence[str] = ()) -> Graph:
-    """compounds, descriptors : what the molecule may be, as graphs and as InChI or SMILES."""
+    """Find the bonds: as stated, else as those of a compound with the same formula, else by distance.
+
+    compounds, descriptors : what the molecule may be, as graphs and as InChI or SMILES.
+    """
     if stated := _stated(molecule):
         return stated
-    measured = _measured(molecule, _BONDED)
-    if any(is_same(compound, measured) for compound in compounds):
+    measured = _by_distance(molecule, _BONDED)
+    if any(is_isomorphic(compound, measured) for compound in compounds):
         return measured
     described = (descriptor_graph(text) for text in (molecule.smiles, *descriptors) if text)
     candidates = [graph for graph in (*described, *compounds) if graph and graph.formula == measured.formula]
     candidates = [graph for graph in dict.fromkeys(candidates) if graph.is_connected]
-    if any(is_same(candidate, measured) for candidate in candidates):
+    if any(is_isomorphic(candidate, measured) for candidate in candidates):
         return measured
     return next(filter(None, (_laid_on(molecule, candidate) for candidate in candidates)), measured)
 
 
 @memoised
 def _stated(molecule: Molecule) -> Graph | None:
-    """A molfile is taken at its word. The dictionary precedes other files, so that both sides get the same bonds."""
-    own = Graph.of(molecule.elements, molecule.bonds)
+    """A molfile's bonds, else the dictionary's, else the file's: in that order both sides get the same ones."""
+    in_file = Graph.of(molecule.elements, molecule.bonds)
     if molecule.molfile:
-        return own
+        return in_file
     if (listed := _from_dictionary(molecule)) and _fits(molecule, listed):
         return listed
-    return own if own.is_connected and _fits(molecule, own) else None
+    return in_file if in_file.is_connected and _fits(molecule, in_file) else None
 
 
 def _from_dictionary(molecule: Molecule) -> Graph | None:
+    """The dictionary's bonds among the molecule's atoms, if their names and elements are its compound's."""
     entry, names = dictionary_entry(molecule), molecule.atom_names
     if entry is None or not names or len({*names}) < len(names) or not {*names} <= {*entry.atom_names}:
         return None
@@ -84,61 +91,56 @@ def _from_dictionary(molecule: Molecule) -> Graph | None:
     bonds = position[entry.bonds]
     graph = Graph.of(elements, bonds[(bonds >= 0).all(axis=1)])
     # Part of a compound may well be in pieces, but not if the pieces touch: then the names are another compound's.
-    return graph if graph.is_connected or not _measured(molecule, _BONDED).is_connected else None
+    return graph if graph.is_connected or not _by_distance(molecule, _BONDED).is_connected else None
 
 
 def _fits(molecule: Molecule, graph: Graph) -> bool:
-    if not graph.bonds:
-        return True
-    return bool(np.mean(_stretch(molecule, *np.array(list(graph.bonds)).T) < _STRETCHED) >= _LEAST_FIT)
+    """Whether enough of a graph's bonds have a bond's length in the molecule."""
+    ends = np.array(list(graph.bonds)).T
+    return not graph.bonds or bool(np.mean(_stretch(molecule, *ends) < _STRETCHED) >= _LEAST_FIT)
 
 
 @memoised
-def _measured(molecule: Molecule, tolerance: float) -> Graph:
+def _by_distance(molecule: Molecule, tolerance: float) -> Graph:
     first, second = np.triu_indices(len(molecule.xyz), 1)
-    is_metal = _element_table()[1][molecule.elements]
+    is_metal = _IS_METAL[molecule.elements]
     is_bond = (_stretch(molecule, first, second) < tolerance) & ~(is_metal[first] & is_metal[second])
     is_heap = is_bond.sum() > 6 * len(molecule.xyz)  # atoms on top of one another, which no search should see
     return Graph.of(molecule.elements, np.column_stack([first, second])[is_bond & ~is_heap])
 
 
 def _laid_on(molecule: Molecule, compound: Graph) -> Graph | None:
-    """The compound's bonds on a pose whose clashes or long bonds mislead the distances."""
+    """Lay a compound's bonds on a pose whose clashes or long bonds mislead the distances."""
     bonds = np.array(list(compound.bonds), np.int64).reshape(-1, 2)
-    ways = correspondences(compound, _measured(molecule, _STRETCHED), induced=False)
-    if ways is not None and len(ways):
-        strain = np.square(_stretch(molecule, ways[:, bonds[:, 0]], ways[:, bonds[:, 1]])).sum(axis=1)
-        return Graph.of(molecule.elements, ways[strain.argmin()][bonds])
+    atom_maps = correspondences(compound, _by_distance(molecule, _STRETCHED), induced=False)
+    if atom_maps is not None and len(atom_maps):
+        strain = np.square(_stretch(molecule, atom_maps[:, bonds[:, 0]], atom_maps[:, bonds[:, 1]])).sum(axis=1)
+        return Graph.of(molecule.elements, atom_maps[strain.argmin()][bonds])
     # Co-folding programs write the atoms in the order of the SMILES that they were given.
     return compound if compound.elements == tuple(molecule.elements.tolist()) and _fits(molecule, compound) else None
 
 
 def is_collapsed(molecule: Molecule) -> bool:
     """Whether most atoms lie far closer to another than a bond allows. A heap in the right pocket has a low RMSD."""
-    radii, is_metal = _element_table()[0][molecule.elements], _element_table()[1][molecule.elements]
+    radii, is_metal = _COVALENT_RADIUS[molecule.elements], _IS_METAL[molecule.elements]
     is_close = distance_matrix(molecule.xyz, molecule.xyz) < _CRUSHED * (radii[:, None] + radii)
     np.fill_diagonal(is_close, False)
     return bool(np.mean((is_close & ~is_metal & ~is_metal[:, None]).any(axis=1)) > 0.5)
 
 
 def has_metal(molecule: Molecule) -> bool:
-    return bool(_element_table()[1][molecule.elements].any())
+    return bool(_IS_METAL[molecule.elements].any())
 
 
 def is_bonded(molecule: Molecule, xyz: Floats, elements: Indices) -> Mask:
     """Which of these other atoms lie within a bond's length of the molecule."""
-    radii = _element_table()[0]
-    lengths = np.linalg.norm(xyz[:, None] - molecule.xyz, axis=2)
-    return (lengths - radii[elements, None] - radii[molecule.elements] < _BONDED).any(axis=1)
+    stretch = (
+        distance_matrix(xyz, molecule.xyz) - _COVALENT_RADIUS[elements, None] - _COVALENT_RADIUS[molecule.elements]
+    )
+    return (stretch < _BONDED).any(axis=1)
 
 
 def _stretch(molecule: Molecule, first: Indices, second: Indices) -> Floats:
-    radii = _element_table()[0][molecule.elements]
+    """How far these pairs of atoms lie beyond the sum of their covalent radii, in Å."""
+    radii = _COVALENT_RADIUS[molecule.elements]
     return np.linalg.norm(molecule.xyz[first] - molecule.xyz[second], axis=-1) - radii[first] - radii[second]
-
-
-@cache
-def _element_table() -> tuple[Floats, Mask]:
-    """By atomic number, the covalent radius and whether it is a metal."""
-    elements = [gemmi.Element(number) for number in range(119)]
-    return np.array([element.covalent_r for element in elements]), np.array([element.is_metal for element in elements])

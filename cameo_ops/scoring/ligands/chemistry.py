@@ -1,103 +1,113 @@
-"""A ligand with its bond orders and charges, which only the checks of validity need."""
+"""Give a pose the reference's bond orders and charges, which only the checks of validity need."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from rdkit import Chem, rdBase
 
+from cameo_ops.scoring.ligands.assignment import Match
 from cameo_ops.scoring.ligands.bonds import dictionary_entry
-from cameo_ops.scoring.ligands.descriptors import parse_descriptor
-from cameo_ops.scoring.ligands.graphs import Graph, correspondences
+from cameo_ops.scoring.ligands.graphs import AtomMaps, Graph, correspondences, is_subgraph
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.structure.arrays import Floats, Indices
+from cameo_ops.scoring.neighbours import distance_matrix
+from cameo_ops.structure.arrays import Floats
 from cameo_ops.structure.molecules import Molecule
 from cameo_ops.structure.molfiles import elements_and_bonds, parse_molfile
+from cameo_ops.structure.rdkit_molecules import build_molecule, component_molecule, parse_descriptor, with_coordinates
 
-_CHARGED = {(5, 4): -1, (7, 4): 1, (8, 3): 1, (16, 3): 1}  # by atomic number and valence
+_CHARGES = {(5, 4): -1, (7, 4): 1, (8, 3): 1, (16, 3): 1}  # by atomic number and valence
+
+
+class Chemistry(NamedTuple):
+    compound: Chem.Mol  # sanitised
+    atom_maps: AtomMaps  # from its atoms to those of the graph that it was sought for
 
 
 @memoised
-def compound_of(ligand: Molecule, descriptors: tuple[str, ...], graph: Graph) -> tuple[Any, Indices] | None:
-    """The first sound RDKit molecule that has this graph, with the ways to lay it on the graph's atoms.
-
-    `ligand` is the reference's. A model has no say in the bond orders that it is checked by.
-    """
-    return _first_with(graph, _candidates(ligand, descriptors))
+def chemistry_of(ligand: Molecule, descriptors: tuple[str, ...], graph: Graph) -> Chemistry | None:
+    """Find the first sound description of a reference ligand that has this graph. A model has no say in it."""
+    return _first_with(graph, _descriptions(ligand, descriptors))
 
 
-def part_of(compound: Any, graph: Graph) -> tuple[Any, Indices] | None:
-    """As `compound_of`, from the first part of a larger compound that has the graph."""
-    whole = Chem.Mol(compound)
-    Chem.Kekulize(whole, clearAromaticFlags=True)
-    ways = correspondences(graph, Graph.of(*elements_and_bonds(whole)))
-    if ways is None or not len(ways):
+def posed_molecules(match: Match, descriptors: tuple[str, ...]) -> tuple[Chem.Mol, Chem.Mol] | None:
+    """The pose and the reference's ligand as RDKit molecules; None if the pose is of another compound."""
+    ligand, identity, xyz = match.reference, match.identity, match.pose.molecule.xyz
+    true_xyz = ligand.xyz[np.argsort(match.atom_maps[0])] if match.coverage == 1 else None
+    chemistry, full_graphs = chemistry_of(ligand, descriptors, match.pose.graph), identity.full_graphs
+    if not chemistry and (not full_graphs or any(is_subgraph(match.pose.graph, full) for full in full_graphs)):
+        # The model has a part of the compound, or atoms that nothing describes: the resolved part is checked.
+        xyz, true_xyz = _most_alike(xyz[match.atom_maps], ligand.xyz), ligand.xyz
+        wholes = filter(None, (chemistry_of(ligand, descriptors, full) for full in full_graphs))
+        parts = filter(None, (_part_of(whole.compound, identity.graph) for whole in wholes))
+        chemistry = chemistry_of(ligand, descriptors, identity.graph) or next(parts, None)
+    if not chemistry:
         return None
-    return _first_with(graph, [_without(whole, [atom not in ways[0] for atom in range(whole.GetNumAtoms())])])
+    xyz = _by_bond_orders(chemistry, xyz)
+    pose = with_coordinates(chemistry.compound, xyz)
+    if true_xyz is None:  # a partly resolved reference cannot judge the handedness
+        return pose, pose
+    # Closest in shape, so that a phosphate's oxygens, say, get the same bond orders on both sides.
+    return pose, with_coordinates(chemistry.compound, _most_alike(true_xyz[chemistry.atom_maps], xyz))
 
 
-def _first_with(graph: Graph, candidates: Iterable[Any]) -> tuple[Any, Indices] | None:
+def _descriptions(ligand: Molecule, descriptors: Sequence[str]) -> Iterator[Chem.Mol | None]:
+    yield from map(parse_descriptor, descriptors)
+    if ligand.molfile:
+        yield parse_molfile(ligand.molfile)
+    if ligand.smiles:
+        yield parse_descriptor(ligand.smiles)
+    if entry := dictionary_entry(ligand):
+        yield (whole := component_molecule(entry))
+        # Without the atoms that are not resolved, or that left when the ligand formed a bond.
+        yield _without(whole, [name not in ligand.atom_names for name in entry.atom_names])
+    if ligand.bond_orders:
+        # An entry's own table of its components has no charges. Without these, a valence would be wrong.
+        valences = np.bincount(ligand.bonds.ravel(), np.repeat(ligand.bond_orders, 2), len(ligand.elements))
+        charges = [_CHARGES.get(atom, 0) for atom in zip(ligand.elements.tolist(), valences.tolist(), strict=True)]
+        yield build_molecule(ligand.elements, ligand.bonds.tolist(), ligand.bond_orders, charges)
+
+
+def _first_with(graph: Graph, candidates: Iterable[Chem.Mol | None]) -> Chemistry | None:
     for candidate in filter(None, candidates):
-        compound, own = Chem.Mol(candidate), Graph.of(*elements_and_bonds(candidate))
+        compound, its_graph = Chem.Mol(candidate), Graph.of(*elements_and_bonds(candidate))
+        if its_graph.formula != graph.formula or not its_graph.is_connected:
+            continue
         with rdBase.BlockLogs():
-            if own.formula != graph.formula or not own.is_connected or Chem.SanitizeMol(compound, catchErrors=True):
-                continue
-        if (ways := correspondences(own, graph)) is not None and len(ways):
-            return compound, ways
+            is_sound = not Chem.SanitizeMol(compound, catchErrors=True)
+        if is_sound and (atom_maps := correspondences(its_graph, graph)) is not None and len(atom_maps):
+            return Chemistry(compound, atom_maps)
     return None
 
 
-def posed(compound: Any, xyz: Floats) -> Any:
-    conformer = Chem.Conformer(len(xyz))
-    conformer.SetPositions(xyz)
-    copy = Chem.Mol(compound)
-    copy.RemoveAllConformers()
-    copy.AddConformer(conformer)
-    return copy
+def _part_of(compound: Chem.Mol, graph: Graph) -> Chemistry | None:
+    """The first part of a larger compound that has this graph."""
+    whole = Chem.Mol(compound)
+    Chem.Kekulize(whole, clearAromaticFlags=True)
+    atom_maps = correspondences(graph, Graph.of(*elements_and_bonds(whole)))
+    if atom_maps is None or not len(atom_maps):
+        return None
+    return _first_with(graph, [_without(whole, [atom not in atom_maps[0] for atom in range(whole.GetNumAtoms())])])
 
 
-def loose_atoms(elements: Indices, xyz: Floats) -> Any:
-    """As a receptor. PoseBusters takes atoms without a residue for a cofactor's."""
-    receptor = Chem.RWMol()
-    for element in elements.tolist():
-        atom = Chem.Atom(element)
-        atom.SetMonomerInfo(Chem.AtomPDBResidueInfo())
-        receptor.AddAtom(atom)
-    return posed(receptor.GetMol(), xyz)
-
-
-def _candidates(molecule: Molecule, descriptors: Sequence[str]) -> Iterator[Any]:
-    yield from map(parse_descriptor, descriptors)
-    yield molecule.molfile and parse_molfile(molecule.molfile)
-    yield molecule.smiles and parse_descriptor(molecule.smiles)
-    if entry := dictionary_entry(molecule):
-        yield (whole := _built(entry.atomic_numbers, entry.bonds, entry.bond_orders, entry.charges))
-        # Without the atoms that are not resolved, or that left when the ligand formed a bond.
-        yield _without(whole, [name not in molecule.atom_names for name in entry.atom_names])
-    if molecule.bond_orders:
-        yield _built(molecule.elements, molecule.bonds, molecule.bond_orders, _charges(molecule))
-
-
-def _built(elements: Indices, bonds: Indices, orders: Sequence[int], charges: Sequence[int]) -> Any:
-    compound = Chem.RWMol()
-    for number, charge in zip(elements.tolist(), charges, strict=True):
-        atom = Chem.Atom(number)
-        atom.SetFormalCharge(charge)
-        compound.AddAtom(atom)
-    for (first, second), order in zip(bonds.tolist(), orders, strict=True):
-        if first != second and not compound.GetBondBetweenAtoms(first, second):
-            compound.AddBond(first, second, Chem.BondType.values[order])
-    return compound.GetMol()
-
-
-def _without(compound: Any, is_absent: list[bool]) -> Any:
+def _without(compound: Chem.Mol, is_absent: list[bool]) -> Chem.Mol | None:
     part = Chem.RWMol(compound)
     for atom in reversed(np.flatnonzero(is_absent).tolist()):
         part.RemoveAtom(atom)
     return part.GetMol() if part.GetNumAtoms() else None
 
 
-def _charges(molecule: Molecule) -> list[int]:
-    """An entry's own table of its components has none. These are the ones without which a valence would be wrong."""
-    valence = np.bincount(molecule.bonds.ravel(), np.repeat(molecule.bond_orders, 2), len(molecule.elements))
-    return [_CHARGED.get(atom, 0) for atom in zip(molecule.elements.tolist(), valence.tolist(), strict=True)]
+def _by_bond_orders(chemistry: Chemistry, xyz: Floats) -> Floats:
+    """A pose's coordinates in the compound's order, by the map that puts its multiple bonds on the shortest."""
+    compound, atom_maps = chemistry
+    first, second = elements_and_bonds(compound)[1].T
+    orders = [bond.GetBondTypeAsDouble() for bond in compound.GetBonds()]
+    return xyz[atom_maps[(distance_matrix(xyz, xyz)[atom_maps[:, first], atom_maps[:, second]] @ orders).argmin()]]
+
+
+def _most_alike(orderings: Floats, xyz: Floats) -> Floats:
+    """Of (n_orderings, n_atoms, 3) coordinates, those that superpose best on `xyz` without a reflection."""
+    covariances = np.einsum("wni,nj->wij", orderings - orderings.mean(axis=1, keepdims=True), xyz - xyz.mean(axis=0))
+    singular = np.linalg.svd(covariances, compute_uv=False)
+    singular[:, 2] *= np.sign(np.linalg.det(covariances))
+    return orderings[singular.sum(axis=1).argmax()]

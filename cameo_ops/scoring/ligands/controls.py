@@ -1,39 +1,74 @@
-"""The reference as its own model. What it cannot score, no model is asked for; what it can, every model is."""
+"""Tell whose fault a missing value is, by a control: the reference as its own model.
 
-from collections.abc import Callable
+What the control cannot score, no model is asked for. From then on, whatever leaves a ligand without a value is a miss
+of the model's, so nothing that a model holds can take a ligand out of a mean.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
 
 from cameo_ops.domain.reasons import ScoreReason
+from cameo_ops.domain.scores import LIGAND_MISSES
 from cameo_ops.scoring.comparison import Comparison, MatchingOptions, Unscored
-from cameo_ops.scoring.ligands.assignment import Match, Rate, matches
-from cameo_ops.scoring.ligands.bisyrmsd import bisyrmsd
-from cameo_ops.scoring.ligands.budget import Budget
-from cameo_ops.scoring.ligands.lddt_pli import lddt_pli
-from cameo_ops.scoring.ligands.natives import Native
-from cameo_ops.scoring.ligands.poses import Pose
+from cameo_ops.scoring.ligands.assignment import Match
+from cameo_ops.scoring.ligands.copies import LigandCopy
 from cameo_ops.scoring.matching.alignment import Alignment
 from cameo_ops.scoring.matching.groups import group_reference
 from cameo_ops.scoring.matching.mappable import mappable
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.reference import Assembly
-from cameo_ops.structure.molecules import Molecule
+from cameo_ops.scoring.result_builder import ResultBuilder
 
-RATERS: dict[str, Callable[[Comparison, Molecule, Budget], Rate]] = {"bisyrmsd": bisyrmsd, "lddt_pli": lddt_pli}
-_WITHOUT_VALUE = {"bisyrmsd": ScoreReason.TARGET_BINDING_SITE, "lddt_pli": ScoreReason.NO_CONTACT}
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one score gave for one ligand in one assembly: a value, or else a reason."""
+
+    pair: Comparison
+    copy: LigandCopy
+    value: float | None = None
+    reason: str | None = None
+    matches: Sequence[Match] = ()  # the assigned one, then those of its pose with the reference's alternatives
+    failed_checks: tuple[str, ...] = ()
 
 
 @memoised
 def against_itself(assembly: Assembly, options: MatchingOptions) -> Comparison:
+    """Compare an assembly with itself, as its own model."""
     by_number = bool(assembly.entities) or options.alignment is Alignment.RESIDUE_NUMBER
     groups = group_reference(mappable(assembly.polymers, options.short_chains), assembly.entities, by_number)
     return Comparison(assembly, groups, groups, by_number, options)
 
 
-@memoised
-def own_match(itself: Comparison, ligand: Molecule, native: Native, lead: str) -> tuple[Match, float]:
-    """A ligand matched to itself by one of the `RATERS`, and the steps that this took."""
-    ways, budget = native.symmetries(), Budget()
-    steps = budget.steps
-    found = matches(ligand, native, [(Pose(0, ligand, native.graph), ways)], RATERS[lead](itself, ligand, budget))
-    if not found:
-        raise Unscored(_WITHOUT_VALUE[lead])
-    return found[0], steps - budget.steps
+def require_readable(copy: LigandCopy, warnings: list[str]) -> None:
+    if fault := copy.deposited.fault:
+        warnings.append(f"reference: ligand {copy.deposited.name} is not scored: {fault}")
+        raise Unscored(ScoreReason.BAD_LIGAND)
+
+
+def reference_reason(score: str, check: Callable[[], object], warnings: list[str]) -> str | None:
+    """Run a check that sees only the reference, and return its reason, if any, to leave a ligand without this score."""
+    result = ResultBuilder(warnings)
+    result.attempt(score, check)
+    return result.unscored.get(score)
+
+
+def value_or_miss(
+    score: str, compute: Callable[[], Value], warnings: list[str], control: Callable[[], object] | None = None
+) -> tuple[Value | None, str | None]:
+    """Compute a model's value, or else give a reason that counts against it.
+
+    An error is ours, and no miss, only if `control`, the same computation on the reference itself, fails as well.
+    """
+    result = ResultBuilder(warnings)
+    value, reason = result.attempt(score, compute), result.unscored.get(score)
+    if reason is None or reason in LIGAND_MISSES:
+        return value, reason
+    if reason == ScoreReason.SCORE_FAILED:
+        is_ours = control is not None and reference_reason(score, control, warnings) is not None
+        return None, reason if is_ours else ScoreReason.BREAKS_SCORER.value
+    is_too_costly = reason == ScoreReason.SEARCH_LIMIT
+    return None, (ScoreReason.MODEL_SEARCH_LIMIT if is_too_costly else ScoreReason.MODEL_BINDING_SITE).value

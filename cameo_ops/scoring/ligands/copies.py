@@ -1,7 +1,9 @@
 """The ligands of an assembly: copies of the deposited small molecules, and its short chains."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,17 +12,26 @@ from cameo_ops.scoring.matching.mappable import mappable
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.reference import Assembly
 from cameo_ops.scoring.superposition import transformed
+from cameo_ops.structure.arrays import Floats
 from cameo_ops.structure.limits import MAX_LIGANDS
 from cameo_ops.structure.molecules import CARBON, Molecule
 
 LONGEST_LIGAND_CHAIN = 10  # residues
 
+Ligand = TypeVar("Ligand")
+
 
 @dataclass(frozen=True, eq=False)
-class Copy:
-    placed: Molecule
+class LigandCopy:
+    """One ligand of an assembly."""
+
+    placed: Molecule  # where the assembly has it
     deposited: Molecule  # which all copies take their bonds from
     kind: LigandKind
+
+    @property
+    def name(self) -> str:
+        return self.placed.name
 
 
 def has_ligands(assembly: Assembly) -> bool:
@@ -28,23 +39,30 @@ def has_ligands(assembly: Assembly) -> bool:
 
 
 @memoised
-def small_molecules(assembly: Assembly) -> list[Copy]:
-    """One more than the limit at most. A molecule of a chain that no assembly names stands as it is in all of them."""
+def small_molecules(assembly: Assembly) -> list[LigandCopy]:
+    """Place the small molecules, up to one past the limit. One of a chain that no assembly names stays as it is."""
     ligands, plan = assembly.contents.ligands, assembly.plan
     by_chain: dict[str | None, list[Molecule]] = {}
     for ligand in ligands:
         by_chain.setdefault(ligand.chain if plan and ligand.chain in plan.named_anywhere else None, []).append(ligand)
-    copies = [Copy(ligand, ligand, _kind(ligand)) for ligand in by_chain.pop(None, ())]
+    copies = [LigandCopy(ligand, ligand, _kind(ligand)) for ligand in by_chain.pop(None, ())]
     placed = (
-        Copy(
-            replace(ligand, name=f"{number}.{ligand.name}", xyz=transformed(ligand.xyz, move[:3])),
-            ligand,
-            _kind(ligand),
-        )
-        for chain, number, move in (plan.placements(by_chain) if plan and by_chain else ())
+        _placed(ligand, number, transform)
+        for chain, number, transform in (plan.placements(by_chain) if plan and by_chain else ())
         for ligand in by_chain[chain]
     )
     return [*copies, *islice(placed, MAX_LIGANDS + 1)][: MAX_LIGANDS + 1]
+
+
+def within_limit(ligands: Sequence[Ligand], side: str, warnings: list[str]) -> list[Ligand]:
+    if len(ligands) > MAX_LIGANDS:
+        warnings.append(f"{side}: only the first {MAX_LIGANDS:,} ligands were looked at")
+    return list(ligands[:MAX_LIGANDS])
+
+
+def _placed(ligand: Molecule, number: int, transform: Floats) -> LigandCopy:
+    placed = replace(ligand, name=f"{number}.{ligand.name}", xyz=transformed(ligand.xyz, transform[:3]))
+    return LigandCopy(placed, ligand, _kind(ligand))
 
 
 def _kind(ligand: Molecule) -> LigandKind:
@@ -52,8 +70,8 @@ def _kind(ligand: Molecule) -> LigandKind:
 
 
 @memoised
-def short_chains(assembly: Assembly) -> dict[int, Copy]:
-    """The chains of 2 to 10 residues, counting those that are declared and not resolved."""
+def short_chains(assembly: Assembly) -> dict[int, LigandCopy]:
+    """By their index, the chains of 2 to 10 residues, counting those that are declared and not resolved."""
     polymers = assembly.polymers
     lengths = list(map(len, assembly.entities)) if assembly.entities else np.diff(polymers.chain_start).tolist()
     copies = {}
@@ -62,5 +80,5 @@ def short_chains(assembly: Assembly) -> dict[int, Copy]:
             sequence = assembly.entities[chain] if assembly.entities else polymers.sequence(chain)
             molecule = Molecule(polymers.chain_names[chain], sequence, xyz=polymers.xyz[polymers.atoms_of(chain)])
             kind = LigandKind.NUCLEOTIDE if polymers.chain_is_nucleic[chain] else LigandKind.PEPTIDE
-            copies[chain] = Copy(molecule, molecule, kind)
+            copies[chain] = LigandCopy(molecule, molecule, kind)
     return copies

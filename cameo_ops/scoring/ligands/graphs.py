@@ -1,24 +1,28 @@
-"""A ligand as a graph labelled by element, and the ways in which one lies in another.
+"""A ligand as a graph labelled by element, and the correspondences between the atoms of two.
 
 The search is our own because it must be bounded, and must find induced subgraphs; RDKit's does neither.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.structure.arrays import Indices
+from cameo_ops.structure.molfiles import elements_and_bonds
+
+AtomMaps = Indices  # (n_maps, n_atoms): in each correspondence, the other graph's atom for each atom of this one
 
 MOST_CORRESPONDENCES = 10_000
 _MOST_STEPS = 2_000_000
 _ROUNDS = 6  # of telling atoms apart by their neighbours
+_UNMAPPED, _DEGREE = -1, 0
 
 
 @dataclass(frozen=True)
 class Graph:
-    """Equal for copies of a molecule whose atoms come in the same order."""
+    """Atomic numbers and bonds. Equal for copies of a molecule whose atoms come in the same order."""
 
     elements: tuple[int, ...]
     bonds: frozenset[tuple[int, int]]
@@ -48,7 +52,7 @@ class Graph:
 
     @cached_property
     def search_order(self) -> list[int]:
-        """Each atom after one that it is bonded to. End atoms come last, since they only multiply the ways."""
+        """Each atom after one that it is bonded to. End atoms come last, since they only multiply the maps."""
         order = [max(range(len(self)), key=lambda atom: (len(self.neighbours[atom]), self.elements[atom]))]
         seen = set(order)
         for atom in order:
@@ -58,87 +62,102 @@ class Graph:
 
     @cached_property
     def colours(self) -> list[int]:
-        """Equal for atoms that an isomorphism may pair."""
+        """Labels by Weisfeiler-Lehman refinement, which are equal for atoms that an isomorphism may pair."""
         colours = list(self.elements)
         for _ in range(_ROUNDS):
             colours = [hash((colours[a], *sorted(colours[b] for b in near))) for a, near in enumerate(self.neighbours)]
         return colours
 
     @cached_property
-    def table(self) -> Indices:
-        """For each atom the number of its neighbours, then those."""
+    def adjacency(self) -> Indices:
+        """For each atom its degree, then its neighbours, padded with zeros."""
         width = max(map(len, self.neighbours))
         return np.array([[len(near), *near, *[0] * (width - len(near))] for near in self.neighbours], np.int64)
 
 
-def correspondences(part: Graph, whole: Graph, induced: bool = True) -> Indices | None:
-    """For each way to lay the connected `part` into `whole`, its atoms' places; None if there are too many to find.
+@lru_cache(maxsize=256)
+def descriptor_graph(text: str) -> Graph | None:
+    """The graph of an InChI or a SMILES, or None if that is not valid."""
+    from cameo_ops.structure.rdkit_molecules import parse_descriptor  # slow, and needed only where names give no bonds
+
+    parsed = parse_descriptor(text)
+    return Graph.of(*elements_and_bonds(parsed)) if parsed else None
+
+
+def correspondences(part: Graph, whole: Graph, induced: bool = True) -> AtomMaps | None:
+    """Find every way to lay the connected `part` into `whole` so that elements and bonds agree; None if too many.
 
     induced : whether atoms that are not bonded in the part must not be bonded in the whole either.
     """
     nothing = np.empty((0, len(part)), np.int64)
     if len(part) > len(whole) or len(part.bonds) > len(whole.bonds) or not {*part.elements} <= {*whole.elements}:
         return nothing
-    labels = [graph.colours if induced and len(part) == len(whole) else graph.elements for graph in (part, whole)]
-    if len(part) == len(whole) and sorted(labels[0]) != sorted(labels[1]):
+    is_same_size = len(part) == len(whole)
+    labels, whole_labels = (graph.colours if induced and is_same_size else graph.elements for graph in (part, whole))
+    if is_same_size and sorted(labels) != sorted(whole_labels):
         return nothing
-    order, ours, theirs = (np.array(values, np.int64) for values in (part.search_order, *labels))
-    found, is_complete = _embed(order, part.table, ours, whole.table, theirs, induced)
-    return found if is_complete else None
+    order, in_part, in_whole = (np.array(values, np.int64) for values in (part.search_order, labels, whole_labels))
+    atom_maps, is_complete = _backtrack(order, part.adjacency, in_part, whole.adjacency, in_whole, induced)
+    return atom_maps if is_complete else None
 
 
-def is_same(first: Graph, second: Graph) -> bool:
+def is_isomorphic(first: Graph, second: Graph) -> bool:
     """Whether two graphs are of one compound. The first is connected."""
-    return first.formula == second.formula and lies_in(first, second)
+    return first.formula == second.formula and is_subgraph(first, second)
 
 
-def lies_in(part: Graph, whole: Graph) -> bool:
-    """Whether the connected `part` is `whole`, or a part of it."""
-    found = correspondences(part, whole)
-    return found is None or len(found) > 0
+def is_subgraph(part: Graph, whole: Graph) -> bool:
+    """Whether the connected `part` is `whole`, or an induced subgraph of it."""
+    atom_maps = correspondences(part, whole)
+    return atom_maps is None or len(atom_maps) > 0
 
 
 @kernel
-def _embed(
+def _backtrack(
     order: Indices, part: Indices, labels: Indices, whole: Indices, whole_labels: Indices, induced: bool
-) -> tuple[Indices, bool]:
+) -> tuple[AtomMaps, bool]:
+    """Map the part's atoms in this order, depth first. Returns the maps, and whether the search came to its end.
+
+    part, whole : as `Graph.adjacency`. Only atoms of equal labels are paired.
+    """
     n = len(order)
-    place, tried = np.full(n, -1, np.int64), np.zeros(n + 1, np.int64)
+    image, n_tried = np.full(n, _UNMAPPED, np.int64), np.zeros(n + 1, np.int64)
     is_taken = np.zeros(len(whole), np.int64)
-    found = np.empty((MOST_CORRESPONDENCES, n), np.int64)
+    atom_maps = np.empty((MOST_CORRESPONDENCES, n), np.int64)
     count = depth = steps = 0
     while depth >= 0 and steps < _MOST_STEPS:
         steps += 1
         atom = order[depth]
-        if place[atom] >= 0:
-            is_taken[place[atom]] = 0
-            place[atom] = -1
-        anchor, placed = -1, 0
-        for k in range(1, part[atom, 0] + 1):
-            if place[part[atom, k]] >= 0:
-                anchor, placed = place[part[atom, k]], placed + 1
-        if tried[depth] == (len(whole) if anchor < 0 else whole[anchor, 0]):
+        if image[atom] != _UNMAPPED:
+            is_taken[image[atom]] = 0
+            image[atom] = _UNMAPPED
+        # The candidates are the neighbours of a mapped neighbour's image; for the first atom, all.
+        anchor, mapped_neighbours = _UNMAPPED, 0
+        for k in range(1, part[atom, _DEGREE] + 1):
+            if image[part[atom, k]] != _UNMAPPED:
+                anchor, mapped_neighbours = image[part[atom, k]], mapped_neighbours + 1
+        if n_tried[depth] == (len(whole) if anchor == _UNMAPPED else whole[anchor, _DEGREE]):
             depth -= 1
             continue
-        other = tried[depth] if anchor < 0 else whole[anchor, tried[depth] + 1]
-        tried[depth] += 1
-        if is_taken[other] or whole_labels[other] != labels[atom] or whole[other, 0] < part[atom, 0]:
+        other = n_tried[depth] if anchor == _UNMAPPED else whole[anchor, n_tried[depth] + 1]
+        n_tried[depth] += 1
+        if is_taken[other] or whole_labels[other] != labels[atom] or whole[other, _DEGREE] < part[atom, _DEGREE]:
             continue
-        shared = taken = 0
-        for k in range(1, whole[other, 0] + 1):
-            taken += is_taken[whole[other, k]]
-            for j in range(1, part[atom, 0] + 1):
-                shared += place[part[atom, j]] == whole[other, k]
-        if shared != placed or (induced and taken != placed):
+        kept_bonds = taken_neighbours = 0
+        for k in range(1, whole[other, _DEGREE] + 1):
+            taken_neighbours += is_taken[whole[other, k]]
+            for j in range(1, part[atom, _DEGREE] + 1):
+                kept_bonds += image[part[atom, j]] == whole[other, k]
+        if kept_bonds != mapped_neighbours or (induced and taken_neighbours != mapped_neighbours):
             continue
-        place[atom], is_taken[other] = other, 1
+        image[atom], is_taken[other] = other, 1
         if depth + 1 < n:
             depth += 1
-            tried[depth] = 0
+            n_tried[depth] = 0
         elif count == MOST_CORRESPONDENCES:
             break
         else:
             for k in range(n):
-                found[count, k] = place[k]
+                atom_maps[count, k] = image[k]
             count += 1
-    return found[:count].copy(), depth < 0
+    return atom_maps[:count].copy(), depth < 0

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
 from cameo_ops.scoring.distance_test import DistanceTest
 from cameo_ops.scoring.ligands.budget import Budget
-from cameo_ops.scoring.ligands.copies import Copy, short_chains
+from cameo_ops.scoring.ligands.copies import LigandCopy, short_chains
 from cameo_ops.scoring.ligands.receptors import receptor
 from cameo_ops.scoring.ligands.surroundings import SITE_RADIUS, closest_approach
 from cameo_ops.scoring.matching.atoms import align_chains
@@ -29,13 +30,19 @@ INCLUSION_RADIUS = 10.0  # Å
 ION_RADIUS = 3.0
 MOST_TRIED = 12  # combinations of model chains for one site; of more, those that superpose best
 _SAME_ATOM, _CLOSE = 0.01, 3.0  # Å
-_ATOM, _SEED = 700, 200_000  # steps to test one atom, and to grow one combination
+_ATOM_STEPS, _SEED_STEPS = 700, 200_000  # steps to test one atom, and to grow one combination
 
 Chains = tuple[int, ...]
 
 
+class _SiteLayout(NamedTuple):
+    chains: Chains  # that form the site
+    scored_chains: Chains  # whose values they have: symmetry copies of one chain share theirs
+    residues: Indices  # the site's, among those of these chains
+
+
 @memoised
-def binding_site(assembly: Assembly, ligand: Copy) -> Indices:
+def binding_site(assembly: Assembly, ligand: LigandCopy) -> Indices:
     """The amino acids of the receptor with an atom within 4 Å of the ligand, or 3 Å of an ion."""
     polymers, radius = assembly.polymers, ION_RADIUS if ligand.kind is LigandKind.ION else SITE_RADIUS
     distance = closest_approach(polymers, ligand.placed.xyz, radius)
@@ -50,85 +57,96 @@ def check_site(itself: Comparison, site: Indices, by_number: bool, budget: Budge
     if not site.size:
         raise Unscored(ScoreReason.TARGET_BINDING_SITE)
     itself.require_all_atoms()
-    _, same, at = _layout(itself.assembly, site)
-    _charge(budget, itself, same)
-    if not _yardstick(itself.reference, same, by_number).tests(ALL_PAIRS)[at].any():
+    layout = _site_layout(itself.assembly, site)
+    _charge(budget, itself, layout.scored_chains)
+    if (
+        not _reference_distances(itself.reference, layout.scored_chains, by_number)
+        .tests(ALL_PAIRS)[layout.residues]
+        .any()
+    ):
         raise Unscored(ScoreReason.NO_DISTANCES)
 
 
 def lddt_bs(pair: Comparison, site: Indices, budget: Budget) -> float:
-    """The best over combinations of model chains. Distances count within and between the chains that form the site."""
+    """The mean local lDDT of the reference's residues in `site`, for the best combination of model chains.
+
+    Distances count within and between the chains that form the site. A residue that the model lacks scores 0.
+    """
     pair.require_all_atoms()
-    places, same, at = _layout(pair.assembly, site)
-    if len(places) > 1 and _lacks_copies(pair, places):
+    layout = _site_layout(pair.assembly, site)
+    if len(layout.chains) > 1 and _lacks_copies(pair, layout.chains):
         raise Unscored(ScoreReason.OLIGOMERIC_STATE)
-    values = [_local_lddt(pair, same, chains, budget)[at] for chains in _combinations(pair, places, budget)]
+    combinations = _combinations(pair, layout.chains, budget)
+    values = [_local_lddt(pair, layout.scored_chains, chains, budget)[layout.residues] for chains in combinations]
     if not values:
         raise Unscored(ScoreReason.MODEL_BINDING_SITE)
     return float(np.nanmean(values, axis=1).max())
 
 
-def _layout(assembly: Assembly, site: Indices) -> tuple[Chains, Chains, Indices]:
-    """The chains that form a site, those whose values they have, and the site's place among their residues."""
-    places = tuple(np.unique(assembly.polymers.residue_chain[site]).tolist())
-    # Symmetry copies of one chain share their values.
-    same = (assembly.sources.index(assembly.sources[places[0]]),) if len(places) == 1 else places
-    return places, same, np.searchsorted(_residues_of(assembly.polymers, places), site)
+def _site_layout(assembly: Assembly, site: Indices) -> _SiteLayout:
+    site_chains = tuple(np.unique(assembly.polymers.residue_chain[site]).tolist())
+    scored_chains = (
+        (assembly.sources.index(assembly.sources[site_chains[0]]),) if len(site_chains) == 1 else site_chains
+    )
+    return _SiteLayout(site_chains, scored_chains, np.searchsorted(_residues_of(assembly.polymers, site_chains), site))
 
 
 @memoised
-def _charge(budget: Budget, itself: Comparison, places: Chains) -> None:
+def _charge(budget: Budget, itself: Comparison, site_chains: Chains) -> None:
     """Spend what a right model costs, once for all the sites of these chains."""
-    free = _free_chains(itself, places)
-    ways = math.prod(map(len, free))
-    growing = _SEED * len(free[0]) * len(places) if ways > MOST_TRIED else 0
-    budget.spend(growing + min(ways, MOST_TRIED) * _test_steps(itself.reference, places))
+    candidates = _candidate_chains(itself, site_chains)
+    n_combinations = math.prod(map(len, candidates))
+    growing = _SEED_STEPS * len(candidates[0]) * len(site_chains) if n_combinations > MOST_TRIED else 0
+    budget.spend(growing + min(n_combinations, MOST_TRIED) * _test_steps(itself.reference, site_chains))
 
 
-def _test_steps(reference: Polymers, places: Chains) -> int:
-    return _ATOM * sum(atoms.stop - atoms.start for atoms in map(reference.atoms_of, places))
+def _test_steps(reference: Polymers, site_chains: Chains) -> int:
+    return _ATOM_STEPS * sum(atoms.stop - atoms.start for atoms in map(reference.atoms_of, site_chains))
 
 
-def _free_chains(pair: Comparison, places: Chains) -> list[list[int]]:
-    return [pair.candidates.members[pair.reference_groups.group_of[place]] for place in places]
+def _candidate_chains(pair: Comparison, site_chains: Chains) -> list[list[int]]:
+    return [pair.candidates.members[pair.reference_groups.group_of[site_chain]] for site_chain in site_chains]
 
 
-def _lacks_copies(pair: Comparison, places: Chains) -> bool:
+def _lacks_copies(pair: Comparison, site_chains: Chains) -> bool:
     """Whether the model has too few copies of a sequence to stand for all of these chains."""
-    needed = Counter(pair.reference_groups.group_of[list(places)].tolist())
+    needed = Counter(pair.reference_groups.group_of[list(site_chains)].tolist())
     return any(len(pair.candidates.members[group]) < count for group, count in needed.items())
 
 
 @memoised
-def _combinations(pair: Comparison, places: Chains, budget: Budget) -> list[Chains]:
-    """A model chain for each of these reference chains."""
-    free = _free_chains(pair, places)
-    if math.prod(map(len, free)) <= MOST_TRIED:
-        return [chains for chains in itertools.product(*free) if len({*chains}) == len(places)]
-    budget.spend(_SEED * len(free[0]) * len(places))
-    return [chains for _, chains in sorted(_grown(pair, places, free, seed) for seed in free[0])[:MOST_TRIED]]
+def _combinations(pair: Comparison, site_chains: Chains, budget: Budget) -> list[Chains]:
+    """The combinations to try, each a model chain for every one of these reference chains."""
+    candidates = _candidate_chains(pair, site_chains)
+    if math.prod(map(len, candidates)) <= MOST_TRIED:
+        return [chains for chains in itertools.product(*candidates) if len({*chains}) == len(site_chains)]
+    budget.spend(_SEED_STEPS * len(candidates[0]) * len(site_chains))
+    grown = sorted(_grow_combination(pair, site_chains, candidates, seed) for seed in candidates[0])
+    return [chains for _, chains in grown[:MOST_TRIED]]
 
 
-def _grown(pair: Comparison, places: Chains, free: list[list[int]], seed: int) -> tuple[float, Chains]:
-    """Superpose the first chains, then give each further place the model chain that lies nearest to it."""
-    ours, theirs = _traces(pair.reference_groups), _traces(pair.model_groups)
-    shared = ~np.isnan(ours[places[0], :, 0] + theirs[seed, :, 0])
-    points = ours[places[0], shared], theirs[seed, shared]
-    back = superpose(*points) if shared.sum() >= FEWEST_POINTS else np.eye(3, 4)
-    total, chosen = 0.0, []
-    for place, chains in zip(places, [[seed], *free[1:]], strict=True):
+def _grow_combination(
+    pair: Comparison, site_chains: Chains, candidates: list[list[int]], seed: int
+) -> tuple[float, Chains]:
+    """Superpose the first chains, then give each further one of the site the model chain that lies nearest to it."""
+    in_reference, in_model = _traces(pair.reference_groups), _traces(pair.model_groups)
+    shared = ~np.isnan(in_reference[site_chains[0], :, 0] + in_model[seed, :, 0])
+    points = in_reference[site_chains[0], shared], in_model[seed, shared]
+    onto_model = superpose(*points) if shared.sum() >= FEWEST_POINTS else np.eye(3, 4)
+    cost, chosen = 0.0, []
+    for site_chain, chains in zip(site_chains, [[seed], *candidates[1:]], strict=True):
         chains = [chain for chain in chains if chain not in chosen]
-        squares = np.square(theirs[chains] - transformed(ours[place], back)).sum(axis=2)
+        squares = np.square(in_model[chains] - transformed(in_reference[site_chain], onto_model)).sum(axis=2)
         closeness = np.nansum(1 / (1 + squares / _CLOSE**2), axis=1)
-        total -= closeness.max()
+        cost -= closeness.max()
         chosen.append(chains[closeness.argmax()])
-    return total, tuple(chosen)
+    return cost, tuple(chosen)
 
 
 @memoised
-def _traces(grouped: ChainGroups) -> Floats:
-    """By chain and position in its group, NaN where there is no residue."""
-    return np.append(grouped.chains.trace, [[np.nan] * 3], axis=0)[receptor(grouped).residue_at]
+def _traces(groups: ChainGroups) -> Floats:
+    """The CA or C3' atoms, (n_chains, n_positions, 3), NaN where there is no residue."""
+    return np.append(groups.chains.trace, [[np.nan] * 3], axis=0)[receptor(groups).residue_at]
 
 
 def _residues_of(polymers: Polymers, chains: Chains) -> Indices:
@@ -136,19 +154,19 @@ def _residues_of(polymers: Polymers, chains: Chains) -> Indices:
 
 
 @memoised
-def _yardstick(reference: Polymers, places: Chains, by_number: bool) -> ReferenceDistances:
-    residues = _residues_of(reference, places)
+def _reference_distances(reference: Polymers, site_chains: Chains, by_number: bool) -> ReferenceDistances:
+    residues = _residues_of(reference, site_chains)
     part = reference.select(residues)
     test = DistanceTest(part.xyz, part.residue_start, part.residue_chain, INCLUSION_RADIUS)
     return ReferenceDistances(part, test, checked_distances(reference, by_number).keep[reference.atoms_in(residues)])
 
 
 @memoised
-def _local_lddt(pair: Comparison, places: Chains, chains: Chains, budget: Budget) -> Floats:
-    """For each residue of these reference chains; NaN for one that has no distance to test."""
-    budget.spend(_test_steps(pair.reference, places))
-    yardstick = _yardstick(pair.reference, places, pair.by_number)
-    partners = align_chains(yardstick.polymers, pair.model, np.array(chains), pair.by_number)
-    trial = LddtCounts(yardstick, pair.model, partners, model_checks(pair).sound)
-    tests = yardstick.tests(ALL_PAIRS)
-    return trial.passes(ALL_PAIRS) / np.where(tests > 0, tests, np.nan)
+def _local_lddt(pair: Comparison, site_chains: Chains, chains: Chains, budget: Budget) -> Floats:
+    """The lDDT of each residue of these reference chains; NaN for one that has no distance to test."""
+    budget.spend(_test_steps(pair.reference, site_chains))
+    distances = _reference_distances(pair.reference, site_chains, pair.by_number)
+    partners = align_chains(distances.polymers, pair.model, np.array(chains), pair.by_number)
+    counts = LddtCounts(distances, pair.model, partners, model_checks(pair).sound)
+    tests = distances.tests(ALL_PAIRS)
+    return counts.passes(ALL_PAIRS) / np.where(tests > 0, tests, np.nan)

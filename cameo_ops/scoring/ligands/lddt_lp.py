@@ -12,13 +12,16 @@ from cameo_ops.structure.polymers import Polymers
 
 
 def lddt_lp(pair: Comparison, match: Match) -> float:
-    """Under the chain mapping that gave the BiSyRMSD. A pocket of one residue scores 0, as in OpenStructure."""
+    """The lDDT among the residues within 4 Å of the ligand, under the chain mapping that gave the BiSyRMSD.
+
+    A pocket of one residue scores 0, as in OpenStructure.
+    """
     pair.require_all_atoms()
     around = surroundings(pair.reference_groups.chains, match.reference)
-    yardstick = unchecked_distances(_pocket(around))
+    distances = unchecked_distances(_pocket(around))
     partners = residue_partners(pair, around.within(SITE_RADIUS), match.chain_pairs)
-    trial = LddtCounts(yardstick, pair.model, partners, np.ones(len(pair.model.xyz), bool))
-    return float(trial.passes(ALL_PAIRS).sum() / max(yardstick.tests(ALL_PAIRS).sum(), 1))
+    counts = LddtCounts(distances, pair.model, partners, np.ones(len(pair.model.xyz), bool))
+    return float(counts.passes(ALL_PAIRS).sum() / max(distances.tests(ALL_PAIRS).sum(), 1))
 
 
 @memoised

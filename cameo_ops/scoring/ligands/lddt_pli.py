@@ -6,9 +6,10 @@ from cameo_ops.scoring.comparison import Comparison
 from cameo_ops.scoring.distance_test import THRESHOLDS
 from cameo_ops.scoring.equivalent_atoms import exchanged_names
 from cameo_ops.scoring.kernels import kernel
-from cameo_ops.scoring.ligands.assignment import Fit, Rate
-from cameo_ops.scoring.ligands.budget import CALL, Budget
-from cameo_ops.scoring.ligands.receptors import Receptor, by_group, counterpart, receptor, site_mappings
+from cameo_ops.scoring.ligands.assignment import PoseScorer
+from cameo_ops.scoring.ligands.budget import SETUP_STEPS, Budget
+from cameo_ops.scoring.ligands.graphs import AtomMaps
+from cameo_ops.scoring.ligands.receptors import NONE, Receptor, by_group, counterpart, receptor, site_mappings
 from cameo_ops.scoring.ligands.surroundings import (
     CONTACT_RADIUS,
     SHELL_RADIUS,
@@ -21,49 +22,55 @@ from cameo_ops.structure.arrays import Floats, Indices, Mask
 from cameo_ops.structure.molecules import Molecule
 from cameo_ops.structure.polymers import Polymers
 
-# The columns of a tally. Then, for residues of the shell, the passes gained by exchanging their equivalent names.
-_PASSES, _ADDED, _GAINS = 0, 1, 2
-_CONTACT = 30  # steps to test one
+# The columns of a tally: thresholds passed, and contacts that the model adds. Then, for each residue of the shell that
+# has equivalent atoms, the passes gained by exchanging their names.
+_PASSES, _ADDED, _FIRST_GAIN = 0, 1, 2
+_OUTSIDE_SHELL = -1
+_CONTACT_STEPS = 30
 
 
-def lddt_pli(pair: Comparison, ligand: Molecule, budget: Budget) -> Rate:
-    """A function that rates a model's ligand: its highest score over chain mappings and correspondences."""
+def lddt_pli_scorer(pair: Comparison, ligand: Molecule, budget: Budget) -> PoseScorer:
+    """Prepare to score poses of a reference ligand, by their highest lDDT-PLI over chain mappings and atom maps.
+
+    A contact is a ligand atom and a polymer atom within 6 Å: in the reference, or in the model if both have the atoms.
+    """
     pair.require_all_atoms()
     around = surroundings(pair.reference_groups.chains, ligand)
-    shell, places = around.within(SHELL_RADIUS), around.chains_within(SHELL_RADIUS)
+    shell, shell_chains = around.within(SHELL_RADIUS), around.chains_within(SHELL_RADIUS)
     exchangeable = shell[_has_equivalent_atoms(pair.reference)[shell]]
-    width = _GAINS + len(exchangeable)
-    column = np.full(pair.reference.n_residues, -1)  # outside the shell
-    column[shell] = _PASSES
-    column[exchangeable] = np.arange(_GAINS, width)
+    width = _FIRST_GAIN + len(exchangeable)
+    tally_column = np.full(pair.reference.n_residues, _OUTSIDE_SHELL)
+    tally_column[shell] = _PASSES
+    tally_column[exchangeable] = np.arange(_FIRST_GAIN, width)
     receptors = receptor(pair.reference_groups), receptor(pair.model_groups)
 
     # A model chain that touches the ligand and has no place in the shell stands for the nearest chain outside it.
     site = np.vstack([pair.reference.xyz[pair.reference.atoms_in(shell)], ligand.xyz])
     offsets = _chain_centres(pair.reference) - (site.min(axis=0) + site.max(axis=0)) / 2
-    outside = [chain for chain in np.argsort(np.square(offsets).sum(axis=1)).tolist() if chain not in places]
-    inside, spare = by_group(pair.reference_groups, places), by_group(pair.reference_groups, tuple(outside))
+    others = tuple(chain for chain in np.argsort(np.square(offsets).sum(axis=1)).tolist() if chain not in shell_chains)
+    inside, outside = by_group(pair.reference_groups, shell_chains), by_group(pair.reference_groups, others)
 
-    def rate(pose: Molecule, ways: Indices) -> Fit | None:
+    def score_pose(pose: Molecule, atom_maps: AtomMaps) -> tuple[float, Indices] | None:
         near = surroundings(pair.model_groups.chains, pose)
-        chains, all_places = near.nearest_chains(SHELL_RADIUS), places
-        for group, own in by_group(pair.model_groups, chains).items():
-            all_places += tuple(spare.get(group, ())[: max(len(own) - len(inside.get(group, ())), 0)])
-        pairs, mappings = site_mappings(pair, all_places, chains)
-        tests = _CONTACT * (len(around.contacts.atom) * len(chains) + len(near.contacts.atom) * len(all_places))
-        budget.spend(CALL + tests * _partners(ways) + len(pairs) * ways.size * width / 4 + mappings.size * len(ways))
-        value, best = _highest(*receptors, around.contacts, near.contacts, column, width, pairs, mappings, ways)
-        return Fit(value, pairs[mappings[best]]) if best >= 0 else None
+        reference_chains, model_chains = shell_chains, near.nearest_chains(SHELL_RADIUS)
+        for group, members in by_group(pair.model_groups, model_chains).items():
+            reference_chains += tuple(outside.get(group, ())[: max(len(members) - len(inside.get(group, ())), 0)])
+        chain_pairs, mappings = site_mappings(pair, reference_chains, model_chains)
+        n_tests = len(around.contacts.atom) * len(model_chains) + len(near.contacts.atom) * len(reference_chains)
+        testing = SETUP_STEPS + _CONTACT_STEPS * n_tests * _mean_partners(atom_maps)
+        budget.spend(testing + len(chain_pairs) * atom_maps.size * width / 4 + mappings.size * len(atom_maps))
+        counts = _count_tests(*receptors, around.contacts, near.contacts, tally_column, width, chain_pairs, atom_maps)
+        value, best = _highest_lddt(counts, len(around.contacts.atom), mappings)
+        return None if best == NONE else (value, chain_pairs[mappings[best]])
 
-    return rate
+    return score_pose
 
 
-def _partners(ways: Indices) -> float:
-    """How many of the model's ligand atoms one of the reference's is paired with, on average."""
-    atoms = ways.shape[1]
-    return (
-        1 if len(ways) == 1 else int(np.count_nonzero(np.bincount((ways * atoms + np.arange(atoms)).ravel()))) / atoms
-    )
+def _mean_partners(atom_maps: AtomMaps) -> float:
+    """How many of the pose's atoms one of the reference's is paired with, on average."""
+    n_maps, n_atoms = atom_maps.shape
+    pairs = (atom_maps * n_atoms + np.arange(n_atoms)).ravel()
+    return 1 if n_maps == 1 else int(np.count_nonzero(np.bincount(pairs))) / n_atoms
 
 
 @memoised
@@ -73,82 +80,95 @@ def _has_equivalent_atoms(polymers: Polymers) -> Mask:
 
 @memoised
 def _chain_centres(polymers: Polymers) -> Floats:
-    """Of their bounding boxes, as in OpenStructure."""
+    """The centres of the chains' bounding boxes, as in OpenStructure."""
     first = polymers.residue_start[polymers.chain_start[:-1]]
     return (np.minimum.reduceat(polymers.xyz, first) + np.maximum.reduceat(polymers.xyz, first)) / 2
 
 
 @kernel
-def _highest(
+def _count_tests(
     reference: Receptor,
     model: Receptor,
-    ours: Contacts,
-    theirs: Contacts,
-    column: Indices,
+    in_reference: Contacts,
+    in_model: Contacts,
+    tally_column: Indices,
     width: int,
     pairs: Indices,
-    mappings: Indices,
-    ways: Indices,
-) -> tuple[float, int]:
-    """The counts add up over pairs of chains and pairs of ligand atoms, so each of those is tested once."""
-    counts = np.zeros((len(pairs), len(ways), _GAINS), np.int32)
+    atom_maps: AtomMaps,
+) -> np.ndarray:
+    """Count passes and added contacts, (n_pairs, n_maps, 2), for each pair of chains under each atom map.
+
+    They add up over pairs of chains and pairs of ligand atoms, so each of those is tested once.
+    tally_column : (n_residues,), for each of the reference's, where its gain goes in a tally of `width` columns.
+    """
+    counts = np.zeros((len(pairs), len(atom_maps), _FIRST_GAIN), np.int32)
     for pair in range(len(pairs)):
-        totals = np.zeros((len(ways), width), np.int32)
-        for i in range(len(ours.xyz)):
-            tallies, is_done = np.zeros((len(theirs.xyz), width), np.int32), np.zeros(len(theirs.xyz), np.int32)
-            for way in range(len(ways)):
-                j = ways[way, i]
+        totals = np.zeros((len(atom_maps), width), np.int32)
+        for i in range(len(in_reference.xyz)):
+            tallies = np.zeros((len(in_model.xyz), width), np.int32)
+            is_done = np.zeros(len(in_model.xyz), np.int32)
+            for row in range(len(atom_maps)):
+                j = atom_maps[row, i]
                 if not is_done[j]:
                     is_done[j] = 1
-                    _tally(reference, model, ours, theirs, column, pairs[pair], i, j, tallies[j])
+                    _tally_contacts(
+                        reference, model, in_reference, in_model, tally_column, pairs[pair], i, j, tallies[j]
+                    )
                 for k in range(width):
-                    totals[way, k] += tallies[j, k]
-        for way in range(len(ways)):
-            counts[pair, way, _PASSES], counts[pair, way, _ADDED] = totals[way, _PASSES], totals[way, _ADDED]
-            for k in range(_GAINS, width):
-                counts[pair, way, _PASSES] += max(totals[way, k], 0)
+                    totals[row, k] += tallies[j, k]
+        for row in range(len(atom_maps)):
+            counts[pair, row, _PASSES], counts[pair, row, _ADDED] = totals[row, _PASSES], totals[row, _ADDED]
+            for k in range(_FIRST_GAIN, width):
+                counts[pair, row, _PASSES] += max(totals[row, k], 0)
+    return counts
 
-    highest, best = -1.0, -1
+
+@kernel
+def _highest_lddt(counts: np.ndarray, n_contacts: int, mappings: Indices) -> tuple[float, int]:
+    """The highest lDDT from these counts and the reference's number of contacts, and its mapping, or NONE."""
+    highest, best = -1.0, NONE
     for mapping in range(len(mappings)):
-        for way in range(len(ways)):
-            passes, contacts = 0, len(ours.atom)
+        for row in range(counts.shape[1]):
+            passes, contacts = 0, n_contacts
             for pair in mappings[mapping]:
-                passes += counts[pair, way, _PASSES]
-                contacts += counts[pair, way, _ADDED]
+                passes += counts[pair, row, _PASSES]
+                contacts += counts[pair, row, _ADDED]
             if contacts > 0 and passes / contacts > highest:
                 highest, best = passes / contacts, mapping
     return highest / len(THRESHOLDS), best
 
 
 @kernel
-def _tally(
+def _tally_contacts(
     reference: Receptor,
     model: Receptor,
-    ours: Contacts,
-    theirs: Contacts,
-    column: Indices,
+    in_reference: Contacts,
+    in_model: Contacts,
+    tally_column: Indices,
     chains: Indices,
     i: int,
     j: int,
     tally: np.ndarray,
 ) -> None:
-    """The contacts of the reference's ligand atom `i` and of the model's `j` with one pair of chains."""
-    for k in range(ours.start[i], ours.start[i + 1]):
-        if reference.chain[ours.atom[k]] == chains[0]:
-            _test(reference, ours.atom[k], ours.distance[k], model, chains[1], theirs.xyz, j, column, tally)
-    for k in range(theirs.start[j], theirs.start[j + 1]):
-        if model.chain[theirs.atom[k]] != chains[1]:
+    """Tally the contacts of the reference's ligand atom `i`, and of the model's `j`, with one pair of chains."""
+    chain, model_chain, pose = chains[0], chains[1], in_model.xyz
+    for k in range(in_reference.start[i], in_reference.start[i + 1]):
+        atom, distance = in_reference.atom[k], in_reference.distance[k]
+        if reference.chain[atom] == chain:
+            _test_contact(reference, atom, distance, model, model_chain, pose, j, tally_column, tally)
+    for k in range(in_model.start[j], in_model.start[j + 1]):
+        if model.chain[in_model.atom[k]] != model_chain:
             continue
-        atom = counterpart(model, theirs.atom[k], model.name[theirs.atom[k]], reference, chains[0])
-        distance = np.sqrt(squared_distance(reference.xyz, atom, ours.xyz, i))
-        if atom >= 0 and distance > CONTACT_RADIUS:
+        atom = counterpart(model, in_model.atom[k], model.name[in_model.atom[k]], reference, chain)
+        distance = np.sqrt(squared_distance(reference.xyz, atom, in_reference.xyz, i))
+        if atom != NONE and distance > CONTACT_RADIUS:
             tally[_ADDED] += 1
-            if column[reference.residue[atom]] >= 0:
-                _test(reference, atom, distance, model, chains[1], theirs.xyz, j, column, tally)
+            if tally_column[reference.residue[atom]] != _OUTSIDE_SHELL:
+                _test_contact(reference, atom, distance, model, model_chain, pose, j, tally_column, tally)
 
 
 @kernel
-def _test(
+def _test_contact(
     reference: Receptor,
     atom: int,
     distance: float,
@@ -156,23 +176,24 @@ def _test(
     chain: int,
     pose: Floats,
     j: int,
-    column: Indices,
+    tally_column: Indices,
     tally: np.ndarray,
 ) -> None:
+    """Test the reference's `distance`, in Å, from a polymer atom to the ligand atom that is `j` in the pose."""
     named = counterpart(reference, atom, reference.name[atom], model, chain)
-    if named < 0:
+    if named == NONE:
         return
-    passes = _passes(np.sqrt(squared_distance(model.xyz, named, pose, j)) - distance)
+    passes = _thresholds_passed(np.sqrt(squared_distance(model.xyz, named, pose, j)) - distance)
     tally[_PASSES] += passes
     if reference.exchanged_name[atom] != reference.name[atom]:
-        other = counterpart(reference, atom, reference.exchanged_name[atom], model, chain)
-        if other >= 0:
-            gain = _passes(np.sqrt(squared_distance(model.xyz, other, pose, j)) - distance) - passes
-            tally[column[reference.residue[atom]]] += gain
+        exchanged = counterpart(reference, atom, reference.exchanged_name[atom], model, chain)
+        if exchanged != NONE:
+            gain = _thresholds_passed(np.sqrt(squared_distance(model.xyz, exchanged, pose, j)) - distance) - passes
+            tally[tally_column[reference.residue[atom]]] += gain
 
 
 @kernel
-def _passes(error: float) -> int:
+def _thresholds_passed(error: float) -> int:
     passes = 0
     for threshold in THRESHOLDS:
         passes += abs(error) <= threshold

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -17,99 +18,108 @@ from cameo_ops.scoring.matching.mapping import MOST_TRIED
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import Floats, Indices
 
+NONE = -1  # in place of an index, since a kernel's arrays cannot hold None
+
 
 class Receptor(NamedTuple):
-    xyz: Floats
-    name: Indices  # of each atom
-    exchanged_name: Indices
+    """A structure's polymers as plain arrays, which a kernel can take. The first five are by atom."""
+
+    xyz: Floats  # (n_atoms, 3), in Å
+    name: Indices
+    exchanged_name: Indices  # that of its equivalent atom, such as OD2 for OD1; else its own
     residue: Indices
     chain: Indices
     residue_start: Indices
     position: Indices  # of each residue in its group's representative
-    residue_at: Indices  # by chain and position
+    residue_at: Indices  # (n_chains, n_positions)
 
 
 class SiteMappings(NamedTuple):
-    pairs: Indices  # rows of a reference chain and a model chain
-    mappings: Indices  # each row picks some of those pairs
+    pairs: Indices  # (n_pairs, 2), a reference chain and a model chain
+    mappings: Indices  # (n_mappings, n_mapped_chains), indices of those pairs
 
 
 @memoised
-def receptor(grouped: ChainGroups) -> Receptor:
-    polymers = grouped.chains.polymers
-    position = np.full(polymers.n_residues, -1)
-    residue_at = np.full((polymers.n_chains, max(map(len, grouped.representatives), default=0)), -1)
-    for chain, residues in grouped.residue_at.items():
+def receptor(groups: ChainGroups) -> Receptor:
+    polymers = groups.chains.polymers
+    position = np.full(polymers.n_residues, NONE)
+    residue_at = np.full((polymers.n_chains, max(map(len, groups.representatives), default=0)), NONE)
+    for chain, residues in groups.residue_at.items():
         residue_at[chain, : len(residues)] = residues
-        position[residues[residues >= 0]] = np.flatnonzero(residues >= 0)
+        position[residues[residues != NONE]] = np.flatnonzero(residues != NONE)
     names = np.ascontiguousarray(polymers.atom_name), exchanged_names(polymers)
     layout = polymers.atom_residue, polymers.atom_chain, polymers.residue_start
     return Receptor(polymers.xyz, *names, *layout, position, residue_at)
 
 
 @kernel
-def counterpart(own: Receptor, atom: int, name: int, other: Receptor, chain: int) -> int:
-    """The atom of that name in the residue of the other structure's chain that is aligned to this atom's."""
-    position = own.position[own.residue[atom]]
-    if position >= 0 and other.residue_at[chain, position] >= 0:
+def counterpart(source: Receptor, atom: int, name: int, other: Receptor, chain: int) -> int:
+    """Find the atom of this name in the residue of the other structure's `chain` that is aligned to `atom`'s."""
+    position = source.position[source.residue[atom]]
+    if position != NONE and other.residue_at[chain, position] != NONE:
         residue = other.residue_at[chain, position]
-        for found in range(other.residue_start[residue], other.residue_start[residue + 1]):
-            if other.name[found] == name:
-                return found
-    return -1
+        for partner in range(other.residue_start[residue], other.residue_start[residue + 1]):
+            if other.name[partner] == name:
+                return partner
+    return NONE
 
 
 @memoised
-def by_group(grouped: ChainGroups, chains: tuple[int, ...]) -> dict[int, list[int]]:
-    groups: dict[int, list[int]] = {}
+def by_group(groups: ChainGroups, chains: tuple[int, ...]) -> dict[int, list[int]]:
+    """Sort chains into their groups of one sequence. Those in none are left out."""
+    members: dict[int, list[int]] = {}
     for chain in chains:
-        groups.setdefault(int(grouped.group_of[chain]), []).append(chain)
-    groups.pop(-1, None)
-    return groups
+        members.setdefault(int(groups.group_of[chain]), []).append(chain)
+    members.pop(NONE, None)
+    return members
 
 
 @memoised
-def site_mappings(pair: Comparison, places: tuple[int, ...], chains: tuple[int, ...]) -> SiteMappings:
-    """Every mapping of these reference chains onto these model chains that pairs as many as it can.
+def site_mappings(pair: Comparison, reference_chains: tuple[int, ...], model_chains: tuple[int, ...]) -> SiteMappings:
+    """List every mapping of these reference chains onto these model chains that pairs as many as it can.
 
-    `chains` has the nearest first. Where the mappings are too many, the furthest that are not needed drop out.
+    The model's come nearest first. Where the mappings are too many, the furthest that are not needed drop out.
     """
-    ours, theirs = by_group(pair.reference_groups, places), by_group(pair.model_groups, chains)
-    shared = {group: (own, sorted(theirs[group])) for group, own in ours.items() if group in theirs}
-    for chain in reversed(chains):
-        if _count(shared.values()) <= MOST_TRIED:
+    in_reference, in_model = (
+        by_group(pair.reference_groups, reference_chains),
+        by_group(pair.model_groups, model_chains),
+    )
+    shared = {group: (wanted, sorted(in_model[group])) for group, wanted in in_reference.items() if group in in_model}
+    for chain in reversed(model_chains):
+        if _count_mappings(shared.values()) <= MOST_TRIED:
             break
-        own, other = shared.get(int(pair.model_groups.group_of[chain]), ([], []))
-        if len(other) > len(own):
-            other.remove(chain)
-    if _count(shared.values()) > MOST_TRIED:
+        wanted, offered = shared.get(int(pair.model_groups.group_of[chain]), ([], []))
+        if len(offered) > len(wanted):
+            offered.remove(chain)
+    if _count_mappings(shared.values()) > MOST_TRIED:
         raise Unscored(ScoreReason.SEARCH_LIMIT)
-    mappings = _mappings(tuple((len(own), len(other)) for own, other in shared.values()))
-    pairs = [(place, chain) for own, other in shared.values() for place in own for chain in other]
+    mappings = _enumerate_mappings(tuple((len(wanted), len(offered)) for wanted, offered in shared.values()))
+    pairs = [chains for wanted, offered in shared.values() for chains in product(wanted, offered)]
     return SiteMappings(np.array(pairs, np.int64).reshape(-1, 2), mappings)
 
 
-def _count(groups: Iterable[tuple[list[int], list[int]]]) -> int:
+def _count_mappings(groups: Iterable[tuple[list[int], list[int]]]) -> int:
     return math.prod(math.perm(*sorted(map(len, both), reverse=True)) for both in groups)
 
 
 @lru_cache(maxsize=64)
-def _mappings(sizes: Sequence[tuple[int, int]]) -> Indices:
-    places: list[list[int]] = []
-    first_pair: list[int] = []
-    count = 0
-    for own, other in sizes:
-        places.append(list(range(len(first_pair), len(first_pair) + own)))
-        first_pair += range(count, count + own * other, other)
-        count += own * other
-    chosen = combine_mappings(places, [list(range(other)) for _, other in sizes], len(first_pair))
-    return (chosen + np.array(first_pair, np.int64))[chosen >= 0].reshape(len(chosen), -1)
+def _enumerate_mappings(sizes: Sequence[tuple[int, int]]) -> Indices:
+    """`SiteMappings.mappings`, from each group's number of reference chains and of model chains."""
+    members: list[list[int]] = []
+    first_pair: list[int] = []  # of each reference chain
+    n_pairs = 0
+    for n_wanted, n_offered in sizes:
+        members.append(list(range(len(first_pair), len(first_pair) + n_wanted)))
+        first_pair += range(n_pairs, n_pairs + n_wanted * n_offered, n_offered)
+        n_pairs += n_wanted * n_offered
+    chosen = combine_mappings(members, [list(range(n_offered)) for _, n_offered in sizes], len(first_pair))
+    return (chosen + np.array(first_pair, np.int64))[chosen != NONE].reshape(len(chosen), -1)
 
 
 def residue_partners(pair: Comparison, residues: Indices, chain_pairs: Indices) -> Indices:
-    """The model's residue for each of these reference residues."""
-    ours, theirs = receptor(pair.reference_groups), receptor(pair.model_groups)
-    mapping = np.full(pair.reference.n_chains, -1)
+    """The model's residue for each of these reference residues, under these pairs of chains, or NONE."""
+    in_reference, in_model = receptor(pair.reference_groups), receptor(pair.model_groups)
+    mapping = np.full(pair.reference.n_chains, NONE)
     mapping[chain_pairs[:, 0]] = chain_pairs[:, 1]
-    chains, positions = mapping[pair.reference.residue_chain[residues]], ours.position[residues]
-    return np.where((chains >= 0) & (positions >= 0), theirs.residue_at[chains, positions], -1)
+    chains, positions = mapping[pair.reference.residue_chain[residues]], in_reference.position[residues]
+    return np.where((chains != NONE) & (positions != NONE), in_model.residue_at[chains, positions], NONE)

@@ -29,14 +29,14 @@ def without_junk_chains(pair: Comparison) -> Comparison:
 def spare_chains(pair: Comparison) -> frozenset[int]:
     """The model's chains that are in no group, or past the most that a group counts."""
     groups = zip(pair.reference_groups.members, pair.model_groups.members, strict=True)
-    counted = {chain for ours, theirs in groups for chain in theirs[: MOST_SURPLUS * len(ours)]}
+    counted = {chain for wanted, offered in groups for chain in offered[: MOST_SURPLUS * len(wanted)]}
     return frozenset(pair.model_groups.chains.residues.keys() - counted)
 
 
-def surplus(pair: Comparison, group: int, chains: set[int]) -> float:
+def surplus_factor(pair: Comparison, group: int, chains: set[int]) -> float:
     """How many times the reference's chains of a group these chains of the model hold: from 1 to the most."""
-    whole = sum(chain in chains and not _is_stub(pair, chain) for chain in pair.model_groups.members[group])
-    return min(max(whole / len(pair.reference_groups.members[group]), 1), MOST_SURPLUS)
+    n_whole = sum(chain in chains and not _is_stub(pair, chain) for chain in pair.model_groups.members[group])
+    return min(max(n_whole / len(pair.reference_groups.members[group]), 1), MOST_SURPLUS)
 
 
 def _sound_chains(pair: Comparison, group: int) -> list[int]:
@@ -45,23 +45,26 @@ def _sound_chains(pair: Comparison, group: int) -> list[int]:
         return chains
     overlaps = chain_relations(pair.model_groups)[1]
     kept: list[int] = []
-    times = np.zeros(len(pair.model_groups.representatives[group]))  # that each position is modelled so far
+    n_modelled = np.zeros(len(pair.model_groups.representatives[group]))  # for each position, so far
     for chain in sorted(chains, key=lambda chain: _is_stub(pair, chain)):
-        has = _positions(pair.model_groups, chain)
-        is_surplus = 2 * np.sum(times[has] >= wanted) > has.sum()  # not so the second half of a chain in two pieces
+        is_modelled = _modelled_positions(pair.model_groups, chain)
+        # By positions, so that the second half of a chain in two pieces is no surplus.
+        is_surplus = 2 * np.sum(n_modelled[is_modelled] >= wanted) > is_modelled.sum()
         if not is_surplus or not (_is_stub(pair, chain) or overlaps[chain, kept].any()):
             kept.append(chain)
-            times += has
+            n_modelled += is_modelled
     return sorted(kept)
 
 
 @memoised
 def _is_stub(pair: Comparison, chain: int) -> bool:
     """Whether it has under half of the residues of every reference chain of its group."""
-    has = _positions(pair.model_groups, chain)
-    places = pair.reference_groups.members[pair.model_groups.group_of[chain]]
-    return all(has[_positions(pair.reference_groups, place)].mean() < 0.5 for place in places)
+    is_modelled = _modelled_positions(pair.model_groups, chain)
+    reference_chains = pair.reference_groups.members[pair.model_groups.group_of[chain]]
+    return all(
+        is_modelled[_modelled_positions(pair.reference_groups, other)].mean() < 0.5 for other in reference_chains
+    )
 
 
-def _positions(grouped: ChainGroups, chain: int) -> Mask:
-    return grouped.residue_at[chain] >= 0
+def _modelled_positions(groups: ChainGroups, chain: int) -> Mask:
+    return groups.residue_at[chain] >= 0

@@ -9,7 +9,7 @@ import numpy as np
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.matching.mappable import MappableChains
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.scoring.neighbours import bounding_spheres
+from cameo_ops.scoring.neighbours import bounding_spheres, distance_matrix
 from cameo_ops.structure.arrays import Floats, Indices, starts_of
 from cameo_ops.structure.molecules import Molecule
 from cameo_ops.structure.polymers import Polymers
@@ -21,20 +21,22 @@ REACH = 25.0  # a model chain further from the ligand cannot be its site
 
 
 class Contacts(NamedTuple):
-    """Pairs of a ligand atom and a polymer atom, grouped by the former."""
+    """The pairs of a ligand atom and a polymer atom within 6 Å, groups by the former."""
 
-    xyz: Floats  # of the ligand
-    start: Indices
-    atom: Indices  # of the polymer
-    distance: Floats
+    xyz: Floats  # (n_atoms, 3), of the ligand
+    start: Indices  # (n_atoms + 1,), where each atom's pairs begin
+    atom: Indices  # (n_pairs,), of the polymer
+    distance: Floats  # (n_pairs,), in Å
 
 
 @dataclass(frozen=True, eq=False)
 class Surroundings:
+    """The residues within `REACH` of a ligand."""
+
     polymers: Polymers
     xyz: Floats  # of the ligand
     residues: Indices
-    distance: Floats  # from each of them to the ligand
+    distance: Floats  # from each of them to the ligand, in Å
 
     def within(self, radius: float) -> Indices:
         return self.residues[self.distance <= radius]
@@ -61,21 +63,17 @@ class Surroundings:
 
 @memoised
 def surroundings(chains: MappableChains, molecule: Molecule) -> Surroundings:
-    """Over the mappable residues, which are all that pose scores see."""
+    """Find the residues around a molecule, among the mappable ones, which are all that pose scores see."""
     distance = closest_approach(chains.polymers, molecule.xyz, REACH)
     residues = np.flatnonzero((distance <= REACH) & chains.mask)
     return Surroundings(chains.polymers, molecule.xyz, residues, distance[residues])
 
 
 def closest_approach(polymers: Polymers, xyz: Floats, reach: float) -> Floats:
-    """For each residue its distance to these points; infinite for most that are out of reach."""
+    """Each residue's least distance, in Å, to (n_points, 3) points; infinite for most that are out of reach."""
     centre = xyz.mean(axis=0)
     reach += np.sqrt(np.square(xyz - centre).sum(axis=1).max())
     return _closest(polymers.xyz, polymers.residue_start, *_spheres(polymers), xyz, centre, reach)
-
-
-def distance_matrix(first: Floats, second: Floats) -> Floats:
-    return np.sqrt(sum(np.square(first[:, axis, None] - second[:, axis]) for axis in range(3)))
 
 
 @memoised
@@ -92,6 +90,7 @@ def squared_distance(first: Floats, i: int, second: Floats, j: int) -> float:
 def _closest(
     xyz: Floats, start: Indices, centres: Floats, radii: Floats, points: Floats, centre: Floats, reach: float
 ) -> Floats:
+    """As `closest_approach`, skipping residues whose bounding spheres lie over `reach` from the points' `centre`."""
     closest = np.empty(len(radii))
     for residue in range(len(radii)):
         least, apart = np.inf, 0.0

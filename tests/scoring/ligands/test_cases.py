@@ -59,7 +59,8 @@ def test_ions_and_nucleotides_of_other_programs_are_ligands(test_data):
     for name, components in expected.items():
         path = test_data / "pdb-sample/predictions" / name
         ligands = score(path, path, scores=["lddt_pli"]).ligands
-        assert [(one.component, one.scores) for one in ligands] == [(each, {"lddt_pli": 1}) for each in components]
+        assert [ligand.component for ligand in ligands] == components
+        assert all(ligand.scores == {"lddt_pli": 1} for ligand in ligands)
 
 
 def test_every_prediction_is_a_perfect_model_of_itself(test_data):
@@ -76,5 +77,6 @@ def test_an_inhibitor_that_is_bonded_to_two_residues_clashes_with_neither(test_d
     """The chloromethyl ketone in thrombin, 3E6P, binds the catalytic serine and histidine."""
     pytest.importorskip("posebusters")
     path = next(test_data.glob("pdb-sample/archive/**/3e6p.cif.gz"))
-    (inhibitor,) = (one for one in score(path, path, scores=["pose_valid"]).ligands if one.component == "DFK")
+    ligands = score(path, path, scores=["pose_valid"]).ligands
+    (inhibitor,) = (ligand for ligand in ligands if ligand.component == "DFK")
     assert (inhibitor.scores, inhibitor.failed_checks) == ({"pose_valid": 1}, ())

@@ -3,6 +3,7 @@
 import gzip
 import itertools
 import sys
+from collections import defaultdict
 
 import networkx as nx
 import numpy as np
@@ -18,7 +19,7 @@ from scipy.spatial.transform import Rotation
 from cameo_ops.domain.errors import InputError
 from cameo_ops.scoring import prepare_reference, score
 from cameo_ops.scoring.ligands import evaluation
-from cameo_ops.scoring.ligands.budget import Budget
+from cameo_ops.scoring.ligands.budget import Budget, Budgets
 from cameo_ops.scoring.ligands.graphs import Graph, correspondences
 from tests.scoring.ligands.complexes import (
     CHLOROQUINE,
@@ -290,7 +291,7 @@ def test_each_ligand_takes_its_best_assembly_and_copies_are_named(poses):
 
     reference = remarks(1, "A", 0, 70) + remarks(2, "B", 0) + pdb(bound("3gvh", "AB"))
     result = poses(bound("3gvh", "B"), reference, scores=["ligand_success"])
-    assert [(one.reference, one.assemblies) for one in result.ligands] == [
+    assert [(ligand.reference, ligand.assemblies) for ligand in result.ligands] == [
         ("1.A.400.", ("1",)),
         ("2.A.400.", ("1",)),
         ("1.B.400.", ("2",)),
@@ -323,7 +324,7 @@ def test_a_search_past_its_bound_gives_a_reason(poses, write, monkeypatch):
     files = [write(Chem.MolToMolBlock(fluorinated)), write(sdf(ligand_of(reference)))]
     symmetric, plain = poses(reference, reference, model_ligands=files, reference_ligands=files).ligands
     assert (set(symmetric.unscored.values()), plain.scores) == ({"symmetries"}, PERFECT)
-    monkeypatch.setattr(evaluation, "Budget", lambda: Budget(100))
+    monkeypatch.setattr(evaluation, "Budgets", lambda: Budgets(of_reference=defaultdict(lambda: Budget(100))))
     assert set(poses(reference, reference, scores=["bisyrmsd", "lddt_bs"]).unscored.values()) == {"search_limit"}
 
 

@@ -30,7 +30,7 @@ def sites(write):
 def test_it_is_the_mean_of_openstructures_local_lddt(sites, model, chain, reference, ligand, residues, expected):
     """From `scripts/record_binding_sites.py`, with OpenStructure 2.3.1."""
     result = sites(without_ligands(bound(model, chain)), bound(reference))
-    (found,) = (one for one in result.ligands if one.component == ligand)
+    (found,) = (scored for scored in result.ligands if scored.component == ligand)
     assert (len(found.binding_site), found.scores["lddt_bs"]) == (residues, approx(expected, abs=0.001))
 
 
@@ -53,7 +53,8 @@ def test_an_ion_has_a_radius_of_three_and_additives_are_left_out_of_the_means(si
     model = bend(without_ligands(reference), 2.0)
     result = sites(model, reference)
     nad, sulfate, _ = result.ligands
-    assert [(one.kind, one.relevant) for one in result.ligands] == [("organic", True), ("ion", False), ("ion", False)]
+    kinds = [(ligand.kind, ligand.relevant) for ligand in result.ligands]
+    assert kinds == [("organic", True), ("ion", False), ("ion", False)]
     protein = without_ligands(reference)[0]["A"]
     near = [residue for residue in protein if cdist(xyz(residue), xyz(reference[0]["A"][-2])).min() <= 3]
     assert len(sulfate.binding_site) == len(near) > 0

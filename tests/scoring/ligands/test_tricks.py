@@ -3,6 +3,8 @@
 A right pose is the reference's own, so every expected value follows from counting.
 """
 
+from collections import defaultdict
+
 import gemmi
 import numpy as np
 import pytest
@@ -17,7 +19,7 @@ from cameo_ops.domain.scores import LIGAND_MISSES
 from cameo_ops.scoring import score
 from cameo_ops.scoring.comparison import Comparison
 from cameo_ops.scoring.ligands import evaluation
-from cameo_ops.scoring.ligands.budget import Budget
+from cameo_ops.scoring.ligands.budget import Budget, Budgets
 from tests.scoring.ligands.complexes import CHLOROQUINE, add_ligand, bound, ligand_of, molecule, pdb, without_ligands
 from tests.scoring.structures import assemble, bend, keep_atoms, move, place, ring, xyz
 
@@ -293,13 +295,14 @@ def test_a_molecule_of_endless_symmetries_takes_no_ligand_out_of_the_mean(run):
 def test_a_ligand_that_the_model_makes_too_costly_or_breaks_is_a_zero(run, monkeypatch):
     reference, wanted = bound("1i0z"), ["ligand_success", "lddt_pli", "ligand_contacts", "lddt_bs"]
     with monkeypatch.context() as patch:
-        patch.setattr(evaluation, "model_budget", lambda: Budget(100, ScoreReason.MODEL_SEARCH_LIMIT))
+        tiny = defaultdict(lambda: Budget(100, ScoreReason.MODEL_SEARCH_LIMIT))
+        patch.setattr(evaluation, "Budgets", lambda: Budgets(of_model=tiny))
         result = run(reference, reference, scores=wanted)
     assert result.scores == dict.fromkeys(wanted, 0)
     assert set(result.ligands[0].unscored.values()) == {"model_search_limit"}
     # Only the reference as its own model gets past this.
     monkeypatch.setattr(Comparison, "require_all_atoms", lambda pair: 1 / (pair.model is pair.reference))
-    monkeypatch.setattr(evaluation, "bond_graph", lambda *_: 1 / 0)
+    monkeypatch.setattr("cameo_ops.scoring.ligands.poses.bond_graph", lambda *_: 1 / 0)
     result = run(reference, reference, scores=wanted)
     assert result.scores == dict.fromkeys(wanted, 0)
     assert set(result.ligands[0].unscored.values()) == {"breaks_scorer"}

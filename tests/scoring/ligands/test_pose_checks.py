@@ -5,8 +5,8 @@ import pytest
 from rdkit import Chem
 from rdkit.Chem.rdDistGeom import EmbedMolecule
 
-from cameo_ops.scoring.ligands.chemistry import posed
-from cameo_ops.scoring.ligands.geometry import geometry_faults
+from cameo_ops.scoring.ligands.pose_checks import geometry_faults
+from cameo_ops.structure.rdkit_molecules import with_coordinates
 
 COMPOUNDS = {
     "acetate": "CC(=O)[O-]",
@@ -21,14 +21,16 @@ COMPOUNDS = {
 @pytest.mark.parametrize("name", COMPOUNDS)
 def test_shaken_poses_fail_the_same_checks_as_in_posebusters(name):
     posebusters = pytest.importorskip("posebusters", reason="needs the extra `validity`")
-    modules = [one for one in posebusters.PoseBusters("redock").config["modules"] if one["name"] == "Geometry"]
+    modules = [module for module in posebusters.PoseBusters("redock").config["modules"] if module["name"] == "Geometry"]
     buster = posebusters.PoseBusters({"modules": modules, "max_workers": 0})
     compound = Chem.AddHs(Chem.MolFromSmiles(COMPOUNDS[name]))
     EmbedMolecule(compound, randomSeed=1)
     compound, random, outcomes = Chem.RemoveHs(compound), np.random.default_rng(0), set()
     xyz = compound.GetConformer().GetPositions()
     for _ in range(25):
-        pose = posed(compound, xyz * random.uniform(0.7, 1.3, 3) + random.normal(0, random.uniform(0, 0.2), xyz.shape))
+        pose = with_coordinates(
+            compound, xyz * random.uniform(0.7, 1.3, 3) + random.normal(0, random.uniform(0, 0.2), xyz.shape)
+        )
         expected = [check for check, passed in buster.bust(pose).iloc[0].dropna().items() if not passed]
         assert geometry_faults(pose) == expected
         outcomes.add(bool(expected))
