@@ -128,7 +128,7 @@ def _rows(
 ) -> Iterator[list[str]]:
     """Yield a row for the server's blind results and one for its others, with the means of the round's rankings."""
     with services.snapshot() as db:
-        rankings = [means.ranking for means in round_means(db, submission.round, predictions)]
+        rankings = [means.ranking for means in round_means(db, submission.round, predictions, only=server.id)]
     for is_blind in sorted({prediction.blind for prediction in predictions}, reverse=True):
         first = [prediction for prediction in predictions if prediction.model == 1 and prediction.blind == is_blind]
         asked = sum(prediction.was_asked for prediction in first)

@@ -98,7 +98,10 @@ def get_request(db: sa.Connection, request_id: int) -> StoredRequest:
 
 def of_task(task: TaskName, server_id: sa.ColumnElement[int] = request.c.server) -> sa.ColumnElement[bool]:
     """The condition that a request, or another row with this column for its server, belongs to a task."""
-    return server_id.in_(sa.select(server.c.id).where(server.c.task == task).correlate(None))
+    servers = sa.select(server.c.id).where(server.c.task == task).correlate(None)
+    return server_id == sa.any_(
+        sa.func.array(servers.scalar_subquery())
+    )  # a filter, which leaves the joins as they are
 
 
 def of_call(call_: Call) -> sa.ColumnElement[bool]:

@@ -27,6 +27,7 @@ from cameo_ops.steps.rounds.mending import shortfalls
 from cameo_ops.steps.runners.baselines import has_active_baseline, register_baselines
 from cameo_ops.steps.runners.network_access import describe_access, private_targets
 from cameo_ops.steps.services import Services
+from cameo_ops.steps.tasks import TASKS
 from cameo_ops.store.queries import get_round
 from cameo_ops.wwpdb.archive import absolute_location
 
@@ -51,7 +52,7 @@ def run(
             stored = get_round(db, name)
             named, private = servers_for(db, stored, servers or ()), private_targets(db, stored)
         for server in named:
-            if server.transport.runs_command and (private or server.task == "quality"):
+            if server.transport.runs_command and (private or TASKS[server.task].is_about_models):
                 progress(describe_access(server, is_offline=stored.is_offline))
         recognise(services, name)
         has_templates = _prepare_library(services, name, is_needed=not named)

@@ -10,6 +10,7 @@ from cameo_ops.local.postgres.database import local_services, served_settings
 from cameo_ops.participants.profile import Registration
 from cameo_ops.participants.registration import stored_values
 from cameo_ops.steps.accounts import applications
+from cameo_ops.steps.tasks import TASKS
 
 NumberArgument = Annotated[int, typer.Argument(help="Its number in `cameo server applications`.")]
 
@@ -41,7 +42,7 @@ def accept(
     with local_services(served_settings()) as services:
         server_id, registration = applications.accept(services, number, name=name, allows_private=allow_private)
     print(f"Registered {registration.name} as server{server_id}. {registration.owner} gets a mail.")
-    if registration.task == "quality":
+    if TASKS[registration.task].is_about_models:
         print(f"It gets others' blind models only after `cameo server approve server{server_id}`.")
 
 

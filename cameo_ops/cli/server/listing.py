@@ -10,9 +10,11 @@ from cameo_ops.cli.common.options import JsonOption, ServerArgument
 from cameo_ops.cli.common.output import print_json, print_table
 from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.reasons import in_words
+from cameo_ops.domain.tasks import TaskName
 from cameo_ops.participants.profile import Profile
 from cameo_ops.participants.registration import stored_values
 from cameo_ops.reports.rounds.attempts import latest_attempts
+from cameo_ops.steps.tasks import TASKS
 from cameo_ops.store.queries import read_servers, servers_named
 from cameo_ops.store.rows import Server
 
@@ -43,8 +45,10 @@ def _row(server: Server) -> list[str]:
     profile = Profile(**server.profile)
     states = ["public" if server.is_public else "development"] + ["paused"] * server.is_paused
     states += ["network allowed"] * server.allows_network
-    if server.task == "quality":
-        states += ["quality", "approved" if server.is_approved else "not approved"]
+    if server.task != TaskName.STRUCTURE:  # which goes without saying
+        states.append(server.task)
+    if TASKS[server.task].is_about_models:
+        states.append("approved" if server.is_approved else "not approved")
     lists = ", ".join(states), ", ".join(profile.takes)
     return [f"server{server.id}", server.name, server.owner, *lists, profile.how_asked]
 

@@ -15,12 +15,14 @@ from cameo_ops.participants.programs.commands import PLACEHOLDERS
 from cameo_ops.participants.registration import KEYS, read_values, registration_of, stored_values
 from cameo_ops.steps.accounts.servers import add_server, update_server
 from cameo_ops.steps.runners.network_access import describe_access
+from cameo_ops.steps.tasks import TASKS
 from cameo_ops.store.queries import Row, servers_named
 
 ADD_HELP = "Register a web server or a program.\n\nIt is asked from the next call on."
 EDIT_HELP = "Change a server's registration.\n\nOnly what is given changes. An empty value restores the default."
 
 Text = str | None  # None where the option is not given; an empty one restores the default
+_DEFAULT_TASK, *_OTHER_TASKS = TASKS
 _SERVER, _TARGETS, _WEB, _PROGRAM = "The server", "Its targets", "A web server", "A local program"
 
 
@@ -38,7 +40,7 @@ def add_or_edit(
     public: Annotated[
         bool | None, _option(_SERVER, "Whether others see its name. Default: development.", "--public/--development")
     ] = None,
-    task: Annotated[Text, _option(_SERVER, "structure (default) or quality.")] = None,
+    task: Annotated[Text, _option(_SERVER, " or ".join([f"{_DEFAULT_TASK} (default)", *_OTHER_TASKS]) + ".")] = None,
     method_version: Annotated[Text, _option(_SERVER, "The method's version. Each has its own results.")] = None,
     confidence: Annotated[Text, _option(_SERVER, "B-factors: none, error-angstrom, plddt-1 or plddt-100.")] = None,
     training_cutoff: Annotated[Text, _option(_SERVER, "The last day of its training data.", metavar="DATE")] = None,
@@ -102,7 +104,7 @@ def _add(registration: Registration) -> None:
             (added,) = servers_named(db, [f"server{number}"])
     print(f"Registered {registration.name} as server{number}. It takes: {', '.join(registration.profile.takes)}.")
     _describe(added)
-    if registration.task == "quality":
+    if TASKS[registration.task].is_about_models:
         print(f"It gets others' blind models only after `cameo server approve server{number}`.")
 
 

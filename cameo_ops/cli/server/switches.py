@@ -6,6 +6,7 @@ from cameo_ops.cli.common.home import open_home
 from cameo_ops.cli.common.options import RevokeOption, ServerArgument
 from cameo_ops.domain.errors import InputError
 from cameo_ops.steps.accounts.servers import set_flags
+from cameo_ops.steps.tasks import TASKS
 from cameo_ops.store.estimates import competes_for
 from cameo_ops.store.queries import Row, current_servers, servers_named
 
@@ -65,8 +66,9 @@ def _set(name: str, **flags: bool) -> Row:
     with open_home() as services:
         with services.engine.connect() as db:
             (server,) = servers_named(db, [name])
-        if "is_approved" in flags and server.task != "quality":
-            raise InputError(f"{server.name} predicts structures, which needs no approval")
+        task = TASKS[server.task]
+        if "is_approved" in flags and not task.is_about_models:
+            raise InputError(f"{server.name} predicts {task.plural}, which needs no approval")
         if "allows_network" in flags and not server.transport.runs_command:
             raise InputError(f"{server.name} is no local program")
         set_flags(services, server.id, **flags)

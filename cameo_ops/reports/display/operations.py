@@ -7,11 +7,12 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.reasons import EvaluationReason, ReplyReason, RequestReason, explain
 from cameo_ops.domain.rounds import TRIAL_ROUND
+from cameo_ops.domain.tasks import TaskName
 from cameo_ops.reports.display.tables import Cell, Column, Table, count, label, number
 from cameo_ops.reports.rounds.overview import last_failures, server_counts
 from cameo_ops.reports.rounds.progress import funnel
 from cameo_ops.reports.rounds.results import Prediction
-from cameo_ops.store.queries import Row, current_servers, of_round
+from cameo_ops.store.queries import Row, current_servers, of_round, of_task
 from cameo_ops.store.tables import call, message, request
 
 RECENT_ROUNDS = 4
@@ -23,9 +24,7 @@ def round_tables(db: sa.Connection, round_name: str) -> tuple[dict[str, int], di
     reached = funnel(db, round_name)
     first = reached.first_models
     replies = (
-        sa.select(sa.func.count())
-        .join_from(message, request)
-        .where(of_round(round_name), request.c.judged_model.is_(None))
+        sa.select(sa.func.count()).join_from(message, request).where(of_round(round_name), of_task(TaskName.STRUCTURE))
     )
     counts = {
         "entries": reached.entries,

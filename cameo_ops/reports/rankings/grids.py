@@ -32,6 +32,7 @@ from cameo_ops.domain.scores import (
     Group,
     capri_name,
 )
+from cameo_ops.domain.tasks import TaskName
 from cameo_ops.ranking.pairs import MISS, has_value
 from cameo_ops.reports.rounds.results import round_ligands
 from cameo_ops.store import queries
@@ -106,7 +107,7 @@ def counted_requests(db: sa.Connection, round_name: str) -> Sequence[Row]:
     return db.execute(
         sa.select(counted_request, server_version.c.profile["takes"].has_key("ligand").label("takes_ligands"))
         .join(server_version, its_version)
-        .where(asked.round == round_name, asked.judged_model.is_(None))
+        .where(asked.round == round_name, queries.of_task(TaskName.STRUCTURE, asked.server))
     ).all()
 
 

@@ -16,6 +16,7 @@ from cameo_ops.domain.entries import DIFFICULTY_SCORE, EASY_FROM, HARD_BELOW, Di
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.scores import Group, Score
+from cameo_ops.domain.tasks import TaskName
 from cameo_ops.ranking.pairs import has_value
 from cameo_ops.reports.rankings import grids
 from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
@@ -87,9 +88,11 @@ class ScoreMatrix:
         """With `judges`, the rounds are those in which these quality servers took part."""
         self._db, self.visitor = db, visitor
         named = visitor.servers_named(db, filter_.servers)
-        self.servers = [row for row in named or visitor.servers(db) if row.task == "structure"]
-        if judge := next((row for row in named if row.task != "structure"), None):
-            raise InputError(f"{visitor.name_of(judge)} is a quality server, and is compared with its like; add --qe")
+        self.servers = [row for row in named or visitor.servers(db) if row.task == TaskName.STRUCTURE]
+        if other := next((row for row in named if row not in self.servers), None):
+            raise InputError(
+                f"{visitor.name_of(other)} is a {other.task} server, and is compared with its like; add --qe"
+            )
         takes_part = (
             partial(_predicts, [row.id for row in self.servers]) if judges is None else partial(_judges, judges)
         )

@@ -31,8 +31,13 @@ def round_matrix(db: sa.Connection, round_name: str, is_blind: bool) -> ScoreMat
     )
 
 
-def round_means(db: sa.Connection, round_name: str, predictions: Sequence[Prediction]) -> list[RoundMeans]:
-    """The blind results first, then the others, as far as these predictions have any that count."""
+def round_means(
+    db: sa.Connection, round_name: str, predictions: Sequence[Prediction], only: int | None = None
+) -> list[RoundMeans]:
+    """The blind results first, then the others, as far as these predictions have any that count.
+
+    `only` is the id of the one server whose means are wanted.
+    """
     found = []
     for is_blind in sorted({prediction.blind for prediction in predictions if prediction.counts}, reverse=True):
         matrix, earlier = round_matrix(db, round_name, is_blind), defaultdict(list)
@@ -40,7 +45,9 @@ def round_means(db: sa.Connection, round_name: str, predictions: Sequence[Predic
             if prediction.model == 1 and prediction.blind == is_blind and prediction.scores and not prediction.counts:
                 earlier[_with_terms(prediction)].append(prediction)
         replaced = {name: [_then_and_now(matrix, own, score) for score in _HEADLINES] for name, own in earlier.items()}
-        found.append(RoundMeans(rank(matrix, _HEADLINES), {name: own for name, own in replaced.items() if any(own)}))
+        found.append(
+            RoundMeans(rank(matrix, _HEADLINES, only), {name: own for name, own in replaced.items() if any(own)})
+        )
     return found
 
 

@@ -11,6 +11,7 @@ from cameo_ops.domain.ligands import Relevance, ScoredLigand, ligand_means
 from cameo_ops.domain.reasons import OUR_FAULTS, EvaluationReason, FileReason, ReplyReason, RequestReason
 from cameo_ops.domain.rounds import MAX_MODELS, RequestState
 from cameo_ops.domain.scores import HEADLINES, LIGAND_MEANS, LIGAND_SCORES, MODEL_SCORES, RANKED_SCORES, Group
+from cameo_ops.domain.tasks import TaskName
 from cameo_ops.store import queries
 from cameo_ops.store.pruning import lacks_a_file
 from cameo_ops.store.queries import Row
@@ -245,7 +246,7 @@ def _all_requests(db: sa.Connection, round_name: str, number: int | None) -> Ite
         .join(server_version, queries.REQUEST_VERSION)
         .join(target, queries.REQUEST_TARGET)
         .join(entry, queries.TARGET_ENTRY)
-        .where(queries.of_round(round_name, number), request.c.judged_model.is_(None))
+        .where(queries.of_round(round_name, number), queries.of_task(TaskName.STRUCTURE))
         .order_by(request.c.target, server.c.name.collate("C"), request.c.call)
     )
 

@@ -185,6 +185,7 @@ def _own_page(visit: Visit, server: Row, values: dict[str, Any], done: str | Non
     context = {
         "server": server,
         "standing": _standing(server),
+        "can_be_tested": trials.can_start_trial(server),
         "sections": SECTIONS,
         "values": values,
         "done": done,

@@ -4,13 +4,16 @@ from typing import Any
 
 from cameo_ops.domain.entries import Category, Difficulty, OligomericState
 from cameo_ops.domain.scores import RANKED_SCORES, Group
+from cameo_ops.domain.tasks import TaskName
 from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
 from cameo_ops.site.visits import Visit
 
 _PERIODS = {"1w": "1 week", "1m": "1 month", "3m": "3 months", "6m": "6 months", "1y": "1 year", "all": "All time"}
 
 
-def filters(visit: Visit, typed: RankingFilter, settled: RankingFilter, task: str = "structure") -> dict[str, Any]:
+def filters(
+    visit: Visit, typed: RankingFilter, settled: RankingFilter, task: TaskName = TaskName.STRUCTURE
+) -> dict[str, Any]:
     """For the template. It shows what was typed, so that a period stays one."""
     kinds = [one for one in Blindness if one is not Blindness.MIXED or visit.visitor.is_insider]
     choices = {

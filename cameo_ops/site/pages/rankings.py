@@ -14,6 +14,7 @@ from cameo_ops.domain.scores import (
     capri_name,
     columns_of,
 )
+from cameo_ops.domain.tasks import TaskName
 from cameo_ops.reports.display import comparisons
 from cameo_ops.reports.display.comparisons import address
 from cameo_ops.reports.rankings.filters import RankingFilter
@@ -96,4 +97,4 @@ def ranking_context(visit: Visit, path: str, typed: RankingFilter, settled: Rank
         "permalink": visit.site.url + address(path, settled),
         "api": address(f"/api/v1{path}", settled),
     }
-    return filters(visit, typed, settled, "quality" if path == "/quality" else "structure") | links
+    return filters(visit, typed, settled, TaskName.QUALITY if path == "/quality" else TaskName.STRUCTURE) | links

@@ -9,6 +9,7 @@ from cameo_ops.domain.entries import OligomericState
 from cameo_ops.domain.ids import short_pdb_id, target_name
 from cameo_ops.domain.reasons import explain
 from cameo_ops.domain.rounds import TRIAL_ROUND, RoundKind
+from cameo_ops.domain.tasks import TaskName
 from cameo_ops.reports.display import comparisons
 from cameo_ops.reports.display.comparisons import server_cell, target_cell
 from cameo_ops.reports.display.tables import Cell, Table, count, label
@@ -67,7 +68,7 @@ def _round(visit: Visit, stored: Row, filter_: RankingFilter, is_home: bool) -> 
     db, visitor = visit.db, visit.visitor
     servers = {row.id: row for row in visitor.servers(db)}
     counts = [row for row in server_counts(db, [stored.name]) if row.server in servers]
-    of_makers = [row for row in counts if servers[row.server].task == "structure"]
+    of_makers = [row for row in counts if servers[row.server].task == TaskName.STRUCTURE]
     release, calls, targets = (
         releases(db, [stored.name])[stored.name],
         calls_of(db, stored.name),

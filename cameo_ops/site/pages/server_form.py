@@ -7,6 +7,7 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.participants.profile import OptIn, Profile, Registration
 from cameo_ops.participants.registration import registration_of
 from cameo_ops.site.forms import Form
+from cameo_ops.steps.tasks import TASKS
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ IDENTITY = (
         "email",
         is_required=True,
     ),
-    _select("task", "It predicts", {"structure": "Structures", "quality": "The quality of others' models"}),
+    _select("task", "It predicts", {name: task.choice for name, task in TASKS.items()}),
     _select(
         "public",
         "It is",

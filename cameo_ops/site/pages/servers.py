@@ -6,6 +6,7 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from cameo_ops.domain.scores import columns_of
+from cameo_ops.domain.tasks import TaskName
 from cameo_ops.reports.display import comparisons
 from cameo_ops.reports.display.comparisons import address, server_cell, target_cell
 from cameo_ops.reports.display.plots import Axis, Chart, Series
@@ -17,6 +18,7 @@ from cameo_ops.reports.rankings.trends import Point, Shortfall, trend_of
 from cameo_ops.reports.rounds.corrections import corrections_table, visible_corrections
 from cameo_ops.site.pages.filters import filters
 from cameo_ops.site.visits import Visit, Visiting
+from cameo_ops.steps.tasks import TASKS
 from cameo_ops.store.queries import Row
 
 _WORST = 15
@@ -38,7 +40,7 @@ def index(visit: Visiting) -> Response:
 def one_server(visit: Visiting, name: str) -> Response:
     (server,) = visit.visitor.servers_named(visit.db, (name,))
     name, typed = visit.visitor.name_of(server), replace(visit.ranking_filter("1y"), servers=())
-    if server.task == "quality":
+    if server.task == TaskName.QUALITY:
         return visit.redirect(address("/quality", typed, servers=(name,)))
     alone = ScoreMatrix(visit.db, replace(typed, servers=(name,)), visit.visitor)
     filter_ = replace(alone.filter, servers=())
@@ -69,7 +71,7 @@ def _facts(visit: Visit, server: Row) -> dict[str, Any]:
     profile = server.profile if visit.visitor.knows(server) else {}
     standing = "baseline" if server.transport.is_built_in else "public" if server.is_public else "in development"
     return {
-        "Task": "structures" if server.task == "structure" else "quality estimates",
+        "Task": TASKS[server.task].plural,
         "Standing": standing + (", removed" if server.is_removed else ", paused" * server.is_paused),
         "Takes": ", ".join(profile.get("takes", ())),
         "Method version": profile.get("method_version"),

@@ -204,7 +204,3 @@ def _store(services: Services, owed: _Estimated, judged: _Judgement, message_id:
     upsert = insert(judgement).values(request=owed.request, **values)
     with services.engine.begin() as db:
         db.execute(upsert.on_conflict_do_update(index_elements=[judgement.c.request], set_=values))
-
-
-def judge_estimates(services: Services, round_name: str) -> int:
-    return judge_own_confidence(services, round_name) + judge_quality_replies(services, round_name)

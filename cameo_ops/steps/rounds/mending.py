@@ -10,6 +10,7 @@ from cameo_ops.domain.entries import Verdict
 from cameo_ops.domain.ids import short_pdb_id, target_name
 from cameo_ops.domain.reasons import RequestReason, TargetReason, WorkerReason
 from cameo_ops.domain.rounds import RequestState, RoundKind
+from cameo_ops.domain.tasks import TaskName
 from cameo_ops.selection import POLICIES
 from cameo_ops.steps.rounds.corrections import find_target, withdraw
 from cameo_ops.steps.rounds.library import finished_library, note_templates
@@ -164,7 +165,7 @@ def _cause_of_missing_baselines(db: sa.Connection, stored: Row) -> str | None:
     asked = (
         sa.select(request.c.server, request.c.target, request.c.reason, request.c.detail)
         .join(server_version, queries.REQUEST_VERSION)
-        .where(request.c.round == stored.name, request.c.judged_model.is_(None), queries.IS_BUILT_IN)
+        .where(request.c.round == stored.name, queries.of_task(TaskName.STRUCTURE), queries.IS_BUILT_IN)
         .order_by(request.c.call)
     )
     latest = {(row.server, row.target): row for row in db.execute(asked)}.values()
