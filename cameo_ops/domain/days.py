@@ -22,7 +22,7 @@ def read_day(text: str, orders: Sequence[str] = _ORDERS) -> date:
     if _SHORT_YEAR.fullmatch(words):
         may_lead = "." not in bare and _ORDERS[0] in orders  # 14/03/25 is also a day of 2014
         orders = [*(order.replace("%Y", "%y") for order in orders), *["%y %m %d"] * may_lead]
-    for readings in (*([one] for one in _DAY_FORMATS), orders):
+    for readings in (*([day_format] for day_format in _DAY_FORMATS), orders):
         days = set()
         for reading in readings:
             with suppress(ValueError):
@@ -35,7 +35,7 @@ def read_day(text: str, orders: Sequence[str] = _ORDERS) -> date:
 
 
 def day_orders(cells: Sequence[str]) -> Sequence[str]:
-    """A column has one order of day and month, which any day past the 12th settles."""
+    """The orders of day and month that a column of dates may have. Any day past the 12th settles it."""
     pairs = [match.groups() for cell in cells if (match := re.match(r"([0-9]{1,2})[/-]([0-9]{1,2})[/-]", cell))]
     settled = [order for at, order in enumerate(_ORDERS) if any(int(pair[at]) > 12 for pair in pairs)]
     return settled if len(settled) == 1 else _ORDERS

@@ -26,25 +26,34 @@ class Category(StrEnum):
 
 
 class TemplateClass(StrEnum):
+    """How similar the best template of a target is."""
+
     CLOSE = "close"
     REMOTE = "remote"
     NONE = "none"
 
 
 class OligomericState(StrEnum):
+    """Whether a target is one chain, several of one sequence, or several sequences."""
+
     MONOMER = "monomer"
     HOMOMER = "homo-oligomer"
     HETEROMER = "heteromer"
 
     @classmethod
     def of(cls, sequences: int, fewest_chains: int | None) -> "OligomericState | None":
-        """One sequence is a monomer if any assembly of its reference is, since a single chain is then right."""
+        """The state of a target; None while it is unknown.
+
+        One sequence is a monomer if any assembly of its reference is, since a single chain is then right.
+        """
         if sequences > 1:
             return cls.HETEROMER
         return None if fewest_chains is None else cls.HOMOMER if fewest_chains > 1 else cls.MONOMER
 
 
 class Difficulty(StrEnum):
+    """How a target fared, by the public servers' mean of `DIFFICULTY_SCORE`."""
+
     EASY = "easy"
     MEDIUM = "medium"
     HARD = "hard"
@@ -65,6 +74,8 @@ class Polymer:
 
 @dataclass(frozen=True)
 class Ligand:
+    """A small molecule of an entry."""
+
     component_id: str
     inchi: str | None = None
     smiles: str | None = None
@@ -72,6 +83,8 @@ class Ligand:
 
 @dataclass(frozen=True)
 class Entry:
+    """One structure that the PDB has announced, or an in-house one: its sequences and ligands, without atoms."""
+
     name: str  # the long PDB id, or the file's name for an in-house structure
     pdb_id: str | None
     polymers: tuple[Polymer, ...]
@@ -81,6 +94,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Target:
+    """What servers are asked to model of an entry."""
+
     polymers: tuple[int, ...]  # which of the entry's, from 0
     categories: tuple[str, ...]
     template_class: TemplateClass | None = None  # None where no search was made

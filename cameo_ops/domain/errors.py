@@ -27,8 +27,8 @@ class NotFoundError(InputError):
 
 
 class GoneError(NotFoundError):
-    """A file that was stored once."""
+    """A file that was stored once, and has been dropped."""
 
 
 class TooManyError(InputError):
-    """A limit of rate."""
+    """Something was asked for more often than its limit allows."""

@@ -21,14 +21,17 @@ def short_pdb_id(pdb_id: str) -> str:
 
 
 def target_name(round_name: str, number: int) -> str:
+    """A target's public name, such as `2026-05-16_00000012`."""
     return f"{round_name}_{number:08d}"
 
 
 def request_title(round_name: str, number: int, judged_model: int | None, server_id: int) -> str:
+    """The title under which a server is asked about a target, or about one model of it."""
     return f"{target_name(round_name, number)}_{f'model{judged_model}' if judged_model else 'full'}_{server_id}"
 
 
 def split_target_name(name: str) -> tuple[str, int]:
+    """The round and the number in a target's name."""
     round_name, _, digits = name.strip().rpartition("_")
     if not (digits.isdecimal() and len(digits) == 8):
         raise NotFoundError(f"{name[:80]!r} is not a target's name, such as 2026-05-16_00000012")

@@ -37,12 +37,13 @@ class LigandKind(StrEnum):
 
 @dataclass(frozen=True)
 class Relevance:
-    """Changes to the list of additives, by component id."""
+    """Which ligands count in the means: all but the additives, with these changes by component id."""
 
     relevant: Sequence[str] = ()
     irrelevant: Sequence[str] = ()
 
     def holds(self, component: str | None, kind: str) -> bool:
+        """Whether a ligand of this component and kind counts."""
         name = (component or "").upper()
         if kind in (LigandKind.NUCLEOTIDE, LigandKind.PEPTIDE) or name in map(str.upper, self.relevant):
             return True
@@ -70,7 +71,10 @@ class ScoredLigand:
 def ligand_means(
     ligands: Sequence[ScoredLigand], wanted: Iterable[Score] = LIGAND_MEANS
 ) -> tuple[dict[str, float], dict[str, str]]:
-    """Values and reasons. Every relevant compound weighs the same, by its copies' mean in its best assembly."""
+    """Average each score over a model's ligands. Returns the values, and a reason for each score without one.
+
+    Every relevant compound weighs the same, by its copies' mean in its best assembly.
+    """
     scores, unscored = {}, {}
     for score in wanted:
         of_kind = [ligand for ligand in ligands if score.kind in (None, ligand.kind)]

@@ -12,6 +12,7 @@ WATER = ("HOH", "DOD")
 
 
 def amino_acid_type(sequence: str) -> PolymerType:
+    """Whether a chain of amino acids is a protein or a peptide, by its length."""
     return PolymerType.PROTEIN if len(sequence) >= SHORTEST_PROTEIN else PolymerType.PEPTIDE
 
 

@@ -19,6 +19,8 @@ TRIES, UNATTENDED_TRIES = 5, 1000
 
 
 class RoundKind(StrEnum):
+    """Where a round's targets come from: this week's pre-release, a past week, or the user."""
+
     LIVE = "live"
     REPLAY = "replay"
     CUSTOM = "custom"

@@ -24,10 +24,11 @@ class Violation:
 
 def worst_of(violations: Sequence[Violation]) -> list[Violation]:
     """The first few of each kind, from a list that has the worst first."""
-    return [found for kind in KINDS for found in [each for each in violations if each.kind == kind][:MOST_SHOWN]]
+    by_kind = ([violation for violation in violations if violation.kind == kind] for kind in KINDS)
+    return [violation for of_kind in by_kind for violation in of_kind[:MOST_SHOWN]]
 
 
 def counts_in_words(counts: dict[str, int]) -> str:
-    """Such as "1 clash, 3 bad bonds, 0 bad angles"."""
+    """The counts by kind as a phrase, such as "1 clash, 3 bad bonds, 0 bad angles"."""
     names = {CLASH: ("clash", "clashes"), BOND: ("bad bond", "bad bonds"), ANGLE: ("bad angle", "bad angles")}
     return ", ".join(f"{counts[kind]:,} {names[kind][counts[kind] != 1]}" for kind in KINDS)

@@ -9,8 +9,7 @@ from pathlib import Path
 from cameo_ops.domain.entries import Entry
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import short_pdb_id
-from cameo_ops.domain.reasons import ScoreReason
-from cameo_ops.domain.reasons.custom import CustomReason
+from cameo_ops.domain.reasons import CustomReason, ScoreReason
 from cameo_ops.inhouse.sources import Source, as_id, bare_name, some, structure_files
 from cameo_ops.structure.files import read_bytes
 from cameo_ops.templates.alignment import align

@@ -13,7 +13,7 @@ from cameo_ops.domain.days import day_orders, read_day
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.prerelease import BRACKETED_RESIDUE
-from cameo_ops.domain.reasons.custom import CustomReason
+from cameo_ops.domain.reasons import CustomReason
 from cameo_ops.fileio.spreadsheets import TableRow, read_table
 from cameo_ops.inhouse.sources import Source, as_id, bare_name, some
 from cameo_ops.structure.limits import MAX_CHAIN_RESIDUES, MAX_CHAINS

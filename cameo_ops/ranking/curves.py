@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from cameo_ops.domain.reasons.estimates import EstimateReason
+from cameo_ops.domain.reasons import EstimateReason
 from cameo_ops.ranking.curves_scales import N_LEVELS, NO_ESTIMATE, Levels
 from cameo_ops.structure.arrays import Floats, Indices
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cameo_ops.structure.arrays import Floats, Mask
+from cameo_ops.structure.arrays import Floats, Mask, Singles
 
 MISS = -np.inf  # no score has this value, while a negative one is as good as any
 _EVEN = 1e-6  # scores are stored in single precision
@@ -25,7 +25,7 @@ class _Pair(NamedTuple):
     has_only_its_answers: bool
 
 
-def has_value(cells: Floats | float) -> Mask:
+def has_value(cells: Floats | Singles | float) -> Mask:
     """Which cells hold a value: neither a miss, nor a target that does not count."""
     return np.isfinite(cells)
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import reduce
+from typing import NamedTuple
 
 import gemmi
 import numpy as np
@@ -31,6 +32,8 @@ class _Copies:
 
 @dataclass(frozen=True)
 class AssemblyPlan:
+    """How to build one assembly from the deposited chains."""
+
     id: str
     polymers: Polymers  # as deposited
     copies: list[_Copies]
@@ -45,27 +48,27 @@ class AssemblyPlan:
         )
 
     def placements(self, chains: Container[str | None]) -> Iterator[tuple[str, int, Floats]]:
-        """Each copy of these chains: its chain, its number and its move. 1 is the chain as deposited."""
+        """Each copy of these chains: its chain, its number and its 4 × 4 matrix. 1 is the chain as deposited."""
         moved: Counter[str] = Counter()
         unmoved = set()
         for part in self.copies:
             for factors in itertools.product(*part.factors):
-                move = reduce(np.matmul, factors)
-                is_identity = np.abs(move - np.eye(4)).max() < 1e-5
+                transform = reduce(np.matmul, factors)
+                is_identity = np.abs(transform - np.eye(4)).max() < 1e-5
                 for chain in (name for name in part.names if name in chains):
                     if not is_identity:
                         moved[chain] += 1
-                        yield chain, moved[chain] + 1, move
+                        yield chain, moved[chain] + 1, transform
                     elif chain not in unmoved:
                         unmoved.add(chain)
-                        yield chain, 1, move
+                        yield chain, 1, transform
 
     def build(self, polymers: Polymers) -> tuple[Polymers, list[int]]:
         """The assembly of these deposited chains, where X is named `1.X`, `2.X` and so on, and the X behind each."""
         position: dict[str | None, int] = {name: index for index, name in enumerate(polymers.chain_names)}
         placed = list(self.placements(position))
         sources, names = [position[chain] for chain, _, _ in placed], [f"{n}.{chain}" for chain, n, _ in placed]
-        return polymers.copy_chains(sources, names, [move for _, _, move in placed]), sources
+        return polymers.copy_chains(sources, names, [transform for _, _, transform in placed]), sources
 
 
 def assembly_plans(file: StructureFile, polymers: Polymers) -> tuple[list[AssemblyPlan], list[str]]:
@@ -79,33 +82,38 @@ def assembly_plans(file: StructureFile, polymers: Polymers) -> tuple[list[Assemb
             broken.add(assembly_id)
         elif chains := [position[name] for name in names if name in position]:
             copies.setdefault(assembly_id, []).append(_Copies(names, chains, factors))
-    named = frozenset(name for _, names, _ in rows for name in names)
+    named = frozenset(name for row in rows for name in row.chain_names)
     plans = [AssemblyPlan(name, polymers, parts, named) for name, parts in copies.items() if name not in broken]
     return plans, [f"assembly {name} was left out: its operators are missing or not rigid" for name in sorted(broken)]
 
 
-_Row = tuple[str, list[str], list[list[Floats]]]
+class _Generator(NamedTuple):
+    """One row of a file's description of its assemblies."""
+
+    assembly_id: str
+    chain_names: list[str]
+    factors: list[list[Floats]]  # as in `_Copies`
 
 
-def _pdb_rows(structure: gemmi.Structure) -> list[_Row]:
-    def matrix(move: gemmi.Transform) -> Floats:
-        return _matrix(np.column_stack([move.mat.tolist(), move.vec.tolist()]))
+def _pdb_rows(structure: gemmi.Structure) -> list[_Generator]:
+    def matrix(transform: gemmi.Transform) -> Floats:
+        return _matrix(np.column_stack([transform.mat.tolist(), transform.vec.tolist()]))
 
     return [
-        (assembly.name, list(part.chains), [[matrix(operator.transform) for operator in part.operators]])
+        _Generator(assembly.name, list(part.chains), [[matrix(operator.transform) for operator in part.operators]])
         for assembly in structure.assemblies
         for part in assembly.generators
     ]
 
 
-def _mmcif_rows(block: gemmi.cif.Block) -> list[_Row]:
+def _mmcif_rows(block: gemmi.cif.Block) -> list[_Generator]:
     # Read here, because gemmi leaves out the second factor of a product such as (1-60)(61-88).
     operators = {
         row.str(0): _matrix(np.array([gemmi.cif.as_number(value) for value in list(row)[1:]]))
         for row in block.find("_pdbx_struct_oper_list.", ["id", *_MATRIX_TAGS])
     }
     return [
-        (
+        _Generator(
             row.str(0),
             re.findall(r"[^,\s]+", row.str(1)),
             [_listed(factor, operators) for factor in re.findall(r"[^()]+", "".join(row.str(2).split()))],
@@ -130,6 +138,6 @@ def _matrix(upper_rows: Floats) -> Floats:
     return np.vstack([upper_rows.reshape(3, 4), [0, 0, 0, 1]])
 
 
-def _is_rigid(move: Floats) -> bool:
-    rotation = move[:3, :3]
-    return bool(np.abs(move).max() < 1e5 and np.abs(rotation @ rotation.T - np.eye(3)).max() < 0.05)
+def _is_rigid(transform: Floats) -> bool:
+    rotation = transform[:3, :3]
+    return bool(np.abs(transform).max() < 1e5 and np.abs(rotation @ rotation.T - np.eye(3)).max() < 0.05)

@@ -11,7 +11,7 @@ import gemmi
 import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
-from cameo_ops.structure.arrays import Floats, Indices, Mask, Names, Singles
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Names, Singles
 from cameo_ops.structure.files import StructureFile, refusal
 
 _NEVER_SCORED = (gemmi.EntityType.Branched, gemmi.EntityType.Water)
@@ -49,13 +49,14 @@ class Atoms:
 
 
 def distinct_names(names: Names) -> tuple[Indices, Indices]:
-    """As integers, with the position of each name among them."""
+    """The names that occur, as integers, and the position of each given name among them."""
     codes = np.ascontiguousarray(names, "S8").view("<i8")
     distinct = np.unique(codes)
     return distinct, np.searchsorted(distinct, codes)
 
 
 def read_atoms(file: StructureFile) -> Atoms:
+    """Lay out the atom records of a file's first model as arrays."""
     try:
         return _from_pdb(file) if file.block is None else _from_mmcif(file)
     except (RuntimeError, ValueError) as error:  # names that are too long, or not text
@@ -72,7 +73,7 @@ def _from_mmcif(file: StructureFile) -> Atoms:
     """Chains are `label_asym_id` and numbers `label_seq_id`; the author's stand in where those are left out."""
     structure = file.structure
     chains: dict[str, int] = {}
-    rows: list[tuple[int, int, int, bool, int]] = []
+    rows: list[tuple[int, int, int, bool, int]] = []  # chain, number, insertion, may be polymer; for how many atoms
     for author_chain in structure[0]:
         for span in author_chain.subchains():
             chain = chains.setdefault(span.subchain_id() or author_chain.name or "A", len(chains))
@@ -96,22 +97,21 @@ def _from_mmcif(file: StructureFile) -> Atoms:
     table = np.array(rows, np.int64)
     chain_of, numbers, insertions, is_polymer = np.repeat(table[:, :4].T, table[:, 4], axis=1)
     columns = _plain_columns(flat, slice(None))
-    return Atoms(tuple(chains), chain_of, numbers, insertions, is_polymer == 1, flat.entity_type.copy(), *columns)
+    return Atoms(tuple(chains), chain_of, numbers, insertions, is_polymer == 1, flat.entity_type.copy(), **columns)
 
 
-def _plain_columns(
-    flat: Any, order: Indices | slice
-) -> tuple[Names, Names, Floats, Mask, Mask, Indices, Indices, Singles]:
-    return (
-        flat.residue_names[order],
-        flat.atom_names[order],
-        flat.pos[order],
-        flat.altlocs[order] != 0,
-        flat.het_flags[order] == ord("H"),
-        flat.elements[order],
-        flat.serials[order],
-        flat.b_iso[order],
-    )
+def _plain_columns(flat: Any, order: Indices | slice) -> dict[str, Any]:
+    """The fields of `Atoms` that both formats take from gemmi as they are."""
+    return {
+        "residue_name": flat.residue_names[order],
+        "name": flat.atom_names[order],
+        "xyz": flat.pos[order],
+        "is_alternate": flat.altlocs[order] != 0,
+        "is_hetero": flat.het_flags[order] == ord("H"),
+        "element": flat.elements[order],
+        "serial": flat.serials[order],
+        "b_factor": flat.b_iso[order],
+    }
 
 
 def _without_chain_names(structure: gemmi.Structure) -> gemmi.Structure:
@@ -134,7 +134,7 @@ def _from_pdb(file: StructureFile) -> Atoms:
     part = np.repeat(np.arange(len(parts)), [size for _, size in parts])
     names = list(dict.fromkeys(name for name, _ in parts if name))
     position = {name: index for index, name in enumerate(names)}
-    chain = np.array([position.get(name, -1) for name, _ in parts], np.int64)[part]
+    chain = np.array([position.get(name, ABSENT) for name, _ in parts], np.int64)[part]
     number = flat.resnums.astype(np.int64)
 
     order: Indices | slice = slice(None)
@@ -155,13 +155,16 @@ def _from_pdb(file: StructureFile) -> Atoms:
         flat.icodes.astype(np.uint8).astype(np.int64)[order],
         np.ones(len(chain), bool),
         np.full(len(chain), gemmi.EntityType.Unknown.value),
-        *_plain_columns(flat, order),
-        tuple(warnings),
+        **_plain_columns(flat, order),
+        warnings=tuple(warnings),
     )
 
 
 def _split_blank(number: Indices, part: Indices) -> Indices:
-    """A chain starts where numbers fall, or after a TER that does not merely mark a gap."""
+    """Number the chains among atoms without a chain id.
+
+    One starts where residue numbers fall, or after a TER that does not merely mark a gap.
+    """
     step = np.diff(number, prepend=number[0])
     after_ter = np.diff(part, prepend=part[0]) != 0
     return np.cumsum((step < 0) | (after_ter & ((step <= 1) | (step > _LONGEST_GAP))))

@@ -8,14 +8,14 @@ from dataclasses import replace
 import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
-from cameo_ops.structure.arrays import Floats, Indices, Mask, starts_of, unit
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, starts_of, unit
 from cameo_ops.structure.atoms import Atoms, distinct_names
 from cameo_ops.structure.files import refusal
 from cameo_ops.structure.plausibility import check_coordinates
 from cameo_ops.structure.polymers import Polymers, name_code
-from cameo_ops.structure.residues import Cleanup, ResidueRule, residue_rule
+from cameo_ops.structure.residues import AtomRule, Cleanup, ResidueRule, residue_rule
 
-_DROPPED = (0, -1, False)
+_DROPPED = AtomRule(name=0, slot=ABSENT, is_alias=False)
 _CB_BOND = 1.5  # Å
 _CB_TILT = np.radians(54.0)  # out of the plane of N, CA and C
 
@@ -45,24 +45,26 @@ def clean_polymers(file_name: str, atoms: Atoms, cleanup: Cleanup = Cleanup.CANO
     components = tuple(sorted({rule.component.id: rule.component for rule in rules if rule}.items()))
     position = {component_id: index for index, (component_id, _) in enumerate(components)}
     polymers = Polymers(
-        tuple(atoms.chain_names[chain] for chain in atoms.chain[first[chain_start[:-1]]]),
-        chain_start,
-        tuple(entry for _, entry in components),
-        np.array([position[rule.component.id] if rule else -1 for rule in rules])[residue_type[first]],
-        atoms.number[first],
-        atoms.insertion[first],
-        residue_start,
-        xyz,
-        name[rows],
-        slot[rows],
-        is_alias[rows] == 1,
+        chain_names=tuple(atoms.chain_names[chain] for chain in atoms.chain[first[chain_start[:-1]]]),
+        chain_start=chain_start,
+        components=tuple(entry for _, entry in components),
+        residue_component=np.array([position[rule.component.id] if rule else ABSENT for rule in rules])[
+            residue_type[first]
+        ],
+        residue_number=atoms.number[first],
+        residue_insertion=atoms.insertion[first],
+        residue_start=residue_start,
+        xyz=xyz,
+        atom_name=name[rows],
+        atom_slot=slot[rows],
+        is_alias=is_alias[rows] == 1,
     )
     is_converted = np.array([bool(rule and rule.is_converted) for rule in rules])[residue_type[first]]
     return (_with_beta_carbons(polymers, is_converted) if is_converted.any() else polymers), warnings
 
 
 def ideal_beta_carbon(n: Floats, ca: Floats, c: Floats) -> Floats:
-    """Where CB belongs on each backbone; on CA itself where the backbone has no plane."""
+    """Where CB belongs on each backbone, from (n, 3) positions in Å; on CA itself where the backbone has no plane."""
     bisector = unit(unit(ca - n) + unit(ca - c))
     return ca + _CB_BOND * (bisector * np.cos(_CB_TILT) + unit(np.cross(n - ca, c - ca)) * np.sin(_CB_TILT))
 
@@ -94,6 +96,7 @@ def _first_locations(atoms: Atoms, rows: Indices, residue_type: Indices, name: I
 
 
 def _lost_residues(atoms: Atoms, is_residue: Mask) -> list[str]:
+    """A warning that names the residues which have a CA atom, but which the dictionary does not know."""
     looks_like_one = (
         atoms.may_be_polymer & ~is_residue & (atoms.name == b"CA") & ~np.isin(atoms.residue_name, [b"CA", b"ACE"])
     )

@@ -90,7 +90,7 @@ def _index() -> np.ndarray:
 
 @cache
 def component_table() -> dict[str, np.ndarray]:
-    """The table, built first if the user's cache folder does not hold it."""
+    """The dictionary's components, atoms and bonds as arrays, built first if the user's cache does not hold them."""
     folder = user_cache_path("cameo-ops") / f"components-{_LAYOUT}-biotite-{version('biotite')}"
     paths = {part: folder / f"{part}.npy" for part in _PARTS}
     if not all(path.exists() for path in paths.values()):
@@ -117,6 +117,7 @@ def _store(paths: dict[str, Path], folder: Path) -> None:
 
 
 def _convert() -> dict[str, np.ndarray]:
+    """Read Biotite's dictionary into the three arrays, without hydrogens but with their number on each atom."""
     from biotite.structure.info import get_ccd
 
     dictionary = get_ccd.__wrapped__()  # a copy of our own, which is not kept in memory
@@ -155,9 +156,9 @@ def _convert() -> dict[str, np.ndarray]:
     for end in ("atom_id_1", "atom_id_2"):
         end_names = column("chem_comp_bond", end)
         keys = bond_owner * len(known_names) + np.searchsorted(known_names, end_names)
-        found = by_key[np.searchsorted(atom_keys[by_key], keys).clip(max=len(by_key) - 1)]
-        heavy_ends.append((atom_keys[found] == keys) & (atoms["name"][found] == end_names))
-        ends.append(found - atom_start[bond_owner])
+        nearest = by_key[np.searchsorted(atom_keys[by_key], keys).clip(max=len(by_key) - 1)]
+        heavy_ends.append((atom_keys[nearest] == keys) & (atoms["name"][nearest] == end_names))
+        ends.append(nearest - atom_start[bond_owner])
     is_heavy = heavy_ends[0] & heavy_ends[1]
     for end_atoms, is_heavy_end in zip(ends, heavy_ends, strict=True):
         np.add.at(atoms["hydrogens"], (end_atoms + atom_start[bond_owner])[is_heavy_end & ~is_heavy], 1)

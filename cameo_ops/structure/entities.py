@@ -26,9 +26,7 @@ def entity_sequences(file: StructureFile, polymers: Polymers) -> tuple[str, ...]
         numbers = polymers.residue_number[residues]
         if not 1 <= numbers.min() <= numbers.max() <= len(sequence) <= MAX_CHAIN_RESIDUES:
             return None
-        if (
-            np.mean(np.frombuffer(sequence.encode(), "S1")[numbers - 1] == polymers.letters[residues])
-            < _LEAST_AGREEMENT
-        ):
+        expected = np.frombuffer(sequence.encode(), "S1")[numbers - 1]
+        if np.mean(expected == polymers.letters[residues]) < _LEAST_AGREEMENT:
             return None
     return sequences

@@ -36,7 +36,7 @@ class StructureFile:
 
     @property
     def has_atoms_after_end(self) -> bool:
-        """As when the files of single chains were joined. A further MODEL is another matter."""
+        """Whether atoms follow an END, as when the files of single chains were joined. A further MODEL is no such."""
         end = _END.search(self.text) if self.block is None else None
         after = end and _ATOM_OR_MODEL.search(self.text, end.end() - 1)
         return bool(after and after[1] != b"MODEL ")
@@ -49,6 +49,7 @@ def refusal(name: str, reason: ScoreReason, detail: str = "") -> InputError:
 
 
 def open_structure(path: FilePath) -> StructureFile:
+    """Read and parse a file. Raises InputError, whose `reason` names the cause."""
     name = str(path)
     text = read_bytes(name).removeprefix(codecs.BOM_UTF8)
     if not text or text.isspace():
@@ -69,6 +70,7 @@ def open_structure(path: FilePath) -> StructureFile:
 
 
 def read_bytes(name: str) -> bytes:
+    """The content of a file, unpacked if it is gzipped, within the limit of size."""
     try:
         with Path(name).open("rb") as file:
             stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file

@@ -24,8 +24,9 @@ _HYDROGENS = (gemmi.Element("H").atomic_number, 119)  # gemmi's code for deuteri
 BOND_ORDERS = {"sing": 1, "doub": 2, "trip": 3}
 # Of an atom and of a component. No molecule has as many, and each copy of a ligand would go through them all.
 _MOST_PARTNERS, _MOST_BONDS = 32, 4 * MAX_LIGAND_ATOMS
+_UNKNOWN_ORDER = 0
 
-_Bond = tuple[str, str, int]  # two atom names, and the order or 0
+_Bond = tuple[str, str, int]  # two atom names, and the order
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,16 +37,17 @@ class FileContents:
     atoms: Atoms
     separate: list[Molecule]  # from molfiles, which take the place of those among the atoms
     named_bonds: dict[str, list[_Bond]]  # by component
-    smiles: dict[str, str]
-    connected: dict[int, list[int]]  # by serial number
+    smiles: dict[str, str]  # likewise
+    connected: dict[int, list[int]]  # the CONECT records, by serial number
 
     @cached_property
     def ligands(self) -> list[Molecule]:
-        """One more than the limit at most."""
+        """The small molecules: at most one more than the limit, so that an excess shows."""
         return (self.separate or _molecules(self, self._residues[: MAX_LIGANDS + 1]))[: MAX_LIGANDS + 1]
 
     @cached_property
     def receptor(self) -> Atoms:
+        """The atoms, with those of ligands barred from the polymers."""
         may_be_polymer = self.atoms.may_be_polymer.copy()
         for rows in self._residues:
             may_be_polymer[rows] = False
@@ -57,6 +59,7 @@ class FileContents:
 
 
 def read_contents(file: StructureFile, atoms: Atoms, ligand_files: Iterable[FilePath] = ()) -> FileContents:
+    """Collect what a file, and any molfiles beside it, say about its ligands."""
     separate = read_ligand_files(ligand_files) or lg_ligands(file.text)
     named_bonds, smiles = _described(file.block, atoms) if file.block else ({}, {})
     return FileContents(file.name, atoms, separate, named_bonds, smiles, file.structure.conect_map)
@@ -67,12 +70,12 @@ def _text(name: bytes) -> str:
 
 
 def _ligand_residues(atoms: Atoms) -> list[slice]:
-    """mmCIF's entities decide where there are any. Otherwise a residue must be free of its chain."""
-    is_open = atoms.entity_type == gemmi.EntityType.Unknown.value
+    """The atoms of each ligand. mmCIF's entities decide where there are any; otherwise it must be free of its chain."""
+    is_undeclared = atoms.entity_type == gemmi.EntityType.Unknown.value
     is_declared = atoms.entity_type == gemmi.EntityType.NonPolymer.value
-    if not (is_open | is_declared).any():
+    if not (is_undeclared | is_declared).any():
         return []
-    is_first = np.zeros(len(is_open), bool)
+    is_first = np.zeros(len(is_undeclared), bool)
     is_first[0] = True
     names, kind = atoms.residue_types
     for column in (atoms.chain, atoms.number, atoms.insertion, kind):
@@ -84,7 +87,7 @@ def _ligand_residues(atoms: Atoms) -> list[slice]:
 
     chain, is_hetero = atoms.chain[first], atoms.is_hetero[first]
     is_inside = _inside_chain(chain, is_monomer & ~is_hetero) & (is_monomer | ~is_hetero)
-    may_be_free = is_open[first] & ~is_inside & ~is_cap
+    may_be_free = is_undeclared[first] & ~is_inside & ~is_cap
     bounds = [*first.tolist(), len(is_first)]
 
     def is_linked(before: int) -> bool:
@@ -99,7 +102,7 @@ def _ligand_residues(atoms: Atoms) -> list[slice]:
 
 
 def _inside_chain(chain: Indices, is_standard: Mask) -> Mask:
-    """From the first to the last standard residue of each chain that has several."""
+    """The residues from the first to the last standard one of each chain that has several."""
     position = np.arange(len(chain))
     start, end = np.full(chain.max() + 1, len(chain)), np.full(chain.max() + 1, ABSENT)
     np.minimum.at(start, chain[is_standard], position[is_standard])
@@ -108,6 +111,7 @@ def _inside_chain(chain: Indices, is_standard: Mask) -> Mask:
 
 
 def _is_linked(atoms: Atoms, start: int, middle: int, end: int) -> bool:
+    """Whether a peptide or phosphodiester bond joins the atoms before `middle` to those from it on."""
     before, after = atoms.name[start:middle].tolist(), atoms.name[middle:end].tolist()
     return any(
         np.linalg.norm(atoms.xyz[start + before.index(tail)] - atoms.xyz[middle + after.index(head)]) < _LONGEST_LINK
@@ -131,26 +135,24 @@ def _molecules(contents: FileContents, residues: list[slice]) -> list[Molecule]:
             bonds = _bonds(names, named_bonds[component])
         else:
             partners = {serial: connected.get(serial, [])[:_MOST_PARTNERS] for serial in serials}
-            bonds = _bonds(serials, [(serial, other, 0) for serial in partners for other in partners[serial]])
-        orders = tuple(bonds[:, 2].tolist()) if bonds[:, 2].all() else ()
+            bonds = _bonds(
+                serials, [(serial, other, _UNKNOWN_ORDER) for serial in partners for other in partners[serial]]
+            )
+        orders = tuple(bonds[:, 2].tolist()) if (bonds[:, 2] != _UNKNOWN_ORDER).all() else ()
         name += f"#{len(molecules) + 1}" * (name in molecules)
         elements, xyz = atoms.element[rows].astype(np.int64), atoms.xyz[rows]
+        smiles = contents.smiles.get(component)
         molecules[name] = Molecule(
-            name,
-            component,
-            chain,
-            tuple(names),
-            elements,
-            xyz,
-            bonds[:, :2],
-            orders,
-            smiles=contents.smiles.get(component),
+            name, component, chain, tuple(names), elements, xyz, bonds[:, :2], orders, smiles=smiles
         )
     return list(molecules.values())
 
 
 def _first_locations(atoms: Atoms, residue: slice) -> list[int]:
-    """Names that repeat without being alternates are kept: docking programs call every carbon C."""
+    """A residue's heavy atoms at their first locations.
+
+    Names that repeat without being alternates are kept: docking programs call every carbon C.
+    """
     rows: dict[bytes | int, int] = {}
     columns = (column[residue].tolist() for column in (atoms.name, atoms.element, atoms.is_alternate))
     for row, (name, element, is_alternate) in enumerate(zip(*columns, strict=True), residue.start):
@@ -160,9 +162,10 @@ def _first_locations(atoms: Atoms, residue: slice) -> list[int]:
 
 
 def _bonds(labels: list[str] | list[int], listed: list[_Bond] | list[tuple[int, int, int]]) -> Indices:
+    """The listed bonds among the atoms with these labels, (bonds, 3): two positions and the order."""
     position = {label: index for index, label in enumerate(labels)}
-    found = [(position[a], position[b], order) for a, b, order in listed if a in position and b in position]
-    return np.array(found, np.int64).reshape(-1, 3)
+    bonds = [(position[a], position[b], order) for a, b, order in listed if a in position and b in position]
+    return np.array(bonds, np.int64).reshape(-1, 3)
 
 
 def _described(block: gemmi.cif.Block, atoms: Atoms) -> tuple[dict[str, list[_Bond]], dict[str, str]]:
@@ -173,8 +176,7 @@ def _described(block: gemmi.cif.Block, atoms: Atoms) -> tuple[dict[str, list[_Bo
     for index, component in enumerate(table.column(0) if table and components - _WATERS else ()):
         if component in components:
             row = table[index]
-            bonds[component].append(
-                (row.str(1), row.str(2), BOND_ORDERS.get(row.str(3).lower(), 0) if row.has(3) else 0)
-            )
+            order = BOND_ORDERS.get(row.str(3).lower() if row.has(3) else "", _UNKNOWN_ORDER)
+            bonds[component].append((row.str(1), row.str(2), order))
     distinct = {component: list(dict.fromkeys(listed))[:_MOST_BONDS] for component, listed in bonds.items()}
     return distinct, {row.str(0): row.str(1) for row in block.find("_chem_comp.", ["id", "pdbx_smiles"]) if row.str(1)}

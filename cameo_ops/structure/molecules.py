@@ -12,7 +12,7 @@ CARBON = 6
 
 @dataclass(frozen=True, eq=False)
 class Molecule:
-    """Heavy atoms only."""
+    """The heavy atoms of a small molecule, with whatever its file says about their bonds."""
 
     name: str  # `chain.number.insertion code`, or the name of its own file
     component: str | None = None  # what the file calls it, which need not be what it is

@@ -46,7 +46,7 @@ def lg_ligands(text: bytes) -> list[Molecule]:
 
 
 def _read_lg(text: str, prefix: str) -> list[Molecule]:
-    """Of the first model, the first pose of each ligand."""
+    """The first pose of each ligand of the first model, if the text is in CASP's LG format."""
     if not _LG_HEADER.search(text):
         return []
     first_model = "".join(_LG_MODEL.split(text, maxsplit=2)[:2])
@@ -73,7 +73,7 @@ def parse_molfile(molfile: str) -> Any:
 
 
 def elements_and_bonds(parsed: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Of an RDKit molecule."""
+    """The atomic numbers, (atoms,), and the bonds, (bonds, 2), of an RDKit molecule."""
     elements = [atom.GetAtomicNum() for atom in parsed.GetAtoms()]
     bonds = [(bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()) for bond in parsed.GetBonds()]
     return np.array(elements, np.int64), np.array(bonds, np.int64).reshape(-1, 2)

@@ -14,22 +14,24 @@ _LOWER_CASE = 0x20202020
 
 
 class TooManyPartsError(ValueError):
-    """The text has too many parts. A ValueError, as are gemmi's own refusals."""
+    """The text has too many lines, tags or values. A ValueError, as are gemmi's own refusals."""
 
 
 def parse_mmcif(text: bytes, check_level: int = 1) -> gemmi.cif.Document:
+    """Parse mmCIF text, unless it has too many tags or values."""
     if len(text) > MAX_MMCIF_TAGS:
         _count_words(text)
     return gemmi.cif.read_string(text, check_level=check_level)
 
 
 def check_pdb_lines(text: bytes) -> None:
+    """Refuse text in the PDB format that has too many lines."""
     if text.count(b"\n") > MAX_PDB_LINES:
         raise TooManyPartsError(f"it has over {MAX_PDB_LINES:,} lines")
 
 
 def _count_words(text: bytes) -> None:
-    """Stops at the first chunk past a limit. Words in quotes and comments count too."""
+    """Raise at the first chunk that passes a limit. Words in quotes and comments count too."""
     words = tags = 0
     for at in range(0, len(text), _CHUNK):
         # With the byte before it, and the rest of a keyword that starts at its end.

@@ -14,6 +14,7 @@ _LEAST_EXTENT = 0.5  # Å
 
 
 def check_coordinates(name: str, xyz: Floats) -> None:
+    """Refuse (n, 3) coordinates, in Å, that are no numbers, lie absurdly far out, or lie on top of one another."""
     largest = np.abs(xyz).max()
     if not np.isfinite(largest):
         raise refusal(name, ScoreReason.BAD_COORDINATES, "a coordinate is not a number")
@@ -34,6 +35,7 @@ def excess(chains: int, atoms: int) -> str | None:
 
 
 def check_size(name: str, polymers: Polymers) -> None:
+    """Refuse a structure with too many chains or atoms, or too long a chain."""
     if too_much := excess(polymers.n_chains, len(polymers.xyz)):
         raise refusal(name, ScoreReason.TOO_LARGE, f"it has {too_much}")
     if (longest := np.diff(polymers.chain_start).max()) > MAX_CHAIN_RESIDUES:

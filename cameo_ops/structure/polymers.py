@@ -55,6 +55,7 @@ class Polymers:
 
     @cached_property
     def letters(self) -> Names:
+        """The one-letter code of each residue."""
         return np.array([entry.letter for entry in self.components], "S1")[self.residue_component]
 
     @cached_property
@@ -63,7 +64,7 @@ class Polymers:
 
     @cached_property
     def chain_is_nucleic(self) -> Mask:
-        """By the majority of each chain's residues."""
+        """For each chain, whether most of its residues are nucleotides."""
         return 2 * self.count_by_chain(self.is_nucleotide) > np.diff(self.chain_start)
 
     @cached_property
@@ -80,20 +81,23 @@ class Polymers:
         return bool(np.mean(np.diff(self.residue_start)[residues] == 1) > 0.9)
 
     def find(self, name: str) -> Indices:
-        """For each residue its atom of that name."""
+        """For each residue its atom of that name, or ABSENT."""
         atoms = np.flatnonzero(self.atom_name == name_code(name))
-        found = np.full(self.n_residues, ABSENT)
-        found[self.atom_residue[atoms]] = atoms
-        return found
+        atom_of = np.full(self.n_residues, ABSENT)
+        atom_of[self.atom_residue[atoms]] = atoms
+        return atom_of
 
     def atoms_named(self, names: Iterable[str]) -> Mask:
+        """For each atom, whether it has one of these names."""
         codes = np.sort([name_code(name) for name in names])
         return codes[np.searchsorted(codes[:-1], self.atom_name)] == self.atom_name
 
     def residues_named(self, *names: str) -> Mask:
+        """For each residue, whether it is one of these components."""
         return np.array([entry.id in names for entry in self.components])[self.residue_component]
 
     def count_by_chain(self, per_residue: Mask | Indices) -> Indices:
+        """Add up a value of each residue over each chain."""
         return np.add.reduceat(per_residue, self.chain_start[:-1], dtype=np.int64)
 
     def residues_of(self, chain: int) -> slice:
@@ -104,6 +108,7 @@ class Polymers:
         return slice(int(self.residue_start[residues.start]), int(self.residue_start[residues.stop]))
 
     def atoms_in(self, residues: Indices) -> Indices:
+        """The atoms of these residues, in their order."""
         first, sizes = self.residue_start[residues], self.residue_start[residues + 1] - self.residue_start[residues]
         return np.repeat(first - starts_of(sizes)[:-1], sizes) + np.arange(sizes.sum())
 
@@ -116,18 +121,18 @@ class Polymers:
         rows = zip(*(column[residues].tolist() for column in columns), strict=True)
         return [f"{self.chain_names[chain]}.{number}.{chr(code).strip()}" for chain, number, code in rows]
 
-    def copy_chains(self, chains: Sequence[int], names: Sequence[str], moves: Sequence[Floats] = ()) -> "Polymers":
+    def copy_chains(self, chains: Sequence[int], names: Sequence[str], transforms: Sequence[Floats] = ()) -> "Polymers":
         """These chains under new names, each moved by its 4 × 4 matrix if any are given."""
         residues = np.r_[tuple(self.residues_of(chain) for chain in chains)]
         atoms = np.r_[tuple(self.atoms_of(chain) for chain in chains)]
         parts = [self.xyz[self.atoms_of(chain)] for chain in chains]
-        for index, move in enumerate(moves):
-            parts[index] = np.einsum("ij,nj->ni", move[:3, :3], parts[index]) + move[:3, 3]
+        for index, transform in enumerate(transforms):
+            parts[index] = np.einsum("ij,nj->ni", transform[:3, :3], parts[index]) + transform[:3, 3]
         chain_start = starts_of(np.diff(self.chain_start)[list(chains)])
         return self._part(tuple(names), chain_start, residues, atoms, np.concatenate(parts))
 
     def select(self, residues: Indices) -> "Polymers":
-        """These residues, which are in ascending order."""
+        """A structure of these residues alone, which are given in ascending order."""
         chains, sizes = np.unique(self.residue_chain[residues], return_counts=True)
         names, atoms = tuple(self.chain_names[chain] for chain in chains), self.atoms_in(residues)
         return self._part(names, starts_of(sizes), residues, atoms, self.xyz[atoms])
@@ -136,15 +141,15 @@ class Polymers:
         self, names: tuple[str, ...], chain_start: Indices, residues: Indices, atoms: Indices, xyz: Floats
     ) -> "Polymers":
         return Polymers(
-            names,
-            chain_start,
-            self.components,
-            self.residue_component[residues],
-            self.residue_number[residues],
-            self.residue_insertion[residues],
-            starts_of(np.diff(self.residue_start)[residues]),
-            xyz,
-            self.atom_name[atoms],
-            self.atom_slot[atoms],
-            self.is_alias[atoms],
+            chain_names=names,
+            chain_start=chain_start,
+            components=self.components,
+            residue_component=self.residue_component[residues],
+            residue_number=self.residue_number[residues],
+            residue_insertion=self.residue_insertion[residues],
+            residue_start=starts_of(np.diff(self.residue_start)[residues]),
+            xyz=xyz,
+            atom_name=self.atom_name[atoms],
+            atom_slot=self.atom_slot[atoms],
+            is_alias=self.is_alias[atoms],
         )

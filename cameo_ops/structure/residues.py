@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
+from typing import NamedTuple
 
 from cameo_ops.structure.components import ChainKind, Component, component
 from cameo_ops.structure.polymers import name_code
@@ -13,21 +14,33 @@ _STUMP = ("N", "CA", "C", "O", "CB")
 
 
 class Cleanup(Enum):
-    CANONICAL = auto()
+    """How much of modified amino acids is kept."""
+
+    CANONICAL = auto()  # they become their parents
     NONCANONICAL = auto()  # modified amino acids stay as they are, but for selenomethionine
     RECEPTOR = auto()  # all of them stay, and so does OXT: a ligand may touch any atom
 
 
+class AtomRule(NamedTuple):
+    """What an atom of one name becomes."""
+
+    name: int  # see `name_code`
+    slot: int  # its position in the component
+    is_alias: bool  # whether the file has it under an alternative name of the dictionary
+
+
 @dataclass(frozen=True)
 class ResidueRule:
+    """What clean-up makes of the residues of one name."""
+
     component: Component  # what the residue becomes
-    atoms: dict[int, tuple[int, int, bool]]  # name in the file -> clean name, slot, whether it is an alias
-    is_converted: bool
+    atoms: dict[int, AtomRule]  # by the name in the file; any other atom is dropped
+    is_converted: bool  # to its parent
 
 
 @lru_cache(maxsize=4096)
 def residue_rule(name: str, cleanup: Cleanup = Cleanup.CANONICAL) -> ResidueRule | None:
-    """None for whatever is not an amino acid or a nucleotide of the dictionary."""
+    """The rule for a residue name; None for whatever is not an amino acid or a nucleotide of the dictionary."""
     entry = component(name)
     if entry is None or entry.kind is None:
         return None
@@ -62,10 +75,11 @@ def sequence_letter(name: str) -> str:
 
 
 def _parent(entry: Component) -> Component | None:
+    """The standard amino acid that a modified L-amino acid stands for."""
     is_l_peptide = entry.kind is ChainKind.PROTEIN and not entry.type.startswith("d-")
     parent = _PARENTS.get(entry.one_letter_code, entry.id)
     return component(parent) if is_l_peptide and parent != entry.id else None
 
 
-def _slots(names: tuple[str, ...], is_alias: bool = False) -> dict[int, tuple[int, int, bool]]:
-    return {name_code(name): (name_code(name), slot, is_alias) for slot, name in enumerate(names)}
+def _slots(names: tuple[str, ...], is_alias: bool = False) -> dict[int, AtomRule]:
+    return {name_code(name): AtomRule(name_code(name), slot, is_alias) for slot, name in enumerate(names)}

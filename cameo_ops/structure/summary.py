@@ -23,7 +23,7 @@ class Summary:
 
 
 def summarise(path: FilePath) -> Summary:
-    """Raises the InputError that scoring would raise for this model."""
+    """List a model's chains. Raises the InputError that scoring would raise for it."""
     file = open_structure(path)
     polymers, warnings = clean_polymers(file.name, read_atoms(file))
     check_size(file.name, polymers)

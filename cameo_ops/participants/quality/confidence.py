@@ -11,7 +11,7 @@ import gemmi
 import numpy as np
 
 from cameo_ops.domain.errors import InputError
-from cameo_ops.domain.reasons.estimates import EstimateReason
+from cameo_ops.domain.reasons import EstimateReason
 from cameo_ops.fileio.temporary import temporary_file
 from cameo_ops.ranking.curves_scales import ERROR, contradiction
 from cameo_ops.structure.arrays import Floats, Indices

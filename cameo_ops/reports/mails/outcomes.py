@@ -2,8 +2,7 @@
 
 from enum import StrEnum
 
-from cameo_ops.domain.reasons import ReplyReason, RequestReason, WorkerReason
-from cameo_ops.domain.reasons.replies import NEVER_ANSWERED
+from cameo_ops.domain.reasons import NEVER_ANSWERED, ReplyReason, RequestReason, WorkerReason
 from cameo_ops.reports.rounds.results import Prediction
 
 _NOTHING_CAME = {

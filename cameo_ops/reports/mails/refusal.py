@@ -6,8 +6,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from cameo_ops.domain.ids import target_name
-from cameo_ops.domain.reasons import ReplyReason, WorkerReason
-from cameo_ops.domain.reasons.replies import NEVER_ANSWERED
+from cameo_ops.domain.reasons import NEVER_ANSWERED, ReplyReason, WorkerReason
 from cameo_ops.mail.letter import Letter, MailKind
 from cameo_ops.participants.requests.tokens import reply_address
 from cameo_ops.store import queries

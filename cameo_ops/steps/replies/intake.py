@@ -10,8 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
 from cameo_ops.domain.errors import CameoError
-from cameo_ops.domain.reasons.replies import INTERIM, ReplyReason
-from cameo_ops.domain.reasons.requests import RequestReason
+from cameo_ops.domain.reasons import INTERIM, ReplyReason, RequestReason
 from cameo_ops.domain.rounds import RequestState
 from cameo_ops.participants.replies import envelopes
 from cameo_ops.participants.requests.tokens import tokens_in

@@ -11,8 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
 from cameo_ops.domain.errors import InputError
-from cameo_ops.domain.reasons import OUR_FAULTS
-from cameo_ops.domain.reasons.replies import ReplyReason, RoutingReason
+from cameo_ops.domain.reasons import OUR_FAULTS, ReplyReason, RoutingReason
 from cameo_ops.domain.rounds import RequestState
 from cameo_ops.participants.replies import envelopes
 from cameo_ops.participants.replies.vouching import is_vouched
