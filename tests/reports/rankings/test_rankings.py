@@ -360,3 +360,18 @@ def test_the_grids_follow_every_change(services, world):
         and difficulty(world, one.target, ("alpha", "beta", "gamma", "hidden")) == "hard"
     }
     assert ranking(services, difficulty="hard")["alpha"].asked == len(hard)
+
+
+def test_grids_of_the_first_release_give_the_same_ranking_until_they_are_rebuilt(services, world):
+    before = ranking(services)
+    assert any(figures.coverage < 1 for standing in before.values() for figures in standing.scores.values())
+    arrays = tables.grid_array
+    with services.engine.begin() as db:
+        db.execute(sa.update(tables.grid).values(recipe="0123456789abcdef"))
+        for row in db.execute(sa.select(arrays).where(arrays.c.name.contains(":"))).all():
+            values = np.frombuffer(row.data, "<f4").copy()
+            values[np.isinf(values)] = -1
+            db.execute(sa.update(arrays).filter_by(grid=row.grid, name=row.name).values(data=values.tobytes()))
+    assert ranking(services) == before
+    assert aggregate(services) > 0
+    assert ranking(services) == before
