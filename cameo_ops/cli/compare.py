@@ -45,16 +45,19 @@ class _Section:
 
 def command(
     servers: Annotated[
-        list[str] | None, typer.Argument(metavar="[SERVER]...", help="On their common subset. Two go head to head.")
+        list[str] | None,
+        typer.Argument(metavar="[SERVER]...", help="Only these, on their common targets. Two go head to head."),
     ] = None,
     round_names: RoundOption = None,
     period: PeriodOption = None,
     since: FromOption = None,
     until: ToOption = None,
-    category: Annotated[str | None, typer.Option(help=", ".join(Category))] = None,
-    state: Annotated[str | None, typer.Option(help=", ".join(OligomericState))] = None,
-    difficulty: Annotated[str | None, typer.Option(help=", ".join(Difficulty))] = None,
-    score: Annotated[str | None, typer.Option(help="It orders the table. Default: oligo_lddt.")] = None,
+    category: Annotated[str | None, typer.Option(help=f"Only targets of one category: {', '.join(Category)}.")] = None,
+    state: Annotated[str | None, typer.Option(help=f"Only targets in one state: {', '.join(OligomericState)}.")] = None,
+    difficulty: Annotated[
+        str | None, typer.Option(help=f"Only targets of one difficulty: {', '.join(Difficulty)}.")
+    ] = None,
+    score: Annotated[str | None, typer.Option(help="The score that orders the table. Default: oligo_lddt.")] = None,
     best: Annotated[
         bool, typer.Option("--best-of-five", help="Each score's best model, in place of the first.")
     ] = False,
@@ -68,8 +71,8 @@ def command(
         bool, typer.Option("--include-training", help="Also targets from before a server's training cut-off.")
     ] = False,
     public: PublicOption = False,
-    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the first table.")] = None,
-    svg: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the plot.")] = None,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the first table as CSV.")] = None,
+    svg: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the plot as SVG.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Rank methods, and say whether a lead is real.

@@ -21,7 +21,7 @@ from cameo_ops.reports.mails.examples import example_letter
 from cameo_ops.settings import Settings, load_settings
 from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.mailing.subscriptions import PATH, recipients, switch, switched_off
-from cameo_ops.steps.services import Services, now
+from cameo_ops.steps.services import now
 from cameo_ops.store.tables import outbox
 
 command = typer.Typer(no_args_is_help=True, help="Preview the mails, or switch them off for a recipient.")
@@ -33,7 +33,7 @@ KindsArgument = Annotated[
 RecipientArgument = Annotated[str, typer.Argument(help="A server's owner, or the operator.")]
 
 
-@command.command("preview")
+@command.command()
 def preview(
     kinds: KindsArgument = None,
     round_name: Annotated[
@@ -87,33 +87,25 @@ def _write(letters: Iterable[Letter], settings: Settings, folder: Path) -> None:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from None
 
 
-@command.command("off")
+@command.command()
 def off(address: RecipientArgument, kinds: KindsArgument = None) -> None:
     """Stop mails to an address."""
-    with open_home() as services:
-        address = _known(services, address)
-        switch(services, address, off=kinds or MailKind)
-        _report(services, address)
+    _switch(address, off=kinds or MailKind)
 
 
-@command.command("on")
+@command.command()
 def on(address: RecipientArgument, kinds: KindsArgument = None) -> None:
     """Resume mails to an address."""
+    _switch(address, on=kinds or MailKind)
+
+
+def _switch(typed: str, **kinds: Iterable[MailKind]) -> None:
+    address = typed.strip().lower()
     with open_home() as services:
-        address = _known(services, address)
-        switch(services, address, on=kinds or MailKind)
-        _report(services, address)
-
-
-def _known(services: Services, address: str) -> str:
-    """Return the address if it gets mails: a slip of the keyboard must not look like success."""
-    if (known := address.strip().lower()) not in recipients(services):
-        raise InputError(f"{address!r} is neither a server's owner nor the operator. `cameo mail list` shows who is")
-    return known
-
-
-def _report(services: Services, address: str) -> None:
-    print(f"Switched off for {address}: {', '.join(sorted(switched_off(services, address))) or 'nothing'}.")
+        if address not in recipients(services):  # a slip of the keyboard must not look like success
+            raise InputError(f"{typed!r} is neither a server's owner nor the operator. `cameo mail list` shows who is")
+        switch(services, address, **kinds)
+        print(f"Switched off for {address}: {', '.join(sorted(switched_off(services, address))) or 'nothing'}.")
 
 
 @command.command("list")

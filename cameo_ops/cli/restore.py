@@ -6,9 +6,7 @@ from typing import Annotated
 import typer
 
 from cameo_ops.cli.common.copying import copying, report_damage
-from cameo_ops.cli.common.output import (
-    progress,
-)
+from cameo_ops.cli.common.output import progress
 from cameo_ops.local.backups import restore
 from cameo_ops.settings import default_home
 

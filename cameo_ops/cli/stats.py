@@ -8,9 +8,8 @@ import typer
 from cameo_ops.cli.common.days import weeks_between
 from cameo_ops.cli.common.options import ArchiveOption, FirstWeekArgument, JsonOption
 from cameo_ops.cli.common.output import print_json, print_table, progress
-from cameo_ops.cli.common.templates import library_at
+from cameo_ops.cli.common.templates import checked_engines, library_at
 from cameo_ops.domain.weeks import week_of
-from cameo_ops.selection import Engines
 from cameo_ops.selection.statistics import COLUMNS, ReleaseTable
 from cameo_ops.settings import load_settings
 from cameo_ops.wwpdb.annotations import drug_ids
@@ -33,8 +32,7 @@ def command(
     settings = load_settings()
     drugbank = settings.selection.drugbank_file
     table = ReleaseTable(drug_ids(drugbank, settings.wwpdb.timeout_seconds).keys() if drugbank else frozenset())
-    engines = Engines(**settings.engines.model_dump())
-    engines.versions()  # before the library, whose first reading can take long
+    engines = checked_engines(settings)
     library = library_at(archive, settings)
     weeks = defaultdict(list)
     for template in library.templates:

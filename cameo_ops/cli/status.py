@@ -5,12 +5,8 @@ from typing import Any
 
 import typer
 
-from cameo_ops.cli.common.options import (
-    JsonOption,
-)
-from cameo_ops.cli.common.output import (
-    print_json,
-)
+from cameo_ops.cli.common.options import JsonOption
+from cameo_ops.cli.common.output import print_json
 from cameo_ops.cli.common.places import print_places
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.troubles import Trouble

@@ -26,7 +26,7 @@ from cameo_ops.steps.calls.submissions import Receipt, Submission
 from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.services import Services
 from cameo_ops.store import queries
-from cameo_ops.store.queries import Row
+from cameo_ops.store.rows import Server
 
 
 def command(
@@ -47,12 +47,11 @@ def command(
     """
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
+    stoichiometry_given = stoichiometry == Stoichiometry.REFERENCE
     records: list[dict[str, Any]] = []
     rows: list[list[str]] = []
     with open_home() as services:
-        by_round, strays = submissions.find_submissions(
-            services, folder, round_name, stoichiometry == Stoichiometry.REFERENCE
-        )
+        by_round, strays = submissions.find_submissions(services, folder, round_name, stoichiometry_given)
         packed = note_on_packed_files(folder)
         if not by_round:
             raise InputError("; ".join(filter(None, [_why_nothing(folder, strays), packed])))
@@ -84,7 +83,8 @@ def _why_nothing(folder: Path, strays: list[Path]) -> str:
     )
 
 
-def _server(services: Services, name: str) -> Row:
+def _server(services: Services, name: str) -> Server:
+    """Return the server of that name, which is registered first if the name is new."""
     with services.engine.connect() as db:
         if name.lower() not in queries.servers_by_name(db):
             values = {"name": name, "owner": services.settings.smtp.operator, "takes": list(OptIn)}
@@ -95,7 +95,7 @@ def _server(services: Services, name: str) -> Row:
     return server
 
 
-def _predictions(services: Services, server: Row, submission: Submission) -> list[Prediction]:
+def _predictions(services: Services, server: Server, submission: Submission) -> list[Prediction]:
     """Return the present method's predictions on these terms: those that count, or else those of an open call."""
     terms = server.id, Profile(**server.profile).method_version, submission.stoichiometry_given
     with services.engine.connect() as db:
@@ -124,7 +124,7 @@ def _records(submission: Submission, receipt: Receipt, predictions: list[Predict
 
 
 def _rows(
-    services: Services, server: Row, submission: Submission, predictions: list[Prediction]
+    services: Services, server: Server, submission: Submission, predictions: list[Prediction]
 ) -> Iterator[list[str]]:
     """Yield a row for the server's blind results and one for its others, with the means of the round's rankings."""
     with services.snapshot() as db:
@@ -139,11 +139,8 @@ def _rows(
         terms = ["blind" if is_blind else "not blind", *["stoichiometry given"] * submission.stoichiometry_given]
         if standing and standing.in_training:
             terms.append(f"means without {standing.in_training} from before its training cut-off")
-        yield [
-            f"{submission.round} ({', '.join(terms)})",
-            *map(str, (asked, answered, scored)),
-            *headline_cells(standing),
-        ]
+        label = f"{submission.round} ({', '.join(terms)})"
+        yield [label, str(asked), str(answered), str(scored), *headline_cells(standing)]
 
 
 def _print(rows: list[list[str]], records: list[dict[str, Any]]) -> None:
@@ -157,6 +154,5 @@ def _print(rows: list[list[str]], records: list[dict[str, Any]]) -> None:
             for record in lacking
         )
         print_table(["Target", "Entry", "Reason", "Detail"], causes)
-    print(
-        f"\n{sum(record['new'] for record in records)} targets had new models. `cameo results ROUND` lists every score."
-    )
+    new = sum(record["new"] for record in records)
+    print(f"\n{new} targets had new models. `cameo results ROUND` lists every score.")

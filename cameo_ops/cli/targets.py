@@ -16,13 +16,13 @@ from rich.table import Table
 from cameo_ops.cli.common.days import day_of
 from cameo_ops.cli.common.options import ArchiveOption, JsonOption
 from cameo_ops.cli.common.output import describe_counts, print_json, warn
-from cameo_ops.cli.common.templates import checked_policy, library_at
+from cameo_ops.cli.common.templates import checked_engines, checked_policy, library_at
 from cameo_ops.domain.entries import Target, TemplateClass, Verdict
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.reasons import EntryReason, in_words
 from cameo_ops.domain.weeks import week_of
-from cameo_ops.selection import POLICIES, Engines, select
+from cameo_ops.selection import POLICIES, select
 from cameo_ops.settings import Settings, load_settings
 from cameo_ops.wwpdb.announcement import LIGANDS
 from cameo_ops.wwpdb.prerelease import parse_prerelease, read_prerelease_folder
@@ -38,8 +38,7 @@ def command(
     """Show which entries of a pre-release become targets, and why."""
     saturday, settings = week_of(day_of(week, "--week")), load_settings()
     policy = checked_policy(policy) or settings.selection.policy
-    engines = Engines(**settings.engines.model_dump())
-    engines.versions()  # before the library, whose first reading can take long
+    engines = checked_engines(settings)
     files = read_prerelease_folder(prerelease_dir)
     prerelease = parse_prerelease(files)
     if LIGANDS not in files and prerelease.entries and policy == "complexes":

@@ -8,6 +8,8 @@ from cameo_ops.local.demo.home import demo_settings
 from cameo_ops.local.postgres.database import has_database, local_services
 from cameo_ops.settings import Settings, load_settings
 from cameo_ops.steps.services import Services
+from cameo_ops.store.queries import servers_named
+from cameo_ops.store.rows import Server
 
 
 def open_home() -> AbstractContextManager[Services]:
@@ -27,3 +29,9 @@ def stored_settings(round_name: str | None) -> Settings:
         named = f"there is no round named {round_name!r}: " if round_name else ""
         raise InputError(f"{named}nothing is stored in {settings.home} yet. CAMEO_HOME chooses the home")
     return settings
+
+
+def server_named(services: Services, name: str) -> Server:
+    """Return the server of a name, a former name or serverN. Raises InputError if there is none."""
+    with services.engine.connect() as db:
+        return servers_named(db, [name])[0]

@@ -1,4 +1,4 @@
-"""Opens the template library for a command, which shows the progress and the warnings that a task would hide."""
+"""What selection needs from a command: the template library, with progress and warnings, and checked options."""
 
 import sys
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from cameo_ops.cli.common.output import progress, progress_bar, warn
 from cameo_ops.domain.errors import InputError
 from cameo_ops.local.home import subfolder
-from cameo_ops.selection import POLICIES
+from cameo_ops.selection import POLICIES, Engines
 from cameo_ops.settings import Settings
 from cameo_ops.templates.library import TemplateLibrary
 from cameo_ops.wwpdb.archive import Archive, absolute_location
@@ -45,3 +45,10 @@ def checked_policy(text: str) -> str | None:
     if policy and policy not in POLICIES:
         raise InputError(f"--policy: {policy!r} is none of {', '.join(POLICIES)}")
     return policy or None
+
+
+def checked_engines(settings: Settings) -> Engines:
+    """Return the programs of selection, and raise now if one is missing: the library's first reading can take long."""
+    engines = Engines(**settings.engines.model_dump())
+    engines.versions()
+    return engines

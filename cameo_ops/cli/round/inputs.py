@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from cameo_ops.cli.common.days import weeks_between
-from cameo_ops.cli.common.home import open_home
+from cameo_ops.cli.common.home import open_home, server_named
 from cameo_ops.cli.common.options import LastWeekArgument, MirrorOption, Stoichiometry
 from cameo_ops.cli.common.output import describe_counts, naming_os_errors, progress
 from cameo_ops.cli.common.rounds import recognise, stored_round
@@ -18,7 +18,6 @@ from cameo_ops.steps.calls import cluster_inputs
 from cameo_ops.steps.rounds.mending import shortfalls
 from cameo_ops.steps.rounds.prerelease import week_named
 from cameo_ops.steps.services import now
-from cameo_ops.store import queries
 
 
 def inputs(
@@ -40,8 +39,7 @@ def inputs(
     cluster_inputs.check_folder(out)
     jobs, names = [], []
     with open_home() as services:
-        with services.engine.connect() as db:
-            profile = Profile(**queries.servers_named(db, [server])[0].profile) if server else cluster_inputs.TAKES_ALL
+        profile = Profile(**server_named(services, server).profile) if server else cluster_inputs.TAKES_ALL
         for name_or_day in _period(first, last):
             name = stored_round(services, name_or_day, archive)
             recognise(services, name)

@@ -5,14 +5,8 @@ from typing import Annotated
 import typer
 
 from cameo_ops.cli.common.home import stored_settings
-from cameo_ops.cli.common.options import (
-    JsonOption,
-    ServersOption,
-)
-from cameo_ops.cli.common.output import (
-    progress,
-    warn,
-)
+from cameo_ops.cli.common.options import JsonOption, ServersOption
+from cameo_ops.cli.common.output import progress, warn
 from cameo_ops.cli.common.round_tables import print_round, print_round_json
 from cameo_ops.cli.common.rounds import recognise
 from cameo_ops.cli.common.templates import reading_bar

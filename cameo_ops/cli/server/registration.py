@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cameo_ops.cli.common.home import open_home
+from cameo_ops.cli.common.home import open_home, server_named
 from cameo_ops.cli.common.output import warn
 from cameo_ops.domain.errors import InputError
 from cameo_ops.participants.profile import OptIn, Profile, Registration
@@ -16,7 +16,7 @@ from cameo_ops.participants.registration import KEYS, read_values, registration_
 from cameo_ops.steps.accounts.servers import add_server, update_server
 from cameo_ops.steps.runners.network_access import describe_access
 from cameo_ops.steps.tasks import TASKS
-from cameo_ops.store.queries import Row, servers_named
+from cameo_ops.store.rows import Server
 
 ADD_HELP = "Register a web server or a program.\n\nIt is asked from the next call on."
 EDIT_HELP = "Change a server's registration.\n\nOnly what is given changes. An empty value restores the default."
@@ -100,8 +100,7 @@ def add_or_edit(
 def _add(registration: Registration) -> None:
     with open_home() as services:
         number = add_server(services, registration)
-        with services.engine.connect() as db:
-            (added,) = servers_named(db, [f"server{number}"])
+        added = server_named(services, f"server{number}")
     print(f"Registered {registration.name} as server{number}. It takes: {', '.join(registration.profile.takes)}.")
     _describe(added)
     if TASKS[registration.task].is_about_models:
@@ -112,15 +111,13 @@ def _edit(name: str, changes: dict[str, Any], sources: dict[str, str]) -> None:
     if not name:
         raise InputError("NAME: must be given")
     with open_home() as services:
-        with services.engine.connect() as db:
-            (current,) = servers_named(db, [name])
+        current = server_named(services, name)
         if current.transport.is_built_in:
             raise InputError(f"{current.name} is built in. It can be paused, but not edited")
         before = stored_values(current)
         registration = registration_of(changes, sources, before).model_copy(update={"is_paused": current.is_paused})
         update_server(services, current.id, registration)
-        with services.engine.connect() as db:
-            (edited,) = servers_named(db, [f"server{current.id}"])
+        edited = server_named(services, f"server{current.id}")
     after = stored_values(edited)
     changed = [key for key in after if after[key] != before[key]]
     print(f"Changed {registration.name}: {', '.join(changed)}." if changed else f"{current.name} is as it was.")
@@ -128,7 +125,7 @@ def _edit(name: str, changes: dict[str, Any], sources: dict[str, str]) -> None:
         _describe(edited)
 
 
-def _describe(server: Row) -> None:
+def _describe(server: Server) -> None:
     """Say how a program will be run, and warn of a command that is likely to fail."""
     profile = Profile(**server.profile)
     if not server.transport.can_be_asked:

@@ -2,13 +2,14 @@
 
 import shlex
 
-from cameo_ops.cli.common.home import open_home
+from cameo_ops.cli.common.home import open_home, server_named
 from cameo_ops.cli.common.options import RevokeOption, ServerArgument
 from cameo_ops.domain.errors import InputError
 from cameo_ops.steps.accounts.servers import set_flags
 from cameo_ops.steps.tasks import TASKS
 from cameo_ops.store.estimates import competes_for
-from cameo_ops.store.queries import Row, current_servers, servers_named
+from cameo_ops.store.queries import read_servers
+from cameo_ops.store.rows import Server
 
 
 def pause(name: ServerArgument) -> None:
@@ -38,7 +39,7 @@ def approve(name: ServerArgument, revoke: RevokeOption = False) -> None:
         return
     print(f"{estimator.owner} gets others' models before the deadline, and could pass them on to a competitor.")
     with open_home() as services, services.engine.connect() as db:
-        competitors = ", ".join(row.name for row in db.execute(current_servers().where(competes_for(estimator))))
+        competitors = ", ".join(server.name for server in read_servers(db, competes_for(estimator)))
     if competitors:
         print(f"It is sent no models of a blind call in which its owner competes with {competitors}.")
 
@@ -61,11 +62,10 @@ def allow_network(name: ServerArgument, revoke: RevokeOption = False) -> None:
     print(f"{shlex.join(server.profile['command'])}\nmay {'not ' * revoke}send unpublished sequences and models away.")
 
 
-def _set(name: str, **flags: bool) -> Row:
+def _set(name: str, **flags: bool) -> Server:
     """Set the flags of the server of that name, and return it as it was before."""
     with open_home() as services:
-        with services.engine.connect() as db:
-            (server,) = servers_named(db, [name])
+        server = server_named(services, name)
         task = TASKS[server.task]
         if "is_approved" in flags and not task.is_about_models:
             raise InputError(f"{server.name} predicts {task.plural}, which needs no approval")

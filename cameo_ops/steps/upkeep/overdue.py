@@ -13,7 +13,8 @@ from cameo_ops.steps.calls.seals import release_of
 from cameo_ops.steps.evaluation.scoring import has_owed
 from cameo_ops.steps.mailing.subscriptions import switched_off
 from cameo_ops.steps.services import Services, now
-from cameo_ops.store.queries import Row, calls_of, find_round, of_call
+from cameo_ops.store.queries import calls_of, find_round, of_call
+from cameo_ops.store.rows import Call, read_all
 from cameo_ops.store.tables import call, evaluation, model, outbox, reference, request, target
 
 _RECENT = 4 * WEEK
@@ -31,14 +32,15 @@ def overdue_stages(services: Services, live_at: datetime, swept_at: datetime | N
         if is_due and now() < settings.week.last_chance(week) and not calls_of(db, str(week)):
             what = "has no call" if find_round(db, str(week)) else "has no pre-release"
             yield _late(str(week), "opening", what)
-        for due in db.execute(sa.select(call).where(call.c.is_blind, call.c.closes_at.between(now() - _RECENT, now()))):
+        recent = sa.select(call).where(call.c.is_blind, call.c.closes_at.between(now() - _RECENT, now()))
+        for due in read_all(db, Call, recent):
             if stage := _after_the_deadline(services, db, due, cutoff):
                 yield _late(due.round, *stage)
     if (swept_at or live_at) + timedelta(days=1) < cutoff:
         yield Trouble("sweep", "The daily sweep has not run for over a day.", "See cameo_sweep in Airflow.")
 
 
-def _after_the_deadline(services: Services, db: sa.Connection, due: Row, cutoff: datetime) -> tuple[str, str] | None:
+def _after_the_deadline(services: Services, db: sa.Connection, due: Call, cutoff: datetime) -> tuple[str, str] | None:
     """Return the stage at which a blind call has stood since before `cutoff`, and what to say of it."""
     if not due.seal:
         release_at = release_of(db, due)  # the operator must hear while the seal can still be in time
