@@ -17,7 +17,6 @@ from cameo_ops.participants.requests.tokens import reply_address
 from cameo_ops.steps.replies import intake, mailbox, probes
 from cameo_ops.steps.replies.checking import check_reply
 from cameo_ops.steps.services import Services, now
-from cameo_ops.store.queries import Row
 
 _LOOK_SECONDS = 2.0
 
@@ -32,7 +31,11 @@ def send_probe(services: Services, seconds: float) -> str:
         if ports.is_free(settings.intake.host, settings.intake.port):  # else the courier listens
             stack.enter_context(receiving(services))
         _send(services, _mail(settings.smtp.sender, address, token, model))
-        while not (arrival := _look(services, token)):
+        while True:
+            if settings.imap.host:
+                mailbox.fetch_mail(services)
+            if arrival := probes.arrived(services, token):
+                break
             if time.monotonic() - start > seconds:
                 raise CameoError(f"A mail to {address} was sent, and has not arrived after {seconds:g} s")
             time.sleep(_LOOK_SECONDS)
@@ -71,9 +74,3 @@ def _send(services: Services, mail: EmailMessage) -> None:
             client.send_message(mail)
     except smtplib.SMTPException as error:
         raise CameoError(f"The mail to {mail['To']} was not taken: {error}") from error
-
-
-def _look(services: Services, token: str) -> Row | None:
-    if services.settings.imap.host:
-        mailbox.fetch_mail(services)
-    return probes.arrived(services, token)

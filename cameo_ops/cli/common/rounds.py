@@ -18,8 +18,10 @@ def stored_round(services: Services, name_or_day: str, archive: str = "") -> str
     """Return the name of that round, or of that day's week. A past week is stored and selected if need be."""
     with services.engine.connect() as db:
         stored = queries.find_round(db, name_or_day)
+        if stored and not stored.week:  # a custom round
+            return stored.name
         try:
-            week = stored.week if stored else week_of(read_day(name_or_day))
+            week = (stored and stored.week) or week_of(read_day(name_or_day))
         except InputError:
             if re.fullmatch(r"[\d\s./-]+", name_or_day):
                 raise
