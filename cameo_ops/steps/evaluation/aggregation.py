@@ -1,4 +1,4 @@
-"""Keeping what rankings read in step with the stored scores."""
+"""Rebuilding the grids, the arrays that rankings read, from a round's stored scores."""
 
 import logging
 from datetime import timedelta
@@ -12,7 +12,8 @@ from cameo_ops.reports.rankings.grids import build_grids, recipe
 from cameo_ops.selection.clustering import cluster_greedily, join_known_clusters
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store import queries
-from cameo_ops.store.tables import call, cluster, entry, grid, grid_array, round_, round_change, target
+from cameo_ops.store.rows import StoredTarget, read_all
+from cameo_ops.store.tables import call, cluster, grid, grid_array, round_, round_change, target
 from cameo_ops.store.tables.grids import irrelevant_component, measure
 
 log = logging.getLogger(__name__)
@@ -40,7 +41,7 @@ def aggregate(services: Services, *round_names: str, quiet_for: timedelta = time
 
 
 def _outdated(relevance: Relevance, quiet_for: timedelta) -> sa.Select[str]:
-    """The latest first."""
+    """The query of the sealed rounds whose grids are outdated, the latest first."""
     changed = sa.exists().where(round_change.c.round == round_.c.name)
     has_other_recipe = sa.exists().where(grid.c.round == round_.c.name, grid.c.recipe != recipe(relevance))
     is_sealed = sa.exists().where(call.c.round == round_.c.name, call.c.seal.is_not(None))
@@ -50,34 +51,34 @@ def _outdated(relevance: Relevance, quiet_for: timedelta) -> sa.Select[str]:
 
 
 def _assign_clusters(services: Services, round_name: str) -> None:
-    """By a target's longest sequence: proteins at 99% identity as in selection, all others by exact match."""
-    query = sa.select(target.c.number, *queries.POLYMER_COLUMNS).join(entry, queries.TARGET_ENTRY)
+    """Cluster new targets by their longest sequence: proteins at 99% identity, all others by exact match."""
+    unclustered = queries.TARGETS.where(target.c.round == round_name, target.c.cluster.is_(None))
     with services.engine.begin() as db:
-        rows = db.execute(query.where(target.c.round == round_name, target.c.cluster.is_(None))).all()
-        if not rows:
+        longest = {new.number: _longest_sequence(new) for new in read_all(db, StoredTarget, unclustered)}
+        if not longest:
             return
-        longest = {row.number: _longest(row) for row in rows}
         ids = {(row.sequence, row.type): row.id for row in db.execute(sa.select(cluster).order_by(cluster.c.id))}
-        proteins = sorted(
-            {s for s, kind in longest.values() if kind == PolymerType.PROTEIN}, key=lambda s: (-len(s), s)
-        )
+        distinct = {sequence for sequence, kind in longest.values() if kind == PolymerType.PROTEIN}
+        proteins = sorted(distinct, key=lambda sequence: (-len(sequence), sequence))
         known = [sequence for sequence, kind in ids if kind == PolymerType.PROTEIN]
         representatives = join_known_clusters(proteins, known)
         representatives |= cluster_greedily([protein for protein in proteins if protein not in representatives])
         for number, (sequence, kind) in sorted(longest.items()):
-            key = representatives[sequence] if kind == PolymerType.PROTEIN else sequence, kind
-            if key not in ids:
-                ids[key] = db.scalar(sa.insert(cluster).values(sequence=key[0], type=kind).returning(cluster.c.id))
+            representative = representatives[sequence] if kind == PolymerType.PROTEIN else sequence
+            if (key := (representative, kind)) not in ids:
+                new_cluster = sa.insert(cluster).values(sequence=representative, type=kind)
+                ids[key] = db.scalar(new_cluster.returning(cluster.c.id))
             db.execute(sa.update(target).filter_by(round=round_name, number=number).values(cluster=ids[key]))
 
 
-def _longest(row: queries.Row) -> tuple[str, str]:
-    polymer = max(queries.target_polymers(row), key=lambda one: (len(one.sequence), one.sequence))
+def _longest_sequence(of: StoredTarget) -> tuple[str, str]:
+    """A target's longest sequence, and its type."""
+    polymer = max(of.polymers, key=lambda polymer: (len(polymer.sequence), polymer.sequence))
     return polymer.sequence, str(polymer.type or "")
 
 
 def _rebuild(services: Services, round_name: str, relevance: Relevance) -> None:
-    """In one snapshot, so the changes that it strikes off are just those that it has seen."""
+    """Replace a round's grids in one snapshot, so the changes that it strikes off are just those that it has seen."""
     with services.snapshot() as db, db.begin():
         db.execute(sa.delete(round_change).filter_by(round=round_name))
         db.execute(sa.delete(grid).filter_by(round=round_name))
@@ -90,6 +91,7 @@ def _rebuild(services: Services, round_name: str, relevance: Relevance) -> None:
 
 
 def _copy_catalogue(db: sa.Connection, relevance: Relevance) -> None:
+    """Give the SQL views the ranked scores and the irrelevant ligands, which only the code knows."""
     listed = {*ADDITIVES, *map(str.upper, relevance.irrelevant)}
     components = [{"component": name} for name in listed if not relevance.holds(name, LigandKind.ORGANIC)]
     measures = [

@@ -9,7 +9,8 @@ from sqlalchemy.dialects.postgresql import insert
 
 from cameo_ops.domain.weeks import WEEK
 from cameo_ops.settings import Prune
-from cameo_ops.steps.evaluation.scoring import HAS_FAILED, current_versions
+from cameo_ops.steps.evaluation.scoring import current_versions
+from cameo_ops.steps.evaluation.storing import HAS_FAILED
 from cameo_ops.steps.rounds.references import MAY_YET_COME
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.upkeep.dropping import Dropped

@@ -1,0 +1,153 @@
+"""Writing what came of scoring one model: its scores or its reason, and when to try again."""
+
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import JSONPATH, insert
+
+from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.reasons import OUR_FAULTS, ScoreReason, WorkerReason
+from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_MEANS, LIGAND_SCORES, MODEL_SCORES
+from cameo_ops.steps.evaluation.fair_scoring import reasons_in
+from cameo_ops.steps.services import Services, now
+from cameo_ops.steps.workers.faults import Retry, plan_retry
+from cameo_ops.store import queries
+from cameo_ops.store.database import storable
+from cameo_ops.store.packing import pack, pack_violations, runs_of
+from cameo_ops.store.tables import (
+    evaluation,
+    evaluation_detail,
+    interface,
+    judgement,
+    ligand,
+    model,
+    request,
+    target,
+)
+
+if TYPE_CHECKING:
+    from cameo_ops.scoring import Result
+
+Outcome: TypeAlias = "Result | InputError"
+
+_TO_RETRY = {*OUR_FAULTS, ScoreReason.SCORE_FAILED}
+FAILURES = {*_TO_RETRY, ScoreReason.BREAKS_SCORER}
+# Of an `evaluation`: whether it, or one of its scores, has failed, by anyone's fault.
+HAS_FAILED = sa.or_(
+    evaluation.c.retry_at.is_not(None),
+    sa.func.coalesce(evaluation.c.reason, "").in_(FAILURES),
+    evaluation.c.unscored.path_exists(sa.cast(f'$.* ? (@ == "{ScoreReason.BREAKS_SCORER}")', JSONPATH)),
+)
+
+# Built once: with so many columns, that takes longer than running it.
+_UPSERT = (
+    (_new := insert(evaluation))
+    .on_conflict_do_update(
+        index_elements=["model", "reference", "scorer"],
+        set_={column.name: column for column in _new.excluded if column.name != "id"},
+    )
+    .returning(evaluation.c.id)
+)
+
+
+class EvaluationKey(NamedTuple):
+    """What identifies an evaluation."""
+
+    model: int
+    reference: str
+    scorer: int
+
+
+def reasons_of(outcome: Outcome) -> set[str]:
+    """Return the reasons why a model, or any of its scores, has no value."""
+    return {str(outcome.reason)} if isinstance(outcome, InputError) else reasons_in(outcome)
+
+
+def store_evaluation(services: Services, db: sa.Connection, key: EvaluationKey, outcome: Outcome) -> None:
+    """Make this the model's current evaluation. Stored scores are replaced only if some of them had failed."""
+    owed = sa.select(model.c.id).join(request, request.c.id == model.c.request).join(target, queries.REQUEST_TARGET)
+    owed = owed.where(model.c.id == key.model, target.c.reference == key.reference)
+    if not db.scalar(owed.with_for_update(key_share=True, of=[model, target])):
+        return  # a correction has replaced the reference, or deleted the model, while it was scored
+    retire = sa.update(evaluation).where(evaluation.c.model == key.model).values(is_current=False)
+    columns = (
+        *evaluation.c["id", "reason", "failures", "retry_at", "reference", "scorer"],
+        HAS_FAILED.label("has_failed"),
+    )
+    retired = db.execute(retire.returning(*columns)).all()
+    earlier = next((row for row in retired if (row.reference, row.scorer) == (key.reference, key.scorer)), None)
+    retry = _plan_retry(services, reasons_of(outcome), earlier.failures if earlier else 0)._asdict()
+    if earlier and earlier.reason is None:
+        if not earlier.has_failed or isinstance(outcome, InputError):  # the values that we have are the better ones
+            kept = retry if earlier.retry_at else {}
+            db.execute(sa.update(evaluation).where(evaluation.c.id == earlier.id).values(is_current=True, **kept))
+            return
+        for table in (judgement, evaluation_detail, interface, ligand):
+            db.execute(sa.delete(table).where(table.c.evaluation == earlier.id))
+    values = {**key._asdict(), **retry, "is_current": True, "scored_at": now()}
+    if isinstance(outcome, InputError):
+        db.execute(_UPSERT, values | {"reason": outcome.reason, "detail": storable(outcome.message), "unscored": {}})
+        return
+    derived = {score.name for score in LIGAND_MEANS}
+    unscored = {name: reason for name, reason in outcome.unscored.items() if name not in derived}
+    values |= {score.name: outcome.scores.get(score.name) for score in MODEL_SCORES}
+    evaluation_id = db.scalars(_UPSERT, values | {"reason": None, "detail": "", "unscored": unscored}).one()
+    _store_details(db, evaluation_id, outcome)
+    _store_interfaces(db, evaluation_id, outcome)
+    _store_ligands(db, evaluation_id, outcome)
+
+
+def _plan_retry(services: Services, reasons: set[str], earlier_failures: int) -> Retry:
+    if WorkerReason.DAMAGED_FILE in reasons:  # looking whether it has been repaired costs nothing
+        return Retry(earlier_failures, now())
+    return plan_retry(services, earlier_failures, has_failed=not reasons.isdisjoint(_TO_RETRY))
+
+
+def _store_details(db: sa.Connection, evaluation_id: int, result: "Result") -> None:
+    # Chain names come from the participant's file, and PostgreSQL refuses some characters.
+    residues = runs_of(result.local_lddt)
+    detail = {
+        "evaluation": evaluation_id,
+        "assembly": result.assembly,
+        "alignment": result.alignment,
+        "chain_mapping": {chain: storable(mapped) for chain, mapped in result.chain_mapping.items()},
+        "residues": [[storable(chain), first, count, storable(code)] for chain, first, count, code in residues],
+        "local_lddt": pack(result.local_lddt),
+        "mapped_local_lddt": pack(result.mapped_local_lddt),
+        "warnings": [storable(warning) for warning in result.warnings],
+        "violations": pack_violations(result.violations, result.violation_counts),
+    }
+    db.execute(sa.insert(evaluation_detail), detail)
+
+
+def _store_interfaces(db: sa.Connection, evaluation_id: int, result: "Result") -> None:
+    rows = [
+        {
+            "number": number,
+            "reference_chains": list(scored.reference_chains),
+            "model_chains": [chain and storable(chain) for chain in scored.model_chains],
+            "kind": scored.kind,
+            "contacts": scored.contacts,
+            "capri_class": scored.capri_class,
+            "unscored": scored.unscored,
+            **{score.name: scored.scores.get(score.name) for score in INTERFACE_SCORES},
+        }
+        for number, scored in enumerate(result.interfaces, start=1)
+    ]
+    if rows:
+        db.execute(sa.insert(interface).values(evaluation=evaluation_id), rows)
+
+
+def _store_ligands(db: sa.Connection, evaluation_id: int, result: "Result") -> None:
+    rows = [
+        {
+            **{name: value for name, value in vars(scored).items() if name in ligand.c},
+            "number": number,
+            "model": scored.model and storable(scored.model),
+            "contact_model": scored.contact_model and storable(scored.contact_model),
+            **{score.name: scored.scores.get(score.name) for score in LIGAND_SCORES},
+        }
+        for number, scored in enumerate((*result.ligands, *result.chain_ligands), start=1)
+    ]
+    if rows:
+        db.execute(sa.insert(ligand).values(evaluation=evaluation_id), rows)
