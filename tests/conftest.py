@@ -8,6 +8,9 @@ from hypothesis import settings
 
 from tests.support.clock import wait_for_calm
 
+# Before NumPy is imported: its threads would only spin, beside the other test processes.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 pytest_plugins = ["tests.support.fixtures"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)

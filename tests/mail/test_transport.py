@@ -13,12 +13,13 @@ from tests.support.peers import Mailbox, WebServer, mail_server, reply
 pytestmark = pytest.mark.filterwarnings("ignore:Requiring AUTH", "ignore:Session.login_data")
 
 
-async def xoauth2(mailbox, server, arguments):
-    """Google's dialogue: a refusal is a challenge, which wants an empty answer."""
-    is_good = base64.b64decode(arguments[1]) == b"user=cameo\x01auth=Bearer for-good\x01\x01"
-    if not is_good:
-        assert await server.challenge_auth('{"status":"401"}') == b""
-    return AuthResult(success=is_good, handled=False)
+class OAuthMailbox(Mailbox):
+    async def auth_XOAUTH2(self, server, arguments):
+        """Google's dialogue: a refusal is a challenge, which wants an empty answer."""
+        is_good = base64.b64decode(arguments[1]) == b"user=cameo\x01auth=Bearer for-good\x01\x01"
+        if not is_good:
+            assert await server.challenge_auth('{"status":"401"}') == b""
+        return AuthResult(success=is_good, handled=False)
 
 
 @pytest.fixture(params=["starttls", "tls"])
@@ -29,15 +30,13 @@ def secured(request, tmp_path, monkeypatch):
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
 
-    monkeypatch.setattr(Mailbox, "auth_XOAUTH2", xoauth2, raising=False)
-
     def authenticator(server, session, envelope, mechanism, login):
         return AuthResult(success=(login.login, login.password) == (b"cameo", b"secret"), handled=False)
 
     tls = (
         {"tls_context": context} if request.param == "starttls" else {"ssl_context": context, "auth_require_tls": False}
     )
-    with mail_server(authenticator=authenticator, auth_required=True, **tls) as mailbox:
+    with mail_server(handler=OAuthMailbox, authenticator=authenticator, auth_required=True, **tls) as mailbox:
         yield mailbox, {"host": "127.0.0.1", "port": mailbox.port, "security": request.param, "user": "cameo"}
 
 

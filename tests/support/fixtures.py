@@ -10,8 +10,10 @@ import sqlalchemy as sa
 from cameo_ops.local.postgres.server import Cluster
 from cameo_ops.settings import load_settings
 from cameo_ops.steps.services import open_services
+from cameo_ops.steps.workers import isolation
 from cameo_ops.store.database import connect, migrate
 from tests.support.clock import Clock
+from tests.support.forking import start_worker
 from tests.support.peers import mail_server
 from tests.support.rounds import configure
 
@@ -24,6 +26,13 @@ def _no_settings_from_outside():
             if name.startswith(("CAMEO_", "AIRFLOW_")) and name != "CAMEO_TEST_DATA":
                 patch.delenv(name)
         patch.setenv("no_proxy", "127.0.0.1,localhost")
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _forked_workers():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(isolation, "_start_child", start_worker)
         yield
 
 

@@ -94,8 +94,8 @@ class Mailbox:
 
 
 @contextmanager
-def mail_server(port=None, **options):
-    mailbox = Mailbox()
+def mail_server(port=None, handler=Mailbox, **options):
+    mailbox = handler()
     controller = Controller(mailbox, "127.0.0.1", port or free_port(), ready_timeout=60, **options)
     controller.start()
     mailbox.port = controller.port

@@ -2,8 +2,6 @@
 
 import gzip
 import json
-import subprocess
-import sys
 from dataclasses import replace
 from datetime import timedelta
 
@@ -20,6 +18,7 @@ from cameo_ops.steps.rounds import references
 from cameo_ops.steps.rounds.custom import create_custom_round
 from cameo_ops.steps.services import now
 from cameo_ops.store import tables
+from tests.support.forking import run_command
 from tests.support.peers import dead_url, reply
 from tests.support.wwpdb import demo_file
 
@@ -115,8 +114,7 @@ def snapshot(services):
 
 def cameo(*arguments, status=0, **options):
     """The command in a process of its own."""
-    command = [sys.executable, "-m", "cameo_ops.cli", *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    done = run_command(list(map(str, arguments)), **options)
     assert done.returncode == status, done.stdout + done.stderr
     return done
 

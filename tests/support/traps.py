@@ -1,7 +1,6 @@
 """The real child processes, which misbehave on files that ask for it, or on all."""
 
 from functools import partial
-from pathlib import Path
 
 import pytest
 
@@ -29,7 +28,6 @@ def trap(tmp_path, monkeypatch):
 
         monkeypatch.setattr(Worker, "call", trapped_call if at or always or breaks else call)
 
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
     return set_traps
 
 

@@ -11,19 +11,27 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.scoring import score
 from tests.scoring.ligands.complexes import bound, ligand_of, sdf
 from tests.scoring.structures import DATA, entry, move
+from tests.support.forking import run_command
 
 MODEL, REFERENCE = DATA / "templates/1ceq.pdb.gz", DATA / "targets/1cet.pdb.gz"
 COMPLEX = DATA / "targets/4zhl.cif.gz"
+LIST_IMPORTS = ("-X", "importtime")
 
 
-def cameo(*arguments, python_options=()):
-    command = [sys.executable, *python_options, "-c", "from cameo_ops.cli.main import main; main()", "score"]
-    return subprocess.run([*command, *map(str, arguments)], capture_output=True, text=True, check=False)
+def cameo(*arguments):
+    return run_command(["score", *map(str, arguments)])
+
+
+def in_a_new_interpreter(*arguments, python_options=()):
+    command = [sys.executable, *python_options, "-m", "cameo_ops.cli", "score", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
 @pytest.mark.slow
 def test_one_pair_as_json_imports_none_of_the_service():
-    done = cameo(MODEL, REFERENCE, "--json", "--scores", "lddt,local_lddt,ics", python_options=["-X", "importtime"])
+    done = in_a_new_interpreter(
+        MODEL, REFERENCE, "--json", "--scores", "lddt,local_lddt,ics", python_options=LIST_IMPORTS
+    )
     record, expected = json.loads(done.stdout), score(MODEL, REFERENCE)
     assert record["scores"] == {"lddt": expected.scores["lddt"]}
     assert record["unscored"] == {"ics": "no_interface"}
@@ -36,7 +44,7 @@ def test_one_pair_as_json_imports_none_of_the_service():
 @pytest.mark.slow
 def test_it_says_when_it_compiles_and_only_then(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    first, second = (cameo(COMPLEX, COMPLEX, "--json", "--scores", "qs_global") for _ in range(2))
+    first, second = (in_a_new_interpreter(COMPLEX, COMPLEX, "--json", "--scores", "qs_global") for _ in range(2))
     assert first.stderr.count("Compiling") == 1
     assert (second.stderr, second.stdout) == ("", first.stdout)
 
@@ -63,7 +71,7 @@ def test_ligand_files_on_the_command_line_and_in_a_table(tmp_path):
 
 @pytest.mark.slow
 def test_a_pair_without_ligands_does_not_wait_for_their_libraries():
-    imported = cameo(MODEL, MODEL, python_options=["-X", "importtime"]).stderr
+    imported = in_a_new_interpreter(MODEL, MODEL, python_options=LIST_IMPORTS).stderr
     assert "cameo_ops.scoring.polymers.lddt" in imported
     assert not [name for name in ("rdkit", "posebusters", "ligands.evaluation") if name in imported]
 

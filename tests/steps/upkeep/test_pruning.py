@@ -148,7 +148,7 @@ def test_the_same_bytes_may_come_in_again_at_any_moment(services, monkeypatch, m
     routing.deliver(services, mail, "smtp")
     routing.dismiss(services, [1])
     grow_old(services)
-    step, stored = getattr(pruning, moment, None), []
+    stored = []
 
     def store_slowly():
         with services.engine.begin() as db:
@@ -163,10 +163,12 @@ def test_the_same_bytes_may_come_in_again_at_any_moment(services, monkeypatch, m
                 time.sleep(0.01)
         return step(*arguments)
 
-    monkeypatch.setattr(pruning, moment, beside_a_writer, raising=False)
+    if moment != "afterwards":
+        step = getattr(pruning, moment)
+        monkeypatch.setattr(pruning, moment, beside_a_writer)
     with ThreadPoolExecutor() as pool:
         assert prune(services, **AGES) == {"raw_mails": 1}
-    if not stored:
+    if moment == "afterwards":
         assert on_disk(services) == set()
         store_slowly()
     assert (services.files.get(stored[0]), rows(services, tables.pruned)) == (mail, [])

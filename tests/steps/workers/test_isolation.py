@@ -8,8 +8,14 @@ import sys
 import pytest
 
 from cameo_ops.domain.errors import InputError
-from cameo_ops.steps.workers import jobs
+from cameo_ops.steps.workers import isolation, jobs
 from cameo_ops.steps.workers.isolation import Worker
+from tests.support.forking import start_new_interpreter
+
+
+@pytest.fixture(autouse=True)
+def _new_interpreters(monkeypatch):
+    monkeypatch.setattr(isolation, "_start_child", start_new_interpreter)
 
 
 @pytest.mark.parametrize(
