@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from cameo_ops.ranking.alerts import MARGINS, Board, drop_from_record, is_far_below
+from cameo_ops.ranking.alerts import MARGINS, WeekScores, drop_from_record, is_far_below
 from cameo_ops.settings import Alerts
 
 Scores = Callable[[Generator, int, int], NDArray[np.float64]]  # targets by servers
@@ -58,7 +58,7 @@ def week_rates(chance: Generator, scores: Scores, targets: int, others: int, mar
             server: dict(zip(map(str, range(targets)), own, strict=True)) for server, own in enumerate(week.T.tolist())
         }
 
-    boards: list[Board] = [board() for _ in range(WEEKS + EARLIER_WEEKS)]
+    boards: list[WeekScores] = [board() for _ in range(WEEKS + EARLIER_WEEKS)]
     alarms = []
     for start, week in enumerate(boards[EARLIER_WEEKS:]):
         worse = {**week, 0: {target: max(value - loss, 0) for target, value in week[0].items()}}

@@ -26,9 +26,9 @@ from cameo_ops.participants.quality.confidence import ModelFile
 from cameo_ops.participants.quality.estimates import read_estimates
 from cameo_ops.participants.quality.judged_models import write_model
 from cameo_ops.participants.replies.unpacking import Attachment
-from cameo_ops.ranking.curves import Pool, outcomes
-from cameo_ops.ranking.curves_calibration import calibrate, calibration_sums
-from cameo_ops.ranking.curves_scales import ERROR, NO_ESTIMATE, to_levels
+from cameo_ops.ranking.quality.calibration import calibrate, calibration_sums
+from cameo_ops.ranking.quality.curves import ResiduePool, pack_outcomes
+from cameo_ops.ranking.quality.levels import ERROR_SCALE, NO_ESTIMATE, to_levels
 from cameo_ops.scoring import score
 from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
@@ -105,7 +105,7 @@ def main(data, folder, stack):
         found["random"].append(to_levels(random.random(len(lddt)), "plddt-1"))
         for engine, search in searches.items():
             errors = conservation_errors(polymers, sequences_of(polymers), search).round(2)
-            found[f"naive-conservation, {engine}"].append(to_levels(errors, ERROR))
+            found[f"naive-conservation, {engine}"].append(to_levels(errors, ERROR_SCALE))
         found["baseline-potential"].append(to_levels(shipped_potential().plddt(polymers).round(4), "plddt-1"))
         if shutil.which("voronota-voromqa"):
             found["VoroMQA"].append(voromqa(sent, folder))
@@ -118,12 +118,12 @@ def main(data, folder, stack):
     print(f"{len(proteins)} sequences were searched")
     for name, by_model in found.items():
         levels = np.concatenate(by_model)
-        counts, pool = known & (levels != NO_ESTIMATE), Pool.of([outcomes(levels, lddt)])
+        counts, pool = known & (levels != NO_ESTIMATE), ResiduePool.of([pack_outcomes(levels, lddt)])
         areas, theirs = pool.areas(), sklearn_areas(-levels[counts].astype(float), lddt[counts])
         apart = max(abs(areas[area] - theirs[area]) for area in areas)
-        packed = [outcomes(*pair) for pair in zip(by_model, truths, strict=True)]
+        packed = [pack_outcomes(*pair) for pair in zip(by_model, truths, strict=True)]
         drawn = np.random.default_rng(0).integers(len(packed), size=(1000, len(packed)))
-        resampled = [Pool.of([b"".join(packed[n] for n in row)]).areas()["roc_auc"] for row in drawn]
+        resampled = [ResiduePool.of([b"".join(packed[n] for n in row)]).areas()["roc_auc"] for row in drawn]
         low, high = np.percentile(resampled, (2.5, 97.5))
         print(f"{name:30}", *(f"{area} {value:.3f}" for area, value in areas.items()), end=" ")
         print(f"(roc_auc {low:.2f}-{high:.2f} over resampled models); {apart:.0e} from scikit-learn")

@@ -17,10 +17,10 @@ import numpy as np
 import psutil
 import sqlalchemy as sa
 
-from cameo_ops.ranking.curves import outcomes
-from cameo_ops.ranking.curves_calibration import calibration_sums
-from cameo_ops.ranking.curves_models import model_roc_auc
-from cameo_ops.ranking.curves_scales import ERROR, PLDDT_TOPS, to_levels
+from cameo_ops.ranking.quality.calibration import calibration_sums
+from cameo_ops.ranking.quality.curves import pack_outcomes
+from cameo_ops.ranking.quality.levels import ERROR_SCALE, PLDDT_MAXIMA, to_levels
+from cameo_ops.ranking.quality.model_scores import model_roc_auc
 from cameo_ops.reports.quality.matrix import of_quality_servers
 from cameo_ops.reports.quality.ranking import rank_matrix
 from cameo_ops.reports.quality.scope import Scope
@@ -31,7 +31,7 @@ from cameo_ops.store.tables import call, round_
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 SERVERS, WEEKS, MODELS_A_WEEK, MEAN_RESIDUES = 20, 52, 200, 300
-SCALES = (ERROR, *PLDDT_TOPS)
+SCALES = (ERROR_SCALE, *PLDDT_MAXIMA)
 SATURDAYS = [date(2025, 1, 4) + timedelta(weeks=week) for week in range(WEEKS)]
 CASES = {
     "a year": Scope(of_quality=True, blind=True),
@@ -44,7 +44,7 @@ CASES = {
 def estimates(lddt, server, random):
     noisy = 1 / (1 + np.exp(-(6 * (lddt - 0.6) + random.normal(0, 0.5 + server / 10, len(lddt)))))
     scale = SCALES[server % 3]
-    return scale, 0.5 / noisy - 0.5 if scale == ERROR else noisy * PLDDT_TOPS[scale]
+    return scale, 0.5 / noisy - 0.5 if scale == ERROR_SCALE else noisy * PLDDT_MAXIMA[scale]
 
 
 def copy(db, table, columns, rows):
@@ -72,13 +72,13 @@ def fill_week(db, week, kept):
                 continue
             scale, values = estimates(lddt, server, random)
             levels = to_levels(values, scale)
-            sums = b"" if scale == ERROR else calibration_sums(levels, lddt)
-            raw, packed, sums = (rf"\\x{data.hex()}" for data in (levels.tobytes(), outcomes(levels, lddt), sums))
+            sums = b"" if scale == ERROR_SCALE else calibration_sums(levels, lddt)
+            raw, packed, sums = (rf"\\x{data.hex()}" for data in (levels.tobytes(), pack_outcomes(levels, lddt), sums))
             score = model_roc_auc(levels, lddt)
             replies.append((key, key, scale, raw))
             judgements.append((key, model, key, scale, lddt.mean(), len(lddt), packed, sums, score))
             if server in kept:
-                kept[server].append((-values if scale == ERROR else values, lddt))
+                kept[server].append((-values if scale == ERROR_SCALE else values, lddt))
     models = range(week * MODELS_A_WEEK + 1, (week + 1) * MODELS_A_WEEK + 1)
     scored = ((model, model, "reference", 1, True, name, "{}") for model in models)
     copy(db, "evaluation", "id, model, reference, scorer, is_current, scored_at, unscored", scored)

@@ -16,7 +16,7 @@ from cameo_ops.local.catcher import INDEX
 from cameo_ops.local.demo.home import ROUND, demo_settings
 from cameo_ops.local.demo.run import demo_service, play
 from cameo_ops.local.processes import interruptible
-from cameo_ops.ranking.means import Verdict
+from cameo_ops.ranking.means import Significance
 from cameo_ops.reports.rankings.ranking import Ranking, Standing, rank
 from cameo_ops.reports.rankings.round_means import round_matrix
 from cameo_ops.steps.accounts.links import sign_in_url
@@ -24,9 +24,9 @@ from cameo_ops.steps.services import Services
 
 _WIDTH = 80
 _VERDICTS = {
-    Verdict.BEYOND_NOISE: "which is more than noise",
-    Verdict.WITHIN_NOISE: "which is within noise",
-    Verdict.TOO_FEW_CLUSTERS: "on too few unrelated targets to tell that from noise",
+    Significance.BEYOND_NOISE: "which is more than noise",
+    Significance.WITHIN_NOISE: "which is within noise",
+    Significance.TOO_FEW_CLUSTERS: "on too few unrelated targets to tell that from noise",
 }
 
 

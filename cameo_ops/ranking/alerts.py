@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import sqrt
 from statistics import fmean, median, stdev
 
-Board = Mapping[int, Mapping[str, float]]  # one score in one week, by server and target
+WeekScores = Mapping[int, Mapping[str, float]]  # the values of one score, by server and target
 
 # Scores that alert, with their margins as multiples of the setting. Interfaces and poses tend to be right or wrong
 # as a whole, so equally good methods differ more there.
@@ -28,12 +28,12 @@ def is_far_below(score: float, others: Sequence[float], margin: float) -> bool:
     """
     if not others:
         return False
-    middle = median(others)
+    centre = median(others)
     if len(others) in _MARGIN_AMONG_FEW:
         margin *= _MARGIN_AMONG_FEW[len(others)]
     else:
-        margin = max(margin, _DEVIATIONS * _MAD_TO_DEVIATION * median(abs(other - middle) for other in others))
-    return middle - score >= margin
+        margin = max(margin, _DEVIATIONS * _MAD_TO_DEVIATION * median(abs(other - centre) for other in others))
+    return centre - score >= margin
 
 
 @dataclass(frozen=True)
@@ -43,20 +43,20 @@ class Drop:
     size: float
     targets: int
     earlier_weeks: int
-    yardsticks: int  # other servers that showed how hard the targets were
+    peers: int  # other servers that showed how hard the targets were
 
 
-def drop_from_record(server: int, week: Board, earlier: Sequence[Board], margin: float) -> Drop | None:
-    """A week that is half the margin, and three standard errors, under what the server's earlier weeks promise.
+def drop_from_record(server: int, week: WeekScores, earlier: Sequence[WeekScores], margin: float) -> Drop | None:
+    """Find whether a week lies half the margin, and three standard errors, under what the earlier ones promise.
 
-    Weeks differ in difficulty, so each score is taken relative to what the other servers predict for it: theirs on
+    Weeks differ in difficulty, so each score is taken relative to what the other servers predict for it: peer_values on
     that target, plus this server's usual lead over each. A server that joins or leaves therefore shifts nothing.
     With no such server the scores count as they are, and the whole margin applies.
     """
     leads = _usual_leads(server, week, earlier)
     current = _residuals(server, week, leads)
-    weeks = [found for board in earlier if (found := _residuals(server, board, leads))]
-    record = [residual for found in weeks for residual in found]
+    weeks = [residuals for scores in earlier if (residuals := _residuals(server, scores, leads))]
+    record = [residual for residuals in weeks for residual in residuals]
     if len(current) < _FEWEST_TARGETS or len(weeks) < _FEWEST_EARLIER_WEEKS or len(record) < _FEWEST_EARLIER_TARGETS:
         return None
     size = fmean(record) - fmean(current)
@@ -66,28 +66,29 @@ def drop_from_record(server: int, week: Board, earlier: Sequence[Board], margin:
     return Drop(size, len(current), len(weeks), len(leads))
 
 
-def _usual_leads(server: int, week: Board, earlier: Sequence[Board]) -> dict[int, float]:
-    """Over each other server that shares enough targets with this one, both now and before."""
+def _usual_leads(server: int, week: WeekScores, earlier: Sequence[WeekScores]) -> dict[int, float]:
+    """The server's mean lead in earlier weeks over each peer: a server that shares enough targets, now and then."""
     leads = {}
     for other in week.keys() - {server}:
-        before = [lead for board in earlier for lead in _leads(board, server, other)]
+        before = [lead for scores in earlier for lead in _leads(scores, server, other)]
         if len(before) >= _FEWEST_EARLIER_TARGETS and len(_leads(week, server, other)) >= _FEWEST_TARGETS:
             leads[other] = fmean(before)
     return leads
 
 
-def _leads(board: Board, server: int, other: int) -> list[float]:
-    theirs = board.get(other, {})
-    return [value - theirs[target] for target, value in board.get(server, {}).items() if target in theirs]
+def _leads(scores: WeekScores, server: int, other: int) -> list[float]:
+    peer_values = scores.get(other, {})
+    return [value - peer_values[target] for target, value in scores.get(server, {}).items() if target in peer_values]
 
 
-def _residuals(server: int, board: Board, leads: Mapping[int, float]) -> list[float]:
-    own = board.get(server, {})
+def _residuals(server: int, scores: WeekScores, leads: Mapping[int, float]) -> list[float]:
+    """The server's values less what its peers and its usual leads predict; without peers, the values themselves."""
+    values = scores.get(server, {})
     if not leads:
-        return list(own.values())
-    yardsticks = [(board[other], lead) for other, lead in leads.items() if other in board]
+        return list(values.values())
+    peers = [(scores[other], lead) for other, lead in leads.items() if other in scores]
     residuals = []
-    for target, value in own.items():
-        if expected := [theirs[target] + lead for theirs, lead in yardsticks if target in theirs]:
+    for target, value in values.items():
+        if expected := [peer_values[target] + lead for peer_values, lead in peers if target in peer_values]:
             residuals.append(value - median(expected))
     return residuals

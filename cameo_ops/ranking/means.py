@@ -17,7 +17,7 @@ TIE = 0.0005  # two scores that agree to three decimals
 _TAIL = 0.025
 
 
-class Verdict(StrEnum):
+class Significance(StrEnum):
     """Whether a difference between two servers is real."""
 
     BEYOND_NOISE = "beyond_noise"
@@ -31,6 +31,8 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Mean:
+    """A mean over targets, with its 95% interval from `low` to `high`."""
+
     mean: float
     low: float
     high: float
@@ -39,17 +41,17 @@ class Mean:
     clusters: int
 
     @property
-    def verdict(self) -> Verdict:
-        """For a mean of paired differences."""
+    def verdict(self) -> Significance:
+        """Whether it differs from 0, if it is a mean of paired differences."""
         if self.clusters < FEWEST_CLUSTERS:
-            return Verdict.TOO_FEW_CLUSTERS
-        return Verdict.WITHIN_NOISE if self.low < TIE and self.high > -TIE else Verdict.BEYOND_NOISE
+            return Significance.TOO_FEW_CLUSTERS
+        return Significance.WITHIN_NOISE if self.low < TIE and self.high > -TIE else Significance.BEYOND_NOISE
 
 
 def mean_of(values: Floats, clusters: Indices) -> Mean | None:
-    """The mean of the values that are not NaN, with its 95% interval. Nothing but those values decides either.
+    """Average the values that are not NaN, with an interval from a seeded cluster bootstrap. None if there are none.
 
-    values, clusters : (targets,), with a small number from 0 for each cluster.
+    values, clusters : (n_targets,), with a small number from 0 for each cluster. A NaN target changes nothing.
     """
     has_value = ~np.isnan(values)
     if not has_value.any():

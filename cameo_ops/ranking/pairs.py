@@ -1,11 +1,12 @@
 """Servers compared in pairs, on the targets that both were asked, and the order that follows from it.
 
-Arrays are (servers, targets). A cell holds a value, MISS, or NaN where the target does not count for the server.
+Arrays are (n_servers, n_targets). A cell holds a value, MISS, or NaN where the target does not count for the server.
 `results._places` in the SQL views gives the same order, and is tested against this one.
 """
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -16,13 +17,20 @@ MISS = -np.inf  # no score has this value, while a negative one is as good as an
 _EVEN = 1e-6  # scores are stored in single precision
 
 
-class _Pair(NamedTuple):
-    """A server against one that has its place already."""
+class _Encounter(NamedTuple):
+    """A server against one that has its place already, on their common targets."""
 
-    level: int  # the other's, from 0 at the top
+    level: int  # the other's, from 0 at the top; servers that share a place share a level
     lead: int  # -1, 0 or 1
-    has_all_its_answers: bool
-    has_only_its_answers: bool
+    has_all_its_answers: bool  # the same value wherever the other has one
+    has_only_its_answers: bool  # no value that the other does not have too
+
+
+class _Position(NamedTuple):
+    """Where a server goes. The lower of two positions is the better."""
+
+    level: int
+    is_shared: bool  # on that level, or else on a new one just above it
 
 
 def has_value(cells: Floats | Singles | float) -> Mask:
@@ -47,48 +55,54 @@ def places(cells: Floats, higher_is_better: bool = True, has_zero: bool = True) 
     few targets cannot reorder those with more.
     """
     counts = ~np.isnan(cells)
-    sizes, worst = counts.sum(axis=1), 0 if higher_is_better and has_zero else -np.inf
+    n_targets, worst = counts.sum(axis=1), 0 if higher_is_better and has_zero else -np.inf
     merits = np.where(cells == MISS, worst, cells if higher_is_better else -cells).astype(np.float32)
     level_of: dict[int, int] = {}
     leads: dict[int, list[int]] = defaultdict(list)
-    for row in sorted(np.flatnonzero(sizes).tolist(), key=lambda row: -sizes[row]):
-        pairs = []
+    for server in sorted(np.flatnonzero(n_targets).tolist(), key=lambda server: -n_targets[server]):
+        encounters = []
         for other, level in level_of.items():
-            if (both := counts[row] & counts[other]).any():
-                pairs.append(_compare(level, merits[row][both], merits[other][both], worst, sizes[row]))
-                leads[row].append(pairs[-1].lead)
-                leads[other].append(-pairs[-1].lead)
-        level, is_shared = divmod(_slot(sorted(pairs)) if pairs else 2 * len(set(level_of.values())), 2)
-        if not is_shared:
-            level_of = {other: theirs + (theirs >= level) for other, theirs in level_of.items()}
-        level_of[row] = level
-    level_of |= {row: 0 for row, own in leads.items() if min(own) > 0}  # even if one that it never met has passed it
+            if (common := counts[server] & counts[other]).any():
+                encounter = _compare(level, merits[server][common], merits[other][common], worst, n_targets[server])
+                encounters.append(encounter)
+                leads[server].append(encounter.lead)
+                leads[other].append(-encounter.lead)
+        at_the_bottom = _Position(len(set(level_of.values())), is_shared=False)
+        position = _position(sorted(encounters)) if encounters else at_the_bottom
+        if not position.is_shared:
+            level_of = {other: level + (level >= position.level) for other, level in level_of.items()}
+        level_of[server] = position.level
+    # One that beat all that it met is first, even if one that it never met has passed it.
+    level_of |= {server: 0 for server in leads if min(leads[server]) > 0}
     return [
-        1 + sum(level < level_of[row] for level in level_of.values()) if row in level_of else None
-        for row in range(len(cells))
+        1 + sum(level < level_of[server] for level in level_of.values()) if server in level_of else None
+        for server in range(len(cells))
     ]
 
 
-def _compare(level: int, own: Floats, theirs: Floats, worst: float, own_targets: int) -> _Pair:
-    """On their common targets. Where a miss has no number, the lead is in targets won."""
-    leads = own - theirs if worst == 0 else (own > theirs).astype(np.int8) - (own < theirs)
-    lead, differs = float(leads.mean(dtype=np.float64)), own != theirs
-    shares_most = 2 * len(own) > own_targets  # one model in common makes no twin
-    return _Pair(
+def _compare(level: int, merits: Floats, other_merits: Floats, worst: float, n_targets: int) -> _Encounter:
+    """Compare two servers' merits on their common targets. Where a miss has no number, the lead is in targets won."""
+    leads = merits - other_merits if worst == 0 else (merits > other_merits).astype(np.int8) - (merits < other_merits)
+    lead, differs = float(leads.mean(dtype=np.float64)), merits != other_merits
+    has_answer, other_has_answer = merits > worst, other_merits > worst
+    shares_most = 2 * len(merits) > n_targets  # one model in common makes no twin
+    return _Encounter(
         level,
-        (lead > _EVEN) - (lead < -_EVEN),
-        shares_most and bool((theirs > worst).any()) and not (differs & (theirs > worst)).any(),
-        shares_most and not (differs & (own > worst)).any(),
+        lead=(lead > _EVEN) - (lead < -_EVEN),
+        has_all_its_answers=shares_most and bool(other_has_answer.any()) and not differs[other_has_answer].any(),
+        has_only_its_answers=shares_most and not differs[has_answer].any(),
     )
 
 
-def _slot(pairs: Sequence[_Pair]) -> int:
-    """Where a server goes among those placed: 2n is just above level n, and 2n + 1 is on it. `pairs` come top first."""
-    losses = sum(pair.lead < 0 for pair in pairs)
-    # Beaten by three, it goes below the first three that it met. Unbeaten, it passes only a leader that it met.
-    slot = 2 * pairs[losses - 1].level + 2 if losses else int(pairs[0].level > 0)
-    if any(pair.lead == 0 for pair in pairs):
-        slot = max(slot, 2 * pairs[losses].level + 1)
+def _position(encounters: Sequence[_Encounter]) -> _Position:
+    """Place a server among those that it met, which come top first."""
+    beside = [_Position(encounter.level, is_shared=True) for encounter in encounters]
+    if losses := sum(encounter.lead < 0 for encounter in encounters):
+        position = _Position(encounters[losses - 1].level + 1, is_shared=False)  # beaten by three: below the top three
+    else:
+        position = _Position(0, is_shared=encounters[0].level > 0)  # unbeaten: it passes only a leader that it met
+    if any(encounter.lead == 0 for encounter in encounters):
+        position = max(position, beside[losses])
     # The same models have the same place, whichever of the targets a server took.
-    slot = min([slot, *(2 * pair.level + 1 for pair in pairs if pair.has_all_its_answers)])
-    return max([slot, *(2 * pair.level + 1 for pair in pairs if pair.has_only_its_answers)])
+    position = min([position, *compress(beside, (encounter.has_all_its_answers for encounter in encounters))])
+    return max([position, *compress(beside, (encounter.has_only_its_answers for encounter in encounters))])

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from cameo_ops.ranking.means import MOST_RESAMPLED, Verdict, mean_of
+from cameo_ops.ranking.means import MOST_RESAMPLED, Significance, mean_of
 
 
 @pytest.mark.parametrize("size", [MOST_RESAMPLED, 2 * MOST_RESAMPLED])
@@ -42,13 +42,13 @@ def test_equal_servers_are_told_apart_about_one_time_in_twenty(targets):
     clusters = random.zipf(1.8, targets) % 7 + 7 * np.arange(targets) // 30
     of_cluster = random.normal(0, 0.1, (1000, clusters.max() + 1))
     differences = of_cluster[:, clusters] + random.normal(0, 0.05, (1000, targets))
-    assert 0.03 < np.mean([mean_of(row, clusters).verdict is Verdict.BEYOND_NOISE for row in differences]) < 0.08
+    assert 0.03 < np.mean([mean_of(row, clusters).verdict is Significance.BEYOND_NOISE for row in differences]) < 0.08
 
 
 def test_too_few_clusters_is_a_verdict_of_its_own_and_a_lead_on_two_targets_alone_is_noise():
-    assert mean_of(np.full(9, 0.3), np.arange(9)).verdict is Verdict.TOO_FEW_CLUSTERS
-    assert mean_of(np.full(10, 0.3), np.arange(10)).verdict is Verdict.BEYOND_NOISE
-    assert mean_of(np.array([0.07, 0.11, *[0] * 13], "f4"), np.arange(15)).verdict is Verdict.WITHIN_NOISE
+    assert mean_of(np.full(9, 0.3), np.arange(9)).verdict is Significance.TOO_FEW_CLUSTERS
+    assert mean_of(np.full(10, 0.3), np.arange(10)).verdict is Significance.BEYOND_NOISE
+    assert mean_of(np.array([0.07, 0.11, *[0] * 13], "f4"), np.arange(15)).verdict is Significance.WITHIN_NOISE
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.none() | st.floats(0, 1, width=32)), max_size=30))

@@ -13,7 +13,7 @@ import numpy as np
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import EstimateReason
 from cameo_ops.fileio.temporary import temporary_file
-from cameo_ops.ranking.curves_scales import ERROR, contradiction
+from cameo_ops.ranking.quality.levels import ERROR_SCALE, scale_mismatch
 from cameo_ops.structure.arrays import Floats, Indices
 from cameo_ops.structure.atoms import Atoms, read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
@@ -90,7 +90,7 @@ class ModelFile:
         faults = []
         for values in (*self._local_metrics(scale), self.b_factors()):
             if (values >= 0).any():
-                if not (fault := contradiction(values[is_standard] if is_standard.any() else values, scale)):
+                if not (fault := scale_mismatch(values[is_standard] if is_standard.any() else values, scale)):
                     return values
                 faults.append(fault)
         if faults:
@@ -106,7 +106,7 @@ class ModelFile:
             by_metric[row.str(0)][f"{row.str(1)}.{row.str(2)}."] = gemmi.cif.as_number(row[3])
         for row in block.find("_ma_qa_metric.", ["id", "type"]):
             kind = row.str(1).lower()
-            if kind == "distance" if scale == ERROR else kind.startswith("plddt"):
+            if kind == "distance" if scale == ERROR_SCALE else kind.startswith("plddt"):
                 yield np.array([by_metric[row.str(0)].get(key, np.nan) for key in self.keys])
 
 

@@ -11,7 +11,7 @@ from cameo_ops.domain.reasons import EstimateReason
 from cameo_ops.participants.quality.casp_qa import IS_QA, read_qa
 from cameo_ops.participants.quality.confidence import ModelFile
 from cameo_ops.participants.replies.unpacking import Attachment
-from cameo_ops.ranking.curves_scales import NO_ESTIMATE, Levels, contradiction, to_levels
+from cameo_ops.ranking.quality.levels import NO_ESTIMATE, Levels, scale_mismatch, to_levels
 from cameo_ops.scoring.matching.atoms import match_atoms
 from cameo_ops.structure.arrays import Floats
 
@@ -45,7 +45,7 @@ def read_estimates(
                 raise file.fault
             if IS_QA.search(file.data):
                 values, notes = read_qa(file.data, model.polymers, sequences, title), []
-                if fault := contradiction(values, scale):
+                if fault := scale_mismatch(values, scale):
                     raise InputError(fault, EstimateReason.OFF_SCALE)
             elif _HAS_ATOMS.search(file.data):
                 values, notes = _from_model(ModelFile.read(file.data, file.name or "the body"), model, scale)

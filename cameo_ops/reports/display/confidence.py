@@ -10,8 +10,8 @@ import numpy as np
 from cameo_ops.domain.reasons import EstimateReason, explain
 from cameo_ops.domain.scores import EstimateScore
 from cameo_ops.mail.filters import counted
-from cameo_ops.ranking.curves import AREAS, Pool
 from cameo_ops.ranking.means import Mean
+from cameo_ops.ranking.quality.curves import AREAS, ResiduePool
 from cameo_ops.reports.display.comparisons import MARK, server_cell, terms_of
 from cameo_ops.reports.display.plots import Chart, Series, fraction
 from cameo_ops.reports.display.tables import NOTHING, Cell, Column, Table, count, label, score_cell, signed
@@ -70,7 +70,7 @@ def _about(ranking: ConfidenceRanking) -> str:
 
 
 def by_quality_table(ranking: ConfidenceRanking) -> Table:
-    def cell(pool: Pool | None) -> Cell:
+    def cell(pool: ResiduePool | None) -> Cell:
         return Cell(pool.reason) if pool and pool.reason else score_cell(pool.areas()["roc_auc"] if pool else None)
 
     rows = (
@@ -89,7 +89,7 @@ def curve_plots(ranking: ConfidenceRanking) -> dict[str, Chart]:
     found = [(judged.server, judged.shared) for judged in ranking.judged if judged.shared]
     found = [(name, shared) for name, shared in found if not shared.pool.reason]
 
-    def curves(curve: Callable[[Pool], Sequence[Floats]]) -> list[Series]:
+    def curves(curve: Callable[[ResiduePool], Sequence[Floats]]) -> list[Series]:
         return [Series(name, _thinned(*curve(one.pool))) for name, one in found]
 
     reliability = [
@@ -103,7 +103,7 @@ def curve_plots(ranking: ConfidenceRanking) -> dict[str, Chart]:
             f"ROC curves: {about}",
             fraction("false positive rate"),
             fraction("true positive rate"),
-            curves(Pool.roc),
+            curves(ResiduePool.roc),
             320,
             True,
         ),

@@ -9,7 +9,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from cameo_ops.domain.scores import RANKED_SCORES
-from cameo_ops.ranking.alerts import Board
+from cameo_ops.ranking.alerts import WeekScores
 from cameo_ops.ranking.pairs import has_value
 from cameo_ops.reports.rankings.grids import STOICHIOMETRY_GIVEN
 from cameo_ops.reports.rankings.round_means import round_matrix
@@ -41,7 +41,7 @@ class Week:
     told_stoichiometry: Set[int] = frozenset()
 
     @cached_property
-    def values(self) -> dict[str, Board]:
+    def values(self) -> dict[str, WeekScores]:
         """By score, server and target, the values without misses, by which alerts judge models.
 
         A server that sent only single chains is not held to interfaces.

@@ -12,7 +12,7 @@ from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.reasons import EstimateReason, ReplyReason, RequestReason
 from cameo_ops.domain.rounds import RequestState
 from cameo_ops.ranking.alerts import is_far_below
-from cameo_ops.ranking.curves import Pool
+from cameo_ops.ranking.quality.curves import ResiduePool
 from cameo_ops.reports.mails.outcomes import UNCHECKED
 from cameo_ops.reports.quality.matrix import IS_WHOLE
 from cameo_ops.reports.quality.ranking import ConfidenceRanking
@@ -153,6 +153,6 @@ def _model_areas(db: sa.Connection, scope: Scope) -> Iterator[tuple[int, int, in
     chosen = scope.requests()
     judged = sa.select(chosen, judgement.c.outcomes).join(judgement, judgement.c.request == chosen.c.id)
     for row in db.execute(judged.where(IS_WHOLE).order_by(chosen.c.target, chosen.c.judged_model)):
-        pool = Pool.of([row.outcomes])
+        pool = ResiduePool.of([row.outcomes])
         if not pool.reason and pool.counts.sum(axis=0).min() >= _FEWEST_OF_A_CLASS:
             yield row.target, row.judged_model, row.server, pool.areas()["roc_auc"]

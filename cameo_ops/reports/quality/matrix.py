@@ -10,8 +10,8 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from cameo_ops.domain.scores import LOCAL_LDDT, MODEL_ROC_AUC, PICK_ACCURACY, EstimateScore
-from cameo_ops.ranking.curves_scales import ERROR
 from cameo_ops.ranking.pairs import MISS, has_value
+from cameo_ops.ranking.quality.levels import ERROR_SCALE
 from cameo_ops.reports.quality.scope import Scope
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.store import queries
@@ -38,7 +38,7 @@ _JUDGED = (
     sa.func.coalesce(judgement.c.score, sa.cast("NaN", sa.REAL), type_=sa.REAL).label("score"),
     _IS_POOLABLE.label("is_poolable"),
     IS_WHOLE.label("is_whole"),
-    judgement.c.scale.is_not_distinct_from(ERROR).label("is_error"),
+    judgement.c.scale.is_not_distinct_from(ERROR_SCALE).label("is_error"),
 )
 
 

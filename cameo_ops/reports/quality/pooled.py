@@ -10,8 +10,8 @@ from typing import Self
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import array
 
-from cameo_ops.ranking.curves import Pool
-from cameo_ops.ranking.curves_calibration import Calibration, calibrate
+from cameo_ops.ranking.quality.calibration import Calibration, calibrate
+from cameo_ops.ranking.quality.curves import ResiduePool
 from cameo_ops.store.streaming import integers, stream_rows
 from cameo_ops.store.tables import judgement
 from cameo_ops.structure.arrays import Indices
@@ -29,7 +29,7 @@ _MOST_WAITING = 2**19  # bytes
 class Confidence:
     """One server's estimates for some models, all on one kind of scale."""
 
-    by_quality: dict[str, Pool]  # by the names of QUALITY_GROUPS
+    by_quality: dict[str, ResiduePool]  # by the names of QUALITY_GROUPS
     models: int
     residues: int  # those of its models that have a local lDDT
     sums: bytes  # behind the calibration
@@ -43,7 +43,7 @@ class Confidence:
         return type(self)(pools, self.models + other.models, self.residues + other.residues, self.sums + other.sums)
 
     @cached_property
-    def pool(self) -> Pool:
+    def pool(self) -> ResiduePool:
         return reduce(add, self.by_quality.values())
 
     @property
@@ -61,14 +61,14 @@ class Confidence:
 class _Accumulator:
     """What one server has for models of one quality."""
 
-    counted: Pool = field(default_factory=lambda: Pool.of([]))
+    counted: ResiduePool = field(default_factory=lambda: ResiduePool.of([]))
     waiting: bytearray = field(default_factory=bytearray)  # outcomes; counting those of each model alone would be slow
     sums: bytearray = field(default_factory=bytearray)
     models: int = 0
     residues: int = 0
 
-    def pool(self) -> Pool:
-        self.counted += Pool.of([bytes(self.waiting)])
+    def pool(self) -> ResiduePool:
+        self.counted += ResiduePool.of([bytes(self.waiting)])
         self.waiting.clear()
         return self.counted
 

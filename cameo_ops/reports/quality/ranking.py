@@ -11,9 +11,9 @@ import sqlalchemy as sa
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import EstimateReason, EvaluationReason
 from cameo_ops.domain.scores import PICK_ACCURACY, EstimateScore
-from cameo_ops.ranking.curves import AREAS, Pool
 from cameo_ops.ranking.means import Mean, mean_of
 from cameo_ops.ranking.pairs import places
+from cameo_ops.ranking.quality.curves import AREAS, ResiduePool
 from cameo_ops.reports.quality.matrix import (
     WHOLE,
     EstimateMatrix,
@@ -143,7 +143,7 @@ def _figures(found: Confidence | None, reason: str | None = None) -> dict[str, A
     }
 
 
-def _areas(pool: Pool) -> dict[str, Any]:
+def _areas(pool: ResiduePool) -> dict[str, Any]:
     return dict.fromkeys(AREAS) | pool.areas() | {"residues": pool.residues, "reason": pool.reason}
 
 

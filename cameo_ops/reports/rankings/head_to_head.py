@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cameo_ops.domain.errors import InputError
-from cameo_ops.ranking.means import FEWEST_CLUSTERS, TIE, Mean, Verdict, mean_of
+from cameo_ops.ranking.means import FEWEST_CLUSTERS, TIE, Mean, Significance, mean_of
 from cameo_ops.ranking.pairs import MISS, with_misses
 from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
@@ -37,12 +37,12 @@ class HeadToHead:
         score, found = self.filter.score, self.difference
         if not found:
             return f"{' and '.join(self.servers)} have no target in common that has {score.label}."
-        if found.verdict is Verdict.TOO_FEW_CLUSTERS:
+        if found.verdict is Significance.TOO_FEW_CLUSTERS:
             return (
                 f"There are too few clusters for a verdict: it takes {FEWEST_CLUSTERS} sequence clusters, "
                 f"and these targets have {found.clusters}."
             )
-        if found.verdict is Verdict.WITHIN_NOISE:
+        if found.verdict is Significance.WITHIN_NOISE:
             return "The difference is within noise."
         return f"{self.servers[(found.mean > 0) != score.higher_is_better]} is ahead, beyond noise."
 

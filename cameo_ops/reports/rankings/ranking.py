@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cameo_ops.domain.scores import RANKED_SCORES, Group, Score
-from cameo_ops.ranking.means import FEWEST_CLUSTERS, Mean, Verdict, mean_of
+from cameo_ops.ranking.means import FEWEST_CLUSTERS, Mean, Significance, mean_of
 from cameo_ops.ranking.pairs import answered, has_value, places, with_misses
 from cameo_ops.reports.rankings import grids
 from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
@@ -111,7 +111,7 @@ class Ranking:
 def difference_record(difference: Mean) -> dict[str, Any]:
     """`within_noise` is true wherever a difference is not shown to be real; `verdict` says why."""
     verdict = difference.verdict
-    return asdict(difference) | {"verdict": verdict.value, "within_noise": verdict is not Verdict.BEYOND_NOISE}
+    return asdict(difference) | {"verdict": verdict.value, "within_noise": verdict is not Significance.BEYOND_NOISE}
 
 
 def rank(matrix: ScoreMatrix, measures: Sequence[Score], only: int | None = None) -> Ranking:

@@ -14,10 +14,10 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import OUR_FAULTS, EstimateReason, ReplyReason, ScoreReason, WorkerReason
 from cameo_ops.domain.scores import LOCAL_LDDT, PICK_ACCURACY
 from cameo_ops.domain.tasks import TaskName
-from cameo_ops.ranking.curves import outcomes
-from cameo_ops.ranking.curves_calibration import calibration_sums
-from cameo_ops.ranking.curves_models import model_roc_auc, pick_accuracy
-from cameo_ops.ranking.curves_scales import ERROR, Levels
+from cameo_ops.ranking.quality.calibration import calibration_sums
+from cameo_ops.ranking.quality.curves import pack_outcomes
+from cameo_ops.ranking.quality.levels import ERROR_SCALE, Levels
+from cameo_ops.ranking.quality.model_scores import model_roc_auc, pick_accuracy
 from cameo_ops.reports.mails.faults import QUALITY
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.workers.faults import controlled, ignoring_refusal, tell_operator
@@ -188,12 +188,12 @@ def _judge_model(services: Services, worker: Worker, model: _FirstModel, target_
 
 
 def _compare(levels: Levels, lddt: Floats, scale: str, score: float) -> _Judgement:
-    packed = outcomes(levels, lddt)
+    packed = pack_outcomes(levels, lddt)
     return _Judgement(
         score=score,
         residues=int(np.count_nonzero(~np.isnan(lddt))),
         outcomes=packed,
-        calibration=b"" if scale == ERROR else calibration_sums(levels, lddt),
+        calibration=b"" if scale == ERROR_SCALE else calibration_sums(levels, lddt),
         reason=None if packed else EstimateReason.NOTHING_TO_JUDGE,
     )
 

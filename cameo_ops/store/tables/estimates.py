@@ -20,7 +20,7 @@ estimate = sa.Table(
     key("message", sa.BigInteger, "A quality server's reply.", sa.ForeignKey("message.id")),
     required("request", sa.BigInteger, "What it answers.", sa.ForeignKey("request.id"), index=True),
     required("scale", sa.Text, "As the server had declared it."),
-    required("levels", sa.LargeBinary, "Two bytes for each harvested residue; see ranking.curves_scales."),
+    required("levels", sa.LargeBinary, "Two bytes for each harvested residue; see ranking.quality.levels."),
     required("warning", sa.Text, "What was left out of it.", server_default=""),
 )
 
@@ -34,9 +34,9 @@ judgement = sa.Table(
     required("scale", sa.Text, "The scale of the estimates."),
     optional("model_lddt", REAL, "The model's mapped_lddt, by which models are grouped."),
     required("residues", sa.Integer, "Those of the model that have a local lDDT."),
-    required("outcomes", sa.LargeBinary, "Two bytes for each of them that has an estimate; see ranking.curves."),
+    required("outcomes", sa.LargeBinary, "Two bytes for each that has an estimate; see ranking.quality.curves."),
     required("calibration", sa.LargeBinary, "For pLDDT, the sums behind the reliability curve."),
-    optional("score", REAL, "What orders servers; see ranking.curves_models. None until we have managed to judge it."),
+    optional("score", REAL, "What orders servers; see ranking.quality.model_scores. None until it is judged."),
     *reason("Why no residue counts."),
     sa.Index("judgement_evaluation_idx", "evaluation"),  # these two spare a deletion the search of the whole table
     sa.Index("judgement_estimate_idx", "estimate"),

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
-from cameo_ops.ranking.curves import outcomes
-from cameo_ops.ranking.curves_calibration import calibration_sums
-from cameo_ops.ranking.curves_scales import to_levels
+from cameo_ops.ranking.quality.calibration import calibration_sums
+from cameo_ops.ranking.quality.curves import pack_outcomes
+from cameo_ops.ranking.quality.levels import to_levels
 from cameo_ops.reports.quality.pooled import pooled_confidence
 from cameo_ops.store.tables import judgement
 from tests.support.estimates import sklearn_areas
@@ -17,7 +17,7 @@ def test_many_residues_are_pooled_by_quality(services):
     rows = []
     for values, truth, quality in zip(plddt, lddt, (0.4, 0.5, 0.59, 1), strict=True):
         levels = to_levels(values, "plddt-1")
-        packed = {"outcomes": outcomes(levels, truth), "calibration": calibration_sums(levels, truth)}
+        packed = {"outcomes": pack_outcomes(levels, truth), "calibration": calibration_sums(levels, truth)}
         rows.append({"scale": "plddt-1", "model_lddt": quality, "residues": 250_000, **packed})
     requests, groups = np.arange(1, 5), np.array([7, 8, 7, 8])
     with services.engine.connect() as db:

@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from cameo_ops.participants.profile import Profile, Registration
-from cameo_ops.ranking.curves_scales import to_levels
+from cameo_ops.ranking.quality.levels import to_levels
 from cameo_ops.reports.display.confidence import areas_table, curve_plots
 from cameo_ops.reports.mails.estimation import read_estimation
 from cameo_ops.reports.quality.ranking import quality_servers

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from cameo_ops.ranking.curves_models import model_roc_auc, pick_accuracy
-from cameo_ops.ranking.curves_scales import NO_ESTIMATE, to_levels
+from cameo_ops.ranking.quality.levels import NO_ESTIMATE, to_levels
+from cameo_ops.ranking.quality.model_scores import model_roc_auc, pick_accuracy
 
 SEEDS = range(30)
 

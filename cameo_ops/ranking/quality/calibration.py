@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cameo_ops.ranking.curves import Pool
-from cameo_ops.ranking.curves_scales import NO_ESTIMATE, PLDDT_STEPS, Levels, plddt_of
+from cameo_ops.ranking.quality.curves import ResiduePool, judged_residues
+from cameo_ops.ranking.quality.levels import PLDDT_STEPS, Levels, plddt_of
 from cameo_ops.structure.arrays import Floats, Indices
 
 N_BINS = 10
 
 
 @dataclass(frozen=True)
-class Bin:
-    """The residues of one tenth of the scale, with their means."""
+class ReliabilityBin:
+    """The residues of one tenth of the pLDDT scale, with their mean pLDDT and lDDT, both from 0 to 1."""
 
     plddt: float
     lddt: float
@@ -24,24 +24,23 @@ class Bin:
 @dataclass(frozen=True)
 class Calibration:
     mean_absolute_error: float
-    reliability: tuple[Bin, ...]  # without the empty bins
+    reliability: tuple[ReliabilityBin, ...]  # without the empty bins
 
 
 def calibration_sums(levels: Levels, lddt: Floats) -> bytes:
-    """What one model adds to its outcomes: the sum of lDDT in each bin, then the sum of absolute errors."""
-    counts = (levels != NO_ESTIMATE) & ~np.isnan(lddt)
-    levels, lddt = levels[counts], lddt[counts]
+    """Pack what is stored beside a model's outcomes: the sum of lDDT in each bin, then the sum of absolute errors."""
+    levels, lddt = judged_residues(levels, lddt)
     by_bin = np.bincount(_bins(levels), lddt, N_BINS)
     return np.append(by_bin, np.abs(plddt_of(levels) - lddt).sum()).astype("<f4").tobytes()
 
 
-def calibrate(pool: Pool, sums: bytes | memoryview) -> Calibration:
-    """From the pool of some models, which is not empty, and their sums one after another."""
+def calibrate(pool: ResiduePool, sums: bytes | memoryview) -> Calibration:
+    """Compute the calibration of some models from their pool, which is not empty, and their sums end to end."""
     *lddt, error = np.frombuffer(sums, "<f4").reshape(-1, N_BINS + 1).sum(axis=0, dtype=np.float64).tolist()
     levels = np.arange(PLDDT_STEPS + 1)
     counts = pool.counts[: len(levels)].sum(axis=1)
     sizes, plddt = (np.bincount(_bins(levels), weights).tolist() for weights in (counts, counts * plddt_of(levels)))
-    bins = (Bin(plddt[i] / size, lddt[i] / size, int(size)) for i, size in enumerate(sizes) if size)
+    bins = (ReliabilityBin(plddt[i] / size, lddt[i] / size, int(size)) for i, size in enumerate(sizes) if size)
     return Calibration(error / pool.residues, tuple(bins))
 
 

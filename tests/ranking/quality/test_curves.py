@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cameo_ops.ranking.curves import Pool, outcomes
-from cameo_ops.ranking.curves_calibration import calibrate, calibration_sums
-from cameo_ops.ranking.curves_scales import NO_ESTIMATE, contradiction, to_levels
+from cameo_ops.ranking.quality.calibration import calibrate, calibration_sums
+from cameo_ops.ranking.quality.curves import ResiduePool, pack_outcomes
+from cameo_ops.ranking.quality.levels import NO_ESTIMATE, scale_mismatch, to_levels
 from tests.support.estimates import sklearn_areas
 
 
 def pool_of(values, lddt, scale):
-    return Pool.of([outcomes(to_levels(np.array(values, float), scale), np.array(lddt, float))])
+    return ResiduePool.of([pack_outcomes(to_levels(np.array(values, float), scale), np.array(lddt, float))])
 
 
 @given(seed=st.integers(0, 10**6), size=st.integers(4, 400), decimals=st.integers(-1, 2))
@@ -77,15 +77,16 @@ def test_the_stored_levels_never_change():
 )
 def test_values_contradict_the_scales_that_they_cannot_be_on(values, fitting):
     scales = ("plddt-1", "plddt-100", "error-angstrom")
-    assert {scale for scale in scales if not contradiction(np.array(values, float), scale)} == fitting
+    assert {scale for scale in scales if not scale_mismatch(np.array(values, float), scale)} == fitting
 
 
 def test_calibration_over_several_models():
     models = [([95, 100, 42, -1], [0.8, 0.9, 0.5, 0]), ([90, 10], [0.7, np.nan])]
     packed = [(to_levels(np.array(values, float), "plddt-100"), np.array(lddt)) for values, lddt in models]
-    found = calibrate(Pool.of(outcomes(*one) for one in packed), b"".join(calibration_sums(*one) for one in packed))
+    pooled = ResiduePool.of(pack_outcomes(*model) for model in packed)
+    found = calibrate(pooled, b"".join(calibration_sums(*model) for model in packed))
     assert found.mean_absolute_error == pytest.approx((0.15 + 0.1 + 0.08 + 0.2) / 4)
-    assert [(one.plddt, one.lddt, one.residues) for one in found.reliability] == [
+    assert [(tenth.plddt, tenth.lddt, tenth.residues) for tenth in found.reliability] == [
         pytest.approx((0.42, 0.5, 1)),
         pytest.approx((0.95, 0.8, 3)),
     ]

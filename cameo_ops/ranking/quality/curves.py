@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from cameo_ops.domain.reasons import EstimateReason
-from cameo_ops.ranking.curves_scales import N_LEVELS, NO_ESTIMATE, Levels
+from cameo_ops.ranking.quality.levels import N_LEVELS, NO_ESTIMATE, Levels
 from cameo_ops.structure.arrays import Floats, Indices
 
 CORRECT_LDDT = 0.6
@@ -24,21 +24,27 @@ AREAS = ("roc_auc", "partial_roc_auc", "pr_auc", "partial_pr_auc")
 _CHUNK = 2**18  # outcomes counted at once: NumPy widens them to eight bytes, and those should stay in the cache
 
 
-def outcomes(levels: Levels, lddt: Floats) -> bytes:
-    """Of the residues that have both an estimate and, not being NaN, a local lDDT."""
-    counts = (levels != NO_ESTIMATE) & ~np.isnan(lddt)
-    return (2 * levels[counts] + (lddt[counts] >= CORRECT_LDDT)).astype("<u2").tobytes()
+def judged_residues(levels: Levels, lddt: Floats) -> tuple[Levels, Floats]:
+    """Keep the residues that have both an estimate and a local lDDT. Both arrays are (n_residues,)."""
+    is_judged = (levels != NO_ESTIMATE) & ~np.isnan(lddt)
+    return levels[is_judged], lddt[is_judged]
+
+
+def pack_outcomes(levels: Levels, lddt: Floats) -> bytes:
+    """Pack one model's outcomes for storing: twice the level, plus 1 if the residue is correct."""
+    levels, lddt = judged_residues(levels, lddt)
+    return (2 * levels + (lddt >= CORRECT_LDDT)).astype("<u2").tobytes()
 
 
 @dataclass(frozen=True, eq=False)
-class Pool:
-    """Residues of one scale, counted by level."""
+class ResiduePool:
+    """The residues of any number of models whose estimates are on one scale, counted by level."""
 
     counts: Indices  # (levels, 2): the wrong, then the correct
 
     @classmethod
     def of(cls, packed: Iterable[bytes | memoryview]) -> Self:
-        """From outcomes, in pieces of any size."""
+        """Pool packed outcomes, which may come in pieces of any size."""
         counts = np.zeros(2 * N_LEVELS, np.int64)
         for piece in packed:
             codes = np.frombuffer(piece, "<u2")
@@ -55,27 +61,28 @@ class Pool:
 
     @property
     def reason(self) -> EstimateReason | None:
-        """Why there is no curve."""
+        """Why there is no curve, or None if there is one."""
         if not self.residues:
             return EstimateReason.NO_ESTIMATES
-        if len(self._occupied) == 1:
+        if len(self._occupied_levels) == 1:
             return EstimateReason.CONSTANT
         return None if self.counts.sum(axis=0).all() else EstimateReason.ONE_CLASS
 
     def roc(self) -> tuple[Floats, Floats]:
         """False and true positive rates, from (0, 0) on."""
-        wrong, correct = np.cumsum(np.vstack([(0, 0), self._occupied]), axis=0).T
+        wrong, correct = np.cumsum(np.vstack([(0, 0), self._occupied_levels]), axis=0).T
         return wrong / wrong[-1], correct / correct[-1]
 
     def precision_recall(self) -> tuple[Floats, Floats]:
-        """At each level, the most trusted first."""
-        wrong, correct = np.cumsum(self._occupied, axis=0).T
+        """Precision and recall at each level, the most trusted first."""
+        wrong, correct = np.cumsum(self._occupied_levels, axis=0).T
         return correct / (correct + wrong), correct / correct[-1]
 
     def areas(self) -> dict[str, float]:
-        """Empty if there is a `reason`. Partial areas are not normalised, so their maximum is 0.2.
+        """The areas under both curves, by the names in `AREAS`; empty if there is a `reason`.
 
-        The PR areas are sums of steps, as average precision is: straight lines would reward ties.
+        Partial areas are not normalised, so their maximum is 0.2. The PR areas are sums of steps, as average precision
+        is: straight lines would reward ties.
         """
         if self.reason:
             return {}
@@ -92,5 +99,5 @@ class Pool:
         return dict(zip(AREAS, map(float, values), strict=True))
 
     @cached_property
-    def _occupied(self) -> Indices:
+    def _occupied_levels(self) -> Indices:
         return self.counts[(self.counts[:, 0] | self.counts[:, 1]) > 0]

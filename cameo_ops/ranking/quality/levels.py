@@ -10,43 +10,43 @@ from cameo_ops.structure.arrays import Floats
 
 Levels = NDArray[np.uint16]
 
-ERROR = "error-angstrom"
-PLDDT_TOPS = {"plddt-1": 1.0, "plddt-100": 100.0}
+ERROR_SCALE = "error-angstrom"
+PLDDT_MAXIMA = {"plddt-1": 1.0, "plddt-100": 100.0}
 N_LEVELS = 2**15
 NO_ESTIMATE = 0xFFFF
 PLDDT_STEPS = 30_000
 
 # Steps of 0.001 Å, then of 0.01 Å, then ever coarser ones.
-_ERROR_KNOTS = (0, 16, 116, 1000, 100_000), (0, 16_000, 26_000, 32_000, N_LEVELS - 1)
+_KNOT_ERRORS, _KNOT_LEVELS = (0, 16, 116, 1000, 100_000), (0, 16_000, 26_000, 32_000, N_LEVELS - 1)
 _IMPLAUSIBLE_ERROR = 50  # Å, as the median of a model whose values all fit a pLDDT
 
 
 def to_levels(values: Floats, scale: str) -> Levels:
-    """A value that is negative or not finite is no estimate."""
+    """Convert (n_residues,) estimates on this scale to levels. One that is negative or not finite is `NO_ESTIMATE`."""
     is_given = np.isfinite(values) & (values >= 0)
     values = np.where(is_given, values, 0)
-    if scale == ERROR:
-        levels = np.interp(values, *_ERROR_KNOTS)
+    if scale == ERROR_SCALE:
+        levels = np.interp(values, _KNOT_ERRORS, _KNOT_LEVELS)
     else:
-        levels = (1 - values / PLDDT_TOPS[scale]).clip(0, 1) * PLDDT_STEPS
+        levels = (1 - values / PLDDT_MAXIMA[scale]).clip(0, 1) * PLDDT_STEPS
     return np.where(is_given, np.rint(levels), NO_ESTIMATE).astype("<u2")
 
 
 def plddt_of(levels: NDArray[np.integer]) -> Floats:
-    """As a fraction of 1."""
+    """Convert levels back to a pLDDT from 0 to 1."""
     return 1 - levels / PLDDT_STEPS
 
 
-def contradiction(values: Floats, scale: str) -> str | None:
-    """In words, why one model's values cannot be on this scale."""
+def scale_mismatch(values: Floats, scale: str) -> str | None:
+    """Say in words why one model's values cannot be on this scale, or return None if they can."""
     given = values[np.isfinite(values) & (values >= 0)]
     if not given.size:
         return None
     low, high = given.min(), given.max()
-    seen = f"{scale} is declared, but the values run from {low:.2f} to {high:.2f}"
-    if scale == ERROR:
+    mismatch = f"{scale} is declared, but the values run from {low:.2f} to {high:.2f}"
+    if scale == ERROR_SCALE:
         is_plddt = low < high <= 100 and low > 10 and np.median(given) > _IMPLAUSIBLE_ERROR
-        return f"{seen}, like a pLDDT" if is_plddt else None
-    if high > PLDDT_TOPS[scale] * (1 + 1e-6) or (scale == "plddt-100" and 0 < high <= 1):
-        return seen
+        return f"{mismatch}, like a pLDDT" if is_plddt else None
+    if high > PLDDT_MAXIMA[scale] * (1 + 1e-6) or (scale == "plddt-100" and 0 < high <= 1):
+        return mismatch
     return None
