@@ -15,13 +15,13 @@ from cameo_ops.domain.entries import Polymer
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import explain
 from cameo_ops.participants.quality.confidence import ModelFile
-from cameo_ops.participants.replies import envelopes
-from cameo_ops.participants.replies.models import read_reply, titles_in
+from cameo_ops.participants.replies import headers
+from cameo_ops.participants.replies.opening import read_reply, titles_in
 from cameo_ops.steps.workers.estimate_jobs import anonymous_copy, read_estimates
 from cameo_ops.wwpdb.announcement import BRACKETED, CANONICAL, LIGANDS, PH
 from cameo_ops.wwpdb.prerelease import parse_prerelease, refusal
 from tests.support.estimates import with_b
-from tests.support.replies import ETHANOL, casp, checked, lg, tarred, zipped
+from tests.support.replies import ETHANOL, attached, bundled, casp, checked, lg, tarred, zipped
 from tests.support.rounds import CYTOCHROME, atoms_only, structure
 
 
@@ -146,7 +146,7 @@ def _verdicts(mail: bytes, must_accept: bytes | None = None) -> str:
 
 
 def _attached(data: bytes) -> str:
-    return _verdicts(envelopes.as_mail({"model_1.pdb": GOOD, "model_2": data}), GOOD)
+    return _verdicts(bundled({"model_1.pdb": GOOD, "model_2": data}), GOOD)
 
 
 def _in_body(data: bytes) -> str:
@@ -154,17 +154,17 @@ def _in_body(data: bytes) -> str:
 
 
 def _second_model(block: bytes) -> str:
-    return _verdicts(envelopes.attached("ts", casp((1, GOOD), (2, block))), GOOD)
+    return _verdicts(attached("ts", casp((1, GOOD), (2, block))), GOOD)
 
 
 def _ligand_file(data: bytes) -> str:
-    return _verdicts(envelopes.as_mail({"model_1.pdb": GOOD, "model_1.sdf": data}), GOOD)
+    return _verdicts(bundled({"model_1.pdb": GOOD, "model_1.sdf": data}), GOOD)
 
 
 def _lg_ligand(data: bytes) -> str:
     """Atom records would be the receptor's own."""
     molfile = data.upper().replace(b"ATOM", b"").replace(b"HETA", b"")
-    return _verdicts(envelopes.attached("lg", casp((1, GOOD + b"LIGAND 1 X\n" + molfile), header=_LG_HEADER)), GOOD)
+    return _verdicts(attached("lg", casp((1, GOOD + b"LIGAND 1 X\n" + molfile), header=_LG_HEADER)), GOOD)
 
 
 # Quality estimates
@@ -182,7 +182,7 @@ _METRICS = (
 
 
 def _estimates(*files: bytes, must_read: bool = False) -> str:
-    mail = envelopes.as_mail({str(number): data for number, data in enumerate(files)})
+    mail = bundled({str(number): data for number, data in enumerate(files)})
     try:
         levels = read_reply(mail, read_estimates, _SENT, [_SEQUENCE], "error-angstrom", _TITLE).levels
     except InputError as error:
@@ -231,9 +231,9 @@ def _multipart(*parts: bytes) -> bytes:
 
 def _mail(data: bytes) -> str:
     """With what the courier reads in its own process, where no refusal is allowed either."""
-    header = envelopes.header_of(data)
-    envelopes.recipient_tokens(header)
-    envelopes.why_no_model(header, "")
+    header = headers.header_of(data)
+    headers.recipient_tokens(header)
+    headers.why_no_model(header, "")
     try:
         titles_in(data)
     except InputError as error:
@@ -242,7 +242,7 @@ def _mail(data: bytes) -> str:
 
 
 def _part(data: bytes) -> str:
-    return _verdicts(_multipart(data, envelopes.attached("model_1.pdb", GOOD)), GOOD)
+    return _verdicts(_multipart(data, attached("model_1.pdb", GOOD)), GOOD)
 
 
 def _undated(name: str) -> zipfile.ZipInfo:
@@ -261,7 +261,7 @@ _FIRST_MEMBER = _ZIP[4 : _ZIP.index(b"PK\x03\x04", 4)]
 def _zip_member(data: bytes) -> str:
     """The damage stays within the member's own bytes."""
     size = len(_FIRST_MEMBER)
-    return _verdicts(envelopes.attached("m.zip", _ZIP[:4] + data[:size].ljust(size) + _ZIP[4 + size :]), GOOD)
+    return _verdicts(attached("m.zip", _ZIP[:4] + data[:size].ljust(size) + _ZIP[4 + size :]), GOOD)
 
 
 def _row_of(table: bytes) -> bytes:

@@ -27,15 +27,16 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.local.ports import answers, free_port
 from cameo_ops.local.postgres.database import local_services
 from cameo_ops.participants.profile import Profile, Registration
-from cameo_ops.participants.replies.envelopes import attached
-from cameo_ops.participants.replies.models import read_models, read_reply
+from cameo_ops.participants.replies.models import read_models
+from cameo_ops.participants.replies.opening import read_reply
 from cameo_ops.settings import load_settings
 from cameo_ops.steps.accounts.servers import add_server
 from cameo_ops.steps.calls import opening
-from cameo_ops.steps.replies import intake
+from cameo_ops.steps.replies.checking import checks
 from cameo_ops.steps.rounds.custom import create_custom_round
 from cameo_ops.steps.services import Services
 from cameo_ops.store.tables import message, request
+from tests.support.replies import attached
 
 TARGET = bundled.bundled_file("2f91")
 RECEIVER = """
@@ -85,14 +86,14 @@ def stream(services: Services, receiver: psutil.Process, port: int, count: int, 
     print(f"receiver: {1000 * used / count:.0f} ms of CPU a mail; peak MB by quarter", *(f"{p:.0f}" for p in peaks))
 
 
-def checks(services: Services, count: int = 10) -> None:
-    with intake.reply_checker(services) as checker:
-        intake.check_next(services, checker)
+def check_times(services: Services, count: int = 10) -> None:
+    with checks.reply_checker(services) as checker:
+        checks.check_next(services, checker)
         me = psutil.Process()
         processes = [me, *(child for child in me.children() if "cameo_ops.steps.workers.isolation" in child.cmdline())]
         used = sum(map(cpu_seconds, processes))
         for _ in range(count):
-            intake.check_next(services, checker)
+            checks.check_next(services, checker)
         print(f"check of a mail with five models: {(sum(map(cpu_seconds, processes)) - used) / count:.2f} s of CPU")
 
 
@@ -141,7 +142,7 @@ def main() -> None:
                 while not answers("127.0.0.1", port) and receiver.poll() is None:
                     time.sleep(0.1)
                 stream(services, psutil.Process(receiver.pid), port, options.mails, options.rate)
-            checks(services)
+            check_times(services)
     refusals()
 
 

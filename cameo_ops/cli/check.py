@@ -14,10 +14,11 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.prerelease import BRACKETED_RESIDUE
 from cameo_ops.domain.reasons import explain, spell_out
 from cameo_ops.fileio.reading import read_file
-from cameo_ops.participants.replies.checking import Part
-from cameo_ops.participants.replies.envelopes import as_mail, header_of
+from cameo_ops.participants.replies.bundles import Bundle
+from cameo_ops.participants.replies.headers import header_of
+from cameo_ops.participants.replies.parts import Part
 from cameo_ops.settings import Scoring
-from cameo_ops.steps.replies.checking import check_reply
+from cameo_ops.steps.replies.checking.models import check_reply
 from cameo_ops.steps.workers.isolation import Worker
 from cameo_ops.structure.limits import MAX_FILE_BYTES
 
@@ -34,10 +35,10 @@ def command(
     Needs no service. Exits with 2 if no model is accepted.
     """
     polymers = [polymer for text in sequence or () for polymer in _polymers(text)]
-    mail = _mail(files)
+    reply = _as_stored(files)
     with Worker(Scoring().time_limit_seconds) as checker:
         try:
-            parts = check_reply(mail, polymers, checker.call)
+            parts = check_reply(reply, polymers, checker.call)
         except InputError as error:
             parts = [Part(files[0].name, reason=error.reason, detail=error.message)]
     if as_json:
@@ -58,7 +59,8 @@ def _polymers(text: str) -> list[Polymer]:
     return [Polymer(letters) for letters in sequences]
 
 
-def _mail(files: Sequence[Path]) -> bytes:
+def _as_stored(files: Sequence[Path]) -> bytes:
+    """A saved mail as it is, or else the files as a bundle."""
     contents = {}
     for path in files:
         data = read_file(path, MAX_FILE_BYTES, may_be_pipe=True)
@@ -68,7 +70,7 @@ def _mail(files: Sequence[Path]) -> bytes:
                 raise InputError(f"{path} is a whole mail; check it by itself")
             return text
         contents[str(path) if path.name in contents else path.name] = data
-    return as_mail(contents)
+    return Bundle(contents).to_bytes()
 
 
 def _record(part: Part) -> dict[str, Any]:

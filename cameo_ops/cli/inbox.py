@@ -12,7 +12,8 @@ from cameo_ops.cli.common.output import describe_reason, print_json, print_table
 from cameo_ops.cli.common.scoring import score_round
 from cameo_ops.domain.reasons import in_words
 from cameo_ops.reports.rounds.verdicts import verdicts
-from cameo_ops.steps.replies import rechecks, routing
+from cameo_ops.steps.replies import routing
+from cameo_ops.steps.replies.checking import rechecks
 from cameo_ops.store.queries import get_round
 from cameo_ops.store.tables import message
 from cameo_ops.store.tables.replies import unrouted
@@ -61,7 +62,7 @@ def list_mails(
 def show(mail: MailArgument) -> None:
     """Print a mail as it came, for a pager or for `cameo check`."""
     with open_home() as services:
-        content = routing.content_of(services, routing.get_unrouted(services, mail))
+        content = routing.read_unrouted(services, mail)
     if sys.stdout.isatty():  # a stranger's control characters must not reach the terminal
         content = content.translate(None, _UNPRINTABLE)
     sys.stdout.buffer.write(content)

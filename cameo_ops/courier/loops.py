@@ -9,8 +9,10 @@ import sqlalchemy as sa
 
 from cameo_ops.steps.calls import dispatch, held_calls, trials
 from cameo_ops.steps.mailing import notices, outbox
-from cameo_ops.steps.replies import intake, mailbox, routing
-from cameo_ops.steps.replies.mail_outages import note_receiving
+from cameo_ops.steps.replies import routing
+from cameo_ops.steps.replies.checking import checks
+from cameo_ops.steps.replies.receiving import mailbox
+from cameo_ops.steps.replies.receiving.outages import note_receiving
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.upkeep import heartbeats, monitor
 from cameo_ops.store.tables.upkeep import Heartbeat
@@ -36,10 +38,10 @@ def working(services: Services) -> Iterator[None]:
                 senders[server_id].start()
         return False
 
-    with intake.reply_checker(services) as checker:
+    with checks.reply_checker(services) as checker:
         chores: list[tuple[Callable[[], object], float]] = [
             (retry_requests, IDLE_SECONDS),
-            (lambda: routing.route_next(services, checker) | intake.check_next(services, checker), IDLE_SECONDS),
+            (lambda: routing.route_next(services, checker) | checks.check_next(services, checker), IDLE_SECONDS),
             (lambda: outbox.send_next(services), IDLE_SECONDS),
             (lambda: note_receiving(services), WATCH_SECONDS),
             (lambda: trials.finish_trials(services), TRIAL_SECONDS),

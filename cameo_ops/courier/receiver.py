@@ -13,7 +13,8 @@ from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import SMTP, Envelope, Session, syntax
 
 from cameo_ops.domain.errors import CameoError
-from cameo_ops.steps.replies import intake, routing
+from cameo_ops.steps.replies.receiving.intake import Channel, FloodError
+from cameo_ops.steps.replies.receiving.mails import receive_mail, takes_address
 from cameo_ops.steps.services import Services
 
 log = logging.getLogger(__name__)
@@ -43,7 +44,7 @@ class _Handler:
         if connection.refusals >= MAX_REFUSALS:
             connection.loop.call_soon(connection.hang_up)
             return "421 4.7.0 Too many unknown recipients"
-        if not await asyncio.to_thread(routing.takes_address, self._services, address):
+        if not await asyncio.to_thread(takes_address, self._services, address):
             connection.refusals += 1
             log.warning("Refused mail from %s to %r, which names no request", session.peer, address)
             return "550 5.1.1 No request has this reply address"
@@ -62,8 +63,8 @@ class _Handler:
         spool.seek(0)
         mail = (b"\r\n" + spool.read()).replace(b"\r\n.", b"\r\n")[2:-2]  # doubled dots: RFC 5321, 4.5.2
         try:
-            routing.deliver(self._services, mail, intake.SMTP, recipients)
-        except intake.FloodError as error:
+            receive_mail(self._services, mail, Channel.SMTP, recipients)
+        except FloodError as error:
             return f"552 5.2.2 Not stored: {error}"
         return "250 Stored"
 

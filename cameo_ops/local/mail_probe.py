@@ -12,10 +12,12 @@ from cameo_ops.courier.receiver import receiving
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.local import ports
 from cameo_ops.mail import transport
-from cameo_ops.participants.replies.envelopes import header_of, recipient_tokens
+from cameo_ops.participants.replies.headers import header_of, recipient_tokens
 from cameo_ops.participants.requests.tokens import reply_address
-from cameo_ops.steps.replies import intake, mailbox, probes
-from cameo_ops.steps.replies.checking import check_reply
+from cameo_ops.steps.replies.checking import checks
+from cameo_ops.steps.replies.checking.models import check_reply
+from cameo_ops.steps.replies.receiving import mailbox, probes
+from cameo_ops.steps.replies.receiving.intake import Channel
 from cameo_ops.steps.services import Services, now
 
 _LOOK_SECONDS = 2.0
@@ -34,16 +36,16 @@ def send_probe(services: Services, seconds: float) -> str:
         while True:
             if settings.imap.host:
                 mailbox.fetch_mail(services)
-            if arrival := probes.arrived(services, token):
+            if arrival := probes.arrival_of(services, token):
                 break
             if time.monotonic() - start > seconds:
                 raise CameoError(f"A mail to {address} was sent, and has not arrived after {seconds:g} s")
             time.sleep(_LOOK_SECONDS)
     took, mail = time.monotonic() - start, services.files.get(arrival.file)
-    is_routed = arrival.channel == intake.SMTP or token in recipient_tokens(header_of(mail))
+    is_routed = arrival.channel == Channel.SMTP or token in recipient_tokens(header_of(mail))
     if not (is_routed or settings.intake.by_title_only):
         raise CameoError(f"A mail to {address} arrived with its token in no header")
-    with intake.reply_checker(services) as checker:
+    with checks.reply_checker(services) as checker:
         try:
             parts = check_reply(mail, (), checker.call)
         except InputError:

@@ -9,10 +9,10 @@ import sqlalchemy as sa
 from fastapi import APIRouter, HTTPException, Request
 from starlette.requests import ClientDisconnect
 
-from cameo_ops.participants.replies.envelopes import attached
 from cameo_ops.reports.rounds.verdicts import verdicts
 from cameo_ops.site.lanes import TOKENS, turn_in, turn_of
-from cameo_ops.steps.replies import intake
+from cameo_ops.steps.replies.receiving import intake
+from cameo_ops.steps.replies.receiving.intake import FloodError
 from cameo_ops.steps.services import Services
 from cameo_ops.store.tables import message
 
@@ -79,15 +79,10 @@ async def _read_into(spool: IO[bytes], request: Request, limit: int) -> None:
 
 
 def _store(services: Services, request_id: int, spool: IO[bytes], content_type: str, name: str) -> dict[str, Any]:
-    """A form is a MIME body, so it is stored unparsed and checked like any mail."""
     spool.seek(0)
-    if content_type.lower().startswith("multipart/"):
-        mail = f"Content-Type: {content_type}\r\n\r\n".encode() + spool.read()
-    else:
-        mail = attached(name[:200], spool.read())
     try:
-        message_id = intake.receive(services, request_id, intake.stamped(mail), intake.UPLOAD)
-    except intake.FloodError as error:
+        message_id = intake.receive_upload(services, request_id, spool.read(), content_type, name[:200])
+    except FloodError as error:
         raise HTTPException(429, str(error)) from None
     with services.engine.connect() as db:
         received_at = db.scalars(sa.select(message.c.received_at).where(message.c.id == message_id)).one()

@@ -8,7 +8,7 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.steps.accounts.servers import add_server, update_profile
 from cameo_ops.steps.calls import opening
-from cameo_ops.steps.replies import intake
+from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.tasks import evaluate_round
 from cameo_ops.store import queries, tables
 from tests.cli.test_service_commands import invoke
@@ -88,7 +88,7 @@ def test_a_comparison_says_what_it_is_made_of(services):
     update_profile(services, exact, Profile(url=dead_url(), method_version="2", confidence="plddt-1"))
     assert lines()["exact"]["confidence"]["reason"] == "no_scale_declared"  # as when it was asked
     told = ask_again(services, "exact", {2}, stoichiometry_given=True)
-    intake.receive(services, told.id, reply(("model.pdb", structure(TRYPSIN))).as_bytes(), "smtp")
+    intake.store_reply(services, told.id, reply(("model.pdb", structure(TRYPSIN))).as_bytes(), "smtp")
     close_and_score(services, number=told.call)
     table = compare().stdout
     assert "exact pools the method versions '1', '2'." in table

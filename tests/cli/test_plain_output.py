@@ -14,7 +14,7 @@ from cameo_ops.domain.reasons import Reason, in_words, spell_out
 from cameo_ops.local.demo.home import ROUND as DEMO
 from cameo_ops.steps.calls.dispatch import send_due_requests
 from cameo_ops.steps.evaluation.aggregation import aggregate
-from cameo_ops.steps.replies import routing
+from cameo_ops.steps.replies.receiving.mails import receive_mail
 from tests.support import rounds
 from tests.support.peers import reply
 from tests.support.rounds import CYTOCHROME, ROUND, TRYPSIN, WITH_PEPTIDE, answer, backbone, structure
@@ -46,7 +46,7 @@ def test_plain_output_has_words_where_json_has_codes(cameo, services, tmp_path):
     send_due_requests(services)
     answer(services, "right", structure(CYTOCHROME))
     answer(services, "wrong", structure(TRYPSIN))
-    routing.deliver(services, bytes(reply()), "imap")
+    receive_mail(services, bytes(reply()), "imap")
     rounds.close_and_score(services)
     (files := tmp_path / "files").mkdir()
     (model := files / f"{CYTOCHROME}.pdb").write_bytes(structure(TRYPSIN))

@@ -7,7 +7,7 @@ from airflow.dag_processing.dagbag import DagBag
 
 from cameo_ops.orchestration import triggers
 from cameo_ops.orchestration.failures import mail_operator
-from cameo_ops.steps.replies import intake
+from cameo_ops.steps.replies.checking import checks
 from cameo_ops.store import tables
 from tests.support.rounds import CYTOCHROME, ROUND, answer, configure, open_round, rows, structure
 
@@ -56,7 +56,7 @@ def test_a_trigger_fires_only_once_its_condition_holds(services, home):
         await asyncio.sleep(0.5)
         assert not event.done()
         answer(services, "one", structure(CYTOCHROME))
-        intake.check_call(services, *rows(services, tables.call))
+        checks.check_call(services, *rows(services, tables.call))
         return await asyncio.wait_for(event, 30)
 
     assert asyncio.run(watch()).payload["note"].startswith("1 of 1 requests are answered")

@@ -17,7 +17,7 @@ from cameo_ops.local.demo.predictors import serving
 from cameo_ops.local.ports import free_port
 from cameo_ops.local.state import State
 from cameo_ops.settings import load_settings
-from cameo_ops.steps.replies.intake import IS_ANSWERED
+from cameo_ops.steps.replies.receiving.intake import IS_ANSWERED
 from cameo_ops.steps.services import now, open_services
 from cameo_ops.store import tables
 from cameo_ops.wwpdb.library import open_library

@@ -4,7 +4,8 @@ from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.steps.accounts.servers import add_server
 from cameo_ops.steps.calls import opening
 from cameo_ops.steps.evaluation.aggregation import aggregate
-from cameo_ops.steps.replies import intake
+from cameo_ops.steps.replies.checking import checks
+from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.rounds.custom import create_custom_round, publish_round
 from cameo_ops.steps.tasks import evaluate_round
 from cameo_ops.store import tables
@@ -47,9 +48,9 @@ def rounds(services):
                 (f"{maker}_model_1.pdb", model_of(entries[asked.target], maker, 2 * asked.server)),
                 (f"{maker}_model_2.pdb", b"ATOM  broken"),
             )
-            intake.receive(services, asked.id, reply(*models).as_bytes(), "smtp")
+            intake.store_reply(services, asked.id, reply(*models).as_bytes(), "smtp")
         if name == "running":
-            intake.check_call(services, *rows(services, tables.call, round=name))
+            checks.check_call(services, *rows(services, tables.call, round=name))
         else:
             close_and_score(services, name)
             evaluate_round(services, name)

@@ -12,7 +12,7 @@ import pytest
 from cameo_ops.reports.quality import ranking
 from cameo_ops.reports.rounds import archives
 from cameo_ops.site import api, lanes, viewer
-from cameo_ops.steps.replies import intake
+from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.workers.isolation import Worker
 from cameo_ops.store import tables
 from cameo_ops.store.files import FileStore

@@ -8,6 +8,7 @@ from fastapi.testclient import TestClient
 from cameo_ops.site.app import build_app
 from cameo_ops.steps.calls import closing
 from cameo_ops.steps.replies import routing
+from cameo_ops.steps.replies.receiving.mails import receive_mail
 from cameo_ops.store import tables
 from tests.support.peers import reply
 from tests.support.replies import ETHANOL
@@ -32,7 +33,7 @@ def test_uploads_are_checked_and_sealed_like_mail(services, site):
     assert site.post(url, content=MODEL).status_code == 429
     assert {line["reason"] for line in site.get(url).json()} == {"not_checked_yet"}
 
-    routing.deliver(services, bytes(reply(("model_4.pdb", MODEL))), "imap")
+    receive_mail(services, bytes(reply(("model_4.pdb", MODEL))), "imap")
     closing.close_call(services, ROUND)
     verdicts = [(line["model"], line["reason"]) for line in site.get(url).json()]
     assert verdicts == [(2, None), (1, None), (1, None), (1, None), (3, "wrong_target")]

@@ -5,7 +5,7 @@ import tarfile
 
 from cameo_ops.domain.weeks import week_of
 from cameo_ops.reports.rounds.results import round_results
-from cameo_ops.steps.replies import intake
+from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.store import tables
 from tests.support.clock import MONDAY
 from tests.support.estimates import shifted, with_b
@@ -38,7 +38,7 @@ def answer_all(services, round_name, entries, **values):
             (f"{maker}_model_1.pdb", chain_a(entries[asked.target - 1], shift)),
             (f"{maker}_model_2.pdb", b"ATOM  "),
         )
-        intake.receive(services, asked.id, reply(*models, body=f"From {maker}").as_bytes(), "smtp")
+        intake.store_reply(services, asked.id, reply(*models, body=f"From {maker}").as_bytes(), "smtp")
 
 
 def perfect_servers(services, target, round_name=NAME):

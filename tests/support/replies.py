@@ -7,8 +7,10 @@ import tarfile
 import zipfile
 from email.mime.multipart import MIMEMultipart
 from email.mime.text import MIMEText
+from urllib.parse import quote
 
-from cameo_ops.steps.replies.checking import check_reply
+from cameo_ops.participants.replies.bundles import Bundle
+from cameo_ops.steps.replies.checking.models import check_reply
 from tests.support.peers import reply
 
 ETHANOL = b"""EOH
@@ -32,6 +34,22 @@ CASP_HEADER = b"PFRMAT TS\nTARGET T0001\nAUTHOR 1234-5678-9000\nMETHOD maker-of-
 def checked(mail, polymers=()):
     """In this process."""
     return check_reply(bytes(mail), polymers, operator.call)
+
+
+def bundled(files):
+    return Bundle(files).to_bytes()
+
+
+def attached(name, data):
+    """A file as a mail, or as a part of one, with its bytes as they are."""
+    disposition = f"Content-Disposition: attachment; filename*=utf-8''{quote(name)}"
+    return f"{disposition}\r\nContent-Type: application/octet-stream\r\n\r\n".encode() + data
+
+
+def as_mail(files):
+    """A mail with unencoded attachments. The first release stored local files in this form."""
+    parts = (b"--=_b\r\n%b\r\n" % attached(name, data) for name, data in files.items())
+    return b'Content-Type: multipart/mixed; boundary="=_b"\r\n\r\n%b--=_b--\r\n' % b"".join(parts)
 
 
 def atom_lines(data):

@@ -13,7 +13,7 @@ from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.steps.accounts.servers import add_server
 from cameo_ops.steps.calls import closing, opening
 from cameo_ops.steps.evaluation import scoring
-from cameo_ops.steps.replies import intake
+from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.rounds import references
 from cameo_ops.steps.rounds.custom import create_custom_round
 from cameo_ops.steps.services import now
@@ -95,7 +95,7 @@ def request_of(services, server, target=1, **values):
 
 def answer(services, server, *models, target=1, **values):
     mail = reply(*((f"model_{rank}.pdb", data) for rank, data in enumerate(models, 1)))
-    intake.receive(services, request_of(services, server, target, **values).id, mail.as_bytes(), "smtp")
+    intake.store_reply(services, request_of(services, server, target, **values).id, mail.as_bytes(), "smtp")
 
 
 def close_and_score(services, round_name=ROUND, number=1):

@@ -21,7 +21,7 @@ from cameo_ops.reports.rounds.attempts import latest_attempts
 from cameo_ops.reports.rounds.results import HEADLINE_SCORES, round_results
 from cameo_ops.steps.calls import dispatch, trials
 from cameo_ops.steps.calls.submissions import score_owed
-from cameo_ops.steps.replies import mailbox
+from cameo_ops.steps.replies.receiving import mailbox
 from cameo_ops.steps.runners.programs import run_program
 from cameo_ops.steps.services import Services
 from cameo_ops.store import queries

@@ -23,45 +23,49 @@ _NO_RANK = re.compile(r"(?<![a-z])(seed|pred|version|v)[_. -]\d+$")
 
 
 @dataclass
-class Ranked:
+class RankedModel:
+    """A model with its rank, from 1, and its ligands."""
+
     model: Piece
     rank: int
     ligands: list[Piece] = field(default_factory=list)
 
 
-def ranked(pieces: Sequence[Piece]) -> tuple[list[Ranked], list[Piece]]:
-    """The models in their order, and the ligands that belong to none."""
-    models, ligands = [p for p in pieces if not p.is_ligand], [p for p in pieces if p.is_ligand]
-    stated = _from_one([_first(ligand.number, _named(ligand)) for ligand in ligands])
-    if len(models) == 1 and _first(models[0].number, _model_named(models[0])) is None and any(stated):
-        found = [Ranked(models[0], rank) for rank in sorted({rank or 1 for rank in stated})]  # poses in one receptor
+def assign_ranks(pieces: Sequence[Piece]) -> tuple[list[RankedModel], list[Piece]]:
+    """A reply's models with their ranks and ligands, in the order of the reply, and the ligands that belong to none."""
+    models = [piece for piece in pieces if not piece.is_ligand]
+    ligands = [piece for piece in pieces if piece.is_ligand]
+    stated = _from_one([_first(ligand.number, _rank_in_name(ligand)) for ligand in ligands])
+    if len(models) == 1 and _first(models[0].number, _number_in_name(models[0])) is None and any(stated):
+        # Several poses in one receptor.
+        ranked = [RankedModel(models[0], rank) for rank in sorted({rank or 1 for rank in stated})]
     else:
-        found = [Ranked(model, rank) for model, rank in zip(models, _ranks(models), strict=True)]
+        ranked = [RankedModel(model, rank) for model, rank in zip(models, _ranks(models), strict=True)]
     position = {id(piece): index for index, piece in enumerate(pieces)}
-    are_apart = sum(one.is_ligand != other.is_ligand for one, other in itertools.pairwise(pieces)) < 2
-    starts_with_model = bool(pieces) and not pieces[0].is_ligand
+    take_turns = sum(left.is_ligand != right.is_ligand for left, right in itertools.pairwise(pieces)) > 1
     orphans = []
-    for ligand, rank in zip(ligands, stated, strict=True):
-        if starts_with_model:
-            beside = [each for each in reversed(found) if position[id(each.model)] < position[id(ligand)]]
+    for ligand, stated_rank in zip(ligands, stated, strict=True):
+        if pieces[0].is_ligand:  # then ligands come before their model
+            beside = [entry for entry in ranked if position[id(entry.model)] > position[id(ligand)]]
         else:
-            beside = [each for each in found if position[id(each.model)] > position[id(ligand)]]
-        its_rank = _owner(ligand, rank, found, [] if are_apart else beside)
-        owners = [each for each in found if each.rank == its_rank]
+            beside = [entry for entry in reversed(ranked) if position[id(entry.model)] < position[id(ligand)]]
+        rank = _rank_of_ligand(ligand, stated_rank, ranked, beside if take_turns else [])
+        owners = [entry for entry in ranked if entry.rank == rank]
         for owner in owners:
             owner.ligands.append(ligand)
         if not owners:
             orphans.append(ligand)
-    return found, orphans
+    return ranked, orphans
 
 
 def _ranks(models: Sequence[Piece]) -> list[int]:
-    """By MODEL n, else by name, unless all say the same. Models without a number fill the free ranks in order.
+    """Ranks by MODEL n, else by name, unless all say the same. Models without a number fill the free ranks in order.
 
     Numbers that all differ are believed first. Some repeat where a model comes in two formats, or relaxed as well.
     """
-    named = _from_one([_model_named(model) for model in models])
-    stated = [own or name for own, name in zip(_from_one([model.number for model in models]), named, strict=True)]
+    named = _from_one([_number_in_name(model) for model in models])
+    numbered = _from_one([model.number for model in models])
+    stated = [number or name for number, name in zip(numbered, named, strict=True)]
     for may_repeat, numbers in itertools.product((False, True), (stated, named)):
         given = [number for number in numbers if number]
         if len(set(given)) > 1 if may_repeat else len(set(given)) == len(given) > 0:
@@ -70,37 +74,41 @@ def _ranks(models: Sequence[Piece]) -> list[int]:
     return list(range(1, len(models) + 1))
 
 
-def _owner(ligand: Piece, rank: int | None, models: list[Ranked], beside: list[Ranked]) -> int | None:
-    """The rank of its model: by the model's name, else by rank, else by place where models and ligands take turns."""
-    own = _stem(ligand)
-    beginnings = {own, *(own[: gap.start()] for gap in re.finditer(r"[_. -]", own))}
-    best = max(beginnings.intersection(_stem(each.model) for each in models), key=len, default="")
-    by_stem = [each for each in models if _stem(each.model) == best]
-    if ligand.number is None and best and len({each.rank for each in by_stem}) == 1:
-        return by_stem[0].rank
-    if rank is None and len(models) == 1:
+def _rank_of_ligand(
+    ligand: Piece, stated: int | None, models: list[RankedModel], beside: list[RankedModel]
+) -> int | None:
+    """By the name of its model, else by the rank that it states, else by the nearest of the models `beside` it."""
+    stem = _stem(ligand)
+    beginnings = {stem, *(stem[: gap.start()] for gap in re.finditer(r"[_. -]", stem))}
+    longest = max(beginnings.intersection(_stem(entry.model) for entry in models), key=len, default="")
+    ranks_by_name = {entry.rank for entry in models if _stem(entry.model) == longest}
+    if ligand.number is None and longest and len(ranks_by_name) == 1:
+        return ranks_by_name.pop()
+    if stated is not None:
+        return stated
+    if len(models) == 1:
         return models[0].rank
-    if rank is None and beside:
+    if beside:
         return beside[0].rank
-    if rank is None and (digit := _LAST_DIGIT.search(_stem(ligand))):
-        rank = int(digit[1])
-    return rank
+    return int(digit[1]) if (digit := _LAST_DIGIT.search(stem)) else None
 
 
 def _stem(piece: Piece) -> str:
     return _EXTENSION.sub("", piece.file.name[-200:].lower().replace("\\", "/").rpartition("/")[2])
 
 
-def _named(piece: Piece) -> int | None:
+def _rank_in_name(piece: Piece) -> int | None:
+    """The number that a file's name calls a rank, a model or a pose."""
     stem = _LIGAND_NUMBER.sub("", _TITLE_END.sub("x", _stem(piece)))
-    if found := _FROM_ZERO.search(stem):
-        return int(found[1]) + 1
-    return next((int(found[1]) for pattern in _STATED if (found := pattern.search(stem))), None)
+    if match := _FROM_ZERO.search(stem):
+        return int(match[1]) + 1
+    return next((int(match[1]) for pattern in _STATED if (match := pattern.search(stem))), None)
 
 
-def _model_named(piece: Piece) -> int | None:
-    digit = _LAST_DIGIT.search(_NO_RANK.sub("", _TITLE_END.sub("x", _stem(piece))))
-    return _first(_named(piece), int(digit[1]) if digit else None)
+def _number_in_name(model: Piece) -> int | None:
+    """The rank in a model's name, or else a lone digit at its end."""
+    digit = _LAST_DIGIT.search(_NO_RANK.sub("", _TITLE_END.sub("x", _stem(model))))
+    return _first(_rank_in_name(model), int(digit[1]) if digit else None)
 
 
 def _first(*numbers: int | None) -> int | None:
@@ -108,4 +116,5 @@ def _first(*numbers: int | None) -> int | None:
 
 
 def _from_one(numbers: Sequence[int | None]) -> list[int | None]:
+    """The numbers, each raised by one if they count from zero."""
     return [None if number is None else number + (0 in numbers) for number in numbers]

@@ -1,4 +1,4 @@
-"""From a mail to the files in it. Content types are no guide, since servers send any; the content decides."""
+"""From a mail or a bundle to its files. Content types are no guide, since servers send any: the content decides."""
 
 import bz2
 import gzip
@@ -19,12 +19,13 @@ from typing import IO, Any
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ReplyReason
-from cameo_ops.participants.replies.envelopes import decoded
+from cameo_ops.participants.replies.bundles import Bundle
+from cameo_ops.participants.replies.headers import decoded
 from cameo_ops.structure.limits import MAX_FILE_BYTES
 
-MAX_UNPACKED_BYTES = 500_000_000  # of one mail
+MAX_UNPACKED_BYTES = 500_000_000  # of one reply
 MAX_PARTS = 200
-MAX_MEMBERS = 1_000  # of one mail's archives
+MAX_MEMBERS = 1_000  # of one reply's archives
 MAX_LINES = 5_000_000
 MAX_MAIL_DEPTH = 20
 MAX_ARCHIVE_DEPTH = 4
@@ -37,11 +38,13 @@ _STREAMS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 }
 _TAR = re.compile(rb".{257}ustar(  )?\0", re.DOTALL)
 # AlphaFold Server's archive holds the templates, which are structures too.
-_BESIDE_THE_POINT = re.compile(r"(^|/)(templates/|msas/|__MACOSX/|\._)")
+_NO_MODELS_IN = re.compile(r"(^|/)(templates/|msas/|__MACOSX/|\._)")
 
 
 @dataclass(frozen=True)
 class Attachment:
+    """One file of a reply, or the body of a mail."""
+
     name: str  # empty for the body
     data: bytes = b""
     is_body: bool = False
@@ -49,21 +52,32 @@ class Attachment:
     fault: InputError | None = None  # why it could not be unpacked
 
 
-def unpack(mail: bytes) -> list[Attachment]:
+def unpack_mail(mail: bytes) -> list[Attachment]:
     """The body and every file, out of its archives, in order. Raises InputError if the mail passes a limit."""
-    opener = _Opener()
+    opener = _ArchiveOpener()
     parts = (part for part in _parse(mail).walk() if not part.is_multipart())
-    return [file for part in parts for file in opener.open(_attachment(part))]
+    return [file for part in parts for file in opener.open(_as_file(part))]
+
+
+def unpack_bundle(bundle: Bundle) -> list[Attachment]:
+    """Every file, out of its archives, in order. Raises InputError if the bundle passes a limit."""
+    if bundle.form_type:  # a form is a MIME body, which takes the parser of mails
+        return unpack_mail(b"".join([f"Content-Type: {bundle.form_type}\r\n\r\n".encode(), *bundle.files.values()]))
+    if len(bundle.files) > MAX_PARTS:
+        raise InputError(f"it has too many parts, limit {MAX_PARTS}", ReplyReason.UNREADABLE_MAIL)
+    opener = _ArchiveOpener()
+    names = (" ".join(name.encode(errors="replace").decode().split()) for name in bundle.files)
+    return [file for packed in map(Attachment, names, bundle.files.values()) for file in opener.open(packed)]
 
 
 def _parse(mail: bytes) -> Message:
     # Counted first, since the parser's time goes by lines and parts and not by bytes.
     if max(mail.count(b"\n"), mail.count(b"\r")) > MAX_LINES:
         raise InputError(f"it has over {MAX_LINES:,} lines", ReplyReason.UNREADABLE_MAIL)
-    return message_from_bytes(mail, _class=_Bounded)
+    return message_from_bytes(mail, _class=_BoundedMessage)
 
 
-class _Bounded(Message):
+class _BoundedMessage(Message):
     """Stops the parser as soon as there are too many parts, or they nest too deeply."""
 
     def __init__(self) -> None:
@@ -79,7 +93,7 @@ class _Bounded(Message):
         super().attach(payload)
 
     def get_param(self, param: str, failobj: Any = None, header: str = "content-type", unquote: bool = True) -> Any:
-        """One that cannot be decoded is absent, as with sections that are numbered wrongly or an odd charset."""
+        """A parameter that cannot be decoded is absent, as with wrongly numbered sections or an odd charset."""
         try:
             value = super().get_param(param, failobj, header, unquote)
             if isinstance(value, tuple):
@@ -93,7 +107,7 @@ class _Bounded(Message):
         super().set_raw(name, value[:4000].rstrip())
 
 
-def _attachment(part: Message) -> Attachment:
+def _as_file(part: Message) -> Attachment:
     name, payload = decoded(part.get_filename("")), part.get_payload(decode=True)
     data = payload if isinstance(payload, bytes) else b""
     is_body = (
@@ -109,13 +123,14 @@ def _attachment(part: Message) -> Attachment:
     return Attachment(name, data, is_body, is_html)
 
 
-class _Opener:
-    """Keeps the account of what one mail's archives may still unpack to."""
+class _ArchiveOpener:
+    """Keeps the account of what one reply's archives may still unpack to."""
 
     def __init__(self) -> None:
         self._bytes, self._members = MAX_UNPACKED_BYTES, MAX_MEMBERS
 
     def open(self, file: Attachment, depth: int = 0) -> Iterator[Attachment]:
+        """The file itself, or the files in it. An archive that cannot be opened comes back with its fault."""
         try:
             members = _members_of(file)
             if members is None:
@@ -127,13 +142,13 @@ class _Opener:
                 self._members -= 1
                 if self._members < 0:
                     raise InputError(f"over {MAX_MEMBERS:,} files in archives", ReplyReason.UNREADABLE_MAIL)
-                if reader and not _BESIDE_THE_POINT.search(name):
+                if reader and not _NO_MODELS_IN.search(name):
                     yield from self.open(self._member(name, reader), depth + 1)
         except Exception as error:
             yield replace(file, data=b"", fault=_fault(error))
 
     def _member(self, name: str, reader: Callable[[], Any]) -> Attachment:
-        """A damaged one costs no other, unless it has used up what the mail may unpack to."""
+        """Read one member. A damaged one costs no other, unless it has used up what the reply may unpack to."""
         try:
             return Attachment(name, self._read(reader()))
         except Exception as error:
@@ -154,13 +169,14 @@ class _Opener:
 
 
 def _fault(error: Exception) -> InputError:
-    """The libraries report damage by errors of a dozen kinds."""
+    """Any error as a refusal: the libraries report damage by errors of a dozen kinds."""
     if isinstance(error, InputError):
         return InputError(error.message, error.reason)  # without the traceback, which holds what was unpacked
     return InputError(f"broken archive: {error}", ReplyReason.UNREADABLE_MAIL)
 
 
 def _members_of(file: Attachment) -> Iterator[tuple[str, Callable[[], Any] | None]] | None:
+    """The name of each member of an archive, and how to open it if it is a file. None for what is no archive."""
     stream = io.BytesIO(file.data)
     for magic, opener in _STREAMS.items():
         if re.match(magic, file.data):

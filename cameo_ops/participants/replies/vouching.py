@@ -3,7 +3,7 @@
 import re
 from email.message import Message
 
-from cameo_ops.participants.replies.envelopes import addresses_in
+from cameo_ops.participants.replies.headers import addresses_in
 
 _MAX_LENGTH = 4000
 _QUOTED = re.compile(r'"[^"();\\]*"')

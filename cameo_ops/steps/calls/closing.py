@@ -13,7 +13,9 @@ from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.domain.rounds import RequestState
 from cameo_ops.steps.calls import seals
 from cameo_ops.steps.calls.held_requests import blame_answers_ahead
-from cameo_ops.steps.replies import intake, mailbox, routing
+from cameo_ops.steps.replies import routing
+from cameo_ops.steps.replies.checking import checks
+from cameo_ops.steps.replies.receiving import intake, mailbox
 from cameo_ops.steps.services import Services, Wait, now
 from cameo_ops.store import queries
 from cameo_ops.store.queries import of_call
@@ -89,7 +91,7 @@ def close_call(services: Services, round_name: str, number: int = 1) -> None:
         if awaits_mail:
             _drain_mailbox(services)
             routing.route_all(services)
-        intake.check_call(services, current)
+        checks.check_call(services, current)
     seal = _seal(services, current)
     log.info("Closed call %d at %s, with the seal %s", number, current.closed_at or closed_at, seal)
 

@@ -18,7 +18,7 @@ from cameo_ops.domain.tasks import TaskName
 from cameo_ops.steps.calls.closing import call_wait
 from cameo_ops.steps.calls.invitations import NewRequest, Subject, earlier_requests, new_requests
 from cameo_ops.steps.calls.opening import add_call, find_blind_call, invite, lock_round, non_blind_moments
-from cameo_ops.steps.replies.intake import check_call
+from cameo_ops.steps.replies.checking.checks import check_call
 from cameo_ops.steps.services import Services, Wait, now
 from cameo_ops.steps.tasks import TASKS
 from cameo_ops.steps.workers.isolation import Worker

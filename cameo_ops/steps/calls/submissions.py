@@ -13,14 +13,15 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import short_pdb_id, target_name
 from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.domain.rounds import RequestState
+from cameo_ops.domain.transports import FILES
 from cameo_ops.participants.programs.jobs import find_job
 from cameo_ops.participants.programs.outputs import model_files, rank_models
-from cameo_ops.participants.replies.envelopes import as_mail
 from cameo_ops.steps.calls import opening
 from cameo_ops.steps.calls.held_calls import close_abandoned_calls, held_call
 from cameo_ops.steps.calls.invitations import is_present_method
 from cameo_ops.steps.evaluation import scoring
-from cameo_ops.steps.replies import intake
+from cameo_ops.steps.replies.checking import checks
+from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.rounds import references
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store import queries
@@ -129,7 +130,7 @@ def submit(services: Services, server: Server, submission: Submission) -> Receip
         if punctual := {number: blind[number].id for number in receipt.new & blind.keys()}:
             _deliver(services, submission, punctual, receipt, replaces=True)
         if blind:
-            intake.check_call(services, its_calls[0])  # so that a refusal shows while there is time to mend it
+            checks.check_call(services, its_calls[0])  # so that a refusal shows while there is time to mend it
         if asked := (receipt.new - blind.keys()) | (numbers - earlier.keys()):
             _in_own_call(services, server, submission, asked, receipt)
     return receipt
@@ -185,12 +186,8 @@ def _deliver(
     """
     for number, delivery in _deliveries(submission, list(requests), receipt):
         row = {"request": requests[number], "started_at": now(), "seconds": 0, "detail": storable(delivery.digest)}
-        if replaces and delivery.files:
-            intake.receive(services, requests[number], intake.stamped(as_mail(delivery.files)), "files")
-        else:
-            intake.receive_files(
-                services, requests[number], delivery.files, "files", target_name(submission.round, number)
-            )
+        name, anew = target_name(submission.round, number), replaces and bool(delivery.files)
+        intake.receive_files(services, requests[number], delivery.files, FILES, failure=name, replaces=anew)
         with services.engine.begin() as db:
             listing = services.files.put(db, delivery.listing.encode(errors="replace"))
             db.execute(sa.insert(attempt).values(log=listing, **row))

@@ -17,7 +17,9 @@ from cameo_ops.participants.profile import Profile
 from cameo_ops.steps.calls import closing, opening
 from cameo_ops.steps.calls.held_calls import held_call
 from cameo_ops.steps.evaluation import scoring
-from cameo_ops.steps.replies import intake, routing
+from cameo_ops.steps.replies import routing
+from cameo_ops.steps.replies.checking import checks
+from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.rounds import references
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store import queries
@@ -125,7 +127,7 @@ def replies_to(services: Services, asked: Request) -> tuple[list[CheckedReply], 
     with services.engine.connect() as db:
         its_call = queries.get_call(db, asked.round, asked.call)
     routing.route_all(services)
-    intake.check_call(services, its_call)
+    checks.check_call(services, its_call)
     checked = (
         sa.select(message.c.channel, message_check.c.reason, message_check.c.detail)
         .join(message_check, message_check.c.message == message.c.id)

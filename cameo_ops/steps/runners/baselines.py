@@ -16,7 +16,7 @@ from cameo_ops.domain.transports import BASELINE
 from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.settings import Settings
 from cameo_ops.steps.accounts.servers import add_server, update_profile
-from cameo_ops.steps.replies.intake import receive_files
+from cameo_ops.steps.replies.receiving.intake import receive_files
 from cameo_ops.steps.rounds.library import template_source
 from cameo_ops.steps.rounds.recognition import recognise_round
 from cameo_ops.steps.runners.local_runs import give_up, is_open, read_requests
@@ -94,5 +94,5 @@ def run_baselines(services: Services, round_name: str, request_ids: Sequence[int
                 continue
             except InputError as error:
                 files, note = {}, f"the builder failed: {error}"
-            receive_files(services, asked.id, files, "baseline", note)
+            receive_files(services, asked.id, files, BASELINE, failure=note)
             log.info("%s, %s: %s", target_name(round_name, asked.target), asked.name, note)

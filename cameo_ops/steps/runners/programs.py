@@ -13,13 +13,14 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.domain.rounds import RequestState
+from cameo_ops.domain.transports import COMMAND
 from cameo_ops.participants.profile import Profile
 from cameo_ops.participants.programs import commands
 from cameo_ops.participants.programs.commands import Run
 from cameo_ops.participants.programs.inputs import FORMATS
 from cameo_ops.participants.programs.outputs import estimate_files, model_files, note_on_packed_files, rank_models
 from cameo_ops.steps.calls.queries import QUESTIONS, judged_model_file, max_template_date, query_of
-from cameo_ops.steps.replies import intake
+from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.runners.network_access import Access, access_for
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.workers.faults import give_up_damaged
@@ -71,7 +72,7 @@ def run_program(services: Services, request_id: int) -> None:
         _end(services, asked, state, run.reason, run.detail)
     else:
         log.info("%s wrote %d files for %s", current.name, len(files), name)
-        intake.receive_files(services, request_id, files, "command", name if files else "the program wrote no model")
+        intake.receive_files(services, request_id, files, COMMAND, failure="the program wrote no model")
 
 
 def _require_room() -> None:

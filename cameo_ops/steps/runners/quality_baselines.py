@@ -11,9 +11,10 @@ from cameo_ops.baselines.quality.conservation import InformationContent, conserv
 from cameo_ops.baselines.quality.potential import shipped_potential
 from cameo_ops.baselines.quality.profiles import open_search
 from cameo_ops.domain.errors import CameoError
+from cameo_ops.domain.transports import BASELINE
 from cameo_ops.participants.quality.confidence import ModelFile
 from cameo_ops.participants.quality.judged_models import write_model
-from cameo_ops.steps.replies.intake import receive_files
+from cameo_ops.steps.replies.receiving.intake import receive_files
 from cameo_ops.steps.rounds.library import template_source
 from cameo_ops.steps.runners.local_runs import give_up, is_open, read_requests
 from cameo_ops.steps.services import Services
@@ -52,7 +53,7 @@ def run_estimators(services: Services, round_name: str, request_ids: Sequence[in
                     log.warning("%s cannot run: %s", asked.name, error)
                     give_up(services, [other.id for other in requests if other.name == asked.name], str(error))
                     continue
-            receive_files(services, asked.id, dict([write_model(polymers, values)]), "baseline")
+            receive_files(services, asked.id, dict([write_model(polymers, values)]), BASELINE)
     log.info("The quality baselines have been through %d requests", len(requests))
 
 

@@ -9,10 +9,11 @@ from sqlalchemy.dialects.postgresql import insert
 
 from cameo_ops.domain.tasks import TaskName
 from cameo_ops.participants.programs.outputs import estimate_files
+from cameo_ops.participants.replies.opening import read_reply
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.tasks.task import Task
 from cameo_ops.steps.workers.isolation import Caller
-from cameo_ops.steps.workers.jobs import estimate_jobs, reply_jobs
+from cameo_ops.steps.workers.jobs import estimate_jobs
 from cameo_ops.store.estimates import counted_estimates, judged_file
 from cameo_ops.store.rows import StoredReply, StoredRequest
 from cameo_ops.store.tables import estimate, request
@@ -53,7 +54,7 @@ class QualityEstimation(Task["Estimates"]):
         _, sent = self.attachment(services, reply.request)
         sequences = [polymer.sequence for polymer in reply.request.polymers]
         asked = sent, sequences, _scale(reply), reply.request.title
-        return call(reply_jobs.read_reply, data, estimate_jobs.read_estimates, *asked)
+        return call(read_reply, data, estimate_jobs.read_estimates, *asked)
 
     def control_files(self, services: Services, reply: StoredReply) -> dict[str, bytes]:
         return dict([self.attachment(services, reply.request)])

@@ -10,10 +10,10 @@ import sqlalchemy as sa
 from cameo_ops.domain.reasons import OUR_FAULTS, ReplyReason
 from cameo_ops.domain.tasks import TaskName
 from cameo_ops.participants.programs.outputs import model_files, rank_models
-from cameo_ops.participants.replies.checking import Part
 from cameo_ops.participants.replies.control import control_model
-from cameo_ops.steps.replies.checking import check_reply
-from cameo_ops.steps.replies.reply_parts import store_parts
+from cameo_ops.participants.replies.parts import Part
+from cameo_ops.steps.replies.checking.model_rows import store_parts
+from cameo_ops.steps.replies.checking.models import check_reply
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.tasks.task import Task
 from cameo_ops.steps.workers.isolation import Caller

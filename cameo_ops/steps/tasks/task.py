@@ -68,7 +68,7 @@ class Task(ABC, Generic[Contents]):
     def read(self, services: Services, reply: StoredReply, data: bytes, call: Caller) -> Contents:
         """Return what a reply holds, or raise an InputError with the reason why it holds nothing.
 
-        `data` is another's work, so only the worker may open it: `call(reply_jobs.read_reply, data, reader, ...)`
+        `data` is another's work, so only the worker may open it: `call(read_reply, data, reader, ...)`
         gives its files to the task's reader there, however they came.
         """
 

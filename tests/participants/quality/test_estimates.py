@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from cameo_ops.domain.errors import InputError
 from cameo_ops.participants.quality.confidence import ModelFile
 from cameo_ops.participants.quality.judged_models import write_model
-from cameo_ops.participants.replies.models import read_reply
+from cameo_ops.participants.replies.opening import read_reply
 from cameo_ops.steps.workers.estimate_jobs import anonymous_copy, read_estimates
 from tests.support.estimates import edit_atoms, shifted, with_b
 from tests.support.peers import reply

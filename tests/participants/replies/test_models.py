@@ -12,21 +12,32 @@ from hypothesis import strategies as st
 from cameo_ops.domain.entries import Polymer
 from cameo_ops.domain.errors import InputError
 from cameo_ops.participants.replies import unpacking
-from cameo_ops.participants.replies.envelopes import (
-    as_mail,
-    attached,
+from cameo_ops.participants.replies.headers import (
     header_of,
     recipient_tokens,
     sender_of,
     why_no_model,
 )
-from cameo_ops.participants.replies.models import read_models, read_reply
+from cameo_ops.participants.replies.models import read_models
+from cameo_ops.participants.replies.opening import read_reply
 from cameo_ops.participants.requests.tokens import new_token, reply_address, tokens_in
 from cameo_ops.scoring import score
 from cameo_ops.settings import Intake
 from cameo_ops.wwpdb.entries import read_entry
 from tests.support.peers import reply
-from tests.support.replies import ETHANOL, WAYS, atom_lines, casp, checked, lg, tarred, zipped
+from tests.support.replies import (
+    ETHANOL,
+    WAYS,
+    as_mail,
+    atom_lines,
+    attached,
+    bundled,
+    casp,
+    checked,
+    lg,
+    tarred,
+    zipped,
+)
 from tests.support.rounds import CYTOCHROME, TRYPSIN, backbone, structure
 from tests.support.wwpdb import as_archive_entry, demo_file
 
@@ -53,7 +64,7 @@ def reason_of(mail):
 def test_a_model_is_told_by_its_content(way, model):
     (part,) = checked(WAYS[way]("result", model), POLYMERS)
     assert (part.rank, part.reason) == (1, None)
-    assert part.anonymous == checked(as_mail({"m": model}))[0].anonymous
+    assert part.anonymous == checked(bundled({"m": model}))[0].anonymous
 
 
 @pytest.mark.slow
@@ -71,7 +82,7 @@ def test_every_real_prediction_is_accepted_in_every_way(test_data):
             assert (name, way, part.rank, part.reason, part.detail) == (name, way, 1, None, "")
             assert [sequence for _, sequence in part.chains] == expected, (name, way)
             copies.add((part.chains, part.ligands))
-        (copy,) = checked(as_mail({"model": part.anonymous}))
+        (copy,) = checked(bundled({"model": part.anonymous}))
         assert copies == {(copy.chains, copy.ligands)}, name
         for word in (b"alphafold", b"boltz", b"chai-", b"swiss", b"modbase", b"rosetta", b"protenix", b"author"):
             assert word not in part.anonymous.lower(), name
@@ -81,7 +92,12 @@ def test_every_real_prediction_is_accepted_in_every_way(test_data):
 
 def test_an_attached_model_is_kept_byte_for_byte():
     model = b"\xef\xbb\xbfREMARK \xff\n" + ATOMS + b"--=_part\r"
-    for mail in (reply(("m.pdb", model)), as_mail({"m.pdb": model}), as_mail({"m.gz": gzip.compress(model)})):
+    for mail in (
+        reply(("m.pdb", model)),
+        as_mail({"m.pdb": model}),
+        bundled({"m.pdb": model}),
+        bundled({"m.gz": gzip.compress(model)}),
+    ):
         assert [(part.data, part.reason) for part in checked(mail)] == [(model, None)]
 
 
@@ -194,14 +210,14 @@ def test_models_in_a_damaged_table_are_left_whole_and_cost_no_other_file(old, ne
 )
 def test_whose_ligands_are_whose(files, expected):
     parts = read_reply(
-        as_mail({name: ETHANOL if name.endswith("sdf") else ATOMS for name in files.split()}), read_models
+        bundled({name: ETHANOL if name.endswith("sdf") else ATOMS for name in files.split()}), read_models
     )
     assert {part.rank: part.reason or " ".join(name for name, _ in part.ligand_files) for part in parts} == expected
 
 
 def test_a_model_in_two_formats_has_its_ligand_in_both():
     files = {"m_1.pdb": ATOMS, "m_1.cif": MMCIF, "m_2.pdb": ATOMS, "m_1_ligand.sdf": ETHANOL}
-    assert [(part.rank, len(part.ligand_files)) for part in read_reply(as_mail(files), read_models)] == [
+    assert [(part.rank, len(part.ligand_files)) for part in read_reply(bundled(files), read_models)] == [
         (1, 1),
         (1, 1),
         (2, 0),
@@ -345,7 +361,7 @@ def test_limits_on_mails(mail, words):
 def test_a_damaged_mail_gets_verdicts_or_a_reason(data):
     text = casp((1, lg(ATOMS[:810])), (2, ATOMS[:810]), header=LG_HEADER)
     packed = data.draw(st.sampled_from([text, zipped(("a", text)), gzip.compress(text, mtime=0), MMCIF[:3000], b""]))
-    mail = bytearray(as_mail({"m.pdb": packed, "l.sdf": ETHANOL}))
+    mail = bytearray(data.draw(st.sampled_from([as_mail, bundled]))({"m.pdb": packed, "l.sdf": ETHANOL}))
     for at, noise in data.draw(st.lists(st.tuples(st.integers(0, len(mail)), st.binary(max_size=4)), max_size=5)):
         mail[at : at + 2] = noise
     try:

@@ -18,7 +18,7 @@ from cameo_ops.steps.accounts.servers import add_server, update_profile
 from cameo_ops.steps.calls import opening
 from cameo_ops.steps.calls.closing import close_call
 from cameo_ops.steps.mailing import notices
-from cameo_ops.steps.replies import intake
+from cameo_ops.steps.replies.checking import checks
 from cameo_ops.steps.rounds.corrections import withdraw_target
 from cameo_ops.steps.rounds.references import prepare_references
 from cameo_ops.store import tables
@@ -103,7 +103,7 @@ def play(services, folder):
             history.reply(server, target)
     close_call(services, ROUND)
     history.reply("tardy", 2, counts=False)  # late
-    intake.check_call(services, rows(services, tables.call)[0])
+    checks.check_call(services, rows(services, tables.call)[0])
 
     # Not blind: two versions, the later with fewer targets, of which one is then handed in again.
     update_profile(services, ids["revised"], profile("2"))

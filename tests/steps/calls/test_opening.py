@@ -7,10 +7,12 @@ from threading import Event
 import pytest
 
 from cameo_ops.domain.ligands import Relevance
+from cameo_ops.domain.transports import COMMAND
 from cameo_ops.reports.rounds.results import round_results
 from cameo_ops.scoring import score
 from cameo_ops.steps.calls import closing, opening
-from cameo_ops.steps.replies import intake
+from cameo_ops.steps.replies.checking import checks
+from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.rounds.custom import create_custom_round
 from cameo_ops.store import tables
 from tests.support.peers import reply
@@ -65,7 +67,7 @@ def test_the_last_accepted_punctual_model_of_a_rank_is_sealed(services):
 def test_a_missing_first_model_is_not_called_silence(services):
     open_round(services, [CYTOCHROME], ["second", "seventh"])
     for server, name in {"second": "model_2.pdb", "seventh": "model_7.pdb"}.items():
-        intake.receive(services, request_of(services, server).id, bytes(reply((name, BACKBONE))), "smtp")
+        intake.store_reply(services, request_of(services, server).id, bytes(reply((name, BACKBONE))), "smtp")
     closing.close_call(services, ROUND)
     with services.engine.connect() as db:
         reasons = [prediction.reason for prediction in round_results(db, ROUND) if prediction.model == 1]
@@ -77,7 +79,7 @@ def test_lateness_goes_by_our_clock_and_the_deadline(services):
     mail = reply(("model.pdb", WHOLE))
     mail["Date"] = "Sat, 01 Jan 2000 00:00:00 +0000"
     start = datetime.now(UTC)
-    intake.receive(services, request_of(services, "one").id, mail.as_bytes(), "smtp")
+    intake.store_reply(services, request_of(services, "one").id, mail.as_bytes(), "smtp")
     closing.close_call(services, ROUND)
     assert rows(services, tables.message)[0].received_at >= start
     assert sealed(services) == []
@@ -109,13 +111,13 @@ def test_a_call_that_is_not_blind_ends_when_all_have_answered(services):
     open_round(services, [CYTOCHROME], ["one", "two"])
     answer(services, "one", WHOLE)
     two = request_of(services, "two").id
-    intake.receive(services, two, bytes(reply(subject="T1 - query received by two")), "smtp")
+    intake.store_reply(services, two, bytes(reply(subject="T1 - query received by two")), "smtp")
     assert closing.closing_wait(services, ROUND).note.startswith("0 of 2")
-    intake.check_call(services, rows(services, tables.call)[0])
+    checks.check_call(services, rows(services, tables.call)[0])
     wait = closing.closing_wait(services, ROUND)
     assert (wait.is_over, wait.note.startswith("1 of 2")) == (False, True)
     note = "No template: 'ä' =?x?q?y?= " + "long " * 40 + "end"
-    intake.receive_files(services, two, {}, "command", note)
+    intake.receive_files(services, two, {}, COMMAND, failure=note)
     assert closing.closing_wait(services, ROUND).is_over
     closing.close_call(services, ROUND)
     assert [(row.reason, row.detail) for row in rows(services, tables.message_check)][-1] == ("failure_notice", note)
@@ -129,7 +131,7 @@ def test_a_model_mailed_with_an_sdf_gets_openstructures_bisyrmsd(services, test_
     create_custom_round(services, ROUND, [case / "reference.cif.gz"])
     opening.open_call(services, ROUND, ["one"])
     mail = reply(*((name, (case / name).read_bytes()) for name in ("model.pdb.gz", "model_ligand_1.sdf")))
-    intake.receive(services, request_of(services, "one").id, bytes(mail), "smtp")
+    intake.store_reply(services, request_of(services, "one").id, bytes(mail), "smtp")
     close_and_score(services)
     with services.engine.connect() as db:
         (prediction,) = round_results(db, ROUND, Relevance())

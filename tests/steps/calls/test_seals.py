@@ -10,7 +10,9 @@ from cameo_ops.reports.rounds.progress import funnel
 from cameo_ops.site.app import build_app
 from cameo_ops.steps.calls import closing, opening
 from cameo_ops.steps.mailing import notices
-from cameo_ops.steps.replies import intake
+from cameo_ops.steps.replies.checking import checks
+from cameo_ops.steps.replies.receiving import intake
+from cameo_ops.steps.replies.receiving.intake import Channel
 from cameo_ops.steps.rounds.prerelease import prerelease_wait, store_prerelease
 from cameo_ops.steps.rounds.targets import select_targets
 from cameo_ops.steps.services import now
@@ -76,14 +78,14 @@ def test_a_late_seal_says_so_and_its_models_count(clock, live, mailbox):
 
 
 def test_slow_checks_do_not_hold_the_seal_past_the_release(clock, live, monkeypatch):
-    def slow_check(*arguments, check=intake.check, **options):
+    def slow_check(*arguments, check=checks.check, **options):
         if rows(live, tables.model):  # the second reply hangs
             clock.advance(hours=2)
             eventually(lambda: rows(live, tables.call)[0].seal)
         check(*arguments, **options)
 
     answer(live, "second", structure(CYTOCHROME))
-    monkeypatch.setattr(intake, "check", slow_check)
+    monkeypatch.setattr(checks, "check", slow_check)
     clock.set(RELEASE - timedelta(hours=2.9))
     closing.close_due_calls(live, NAME)
     (_, seal), (_, supplement) = published(live)
@@ -98,8 +100,10 @@ def test_a_supplement_after_the_release_is_late_and_leaves_the_seal_as_it_is(clo
     (before,) = published(live)
     clock.set(RELEASE + timedelta(hours=1))
     mail = live.files.get(rows(live, tables.message)[0].file)
-    intake.receive(live, rows(live, tables.request)[1].id, mail, intake.IMAP, received_at=MONDAY + timedelta(hours=1))
-    intake.check_call(live, *rows(live, tables.call))
+    intake.store_reply(
+        live, rows(live, tables.request)[1].id, mail, Channel.IMAP, received_at=MONDAY + timedelta(hours=1)
+    )
+    checks.check_call(live, *rows(live, tables.call))
     seal, (listed, supplement) = published(live)
     assert (seal, listed["late"], supplement["late"]) == (before, True, True)
     assert places_that_say_late(live, mailbox) == {"status", "page", "digest"}

@@ -20,7 +20,8 @@ from cameo_ops.steps.calls import closing
 from cameo_ops.steps.calls.dispatch import send_due_requests
 from cameo_ops.steps.calls.harvest import harvest, harvest_wait
 from cameo_ops.steps.evaluation.aggregation import aggregate
-from cameo_ops.steps.replies import intake
+from cameo_ops.steps.replies.checking import checks
+from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.rounds.corrections import reinstate_target, withdraw_target
 from cameo_ops.steps.runners.baselines import register_baselines
 from cameo_ops.steps.runners.local_runs import plan_runs
@@ -78,7 +79,7 @@ def make_blind(services, harvest_in_hours=0):
 
 def check_replies(services):
     """A mail counts as an answer once it has been checked."""
-    intake.check_call(services, rows(services, tables.call, number=1)[0])
+    checks.check_call(services, rows(services, tables.call, number=1)[0])
 
 
 def sent_to(services, server_id):
@@ -89,7 +90,7 @@ def sent_to(services, server_id):
 
 
 def estimate(services, asked, data):
-    intake.receive(services, asked.id, reply(("estimates.pdb", data)).as_bytes(), "smtp")
+    intake.store_reply(services, asked.id, reply(("estimates.pdb", data)).as_bytes(), "smtp")
 
 
 def truth(tmp_path, data, target=CYTOCHROME):

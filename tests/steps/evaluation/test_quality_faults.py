@@ -2,7 +2,7 @@
 
 from cameo_ops.steps.calls.dispatch import send_due_requests
 from cameo_ops.steps.calls.harvest import harvest
-from cameo_ops.steps.replies import intake, rechecks
+from cameo_ops.steps.replies.checking import checks, rechecks
 from cameo_ops.store import tables
 from tests.steps.evaluation.test_quality import enrol, estimate, faulty, make_blind
 from tests.support.estimates import with_b
@@ -23,7 +23,7 @@ def test_a_damaged_file_or_a_failed_check_is_no_miss_of_a_quality_server(service
         for number, name in enumerate(makers):
             answer(services, name, faulty(40 + 10 * number))
         make_blind(services)
-        intake.check_call(services, *rows(services, tables.call))
+        checks.check_call(services, *rows(services, tables.call))
         damage(services, rows(services, tables.model)[0].file)
         assert harvest(services, ROUND) == 2
         lost, whole = rows(services, tables.harvested)
@@ -34,7 +34,7 @@ def test_a_damaged_file_or_a_failed_check_is_no_miss_of_a_quality_server(service
     assert (asked[whole.model].state, len(server.requests)) == ("sent", 1)
 
     estimate(services, asked[whole.model], with_b(services.files.get(whole.file), lambda number: number / 10))
-    intake.check_call(changed(services, scoring={"time_limit_seconds": 1e-6}), *rows(services, tables.call))
+    checks.check_call(changed(services, scoring={"time_limit_seconds": 1e-6}), *rows(services, tables.call))
     assert (rows(services, tables.message_check)[-1].reason, rows(services, tables.estimate)) == ("time_limit", [])
     (found,) = rechecks.recheck(services)
     assert (found.verdicts[0]["accepted"], len(rows(services, tables.estimate))) == (True, 1)

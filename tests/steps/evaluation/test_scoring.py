@@ -9,7 +9,7 @@ from cameo_ops.reports.rounds.results import round_results
 from cameo_ops.scoring import score
 from cameo_ops.steps.calls import closing
 from cameo_ops.steps.evaluation import scoring
-from cameo_ops.steps.replies import intake
+from cameo_ops.steps.replies.checking import checks
 from cameo_ops.steps.rounds import references
 from cameo_ops.store import tables
 from cameo_ops.store.packing import unpack
@@ -102,7 +102,7 @@ def test_nothing_is_scored_before_the_seal_and_batches_keep_targets_together(ser
     for server in ("one", "two"):
         answer(services, server, structure(CYTOCHROME), target=1)
         answer(services, server, structure(TRYPSIN), target=2)
-    intake.check_call(services, rows(services, tables.call)[0])
+    checks.check_call(services, rows(services, tables.call)[0])
     references.prepare_references(services, ROUND)
     assert scoring.plan_batches(services, ROUND) == []
     closing.close_call(services, ROUND)

@@ -8,7 +8,8 @@ import sqlalchemy as sa
 
 from cameo_ops.steps.mailing import notices
 from cameo_ops.steps.mailing.outbox import send_due_mails
-from cameo_ops.steps.replies import intake
+from cameo_ops.steps.replies.checking import checks
+from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.services import now
 from cameo_ops.store import tables
 from tests.support.peers import part, reply
@@ -52,8 +53,8 @@ def test_a_check_tells_the_owner_of_a_refusal_and_of_nothing_else(services, mail
         reply(subject="Job failed", body="The job failed with an error."),
         reply(("good.pdb", structure(CYTOCHROME)), ("<other>.pdb", structure(TRYPSIN))),
     ):
-        intake.receive(services, request.id, mail.as_bytes(), "smtp")
-    intake.check_call(services, rows(services, tables.call)[0])
+        intake.store_reply(services, request.id, mail.as_bytes(), "smtp")
+    checks.check_call(services, rows(services, tables.call)[0])
     (text,) = sent(services, mailbox)
     for expected in ("Model 2, <other>.pdb", "wrong_target", request.token, "You have an accepted model 1", "deadline"):
         assert expected in text

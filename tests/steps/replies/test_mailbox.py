@@ -17,8 +17,8 @@ from cameo_ops.reports.rounds.results import round_results
 from cameo_ops.settings import Imap, load_settings
 from cameo_ops.steps.calls import closing, opening
 from cameo_ops.steps.mailing.notices import mail_failure
-from cameo_ops.steps.replies import intake
-from cameo_ops.steps.replies.mailbox import fetch_mail
+from cameo_ops.steps.replies.checking import checks
+from cameo_ops.steps.replies.receiving.mailbox import fetch_mail
 from cameo_ops.steps.rounds.prerelease import store_prerelease
 from cameo_ops.steps.rounds.targets import select_targets
 from cameo_ops.store import tables
@@ -135,7 +135,7 @@ def test_mail_is_fetched_once_with_the_mailboxs_time_and_left_as_it_is(services,
         client.copy("1", "Models")
         assert client.search(None, "SEEN")[1] == [b""]
     assert fetch_mail(services) == 1
-    intake.check_call(services, rows(services, tables.call)[0])
+    checks.check_call(services, rows(services, tables.call)[0])
     assert [row.reason for row in rows(services, tables.message_check)] == ["no_model", "mail_too_large"]
     assert rows(services, unrouted) == []
 
@@ -147,7 +147,7 @@ def test_a_mailbox_that_is_down_at_closing_costs_no_model(services, dovecot):
     (call,) = rows(services, tables.call)
     assert json.loads(services.files.get(call.seal))["models"] == []
     fetch_mail(services)
-    intake.check_call(services, call)
+    checks.check_call(services, call)
     (added,) = rows(services, supplement)
     assert len(json.loads(services.files.get(added.file))["models"]) == 1
 

@@ -13,7 +13,9 @@ from alembic import command
 
 from cameo_ops.steps.calls import closing, opening
 from cameo_ops.steps.calls.harvest import harvest
-from cameo_ops.steps.replies import intake, routing
+from cameo_ops.steps.replies import routing
+from cameo_ops.steps.replies.checking import checks
+from cameo_ops.steps.replies.receiving.mails import receive_mail
 from cameo_ops.steps.services import now
 from cameo_ops.store import tables
 from cameo_ops.store.database import alembic_config, connect, migrate
@@ -61,13 +63,13 @@ def send(services, route, name, *, channel="imap", rank=1, at=None, title=TITLE,
     )
     if route == "token":
         mail.replace_header("To", f"cameo+{token or request_of(services, 'one', call=1).token}@localhost")
-    routing.deliver(services, bytes(mail), channel, received_at=at)
+    receive_mail(services, bytes(mail), channel, received_at=at)
 
 
 def counted(services):
     """By rank, the name of the model that counts once all mail is checked."""
     routing.route_all(services)
-    intake.check_call(services, rows(services, tables.call)[0])
+    checks.check_call(services, rows(services, tables.call)[0])
     models = counted_models(ROUND)
     with services.engine.connect() as db:
         found = db.execute(sa.select(tables.model).join(models, models.c.id == tables.model.c.id))
@@ -138,11 +140,11 @@ def test_the_same_model_counts_in_whatever_order_mail_is_found(services):
     ask(services, senders=[OWNER])
     chance, start = random.Random(15), now() - timedelta(hours=1)
     histories = list(itertools.product(("token", "vouched", "title"), repeat=3))
-    with intake.reply_checker(services) as checker:
+    with checks.reply_checker(services) as checker:
         for routes in histories:
             for place in chance.sample(range(3), 3):
                 send(services, routes[place], f"mail{'abc'[place]}", at=start + timedelta(minutes=place))
-                while routing.route_next(services, checker) or intake.check_next(services, checker):
+                while routing.route_next(services, checker) or checks.check_next(services, checker):
                     pass
             strongest = next((route for route in ("token", "vouched") if route in routes), None)
             expected = max((place for place in range(3) if routes[place] == strongest), default=0)

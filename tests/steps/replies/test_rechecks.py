@@ -10,14 +10,15 @@ from alembic import command
 
 from cameo_ops.domain.entries import Polymer, PolymerType
 from cameo_ops.participants.replies.control import control_model
-from cameo_ops.participants.replies.envelopes import as_mail
 from cameo_ops.steps.calls import closing, seals
 from cameo_ops.steps.mailing import outbox
-from cameo_ops.steps.replies import intake, rechecks
-from cameo_ops.steps.replies.checking import check_reply
+from cameo_ops.steps.replies.checking import checks, rechecks
+from cameo_ops.steps.replies.checking.models import check_reply
+from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.services import now
 from cameo_ops.store import tables
 from cameo_ops.store.database import alembic_config, connect, migrate
+from tests.support.replies import bundled
 from tests.support.rounds import (
     CYTOCHROME,
     ROUND,
@@ -49,8 +50,8 @@ def run_courier(services):
     with services.engine.begin() as db:
         due = sa.update(tables.message_check).where(tables.message_check.c.retry_at.is_not(None))
         db.execute(due.values(retry_at=now()))
-    with intake.reply_checker(services) as checker:
-        while intake.check_next(services, checker):
+    with checks.reply_checker(services) as checker:
+        while checks.check_next(services, checker):
             pass
 
 
@@ -61,7 +62,7 @@ def test_the_control_reply_passes_for_every_kind_of_polymer():
         Polymer("ACGTTGCAAC", PolymerType.DNA),
         Polymer("GGCUNAGCCA", PolymerType.RNA),
     ]
-    (part,) = check_reply(as_mail({"model_1.cif": control_model(polymers)}), polymers, operator.call)
+    (part,) = check_reply(bundled({"model_1.cif": control_model(polymers)}), polymers, operator.call)
     assert (part.reason, part.warnings) == (None, ())
     assert [len(sequence) for _, sequence in part.chains] == [720, 3, 10, 10]
 
@@ -104,7 +105,7 @@ def test_a_checker_that_fails_on_everything_is_our_fault_and_is_tried_again(serv
     open_round(services, [CYTOCHROME], ["one"])
     answer(services, "one", WHOLE)
     trap(always=job)
-    intake.check_call(services, *rows(services, tables.call))
+    checks.check_call(services, *rows(services, tables.call))
     run_courier(services)
     (check,) = rows(services, tables.message_check)
     assert {check.reason, *reasons(services)} - {None} == {"crashed"}
@@ -149,7 +150,7 @@ def test_a_damaged_reply_keeps_no_call_open_and_is_checked_once_it_is_sent_again
     closing.close_call(services, ROUND)
     assert rows(services, tables.call)[0].seal
     assert [row.reason for row in rows(services, tables.message_check)] == ["damaged_file", None]
-    assert intake.receive(services, first.request, mail, "smtp") == first.id
+    assert intake.store_reply(services, first.request, mail, "smtp") == first.id
     run_courier(services)
     assert reasons(services) == [None, None]
 

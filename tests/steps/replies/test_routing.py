@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from cameo_ops.cli import inbox
 from cameo_ops.domain.errors import InputError
 from cameo_ops.steps.calls import closing
-from cameo_ops.steps.replies import routing
+from cameo_ops.steps.replies.receiving.mails import receive_mail
 from cameo_ops.store import tables
 from cameo_ops.store.tables.replies import supplement, unrouted
 from tests.support.peers import reply
@@ -44,7 +44,7 @@ def test_a_valid_token_in_any_recipient_header_is_enough(services):
     names = ("Delivered-To", "X-Original-To", "To", "Cc")
     for name in names:
         mail = f"{name}: cameo+{'0' * 32}@x.test,\r\n <CAMEO+{asked.token.upper()}@x.test>\r\n\r\n"
-        routing.deliver(services, mail.encode(), "imap")
+        receive_mail(services, mail.encode(), "imap")
     assert [row.request for row in rows(services, tables.message)] == [asked.id] * len(names)
 
 
@@ -69,7 +69,7 @@ def test_a_title_routes_mail_from_the_registered_sender_alone(services):
         sent_by(owner, reply(), Auto_Submitted="auto-replied"): "auto_reply",
     }
     for mail in [*mails, *mails]:
-        routing.deliver(services, mail, "smtp", ["cameo@localhost"])
+        receive_mail(services, mail, "smtp", ["cameo@localhost"])
     closing.close_call(services, ROUND)
     kept = rows(services, unrouted)
     assert [row.reason for row in kept] == list(mails.values())
@@ -82,9 +82,9 @@ def test_a_title_routes_mail_from_the_registered_sender_alone(services):
 def test_mail_that_is_assigned_after_the_seal_goes_into_a_supplement(services):
     ask(services, [CYTOCHROME], ["one"])
     punctual = bytes(reply(("m.pdb", MODEL), subject="[bold]ours"))
-    routing.deliver(services, punctual, "imap")
+    receive_mail(services, punctual, "imap")
     closing.close_call(services, ROUND)
-    routing.deliver(services, bytes(reply(("m.pdb", MODEL))), "imap")
+    receive_mail(services, bytes(reply(("m.pdb", MODEL))), "imap")
     (before,) = rows(services, tables.call)
 
     assert "[bold]ours" in run_inbox().stdout

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 import pytest
 
 from cameo_ops.steps.calls import opening
-from cameo_ops.steps.replies import intake
+from cameo_ops.steps.replies.checking import checks
 from cameo_ops.steps.rounds import references
 from cameo_ops.steps.rounds.corrections import reinstate_target
 from cameo_ops.steps.rounds.mending import shortfalls
@@ -65,7 +65,7 @@ def test_baselines_see_the_templates_that_came_later_and_participants_keep_their
     opening.open_call(services, NAME, ["lab"])
     answer(services, "lab", structure(CYTOCHROME), target=1)
     answer(services, "lab", structure(TRYPSIN), target=2)
-    intake.check_call(services, *rows(services, tables.call))
+    checks.check_call(services, *rows(services, tables.call))
     assert play(services, NAME)["2ZZ1", "naive-template"].detail == "no template was found"
 
     results = play(services, prepare_week(services, SATURDAY, mirror("1zz2", "1zz3")))

@@ -19,7 +19,7 @@ from cameo_ops.reports.rounds.results import round_results
 from cameo_ops.steps.accounts.servers import set_flags
 from cameo_ops.steps.calls import closing, opening
 from cameo_ops.steps.calls.harvest import harvest
-from cameo_ops.steps.replies import intake
+from cameo_ops.steps.replies.checking import checks
 from cameo_ops.steps.rounds.custom import create_custom_round, publish_round
 from cameo_ops.steps.runners.programs import run_program
 from cameo_ops.steps.upkeep.health import troubles
@@ -127,7 +127,7 @@ def test_a_quality_program_cannot_send_a_private_or_blind_model(services, talker
     open_round(services, [CYTOCHROME], ["maker"])
     set_flags(services, 1, is_public=True)
     answer(services, "maker", structure(CYTOCHROME))
-    intake.check_call(services, *rows(services, tables.call))
+    checks.check_call(services, *rows(services, tables.call))
     add(f"{talker} {{model}} {{output}}", "--task", "quality", "--confidence", "plddt-1")
     assert harvest(services, ROUND, ["mine"]) == 1
     if is_blind:

@@ -18,6 +18,7 @@ from cameo_ops.steps.evaluation import scoring
 from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.mailing import notices
 from cameo_ops.steps.replies import routing
+from cameo_ops.steps.replies.receiving.mails import receive_mail
 from cameo_ops.steps.services import now
 from cameo_ops.steps.tasks import evaluate_round
 from cameo_ops.steps.upkeep import housekeeping, pruning
@@ -76,7 +77,7 @@ def answered(services):
     answer(services, "one", shortened(100), shortened(90), shortened(80))
     answer(services, "two", shortened(80))
     for subject in ("dismissed", "waiting"):
-        routing.deliver(services, reply(subject=subject).as_bytes(), "smtp")
+        receive_mail(services, reply(subject=subject).as_bytes(), "smtp")
     routing.dismiss(services, [1])
     return services
 
@@ -145,7 +146,7 @@ def test_nothing_goes_that_is_still_to_be_checked_or_scored(answered):
 @pytest.mark.parametrize("moment", ["_mark", "_spare_the_needed", "_erase_some", "afterwards"])
 def test_the_same_bytes_may_come_in_again_at_any_moment(services, monkeypatch, moment):
     mail = reply().as_bytes()
-    routing.deliver(services, mail, "smtp")
+    receive_mail(services, mail, "smtp")
     routing.dismiss(services, [1])
     grow_old(services)
     stored = []
@@ -175,7 +176,7 @@ def test_the_same_bytes_may_come_in_again_at_any_moment(services, monkeypatch, m
 
 
 def test_an_interrupted_run_is_finished_by_the_next(services, monkeypatch):
-    routing.deliver(services, reply().as_bytes(), "smtp")
+    receive_mail(services, reply().as_bytes(), "smtp")
     routing.dismiss(services, [1])
     grow_old(services)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):

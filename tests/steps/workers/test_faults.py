@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from cameo_ops.domain.weeks import week_start
 from cameo_ops.steps.calls import closing, dispatch, opening
 from cameo_ops.steps.mailing import notices, outbox
-from cameo_ops.steps.replies import intake
+from cameo_ops.steps.replies.checking import checks
 from cameo_ops.steps.rounds import references
 from cameo_ops.steps.rounds.prerelease import store_prerelease
 from cameo_ops.steps.rounds.targets import select_targets
@@ -134,8 +134,8 @@ def test_a_kill_around_the_mail_of_a_refusal_neither_loses_nor_repeats_it(servic
     answer(services, "one", b"Traceback (most recent call last)")
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(notices, "post", killed)
-        intake.check_call(services, *rows(services, tables.call))
-    intake.check_call(services, *rows(services, tables.call))
+        checks.check_call(services, *rows(services, tables.call))
+    checks.check_call(services, *rows(services, tables.call))
     outbox.send_due_mails(services)
     assert mailbox.find("one@example.test", "Model refused")
 

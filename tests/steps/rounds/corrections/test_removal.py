@@ -13,7 +13,8 @@ from cameo_ops.steps.calls import opening
 from cameo_ops.steps.calls.harvest import harvest
 from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.mailing import notices
-from cameo_ops.steps.replies import intake, routing
+from cameo_ops.steps.replies.receiving import intake
+from cameo_ops.steps.replies.receiving.mails import receive_mail
 from cameo_ops.steps.rounds.corrections import withdraw_target
 from cameo_ops.steps.rounds.custom import create_custom_round
 from cameo_ops.steps.rounds.deletion import delete_round
@@ -93,7 +94,7 @@ def test_a_removed_server_keeps_its_blind_results_and_nothing_else(week, mailbox
     notices.mail_digest(week, NAME)
     stray = reply(body="No title")
     stray.replace_header("From", owner)
-    routing.deliver(week, stray.as_bytes(), "smtp")
+    receive_mail(week, stray.as_bytes(), "smtp")
     rename_server(week, name, f"{name} II")
     (token, _) = (row.token for row in rows(week, tables.request, server=number, round=NAME))
 

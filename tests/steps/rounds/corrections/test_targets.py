@@ -14,7 +14,8 @@ from cameo_ops.steps.evaluation import scoring
 from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.mailing import notices
 from cameo_ops.steps.mailing.outbox import send_due_mails
-from cameo_ops.steps.replies import intake
+from cameo_ops.steps.replies.checking import checks
+from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.rounds import references
 from cameo_ops.steps.rounds.corrections import reinstate_target, withdraw_target
 from cameo_ops.steps.rounds.custom import create_custom_round
@@ -161,8 +162,8 @@ def test_nobody_is_reminded_of_a_withdrawn_target_or_told_of_its_refused_model(s
         dispatch.send_due_requests(selected)
     for name in (FIRST, SECOND):
         withdraw_target(selected, name, "Retracted")
-    intake.receive(selected, request_of(selected, "Exact").id, reply(("model_1.pdb", b"ATOM  ")).as_bytes(), "smtp")
-    intake.check_call(selected, *rows(selected, tables.call))
+    intake.store_reply(selected, request_of(selected, "Exact").id, reply(("model_1.pdb", b"ATOM  ")).as_bytes(), "smtp")
+    checks.check_call(selected, *rows(selected, tables.call))
     clock.advance(hours=20)
     notices.mail_reminders(selected)
     assert rows(selected, tables.outbox) == []

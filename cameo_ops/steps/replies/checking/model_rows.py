@@ -7,11 +7,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from cameo_ops.domain.reasons import OUR_FAULTS
-from cameo_ops.participants.replies.checking import Part
+from cameo_ops.participants.replies.parts import Part
 from cameo_ops.steps.services import Services
 from cameo_ops.store.database import storable
 from cameo_ops.store.pruning import lacks_a_copy, lacks_a_file
-from cameo_ops.store.queries import Row
 from cameo_ops.store.rows import StoredReply
 from cameo_ops.store.tables import model
 
@@ -74,7 +73,7 @@ def _row(services: Services, db: sa.Connection, part: Part) -> dict[str, Any]:
     }
 
 
-def _repair(services: Services, db: sa.Connection, stored: Row, part: Part) -> None:
+def _repair(services: Services, db: sa.Connection, stored: sa.Row[*tuple[Any, ...]], part: Part) -> None:
     """Store a model's files again where the reply gives the same bytes, which mends any that is damaged."""
     hashes = {stored.file, *stored.ligand_files, stored.anonymous_file, stored.anonymous_ligands}
     for data in (part.data, *(data for _, data in part.ligand_files), part.anonymous, part.anonymous_ligands):

@@ -8,10 +8,10 @@ from threading import Event
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
-from cameo_ops.domain.reasons import ReplyReason
 from cameo_ops.mail import imap
-from cameo_ops.participants.replies.envelopes import with_verdict
-from cameo_ops.steps.replies import intake, routing
+from cameo_ops.participants.replies.headers import mark_too_large
+from cameo_ops.steps.replies.receiving.intake import Channel, FloodError
+from cameo_ops.steps.replies.receiving.mails import receive_mail
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store.tables import call
 from cameo_ops.store.tables.replies import mailbox_folder
@@ -22,7 +22,7 @@ _RECENT = timedelta(days=14)
 
 
 def fetch_mail(services: Services, stop: Event | None = None) -> int:
-    """Returns the number of mails seen. Raises OSError, though only after every folder has been tried."""
+    """Receive the new mail of every folder, and return how many there were. Raises OSError once all were tried."""
     settings = services.settings
     seen, faults = 0, []
     with imap.connect(settings.imap, settings.home) as mailbox:
@@ -57,7 +57,7 @@ def _fetch_folder(services: Services, mailbox: imap.Mailbox, folder: str, stop: 
 
 
 def _first_day(db: sa.Connection) -> date:
-    """Of a folder that is new to us, the years of mail before any recent call are left alone."""
+    """From when to read a folder that is new to us. The years of mail before any recent call are left alone."""
     is_recent = call.c.seal.is_(None) | (call.c.closes_at > now() - _RECENT)
     opened = db.scalar(sa.select(sa.func.min(call.c.opens_at)).where(is_recent)) or now()
     return (opened - timedelta(days=1)).date()  # the mailbox counts days in its own time zone
@@ -72,6 +72,6 @@ def _take(services: Services, mailbox: imap.Mailbox, listed: imap.Listed) -> Non
     if is_too_large:
         detail = f"{listed.size / 10**6:.1f} MB, limit {limits.max_megabytes:g} MB"
         log.warning("Fetched only the header of the mailbox's mail %d: %s", listed.uid, detail)
-        mail = with_verdict(ReplyReason.MAIL_TOO_LARGE, detail, mail)
-    with suppress(intake.FloodError):  # it is logged, and the mail stays in the mailbox
-        routing.deliver(services, mail, intake.IMAP, received_at=listed.received_at)
+        mail = mark_too_large(mail, detail)
+    with suppress(FloodError):  # it is logged, and the mail stays in the mailbox
+        receive_mail(services, mail, Channel.IMAP, received_at=listed.received_at)

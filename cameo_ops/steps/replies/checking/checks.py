@@ -1,18 +1,21 @@
-"""The check of one stored reply, for the first time or again, and the storing of its verdict."""
+"""The check of stored replies: which one is next, what its task finds in it, and what follows from the verdict."""
 
 import logging
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Any
 
 import sqlalchemy as sa
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import OUR_FAULTS, ReplyReason
-from cameo_ops.participants.replies.envelopes import as_mail
+from cameo_ops.participants.replies.bundles import Bundle
 from cameo_ops.reports.mails.faults import CHECK
-from cameo_ops.steps.replies.reply_parts import may_replace, refuse_failed_parts
-from cameo_ops.steps.replies.verdicts import follow_verdict
-from cameo_ops.steps.services import Services
+from cameo_ops.steps.calls import seals
+from cameo_ops.steps.mailing import notices
+from cameo_ops.steps.replies.checking.model_rows import may_replace, refuse_failed_parts
+from cameo_ops.steps.replies.checking.precedence import refuse_replacements
+from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.tasks import TASKS
 from cameo_ops.steps.workers.faults import controlled, ignoring_refusal, plan_retry, tell_operator
 from cameo_ops.steps.workers.isolation import Worker
@@ -20,7 +23,7 @@ from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.files import DamagedFileError
 from cameo_ops.store.pruning import is_pruned
-from cameo_ops.store.rows import StoredReply
+from cameo_ops.store.rows import Call, StoredReply
 from cameo_ops.store.tables import call, message, message_check, model, request
 
 log = logging.getLogger(__name__)
@@ -42,6 +45,45 @@ _MESSAGES = (
     .join(request, request.c.id == message.c.request)
     .join(call, queries.REQUEST_CALL)
 )
+
+
+def reply_checker(services: Services) -> Worker:
+    """A worker with the time limit for reading a reply."""
+    return Worker(services.settings.scoring.time_limit_seconds)
+
+
+def claim(services: Services, key: sa.Column[Any], due_at: sa.Column[Any]) -> int | None:
+    """Return the key of the row that has been due longest, if any, and put it off for as long as a worker may take."""
+    lease = timedelta(seconds=2 * services.settings.scoring.time_limit_seconds + 60)
+    due = sa.select(key).where(due_at <= now()).order_by(due_at).limit(1).with_for_update(skip_locked=True)
+    with services.engine.begin() as db:
+        leased = sa.update(key.table).where(key == due.scalar_subquery()).values({due_at: now() + lease})
+        return db.scalar(leased.returning(key))
+
+
+def check_next(services: Services, checker: Worker) -> bool:
+    """Check the reply that has waited longest, or else one that we failed at and is due again. False if none waits."""
+    if message_id := claim(services, message_check.c.message, message_check.c.next_attempt_at):
+        check(services, checker, message_id)
+    elif message_id := claim(services, message_check.c.message, message_check.c.retry_at):
+        check(services, checker, message_id, again=True)
+    return message_id is not None
+
+
+def check_call(services: Services, current: Call) -> None:
+    """Check all that is due for one call, leased or not: the holder may be dead, and a second check is harmless."""
+    is_new = message_check.c.next_attempt_at.is_not(None)
+    with services.engine.connect() as db:
+        waiting = db.execute(
+            sa.select(message.c.id, is_new)
+            .join(message_check, message_check.c.message == message.c.id)
+            .join(request, request.c.id == message.c.request)
+            .where(queries.of_call(current), is_new | (message_check.c.retry_at <= now()))
+            .order_by(message.c.id)
+        ).all()
+    with reply_checker(services) as checker:
+        for message_id, was_never_checked in waiting:
+            check(services, checker, message_id, again=not was_never_checked)
 
 
 def check(services: Services, checker: Worker, message_id: int, *, again: bool = False) -> None:
@@ -67,7 +109,8 @@ def _read(services: Services, checker: Worker, reply: StoredReply) -> _Verdict:
 
     def control() -> None:
         with ignoring_refusal():
-            contents = task.read(services, reply, as_mail(task.control_files(services, reply)), checker.call)
+            harmless = Bundle(task.control_files(services, reply)).to_bytes()
+            contents = task.read(services, reply, harmless, checker.call)
             for reason, detail in task.refused_parts(contents):
                 if reason in OUR_FAULTS:
                     raise InputError(detail, reason)
@@ -82,6 +125,7 @@ def _read(services: Services, checker: Worker, reply: StoredReply) -> _Verdict:
 
 
 def _store(services: Services, reply: StoredReply, verdict: _Verdict, again: bool) -> None:
+    """Write what a reply holds and the verdict on it as a whole, and plan another try if we failed at any of it."""
     if reply.is_late and verdict.reason in OUR_FAULTS:  # it could not have counted, so our failure excuses no miss
         verdict = replace(verdict, reason=ReplyReason.LATE)
     task, this_check = TASKS[reply.request.task], message_check.c.message == reply.id
@@ -105,11 +149,28 @@ def _store(services: Services, reply: StoredReply, verdict: _Verdict, again: boo
             checked = {"next_attempt_at": None, **whole, **retry._asdict()}
             db.execute(sa.update(message_check).where(this_check).values(checked))
         has_fault = any(reason and reason not in OUR_FAULTS for reason in written)
-        follow_verdict(services, db, reply, counts=None in written, has_fault=has_fault)
+        _follow_up(services, db, reply, counts=None in written, has_fault=has_fault)
         refusals = [(verdict.reason, verdict.detail)] if verdict.reason else task.refused_parts(verdict.contents)
         _tell_of_failures(services, reply, refusals)
     outcomes = ", ".join(reason or "accepted" for reason in written)
     log.info("Reply %d to request %d: %s", reply.id, reply.request.id, outcomes or "as before")
+
+
+def _follow_up(services: Services, db: sa.Connection, reply: StoredReply, *, counts: bool, has_fault: bool) -> None:
+    """Settle which reply counts, add to a seal that is written already, and mail the owner what was refused.
+
+    It happens before `db` commits the verdict: a reply is checked once, so a kill after that would lose it for good.
+    """
+    has_fault |= refuse_replacements(db, reply)
+    if counts:
+        seals.amend(db, services.files, reply.request.round, reply.request.call)
+    if has_fault:
+        try:
+            notices.mail_refusal(services, reply.id, db)
+        except sa.exc.DBAPIError:
+            raise
+        except Exception:  # it must not keep the reply unchecked, and so the call unsealed
+            log.exception("The mail about reply %d could not be written", reply.id)
 
 
 def _tell_of_failures(services: Services, reply: StoredReply, refusals: list[tuple[str, str]]) -> None:

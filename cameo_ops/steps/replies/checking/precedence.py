@@ -2,27 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from enum import StrEnum
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from cameo_ops.domain.reasons import ReplyReason
+from cameo_ops.steps.replies.receiving.intake import Route
 from cameo_ops.steps.tasks import TASKS
-from cameo_ops.store.queries import Row
-from cameo_ops.store.rows import StoredReply
+from cameo_ops.store.rows import StoredReply, read_all
 from cameo_ops.store.tables import message, message_check, request
 
 
-class Route(StrEnum):
-    """What shows that a reply is its server's."""
+@dataclass(frozen=True)
+class _Candidate:
+    """A sound model or estimate, which counts unless it may not replace an earlier one."""
 
-    TOKEN = "token"  # or it came by no mail at all
-    VOUCHED = "vouched"  # a title, with the mailbox's or the operator's word for the sender
-    TITLE = "title"  # a title and a From, which can be made up
-    AFTERWARDS = "afterwards"  # assigned after a blind deadline, when the structure may have guided the choice
+    key: int  # of the row that has its verdict
+    rank: int
+    message: int
+    route: str
+    reason: str | None
 
 
-def settle(db: sa.Connection, reply: StoredReply) -> bool:
+def refuse_replacements(db: sa.Connection, reply: StoredReply) -> bool:
     """Refuse what may not replace among the request's sound models or estimates. Returns whether any is this reply's.
 
     The last accepted one of a rank is then the one that counts. All are looked at anew, so the order of checks is free.
@@ -35,13 +37,15 @@ def settle(db: sa.Connection, reply: StoredReply) -> bool:
     else:  # the verdict is that of the message
         table, key = message_check, message_check.c.message
         sound = sa.select(sa.literal(1).label("rank")).join_from(table, task.table, task.table.c.message == key)
-    rows = db.execute(
+    rows = read_all(
+        db,
+        _Candidate,
         sound.add_columns(key.label("key"), table.c.message, table.c.reason, message.c.route)
         .join(message, message.c.id == table.c.message)
         .where(message.c.request == reply.request.id)
         .where(table.c.reason.is_(None) | (table.c.reason == ReplyReason.NOT_REPLACING))
-        .order_by(sa.case((message.c.route != Route.AFTERWARDS, message.c.received_at)).nulls_last(), message.c.id)
-    ).all()
+        .order_by(sa.case((message.c.route != Route.AFTERWARDS, message.c.received_at)).nulls_last(), message.c.id),
+    )
     refused = _refused(rows)
     for row in rows:
         if (reason := ReplyReason.NOT_REPLACING if row in refused else None) != row.reason:
@@ -49,7 +53,7 @@ def settle(db: sa.Connection, reply: StoredReply) -> bool:
     return any(row.message == reply.id for row in refused)
 
 
-def _refused(rows: Sequence[Row]) -> set[Row]:
+def _refused(rows: Sequence[_Candidate]) -> set[_Candidate]:
     """Of rows in their order of arrival, those that may not replace an earlier reply's of their rank."""
     seen: dict[int, dict[int, str]] = defaultdict(dict)  # by rank, each message's route
     refused = set()

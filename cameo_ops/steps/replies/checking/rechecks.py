@@ -9,23 +9,23 @@ import sqlalchemy as sa
 from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.reasons import WorkerReason
 from cameo_ops.reports.rounds.verdicts import verdicts
-from cameo_ops.steps.replies.checks import check
-from cameo_ops.steps.replies.intake import reply_checker
-from cameo_ops.steps.replies.reply_parts import HAS_PASSED
+from cameo_ops.steps.replies.checking.checks import check, reply_checker
+from cameo_ops.steps.replies.checking.model_rows import HAS_PASSED
 from cameo_ops.steps.replies.routing import route_again
 from cameo_ops.steps.services import Services
 from cameo_ops.store import queries
 from cameo_ops.store.pruning import is_pruned
-from cameo_ops.store.queries import Row
 from cameo_ops.store.tables import call, evaluation, message, message_check, model, request, server
 
 
 @dataclass(frozen=True)
 class Recheck:
+    """What came of checking one reply again."""
+
     round: str
     target: str
     server: str
-    verdicts: list[dict[str, Any]]  # as `reports.verdicts` gives them, with `changed`
+    verdicts: list[dict[str, Any]]  # as `reports.rounds.verdicts` gives them, with `changed`
     is_pruned: bool  # so it could not be checked
     may_need_scoring: bool  # a verdict has changed, or a damaged model may have been repaired
 
@@ -37,12 +37,14 @@ def recheck(services: Services, round_name: str | None = None) -> Iterator[Reche
         replies = db.execute(_doubtful().where(request.c.round == round_name if round_name else sa.true())).all()
     with reply_checker(services) as checker:
         for reply in replies:
-            before = {_outcome(verdict) for verdict in _verdicts(services, reply)}
+            before = {_outcome(verdict) for verdict in _verdicts(services, reply.id)}
             check(services, checker, reply.id, again=True)
-            found = [verdict | {"changed": _outcome(verdict) not in before} for verdict in _verdicts(services, reply)]
-            may_need_scoring = reply.has_damaged_model or any(verdict["changed"] for verdict in found)
+            after = [
+                verdict | {"changed": _outcome(verdict) not in before} for verdict in _verdicts(services, reply.id)
+            ]
+            may_need_scoring = reply.has_damaged_model or any(verdict["changed"] for verdict in after)
             name = target_name(reply.round, reply.target)
-            yield Recheck(reply.round, name, reply.name, found, reply.is_pruned, may_need_scoring)
+            yield Recheck(reply.round, name, reply.name, after, reply.is_pruned, may_need_scoring)
 
 
 def _doubtful() -> sa.Select[*tuple[Any, ...]]:
@@ -66,9 +68,9 @@ def _doubtful() -> sa.Select[*tuple[Any, ...]]:
     )
 
 
-def _verdicts(services: Services, reply: Row) -> list[dict[str, Any]]:
+def _verdicts(services: Services, message_id: int) -> list[dict[str, Any]]:
     with services.engine.connect() as db:
-        return verdicts(db, message.c.id == reply.id)
+        return verdicts(db, message.c.id == message_id)
 
 
 def _outcome(verdict: dict[str, Any]) -> tuple[Any, ...]:

@@ -1,8 +1,6 @@
 """What a mail's header says: who it is for, who sent it, and whether a machine did."""
 
-import hashlib
 import re
-from collections.abc import Mapping
 from contextlib import suppress
 from email.errors import MessageError
 from email.header import decode_header, make_header
@@ -10,6 +8,7 @@ from email.message import Message
 from email.parser import BytesHeaderParser
 from urllib.parse import quote, unquote
 
+from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ReplyReason
 from cameo_ops.participants.requests.tokens import tokens_in
 
@@ -20,7 +19,7 @@ _RECIPIENTS = (
     *("X-Rcpt-To", "Apparently-To", "To", "Cc", "Bcc", "Resent-To", "Resent-Cc", "Received"),
 )
 _ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]{1,64}@[\w.-]{1,255}", re.ASCII)
-_VERDICT = re.compile(rb"X-Cameo-No-Model: (failure_notice|mail_too_large) (\S*)\r?\n")
+_MARK = re.compile(rb"X-Cameo-No-Model: (failure_notice|mail_too_large) (\S*)\r?\n")
 _ABSENCE = re.compile(r"\W*(auto(matic)?[ -]?(reply|response)|out of (the )?office)", re.IGNORECASE)
 _FAILURE = re.compile(
     r"\b(fail(s|ed|ure)?|error|unable|cannot|can't|could ?n[o']t|not (possible|supported)|aborted|rejected|timed out"
@@ -40,11 +39,12 @@ _NO_FACT = re.compile(
 
 
 def header_of(mail: bytes) -> Message:
-    """Quick whatever the mail holds, so that it is safe outside the child process."""
+    """Parse a mail's header. That is quick whatever the mail holds, and so safe outside the worker."""
     return BytesHeaderParser().parsebytes(re.split(rb"\n\r?\n", mail[:MAX_HEADER_BYTES], maxsplit=1)[0])
 
 
 def decoded(value: object) -> str:
+    """A header's value as one line of text, with its encoded words decoded where that is possible."""
     text = " ".join(str(value or "")[:1000].split())
     with suppress(MessageError, LookupError, ValueError):
         return str(make_header(decode_header(text)))
@@ -52,12 +52,13 @@ def decoded(value: object) -> str:
 
 
 def recipient_tokens(header: Message) -> list[str]:
+    """Whatever could be a token, in any header in which a mail system may name the recipient."""
     values = (str(value) for name in _RECIPIENTS for value in header.get_all(name, ()))
     return list(dict.fromkeys(token for value in values for token in tokens_in(value)))[:1000]
 
 
 def sender_of(header: Message) -> str:
-    """The last address of From: a display name comes before it, and may look like one."""
+    """The sender's address, or nothing. It is the last in From, since a display name may look like one too."""
     return ["", *addresses_in(re.sub(r"\([^()]*\)", "", str(header.get("From", ""))[:1000]))][-1]
 
 
@@ -75,7 +76,7 @@ def is_bounce(header: Message) -> bool:
 
 
 def is_auto_reply(header: Message) -> bool:
-    """RFC 3834, and the headers that came before it. `auto-generated` is what any prediction server might say."""
+    """Whether it is an absence notice, by RFC 3834 or older headers. Any server might say `auto-generated`."""
     return (
         str(header.get("Auto-Submitted", "")).strip().lower().startswith("auto-replied")
         or str(header.get("Precedence", "")).strip().lower() == "auto_reply"
@@ -103,26 +104,13 @@ def why_no_model(header: Message, body: str) -> tuple[ReplyReason, str]:
     return ReplyReason.NO_MODEL, words
 
 
-def with_verdict(reason: ReplyReason, detail: str, rest: bytes = b"\n") -> bytes:
-    """A mail that stands for one that is not there, since a program failed or the mail was too large to fetch."""
-    return f"X-Cameo-No-Model: {reason} {quote(detail, errors='replace')}\n".encode() + rest
+def mark_too_large(header: bytes, detail: str) -> bytes:
+    """What is stored of a mail that was too large to fetch: its header, below a line that says so."""
+    return f"X-Cameo-No-Model: {ReplyReason.MAIL_TOO_LARGE} {quote(detail, errors='replace')}\n".encode() + header
 
 
-def verdict_of(mail: bytes) -> tuple[ReplyReason, str] | None:
-    found = _VERDICT.match(mail)
-    return (ReplyReason(found[1].decode()), unquote(found[2].decode("ascii", "replace"))) if found else None
-
-
-def attached(name: str, data: bytes) -> bytes:
-    """A file as a mail, or as a part of one, with its bytes as they are."""
-    disposition = f"Content-Disposition: attachment; filename*=utf-8''{quote(name, safe='', errors='replace')}"
-    return f"{disposition}\r\nContent-Type: application/octet-stream\r\n\r\n".encode() + data
-
-
-def as_mail(files: Mapping[str, bytes]) -> bytes:
-    """The same files make the same mail."""
-    boundary = b"=_part"
-    while any(boundary in data for data in files.values()):
-        boundary += hashlib.sha256(b"".join(files.values())).hexdigest()[:32].encode()
-    parts = (b"--%b\r\n%b\r\n" % (boundary, attached(name, data)) for name, data in files.items())
-    return b'Content-Type: multipart/mixed; boundary="%b"\r\n\r\n%b--%b--\r\n' % (boundary, b"".join(parts), boundary)
+def marked_refusal(mail: bytes) -> InputError | None:
+    """The refusal that we wrote above a stored mail, if any. Earlier versions noted a program's failure that way."""
+    if mark := _MARK.match(mail):
+        return InputError(unquote(mark[2].decode("ascii", "replace")), ReplyReason(mark[1].decode()))
+    return None
