@@ -17,6 +17,7 @@ import numpy as np
 import psutil
 import sqlalchemy as sa
 
+from cameo_ops.domain.tasks import TaskName
 from cameo_ops.ranking.quality.calibration import calibration_sums
 from cameo_ops.ranking.quality.curves import pack_outcomes
 from cameo_ops.ranking.quality.levels import ERROR_SCALE, PLDDT_MAXIMA, to_levels
@@ -34,10 +35,10 @@ SERVERS, WEEKS, MODELS_A_WEEK, MEAN_RESIDUES = 20, 52, 200, 300
 SCALES = (ERROR_SCALE, *PLDDT_MAXIMA)
 SATURDAYS = [date(2025, 1, 4) + timedelta(weeks=week) for week in range(WEEKS)]
 CASES = {
-    "a year": Scope(of_quality=True, blind=True),
-    "a year, common subset": Scope(of_quality=True, blind=True, servers=tuple(range(1, SERVERS + 1))),
-    "a year, blind or not": Scope(of_quality=True),
-    "three months": Scope(of_quality=True, blind=True, rounds=list(map(str, SATURDAYS[-13:]))),
+    "a year": Scope(TaskName.QUALITY, blind=True),
+    "a year, common subset": Scope(TaskName.QUALITY, blind=True, servers=tuple(range(1, SERVERS + 1))),
+    "a year, blind or not": Scope(TaskName.QUALITY),
+    "three months": Scope(TaskName.QUALITY, blind=True, rounds=list(map(str, SATURDAYS[-13:]))),
 }
 
 

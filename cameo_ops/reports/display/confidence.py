@@ -16,7 +16,7 @@ from cameo_ops.reports.display.comparisons import MARK, server_cell, terms_of
 from cameo_ops.reports.display.plots import Chart, Series, fraction
 from cameo_ops.reports.display.tables import NOTHING, Cell, Column, Table, count, label, score_cell, signed
 from cameo_ops.reports.quality.pooled import QUALITY_GROUPS
-from cameo_ops.reports.quality.ranking import ConfidenceRanking, Judged
+from cameo_ops.reports.quality.ranking import ConfidenceRanking, EstimateStanding
 from cameo_ops.reports.rankings.filters import Blindness
 from cameo_ops.structure.arrays import Floats
 
@@ -27,19 +27,19 @@ _CURVE_POINTS = 200
 def areas_table(ranking: ConfidenceRanking, title: str) -> Table:
     filter_, score = ranking.filter, ranking.score
 
-    def row(judged: Judged, below: Judged | None) -> list[Any]:
-        own, shared = judged.confidence, judged.shared
+    def row(standing: EstimateStanding, below: EstimateStanding | None) -> list[Any]:
+        own, shared = standing.confidence, standing.shared
         areas, calibration = (shared.pool.areas(), shared.calibration) if shared else ({}, None)
-        reason = shared.pool.reason if shared else EstimateReason.TOO_FEW_SHARED if own else judged.no_confidence
+        reason = shared.pool.reason if shared else EstimateReason.TOO_FEW_SHARED if own else standing.no_confidence
         absent = Cell(NOTHING, hint=explain(reason or ""), data="")
-        mark = f" {MARK}" if filter_.blindness is Blindness.MIXED and judged.non_blind else ""
-        data = {"": judged.server, "reason": reason, "place": judged.place}
+        mark = f" {MARK}" if filter_.blindness is Blindness.MIXED and standing.non_blind else ""
+        data = {"": standing.server, "reason": reason, "place": standing.place}
         return [
-            replace(server_cell(judged.server, judged.server_id, mark), note=reason or "", data=data),
-            _lead_cell(judged.lead, below, score),
+            replace(server_cell(standing.server, standing.server_id, mark), note=reason or "", data=data),
+            _lead_cell(standing.lead, below, score),
             *(score_cell(areas[name]) if areas else absent for name in AREAS),
             score_cell(calibration.mean_absolute_error if calibration else None),
-            *(judged.asked, judged.answered, shared.models if shared else 0),
+            *(standing.asked, standing.answered, shared.models if shared else 0),
             Cell(f"{own.residue_coverage:.0%}", data=own.residue_coverage) if own else None,
         ]
 
@@ -52,11 +52,11 @@ def areas_table(ranking: ConfidenceRanking, title: str) -> Table:
         count("compared", hint=f"The {score.case}s behind the areas."),
         count("residue_coverage", "Residues", "In all its judged models, the share that has an estimate."),
     ]
-    rows = starmap(row, zip_longest(ranking.judged, ranking.judged[1:]))
+    rows = starmap(row, zip_longest(ranking.standings, ranking.standings[1:]))
     return Table.of(f"{title}: {_about(ranking)}", columns, rows, **terms_of(filter_))
 
 
-def _lead_cell(lead: Mean | None, below: Judged | None, score: EstimateScore) -> Cell:
+def _lead_cell(lead: Mean | None, below: EstimateStanding | None, score: EstimateScore) -> Cell:
     data = {"": lead and lead.mean} | {key: lead and getattr(lead, key) for key in ("low", "high", "verdict")}
     if not (lead and below):
         return Cell(NOTHING, data=data)
@@ -75,18 +75,18 @@ def by_quality_table(ranking: ConfidenceRanking) -> Table:
 
     rows = (
         [
-            server_cell(judged.server, judged.server_id),
-            *(cell(judged.shared.by_quality.get(name)) for name in QUALITY_GROUPS),
+            server_cell(standing.server, standing.server_id),
+            *(cell(standing.shared.by_quality.get(name)) for name in QUALITY_GROUPS),
         ]
-        for judged in ranking.judged
-        if judged.shared
+        for standing in ranking.standings
+        if standing.shared
     )
     columns = label("server"), *(Column(f"roc_auc_{name}", name) for name in QUALITY_GROUPS)
     return Table.of("ROC AUC by the models' lDDT", columns, rows, **terms_of(ranking.filter))
 
 
 def curve_plots(ranking: ConfidenceRanking) -> dict[str, Chart]:
-    found = [(judged.server, judged.shared) for judged in ranking.judged if judged.shared]
+    found = [(standing.server, standing.shared) for standing in ranking.standings if standing.shared]
     found = [(name, shared) for name, shared in found if not shared.pool.reason]
 
     def curves(curve: Callable[[ResiduePool], Sequence[Floats]]) -> list[Series]:

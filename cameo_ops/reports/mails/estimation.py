@@ -29,13 +29,15 @@ def read_estimation(db: sa.Connection, call: Call) -> Estimation:
     confidence, quality = own_confidence(db, filter_, OPERATOR), quality_servers(db, filter_, OPERATOR)
     return Estimation(
         estimators=call_estimators(db, call, quality),
-        confidence={judged.server_id: areas["roc_auc"] for judged in confidence.judged if (areas := judged.areas)},
+        confidence={
+            standing.server_id: areas["roc_auc"] for standing in confidence.standings if (areas := standing.areas)
+        },
         faults=scale_faults(db, call),
         pairings={
-            judged.server_id: ranking.pairings(judged.server_id)
+            standing.server_id: ranking.pairings(standing.server_id)
             for ranking in (confidence, quality)
-            for judged in ranking.judged
-            if ranking is quality or judged.confidence
+            for standing in ranking.standings
+            if ranking is quality or standing.confidence
         },
         shared_models=quality.shared_cases,
     )

@@ -9,13 +9,14 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
+from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.scores import LOCAL_LDDT, MODEL_ROC_AUC, PICK_ACCURACY, EstimateScore
 from cameo_ops.ranking.pairs import MISS, has_value
 from cameo_ops.ranking.quality.levels import ERROR_SCALE
 from cameo_ops.reports.quality.scope import Scope
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.store import queries
-from cameo_ops.store.queries import Row
+from cameo_ops.store.rows import Server
 from cameo_ops.store.streaming import integers, stream_records
 from cameo_ops.store.tables import (
     counted_request,
@@ -31,7 +32,9 @@ from cameo_ops.structure.arrays import Floats, Indices, Mask
 
 WHOLE = 0.9  # of a model's residues; with estimates for fewer, its area says nothing beside another server's
 
+HAS_NO_SCALE = server_version.c.profile["confidence"].astext == "none"
 _IS_POOLABLE = judgement.c.request.is_not(None) & judgement.c.reason.is_(None)
+# An outcome takes two bytes.
 IS_WHOLE = _IS_POOLABLE & (sa.func.octet_length(judgement.c.outcomes) >= 2 * WHOLE * judgement.c.residues)
 # Of an outer join to `judgement`.
 _JUDGED = (
@@ -44,10 +47,13 @@ _JUDGED = (
 
 @dataclass(frozen=True, eq=False)
 class EstimateMatrix:
-    """Arrays are (servers, cases). A case is a model for quality servers, and a target for a model's own confidence."""
+    """The judgements of some servers' estimates, in arrays of shape (servers, cases).
+
+    A case is a model for quality servers, and a target for a model's own confidence.
+    """
 
     score: EstimateScore
-    servers: Sequence[Row]
+    servers: Sequence[Server]
     is_common: bool  # whether the servers were named, and so are compared on their common subset
     clusters: Indices  # (cases,)
     cells: NDArray[Any]  # with `id` and `server_version` of the request, and the columns of `_JUDGED`
@@ -60,7 +66,7 @@ class EstimateMatrix:
 
     @cached_property
     def scores(self) -> Floats:
-        """With misses at their value, and NaN where a case does not count for the server."""
+        """The scores, with misses at their value, and NaN where a case does not count for the server."""
         scores = np.where(self.is_miss, np.float32(self.score.miss), self.cells["score"])
         return np.where(self._common(self.is_due & ~np.isnan(scores)), scores, np.float32(np.nan))
 
@@ -71,6 +77,7 @@ class EstimateMatrix:
 
     @property
     def compared(self) -> Mask:
+        """The cases that count for a server and that it has something to show for."""
         return self._common(self.is_due & self.is_usable)
 
     @cached_property
@@ -105,21 +112,17 @@ class EstimateMatrix:
 def of_own_confidence(db: sa.Connection, score_matrix: ScoreMatrix) -> EstimateMatrix:
     """The confidence in the first models that the score matrix's ranking counts. What is a miss there is one here."""
     rows = score_matrix.listed
-    ids, asked, values = (
-        score_matrix.requests()[rows],
-        score_matrix.asked[rows],
-        score_matrix.values(score_matrix.filter.score)[rows],
-    )
-    has_no_scale = server_version.c.profile["confidence"].astext == "none"
-    found = stream_records(
+    ids, asked = score_matrix.requests()[rows], score_matrix.asked[rows]
+    values = score_matrix.values(score_matrix.filter.score)[rows]
+    records = stream_records(
         db,
-        sa.select(request.c.id, request.c.server_version, has_no_scale.label("has_no_scale"), *_JUDGED)
+        sa.select(request.c.id, request.c.server_version, HAS_NO_SCALE.label("has_no_scale"), *_JUDGED)
         .join_from(request, server_version, queries.REQUEST_VERSION)
         .outerjoin(judgement, judgement.c.request == request.c.id)
         .where(request.c.id.in_(sa.select(integers(ids[asked])))),
     )
-    cells, found = np.zeros(ids.shape, found.dtype), found[np.argsort(found["id"])]
-    cells[asked] = found[np.searchsorted(found["id"], ids[asked])]
+    cells, records = np.zeros(ids.shape, records.dtype), records[np.argsort(records["id"])]
+    cells[asked] = records[np.searchsorted(records["id"], ids[asked])]
     return EstimateMatrix(
         score=PICK_ACCURACY,
         servers=[score_matrix.servers[row] for row in rows],
@@ -138,30 +141,30 @@ def of_own_confidence(db: sa.Connection, score_matrix: ScoreMatrix) -> EstimateM
 def of_quality_servers(db: sa.Connection, scope: Scope, is_common: bool = False) -> EstimateMatrix:
     """The estimates of the scope's servers. Unless they are compared on their common subset, only of those asked."""
     chosen = scope.requests()
-    found = stream_records(
+    records = stream_records(
         db,
         sa.select(*chosen.c["id", "server", "server_version", "judged_model", "is_blind"], *_JUDGED)
         .add_columns(judgement.c.request.is_not(None).label("is_judged"))
         .outerjoin_from(chosen, judgement, judgement.c.request == chosen.c.id),
     )
-    ids = np.union1d(found["server"], scope.servers if is_common else ()).astype(int)
-    models, first, columns = np.unique(found["judged_model"], return_index=True, return_inverse=True)
-    cells = np.zeros((len(ids), len(models)), found.dtype)
-    cells[np.searchsorted(ids, found["server"]), columns] = found
-    asked, truths = cells["id"] > 0, _truths(db, found["id"][first])
+    ids = np.union1d(records["server"], scope.servers if is_common else ()).astype(int)
+    models, first, columns = np.unique(records["judged_model"], return_index=True, return_inverse=True)
+    cells = np.zeros((len(ids), len(models)), records.dtype)
+    cells[np.searchsorted(ids, records["server"]), columns] = records
+    asked, judged_models = cells["id"] > 0, _judged_models(db, records["id"][first])
     unjudged = _unjudged(db, cells["id"][asked & ~cells["is_judged"]])
     answered = cells["is_judged"] | np.isin(cells["id"], unjudged["id"][unjudged["is_answered"]])
     is_excused = ~answered & np.isin(cells["id"], unjudged["id"][unjudged["is_excused"]])
     return EstimateMatrix(
         score=MODEL_ROC_AUC,
-        servers=[row for row in db.execute(queries.current_servers()) if row.id in ids],
+        servers=[server for server in queries.read_servers(db) if server.id in ids],
         is_common=is_common,
-        clusters=truths["cluster"],
+        clusters=judged_models["cluster"],
         cells=cells,
         asked=asked,
         answered=answered,
         is_blind=cells["is_blind"],
-        is_due=asked & truths["is_scored"] & ~is_excused,
+        is_due=asked & judged_models["is_scored"] & ~is_excused,
         is_miss=~answered,
         is_usable=cells["is_poolable"],
     )
@@ -169,21 +172,17 @@ def of_quality_servers(db: sa.Connection, scope: Scope, is_common: bool = False)
 
 def without_training(db: sa.Connection, matrix: EstimateMatrix, score_matrix: ScoreMatrix) -> EstimateMatrix:
     """Leave out the results that are not blind and precede a quality server's training cut-off, as rankings do."""
-    if score_matrix.filter.include_training or not (is_known := matrix.asked & ~matrix.is_blind).any():
+    if score_matrix.filter.include_training or not (not_blind := matrix.asked & ~matrix.is_blind).any():
         return matrix
-    names = [score_matrix.rounds[place].name for place in score_matrix.round_of]
-    column_of = {
-        key: column for column, key in enumerate(zip(names, score_matrix.targets["number"].tolist(), strict=True))
-    }
+    column_of = {score_matrix.target_name(column): column for column in range(len(score_matrix.targets))}
     about = sa.select(*request.c["round", "target"]).order_by(request.c.judged_model)
     about = about.where(request.c.id.in_(sa.select(integers(matrix.cells["id"].max(axis=0)))))
-    columns = [column_of[tuple(row)] for row in db.execute(about)]
+    columns = [column_of[target_name(*row)] for row in db.execute(about)]
     ids, kept = np.array([server.id for server in matrix.servers]), matrix.asked.copy()
-    for version in np.unique(matrix.cells["server_version"][is_known]):
-        is_earlier = score_matrix.before_cutoff(
-            ids, np.full((len(ids), len(names)), version, [("server_version", int)])
-        )
-        kept &= ~(is_known & (matrix.cells["server_version"] == version) & is_earlier[:, columns])
+    for version in np.unique(matrix.cells["server_version"][not_blind]):
+        all_of_version = np.full((len(ids), len(column_of)), version, [("server_version", int)])
+        is_earlier = score_matrix.before_cutoff(ids, all_of_version)[:, columns]
+        kept &= ~(not_blind & (matrix.cells["server_version"] == version) & is_earlier)
     return replace(matrix, asked=kept, answered=matrix.answered & kept, is_due=matrix.is_due & kept)
 
 
@@ -195,8 +194,8 @@ def _unjudged(db: sa.Connection, requests: Indices) -> NDArray[Any]:
     return stream_records(db, query.where(counted_request.c.id.in_(sa.select(integers(requests)))))
 
 
-def _truths(db: sa.Connection, requests: Indices) -> NDArray[Any]:
-    """For the models of these requests, by their ids: the target's `cluster`, and whether each has a local lDDT."""
+def _judged_models(db: sa.Connection, requests: Indices) -> NDArray[Any]:
+    """For each request's model, in the order of their ids: its target's `cluster`, and whether it `is_scored`."""
     is_scored = sa.exists().where(
         evaluation.c.model == request.c.judged_model,
         evaluation.c.is_current,

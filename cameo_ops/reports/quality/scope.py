@@ -1,4 +1,4 @@
-"""Which requests for estimates, or for models with their own, a pool of residues is about."""
+"""Choosing the requests whose estimates a report is about."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, distinct_on
 
+from cameo_ops.domain.tasks import TaskName
+from cameo_ops.store.queries import of_task
 from cameo_ops.store.tables import counted_request
 
 _COLUMNS = ("id", "round", "call", "server", "server_version", "target", "judged_model", "is_blind")
@@ -13,18 +15,20 @@ _COLUMNS = ("id", "round", "call", "server", "server_version", "target", "judged
 
 @dataclass(frozen=True)
 class Scope:
-    of_quality: bool = False
+    """The requests of a task that meet some conditions. None is no condition."""
+
+    task: TaskName
     rounds: Sequence[str] | None = None
     call: int | None = None
     servers: tuple[int, ...] = ()  # all, if empty
-    blind: bool | None = None  # None mixes both
+    blind: bool | None = None
     targets: Sequence[tuple[str, int]] | None = None  # by round and number
 
     def requests(self) -> sa.Subquery:
-        """Those that count: one for each server and target, or model to judge. Mixed, the blind one stands."""
+        """The query of those that count: one for each server and target or model. A blind one goes before another."""
         counted = counted_request.c
         conditions = (
-            counted.judged_model.is_not(None) if self.of_quality else counted.judged_model.is_(None),
+            of_task(self.task, counted.server),
             self.rounds is None or counted.round.in_(self.rounds),
             self.call is None or counted.call == self.call,
             not self.servers or counted.server.in_(self.servers),

@@ -101,7 +101,7 @@ def truth(tmp_path, data, target=CYTOCHROME):
 def standings(services, ranked=quality_servers, **filters):
     aggregate(services)
     with services.snapshot() as db:
-        return {judged.server: judged for judged in ranked(db, RankingFilter(**filters), OPERATOR).judged}
+        return {judged.server: judged for judged in ranked(db, RankingFilter(**filters), OPERATOR).standings}
 
 
 def confidences(services, *servers):
