@@ -62,7 +62,7 @@ def command(
 def _rounds(db: sa.Connection, filter_: RankingFilter, visitor: Visitor) -> list[Row]:
     for name in filter_.rounds:
         visitor.round_named(db, name)
-    rounds = filter_.among(db.execute(archives.closed_rounds(visitor)).all())
+    rounds = filter_.among(archives.closed_rounds(db, visitor))
     if left_out := [name for name in filter_.rounds if name not in {row.name for row in rounds}]:
         raise InputError(f"round {left_out[0]} has no call that has closed, or lies outside --from and --to")
     if not rounds:

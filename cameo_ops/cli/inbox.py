@@ -11,7 +11,7 @@ from cameo_ops.cli.common.options import AnyRoundArgument, JsonOption, ServerArg
 from cameo_ops.cli.common.output import describe_reason, print_json, print_table, progress
 from cameo_ops.cli.common.scoring import score_round
 from cameo_ops.domain.reasons import in_words
-from cameo_ops.reports.rounds.verdicts import verdicts
+from cameo_ops.reports.rounds.requests import verdicts
 from cameo_ops.steps.replies import routing
 from cameo_ops.steps.replies.checking import rechecks
 from cameo_ops.store.queries import get_round
@@ -77,7 +77,7 @@ def assign(mail: MailArgument, target: TargetArgument, server: ServerArgument, a
     with open_home() as services:
         message_id = routing.assign(services, mail, target, server)
         with services.engine.connect() as db:
-            records = verdicts(db, message.c.id == message_id)
+            records = [verdict.record() for verdict in verdicts(db, message.c.id == message_id)]
     if as_json:
         print_json(records)
     else:

@@ -10,7 +10,7 @@ from cameo_ops.domain.rounds import RoundKind
 from cameo_ops.store.corrections import former_names
 from cameo_ops.store.database import storable
 from cameo_ops.store.queries import ROUND_DAY, read_servers
-from cameo_ops.store.rows import Round, Server, read_first
+from cameo_ops.store.rows import Round, Server, read_all
 from cameo_ops.store.tables import round_, server
 
 
@@ -75,15 +75,19 @@ class Visitor:
         """
         return self._is_owner_of(maker) if is_embargoed else self.sees(maker)
 
-    def rounds(self) -> sa.Select[*tuple[object, ...]]:
-        """With their `day`, the oldest first."""
+    def rounds_query(self) -> sa.Select[*tuple[object, ...]]:
+        """Select the rounds that the visitor sees, the oldest first. A custom round is private until published."""
         is_open = sa.true() if self.is_operator else (round_.c.kind != RoundKind.CUSTOM) | round_.c.is_published
-        return sa.select(round_, ROUND_DAY.label("day")).where(is_open).order_by("day", round_.c.name)
+        return sa.select(round_).where(is_open).order_by(ROUND_DAY, round_.c.name)
+
+    def rounds(self, db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Round]:
+        """Return the rounds of `rounds_query` that meet the conditions."""
+        return read_all(db, Round, self.rounds_query().where(*conditions))
 
     def round_named(self, db: sa.Connection, name: str) -> Round:
         """Return a round. A private one raises the same NotFoundError as one that does not exist."""
-        if found := read_first(db, Round, self.rounds().where(round_.c.name == storable(name))):
-            return found
+        if named := self.rounds(db, round_.c.name == storable(name)):
+            return named[0]
         raise NotFoundError(f"there is no round named {name[:80]!r}")
 
     def servers(self, db: sa.Connection) -> list[Server]:

@@ -5,18 +5,24 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
 
-from cameo_ops.domain.entries import OligomericState
-from cameo_ops.domain.ids import short_pdb_id, target_name
-from cameo_ops.domain.scores import RANKED_SCORES, columns_of
+from cameo_ops.domain.ids import short_pdb_id
+from cameo_ops.domain.scores import INTERFACE_SCORES, RANKED_SCORES, columns_of
 from cameo_ops.reports.quality.ranking import own_confidence, quality_servers
 from cameo_ops.reports.rankings.head_to_head import head_to_head
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.reports.rankings.ranking import rank
 from cameo_ops.reports.rounds.corrections import visible_corrections
-from cameo_ops.reports.rounds.targets import interfaces_of, round_targets, target_named, violations_of, visible_results
+from cameo_ops.reports.rounds.targets import (
+    ScoredInterface,
+    ShownTarget,
+    interfaces_of,
+    round_targets,
+    target_named,
+    violations_of,
+    visible_results,
+)
 from cameo_ops.site.lanes import PAGES, POOLING, turn_of
 from cameo_ops.site.visits import HEADERS, Pooling, Visit, Visiting, visit_in
-from cameo_ops.store.queries import Row, target_polymers
 
 PREFIX = "/api/v1"
 
@@ -81,8 +87,8 @@ def rankings(visit: _Ranking, all_scores: bool = False) -> list[Record]:
 @router.get("/head-to-head", openapi_extra=_ASKS, name="duel")  # the name is in the published operation id
 def two_servers(visit: Visiting, with_targets: bool = False) -> Record:
     """Two servers on their common targets."""
-    found = head_to_head(ScoreMatrix(visit.db, visit.ranking_filter(), visit.visitor))
-    return found.record() | ({"targets": list(map(vars, found.pairings))} if with_targets else {})
+    comparison = head_to_head(ScoreMatrix(visit.db, visit.ranking_filter(), visit.visitor))
+    return comparison.record() | ({"targets": list(map(vars, comparison.pairings))} if with_targets else {})
 
 
 @router.get("/confidence", openapi_extra=_ASKS)
@@ -107,21 +113,26 @@ def scores() -> list[Record]:
 @router.get("/servers")
 def servers(visit: Visiting) -> list[Record]:
     return [
-        {"server": visit.visitor.name_of(row), "server_id": row.id, "task": row.task, "public": row.is_public}
-        | {"removed": row.is_removed}
-        for row in visit.visitor.servers(visit.db)
+        {
+            "server": visit.visitor.name_of(server),
+            "server_id": server.id,
+            "task": server.task,
+            "public": server.is_public,
+        }
+        | {"removed": server.is_removed}
+        for server in visit.visitor.servers(visit.db)
     ]
 
 
 @router.get("/corrections")
 def corrections(visit: Visiting) -> list[Record]:
     """What the operator or the daily sweep has corrected, the oldest first."""
-    return [found.record() for found in visible_corrections(visit.db, visit.visitor)]
+    return [made.record() for made in visible_corrections(visit.db, visit.visitor)]
 
 
 @router.get("/rounds")
 def rounds(visit: Visiting) -> list[Record]:
-    return [{"round": row.name, "kind": row.kind, "day": row.day} for row in visit.db.execute(visit.visitor.rounds())]
+    return [{"round": round_.name, "kind": round_.kind, "day": round_.day} for round_ in visit.visitor.rounds(visit.db)]
 
 
 @router.get("/rounds/{name}")
@@ -133,38 +144,38 @@ def targets(visit: Visiting, name: str) -> list[Record]:
 @router.get("/targets/{name}")
 def target(visit: Visiting, name: str) -> Record:
     """A target with every model's scores, ligands, interfaces and faults of stereochemistry."""
-    found = target_named(visit.db, name, visit.visitor)
+    shown = target_named(visit.db, name, visit.visitor)
     results = visible_results(
-        visit.db, found.round, visit.visitor, visit.services.settings.scoring.relevance, found.number
+        visit.db, shown.round, visit.visitor, visit.services.settings.scoring.relevance, shown.number
     )
-    evaluations = [one.evaluation_id for one in results if one.evaluation_id]
-    interfaces, violations = interfaces_of(visit.db, evaluations), violations_of(visit.db, evaluations)
+    interfaces, violations = interfaces_of(visit.db, results), violations_of(visit.db, results)
     models = [
-        {key: getattr(one, key) for key in (*_PREDICTION, "reason", "scores", "unscored", "versions")}
-        | {"ligands": [{key: getattr(ligand, key) for key in _LIGAND} for ligand in one.ligands]}
-        | {"interfaces": list(map(_interface, interfaces.get(one.evaluation_id or 0, ())))}
-        | violations[one.evaluation_id]
-        for one in results
+        {key: getattr(prediction, key) for key in (*_PREDICTION, "reason", "scores", "unscored", "versions")}
+        | {"ligands": [{key: getattr(ligand, key) for key in _LIGAND} for ligand in prediction.ligands]}
+        | {"interfaces": list(map(_interface, interfaces[prediction.evaluation_id]))}
+        | violations[prediction.evaluation_id]
+        for prediction in results
     ]
-    made = visible_corrections(visit.db, visit.visitor, target=found)
-    return _target(found) | {"corrections": [correction.record() for correction in made], "models": models}
+    made = visible_corrections(visit.db, visit.visitor, target=shown)
+    return _target(shown) | {"corrections": [correction.record() for correction in made], "models": models}
 
 
-def _target(row: Row) -> Record:
+def _target(shown: ShownTarget) -> Record:
     return {
-        "target": target_name(row.round, row.number),
-        "entry": short_pdb_id(row.entry),
-        "pdb_id": row.pdb_id and short_pdb_id(row.pdb_id),
-        "state": OligomericState.of(len(row.polymers), row.fewest_chains),
-        "polymers": [{"type": one.type, "sequence": one.sequence} for one in target_polymers(row)],
-        "ligands": [ligand["component_id"] for ligand in row.ligands],
-        "withdrawn": row.is_withdrawn,
-        "withdrawal_reason": row.withdrawal_reason,
+        "target": shown.name,
+        "entry": short_pdb_id(shown.entry),
+        "pdb_id": shown.pdb_id and short_pdb_id(shown.pdb_id),
+        "state": shown.state,
+        "polymers": [{"type": polymer.type, "sequence": polymer.sequence} for polymer in shown.polymers],
+        "ligands": [ligand["component_id"] for ligand in shown.ligands],
+        "withdrawn": shown.is_withdrawn,
+        "withdrawal_reason": shown.withdrawal_reason,
     } | {
-        key: getattr(row, key)
+        key: getattr(shown, key)
         for key in ("categories", "cluster", "release_date", "method", "resolution_angstrom", "reason")
     }
 
 
-def _interface(row: Row) -> Record:
-    return {key: value for key, value in row._asdict().items() if key not in ("evaluation", "number", "model_chains")}
+def _interface(scored: ScoredInterface) -> Record:
+    facts = {key: value for key, value in vars(scored).items() if key != "scores"}
+    return facts | {score.name: scored.scores.get(score.name) for score in INTERFACE_SCORES}

@@ -14,7 +14,6 @@ from cameo_ops.reports.rounds import archives
 from cameo_ops.reports.rounds.targets import kept_model, target_named
 from cameo_ops.site.lanes import FILES, OPEN_ARCHIVES, Turns, turn_in
 from cameo_ops.site.visits import Downloading, Visiting, attachment, attachment_headers
-from cameo_ops.store.tables import round_
 
 Id = Annotated[int, Path(ge=1, lt=2**63)]
 
@@ -25,13 +24,15 @@ router = APIRouter()
 def index(visit: Visiting) -> Response:
     rows = (
         [
-            Cell(row.name, link=f"/rounds/{row.name}"),
-            row.kind,
+            Cell(round_.name, link=f"/rounds/{round_.name}"),
+            round_.kind,
             Cell(
-                f"{row.name}.tar", link=f"/downloads/{row.name}.tar", data=f"{visit.site.url}/downloads/{row.name}.tar"
+                f"{round_.name}.tar",
+                link=f"/downloads/{round_.name}.tar",
+                data=f"{visit.site.url}/downloads/{round_.name}.tar",
             ),
         ]
-        for row in visit.db.execute(archives.closed_rounds(visit.visitor)).all()[::-1]
+        for round_ in archives.closed_rounds(visit.db, visit.visitor)[::-1]
     )
     return visit.page(
         "downloads", "Downloads", {"archives": Table.of("Archives", map(label, ("round", "kind", "archive")), rows)}
@@ -41,7 +42,7 @@ def index(visit: Visiting) -> Response:
 @router.get("/downloads/{name}.tar", dependencies=[turn_in(OPEN_ARCHIVES, "request")])
 def archive(visit: Downloading, name: str) -> Response:
     stored = visit.visitor.round_named(visit.db, name)
-    if not visit.db.execute(archives.closed_rounds(visit.visitor).where(round_.c.name == stored.name)).first():
+    if stored not in archives.closed_rounds(visit.db, visit.visitor):
         raise NotFoundError(f"round {stored.name} has no archive until its call has closed")
     members = archives.Archive(visit.db, visit.services.settings, stored, visit.visitor).members(visit.services.files)
     chunks = archives.as_tar(stored.name, members, int(stored.created_at.timestamp()))
@@ -61,16 +62,16 @@ async def _in_turns(turns: Turns, chunks: Iterator[bytes]) -> AsyncIterator[byte
 
 @router.get("/models/{model_id}/file")
 def model(visit: Downloading, model_id: Id) -> Response:
-    found = kept_model(visit.db, model_id, visit.visitor)
+    shown = kept_model(visit.db, model_id, visit.visitor)
     return _structure(
-        visit, found.anonymous_file, f"{target_name(found.round, found.target)}-server{found.server}-model{found.rank}"
+        visit, shown.anonymous_file, f"{target_name(shown.round, shown.target)}-server{shown.server}-model{shown.rank}"
     )
 
 
 @router.get("/targets/{name}/reference")
 def reference(visit: Downloading, name: str) -> Response:
-    found = target_named(visit.db, name, visit.visitor)
-    return _structure(visit, found.reference, f"{target_name(found.round, found.number)}-reference")
+    shown = target_named(visit.db, name, visit.visitor)
+    return _structure(visit, shown.reference, f"{shown.name}-reference")
 
 
 def _structure(visit: Visiting, sha256: str | None, stem: str) -> Response:

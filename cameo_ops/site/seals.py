@@ -10,6 +10,7 @@ from cameo_ops.site.lanes import FILES, turn_in
 from cameo_ops.steps.calls.seals import documents
 from cameo_ops.steps.services import Services
 from cameo_ops.store.database import storable
+from cameo_ops.store.rows import Call, read_all, read_first
 from cameo_ops.store.seals import seal_documents
 from cameo_ops.store.tables import call
 
@@ -33,7 +34,7 @@ def routes(services: Services) -> APIRouter:
                     "late": document.is_late,
                     "url": f"{base}/{quote(sealed.round)}/{sealed.number}" + (f"/{number}" if number else ""),
                 }
-                for sealed in db.execute(_SEALED).all()
+                for sealed in read_all(db, Call, _SEALED)
                 for number, document in enumerate(seal_documents(db, sealed))
             ]
 
@@ -44,7 +45,7 @@ def routes(services: Services) -> APIRouter:
     @router.get("/{round_name}/{number}/{place}")
     def supplement(round_name: str, number: Number, place: Number) -> Response:
         with services.engine.connect() as db:
-            sealed = db.execute(_SEALED.where(call.c.round == storable(round_name), call.c.number == number)).first()
+            sealed = read_first(db, Call, _SEALED.filter_by(round=storable(round_name), number=number))
             hashes = documents(db, sealed) if sealed else []
         if place >= len(hashes):
             raise HTTPException(404, "there is no such seal")

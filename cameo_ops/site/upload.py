@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from fastapi import APIRouter, HTTPException, Request
 from starlette.requests import ClientDisconnect
 
-from cameo_ops.reports.rounds.verdicts import verdicts
+from cameo_ops.reports.rounds.requests import verdicts
 from cameo_ops.site.lanes import TOKENS, turn_in, turn_of
 from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.replies.receiving.intake import FloodError
@@ -46,7 +46,7 @@ def routes(services: Services) -> APIRouter:
     def replies(token: str) -> list[dict[str, Any]]:
         of_request = message.c.request == _request_of(services, token)
         with services.engine.connect() as db:
-            return verdicts(db, of_request)
+            return [verdict.record() for verdict in verdicts(db, of_request)]
 
     return router
 

@@ -14,7 +14,6 @@ from cameo_ops.site.lanes import VIEWER, turn_in
 from cameo_ops.site.visits import Visit, Visiting, attachment, html, visit_in
 from cameo_ops.steps.workers.isolation import Worker
 from cameo_ops.steps.workers.jobs import viewer_jobs
-from cameo_ops.store.packing import unpack
 from cameo_ops.wwpdb.download import is_url
 
 _TIME_LIMIT_SECONDS = 60
@@ -49,10 +48,13 @@ def superposed(visit: _Superposing, model_id: Id, part: Literal["reference", "mo
     (target,) = round_targets(visit.db, model.round, model.target)
     if not (model.evaluation and model.anonymous_file and target.reference):
         raise NotFoundError("this model has not been scored")
-    hashes = (model.anonymous_file, *filter(None, [model.anonymous_ligands])), (target.reference, *target.ligand_files)
+    hashes = (
+        (model.anonymous_file, *filter(None, [model.anonymous_ligands])),
+        (target.reference, *(target.ligand_files or ())),
+    )
     if not (both := _made.get(key := (hashes, model.evaluation))):
         predicted, observed = (tuple(map(visit.services.files.get, files)) for files in hashes)
-        lddt = unpack(model.residues, model.local_lddt)
+        lddt = model.lddt_by_residue()
         with Worker(_TIME_LIMIT_SECONDS) as worker:
             both = worker.call(viewer_jobs.superposed, predicted, observed, model.assembly, lddt)
         if _made.getsizeof(both) <= _made.maxsize:

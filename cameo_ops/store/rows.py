@@ -3,6 +3,7 @@
 A query that one module alone needs has its dataclass beside it. `tables/` says what each column means.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -11,6 +12,7 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.entries import Ligand, Polymer, PolymerType
 from cameo_ops.domain.ids import request_title, target_name
+from cameo_ops.domain.scores import Score
 from cameo_ops.domain.transports import Transport, transport_of
 
 if TYPE_CHECKING:
@@ -36,6 +38,12 @@ def read_first(db: sa.Connection, kind: type[T], query: sa.Executable) -> T | No
 def read_one(db: sa.Connection, kind: type[T], query: sa.Executable) -> T:
     """Return a query's only row as in `read_all`. Raises unless there is exactly one."""
     return kind(*_columns_of(kind, db.execute(query)).one())
+
+
+def scores_in(row: sa.Row[*tuple[Any, ...]], scores: Iterable[Score]) -> dict[str, float]:
+    """Return the values of a row that has a column for each of these scores, without the nulls."""
+    columns = row._mapping
+    return {score.name: value for score in scores if (value := columns[score.name]) is not None}
 
 
 def _columns_of(kind: type[T], result: sa.Result[*tuple[Any, ...]]) -> sa.Result[*tuple[Any, ...]]:

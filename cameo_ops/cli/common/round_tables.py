@@ -26,7 +26,7 @@ def print_round_json(services: Services, round_name: str, *, with_missing: bool 
     """Print a line for each model and, `with_missing`, for each request that gave none."""
     with services.snapshot() as db:
         predictions = round_results(db, round_name, services.settings.scoring.relevance)
-        violations = violations_of(db, list(filter(None, (prediction.evaluation_id for prediction in predictions))))
+        violations = violations_of(db, predictions)
     print_json(
         {key: getattr(prediction, key) for key in _JSON_KEYS}
         | {"ligands": list(map(vars, prediction.ligands))}

@@ -13,7 +13,7 @@ from cameo_ops.domain.reasons import in_words
 from cameo_ops.domain.tasks import TaskName
 from cameo_ops.participants.profile import Profile
 from cameo_ops.participants.registration import stored_values
-from cameo_ops.reports.rounds.attempts import latest_attempts
+from cameo_ops.reports.rounds.requests import latest_attempts
 from cameo_ops.steps.tasks import TASKS
 from cameo_ops.store.queries import read_servers, servers_named
 from cameo_ops.store.rows import Server

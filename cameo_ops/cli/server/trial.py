@@ -17,7 +17,7 @@ from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.ids import short_pdb_id, target_name
 from cameo_ops.domain.tasks import TaskName
 from cameo_ops.local.state import State
-from cameo_ops.reports.rounds.attempts import latest_attempts
+from cameo_ops.reports.rounds.requests import latest_attempts
 from cameo_ops.reports.rounds.results import HEADLINE_SCORES, round_results
 from cameo_ops.steps.calls import dispatch, trials
 from cameo_ops.steps.calls.submissions import score_owed
@@ -68,7 +68,7 @@ def _run(services: Services, server: Row, request: Row) -> None:
     run_program(services, request.id)
     with services.engine.connect() as db:
         run = latest_attempts(db, server.id, target_name(request.round, request.target))[-1]
-    for line in services.files.get(run.log).decode(errors="replace").splitlines()[-_LOG_LINES:]:
+    for line in (services.files.get(run.log) if run.log else b"").decode(errors="replace").splitlines()[-_LOG_LINES:]:
         print(f"  | {line}")
     if run.reason:
         raise CameoError(describe_reason(run.reason, run.detail))

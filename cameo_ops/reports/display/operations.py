@@ -9,8 +9,9 @@ from cameo_ops.domain.reasons import EvaluationReason, ReplyReason, RequestReaso
 from cameo_ops.domain.rounds import TRIAL_ROUND
 from cameo_ops.domain.tasks import TaskName
 from cameo_ops.reports.display.tables import Cell, Column, Table, count, label, number
-from cameo_ops.reports.rounds.overview import last_failures, server_counts
+from cameo_ops.reports.rounds.overview import server_counts
 from cameo_ops.reports.rounds.progress import funnel
+from cameo_ops.reports.rounds.requests import last_failures
 from cameo_ops.reports.rounds.results import Prediction
 from cameo_ops.store.queries import Row, current_servers, of_round, of_task
 from cameo_ops.store.tables import call, message, request
@@ -73,7 +74,7 @@ def health_table(db: sa.Connection) -> Table:
 
     def row(server: Row) -> list[Any]:
         own, failure = counts.get(server.id), failures.get(server.id)
-        cause = failure and Cell(failure.reason, f"{failure.started_at:%F %R} {failure.detail}", tone="prose")
+        cause = failure and Cell(failure.reason or "", f"{failure.started_at:%F %R} {failure.detail}", tone="prose")
         figures = (own.asked, own.delivered, own.answered) if own else (None,) * 3
         return [
             Cell(server.name, f"server{server.id}, {server.owner}"),

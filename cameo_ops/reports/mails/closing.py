@@ -55,6 +55,6 @@ def round_letters(db: sa.Connection, settings: Settings, round_name: str, kind: 
 
 def _with_link(db: sa.Connection, settings: Settings, call: Call, letter: Letter) -> Letter:
     """Add a link to the round's page, if the recipient may see it."""
-    visible = Visitor.at(db, letter.recipient, settings.smtp.operator).rounds().where(round_.c.name == call.round)
-    link = {"round_url": f"{settings.site.url}/rounds/{call.round}"} if db.execute(visible).first() else {}
+    visible = Visitor.at(db, letter.recipient, settings.smtp.operator).rounds(db, round_.c.name == call.round)
+    link = {"round_url": f"{settings.site.url}/rounds/{call.round}"} if visible else {}
     return replace(letter, context={**letter.context, **link})

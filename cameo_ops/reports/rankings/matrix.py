@@ -46,7 +46,7 @@ def _rounds_of(
         raise InputError("a public ranking never mixes blind results with others")
     for name in filter_.rounds:
         visitor.round_named(db, name)
-    visible = visitor.rounds().with_only_columns(round_.c.name, ROUND_DAY.label("day"), round_.c.week)
+    visible = visitor.rounds_query().with_only_columns(round_.c.name, ROUND_DAY.label("day"), round_.c.week)
     visible = visible.add_columns(takes_part(True).label("blind"), takes_part(False).label("other"))
     found = replace(filter_, period=None).among(
         db.execute(visible.where(sa.exists().where(grid.c.round == round_.c.name))).all()

@@ -7,130 +7,156 @@ import json
 import re
 import tarfile
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from cameo_ops.domain.entries import OligomericState
-from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.ligands import Relevance
 from cameo_ops.domain.reasons import FileReason
 from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_MEANS, LIGAND_SCORES, MODEL_SCORES
 from cameo_ops.reports.display.tables import csv_bytes
 from cameo_ops.reports.rounds import corrections
 from cameo_ops.reports.rounds.results import Prediction
-from cameo_ops.reports.rounds.targets import interfaces_of, is_embargoed, round_targets, visible_results
+from cameo_ops.reports.rounds.targets import ShownTarget, interfaces_of, is_embargoed, round_targets, visible_results
 from cameo_ops.reports.visibility import Visitor
 from cameo_ops.settings import Settings
 from cameo_ops.store import queries
 from cameo_ops.store.embargo import IS_DISCLOSED, Embargo
 from cameo_ops.store.files import DamagedFileError, FileStore
 from cameo_ops.store.pruning import lacks_a_copy
-from cameo_ops.store.queries import Row
+from cameo_ops.store.rows import Round, read_all
 from cameo_ops.store.tables import call, evaluation, model, request, round_
 
 FORMAT = 1
 PAIRS, CHECKSUMS = "pairs.tsv", "SHA256SUMS"
 
-_PAIR_COLUMNS = ("model", "reference", "model_ligands", "reference_ligands", "compounds")
 _KEYS = ("target", "server", "call", "model")
 _SCORES = [score.name for score in (*MODEL_SCORES, *LIGAND_MEANS)]
 _MMCIF = re.compile(rb"^\s*data_", re.MULTILINE | re.IGNORECASE)
 
-Member = tuple[str, bytes]
-Pair = tuple[Sequence[str], ...]  # for each column its paths, or its compounds
+
+class Member(NamedTuple):
+    """A file of an archive."""
+
+    path: str
+    data: bytes
 
 
-def closed_rounds(visitor: Visitor) -> sa.Select[*tuple[Any, ...]]:
-    return visitor.rounds().where(sa.exists().where(call.c.round == round_.c.name, IS_DISCLOSED))
+class Pair(NamedTuple):
+    """A line of `pairs.tsv`: the paths of one model and its reference, and the announced compounds."""
+
+    model: Sequence[str]
+    reference: Sequence[str]
+    model_ligands: Sequence[str]
+    reference_ligands: Sequence[str]
+    compounds: Sequence[str]
+
+
+@dataclass(frozen=True)
+class _PublicCopy:
+    id: int  # the model's
+    anonymous_file: str | None
+    anonymous_ligands: str | None
+    is_pruned: bool
+    reference: str | None  # against which it was scored
+
+
+def closed_rounds(db: sa.Connection, visitor: Visitor) -> list[Round]:
+    """Return the rounds that have an archive for this visitor, the oldest first."""
+    return visitor.rounds(db, sa.exists().where(call.c.round == round_.c.name, IS_DISCLOSED))
 
 
 def suffix_of(structure: bytes) -> str:
+    """Return `cif` or `pdb`, by a structure's content."""
     return "cif" if _MMCIF.search(structure, 0, 10_000) else "pdb"
 
 
 class Archive:
-    """It reads the database once, at the start, and then one file at a time."""
+    """One round's files as a visitor may have them. It reads the database at the start, and then one file at a time."""
 
-    def __init__(self, db: sa.Connection, settings: Settings, stored: Row, visitor: Visitor) -> None:
+    def __init__(self, db: sa.Connection, settings: Settings, stored: Round, visitor: Visitor) -> None:
         self._settings, self._round = settings, stored
-        self._targets = {target_name(row.round, row.number): row for row in round_targets(db, stored.name)}
+        self._targets = {target.name: target for target in round_targets(db, stored.name)}
         embargo = Embargo.of(db, stored.name)
         results = visible_results(db, stored.name, visitor, settings.scoring.relevance)
-        self._results = [one for one in results if not is_embargoed(embargo, one)]  # not even the visitor's own
-        self._interfaces = interfaces_of(db, [one.evaluation_id for one in self._results if one.evaluation_id])
+        self._results = [
+            prediction for prediction in results if not is_embargoed(embargo, prediction)
+        ]  # not even the visitor's own
+        self._interfaces = interfaces_of(db, self._results)
         self._compounds = queries.announced_compounds(db, stored.name)
         copies = sa.select(model.c.id, model.c.anonymous_file, model.c.anonymous_ligands, evaluation.c.reference)
         copies = copies.add_columns(lacks_a_copy(model).label("is_pruned"))
         copies = copies.join(request, request.c.id == model.c.request).where(request.c.round == stored.name)
         copies = copies.outerjoin(evaluation, (evaluation.c.model == model.c.id) & evaluation.c.is_current)
-        self._copies = {row.id: row for row in db.execute(copies)}
+        self._copies: dict[int | None, _PublicCopy] = {copy.id: copy for copy in read_all(db, _PublicCopy, copies)}
         self._seals = [
             {"call": row.number, "blind": row.is_blind, "sha256": row.seal, "late": row.is_sealed_late}
             for row in queries.calls_of(db, stored.name)
             if row.number in embargo.disclosed_calls
         ]
         self._corrections = [
-            found.record() for found in corrections.visible_corrections(db, visitor, round_name=stored.name)
+            made.record() for made in corrections.visible_corrections(db, visitor, round_name=stored.name)
         ]
         self.pairs: list[Pair] = []  # complete once all members have been read
         self.damaged: list[str] = []  # likewise: the hash and name of each file that had to be left out
 
     def members(self, files: FileStore) -> Iterator[Member]:
+        """Yield every file, and last their checksums."""
         sums = []
-        for name, data in self._members(files):
-            sums.append(checksum(name, data))
-            yield name, data
-        yield CHECKSUMS, "".join(sums).encode()
+        for member in self._members(files):
+            sums.append(checksum(member.path, member.data))
+            yield member
+        yield Member(CHECKSUMS, "".join(sums).encode())
 
     def _members(self, files: FileStore) -> Iterator[Member]:
-        def packed(*wanted: tuple[str, str, str]) -> list[Member]:
-            """A structure's files, each given by stem, hash and any suffix. If one is damaged, all are left out."""
-            members = []
-            for stem, sha256, suffix in wanted:
-                try:
-                    data, gzipped = files.get_both(sha256)
-                    members.append((f"{stem}.{suffix or suffix_of(data)}.gz", gzipped))
-                except DamagedFileError:
-                    self.damaged.append(f"{sha256}  {self._round.name}/{stem}")
-            return members if len(members) == len(wanted) else []
-
-        self.damaged = []
-        yield "TERMS.txt", f"{self._settings.site.terms}\n".encode()
-        yield "manifest.json", json.dumps(self._manifest(), indent=1).encode()
-        yield "targets.csv", _table(self._target_record(name, row) for name, row in self._targets.items())
-        yield "corrections.csv", csv_bytes(corrections.KEYS, self._corrections)
-        references: dict[str, list[str]] = {}
-        for name, row in self._targets.items():
-            yield f"{name}/sequences.fasta", _fasta(name, row)
-            sdfs = [(f"{name}/reference-ligand-{n}", one, "sdf") for n, one in enumerate(row.ligand_files or (), 1)]
-            own = packed((f"{name}/reference", row.reference, ""), *sdfs) if row.reference else []
-            references[name] = [path for path, _ in own]
-            yield from own
-        paths, self.pairs = {}, []
-        for one in self._results:
-            if (copy := self._copies.get(one.model_id)) and copy.is_pruned:
-                paths[one.model_id] = FileReason.PRUNED.value
+        self.pairs, self.damaged = [], []
+        yield Member("TERMS.txt", f"{self._settings.site.terms}\n".encode())
+        yield Member("manifest.json", json.dumps(self._manifest(), indent=1).encode())
+        yield Member("targets.csv", _table(map(_target_record, self._targets.values())))
+        yield Member("corrections.csv", csv_bytes(corrections.KEYS, self._corrections))
+        reference_paths = {}
+        for name, target in self._targets.items():
+            yield Member(f"{name}/sequences.fasta", _fasta(target))
+            sdfs = {f"{name}/reference-ligand-{n}": sha256 for n, sha256 in enumerate(target.ligand_files or (), 1)}
+            members = self._structure(files, f"{name}/reference", target.reference, sdfs) if target.reference else []
+            reference_paths[name] = [member.path for member in members]
+            yield from members
+        model_paths: dict[int | None, str] = {}  # or the reason that there is none
+        for prediction in self._results:
+            if (copy := self._copies.get(prediction.model_id)) and copy.is_pruned:
+                model_paths[copy.id] = FileReason.PRUNED.value
             elif copy and copy.anonymous_file:
-                stem, row = (
-                    f"{one.target}/server{one.server_id}/call{one.call}-model{one.model}",
-                    self._targets[one.target],
-                )
-                sdfs = [(f"{stem}-ligands", copy.anonymous_ligands, "sdf")] if copy.anonymous_ligands else []
-                if not (own := packed((stem, copy.anonymous_file, ""), *sdfs)):
-                    paths[one.model_id] = DamagedFileError.reason.value
-                    continue
-                yield from own
-                paths[one.model_id], *ligands = (path for path, _ in own)
-                theirs = references[one.target]
-                if theirs and one.scores and copy.reference == row.reference and not row.is_withdrawn:
-                    self.pairs.append(([own[0][0]], theirs[:1], ligands, theirs[1:], self._compounds[row.number]))
-        yield "scores.csv", _table(_score_record(one, paths.get(one.model_id)) for one in self._results)
-        yield "ligands.csv", _table(record for one in self._results for record in _ligand_records(one))
-        yield "interfaces.csv", _table(record for one in self._results for record in self._interface_records(one))
-        yield PAIRS, pairs_table(self.pairs, header=True)
+                stem = f"{prediction.target}/server{prediction.server_id}/call{prediction.call}-model{prediction.model}"
+                sdfs = {f"{stem}-ligands": copy.anonymous_ligands} if copy.anonymous_ligands else {}
+                members = self._structure(files, stem, copy.anonymous_file, sdfs)
+                yield from members
+                paths = [member.path for member in members]
+                model_paths[copy.id] = paths[0] if paths else DamagedFileError.reason.value
+                target, references = self._targets[prediction.target], reference_paths[prediction.target]
+                is_current = prediction.scores and copy.reference == target.reference and not target.is_withdrawn
+                if paths and references and is_current:
+                    compounds = self._compounds[target.number]
+                    self.pairs.append(Pair(paths[:1], references[:1], paths[1:], references[1:], compounds))
+        scores = (_score_record(prediction, model_paths.get(prediction.model_id)) for prediction in self._results)
+        yield Member("scores.csv", _table(scores))
+        yield Member("ligands.csv", _table(chain.from_iterable(map(_ligand_records, self._results))))
+        yield Member("interfaces.csv", _table(chain.from_iterable(map(self._interface_records, self._results))))
+        yield Member(PAIRS, pairs_table(self.pairs, header=True))
         if self.damaged:
-            yield "DAMAGED.txt", "".join(f"{line}\n" for line in self.damaged).encode()
+            yield Member("DAMAGED.txt", "".join(f"{line}\n" for line in self.damaged).encode())
+
+    def _structure(self, files: FileStore, stem: str, coordinates: str, sdfs: dict[str, str]) -> list[Member]:
+        """Return a structure's file and then its ligands', given by stem and hash. If one is damaged, return none."""
+        members = []
+        for own_stem, sha256 in {stem: coordinates, **sdfs}.items():
+            try:
+                data, gzipped = files.get_both(sha256)
+                members.append(Member(f"{own_stem}.{'sdf' if own_stem in sdfs else suffix_of(data)}.gz", gzipped))
+            except DamagedFileError:
+                self.damaged.append(f"{sha256}  {self._round.name}/{own_stem}")
+        return members if len(members) == 1 + len(sdfs) else []
 
     def _manifest(self) -> dict[str, Any]:
         stored = self._round
@@ -142,79 +168,100 @@ class Archive:
             "template_cutoff": stored.template_cutoff and stored.template_cutoff.isoformat(),
             "seals": self._seals,
             "corrections": self._corrections,
-            "score_versions": {name: version for one in self._results for name, version in one.versions.items()},
+            "score_versions": {
+                name: version for prediction in self._results for name, version in prediction.versions.items()
+            },
             "rescore": ["cameo", "score", "--pairs", PAIRS, *scoring_options(self._settings.scoring.relevance)],
         }
 
-    def _target_record(self, name: str, row: Row) -> dict[str, Any]:
-        state = OligomericState.of(len(row.polymers), row.fewest_chains)
-        facts = {"target": name, "entry": row.entry, "categories": " ".join(row.categories), "state": state}
-        stated = {
-            key: getattr(row, key) for key in ("cluster", "release_date", "method", "resolution_angstrom", "reason")
-        }
-        stated |= {"withdrawn": row.is_withdrawn, "withdrawal_reason": row.withdrawal_reason}
-        return facts | {"ligands": " ".join(ligand["component_id"] for ligand in row.ligands)} | stated
-
-    def _interface_records(self, one: Prediction) -> Iterator[dict[str, Any]]:
-        for row in self._interfaces.get(one.evaluation_id or 0, ()):
-            facts = {"chains": "/".join(row.reference_chains), "kind": row.kind, "capri_class": row.capri_class}
-            yield _key(one) | facts | {s.name: row.unscored.get(s.name, getattr(row, s.name)) for s in INTERFACE_SCORES}
+    def _interface_records(self, prediction: Prediction) -> Iterator[dict[str, Any]]:
+        for scored in self._interfaces[prediction.evaluation_id]:
+            facts = {
+                "chains": "/".join(scored.reference_chains),
+                "kind": scored.kind,
+                "capri_class": scored.capri_class,
+            }
+            names = (score.name for score in INTERFACE_SCORES)
+            yield (
+                _key(prediction) | facts | {name: scored.unscored.get(name, scored.scores.get(name)) for name in names}
+            )
 
 
-def _key(one: Prediction) -> dict[str, Any]:
-    return {key: getattr(one, key) for key in _KEYS}
+def _target_record(target: ShownTarget) -> dict[str, Any]:
+    return {
+        "target": target.name,
+        "entry": target.entry,
+        "categories": " ".join(target.categories),
+        "state": target.state,
+        "ligands": " ".join(ligand["component_id"] for ligand in target.ligands),
+        **{key: getattr(target, key) for key in ("cluster", "release_date", "method", "resolution_angstrom", "reason")},
+        "withdrawn": target.is_withdrawn,
+        "withdrawal_reason": target.withdrawal_reason,
+    }
 
 
-def _score_record(one: Prediction, path: str | None) -> dict[str, Any]:
-    """A score's cell holds its value and a file's its path, or the reason that there is none."""
+def _key(prediction: Prediction) -> dict[str, Any]:
+    return {key: getattr(prediction, key) for key in _KEYS}
+
+
+def _score_record(prediction: Prediction, path: str | None) -> dict[str, Any]:
+    """Return a line of `scores.csv`. A cell holds a score's value or the file's path, or why there is none."""
     facts = ("server_id", "method_version", "blind", "stoichiometry_given", "was_asked", "reason")
-    values = {name: one.scores.get(name, one.unscored.get(name)) for name in _SCORES}
-    return _key(one) | {key: getattr(one, key) for key in facts} | {"file": path} | values | {"counts": one.counts}
-
-
-def _ligand_records(one: Prediction) -> Iterator[dict[str, Any]]:
-    for ligand in one.ligands:
-        facts = {key: getattr(ligand, key) for key in ("reference", "component", "kind", "relevant")}
-        yield (
-            _key(one) | facts | {s.name: ligand.scores.get(s.name, ligand.unscored.get(s.name)) for s in LIGAND_SCORES}
-        )
-
-
-def _fasta(name: str, row: Row) -> bytes:
-    polymers = enumerate(queries.target_polymers(row), 1)
-    return "".join(f">{name}_{n} {one.type or ''}\n{one.bracketed or one.sequence}\n" for n, one in polymers).encode()
-
-
-def _table(records: Iterable[dict[str, Any]]) -> bytes:
-    rest = iter(records)
-    first = next(rest, None)
+    values = {name: prediction.scores.get(name, prediction.unscored.get(name)) for name in _SCORES}
     return (
-        csv_bytes(list(first), (record for part in ([first], rest) for record in part))
-        if first
-        else csv_bytes(_KEYS, [])
+        _key(prediction)
+        | {key: getattr(prediction, key) for key in facts}
+        | {"file": path}
+        | values
+        | {"counts": prediction.counts}
     )
 
 
+def _ligand_records(prediction: Prediction) -> Iterator[dict[str, Any]]:
+    for ligand in prediction.ligands:
+        facts = {key: getattr(ligand, key) for key in ("reference", "component", "kind", "relevant")}
+        yield (
+            _key(prediction)
+            | facts
+            | {score.name: ligand.scores.get(score.name, ligand.unscored.get(score.name)) for score in LIGAND_SCORES}
+        )
+
+
+def _fasta(target: ShownTarget) -> bytes:
+    return "".join(
+        f">{target.name}_{number} {polymer.type or ''}\n{polymer.bracketed or polymer.sequence}\n"
+        for number, polymer in enumerate(target.polymers, 1)
+    ).encode()
+
+
+def _table(records: Iterator[dict[str, Any]]) -> bytes:
+    """Return records as CSV, with the columns of the first."""
+    first = next(records, None)
+    return csv_bytes(list(first), chain([first], records)) if first else csv_bytes(_KEYS, [])
+
+
 def pairs_table(pairs: Iterable[Pair], folder: str = "", header: bool = False) -> bytes:
+    """Return pairs as `cameo score --pairs` reads them, with `folder` before each path."""
     stream = io.StringIO()
     writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
-    writer.writerows([_PAIR_COLUMNS] * header)
+    writer.writerows([Pair._fields] * header)
     for *paths, compounds in pairs:
         writer.writerow([*("|".join(folder + path for path in cell) for cell in paths), "|".join(compounds)])
     return stream.getvalue().encode()
 
 
 def scoring_options(relevance: Relevance) -> list[str]:
+    """Return the options with which `cameo score` counts the same ligands."""
     return [word for name, ids in vars(relevance).items() if ids for word in (f"--{name}", ",".join(ids))]
 
 
 def checksum(name: str, data: bytes) -> str:
-    """A line for `sha256sum --check`."""
+    """Return a line for `sha256sum --check`."""
     return f"{hashlib.sha256(data).hexdigest()}  {name}\n"
 
 
 def as_tar(folder: str, members: Iterable[Member], mtime: int) -> Iterator[bytes]:
-    """The same members give the same bytes."""
+    """Yield the members as a tar file, in chunks. The same members give the same bytes."""
     stream = io.BytesIO()
     with tarfile.open(fileobj=stream, mode="w|") as tar:
         for name, data in members:

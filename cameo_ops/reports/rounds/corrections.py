@@ -1,6 +1,6 @@
 """The corrections that a visitor may know of, for pages, the API and archives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -10,14 +10,17 @@ from cameo_ops.domain.corrections import CorrectionKind
 from cameo_ops.domain.ids import target_name
 from cameo_ops.reports.display.tables import Cell, Table, label
 from cameo_ops.reports.visibility import Visitor
-from cameo_ops.store.queries import Row
-from cameo_ops.store.tables import correction, server
+from cameo_ops.store.queries import read_servers
+from cameo_ops.store.rows import Server, StoredTarget, read_all
+from cameo_ops.store.tables import correction
 
 KEYS = ("made_at", "kind", "by", "round", "target", "server", "server_id", "before", "after", "reason")
 
 
 @dataclass(frozen=True)
 class Correction:
+    """A correction as a visitor is shown it."""
+
     made_at: datetime
     kind: CorrectionKind
     by: str  # the operator or the sweep
@@ -30,7 +33,22 @@ class Correction:
     after: str | None = None
 
     def record(self) -> dict[str, Any]:
+        """Return it for the API and for archives."""
         return {key: getattr(self, key) for key in KEYS} | {"made_at": self.made_at.isoformat(timespec="seconds")}
+
+
+@dataclass(frozen=True)
+class _StoredCorrection:
+    made_at: datetime
+    kind: str
+    reason: str
+    is_automatic: bool
+    is_public: bool
+    round: str | None
+    target: int | None
+    server: int | None
+    before: str | None
+    after: str | None
 
 
 def visible_corrections(
@@ -38,12 +56,12 @@ def visible_corrections(
     visitor: Visitor,
     *,
     round_name: str | None = None,
-    target: Row | None = None,
+    target: StoredTarget | None = None,
     server_id: int | None = None,
 ) -> list[Correction]:
     """Return all corrections, or those that touch this round, target or server, the oldest first."""
     query = sa.select(correction).order_by(correction.c.id)
-    visible = sa.select(visitor.rounds().subquery().c.name)
+    visible = sa.select(visitor.rounds_query().subquery().c.name)
     query = query.where(correction.c.target.is_(None) | correction.c.round.in_(visible))
     if round_name:
         of_targets = (correction.c.round == round_name) & correction.c.target.is_not(None)
@@ -52,42 +70,42 @@ def visible_corrections(
         query = query.where(correction.c.round == target.round, correction.c.target == target.number)
     if server_id:
         query = query.where(correction.c.server == server_id)
-    rows = db.execute(query).all()
-    named = sa.select(server).where(server.c.id.in_({row.server for row in rows}))
-    servers = {row.id: row for row in db.execute(named)} if rows else {}
-    shown = (_shown(row, servers.get(row.server), visitor) for row in rows)
-    return [found for found in shown if found]
+    rows = read_all(db, _StoredCorrection, query)
+    servers: dict[int | None, Server] = {server.id: server for server in read_servers(db)} if rows else {}
+    return [shown for row in rows if (shown := _shown(row, servers.get(row.server), visitor))]
 
 
-def _shown(row: Row, its_server: Row | None, visitor: Visitor) -> Correction | None:
-    common = row.made_at, CorrectionKind(row.kind), "sweep" if row.is_automatic else "operator", row.reason
-    if row.target is not None:
-        return Correction(*common, row.round, target_name(row.round, row.target), before=row.before, after=row.after)
-    if its_server is None:
-        return Correction(*common, row.round) if row.is_public or visitor.is_operator else None
-    who = visitor.name_of(its_server), its_server.id
+def _shown(row: _StoredCorrection, server: Server | None, visitor: Visitor) -> Correction | None:
+    """Return what the visitor may know of a correction to a target, a round or a server."""
+    made = Correction(row.made_at, CorrectionKind(row.kind), "sweep" if row.is_automatic else "operator", row.reason)
+    if row.round and row.target is not None:
+        target = target_name(row.round, row.target)
+        return replace(made, round=row.round, target=target, before=row.before, after=row.after)
+    if server is None:
+        return replace(made, round=row.round) if row.is_public or visitor.is_operator else None
+    made = replace(made, server=visitor.name_of(server), server_id=server.id)
     if row.kind == CorrectionKind.SERVER_REMOVED:
-        return Correction(*common, None, None, *who) if visitor.sees(its_server) else None
-    is_known = visitor.knows_former_name(its_server, row.is_public)
-    return Correction(*common, None, None, *who, row.before, row.after) if is_known else None
+        return made if visitor.sees(server) else None
+    is_known = visitor.knows_former_name(server, row.is_public)
+    return replace(made, before=row.before, after=row.after) if is_known else None
 
 
-def corrections_table(corrections: list[Correction], caption: str = "Corrections") -> Table:
+def corrections_table(corrections: list[Correction]) -> Table:
     """Lay corrections out for a page, the latest first."""
     rows = (
-        [found.made_at, _subject(found), Cell(_change(found), data=found.kind.value), found.by, found.reason]
-        for found in reversed(corrections)
+        [made.made_at, _subject(made), Cell(_change(made), data=made.kind.value), made.by, made.reason]
+        for made in reversed(corrections)
     )
-    return Table.of(caption, [label("made_at", "When"), *map(label, ("of", "correction", "by", "reason"))], rows)
+    return Table.of("Corrections", [label("made_at", "When"), *map(label, ("of", "correction", "by", "reason"))], rows)
 
 
-def _subject(found: Correction) -> Cell:
-    if found.target:
-        return Cell(found.target, link=f"/targets/{found.target}")
-    return Cell(found.server, link=f"/servers/server{found.server_id}") if found.server else Cell(found.round or "")
+def _subject(made: Correction) -> Cell:
+    if made.target:
+        return Cell(made.target, link=f"/targets/{made.target}")
+    return Cell(made.server, link=f"/servers/server{made.server_id}") if made.server else Cell(made.round or "")
 
 
-def _change(found: Correction) -> str:
-    if found.kind == CorrectionKind.SERVER_RENAMED:
-        return f"renamed from {found.before} to {found.after}"
-    return found.kind.replace("_", " ")
+def _change(made: Correction) -> str:
+    if made.kind == CorrectionKind.SERVER_RENAMED:
+        return f"renamed from {made.before} to {made.after}"
+    return made.kind.replace("_", " ")

@@ -14,6 +14,8 @@ _MODEL_REQUEST = model.c.request == request.c.id
 
 @dataclass(frozen=True)
 class FailedWork:
+    """How many checks or evaluations of a round have failed for one reason."""
+
     round: str
     reason: str
     count: int
@@ -21,7 +23,7 @@ class FailedWork:
 
 
 def failed_work(db: sa.Connection) -> list[FailedWork]:
-    """The checks and evaluations that have failed by our fault and wait for another try, by round and reason."""
+    """Count the checks and evaluations that have failed by our fault and wait for another try."""
     of_model = sa.select(sa.func.min(model.c.reason)).where(
         model.c.message == message.c.id, model.c.reason.in_(list(WorkerReason))
     )
@@ -47,7 +49,7 @@ def failed_work(db: sa.Connection) -> list[FailedWork]:
 
 
 def use_of_file(db: sa.Connection, sha256: str) -> str:
-    """In words, one thing that the file is."""
+    """Say in words what a stored file is. Of several uses, the first that is found is named."""
     is_copy = (model.c.anonymous_file == sha256) | (model.c.anonymous_ligands == sha256)
     of_requests = {
         "a reply": (message.c.file == sha256) & (message.c.request == request.c.id),

@@ -5,15 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import distinct_on
 
 from cameo_ops.domain.entries import OligomericState
 from cameo_ops.domain.rounds import RequestState
 from cameo_ops.store import queries
 from cameo_ops.store.queries import Row
 from cameo_ops.store.tables import (
-    attempt,
-    call,
     entry,
     estimate,
     evaluation,
@@ -40,29 +37,6 @@ def server_counts(db: sa.Connection, rounds: Sequence[str]) -> Sequence[Row]:
         .where(request.c.round.in_(rounds), request.c.state != RequestState.SKIPPED)
         .group_by(request.c.server)
         .order_by(request.c.server)
-    ).all()
-
-
-def last_failures(db: sa.Connection, rounds: Sequence[str]) -> dict[int, Row]:
-    """By server, its last failed attempt."""
-    failed = sa.select(attempt, request.c.server).join(request, request.c.id == attempt.c.request)
-    failed = failed.where(request.c.round.in_(rounds), attempt.c.reason.is_not(None))
-    latest = failed.ext(distinct_on(request.c.server)).order_by(request.c.server, attempt.c.started_at.desc())
-    return {row.server: row for row in db.execute(latest)}
-
-
-def latest_requests(db: sa.Connection, server_id: int, most: int) -> Sequence[Row]:
-    """With its call's deadline, and the `attempts`, `tried_at` and `http_status` of its last attempt."""
-    own = attempt.c.request == request.c.id
-    last = sa.select(attempt).where(own).order_by(attempt.c.started_at.desc()).limit(1).lateral()
-    return db.execute(
-        sa.select(request, call.c.closes_at, last.c.started_at.label("tried_at"), last.c.http_status)
-        .add_columns(sa.select(sa.func.count()).where(own).correlate(request).scalar_subquery().label("attempts"))
-        .join(call, queries.REQUEST_CALL)
-        .outerjoin(last, sa.true())
-        .where(request.c.server == server_id)
-        .order_by(request.c.id.desc())
-        .limit(most)
     ).all()
 
 

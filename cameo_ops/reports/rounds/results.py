@@ -1,12 +1,11 @@
 """What became of every request of a round: its models' scores, or the reason that there are none."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import sqlalchemy as sa
 
-from cameo_ops.domain.ids import short_pdb_id, target_name
+from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.ligands import Relevance, ScoredLigand, ligand_means
 from cameo_ops.domain.reasons import OUR_FAULTS, EvaluationReason, FileReason, ReplyReason, RequestReason
 from cameo_ops.domain.rounds import MAX_MODELS, RequestState
@@ -14,7 +13,7 @@ from cameo_ops.domain.scores import HEADLINES, LIGAND_MEANS, LIGAND_SCORES, MODE
 from cameo_ops.domain.tasks import TaskName
 from cameo_ops.store import queries
 from cameo_ops.store.pruning import lacks_a_file
-from cameo_ops.store.queries import Row
+from cameo_ops.store.rows import Request, read_all, scores_in
 from cameo_ops.store.tables import (
     call,
     counted_request,
@@ -37,7 +36,10 @@ HEADLINE_SCORES = {name: RANKED_SCORES[name].label for name in HEADLINES[Group.C
 
 @dataclass(frozen=True)
 class Prediction:
-    """One rank of one request. The first rank is always listed, another only if a model came for it."""
+    """One rank of one request, with its scores or the reason that it has none.
+
+    The first rank is always listed, another only if a model came for it.
+    """
 
     round: str
     target: str
@@ -67,7 +69,42 @@ class Prediction:
 
     @property
     def why_outdated(self) -> str:
+        """The reason for a score that is missing because this model has not been scored again."""
         return (FileReason.PRUNED if self.is_pruned else EvaluationReason.OUTDATED).value
+
+
+@dataclass(frozen=True)
+class _ListedRequest(Request):
+    """A request with the facts of its call, server and target that a Prediction repeats."""
+
+    counts: bool
+    is_blind: bool
+    is_sealed: bool
+    stoichiometry_given: bool
+    server_name: str
+    method_version: str
+    entry: str
+    pdb_id: str | None
+    is_withdrawn: bool
+    target_reason: str | None  # why the target has no reference
+    target_detail: str
+
+
+@dataclass(frozen=True)
+class _Evaluation:
+    id: int
+    scorer: int
+    reason: str | None
+    detail: str
+    scores: dict[str, float]
+    unscored: dict[str, str]
+
+
+@dataclass(frozen=True)
+class _CountedModel:
+    id: int
+    is_pruned: bool
+    evaluation: _Evaluation | None  # the current one
 
 
 def round_results(
@@ -77,85 +114,103 @@ def round_results(
     number: int | None = None,
     ranks: int = MAX_MODELS,
 ) -> list[Prediction]:
-    """By target, server name, call and rank, for all targets or that of this number.
+    """Return a round's predictions, ordered by target, server name, call and rank.
 
-    Given which ligands are relevant, also the ligands and their means. Models past `ranks` are left out.
+    Given which ligands are relevant, they also have their ligands and the means over those. `number` limits them to
+    one target, and `ranks` to the first models.
     """
     queries.get_round(db, round_name)
     models, refusals = _counted_models(db, round_name, number, ranks), _refusals(db, round_name, number)
-    current = _current_versions(db, {row.scorer for of_request in models.values() for row in of_request.values()})
+    evaluations = (counted.evaluation for by_rank in models.values() for counted in by_rank.values())
+    versions = _current_versions(db, {scored.scorer for scored in evaluations if scored})
     ligands = round_ligands(db, round_name, relevance, number, ranks) if relevance else {}
     predictions = []
-    for asked in _requests(db, round_name, number):
-        counted, refused = models.get(asked.id, {}), refusals.get(asked.id, {})
-        for rank in sorted(rank for rank in {1, *counted, *refused} if rank <= ranks):
-            prediction = Prediction(
-                round=round_name,
-                target=target_name(round_name, asked.target),
-                entry=short_pdb_id(asked.entry),
-                pdb_id=asked.pdb_id and short_pdb_id(asked.pdb_id),
-                server=asked.server_name,
-                server_id=asked.server,
-                method_version=asked.method_version,
-                call=asked.call,
-                model=rank,
-                blind=asked.is_blind,
-                was_asked=asked.state != RequestState.SKIPPED,
-                stoichiometry_given=asked.stoichiometry_given,
-                has_model=rank in counted,
-                is_sealed=asked.is_sealed,
-                counts=asked.counts,
-                is_withdrawn=asked.is_withdrawn,
-                model_id=counted[rank].model_id if rank in counted else None,
-                evaluation_id=counted[rank].id if rank in counted else None,
-                is_pruned=rank in counted and counted[rank].is_pruned,
-            )
-            if rank not in counted:
-                otherwise = (ReplyReason.NO_FIRST_MODEL, "") if counted else _why_no_reply(asked)
-                predictions.append(_without_scores(prediction, *refused.get(rank) or otherwise))
-            elif counted[rank].scorer is None:
-                unscored = FileReason.PRUNED if prediction.is_pruned else EvaluationReason.NOT_SCORED_YET
-                reason = asked.target_reason or unscored
-                predictions.append(_without_scores(prediction, reason, asked.target_detail))
-            elif counted[rank].reason:
-                predictions.append(_without_scores(prediction, counted[rank].reason, counted[rank].detail))
+    for asked in _listed_requests(db, round_name, number):
+        by_rank, refused = models.get(asked.id, {}), refusals.get(asked.id, {})
+        for rank in sorted(rank for rank in {1, *by_rank, *refused} if rank <= ranks):
+            counted = by_rank.get(rank)
+            scored = counted.evaluation if counted else None
+            prediction = _prediction(asked, rank, counted)
+            if not counted:
+                otherwise = (ReplyReason.NO_FIRST_MODEL, "") if by_rank else _why_no_reply(asked)
+                prediction = _without_scores(prediction, *refused.get(rank) or otherwise)
+            elif not scored:
+                unscored = FileReason.PRUNED if counted.is_pruned else EvaluationReason.NOT_SCORED_YET
+                prediction = _without_scores(prediction, asked.target_reason or unscored, asked.target_detail)
+            elif scored.reason:
+                prediction = _without_scores(prediction, scored.reason, scored.detail)
             else:
-                predictions.append(_with_scores(prediction, counted[rank], current[counted[rank].scorer]))
+                prediction = _with_scores(prediction, scored, versions[scored.scorer])
             if relevance:
-                stored = counted.get(rank)
-                failure = stored.unscored.get("ligands") if stored and stored.unscored else None
-                predictions[-1] = _with_ligands(
-                    predictions[-1], ligands.get(stored.id if stored else None, []), failure
-                )
+                failure = scored.unscored.get("ligands") if scored else None
+                prediction = _with_ligands(prediction, ligands.get(prediction.evaluation_id, []), failure)
+            predictions.append(prediction)
     return predictions
 
 
-def unselected_entries(db: sa.Connection, round_name: str) -> Sequence[Row]:
-    """Name, reason and detail, in the source's order."""
-    query = sa.select(entry.c.name, entry.c.reason, entry.c.detail).order_by(entry.c.position)
-    return db.execute(query.where(entry.c.round == round_name, entry.c.reason.is_not(None))).all()
+def _prediction(asked: _ListedRequest, rank: int, counted: _CountedModel | None) -> Prediction:
+    """Return a prediction that has neither scores nor a reason yet."""
+    return Prediction(
+        round=asked.round,
+        target=asked.target_name,
+        entry=short_pdb_id(asked.entry),
+        pdb_id=asked.pdb_id and short_pdb_id(asked.pdb_id),
+        server=asked.server_name,
+        server_id=asked.server,
+        method_version=asked.method_version,
+        call=asked.call,
+        model=rank,
+        blind=asked.is_blind,
+        was_asked=asked.state != RequestState.SKIPPED,
+        stoichiometry_given=asked.stoichiometry_given,
+        has_model=counted is not None,
+        is_sealed=asked.is_sealed,
+        counts=asked.counts,
+        is_withdrawn=asked.is_withdrawn,
+        model_id=counted.id if counted else None,
+        evaluation_id=counted.evaluation.id if counted and counted.evaluation else None,
+        is_pruned=bool(counted and counted.is_pruned),
+    )
+
+
+@dataclass(frozen=True)
+class UnselectedEntry:
+    name: str
+    reason: str
+    detail: str
+
+
+def unselected_entries(db: sa.Connection, round_name: str) -> list[UnselectedEntry]:
+    """Return a round's entries that are no target, in the source's order."""
+    query = sa.select(*entry.c["name", "reason", "detail"]).order_by(entry.c.position)
+    return read_all(db, UnselectedEntry, query.where(entry.c.round == round_name, entry.c.reason.is_not(None)))
 
 
 def _without_scores(prediction: Prediction, reason: str, detail: str) -> Prediction:
     return replace(prediction, reason=reason, detail=detail, unscored={score.name: reason for score in MODEL_SCORES})
 
 
-def _with_scores(prediction: Prediction, stored: Row, current: dict[str, int]) -> Prediction:
-    row, reasons, otherwise = stored._mapping, stored.unscored, prediction.why_outdated
-    scores = {one.name: value for one in MODEL_SCORES if one.name in current and (value := row[one.name]) is not None}
-    unscored = {one.name: reasons.get(one.name, otherwise) for one in MODEL_SCORES if one.name not in scores}
-    return replace(prediction, scores=scores, unscored=unscored, versions=current)
+def _with_scores(prediction: Prediction, scored: _Evaluation, versions: dict[str, int]) -> Prediction:
+    """Add the scores whose versions are current. Every other score gets its reason."""
+    scores = {name: value for name, value in scored.scores.items() if name in versions}
+    lacking = (score.name for score in MODEL_SCORES if score.name not in scores)
+    unscored = {name: scored.unscored.get(name, prediction.why_outdated) for name in lacking}
+    return replace(prediction, scores=scores, unscored=unscored, versions=versions)
 
 
 def _with_ligands(prediction: Prediction, stored: list[ScoredLigand], failure: str | None) -> Prediction:
-    """`failure` is why no ligand was scored at all, if we failed at it."""
+    """Add the ligands and their means. `failure` is why no ligand was scored at all, if we failed at it."""
     current = prediction.versions
     outdated = {score.name: prediction.why_outdated for score in LIGAND_SCORES if score.name not in current}
     ligands = tuple(
-        replace(one, scores={n: v for n, v in one.scores.items() if n in current}, unscored=one.unscored | outdated)
+        replace(
+            scored,
+            scores={name: value for name, value in scored.scores.items() if name in current},
+            unscored=scored.unscored | outdated,
+        )
         if outdated
-        else one
-        for one in stored
+        else scored
+        for scored in stored
     )
     scores, unscored = ligand_means(ligands, [score for score in LIGAND_MEANS if score.basis in current])
     unscored = dict.fromkeys(unscored, failure) if failure else unscored
@@ -169,13 +224,12 @@ def _with_ligands(prediction: Prediction, stored: list[ScoredLigand], failure: s
 def round_ligands(
     db: sa.Connection, round_name: str, relevance: Relevance, number: int | None = None, ranks: int = MAX_MODELS
 ) -> dict[int | None, list[ScoredLigand]]:
-    """By current evaluation."""
+    """Return the scored ligands of the models that count, by their current evaluation."""
     counted = queries.counted_models(round_name, number)
     wanted = sa.select(counted.c.id).where(counted.c.rank <= ranks)
     current = sa.select(evaluation.c.id).where(evaluation.c.is_current, evaluation.c.model.in_(wanted))
     ligands: dict[int | None, list[ScoredLigand]] = defaultdict(list)
     for row in db.execute(sa.select(ligand).where(ligand.c.evaluation.in_(current)).order_by(ligand.c.number)):
-        values = row._mapping
         ligands[row.evaluation].append(
             ScoredLigand(
                 reference=row.reference,
@@ -183,7 +237,7 @@ def round_ligands(
                 kind=row.kind,
                 relevant=relevance.holds(row.component, row.kind),
                 assemblies=tuple(row.assemblies),
-                scores={one.name: value for one in LIGAND_SCORES if (value := values[one.name]) is not None},
+                scores=scores_in(row, LIGAND_SCORES),
                 unscored=row.unscored,
                 model=row.model,
                 contact_model=row.contact_model,
@@ -195,38 +249,40 @@ def round_ligands(
     return ligands
 
 
-def _current_versions(db: sa.Connection, scorer_ids: set[int | None]) -> dict[int, dict[str, int]]:
+def _current_versions(db: sa.Connection, scorer_ids: set[int]) -> dict[int, dict[str, int]]:
     """For each of these scorers, the scores of which none of them has a newer version.
 
     A table never mixes versions of a score, so while a round is half rescored the older values are held back.
     """
-    used = db.execute(sa.select(scorer).where(scorer.c.id.in_(scorer_ids - {None}))).all()
+    used = db.execute(sa.select(scorer).where(scorer.c.id.in_(scorer_ids))).all()
     newest = {
         score.name: max((row.versions.get(score.name, 0) for row in used), default=0)
         for score in (*MODEL_SCORES, *LIGAND_SCORES)
     }
-    return {row.id: {name: n for name, n in newest.items() if row.versions.get(name) == n} for row in used}
+    return {
+        row.id: {name: version for name, version in newest.items() if row.versions.get(name) == version} for row in used
+    }
 
 
-def _why_no_reply(asked: Row) -> tuple[str, str]:
+def _why_no_reply(asked: Request) -> tuple[str, str]:
     if asked.state == RequestState.SENT:
         return ReplyReason.NO_REPLY, ""
     return asked.reason or RequestReason.QUEUED, asked.detail
 
 
-def _requests(db: sa.Connection, round_name: str, number: int | None) -> Iterable[Row]:
-    """Those that count, and beside them the latest on each set of terms, such as another method version."""
-    rows, latest = list(_all_requests(db, round_name, number)), {}
-    for row in sorted(rows, key=lambda row: row.state != RequestState.SKIPPED):
-        latest[row.target, row.server, row.method_version, row.is_blind, row.stoichiometry_given] = row.id
+def _listed_requests(db: sa.Connection, round_name: str, number: int | None) -> list[_ListedRequest]:
+    """Return the requests that count, and the latest on each other set of terms, such as another method version."""
+    requests, latest = _all_requests(db, round_name, number), {}
+    for asked in sorted(requests, key=lambda asked: asked.state != RequestState.SKIPPED):
+        latest[asked.target, asked.server, asked.method_version, asked.is_blind, asked.stoichiometry_given] = asked.id
     shown = set(latest.values())
-    return [row for row in rows if row.counts or row.id in shown]
+    return [asked for asked in requests if asked.counts or asked.id in shown]
 
 
-def _all_requests(db: sa.Connection, round_name: str, number: int | None) -> Iterable[Row]:
+def _all_requests(db: sa.Connection, round_name: str, number: int | None) -> list[_ListedRequest]:
     counted = sa.select(counted_request.c.id).where(counted_request.c.round == round_name)
     counted = counted.where(sa.true() if number is None else counted_request.c.target == number)
-    return db.execute(
+    query = (
         sa.select(
             request,
             request.c.id.in_(counted).label("counts"),
@@ -249,26 +305,31 @@ def _all_requests(db: sa.Connection, round_name: str, number: int | None) -> Ite
         .where(queries.of_round(round_name, number), queries.of_task(TaskName.STRUCTURE))
         .order_by(request.c.target, server.c.name.collate("C"), request.c.call)
     )
+    return read_all(db, _ListedRequest, query)
 
 
-def _counted_models(db: sa.Connection, round_name: str, number: int | None, ranks: int) -> dict[int, dict[int, Row]]:
-    """By request and rank. Those of the first `ranks` come with their current evaluation, if they have one."""
+def _counted_models(
+    db: sa.Connection, round_name: str, number: int | None, ranks: int
+) -> dict[int, dict[int, _CountedModel]]:
+    """Return the models that count, by request and rank. Only the first `ranks` come with their evaluations."""
     counted = queries.counted_models(round_name, number)
-    models: dict[int, dict[int, Row]] = defaultdict(dict)
-    for row in db.execute(
-        sa.select(counted.c.request, counted.c.rank, counted.c.id.label("model_id"), evaluation)
-        .add_columns(lacks_a_file(counted).label("is_pruned"))
-        .select_from(counted)
-        .outerjoin(
-            evaluation, (evaluation.c.model == counted.c.id) & evaluation.c.is_current & (counted.c.rank <= ranks)
+    is_wanted = (evaluation.c.model == counted.c.id) & evaluation.c.is_current & (counted.c.rank <= ranks)
+    query = sa.select(counted.c.request, counted.c.rank, counted.c.id.label("model_id"), evaluation)
+    query = query.add_columns(lacks_a_file(counted).label("is_pruned")).select_from(counted)
+    models: dict[int, dict[int, _CountedModel]] = defaultdict(dict)
+    for row in db.execute(query.outerjoin(evaluation, is_wanted)):
+        scored = row.id and _Evaluation(
+            row.id, row.scorer, row.reason, row.detail, scores_in(row, MODEL_SCORES), row.unscored
         )
-    ):
-        models[row.request][row.rank] = row
+        models[row.request][row.rank] = _CountedModel(row.model_id, row.is_pruned, scored)
     return models
 
 
 def _refusals(db: sa.Connection, round_name: str, number: int | None) -> dict[int, dict[int, tuple[str, str]]]:
-    """By request and rank, the latest refusal. That of a model says more than a mail that held none, and ours most."""
+    """Return the latest refusal's reason and detail, by request and rank.
+
+    That of a model says more than that of a mail which held none, and a failure of ours says most.
+    """
     refusals: dict[int, dict[int, tuple[str, str]]] = defaultdict(dict)
 
     def note(request_id: int, rank: int, reason: str, detail: str) -> None:

@@ -1,24 +1,27 @@
 """Targets, and what a visitor may see of the predictions for them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import date
 from typing import Any
 
 import sqlalchemy as sa
 
+from cameo_ops.domain.entries import OligomericState
 from cameo_ops.domain.errors import NotFoundError
 from cameo_ops.domain.ids import split_target_name
 from cameo_ops.domain.ligands import Relevance
 from cameo_ops.domain.reasons import TargetReason
+from cameo_ops.domain.scores import INTERFACE_SCORES
 from cameo_ops.reports.rounds.results import Prediction, round_results
 from cameo_ops.reports.visibility import Visitor
 from cameo_ops.store import queries
 from cameo_ops.store.corrections import WITHDRAWAL_REASON
 from cameo_ops.store.embargo import IS_EMBARGOED, Embargo
-from cameo_ops.store.packing import unpack_violations
+from cameo_ops.store.packing import unpack, unpack_violations
 from cameo_ops.store.pruning import lacks_a_copy, require_kept
-from cameo_ops.store.queries import Row
+from cameo_ops.store.rows import StoredTarget, read_all, read_first, scores_in
 from cameo_ops.store.tables import (
     entry,
     evaluation,
@@ -27,56 +30,106 @@ from cameo_ops.store.tables import (
     model,
     reference,
     request,
-    server,
     target,
 )
 
 
-def round_targets(db: sa.Connection, round_name: str, number: int | None = None) -> Sequence[Row]:
-    """A round's targets, with their entries' and references' facts. One under embargo shows no reference."""
+@dataclass(frozen=True)
+class ShownTarget(StoredTarget):
+    """A target with what its reference states. Under embargo it has no reference."""
+
+    withdrawal_reason: str | None
+    release_date: date | None
+    method: str | None
+    resolution_angstrom: float | None
+    ligand_files: list[str] | None
+
+    @property
+    def state(self) -> OligomericState | None:
+        return OligomericState.of(len(self.polymer_indices), self.fewest_chains)
+
+
+@dataclass(frozen=True)
+class ShownModel:
+    """An accepted model, with the details of its current evaluation if it has one."""
+
+    round: str
+    target: int
+    call: int
+    server: int
+    rank: int
+    anonymous_file: str | None
+    anonymous_ligands: str | None
+    is_pruned: bool
+    evaluation: int | None
+    assembly: str | None
+    residues: list[list[Any]] | None  # this and the next two as in `store.packing`
+    local_lddt: bytes | None
+    violations: dict[str, Any] | None
+
+    def lddt_by_residue(self) -> dict[str, float | None]:
+        return unpack(self.residues or (), self.local_lddt or b"")
+
+
+@dataclass(frozen=True)
+class ScoredInterface:
+    reference_chains: list[str]
+    kind: str
+    contacts: int
+    capri_class: str | None  # None if the model lacks one of the chains
+    scores: dict[str, float]
+    unscored: dict[str, str]
+
+
+def round_targets(db: sa.Connection, round_name: str, number: int | None = None) -> list[ShownTarget]:
+    """Return a round's targets, or the one of this number."""
     is_withheld = target.c.reference.is_not(None) & reference.c.file.is_(None)
     reason = sa.case((is_withheld, TargetReason.EMBARGOED.value), else_=target.c.reason)
-    own = [column for column in target.c if column.name not in ("reference", "reason")]
+    columns = [column for column in target.c if column.name not in ("reference", "reason")]
     stated = reference.c.release_date, reference.c.method, reference.c.resolution_angstrom, reference.c.ligand_files
-    return db.execute(
-        sa.select(*own, reference.c.file.label("reference"), reason.label("reason"), *stated)
+    query = (
+        sa.select(*columns, reference.c.file.label("reference"), reason.label("reason"), *stated)
         .add_columns(entry.c.pdb_id, entry.c.ligands, *queries.POLYMER_COLUMNS, WITHDRAWAL_REASON)
         .select_from(target)
         .join(entry, queries.TARGET_ENTRY)
         .outerjoin(reference, queries.TARGET_REFERENCE & ~IS_EMBARGOED)
         .where(target.c.round == round_name, sa.true() if number is None else target.c.number == number)
         .order_by(target.c.number)
-    ).all()
+    )
+    return read_all(db, ShownTarget, query)
 
 
-def target_named(db: sa.Connection, name: str, visitor: Visitor) -> Row:
+def target_named(db: sa.Connection, name: str, visitor: Visitor) -> ShownTarget:
+    """Return a target of a round that the visitor sees, or raise a NotFoundError."""
     round_name, number = split_target_name(name)
-    for found in round_targets(db, visitor.round_named(db, round_name).name, number):
-        return found
+    if targets := round_targets(db, visitor.round_named(db, round_name).name, number):
+        return targets[0]
     raise NotFoundError(f"there is no target named {name[:80]!r}")
 
 
 def visible_results(
     db: sa.Connection, round_name: str, visitor: Visitor, relevance: Relevance, number: int | None = None
 ) -> list[Prediction]:
-    """As `round_results`, but by server id, and with nothing in them that the visitor may not know."""
-    makers, found = {row.id: row for row in db.execute(sa.select(server))}, []
+    """Return `round_results` in the order of server ids, with nothing in them that the visitor may not know."""
+    makers, visible = {maker.id: maker for maker in queries.read_servers(db)}, []
     embargo = Embargo.of(db, round_name)
-    for one in round_results(db, round_name, relevance, number):
-        if visitor.sees_models(maker := makers[one.server_id], is_embargoed(embargo, one)):
-            method = one.method_version if visitor.knows(maker) else ""
-            detail = one.detail if visitor.owns(maker) else ""
-            found.append(replace(one, server=visitor.name_of(maker), method_version=method, detail=detail))
-    return sorted(found, key=lambda one: (one.target, one.server_id, one.call, one.model))
+    for prediction in round_results(db, round_name, relevance, number):
+        if visitor.sees_models(maker := makers[prediction.server_id], is_embargoed(embargo, prediction)):
+            method = prediction.method_version if visitor.knows(maker) else ""
+            detail = prediction.detail if visitor.owns(maker) else ""
+            visible.append(replace(prediction, server=visitor.name_of(maker), method_version=method, detail=detail))
+    return sorted(
+        visible, key=lambda prediction: (prediction.target, prediction.server_id, prediction.call, prediction.model)
+    )
 
 
 def is_embargoed(embargo: Embargo, prediction: Prediction) -> bool:
     return embargo.holds(prediction.call, split_target_name(prediction.target)[1])
 
 
-def visible_model(db: sa.Connection, model_id: int, visitor: Visitor) -> Row:
-    """An accepted model, with its request's `round`, `target` and `server`, and its current evaluation's details."""
-    found = db.execute(
+def visible_model(db: sa.Connection, model_id: int, visitor: Visitor) -> ShownModel:
+    """Return an accepted model that the visitor may see, or raise a NotFoundError."""
+    query = (
         sa.select(model, request.c.round, request.c.target, request.c.server, request.c.call, evaluation_detail)
         .add_columns(lacks_a_copy(model).label("is_pruned"))
         .select_from(model)
@@ -84,39 +137,43 @@ def visible_model(db: sa.Connection, model_id: int, visitor: Visitor) -> Row:
         .outerjoin(evaluation, (evaluation.c.model == model.c.id) & evaluation.c.is_current)
         .outerjoin(evaluation_detail, evaluation_detail.c.evaluation == evaluation.c.id)
         .where(model.c.id == model_id, model.c.reason.is_(None))
-        .where(request.c.round.in_(sa.select(visitor.rounds().subquery().c.name)))
-    ).first()
-    if found:
-        maker = db.execute(sa.select(server).filter_by(id=found.server)).one()
-        if visitor.sees_models(maker, Embargo.of(db, found.round).holds(found.call, found.target)):
-            return found
+        .where(request.c.round.in_(sa.select(visitor.rounds_query().subquery().c.name)))
+    )
+    if shown := read_first(db, ShownModel, query):
+        maker = queries.get_server(db, shown.server)
+        if visitor.sees_models(maker, Embargo.of(db, shown.round).holds(shown.call, shown.target)):
+            return shown
     raise NotFoundError("there is no such model")
 
 
-def kept_model(db: sa.Connection, model_id: int, visitor: Visitor) -> Row:
-    """As `visible_model`, for those who will read its files."""
-    found = visible_model(db, model_id, visitor)
-    require_kept(db, "this model's file", found.anonymous_file, found.anonymous_ligands)
-    return found
+def kept_model(db: sa.Connection, model_id: int, visitor: Visitor) -> ShownModel:
+    """Return `visible_model` for those who will read its files, or raise a GoneError if they were pruned."""
+    shown = visible_model(db, model_id, visitor)
+    require_kept(db, "this model's file", shown.anonymous_file, shown.anonymous_ligands)
+    return shown
 
 
-def interfaces_of(db: sa.Connection, evaluations: Collection[int]) -> dict[int, list[Row]]:
-    found = defaultdict(list)
-    query = sa.select(interface).where(
-        interface.c.evaluation == sa.any_(sa.literal(list(evaluations), sa.ARRAY(sa.BigInteger)))
-    )
+def interfaces_of(db: sa.Connection, predictions: Iterable[Prediction]) -> dict[int | None, list[ScoredInterface]]:
+    """Return the interfaces of these predictions by `evaluation_id`. Any other key gives none."""
+    interfaces: dict[int | None, list[ScoredInterface]] = defaultdict(list)
+    query = sa.select(interface).where(interface.c.evaluation == _any_evaluation_of(predictions))
     for row in db.execute(query.order_by(interface.c.number)):
-        found[row.evaluation].append(row)
-    return found
+        scores = scores_in(row, INTERFACE_SCORES)
+        scored = ScoredInterface(row.reference_chains, row.kind, row.contacts, row.capri_class, scores, row.unscored)
+        interfaces[row.evaluation].append(scored)
+    return interfaces
 
 
-def violations_of(db: sa.Connection, evaluations: Collection[int]) -> dict[int | None, dict[str, Any]]:
-    """For each evaluation, `violations` and `violation_counts` as JSON has them. They are empty for any other key."""
-    found: dict[int | None, dict[str, Any]] = defaultdict(lambda: {"violations": [], "violation_counts": {}})
-    query = sa.select(evaluation_detail.c.evaluation, evaluation_detail.c.violations).where(
-        evaluation_detail.c.evaluation == sa.any_(sa.literal(list(evaluations), sa.ARRAY(sa.BigInteger)))
-    )
-    for evaluation_id, packed in db.execute(query):
-        worst, counts = unpack_violations(packed)
-        found[evaluation_id] = {"violations": list(map(vars, worst)), "violation_counts": counts}
-    return found
+def violations_of(db: sa.Connection, predictions: Iterable[Prediction]) -> dict[int | None, dict[str, Any]]:
+    """Return the JSON keys `violations` and `violation_counts` by `evaluation_id`. They are empty for any other key."""
+    records: dict[int | None, dict[str, Any]] = defaultdict(lambda: {"violations": [], "violation_counts": {}})
+    query = sa.select(evaluation_detail.c.evaluation, evaluation_detail.c.violations)
+    for row in db.execute(query.where(evaluation_detail.c.evaluation == _any_evaluation_of(predictions))):
+        worst, counts = unpack_violations(row.violations)
+        records[row.evaluation] = {"violations": list(map(vars, worst)), "violation_counts": counts}
+    return records
+
+
+def _any_evaluation_of(predictions: Iterable[Prediction]) -> sa.ColumnElement[Any]:
+    ids = [prediction.evaluation_id for prediction in predictions if prediction.evaluation_id]
+    return sa.any_(sa.literal(ids, sa.ARRAY(sa.BigInteger)))

@@ -2,25 +2,23 @@
 
 from typing import Any, Literal
 
-import sqlalchemy as sa
 from fastapi import APIRouter, HTTPException, Response
 
 from cameo_ops.domain.errors import InputError, NotFoundError
-from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.reasons import explain
 from cameo_ops.domain.rounds import TRIAL_ROUND
 from cameo_ops.participants.registration import stored_values
 from cameo_ops.reports.display.tables import Cell, Column, Table, count, label, score_cell
-from cameo_ops.reports.rounds.overview import latest_requests
+from cameo_ops.reports.rounds.requests import latest_requests, verdicts
 from cameo_ops.reports.rounds.results import HEADLINE_SCORES, round_results
-from cameo_ops.reports.rounds.verdicts import verdicts
 from cameo_ops.site.forms import MAILS, TRIALS, Posted
 from cameo_ops.site.pages.server_form import PROFILE, SECTIONS, registration_from, shown_values, typed_values
 from cameo_ops.site.visits import SESSION_COOKIE, Visit, Visiting
 from cameo_ops.steps.accounts import applications, links, servers
 from cameo_ops.steps.calls import trials
 from cameo_ops.store.database import storable
-from cameo_ops.store.queries import Row, find_round
+from cameo_ops.store.queries import find_round
+from cameo_ops.store.rows import Request, Server
 from cameo_ops.store.tables import message
 
 _MOST_REQUESTS = 300
@@ -41,9 +39,9 @@ def account(visit: Visiting) -> Response:
     if not visitor.is_insider:
         return visit.page("sign-in", "Sign in")
     rows = (
-        [Cell(row.name, f"server{row.id}", f"/account/server{row.id}"), _standing(row), row.owner]
-        for row in visitor.servers(visit.db)
-        if visitor.owns(row)
+        [Cell(server.name, f"server{server.id}", f"/account/server{server.id}"), _standing(server), server.owner]
+        for server in visitor.servers(visit.db)
+        if visitor.owns(server)
     )
     table = Table.of(
         "All servers" if visitor.is_operator else "Your servers", map(label, ("server", "standing", "owner")), rows
@@ -123,7 +121,7 @@ def act(form: Posted, name: str, action: Literal["edit", "test", "pause", "resum
     return visit.redirect(f"/account/server{server.id}?done={action}")
 
 
-def _own(visit: Visit, name: str) -> Row:
+def _own(visit: Visit, name: str) -> Server:
     if not visit.visitor.is_insider:
         raise HTTPException(403, "sign in first, under Account")
     (server,) = visit.visitor.servers_named(visit.db, (name,))
@@ -132,16 +130,18 @@ def _own(visit: Visit, name: str) -> Row:
     return server
 
 
-def _standing(server: Row) -> str:
+def _standing(server: Server) -> str:
     return f"{'public' if server.is_public else 'in development'}, {'paused' if server.is_paused else 'active'}"
 
 
-def _own_page(visit: Visit, server: Row, values: dict[str, Any], done: str | None = None, error: str = "") -> Response:
+def _own_page(
+    visit: Visit, server: Server, values: dict[str, Any], done: str | None = None, error: str = ""
+) -> Response:
     requests = latest_requests(visit.db, server.id, _MOST_REQUESTS)
-    rounds = {row.name for row in visit.db.execute(visit.visitor.rounds())}
+    rounds = {row.name for row in visit.visitor.rounds(visit.db)}
 
-    def target(row: Row) -> Cell:
-        name = target_name(row.round, row.target)
+    def target(row: Request) -> Cell:
+        name = row.target_name
         return Cell(
             name, f"model {row.judged_model}" if row.judged_model else "", f"/targets/{name}" * (row.round in rounds)
         )
@@ -151,18 +151,15 @@ def _own_page(visit: Visit, server: Row, values: dict[str, Any], done: str | Non
         for row in requests
     )
     by_id = {row.id: row for row in requests}
-    asked = dict(visit.db.execute(sa.select(message.c.id, message.c.request).where(message.c.request.in_(by_id))).all())
     reply_rows = (
         [
-            target(by_id[asked[one["reply"]]]),
-            one["received_at"][:16].replace("T", " "),
-            one["file"],
-            Cell("accepted", "; ".join(one["warnings"]), tone="prose")
-            if one["accepted"]
-            else _cause(one["reason"], one["detail"]),
-            one["model"],
+            target(by_id[verdict.request]),
+            f"{verdict.received_at:%F %R}",
+            verdict.file_name,
+            _cause(verdict.reason, verdict.detail) or Cell("accepted", "; ".join(verdict.warnings or ()), tone="prose"),
+            verdict.rank,
         ]
-        for one in verdicts(visit.db, message.c.request.in_(by_id))[::-1][:_MOST_REQUESTS]
+        for verdict in verdicts(visit.db, message.c.request.in_(by_id))[::-1][:_MOST_REQUESTS]
     )
     tables = {
         "tests": _tests_table(visit, server),
@@ -198,17 +195,17 @@ def _cause(reason: str | None, detail: str) -> Cell | None:
     return Cell(explain(reason), detail, tone="prose", data={"": reason, "detail": detail}) if reason else None
 
 
-def _tests_table(visit: Visit, server: Row) -> Table:
+def _tests_table(visit: Visit, server: Server) -> Table:
     results = round_results(visit.db, TRIAL_ROUND) if find_round(visit.db, TRIAL_ROUND) else []
     rows = (
         [
-            one.entry,
-            _cause(one.reason, one.detail) or "scored",
-            one.model,
-            *(score_cell(one.scores.get(name)) for name in HEADLINE_SCORES),
+            prediction.entry,
+            _cause(prediction.reason, prediction.detail) or "scored",
+            prediction.model,
+            *(score_cell(prediction.scores.get(name)) for name in HEADLINE_SCORES),
         ]
-        for one in sorted(results, key=lambda one: -one.call)
-        if one.server_id == server.id
+        for prediction in sorted(results, key=lambda prediction: -prediction.call)
+        if prediction.server_id == server.id
     )
     return Table.of(
         "Tests",

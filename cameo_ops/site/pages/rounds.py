@@ -5,8 +5,7 @@ from datetime import datetime
 
 from fastapi import APIRouter, Response
 
-from cameo_ops.domain.entries import OligomericState
-from cameo_ops.domain.ids import short_pdb_id, target_name
+from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.reasons import explain
 from cameo_ops.domain.rounds import TRIAL_ROUND, RoundKind
 from cameo_ops.domain.tasks import TaskName
@@ -18,12 +17,13 @@ from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.reports.rankings.ranking import rank
 from cameo_ops.reports.rounds.corrections import corrections_table, visible_corrections
 from cameo_ops.reports.rounds.overview import releases, server_counts
-from cameo_ops.reports.rounds.targets import round_targets
+from cameo_ops.reports.rounds.targets import ShownTarget, round_targets
 from cameo_ops.site.pages.rankings import PERIOD
 from cameo_ops.site.visits import Visit, Visiting
 from cameo_ops.steps.services import now
 from cameo_ops.store.embargo import Embargo
-from cameo_ops.store.queries import Row, calls_of, target_polymers
+from cameo_ops.store.queries import calls_of
+from cameo_ops.store.rows import Call, Round
 from cameo_ops.store.seals import late_seals
 
 router = APIRouter()
@@ -31,7 +31,7 @@ router = APIRouter()
 
 @router.get("/")
 def this_week(visit: Visiting) -> Response:
-    rounds = [row for row in visit.db.execute(visit.visitor.rounds()) if row.name != TRIAL_ROUND]
+    rounds = [row for row in visit.visitor.rounds(visit.db) if row.name != TRIAL_ROUND]
     if not rounds:
         message = "No round has begun yet. Results appear here once the first week has been scored."
         return visit.page("message", "Continuous blind evaluation of structure prediction", message=message)
@@ -41,7 +41,7 @@ def this_week(visit: Visiting) -> Response:
 
 @router.get("/rounds")
 def index(visit: Visiting) -> Response:
-    rounds = visit.db.execute(visit.visitor.rounds()).all()[::-1]
+    rounds = visit.visitor.rounds(visit.db)[::-1]
     rows = (
         [
             Cell(row.name, link=f"/rounds/{row.name}"),
@@ -64,7 +64,7 @@ def one_round(visit: Visiting, name: str) -> Response:
     return _round(visit, stored, RankingFilter((stored.name,)), is_home=False)
 
 
-def _round(visit: Visit, stored: Row, filter_: RankingFilter, is_home: bool) -> Response:
+def _round(visit: Visit, stored: Round, filter_: RankingFilter, is_home: bool) -> Response:
     db, visitor = visit.db, visit.visitor
     servers = {row.id: row for row in visitor.servers(db)}
     counts = [row for row in server_counts(db, [stored.name]) if row.server in servers]
@@ -117,13 +117,13 @@ def _round(visit: Visit, stored: Row, filter_: RankingFilter, is_home: bool) -> 
     )
 
 
-def _kind(stored: Row) -> str:
+def _kind(stored: Round) -> str:
     return (
         f"{stored.kind}, private" if stored.kind == RoundKind.CUSTOM and not stored.is_published else str(stored.kind)
     )
 
 
-def _stages(calls: Sequence[Row], has_references: bool, has_scores: bool) -> list[tuple[str, datetime | None, bool]]:
+def _stages(calls: Sequence[Call], has_references: bool, has_scores: bool) -> list[tuple[str, datetime | None, bool]]:
     """Each with its moment, if it has one, and whether it is past."""
     first = calls[0] if calls else None
     is_closed = bool(first and first.closed_at)
@@ -142,20 +142,19 @@ def _stages(calls: Sequence[Row], has_references: bool, has_scores: bool) -> lis
     ]
 
 
-def _targets_table(targets: Sequence[Row]) -> Table:
-    def row(one: Row) -> list[Cell | str | int | None]:
-        stated = ", ".join(
-            filter(None, [(one.method or "").lower(), one.resolution_angstrom and f"{one.resolution_angstrom:.1f} Å"])
-        )
-        absent = Cell((one.reason or "awaited").replace("_", " "), hint=explain(one.reason or ""), tone="quiet")
-        note = f"withdrawn: {one.withdrawal_reason or ''}" if one.is_withdrawn else ""
+def _targets_table(targets: Sequence[ShownTarget]) -> Table:
+    def row(target: ShownTarget) -> list[Cell | str | int | None]:
+        resolution = f"{target.resolution_angstrom:.1f} Å" if target.resolution_angstrom else ""
+        stated = ", ".join(filter(None, [(target.method or "").lower(), resolution]))
+        absent = Cell((target.reason or "awaited").replace("_", " "), hint=explain(target.reason or ""), tone="quiet")
+        note = f"withdrawn: {target.withdrawal_reason or ''}" if target.is_withdrawn else ""
         return [
-            target_cell(target_name(one.round, one.number), note),
-            Cell(short_pdb_id(one.entry), data=one.entry),  # a spreadsheet reads 5E83 as a number
-            OligomericState.of(len(one.polymers), one.fewest_chains),
-            ", ".join(one.categories).replace("_", " "),
-            (stated or "stored") if one.reference else absent,
-            sum(len(polymer.sequence) for polymer in target_polymers(one)),
+            target_cell(target.name, note),
+            Cell(short_pdb_id(target.entry), data=target.entry),  # a spreadsheet reads 5E83 as a number
+            target.state,
+            ", ".join(target.categories).replace("_", " "),
+            (stated or "stored") if target.reference else absent,
+            sum(len(polymer.sequence) for polymer in target.polymers),
         ]
 
     return Table.of(

@@ -18,7 +18,7 @@ router = APIRouter()
 @router.get("/statistics")
 def statistics(visit: Visiting) -> Response:
     filter_ = visit.ranking_filter("1y")
-    rounds = filter_.among(visit.db.execute(visit.visitor.rounds()).all())
+    rounds = filter_.among(visit.visitor.rounds(visit.db))
     weeks = releases(visit.db, [row.name for row in rounds])
     sizes = {name: (week.verdicts.total(), week.states.total(), week.methods.total()) for name, week in weeks.items()}
 

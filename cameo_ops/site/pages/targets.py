@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Response
 
 from cameo_ops.domain.entries import OligomericState
 from cameo_ops.domain.errors import NotFoundError
-from cameo_ops.domain.ids import short_pdb_id, target_name
+from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.reasons import explain
 from cameo_ops.domain.scores import INTERFACE_SCORES, LDDT_COLOURS, LIGAND_MEANS, LIGAND_SCORES, MODEL_SCORES, Score
 from cameo_ops.domain.violations import Violation, counts_in_words
@@ -19,10 +19,16 @@ from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.reports.rounds.corrections import corrections_table, visible_corrections
 from cameo_ops.reports.rounds.results import Prediction
-from cameo_ops.reports.rounds.targets import interfaces_of, target_named, visible_model, visible_results
+from cameo_ops.reports.rounds.targets import (
+    ScoredInterface,
+    ShownTarget,
+    interfaces_of,
+    target_named,
+    visible_model,
+    visible_results,
+)
 from cameo_ops.site.visits import Visit, Visiting
-from cameo_ops.store.packing import unpack, unpack_violations
-from cameo_ops.store.queries import Row, target_polymers
+from cameo_ops.store.packing import unpack_violations
 
 _ALL = {score.name: score for score in (*MODEL_SCORES, *LIGAND_MEANS)}
 _SHOWN = (
@@ -46,10 +52,7 @@ router = APIRouter()
 @router.get("/targets/{name}")
 def one_target(visit: Visiting, name: str, model: Annotated[int | None, Query()] = None) -> Response:
     target = target_named(visit.db, name, visit.visitor)
-    name, state = (
-        target_name(target.round, target.number),
-        OligomericState.of(len(target.polymers), target.fewest_chains),
-    )
+    name = target.name
     relevance = visit.services.settings.scoring.relevance
     results = [
         one for one in visible_results(visit.db, target.round, visit.visitor, relevance, target.number) if one.was_asked
@@ -63,7 +66,7 @@ def one_target(visit: Visiting, name: str, model: Annotated[int | None, Query()]
     rated = matrix.difficulty[matrix.targets["number"] == target.number].tolist()
 
     shown = [key for key in _SHOWN if any(key in one.scores for one in results)]
-    shown = [key for key in shown if key != "qs_global" or state != OligomericState.MONOMER]
+    shown = [key for key in shown if key != "qs_global" or target.state != OligomericState.MONOMER]
     scores = [_ALL[key] for key in (_ALL if visit.request.query_params.get("csv") else shown)]
     first, further = ([one for one in results if (one.model == 1) == is_first] for is_first in (True, False))
     tables = {
@@ -74,20 +77,19 @@ def one_target(visit: Visiting, name: str, model: Annotated[int | None, Query()]
     plots, detail = {}, None
     if chosen and chosen.model_id:
         detail = visible_model(visit.db, chosen.model_id, visit.visitor)
-        lddt = unpack(detail.residues, detail.local_lddt)
-        tables |= _detail_tables(chosen, interfaces_of(visit.db, [detail.evaluation])[detail.evaluation], lddt)
+        lddt = detail.lddt_by_residue()
+        tables |= _detail_tables(chosen, interfaces_of(visit.db, [chosen])[chosen.evaluation_id], lddt)
         tables["violations"] = _violations_table(*unpack_violations(detail.violations))
         plots["lddt"] = _lddt_plot(
             lddt,
             f"Local lDDT: {name}, {chosen.server}, model {chosen.model}; {'blind' if chosen.blind else 'not blind'}",
         )
-    context = {"target": target, "entry": short_pdb_id(target.entry), "state": state, "difficulty": "".join(rated)}
+    context = {"target": target, "entry": short_pdb_id(target.entry), "difficulty": "".join(rated)}
     return visit.page(
         "target",
         name,
         tables,
         plots,
-        polymers=target_polymers(target),
         chosen=chosen,
         detail=detail,
         colours=LDDT_COLOURS,
@@ -102,7 +104,7 @@ def _position(prediction: Prediction, flagged: set[int]) -> tuple[float, ...]:
     return not prediction.blind, prediction.model > 1, is_left_out, -value, prediction.server_id, prediction.model
 
 
-def _in_training(visit: Visit, target: Row, results: Sequence[Prediction]) -> set[int]:
+def _in_training(visit: Visit, target: ShownTarget, results: Sequence[Prediction]) -> set[int]:
     """The servers whose training cut-off is after the target's release."""
     if all(one.blind for one in results):
         return set()
@@ -160,11 +162,9 @@ def _models_table(
     return Table.of(caption, [label("server"), count("model"), *map(_column, scores)], map(row, results))
 
 
-def _detail_tables(chosen: Prediction, interfaces: Sequence[Row], lddt: dict[str, float | None]) -> dict[str, Table]:
-    def stored(row: Row, score: Score) -> Cell:
-        value = getattr(row, score.name)
-        return _absent(row.unscored.get(score.name, "")) if value is None else score_cell(value, score.unit)
-
+def _detail_tables(
+    chosen: Prediction, interfaces: Sequence[ScoredInterface], lddt: dict[str, float | None]
+) -> dict[str, Table]:
     of_interfaces = [score for score in INTERFACE_SCORES if score.name not in ("qs_best", "fnonnat")]
     interface_rows = (
         [
@@ -172,7 +172,7 @@ def _detail_tables(chosen: Prediction, interfaces: Sequence[Row], lddt: dict[str
             row.kind,
             row.capri_class or "chain missing",
             row.contacts,
-            *(stored(row, score) for score in of_interfaces),
+            *(_cell(row, score) for score in of_interfaces),
         ]
         for row in interfaces
     )

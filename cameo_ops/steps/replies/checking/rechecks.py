@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.reasons import WorkerReason
-from cameo_ops.reports.rounds.verdicts import verdicts
+from cameo_ops.reports.rounds.requests import verdicts
 from cameo_ops.steps.replies.checking.checks import check, reply_checker
 from cameo_ops.steps.replies.checking.model_rows import HAS_PASSED
 from cameo_ops.steps.replies.routing import route_again
@@ -25,7 +25,7 @@ class Recheck:
     round: str
     target: str
     server: str
-    verdicts: list[dict[str, Any]]  # as `reports.rounds.verdicts` gives them, with `changed`
+    verdicts: list[dict[str, Any]]  # each a `ReplyVerdict.record`, with `changed`
     is_pruned: bool  # so it could not be checked
     may_need_scoring: bool  # a verdict has changed, or a damaged model may have been repaired
 
@@ -70,7 +70,7 @@ def _doubtful() -> sa.Select[*tuple[Any, ...]]:
 
 def _verdicts(services: Services, message_id: int) -> list[dict[str, Any]]:
     with services.engine.connect() as db:
-        return verdicts(db, message.c.id == message_id)
+        return [verdict.record() for verdict in verdicts(db, message.c.id == message_id)]
 
 
 def _outcome(verdict: dict[str, Any]) -> tuple[Any, ...]:
