@@ -119,7 +119,7 @@ def _predictors(db: sa.Connection, filters: RankingFilter, visitor: Visitor, wit
     """Return the ranking of the structure servers, and then the table of their own confidence."""
     matrix = ScoreMatrix(db, filters, visitor)
     is_blind_by_default = not filters.blindness and matrix.filter.blindness is Blindness.BLIND
-    if is_blind_by_default and any(False in round_.grids for round_ in matrix.rounds):
+    if is_blind_by_default and matrix.has_non_blind_calls:
         progress(_LEFT_OUT)
     shown = columns_of(filters.score)
     ranking = rank(matrix, list(RANKED_SCORES.values()) if with_all_scores else shown)
@@ -127,7 +127,7 @@ def _predictors(db: sa.Connection, filters: RankingFilter, visitor: Visitor, wit
     confidence = {record["server_id"]: record["confidence"] for record in judged.records()}
     section = _Section(
         [record | {"confidence": confidence[record["server_id"]]} for record in ranking.records()],
-        [comparisons.ranking_table(replace(ranking, measures=shown))],
+        [comparisons.ranking_table(replace(ranking, scores=shown))],
         comparisons.ranking_plot(ranking),
         [ranking.rule, *ranking.notes],
     )

@@ -11,7 +11,7 @@ from cameo_ops.reports.display.plots import Axis, Chart, Intervals, Series, frac
 from cameo_ops.reports.display.tables import NOTHING, Cell, Column, Table, count, label, number, score_cell, signed
 from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
 from cameo_ops.reports.rankings.head_to_head import HeadToHead
-from cameo_ops.reports.rankings.ranking import Figures, Ranking, Standing, difference_record
+from cameo_ops.reports.rankings.ranking import Ranking, ScoreMeans, Standing, difference_record
 
 MARK = "†"  # after a server that has results which are not blind, among blind ones
 _NO_MEAN = dict.fromkeys(field.name for field in fields(Mean))
@@ -19,6 +19,7 @@ _MOST_LINKED_DOTS = 1000
 
 
 def address(path: str, filter_: RankingFilter, **changes: Any) -> str:
+    """Return a path of the site with the parameters of a filter, after these changes to it."""
     return f"{path}?{urlencode(replace(filter_, **changes).parameters(), doseq=True)}"
 
 
@@ -35,10 +36,12 @@ def value_cell(value: float, is_miss: bool, unit: str | None) -> Cell:
 
 
 def terms_of(filter_: RankingFilter) -> dict[str, Any]:
+    """Return the columns that tell a CSV file's reader which results it holds."""
     return {"results": filter_.blindness, "selection": filter_.describe()}
 
 
 def mean_cell(mean: Mean | None, unit: str | None, **more: Any) -> Cell:
+    """Show a mean with its interval. The CSV gets all its fields, and `more`."""
     data = {key.removeprefix("mean"): value for key, value in (vars(mean) if mean else _NO_MEAN).items()} | more
     if not mean:
         return Cell(NOTHING, data=data)
@@ -50,15 +53,16 @@ def mean_cell(mean: Mean | None, unit: str | None, **more: Any) -> Cell:
 
 
 def ranking_table(ranking: Ranking) -> Table:
+    """Lay a ranking out, with its first score in detail."""
     filter_, gaps = ranking.filter, ranking.gaps
-    first, *others = ranking.measures
+    first, *others = ranking.scores
 
-    def heading(measure: Score) -> Column:
-        link = "" if measure.ordered_by or measure == first else address("/rankings", filter_, score=measure)
-        return Column(measure.name, measure.label, link=link, hint=measure.description)
+    def heading(score: Score) -> Column:
+        link = "" if score.ordered_by or score == first else address("/rankings", filter_, score=score)
+        return Column(score.name, score.label, link=link, hint=score.description)
 
     def row(position: int, standing: Standing) -> Iterator[Cell | int | None]:
-        found = standing.scores.get(first.name)
+        means = standing.scores.get(first.name)
         counts = {"non_blind_results": standing.non_blind, "targets_in_training": standing.in_training}
         name = server_cell(standing.server, standing.server_id, _mark(standing, filter_))
         yield replace(name, data={"": standing.server, **counts})
@@ -66,16 +70,16 @@ def ranking_table(ranking: Ranking) -> Table:
         yield _lead_cell(standing, ranking.standings[position + 1 : position + 2], filter_)
         if gaps:
             yield _gap_cell(gaps.by_server_id.get(standing.server_id), first)
-        yield _figures_cell(found, first, tone="" if gaps else "leading")
+        yield _means_cell(means, first, tone="" if gaps else "leading")
         if first.has_zero:
-            yield replace(mean_cell(found.answered if found else None, first.unit), data={})
-        yield replace(score_cell(found.shown.deviation if found and found.shown else None, first.unit), data={})
+            yield replace(mean_cell(means.answered if means else None, first.unit), data={})
+        yield replace(score_cell(means.shown.deviation if means and means.shown else None, first.unit), data={})
         yield Cell(
-            f"{found.coverage:.0%}" if found else NOTHING,
-            f"{found.shown.targets:,} targets" if found and found.shown else "",
+            f"{means.coverage:.0%}" if means else NOTHING,
+            f"{means.shown.targets:,} targets" if means and means.shown else "",
             data={"asked": standing.asked, "answered": standing.answered},
         )
-        yield from (_figures_cell(standing.scores.get(measure.name), measure) for measure in others)
+        yield from (_means_cell(standing.scores.get(score.name), score) for score in others)
 
     columns = [
         label("server"),
@@ -95,38 +99,38 @@ def ranking_table(ranking: Ranking) -> Table:
 
 
 def headline_cells(standing: Standing | None) -> list[str]:
-    """A server's means for a short table, as the ranking has them."""
+    """Return a server's means as text for a short table, as the ranking has them."""
 
-    def cell(found: Figures | None) -> str:
-        if not found or not found.shown:
+    def cell(means: ScoreMeans | None) -> str:
+        if not means or not means.shown:
             return "none"
-        if found.answered and found.answered.targets < found.shown.targets:
-            return f"{number(found.shown.mean)} (answered {number(found.answered.mean)})"
-        return number(found.shown.mean)
+        if means.answered and means.answered.targets < means.shown.targets:
+            return f"{number(means.shown.mean)} (answered {number(means.answered.mean)})"
+        return number(means.shown.mean)
 
     return [cell(standing.scores.get(name) if standing else None) for name in HEADLINES[Group.COMPLEX]]
 
 
-def _mark(one: Standing, filter_: RankingFilter) -> str:
-    return f" {MARK}" if filter_.blindness is Blindness.MIXED and one.non_blind else ""
+def _mark(standing: Standing, filter_: RankingFilter) -> str:
+    return f" {MARK}" if filter_.blindness is Blindness.MIXED and standing.non_blind else ""
 
 
-def _figures_cell(found: Figures | None, measure: Score, tone: str = "") -> Cell:
-    """It shows the mean with misses. The CSV has both means, named as in the JSON."""
-    zero, without = (found.misses_as_zero, found.answered) if found else (None, None)
+def _means_cell(means: ScoreMeans | None, score: Score, tone: str = "") -> Cell:
+    """Show the mean with misses. The CSV has both means, named as in the JSON."""
+    zero, without = (means.misses_as_zero, means.answered) if means else (None, None)
     more = {f"misses_as_zero_{key}": zero and getattr(zero, key) for key in ("mean", "low", "high", "deviation")}
-    data = mean_cell(without, measure.unit, coverage=found and found.coverage, **more).data
-    cell = mean_cell(found.shown if found else None, measure.unit)
-    hints = [cell.hint, f"coverage {found.coverage:.0%}"] if found else []
+    data = mean_cell(without, score.unit, coverage=means and means.coverage, **more).data
+    cell = mean_cell(means.shown if means else None, score.unit)
+    hints = [cell.hint, f"coverage {means.coverage:.0%}"] if means else []
     hints += [f"answered only: {without.mean:.3f}"] if zero and without else []
     return replace(cell, tone=tone, hint="; ".join(filter(None, hints)), data=data)
 
 
-def _gap_cell(gap: Mean | None, measure: Score) -> Cell:
-    data = mean_cell(gap, measure.unit).data
+def _gap_cell(gap: Mean | None, score: Score) -> Cell:
+    data = mean_cell(gap, score.unit).data
     if not gap:
         return Cell(NOTHING, hint="They have no target in common.", data=data)
-    return Cell(signed(gap.mean, measure.unit), f"{gap.targets:,} targets", tone="leading", data=data)
+    return Cell(signed(gap.mean, score.unit), f"{gap.targets:,} targets", tone="leading", data=data)
 
 
 def _verdict_data(difference: Mean | None) -> dict[str, Any]:
@@ -134,8 +138,8 @@ def _verdict_data(difference: Mean | None) -> dict[str, Any]:
     return {key: record.get(key) for key in ("within_noise", "verdict")}
 
 
-def _lead_cell(one: Standing, below: Sequence[Standing], filter_: RankingFilter) -> Cell:
-    lead = one.lead
+def _lead_cell(standing: Standing, below: Sequence[Standing], filter_: RankingFilter) -> Cell:
+    lead = standing.lead
     data = {
         "": lead and lead.mean,
         "low": lead and lead.low,
@@ -144,7 +148,7 @@ def _lead_cell(one: Standing, below: Sequence[Standing], filter_: RankingFilter)
     }
     if not lead:
         return Cell(NOTHING, data=data)
-    link = address("/head-to-head", filter_, servers=(one.server, below[0].server))
+    link = address("/head-to-head", filter_, servers=(standing.server, below[0].server))
     note = lead.verdict.words
     return Cell(
         signed(lead.mean, filter_.score.unit),
@@ -156,12 +160,12 @@ def _lead_cell(one: Standing, below: Sequence[Standing], filter_: RankingFilter)
 
 
 def ranking_plot(ranking: Ranking) -> Intervals:
-    """Means where all were asked the same targets, and otherwise paired differences."""
+    """Plot means where all were asked the same targets, and otherwise paired differences."""
     filter_, gaps, rows = ranking.filter, ranking.gaps, []
     for standing in (standing for standing in ranking.standings if standing.place):
-        found, name = standing.scores[filter_.score.name], standing.server + _mark(standing, filter_)
-        if mean := gaps.by_server_id[standing.server_id] if gaps else found.shown:
-            hollow = found.answered.mean if found.answered and not gaps and found.answered.mean != mean.mean else None
+        means, name = standing.scores[filter_.score.name], standing.server + _mark(standing, filter_)
+        if mean := gaps.by_server_id[standing.server_id] if gaps else means.shown:
+            hollow = means.answered.mean if means.answered and not gaps and means.answered.mean != mean.mean else None
             rows.append((name, mean, hollow))
     words, scale = axis_of(filter_.score)
     subject = f"Mean {filter_.score.label}"
@@ -173,10 +177,11 @@ def ranking_plot(ranking: Ranking) -> Intervals:
     return Intervals(caption, words + ", misses as 0" * filter_.score.has_zero, rows, "answered targets only", scale)
 
 
-def axis_of(measure: Score) -> tuple[str, float]:
-    if measure.unit == SECONDS:
-        return f"{measure.label} (h)", 1 / 3600
-    return measure.label + (f" ({measure.unit})" if measure.unit else ""), 1
+def axis_of(score: Score) -> tuple[str, float]:
+    """Return the label of a score's axis, and the factor from its values to that axis's unit."""
+    if score.unit == SECONDS:
+        return f"{score.label} (h)", 1 / 3600
+    return score.label + (f" ({score.unit})" if score.unit else ""), 1
 
 
 def _common_targets(comparison: HeadToHead) -> str:
@@ -184,18 +189,18 @@ def _common_targets(comparison: HeadToHead) -> str:
 
 
 def head_to_head_table(comparison: HeadToHead) -> Table:
-    filter_, unit, found = comparison.filter, comparison.filter.score.unit, comparison.difference
+    filter_, unit, difference = comparison.filter, comparison.filter.score.unit, comparison.difference
     rows: list[list[Any]] = [
         [name, mean_cell(mean, unit), wins]
         for name, mean, wins in zip(comparison.servers, comparison.paired_means, comparison.wins, strict=True)
     ]
-    if found:
-        difference = Cell(signed(found.mean, unit), f"{signed(found.low, unit)} to {signed(found.high, unit)}")
-        data = mean_cell(found, unit, **_verdict_data(found)).data
+    if difference:
+        cell = Cell(signed(difference.mean, unit), f"{signed(difference.low, unit)} to {signed(difference.high, unit)}")
+        data = mean_cell(difference, unit, **_verdict_data(difference)).data
         rows.append(
             [
                 "Difference",
-                replace(difference, data=data),
+                replace(cell, data=data),
                 Cell(f"{comparison.ties:,} tied", data={"ties": comparison.ties}),
             ]
         )
@@ -204,17 +209,18 @@ def head_to_head_table(comparison: HeadToHead) -> Table:
 
 
 def pairings_table(comparison: HeadToHead, most: int | None = None) -> Table:
+    """List the targets on which two servers differ most, or all of them."""
     filter_, unit = comparison.filter, comparison.filter.score.unit
     rows = (
         [
             replace(
-                target_cell(one.target, "not blind" * (filter_.blindness is Blindness.MIXED and not one.is_blind)),
-                data={"": one.target, "blind": one.is_blind},
+                target_cell(pair.target, "not blind" * (filter_.blindness is Blindness.MIXED and not pair.is_blind)),
+                data={"": pair.target, "blind": pair.is_blind},
             ),
-            *(value_cell(value, is_miss, unit) for value, is_miss in zip(one.values, one.missed, strict=True)),
-            Cell(signed(one.values[0] - one.values[1], unit), data=one.values[0] - one.values[1]),
+            *(value_cell(value, is_miss, unit) for value, is_miss in zip(pair.values, pair.missed, strict=True)),
+            Cell(signed(pair.values[0] - pair.values[1], unit), data=pair.values[0] - pair.values[1]),
         ]
-        for one in sorted(comparison.pairings, key=lambda one: -abs(one.values[0] - one.values[1]))[:most]
+        for pair in sorted(comparison.pairings, key=lambda pair: -abs(pair.values[0] - pair.values[1]))[:most]
     )
     columns = (
         label("target"),
@@ -225,14 +231,15 @@ def pairings_table(comparison: HeadToHead, most: int | None = None) -> Table:
 
 
 def head_to_head_plot(comparison: HeadToHead) -> Chart:
+    """Plot one server's value against the other's, with a dot for each target."""
     filter_, (words, scale) = comparison.filter, axis_of(comparison.filter.score)
-    values = [scale * value for one in comparison.pairings for value in one.values]
+    values = [scale * value for pair in comparison.pairings for value in pair.values]
     axis = Axis.around("", [0, *values]) if filter_.score.unit else fraction("")
     series = []
     for is_blind in (True, False):
-        if own := [one for one in comparison.pairings if one.is_blind == is_blind]:
-            names = [one.target for one in own] if len(comparison.pairings) <= _MOST_LINKED_DOTS else []
-            points = [(scale * one.values[1], scale * one.values[0]) for one in own]
+        if pairs := [pair for pair in comparison.pairings if pair.is_blind == is_blind]:
+            names = [pair.target for pair in pairs] if len(comparison.pairings) <= _MOST_LINKED_DOTS else []
+            points = [(scale * pair.values[1], scale * pair.values[0]) for pair in pairs]
             links, is_hollow = (
                 [f"/targets/{name}" for name in names],
                 not is_blind and filter_.blindness is Blindness.MIXED,

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from cameo_ops.reports.quality.estimates import Estimator, Problem, call_estimators, scale_faults
 from cameo_ops.reports.quality.ranking import Pairing, own_confidence, quality_servers
-from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
+from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.visibility import OPERATOR
 from cameo_ops.store.rows import Call
 
@@ -25,7 +25,7 @@ class Estimation:
 
 def read_estimation(db: sa.Connection, call: Call) -> Estimation:
     """Read the figures of `cameo compare` for the call's round, among the results that are as blind as the call."""
-    filter_ = RankingFilter((call.round,), blindness=Blindness.BLIND if call.is_blind else Blindness.NON_BLIND)
+    filter_ = RankingFilter.of_round(call.round, call.is_blind)
     confidence, quality = own_confidence(db, filter_, OPERATOR), quality_servers(db, filter_, OPERATOR)
     return Estimation(
         estimators=call_estimators(db, call, quality),

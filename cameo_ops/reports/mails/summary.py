@@ -180,5 +180,5 @@ def _estimate_pairings(standings: Standings, server: Participant) -> list[Pairin
 
 
 def _trend_week(week: Week, server_id: int) -> TrendWeek:
-    beside = week.beside(_HEADLINE, server_id)
-    return TrendWeek(week.round, *week.answered[server_id], beside.mean, beside.lead)
+    means = week.paired_means(_HEADLINE, server_id)
+    return TrendWeek(week.round, *week.answered[server_id], means.mean, means.lead)

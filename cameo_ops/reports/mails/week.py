@@ -11,9 +11,8 @@ import sqlalchemy as sa
 from cameo_ops.domain.scores import RANKED_SCORES
 from cameo_ops.ranking.alerts import WeekScores
 from cameo_ops.ranking.pairs import has_value
-from cameo_ops.reports.rankings.grids import STOICHIOMETRY_GIVEN
 from cameo_ops.reports.rankings.round_means import round_matrix
-from cameo_ops.reports.rankings.trends import Beside, with_others
+from cameo_ops.reports.rankings.trends import PairedMeans, with_others
 from cameo_ops.structure.arrays import Floats
 
 
@@ -67,9 +66,9 @@ class Week:
             return np.full(len(self.targets), np.nan), np.full(len(self.targets), np.nan)
         return with_others(self.cells[score], self.servers.index(server_id))
 
-    def beside(self, score: str, server_id: int) -> Beside:
+    def paired_means(self, score: str, server_id: int) -> PairedMeans:
         """Return the server's mean and the others', on the same targets."""
-        return Beside.of(*self.with_others(score, server_id))
+        return PairedMeans.of(*self.with_others(score, server_id))
 
 
 def read_week(db: sa.Connection, round_name: str, is_blind: bool) -> Week:
@@ -88,5 +87,5 @@ def read_week(db: sa.Connection, round_name: str, is_blind: bool) -> Week:
         versions={name: matrix.version(RANKED_SCORES[name]) for name in COMPARED_SCORES},
         answered=dict(zip(servers.tolist(), counts, strict=True)),
         without_interfaces=set(servers[~has_interface.any(axis=1)].tolist()),
-        told_stoichiometry=set(servers[matrix.has(STOICHIOMETRY_GIVEN)[rows].any(axis=1)].tolist()),
+        told_stoichiometry=set(servers[matrix.told_stoichiometry[rows].any(axis=1)].tolist()),
     )

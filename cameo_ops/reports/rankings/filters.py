@@ -1,21 +1,30 @@
-"""What a comparison is about, in the same words for the command, the API and the pages."""
+"""Which results a comparison is about, in the same words for the command, the API and the pages."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from enum import StrEnum
-from typing import Self
+from typing import Protocol, Self, TypeVar
 
 from cameo_ops.domain.days import read_day
 from cameo_ops.domain.entries import Category, Difficulty, OligomericState
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.rounds import TRIAL_ROUND
 from cameo_ops.domain.scores import OF_SINGLE_TARGETS, RANKED_SCORES, Score
-from cameo_ops.store.queries import Row
 
 PERIOD_WEEKS = {"1w": 1, "1m": 4, "3m": 13, "6m": 26, "1y": 52, "all": None}
 _PERIOD_WORDS = {"week": "1w", "month": "1m", "year": "1y", "12m": "1y"}
 _MOST_NAMED = 500
+
+
+class _Dated(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def day(self) -> date: ...
+
+
+_Round = TypeVar("_Round", bound=_Dated)
 
 
 class Blindness(StrEnum):
@@ -30,6 +39,8 @@ class Blindness(StrEnum):
 
 @dataclass(frozen=True)
 class RankingFilter:
+    """The rounds, targets, servers and score of a comparison, and the rule for its order."""
+
     rounds: tuple[str, ...] = ()  # all, if empty
     period: str | None = None  # it ends at `until`, or with the latest results
     since: date | None = None
@@ -45,10 +56,18 @@ class RankingFilter:
     include_training: bool = False
 
     @classmethod
+    def of_round(cls, round_name: str, is_blind: bool) -> Self:
+        """Return the filter for one round's blind results, or for its others."""
+        return cls((round_name,), blindness=Blindness.BLIND if is_blind else Blindness.NON_BLIND)
+
+    @classmethod
     def read(
         cls, given: Mapping[str, str | None], servers: Sequence[str] = (), rounds: Sequence[str] = (), dashes: str = ""
     ) -> Self:
-        """From a query's parameters, or from options. An empty one is not given."""
+        """Make a filter from an address's parameters or a command's options, or raise an InputError.
+
+        An empty value is as good as none. `dashes` goes before an option's name in messages.
+        """
         text = {key: value.strip() for key, value in given.items() if value and value.strip()}
 
         def choice(key: str, choices: Collection[str]) -> str | None:
@@ -93,23 +112,23 @@ class RankingFilter:
 
     @property
     def blind(self) -> bool | None:
-        """None where both kinds count."""
+        """Whether the blind results count or the others, or None if both do."""
         return None if self.blindness is Blindness.MIXED else self.blindness is not Blindness.NON_BLIND
 
     def of_first_models(self) -> Self:
-        """For confidence, which only they are judged by."""
+        """Return the filter without its choice of score, models and order, which confidence has no use for."""
         return replace(self, score=type(self).score, best_of_five=False, misses_as_zero=False)
 
-    def among(self, rounds: Sequence[Row]) -> list[Row]:
-        """Those of its rounds or period. They have a `name` and a `day`, and come oldest first."""
-        found = [row for row in rounds if (row.name in self.rounds if self.rounds else row.name != TRIAL_ROUND)]
-        found = [row for row in found if (self.since or date.min) <= row.day <= (self.until or date.max)]
-        if found and not (self.since or self.rounds) and (weeks := PERIOD_WEEKS[self.period or "all"]):
-            return [row for row in found if ((self.until or found[-1].day) - row.day).days < 7 * weeks]
-        return found
+    def among(self, rounds: Sequence[_Round]) -> list[_Round]:
+        """Return those of these rounds that it names or that lie in its period. They must come oldest first."""
+        kept = [row for row in rounds if (row.name in self.rounds if self.rounds else row.name != TRIAL_ROUND)]
+        kept = [row for row in kept if (self.since or date.min) <= row.day <= (self.until or date.max)]
+        if kept and not (self.since or self.rounds) and (weeks := PERIOD_WEEKS[self.period or "all"]):
+            return [row for row in kept if ((self.until or kept[-1].day) - row.day).days < 7 * weeks]
+        return kept
 
     def parameters(self) -> dict[str, str | tuple[str, ...]]:
-        """What `read` takes to give this filter."""
+        """Return the parameters of an address from which `read` makes this filter again."""
         values = {
             "period": self.period,
             "from": self.since,
@@ -129,7 +148,7 @@ class RankingFilter:
         }
 
     def describe(self) -> str:
-        """For a caption, once the dates and the blindness are settled."""
+        """Put the filter into words for a caption, once its dates and blindness are settled."""
         days = f"{self.since} to {self.until}" if self.since != self.until else f"week of {self.since}"
         named = f"round{'s' * (len(self.rounds) > 1)} {', '.join(self.rounds)}"
         words = (

@@ -10,11 +10,13 @@ from cameo_ops.ranking.means import FEWEST_CLUSTERS, TIE, Mean, Significance, me
 from cameo_ops.ranking.pairs import MISS, with_misses
 from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
-from cameo_ops.reports.rankings.ranking import behind_mean, difference_record, on_subset
+from cameo_ops.reports.rankings.ranking import averaged_cells, difference_record, on_common_subset
 
 
 @dataclass(frozen=True)
-class Pairing:
+class PairedTarget:
+    """Both servers' values on one target. Its fields are keys of the API."""
+
     target: str
     values: tuple[float, float]
     missed: tuple[bool, bool]  # such a value is the 0 that a miss counts as
@@ -23,6 +25,8 @@ class Pairing:
 
 @dataclass(frozen=True)
 class HeadToHead:
+    """Two servers' means, wins and paired difference. Every pair is in the order of `servers`."""
+
     filter: RankingFilter
     servers: tuple[str, str]
     means: list[Mean | None]  # as in the filter's ranking: by default, of the targets that both answered
@@ -30,23 +34,25 @@ class HeadToHead:
     difference: Mean | None  # the first's value less the second's
     wins: tuple[int, int]
     ties: int
-    pairings: list[Pairing]
+    pairings: list[PairedTarget]
 
     @property
     def verdict(self) -> str:
-        score, found = self.filter.score, self.difference
-        if not found:
+        """A sentence that says who is ahead, if either is."""
+        score, difference = self.filter.score, self.difference
+        if not difference:
             return f"{' and '.join(self.servers)} have no target in common that has {score.label}."
-        if found.verdict is Significance.TOO_FEW_CLUSTERS:
+        if difference.verdict is Significance.TOO_FEW_CLUSTERS:
             return (
                 f"There are too few clusters for a verdict: it takes {FEWEST_CLUSTERS} sequence clusters, "
-                f"and these targets have {found.clusters}."
+                f"and these targets have {difference.clusters}."
             )
-        if found.verdict is Significance.WITHIN_NOISE:
+        if difference.verdict is Significance.WITHIN_NOISE:
             return "The difference is within noise."
-        return f"{self.servers[(found.mean > 0) != score.higher_is_better]} is ahead, beyond noise."
+        return f"{self.servers[(difference.mean > 0) != score.higher_is_better]} is ahead, beyond noise."
 
     def record(self) -> dict[str, Any]:
+        """Return it as JSON, without the single targets."""
         return {
             "servers": self.servers,
             "score": self.filter.score.name,
@@ -60,11 +66,12 @@ class HeadToHead:
 
 
 def head_to_head(matrix: ScoreMatrix) -> HeadToHead:
+    """Compare the two servers that the matrix's filter names."""
     filter_, clusters = matrix.filter, matrix.targets["cluster"]
     if len(filter_.servers) != 2:
         raise InputError("a head to head needs two different servers")
     cells = matrix.comparable(filter_.score)
-    values = on_subset(with_misses(cells, filter_.score.has_zero), filter_)
+    values = on_common_subset(with_misses(cells, filter_.score.has_zero), filter_)
     columns = np.flatnonzero(~np.isnan(values[0]))
     leads = (values[0] - values[1])[columns] * (1 if filter_.score.higher_is_better else -1)
     wins = int((leads >= TIE).sum()), int((leads <= -TIE).sum())
@@ -72,13 +79,13 @@ def head_to_head(matrix: ScoreMatrix) -> HeadToHead:
     return HeadToHead(
         filter=filter_,
         servers=(filter_.servers[0], filter_.servers[1]),
-        means=[mean_of(own, clusters) for own in behind_mean(matrix.values(filter_.score), filter_)],
-        paired_means=[mean_of(own, clusters) for own in values],
+        means=[mean_of(row, clusters) for row in averaged_cells(matrix.values(filter_.score), filter_)],
+        paired_means=[mean_of(row, clusters) for row in values],
         difference=mean_of(values[0] - values[1], clusters),
         wins=wins,
         ties=len(leads) - sum(wins),
         pairings=[
-            Pairing(matrix.target_name(column), tuple(pair), tuple(missed), is_blind)
+            PairedTarget(matrix.target_name(column), tuple(pair), tuple(missed), is_blind)
             for column, pair, missed, is_blind in zip(columns.tolist(), *rows, strict=True)
         ],
     )

@@ -20,8 +20,10 @@ from cameo_ops.domain.tasks import TaskName
 from cameo_ops.ranking.pairs import has_value
 from cameo_ops.reports.rankings import grids
 from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
+from cameo_ops.reports.rankings.grids import UNKNOWN, CellFlag, has_flag
 from cameo_ops.reports.visibility import Visitor
-from cameo_ops.store.queries import ROUND_DAY, Row, current_servers
+from cameo_ops.store.queries import ROUND_DAY, read_servers
+from cameo_ops.store.rows import read_all
 from cameo_ops.store.streaming import stream_rows
 from cameo_ops.store.tables import counted_request, grid, grid_array, round_, server_version
 from cameo_ops.structure.arrays import Floats, Indices, Mask
@@ -31,41 +33,60 @@ _RELEASE_DAY = timedelta(days=4)  # after the Saturday, for an entry that states
 
 
 @dataclass(frozen=True)
-class Round:
+class RankedRound:
+    """A round that has grids, and in which of its calls the compared servers took part."""
+
     name: str
     day: date
     week: date | None
-    grids: dict[bool, Row]  # by blindness
+    in_blind_call: bool
+    in_other_calls: bool
 
 
-def _rounds_of(
+@dataclass(frozen=True)
+class _StoredGrid:
+    id: int
+    round: str
+    is_blind: bool
+    recipe: str
+    servers: list[int]
+    versions: dict[str, int]
+
+
+@dataclass(frozen=True)
+class _ServerVersion:
+    server: int
+    number: int
+    method: str
+    cutoff: str | None  # of its training, as YYYY-MM-DD
+
+
+def _settle(
     db: sa.Connection, filter_: RankingFilter, visitor: Visitor, takes_part: Callable[[bool], sa.ColumnElement[bool]]
-) -> tuple[RankingFilter, list[Round]]:
-    """Its rounds, and the filter with nothing left to a default. `takes_part` is by blindness."""
+) -> tuple[RankingFilter, list[RankedRound]]:
+    """Return the filter with its dates and blindness filled in, and its rounds.
+
+    `takes_part(is_blind)` is the condition that a compared server is in a round's blind call, or in its others.
+    """
     if filter_.blindness is Blindness.MIXED and not visitor.is_insider:
         raise InputError("a public ranking never mixes blind results with others")
     for name in filter_.rounds:
         visitor.round_named(db, name)
     visible = visitor.rounds_query().with_only_columns(round_.c.name, ROUND_DAY.label("day"), round_.c.week)
-    visible = visible.add_columns(takes_part(True).label("blind"), takes_part(False).label("other"))
-    found = replace(filter_, period=None).among(
-        db.execute(visible.where(sa.exists().where(grid.c.round == round_.c.name))).all()
-    )
-    is_all_replayed = any(row.other for row in found) and not any(row.blind for row in found)
-    filter_ = replace(
-        filter_, blindness=filter_.blindness or (Blindness.NON_BLIND if is_all_replayed else Blindness.BLIND)
-    )
-    own = filter_.among(
-        [row for row in found if {True: row.blind, False: row.other, None: row.blind or row.other}[filter_.blind]]
-    )
-    if not own:
+    visible = visible.add_columns(takes_part(True).label("in_blind_call"), takes_part(False).label("in_other_calls"))
+    with_grids = read_all(db, RankedRound, visible.where(sa.exists().where(grid.c.round == round_.c.name)))
+    rounds = replace(filter_, period=None).among(with_grids)
+    blind, others = [row for row in rounds if row.in_blind_call], [row for row in rounds if row.in_other_calls]
+    blindness = filter_.blindness or (Blindness.NON_BLIND if others and not blind else Blindness.BLIND)
+    filter_ = replace(filter_, blindness=blindness)
+    either = [row for row in rounds if row.in_blind_call or row.in_other_calls]
+    joined = filter_.among({Blindness.BLIND: blind, Blindness.NON_BLIND: others, Blindness.MIXED: either}[blindness])
+    if not joined:
         return filter_, []
     if not filter_.rounds:
-        filter_ = replace(filter_, period=None, since=filter_.since or own[0].day, until=filter_.until or own[-1].day)
-    rounds = {row.name: Round(row.name, row.day, row.week, {}) for row in filter_.among(found)}
-    for row in db.execute(sa.select(grid).where(grid.c.round.in_(rounds))):
-        rounds[row.round].grids[row.is_blind] = row
-    return filter_, list(rounds.values())
+        since, until = filter_.since or joined[0].day, filter_.until or joined[-1].day
+        filter_ = replace(filter_, period=None, since=since, until=until)
+    return filter_, filter_.among(rounds)
 
 
 def _predicts(servers: Collection[int], is_blind: bool) -> sa.ColumnElement[bool]:
@@ -80,7 +101,17 @@ def _judges(servers: Collection[int], is_blind: bool) -> sa.ColumnElement[bool]:
 
 
 class ScoreMatrix:
-    """Arrays are (servers, targets). A cell that the filter leaves out looks like one that was never asked."""
+    """The results that a filter selects and a visitor may see. A score's values are read when they are asked for.
+
+    A cell that the filter leaves out looks like one that was never asked. Attributes:
+
+    filter : the filter with nothing left to a default.
+    servers, rounds : the servers of the rows, and the rounds that the columns come from.
+    targets : (targets,), records of `grids.TARGET`.
+    round_of : (targets,), each target's place in `rounds`.
+    asked, answered, is_blind : (servers, targets).
+    in_training : (servers, targets), not blind and released before the server's training cut-off.
+    """
 
     def __init__(
         self, db: sa.Connection, filter_: RankingFilter, visitor: Visitor, judges: Collection[int] | None = None
@@ -88,73 +119,85 @@ class ScoreMatrix:
         """With `judges`, the rounds are those in which these quality servers took part."""
         self._db, self.visitor = db, visitor
         named = visitor.servers_named(db, filter_.servers)
-        self.servers = [row for row in named or visitor.servers(db) if row.task == TaskName.STRUCTURE]
-        if other := next((row for row in named if row not in self.servers), None):
-            raise InputError(
-                f"{visitor.name_of(other)} is a {other.task} server, and is compared with its like; add --qe"
-            )
-        takes_part = (
-            partial(_predicts, [row.id for row in self.servers]) if judges is None else partial(_judges, judges)
-        )
-        self.filter, self.rounds = _rounds_of(db, filter_, visitor, takes_part)
-        self.filter = replace(self.filter, servers=tuple(map(visitor.name_of, named)))
-        self._ids = np.array([row.id for row in self.servers], int)
-        self._layers = [is_blind for is_blind in (False, True) if self.filter.blind in (None, is_blind)]
+        if judge := next((server for server in named if server.task != TaskName.STRUCTURE), None):
+            raise InputError(f"{visitor.name_of(judge)} is a quality server, and is compared with its like; add --qe")
+        self.servers = named or [server for server in visitor.servers(db) if server.task == TaskName.STRUCTURE]
+        self._ids = np.array([server.id for server in self.servers], int)
+        takes_part = partial(_predicts, self._ids.tolist()) if judges is None else partial(_judges, judges)
+        settled, self.rounds = _settle(db, filter_, visitor, takes_part)
+        self.filter = replace(settled, servers=tuple(map(visitor.name_of, named)))
 
-        stored = self._read("targets", [next(iter(one.grids.values())).id for one in self.rounds])
-        records = [np.frombuffer(stored[next(iter(one.grids.values())).id], grids.TARGET) for one in self.rounds]
+        # Blind results and the others are two layers over the same cells. Each has its grids, by the round's place.
+        self._layers = [is_blind for is_blind in (False, True) if self.filter.blind in (None, is_blind)]
+        self._grids: dict[bool, dict[int, _StoredGrid]] = {False: {}, True: {}}
+        place_of = {ranked.name: place for place, ranked in enumerate(self.rounds)}
+        for stored in read_all(db, _StoredGrid, sa.select(grid).where(grid.c.round.in_(place_of))):
+            self._grids[stored.is_blind][place_of[stored.round]] = stored
+
+        grid_ids = [stored.id for _, stored in sorted((self._grids[False] | self._grids[True]).items())]
+        packed = self._read("targets", grid_ids)
+        records = [np.frombuffer(packed[grid_id], grids.TARGET) for grid_id in grid_ids]
         self._starts = np.cumsum([0, *map(len, records)])
         self.targets = np.concatenate(records) if records else np.zeros(0, grids.TARGET)
         self.round_of = np.repeat(np.arange(len(records)), np.diff(self._starts))
 
         cells = {is_blind: self._array("cells", grids.CELL, is_blind, self._ids) for is_blind in self._layers}
-        self.is_blind = cells[True]["flags"] > 0 if True in cells else np.zeros(cells[False].shape, bool)
-        self.cells = self._merged(cells)
-        is_chosen = (self.cells["flags"] > 0) & self.chosen
-        self.in_training = is_chosen & ~self.is_blind & self.before_cutoff(self._ids, self.cells)
+        self.is_blind = has_flag(cells[True], CellFlag.ASKED) if True in cells else np.zeros(cells[False].shape, bool)
+        self._cells = self._merged(cells)
+        is_chosen = has_flag(self._cells, CellFlag.ASKED) & self.chosen
+        self.in_training = is_chosen & ~self.is_blind & self.before_cutoff(self._ids, self._cells)
         self.asked = is_chosen if filter_.include_training else is_chosen & ~self.in_training
-        self.answered = self.has(grids.HAS_ANY if filter_.best_of_five else grids.HAS_FIRST)
+        self.answered = self._has(CellFlag.HAS_ANY_MODEL if filter_.best_of_five else CellFlag.HAS_FIRST_MODEL)
 
     @property
     def listed(self) -> Indices:
-        """The rows that a table shows."""
+        """The rows that a table shows: the named servers, or else all that were asked anything."""
         return np.flatnonzero((self.asked | self.in_training).any(axis=1) | bool(self.filter.servers))
 
-    def has(self, flag: int) -> Mask:
-        return self.asked & (self.cells["flags"] & flag > 0)
+    @property
+    def has_non_blind_calls(self) -> bool:
+        """Whether its rounds have results that are not blind, whichever the filter takes."""
+        return bool(self._grids[False])
 
-    def values(self, measure: Score) -> Floats:
-        """Cells as `ranking.pairs` has them. Rounds that have only an older version of the score are left out."""
-        name = f"{'best' if self.filter.best_of_five else 'first'}:{measure.name}"
-        layers = {is_blind: self._array(name, grids.VALUE, is_blind, self._ids, measure) for is_blind in self._layers}
-        return np.where(self.asked, self._merged(layers), np.float32(np.nan))
+    @cached_property
+    def told_stoichiometry(self) -> Mask:
+        """The cells whose requests gave the true number of copies."""
+        return self._has(CellFlag.STOICHIOMETRY_GIVEN)
 
-    def comparable(self, measure: Score) -> Floats:
-        """As `values`, without poses that nobody asked for: their server could offer its sure ones alone."""
-        values = self.values(measure)
-        if measure.group is Group.POSE:
-            values[~self.has(grids.TAKES_LIGANDS)] = np.nan
-        return values
+    def values(self, score: Score) -> Floats:
+        """Return a score's cells: a value, MISS or NaN. Rounds that have only an older version of it are left out."""
+        return self._ordering_values if score is self.filter.score else self._read_values(score)
+
+    def comparable(self, score: Score) -> Floats:
+        """Return `values` without the poses that nobody asked for: their server could offer its sure ones alone."""
+        if score.group is Group.POSE:
+            return np.where(self._has(CellFlag.TAKES_LIGANDS), self.values(score), np.float32(np.nan))
+        return self.values(score)
 
     def requests(self) -> Indices:
-        return self._merged({one: self._array("requests", grids.REQUEST, one, self._ids) for one in self._layers})
+        """Return the id of each cell's request, or 0 where there is none."""
+        layers = {is_blind: self._array("requests", grids.REQUEST, is_blind, self._ids) for is_blind in self._layers}
+        return self._merged(layers)
 
-    def version(self, measure: Score) -> int | None:
-        return max(self._versions(measure), default=None)
+    def version(self, score: Score) -> int | None:
+        """Return the newest version of a score in these rounds, which is the one that `values` gives."""
+        return max(self._versions(score), default=None)
 
-    def outdated(self, measure: Score) -> int:
-        """How many rounds are left out because they await rescoring."""
-        newest = self.version(measure)
-        return sum(version != newest for version in self._versions(measure))
+    def outdated(self, score: Score) -> int:
+        """Count the rounds that are left out because they await rescoring."""
+        newest = self.version(score)
+        return sum(version != newest for version in self._versions(score))
 
     def target_name(self, column: int) -> str:
         return target_name(self.rounds[self.round_of[column]].name, int(self.targets["number"][column]))
 
-    def methods(self, row: int, counts: Mask) -> list[str]:
-        """The server's method versions in these columns, if the visitor may know them."""
+    def methods(self, row: int, columns: Mask) -> list[str]:
+        """Return a server's method versions in these columns, if the visitor may know them."""
         server = self.servers[row]
-        numbers = np.unique(self.cells["server_version"][row, counts]).tolist()
-        return sorted({self._profiles[server.id][n].method for n in numbers}) if self.visitor.knows(server) else []
+        if not self.visitor.knows(server):
+            return []
+        numbers = np.unique(self._cells["server_version"][row, columns]).tolist()
+        return sorted({version.method for version in self._server_versions[server.id] if version.number in numbers})
 
     @cached_property
     def chosen(self) -> Mask:
@@ -170,13 +213,16 @@ class ScoreMatrix:
 
     @cached_property
     def difficulty(self) -> NDArray[np.str_]:
-        """From the public servers' first models: the blind ones if the round has a blind call. Empty without any."""
-        public = np.array([row.id for row in self._db.execute(current_servers()) if row.is_public], int)
+        """Each target's Difficulty by the public servers' first models, or an empty string if it has none.
+
+        If its round has a blind call, only the blind models count.
+        """
+        public = np.array([server.id for server in read_servers(self._db) if server.is_public], int)
         values = self._array(f"first:{DIFFICULTY_SCORE}", grids.VALUE, True, public)
-        if not all(is_live := [True in one.grids for one in self.rounds]):
+        if len(self._grids[True]) < len(self.rounds):
             others = self._array(f"first:{DIFFICULTY_SCORE}", grids.VALUE, False, public)
             others[self.before_cutoff(public, self._array("cells", grids.CELL, False, public))] = np.nan
-            values = np.where(np.array(is_live)[self.round_of], values, others)
+            values = np.where(np.isin(self.round_of, list(self._grids[True])), values, others)
         counts = has_value(values).sum(axis=0)
         mean = np.where(has_value(values), values, 0).sum(axis=0, dtype=np.float64) / np.maximum(counts, 1)
         mean = mean.round(6)  # the values are single precision, and 0.75 must be easy
@@ -187,64 +233,86 @@ class ScoreMatrix:
         )
 
     def before_cutoff(self, ids: Indices, cells: NDArray[Any]) -> Mask:
+        """Return which cells' targets were released before the training cut-off of the server that was asked.
+
+        ids : (servers,), the id of each row's server.
+        cells : (servers, targets), with the field `server_version`.
+        """
+        usual = [(ranked.week + _RELEASE_DAY).toordinal() if ranked.week else UNKNOWN for ranked in self.rounds]
+        stated = self.targets["released"]
+        released = np.where(stated != UNKNOWN, stated, np.array(usual, int)[self.round_of])
         flagged = np.zeros(cells.shape, bool)
-        usual = np.array([(one.week + _RELEASE_DAY).toordinal() if one.week else 0 for one in self.rounds], int)
-        released = np.where(self.targets["released"] > 0, self.targets["released"], usual[self.round_of])
         for row, server_id in enumerate(ids.tolist()):
+            versions = self._server_versions[server_id]
             # A cut-off that is declared later holds for all results of that method version.
-            cutoffs = {one.method: one.cutoff for one in self._profiles[server_id].values()}
-            for number, one in self._profiles[server_id].items():
-                if cutoff := cutoffs[one.method]:
-                    is_earlier = (released > 0) & (released < date.fromisoformat(cutoff).toordinal())
-                    flagged[row] |= is_earlier & (cells["server_version"][row] == number)
+            cutoffs = {version.method: version.cutoff for version in versions}
+            for version in versions:
+                if cutoff := cutoffs[version.method]:
+                    is_earlier = (released != UNKNOWN) & (released < date.fromisoformat(cutoff).toordinal())
+                    flagged[row] |= is_earlier & (cells["server_version"][row] == version.number)
         return flagged
 
     @cached_property
-    def _profiles(self) -> dict[int, dict[int, Row]]:
-        profile, found = server_version.c.profile, defaultdict[int, dict[int, Row]](dict)
+    def _server_versions(self) -> dict[int, list[_ServerVersion]]:
+        """Every server's versions, by its id, the oldest first."""
+        profile, by_server = server_version.c.profile, defaultdict(list)
         facts = profile["method_version"].astext.label("method"), profile["training_cutoff"].astext.label("cutoff")
-        for row in self._db.execute(sa.select(*server_version.primary_key, *facts).order_by(server_version.c.number)):
-            found[row.server][row.number] = row
-        return found
+        query = sa.select(*server_version.primary_key, *facts).order_by(server_version.c.number)
+        for version in read_all(self._db, _ServerVersion, query):
+            by_server[version.server].append(version)
+        return by_server
 
-    def _versions(self, measure: Score) -> Iterable[int]:
-        stored = (
-            one.grids[is_blind].versions for one in self.rounds for is_blind in self._layers if is_blind in one.grids
-        )
-        return (versions[measure.basis] for versions in stored if measure.basis in versions)
+    @cached_property
+    def _ordering_values(self) -> Floats:
+        """The values of the filter's own score, which every part of a ranking needs."""
+        values = self._read_values(self.filter.score)
+        values.flags.writeable = False
+        return values
+
+    def _read_values(self, score: Score) -> Floats:
+        name = f"{'best' if self.filter.best_of_five else 'first'}:{score.name}"
+        layers = {is_blind: self._array(name, grids.VALUE, is_blind, self._ids, score) for is_blind in self._layers}
+        return np.where(self.asked, self._merged(layers), np.float32(np.nan))
+
+    def _has(self, flag: CellFlag) -> Mask:
+        return self.asked & has_flag(self._cells, flag)
+
+    def _versions(self, score: Score) -> Iterable[int]:
+        used = (stored for is_blind in self._layers for stored in self._grids[is_blind].values())
+        return (stored.versions[score.basis] for stored in used if score.basis in stored.versions)
 
     def _merged(self, layers: dict[bool, NDArray[Any]]) -> NDArray[Any]:
-        """A blind miss is not made up for by a later answer."""
+        """Take the blind cell wherever there is one: a blind miss is not made up for by a later answer."""
         return np.where(self.is_blind, layers[True], layers[False]) if len(layers) > 1 else next(iter(layers.values()))
 
     def _array(
-        self, name: str, kind: np.dtype[Any], is_blind: bool, ids: Indices, of: Score | None = None
+        self, name: str, dtype: np.dtype[Any], is_blind: bool, ids: Indices, score: Score | None = None
     ) -> NDArray[Any]:
+        """Join one layer's arrays of this name, for the servers `ids`. With `score`, only its newest version counts."""
         shape = len(ids), len(self.targets)
-        array = np.full(shape, np.nan, kind) if kind == grids.VALUE else np.zeros(shape, kind)
-        sources = {place: one.grids[is_blind] for place, one in enumerate(self.rounds) if is_blind in one.grids}
-        if of:
-            newest = self.version(of)
-            sources = {place: row for place, row in sources.items() if row.versions.get(of.basis, newest) == newest}
-        stored = self._read(name, [row.id for row in sources.values()])
-        for place, row in sources.items():
-            if row.id in stored:
-                _, ours, theirs = np.intersect1d(ids, row.servers, assume_unique=True, return_indices=True)
-                part = np.frombuffer(stored[row.id], kind).reshape(len(row.servers), -1)
-                if kind == grids.VALUE:
-                    part = grids.upgraded_values(part, row.recipe)
-                array[ours, self._starts[place] : self._starts[place + 1]] = part[theirs]
+        array = np.full(shape, np.nan, dtype) if dtype == grids.VALUE else np.zeros(shape, dtype)
+        sources = self._grids[is_blind]
+        if score:
+            newest = self.version(score)
+            sources = {place: row for place, row in sources.items() if row.versions.get(score.basis, newest) == newest}
+        packed = self._read(name, [stored.id for stored in sources.values()])
+        for place, stored in sources.items():
+            if stored.id in packed:
+                _, rows, stored_rows = np.intersect1d(ids, stored.servers, assume_unique=True, return_indices=True)
+                part = np.frombuffer(packed[stored.id], dtype).reshape(len(stored.servers), -1)
+                if dtype == grids.VALUE:
+                    part = grids.upgraded_values(part, stored.recipe)
+                array[rows, self._starts[place] : self._starts[place + 1]] = part[stored_rows]
         return array
 
-    def _read(self, name: str, ids: Sequence[int]) -> dict[int, memoryview]:
-        found = {}
+    def _read(self, name: str, grid_ids: Sequence[int]) -> dict[int, memoryview]:
+        """Return the bytes of these grids' arrays of this name, by grid."""
+        packed = {}
 
         def take(row: bytes) -> None:
-            found[_HEAD.unpack_from(row)[0]] = memoryview(row)[_HEAD.size :]
+            packed[_HEAD.unpack_from(row)[0]] = memoryview(row)[_HEAD.size :]
 
-        if ids:
-            query = sa.select(grid_array.c.grid, grid_array.c.data).where(
-                grid_array.c.name == name, grid_array.c.grid.in_(ids)
-            )
-            stream_rows(self._db, query, take)
-        return found
+        if grid_ids:
+            query = sa.select(grid_array.c.grid, grid_array.c.data).where(grid_array.c.name == name)
+            stream_rows(self._db, query.where(grid_array.c.grid.in_(grid_ids)), take)
+        return packed

@@ -10,7 +10,6 @@ import numpy as np
 from cameo_ops.domain.scores import RANKED_SCORES, Group, Score
 from cameo_ops.ranking.means import FEWEST_CLUSTERS, Mean, Significance, mean_of
 from cameo_ops.ranking.pairs import answered, has_value, places, with_misses
-from cameo_ops.reports.rankings import grids
 from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.structure.arrays import Floats, Mask
@@ -28,12 +27,12 @@ _BY_OWN_MEAN = "The order is by each server's mean over its own targets, which m
 
 
 @dataclass(frozen=True)
-class Figures:
-    """One server's, for one measure."""
+class ScoreMeans:
+    """One server's means of one score, with its misses and without."""
 
     answered: Mean | None
-    misses_as_zero: Mean | None  # None also for a measure without a natural zero
-    coverage: float  # of the targets that it was asked about and that can have the measure, the share with a value
+    misses_as_zero: Mean | None  # None also for a score without a natural zero
+    coverage: float  # of the targets that it was asked about and that can have the score, the share with a value
 
     @property
     def shown(self) -> Mean | None:
@@ -43,6 +42,8 @@ class Figures:
 
 @dataclass(frozen=True)
 class Standing:
+    """One server's row in a ranking. Its fields are the keys of the JSON."""
+
     server: str
     server_id: int
     asked: int
@@ -52,14 +53,14 @@ class Standing:
     in_training: int  # released before its training cut-off, and left out unless the filter includes them
     method_versions: list[str]
     stoichiometry_given: bool
-    scores: dict[str, Figures] = field(default_factory=dict)
+    scores: dict[str, ScoreMeans] = field(default_factory=dict)
     place: int | None = None  # shared in a tie; None without a target that counts
     lead: Mean | None = None  # its paired difference from the next in the table
 
 
 @dataclass(frozen=True)
 class Gaps:
-    """Where servers were asked different targets: each one's paired difference from the best of those asked most."""
+    """Each server's paired difference from the best of those that were asked most, if their targets differ."""
 
     server: str
     by_server_id: dict[int, Mean | None]
@@ -67,8 +68,10 @@ class Gaps:
 
 @dataclass(frozen=True)
 class Ranking:
+    """Servers in order, the best first, with what a reader should know of them in `notes`."""
+
     filter: RankingFilter
-    measures: Sequence[Score]
+    scores: Sequence[Score]
     standings: list[Standing]
     targets: int  # that any of them was asked about
     versions: dict[str, int]
@@ -84,7 +87,7 @@ class Ranking:
         return _ON_COMMON if filter_.servers else _BY_OWN_MEAN if filter_.misses_as_zero else IN_PAIRS
 
     def records(self) -> list[dict[str, Any]]:
-        """The JSON of the command and of the API."""
+        """Return the JSON of the command and of the API, with an object for each server."""
         filter_ = self.filter
         terms = {
             "blind": filter_.blind,
@@ -92,100 +95,112 @@ class Ranking:
             "to": filter_.until and filter_.until.isoformat(),
         }
         return [
-            {"server": one.server, **terms}
-            | {key: value for key, value in vars(one).items() if key != "server"}
-            | {"scores": {name: self._record(name, found) for name, found in one.scores.items() if found.answered}}
-            | {"lead": one.lead and difference_record(one.lead)}
-            for one in self.standings
+            {"server": standing.server, **terms}
+            | {key: value for key, value in vars(standing).items() if key != "server"}
+            | {"scores": {name: self._record(name, means) for name, means in standing.scores.items() if means.answered}}
+            | {"lead": standing.lead and difference_record(standing.lead)}
+            for standing in self.standings
         ]
 
-    def _record(self, name: str, found: Figures) -> dict[str, Any]:
-        zero = found.misses_as_zero and asdict(found.misses_as_zero)
-        return vars(found.answered) | {
-            "coverage": found.coverage,
+    def _record(self, name: str, means: ScoreMeans) -> dict[str, Any]:
+        zero = means.misses_as_zero and asdict(means.misses_as_zero)
+        return vars(means.answered) | {
+            "coverage": means.coverage,
             "misses_as_zero": zero,
             "version": self.versions.get(name),
         }
 
 
 def difference_record(difference: Mean) -> dict[str, Any]:
-    """`within_noise` is true wherever a difference is not shown to be real; `verdict` says why."""
+    """Return a paired difference as JSON.
+
+    `within_noise` is true wherever it is not shown to be real, and `verdict` says why.
+    """
     verdict = difference.verdict
     return asdict(difference) | {"verdict": verdict.value, "within_noise": verdict is not Significance.BEYOND_NOISE}
 
 
-def rank(matrix: ScoreMatrix, measures: Sequence[Score], only: int | None = None) -> Ranking:
-    """The best first. `measures` holds the filter's score. `only` is the id of the one server that is wanted."""
+def rank(matrix: ScoreMatrix, scores: Sequence[Score], only: int | None = None) -> Ranking:
+    """Put the servers in order by the filter's score, and average each of `scores`, which must hold that one.
+
+    With `only`, the server of this id alone gets a row, with the place that it has among all.
+    """
     filter_, clusters = matrix.filter, matrix.targets["cluster"]
-    cells = on_subset(matrix.comparable(filter_.score), filter_)
+    cells = on_common_subset(matrix.comparable(filter_.score), filter_)
     place_of = _places(matrix, cells)
     order = [row for row in place_of if only in (None, matrix.servers[row].id)]
-    figures = {measure.name: _figures(matrix, measure, order) for measure in measures}
+    means = {score.name: _score_means(matrix, score, order) for score in scores}
     paired = with_misses(cells, filter_.score.has_zero)
     # A lead over a server without any answer would only repeat the mean.
     leads = [
         mean_of(paired[upper] - paired[lower], clusters) if has_value(cells[lower]).any() else None
         for upper, lower in pairwise(order)
     ]
-    counts = ~np.isnan(behind_mean(matrix.values(filter_.score), filter_))
+    is_averaged = ~np.isnan(averaged_cells(matrix.values(filter_.score), filter_))
     standings = [
         replace(
-            _standing(matrix, row, counts[row]),
-            scores={name: by_row[row] for name, by_row in figures.items() if row in by_row},
+            _standing(matrix, row, is_averaged[row]),
+            scores={name: by_row[row] for name, by_row in means.items() if row in by_row},
             place=place_of[row],
             lead=lead,
         )
         for row, lead in zip(order, [*leads, None], strict=False)
     ]
-    versions = {measure.name: version for measure in measures if (version := matrix.version(measure))}
+    versions = {score.name: version for score in scores if (version := matrix.version(score))}
     placed = [row for row in order if place_of[row]]
     gaps = None if filter_.misses_as_zero or filter_.servers else _gaps(matrix, paired, placed)
     notes = [*(_uneven_notes(gaps, standings) if gaps else ()), *_notes(matrix, standings)]
     targets = int(matrix.asked.any(axis=0).sum())
-    return Ranking(filter_, measures, standings, targets, versions, notes, gaps)
+    return Ranking(filter_, scores, standings, targets, versions, notes, gaps)
 
 
-def on_subset(cells: Floats, filter_: RankingFilter) -> Floats:
-    """Named servers keep only the targets that count for them all."""
+def on_common_subset(cells: Floats, filter_: RankingFilter) -> Floats:
+    """Blank the targets that do not count for every server, if the filter names its servers."""
     return np.where(np.isnan(cells).any(axis=0), np.nan, cells) if filter_.servers else cells
 
 
-def behind_mean(cells: Floats, filter_: RankingFilter) -> Floats:
-    """The values behind the JSON's `compared` and a head to head's `means`."""
-    return on_subset(with_misses(cells, filter_.misses_as_zero and filter_.score.has_zero), filter_)
+def averaged_cells(cells: Floats, filter_: RankingFilter) -> Floats:
+    """Return the values behind a standing's `compared` and a head to head's `means`."""
+    return on_common_subset(with_misses(cells, filter_.misses_as_zero and filter_.score.has_zero), filter_)
 
 
 def _places(matrix: ScoreMatrix, cells: Floats) -> dict[int, int | None]:
-    """By row, in the table's order. Within a place: who took part last, who was asked most, and then by name."""
+    """Return each row's place, in the order of the table.
+
+    Within a place, first comes who took part last, then who was asked most, and then the order is by name.
+    """
     filter_, rows = matrix.filter, matrix.listed.tolist()
     rows.sort(key=lambda row: matrix.servers[row].id)  # not by name, which differs with the visitor
     if filter_.misses_as_zero and filter_.score.has_zero:
-        means = [mean_of(with_misses(cells[row]), matrix.targets["cluster"]) for row in rows]
-        found = places(np.array([[mean.mean if mean else np.nan] for mean in means]).reshape(-1, 1))
+        counted = (values[~np.isnan(values)].astype(np.float64) for values in with_misses(cells[rows]))
+        in_turn = places(np.array([values.mean() if len(values) else np.nan for values in counted]).reshape(-1, 1))
     else:
-        found = places(cells[rows], filter_.score.higher_is_better, filter_.score.has_zero)
+        in_turn = places(cells[rows], filter_.score.higher_is_better, filter_.score.has_zero)
 
     days = np.array([round_.day.toordinal() for round_ in matrix.rounds], int)[matrix.round_of]
 
     def position(row: int, place: int | None) -> tuple[float, int, int, str]:
-        own = days[~np.isnan(cells[row])]
-        return place or np.inf, -own.max(initial=0), -len(own), matrix.visitor.name_of(matrix.servers[row])
+        asked_on = days[~np.isnan(cells[row])]
+        return place or np.inf, -asked_on.max(initial=0), -len(asked_on), matrix.visitor.name_of(matrix.servers[row])
 
-    return dict(sorted(zip(rows, found, strict=True), key=lambda placed: position(*placed)))
+    return dict(sorted(zip(rows, in_turn, strict=True), key=lambda placed: position(*placed)))
 
 
-def _figures(matrix: ScoreMatrix, measure: Score, rows: Sequence[int]) -> dict[int, Figures]:
-    cells, clusters = matrix.values(measure), matrix.targets["cluster"]
-    values, with_zeros = on_subset(answered(cells), matrix.filter), on_subset(with_misses(cells), matrix.filter)
-    found = {}
+def _score_means(matrix: ScoreMatrix, score: Score, rows: Sequence[int]) -> dict[int, ScoreMeans]:
+    cells, clusters = matrix.values(score), matrix.targets["cluster"]
+    values, with_zeros = (
+        on_common_subset(answered(cells), matrix.filter),
+        on_common_subset(with_misses(cells), matrix.filter),
+    )
+    by_row = {}
     for row in rows:
         if due := np.count_nonzero(~np.isnan(cells[row])):
             mean, zero = mean_of(values[row], clusters), None
-            if measure.has_zero:
+            if score.has_zero:
                 has_misses = (np.isnan(values[row]) != np.isnan(with_zeros[row])).any()
                 zero = mean_of(with_zeros[row], clusters) if has_misses else mean
-            found[row] = Figures(mean, zero, np.count_nonzero(has_value(cells[row])) / due)
-    return found
+            by_row[row] = ScoreMeans(mean, zero, np.count_nonzero(has_value(cells[row])) / due)
+    return by_row
 
 
 def _gaps(matrix: ScoreMatrix, paired: Floats, order: Sequence[int]) -> Gaps | None:
@@ -197,18 +212,18 @@ def _gaps(matrix: ScoreMatrix, paired: Floats, order: Sequence[int]) -> Gaps | N
     return Gaps(matrix.visitor.name_of(matrix.servers[widest]), gaps)
 
 
-def _standing(matrix: ScoreMatrix, row: int, counts: Mask) -> Standing:
+def _standing(matrix: ScoreMatrix, row: int, is_averaged: Mask) -> Standing:
     server = matrix.servers[row]
     return Standing(
         server=matrix.visitor.name_of(server),
         server_id=server.id,
         asked=int(matrix.asked[row].sum()),
         answered=int(matrix.answered[row].sum()),
-        compared=int(counts.sum()),
+        compared=int(is_averaged.sum()),
         non_blind=int((matrix.asked[row] & ~matrix.is_blind[row]).sum()),
         in_training=int(matrix.in_training[row].sum()),
-        method_versions=matrix.methods(row, counts),
-        stoichiometry_given=bool((matrix.cells["flags"][row, counts] & grids.STOICHIOMETRY_GIVEN).any()),
+        method_versions=matrix.methods(row, is_averaged),
+        stoichiometry_given=bool(matrix.told_stoichiometry[row, is_averaged].any()),
     )
 
 
@@ -231,18 +246,22 @@ def _notes(matrix: ScoreMatrix, standings: Sequence[Standing]) -> list[str]:
     if filter_.score.coverage:
         coverage = RANKED_SCORES[filter_.score.coverage].label
         notes.append(f"{filter_.score.label} ignores what a model lacks, so leaving out can raise it: see {coverage}.")
-    if len(filter_.servers) > 1 and not any(one.place for one in standings):
+    if len(filter_.servers) > 1 and not any(standing.place for standing in standings):
         notes.append(f"These servers have no target in common that has {filter_.score.label}.")
-    for one in standings:
-        if filter_.score.group is Group.POSE and one.compared and not one.place:
-            notes.append(f"{one.server} does not take ligands, so the poses that it offered give it no place.")
-        if len(one.method_versions) > 1:
-            notes.append(f"{one.server} pools the method versions {', '.join(map(repr, one.method_versions))}.")
-        if one.stoichiometry_given:
-            notes.append(f"{one.server} was told the stoichiometry.")
-        if one.in_training:
+    for standing in standings:
+        if filter_.score.group is Group.POSE and standing.compared and not standing.place:
+            notes.append(f"{standing.server} does not take ligands, so the poses that it offered give it no place.")
+        if len(standing.method_versions) > 1:
+            notes.append(
+                f"{standing.server} pools the method versions {', '.join(map(repr, standing.method_versions))}."
+            )
+        if standing.stoichiometry_given:
+            notes.append(f"{standing.server} was told the stoichiometry.")
+        if standing.in_training:
             fate = "included" if filter_.include_training else "left out"
-            notes.append(f"{one.server}: targets from before its training cut-off are {fate} ({one.in_training}).")
-        if filter_.blindness is Blindness.MIXED and one.non_blind:
-            notes.append(f"{one.server}: {one.non_blind} of {one.asked} results are not blind.")
+            notes.append(
+                f"{standing.server}: targets from before its training cut-off are {fate} ({standing.in_training})."
+            )
+        if filter_.blindness is Blindness.MIXED and standing.non_blind:
+            notes.append(f"{standing.server}: {standing.non_blind} of {standing.asked} results are not blind.")
     return notes

@@ -11,7 +11,7 @@ from cameo_ops.structure.arrays import Floats
 
 
 @dataclass(frozen=True)
-class Beside:
+class PairedMeans:
     """A server's mean and the others', on the same targets and with misses as 0."""
 
     targets: int
@@ -19,8 +19,8 @@ class Beside:
     others: float | None  # the mean of their median on each target; None if no other server was asked
 
     @classmethod
-    def of(cls, own: Floats, others: Floats) -> "Beside":
-        """From `with_others`. Targets that no other server was asked count only if all are such."""
+    def of(cls, own: Floats, others: Floats) -> "PairedMeans":
+        """Average the arrays of `with_others`. Targets that no other server was asked count only if all are such."""
         is_shared = ~np.isnan(others)
         counts = is_shared if is_shared.any() else ~np.isnan(own)
         mean, theirs = (
@@ -34,23 +34,25 @@ class Beside:
 
 
 @dataclass(frozen=True)
-class Point:
+class TrendPoint:
+    """A server in one round."""
+
     round: str
     day: date
     asked: int
     answered: int
-    beside: Beside
+    means: PairedMeans
 
 
 @dataclass(frozen=True)
-class Shortfall:
+class WorstTarget:
     target: str
     value: float
     others: float | None  # their median
 
 
 def with_others(cells: Floats, row: int, has_zero: bool = True) -> tuple[Floats, Floats]:
-    """For each target of this row's server, its value and the other servers' median. NaN where there is none."""
+    """Return the value of this row's server and the other servers' median on each target, or NaN for none."""
     values = with_misses(cells, has_zero)
     own, others = values[row], np.delete(values, row, axis=0)
     median = np.full(len(own), np.nan)
@@ -59,8 +61,11 @@ def with_others(cells: Floats, row: int, has_zero: bool = True) -> tuple[Floats,
     return own, median
 
 
-def trend_of(matrix: ScoreMatrix, row: int, most: int) -> tuple[list[Point], list[Shortfall]]:
-    """Its worst targets are the answered ones furthest behind the others, and after them the lowest."""
+def trend_of(matrix: ScoreMatrix, row: int, most: int) -> tuple[list[TrendPoint], list[WorstTarget]]:
+    """Return a server's means round by round, and its `most` worst targets.
+
+    Those are the answered ones furthest behind the others, and after them the lowest.
+    """
     score = matrix.filter.score
     cells = matrix.comparable(score)
     own, median = with_others(cells, row, score.has_zero)
@@ -69,12 +74,14 @@ def trend_of(matrix: ScoreMatrix, row: int, most: int) -> tuple[list[Point], lis
         of_round = matrix.round_of == number
         if asked := int(matrix.asked[row, of_round].sum()):
             answered = int(matrix.answered[row, of_round].sum())
-            points.append(Point(round_.name, round_.day, asked, answered, Beside.of(own[of_round], median[of_round])))
+            points.append(
+                TrendPoint(round_.name, round_.day, asked, answered, PairedMeans.of(own[of_round], median[of_round]))
+            )
 
     columns, sign = np.flatnonzero(has_value(cells[row])), 1 if score.higher_is_better else -1
     order = np.lexsort((sign * own[columns], np.nan_to_num(sign * (own - median)[columns]).clip(max=0)))
     worst = [
-        Shortfall(
+        WorstTarget(
             matrix.target_name(column),
             float(own[column]),
             None if np.isnan(median[column]) else float(median[column]),

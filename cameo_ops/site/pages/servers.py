@@ -14,12 +14,12 @@ from cameo_ops.reports.display.tables import Cell, Column, Table, count, label, 
 from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.reports.rankings.ranking import rank
-from cameo_ops.reports.rankings.trends import Point, Shortfall, trend_of
+from cameo_ops.reports.rankings.trends import TrendPoint, WorstTarget, trend_of
 from cameo_ops.reports.rounds.corrections import corrections_table, visible_corrections
 from cameo_ops.site.pages.filters import filters
 from cameo_ops.site.visits import Visit, Visiting
 from cameo_ops.steps.tasks import TASKS
-from cameo_ops.store.queries import Row
+from cameo_ops.store.rows import Server
 
 _WORST = 15
 
@@ -29,8 +29,8 @@ router = APIRouter()
 @router.get("/servers")
 def index(visit: Visiting) -> Response:
     rows = (
-        [server_cell(visit.visitor.name_of(row), row.id), *_facts(visit, row).values()]
-        for row in visit.visitor.servers(visit.db)
+        [server_cell(visit.visitor.name_of(server), server.id), *_facts(visit, server).values()]
+        for server in visit.visitor.servers(visit.db)
     )
     columns = map(label, ("server", "task", "standing", "takes", "method_version", "training_cutoff"))
     return visit.page("tables", "Servers", {"servers": Table.of("", columns, rows)})
@@ -53,7 +53,7 @@ def one_server(visit: Visiting, name: str) -> Response:
         "trend": _trend_table(points, filter_),
         "corrections": corrections_table(visible_corrections(visit.db, visit.visitor, server_id=server.id)),
     }
-    plots = {"trend": _trend_plot(name, points, filter_)} if len({one.day for one in points}) > 1 else {}
+    plots = {"trend": _trend_plot(name, points, filter_)} if len({point.day for point in points}) > 1 else {}
     context = filters(visit, typed, filter_) | {
         "permalink": visit.site.url + address(f"/servers/server{server.id}", filter_)
     }
@@ -66,8 +66,8 @@ def one_server(visit: Visiting, name: str) -> Response:
     return visit.page("server", name, tables, plots, **context)
 
 
-def _facts(visit: Visit, server: Row) -> dict[str, Any]:
-    """A development server's profile could give it away."""
+def _facts(visit: Visit, server: Server) -> dict[str, Any]:
+    """Describe a server. A development server's profile could give it away, so only its owner gets that."""
     profile = server.profile if visit.visitor.knows(server) else {}
     standing = "baseline" if server.transport.is_built_in else "public" if server.is_public else "in development"
     return {
@@ -79,15 +79,17 @@ def _facts(visit: Visit, server: Row) -> dict[str, Any]:
     }
 
 
-def _worst_table(worst: list[Shortfall], filter_: RankingFilter) -> Table:
+def _worst_table(worst: list[WorstTarget], filter_: RankingFilter) -> Table:
     unit = filter_.score.unit
     rows = (
         [
-            target_cell(one.target),
-            *(score_cell(value, unit) for value in (one.value, one.others)),
-            None if one.others is None else Cell(signed(one.value - one.others, unit), data=one.value - one.others),
+            target_cell(target.target),
+            *(score_cell(value, unit) for value in (target.value, target.others)),
+            None
+            if target.others is None
+            else Cell(signed(target.value - target.others, unit), data=target.value - target.others),
         ]
-        for one in worst
+        for target in worst
     )
     columns = (
         label("target"),
@@ -98,16 +100,16 @@ def _worst_table(worst: list[Shortfall], filter_: RankingFilter) -> Table:
     return Table.of("Worst targets", columns, rows, **comparisons.terms_of(filter_))
 
 
-def _trend_table(points: list[Point], filter_: RankingFilter) -> Table:
+def _trend_table(points: list[TrendPoint], filter_: RankingFilter) -> Table:
     rows = (
         [
-            Cell(one.round, link=f"/rounds/{one.round}"),
-            one.asked,
-            one.answered,
-            one.beside.targets,
-            *(score_cell(value, filter_.score.unit) for value in (one.beside.mean, one.beside.others)),
+            Cell(point.round, link=f"/rounds/{point.round}"),
+            point.asked,
+            point.answered,
+            point.means.targets,
+            *(score_cell(value, filter_.score.unit) for value in (point.means.mean, point.means.others)),
         ]
-        for one in points[::-1]
+        for point in points[::-1]
     )
     columns = (
         label("round"),
@@ -122,21 +124,21 @@ def _trend_table(points: list[Point], filter_: RankingFilter) -> Table:
     )
 
 
-def _trend_plot(name: str, points: list[Point], filter_: RankingFilter) -> Chart:
+def _trend_plot(name: str, points: list[TrendPoint], filter_: RankingFilter) -> Chart:
     words, scale = comparisons.axis_of(filter_.score)
-    lines = {name: [one.beside.mean for one in points], "others' median": [one.beside.others for one in points]}
+    lines = {name: [point.means.mean for point in points], "others' median": [point.means.others for point in points]}
     series = [
         Series(
             title,
-            [(one.day.toordinal(), value and scale * value) for one, value in zip(points, values, strict=True)],
+            [(point.day.toordinal(), value and scale * value) for point, value in zip(points, values, strict=True)],
             has_dots=len(points) < 30,
         )
         for title, values in lines.items()
     ]
-    y = Axis.around(words, [value for one in series for _, value in one.points if value is not None])
+    y = Axis.around(words, [value for line in series for _, value in line.points if value is not None])
     return Chart(
         f"Mean {filter_.score.label} of each round, on the same targets: {filter_.describe()}",
-        Axis.of_days([one.day for one in points]),
+        Axis.of_days([point.day for point in points]),
         y,
         series,
         190,
