@@ -28,15 +28,15 @@ AFTER_ERROR_SECONDS = 10.0
 
 @contextmanager
 def working(services: Services) -> Iterator[None]:
+    """Do the chores until the block ends, and then wait for those that have begun."""
     stop = Event()
     senders: dict[int, Thread] = {}
 
-    def retry_requests() -> bool:
+    def retry_requests() -> None:
         for server_id in dispatch.servers_due(services):
             if server_id not in senders or not senders[server_id].is_alive():
                 senders[server_id] = Thread(target=dispatch.send_to_server, args=(services, server_id, stop))
                 senders[server_id].start()
-        return False
 
     with checks.reply_checker(services) as checker:
         chores: list[tuple[Callable[[], object], float]] = [
@@ -51,7 +51,7 @@ def working(services: Services) -> Iterator[None]:
             chores.append((lambda: notices.mail_reminders(services), REMINDER_SECONDS))
             chores.append((lambda: monitor.watch(services), WATCH_SECONDS))
         if services.settings.imap.host:
-            chores.append((lambda: _poll(services, stop), services.settings.imap.poll_seconds))
+            chores.append((lambda: _poll_mailbox(services, stop), services.settings.imap.poll_seconds))
         threads = [Thread(target=_repeat, args=(chore, pause, stop)) for chore, pause in chores]
         for thread in threads:
             thread.start()
@@ -67,7 +67,7 @@ def working(services: Services) -> Iterator[None]:
                 heartbeats.end(services, Heartbeat.COURIER)
 
 
-def _poll(services: Services, stop: Event) -> None:
+def _poll_mailbox(services: Services, stop: Event) -> None:
     try:
         mailbox.fetch_mail(services, stop)
     except OSError as error:
@@ -78,7 +78,7 @@ def _poll(services: Services, stop: Event) -> None:
 
 
 def _repeat(chore: Callable[[], object], pause: float, stop: Event) -> None:
-    """A chore says whether more may be waiting."""
+    """Do a chore again and again: at once if it returns that more may be waiting, and else after the pause."""
     while not stop.is_set():
         try:
             if not chore():

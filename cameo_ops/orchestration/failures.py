@@ -9,7 +9,7 @@ from airflow.sdk.exceptions import AirflowFailException
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.rounds import TRIES, UNATTENDED_TRIES
 from cameo_ops.steps.mailing.notices import mail_failure
-from cameo_ops.steps.runners.local_runs import give_up
+from cameo_ops.steps.runners.open_requests import give_up
 from cameo_ops.steps.services import Services, open_services
 from cameo_ops.store.database import migrate
 

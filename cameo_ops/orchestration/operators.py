@@ -4,14 +4,13 @@ from typing import Any
 
 from airflow.sdk import BaseOperator, Context
 
-from cameo_ops.domain.transports import TRANSPORTS
 from cameo_ops.orchestration.failures import task_services
 from cameo_ops.reports.rounds.progress import funnel
 from cameo_ops.steps.calls import closing, dispatch, harvest, opening
 from cameo_ops.steps.evaluation import scoring
 from cameo_ops.steps.mailing import notices
 from cameo_ops.steps.rounds import references
-from cameo_ops.steps.runners import local_runs
+from cameo_ops.steps.runners.batches import Batch, plan_runs, run_batch
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.tasks import evaluate_round
 
@@ -53,7 +52,7 @@ class DispatchOperator(RoundOperator):
         opening.open_call(services, self.round_name, *_invitation(context))
         dispatch.send_due_requests(services)
         self.log_funnel(services)
-        return list(map(vars, local_runs.plan_runs(services, self.round_name)))
+        return list(map(vars, plan_runs(services, self.round_name)))
 
 
 class ProgramOperator(RoundOperator):
@@ -65,19 +64,7 @@ class ProgramOperator(RoundOperator):
         self.request_ids = request_ids
 
     def step(self, services: Services, context: Context) -> None:
-        if TRANSPORTS[self.transport].is_built_in:
-            self.run_built_in(services)
-            return
-        from cameo_ops.steps.runners.programs import run_program
-
-        for request_id in self.request_ids:
-            if local_runs.is_open(services, request_id):
-                run_program(services, request_id)
-
-    def run_built_in(self, services: Services) -> None:
-        from cameo_ops.steps.runners.baselines import run_baselines
-
-        run_baselines(services, self.round_name, self.request_ids)
+        run_batch(services, self.round_name, Batch(self.transport, self.request_ids))
 
 
 class HarvestOperator(RoundOperator):
@@ -86,16 +73,11 @@ class HarvestOperator(RoundOperator):
     def step(self, services: Services, context: Context) -> list[dict[str, Any]]:
         harvest.harvest(services, self.round_name, *_invitation(context))
         dispatch.send_due_requests(services)
-        return list(map(vars, local_runs.plan_runs(services, self.round_name, of_quality=True)))
+        return list(map(vars, plan_runs(services, self.round_name, about_models=True)))
 
 
 class EstimatorOperator(ProgramOperator):
     """Runs the baselines of quality estimation, or a local program, on some harvested models."""
-
-    def run_built_in(self, services: Services) -> None:
-        from cameo_ops.steps.runners.quality_baselines import run_estimators
-
-        run_estimators(services, self.round_name, self.request_ids)
 
 
 class CloseCallOperator(RoundOperator):

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidat
 
 from cameo_ops.domain.entries import Category, Polymer, PolymerType
 from cameo_ops.domain.reasons import RequestReason
+from cameo_ops.domain.tasks import TaskName
 from cameo_ops.domain.transports import HTTP, TRANSPORTS, Transport
 from cameo_ops.participants.programs.commands import MODEL, check_command, placeholders_in
 from cameo_ops.settings.base import Address
@@ -155,7 +156,7 @@ class Registration(BaseModel):
 
     name: str
     owner: Address
-    task: Literal["structure", "quality"] = "structure"
+    task: TaskName = TaskName.STRUCTURE
     is_public: bool = False
     is_paused: bool = False
     profile: Profile
@@ -171,7 +172,7 @@ class Registration(BaseModel):
 
     @model_validator(mode="after")
     def _suits_its_task(self) -> Self:
-        profile, judges = self.profile, self.task == "quality"
+        profile, judges = self.profile, self.task is TaskName.QUALITY
         if profile.command and judges != (MODEL in placeholders_in(profile.command)):
             raise ValueError("the command must hold {model} if, and only if, the task is quality")
         if judges and not profile.transport.can_be_asked:

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from cameo_ops import bundled
 from cameo_ops.steps.calls import opening
-from cameo_ops.steps.runners import local_runs
 from cameo_ops.steps.runners.baselines import register_baselines, run_baselines
+from cameo_ops.steps.runners.batches import plan_runs
 from cameo_ops.store.database import connect
 from tests.support.containers import Containers, build_image, compose_folder, compose_services, program
 from tests.support.peers import eventually
@@ -28,7 +28,7 @@ def scores_on_one_machine(services):
     cameo(*CREATE)
     register_baselines(services)
     opening.open_call(services, "spread")
-    for batch in local_runs.plan_runs(services, "spread"):
+    for batch in plan_runs(services, "spread"):
         run_baselines(services, "spread", batch.request_ids)
     close_and_score(services, "spread")
     return json_lines(cameo("results", "spread", "--json"))

@@ -27,8 +27,8 @@ from cameo_ops.steps.rounds import references
 from cameo_ops.steps.rounds.annotations import annotate_targets
 from cameo_ops.steps.rounds.prerelease import store_prerelease
 from cameo_ops.steps.rounds.targets import select_targets
-from cameo_ops.steps.runners import local_runs
 from cameo_ops.steps.runners.baselines import register_baselines, run_baselines
+from cameo_ops.steps.runners.batches import plan_runs
 from cameo_ops.steps.runners.quality_baselines import run_estimators
 from cameo_ops.steps.services import now
 from cameo_ops.steps.tasks import evaluate_round
@@ -236,12 +236,12 @@ def undisturbed(home):
         register_baselines(services)
         opening.open_call(services, name)
         dispatch.send_due_requests(services)
-        for batch in local_runs.plan_runs(services, name):
+        for batch in plan_runs(services, name):
             run_baselines(services, name, batch.request_ids)
         eventually(week.is_answered, 300)
         week.arrives("harvest_at")
         harvest.harvest(services, name)
-        for batch in local_runs.plan_runs(services, name, of_quality=True):
+        for batch in plan_runs(services, name, about_models=True):
             run_estimators(services, name, batch.request_ids)
         week.arrives("closes_at")
         closing.close_due_calls(services, name)

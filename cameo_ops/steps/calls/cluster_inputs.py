@@ -21,10 +21,10 @@ from cameo_ops.participants.requests.query import Query, make_query
 from cameo_ops.reports.display.tables import as_text
 from cameo_ops.steps.calls.invitations import Subject, with_skips
 from cameo_ops.steps.calls.opening import is_blind_now
-from cameo_ops.steps.calls.queries import max_template_date
 from cameo_ops.steps.rounds.references import PASSING, prepare_references
 from cameo_ops.steps.rounds.stoichiometry import reference_copies
 from cameo_ops.steps.runners.network_access import private_targets
+from cameo_ops.steps.runners.programs import max_template_date
 from cameo_ops.steps.services import Services
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable

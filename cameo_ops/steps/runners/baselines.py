@@ -1,17 +1,14 @@
-"""The built-in predictors as participants."""
+"""The built-in methods as participants: registering all of them, and running those that predict structures."""
 
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Literal
 
 import sqlalchemy as sa
 
 from cameo_ops.baselines import BASELINES, Predictor
-from cameo_ops.baselines.quality import CONSERVATION, ESTIMATORS, Estimator
-from cameo_ops.domain.entries import Ligand
+from cameo_ops.baselines.quality import CONSERVATION, Estimator
 from cameo_ops.domain.errors import InputError
-from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.transports import BASELINE
 from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.settings import Settings
@@ -19,8 +16,9 @@ from cameo_ops.steps.accounts.servers import add_server, update_profile
 from cameo_ops.steps.replies.receiving.intake import receive_files
 from cameo_ops.steps.rounds.library import template_source
 from cameo_ops.steps.rounds.recognition import recognise_round
-from cameo_ops.steps.runners.local_runs import give_up, is_open, read_requests
+from cameo_ops.steps.runners.open_requests import give_up, is_open, read_requests
 from cameo_ops.steps.services import Services
+from cameo_ops.steps.tasks import TASKS
 from cameo_ops.steps.workers.isolation import Worker
 from cameo_ops.steps.workers.jobs import baseline_jobs
 from cameo_ops.store import queries
@@ -33,7 +31,7 @@ _LOCK = 0xBA5E  # two weeks of a backfill may both find the baselines missing
 
 
 def register_baselines(services: Services) -> None:
-    """Adds the missing ones, and gives the others this release's version. The operator may pause them."""
+    """Register the baselines that are missing, and give the others this release's version. Paused ones stay so."""
     with services.engine.begin() as db:
         db.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))
         known = queries.servers_by_name(db)
@@ -47,27 +45,30 @@ def register_baselines(services: Services) -> None:
 
 
 def _registrations(settings: Settings) -> Iterator[Registration]:
-    for name, method in (BASELINES | ESTIMATORS).items():
-        profile = profile_of(method, transport=BASELINE)
-        if name == CONSERVATION and settings.quality.conservation_engine == "psiblast":  # part of its method
-            profile = profile.model_copy(update={"method_version": f"{method.version}-psiblast"})
-        task: Literal["structure", "quality"] = "structure" if name in BASELINES else "quality"
-        yield Registration(name=name, owner=settings.smtp.operator, task=task, is_public=True, profile=profile)
+    owner = settings.smtp.operator
+    for task in TASKS.values():
+        for name, method in task.baselines().items():
+            profile = profile_of(method, transport=BASELINE)
+            if name == CONSERVATION and settings.quality.conservation_engine == "psiblast":  # part of its method
+                profile = profile.model_copy(update={"method_version": f"{method.version}-psiblast"})
+            yield Registration(name=name, owner=owner, task=task.name, is_public=True, profile=profile)
 
 
-def profile_of(predictor: Predictor | Estimator, **how: object) -> Profile:
+def profile_of(predictor: Predictor | Estimator, **address: object) -> Profile:
+    """The profile of a built-in method, at an address: its `transport`, or the `url` at which the demo serves it."""
     facts = {"takes": predictor.takes, "method_version": predictor.version, "confidence": predictor.confidence}
-    return Profile.model_validate(facts | how)
+    return Profile.model_validate(facts | address)
 
 
 def has_active_baseline(services: Services) -> bool:
+    """Whether any built-in predictor of structures is registered and not paused."""
     with services.engine.connect() as db:
         servers = queries.read_servers(db, server.c.name.in_(BASELINES))
-    return any(row.transport.is_built_in and not row.is_paused for row in servers)
+    return any(baseline.transport.is_built_in and not baseline.is_paused for baseline in servers)
 
 
 def run_baselines(services: Services, round_name: str, request_ids: Sequence[int]) -> None:
-    """A target without a template, or one that crashes the builder, is a miss with its cause."""
+    """Build a model for each open request. A target without a template, or that crashes the builder, is a miss."""
     if not any(is_open(services, request_id) for request_id in request_ids):
         return  # so that a task which fails on the templates ends with its call
     with suppress(InputError):  # there are no templates, which shows below
@@ -84,10 +85,10 @@ def run_baselines(services: Services, round_name: str, request_ids: Sequence[int
         for asked in read_requests(services, request_ids):
             if not is_open(services, asked.id):
                 continue
-            sequences = [polymer.sequence for polymer in queries.target_polymers(asked)]
-            ligands = [Ligand(**ligand) for ligand in asked.ligands if "ligand" in BASELINES[asked.name].takes]
+            sequences = [polymer.sequence for polymer in asked.polymers]
+            ligands = asked.announced_ligands if "ligand" in BASELINES[asked.server_name].takes else []
             try:
-                prediction = worker.call(baseline_jobs.predict, source, asked.name, sequences, ligands)
+                prediction = worker.call(baseline_jobs.predict, source, asked.server_name, sequences, ligands)
                 files, note = (prediction.files, prediction.note) if prediction else ({}, "no template was found")
             except CorruptFileError as error:  # a model from the next template would stay, and be the worse for it
                 give_up(services, [asked.id], f"a template's file is damaged: {error}")
@@ -95,4 +96,4 @@ def run_baselines(services: Services, round_name: str, request_ids: Sequence[int
             except InputError as error:
                 files, note = {}, f"the builder failed: {error}"
             receive_files(services, asked.id, files, BASELINE, failure=note)
-            log.info("%s, %s: %s", target_name(round_name, asked.target), asked.name, note)
+            log.info("%s, %s: %s", asked.target_name, asked.server_name, note)

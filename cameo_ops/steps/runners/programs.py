@@ -1,16 +1,17 @@
-"""Running a local program for one request."""
+"""Running the operator's programs: one run, in a folder of its own, for each request."""
 
 import errno
 import logging
 import shutil
 import tempfile
+from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date, timedelta
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from cameo_ops.domain.errors import InputError
-from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.domain.rounds import RequestState
 from cameo_ops.domain.transports import COMMAND
@@ -18,35 +19,44 @@ from cameo_ops.participants.profile import Profile
 from cameo_ops.participants.programs import commands
 from cameo_ops.participants.programs.commands import Run
 from cameo_ops.participants.programs.inputs import FORMATS
-from cameo_ops.participants.programs.outputs import estimate_files, model_files, note_on_packed_files, rank_models
-from cameo_ops.steps.calls.queries import QUESTIONS, judged_model_file, max_template_date, query_of
+from cameo_ops.participants.programs.outputs import note_on_packed_files
 from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.runners.network_access import Access, access_for
+from cameo_ops.steps.runners.open_requests import is_open
 from cameo_ops.steps.services import Services, now
+from cameo_ops.steps.tasks import TASKS
 from cameo_ops.steps.workers.faults import give_up_damaged
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.files import DamagedFileError
-from cameo_ops.store.queries import Row
-from cameo_ops.store.tables import attempt, call, request, server
+from cameo_ops.store.rows import Round, StoredRequest
+from cameo_ops.store.tables import attempt, request
 
 log = logging.getLogger(__name__)
 
-_FULL_BYTES = 2**24
+_FULL_BYTES = 2**24  # a disk with less room counts as full
 _NO_MISS = (RequestReason.NOT_OPTED_IN, RequestReason.NETWORK_NOT_ALLOWED)
 
 
+def run_programs(services: Services, round_name: str, request_ids: Sequence[int]) -> None:
+    for request_id in request_ids:
+        if is_open(services, request_id):
+            run_program(services, request_id)
+
+
 def run_program(services: Services, request_id: int) -> None:
-    """By the server's latest command. Does nothing unless the request is pending and its call is open."""
+    """Run a server's latest command for a request, keep its log, and hand in its files or note why there are none.
+
+    Does nothing unless the request is pending and its call is open.
+    """
     with services.engine.connect() as db:
-        question = QUESTIONS.add_columns(call.c.closes_at, call.c.is_blind).join(call, queries.REQUEST_CALL)
-        asked = db.execute(question.where(request.c.id == request_id)).one()
-        current = db.execute(queries.current_servers().where(server.c.id == asked.server)).one()
-        access = access_for(db, current, asked)
-    started_at, name = now(), target_name(asked.round, asked.target)
+        asked = queries.get_request(db, request_id)
+        server = queries.get_server(db, asked.server)
+        access = access_for(db, server, asked)
+    started_at, name = now(), asked.target_name
     if asked.state != RequestState.PENDING or started_at >= asked.closes_at:
         return
-    if current.is_paused and asked.is_blind:
+    if server.is_paused and asked.is_blind:
         if asked.reason == RequestReason.HELD_BY_OWNER:
             _end(services, asked, RequestState.FAILED, RequestReason.HELD_BY_OWNER, asked.detail)
         else:
@@ -54,7 +64,7 @@ def run_program(services: Services, request_id: int) -> None:
         return
     with tempfile.TemporaryDirectory(prefix="cameo-program-", ignore_cleanup_errors=True) as folder:
         try:
-            run, files = _run(services, Profile(**current.profile), asked, Path(folder), access)
+            run, files = _run(services, Profile(**server.profile), asked, Path(folder), access)
         except DamagedFileError as error:
             give_up_damaged(services, asked, error)
             return
@@ -67,26 +77,33 @@ def run_program(services: Services, request_id: int) -> None:
         cause = {"reason": run.reason, "detail": storable(run.detail)}
         db.execute(sa.insert(attempt).values(log=services.files.put(db, run.log), **row, **cause))
     if run.reason:
-        log.warning("%s gave no model for %s: %s (%s)", current.name, name, run.reason, storable(run.detail))
+        log.warning("%s gave no model for %s: %s (%s)", server.name, name, run.reason, storable(run.detail))
         state = RequestState.SKIPPED if run.reason in _NO_MISS else RequestState.FAILED
         _end(services, asked, state, run.reason, run.detail)
     else:
-        log.info("%s wrote %d files for %s", current.name, len(files), name)
+        log.info("%s wrote %d files for %s", server.name, len(files), name)
         intake.receive_files(services, request_id, files, COMMAND, failure="the program wrote no model")
 
 
+def max_template_date(round_: Round) -> date:
+    """The last release day allowed for templates. Programs include that day, and the cut-off excludes its own."""
+    return round_.template_cutoff - timedelta(days=1) if round_.template_cutoff else now().date()
+
+
 def _require_room() -> None:
-    """A disk that is full without the program's own files is our fault, so the request stays, to be tried again."""
+    """Raise if the disk is full even without the program's files. That is our fault, so it is tried again."""
     if shutil.disk_usage(tempfile.gettempdir()).free < _FULL_BYTES:
         raise OSError(errno.ENOSPC, "the temporary folder has no room for a program")
 
 
 def _run(
-    services: Services, profile: Profile, asked: Row, folder: Path, access: Access
+    services: Services, profile: Profile, asked: StoredRequest, folder: Path, access: Access
 ) -> tuple[Run, dict[str, bytes]]:
+    """Write the inputs into the folder, run the command there, and return how it ended and the files of its reply."""
     if access.refusal:
         return Run(b"", RequestReason.NETWORK_NOT_ALLOWED, access.refusal), {}
-    query, output = query_of(asked, target_name(asked.round, asked.target), profile.takes), folder / "output"
+    task, output = TASKS[asked.task], folder / "output"
+    query = task.query(asked, asked.target_name, profile.takes)
     output.mkdir()
     with services.engine.connect() as db:
         last_day = max_template_date(queries.get_round(db, asked.round))
@@ -96,7 +113,7 @@ def _run(
         if (text := FORMATS[name].write(query)) is None:
             return Run(b"", RequestReason.NOT_OPTED_IN, f"{{{name}}} cannot hold this target"), {}
         inputs[name] = query.name + FORMATS[name].suffix, text.encode()
-    if model := judged_model_file(services, asked):
+    if model := task.attachment(services, asked):
         inputs[commands.MODEL] = model
     for name, (file_name, data) in inputs.items():
         path = folder / name / file_name
@@ -108,7 +125,7 @@ def _run(
     if run.reason:
         return run, {}
     try:
-        files = estimate_files(output) if model else rank_models(list(model_files(output))).files()
+        files = task.program_output(output)
         if not files and (note := note_on_packed_files(output)):
             raise InputError(note)
         return run, files
@@ -116,9 +133,9 @@ def _run(
         return replace(run, reason=RequestReason.PROGRAM_FAILED, detail=str(error).replace(f"{folder}/", "")), {}
 
 
-def _end(services: Services, asked: Row, state: RequestState, reason: RequestReason, detail: str) -> None:
-    """A program that ran into the deadline has missed it, even if closing has since taken the request for unsent."""
-    is_open = (request.c.state == RequestState.PENDING) | (request.c.reason == RequestReason.NOT_SENT)
+def _end(services: Services, asked: StoredRequest, state: RequestState, reason: RequestReason, detail: str) -> None:
+    """End a request without a reply. A run into the deadline is a miss, though closing has called it unsent."""
+    is_undecided = (request.c.state == RequestState.PENDING) | (request.c.reason == RequestReason.NOT_SENT)
     values = {"state": state, "reason": reason, "detail": storable(detail), "next_attempt_at": None}
     with services.engine.begin() as db:
-        db.execute(sa.update(request).where(request.c.id == asked.id, is_open).values(values))
+        db.execute(sa.update(request).where(request.c.id == asked.id, is_undecided).values(values))

@@ -16,10 +16,9 @@ from cameo_ops.participants.quality.confidence import ModelFile
 from cameo_ops.participants.quality.judged_models import write_model
 from cameo_ops.steps.replies.receiving.intake import receive_files
 from cameo_ops.steps.rounds.library import template_source
-from cameo_ops.steps.runners.local_runs import give_up, is_open, read_requests
+from cameo_ops.steps.runners.open_requests import give_up, is_open, read_requests
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.workers.faults import give_up_damaged
-from cameo_ops.store import queries
 from cameo_ops.store.estimates import judged_file
 from cameo_ops.store.files import DamagedFileError
 from cameo_ops.wwpdb.download import DownloadError
@@ -28,7 +27,10 @@ log = logging.getLogger(__name__)
 
 
 def run_estimators(services: Services, round_name: str, request_ids: Sequence[int]) -> None:
-    """They read only the copies that we wrote, and so need no child process. Each sequence is searched once."""
+    """Estimate the quality of each open request's model. Each sequence is searched once.
+
+    The estimators read only the copies that we wrote, and so need no worker.
+    """
     requests = read_requests(services, request_ids)
     with ExitStack() as stack:
         search = cache(lambda: _open_search(services, round_name, stack))
@@ -41,17 +43,18 @@ def run_estimators(services: Services, round_name: str, request_ids: Sequence[in
             except DamagedFileError as error:
                 give_up_damaged(services, asked, error)
                 continue
-            if asked.name == POTENTIAL:
+            if asked.server_name == POTENTIAL:
                 values = 100 * shipped_potential().plddt(polymers)
             else:
-                sequences = [polymer.sequence for polymer in queries.target_polymers(asked)]
+                sequences = [polymer.sequence for polymer in asked.polymers]
                 try:
                     values = conservation_errors(polymers, sequences, search())
                 except DownloadError:
                     raise  # the task is tried again
                 except CameoError as error:
-                    log.warning("%s cannot run: %s", asked.name, error)
-                    give_up(services, [other.id for other in requests if other.name == asked.name], str(error))
+                    log.warning("%s cannot run: %s", asked.server_name, error)
+                    of_method = [other.id for other in requests if other.server == asked.server]
+                    give_up(services, of_method, str(error))
                     continue
             receive_files(services, asked.id, dict([write_model(polymers, values)]), BASELINE)
     log.info("The quality baselines have been through %d requests", len(requests))

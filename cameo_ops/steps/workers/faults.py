@@ -15,7 +15,7 @@ from cameo_ops.domain.reasons import OUR_FAULTS, Reason
 from cameo_ops.domain.weeks import WEEK, week_of
 from cameo_ops.reports.mails.faults import QUALITY, fault_letter
 from cameo_ops.steps.mailing.outbox import post
-from cameo_ops.steps.runners.local_runs import give_up
+from cameo_ops.steps.runners.open_requests import give_up
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.workers.isolation import Answer, Arguments, Caller, Worker
 from cameo_ops.store.files import DamagedFileError

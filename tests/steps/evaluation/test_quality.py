@@ -24,7 +24,7 @@ from cameo_ops.steps.replies.checking import checks
 from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.rounds.corrections import reinstate_target, withdraw_target
 from cameo_ops.steps.runners.baselines import register_baselines
-from cameo_ops.steps.runners.local_runs import plan_runs
+from cameo_ops.steps.runners.batches import plan_runs
 from cameo_ops.steps.runners.programs import run_program
 from cameo_ops.steps.runners.quality_baselines import run_estimators
 from cameo_ops.steps.services import now
@@ -362,7 +362,7 @@ def test_the_baselines_and_voromqa_run_on_a_custom_round(services, tmp_path):
     check_replies(services)
     register_baselines(services)
     assert harvest(services, ROUND, ["VoroMQA"]) == 3
-    baselines, program = plan_runs(services, ROUND, of_quality=True)
+    baselines, program = plan_runs(services, ROUND, about_models=True)
     run_program(services, *program.request_ids)
     run_estimators(changed(services, quality={"conservation_sequences": "absent.fasta"}), ROUND, baselines.request_ids)
     (skipped,) = rows(services, tables.request, state="skipped")
@@ -372,7 +372,7 @@ def test_the_baselines_and_voromqa_run_on_a_custom_round(services, tmp_path):
     (fasta := tmp_path / "family.fasta").write_text(
         f">1cih\n{ModelFile.read(structure('1cih')).polymers.sequence(0)}\n"
     )
-    (again,) = plan_runs(services, ROUND, of_quality=True)
+    (again,) = plan_runs(services, ROUND, about_models=True)
     run_estimators(changed(services, quality={"conservation_sequences": str(fasta)}), ROUND, again.request_ids)
     assert closing.closing_wait(services, ROUND).is_over
     closing.close_due_calls(services, ROUND)

@@ -18,8 +18,8 @@ from cameo_ops.steps.rounds.library import set_template_source, template_source
 from cameo_ops.steps.rounds.prerelease import store_prerelease
 from cameo_ops.steps.rounds.replay import prepare_week, store_replay
 from cameo_ops.steps.rounds.targets import select_targets
-from cameo_ops.steps.runners import local_runs
 from cameo_ops.steps.runners.baselines import register_baselines, run_baselines
+from cameo_ops.steps.runners.batches import plan_runs
 from cameo_ops.store import tables
 from cameo_ops.wwpdb.download import DownloadError
 from tests.support.rounds import (
@@ -60,7 +60,7 @@ def play(services, name, named=()):
     """What the DAG does after selection."""
     register_baselines(services)
     opening.open_call(services, name, named)
-    for batch in local_runs.plan_runs(services, name):
+    for batch in plan_runs(services, name):
         run_baselines(services, name, batch.request_ids)
     closing.close_due_calls(services, name)
     for batch in scoring.plan_batches(services, name):
