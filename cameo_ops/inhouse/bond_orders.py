@@ -22,34 +22,39 @@ Orders = Mapping[tuple[int, int], int]  # by bond of the graph; single where abs
 
 _B, _C, _N, _O, _P, _S, _SE = 5, 6, 7, 8, 15, 16, 34
 # Å. A shorter bond is more likely double or aromatic than single.
-_UNDECIDED = {(_C, _C): 1.44, (_C, _N): 1.37, (_C, _O): 1.31, (_C, _S): 1.72, (_N, _N): 1.34, (_N, _O): 1.29}
-_LONGEST_TRIPLE = 1.27
+_LONGEST_DOUBLE = {(_C, _C): 1.44, (_C, _N): 1.37, (_C, _O): 1.31, (_C, _S): 1.72, (_N, _N): 1.34, (_N, _O): 1.29}
+_LONGEST_TRIPLE = 1.27  # Å
 _LINEAR = 155  # degrees
 _FLAT_ATOM = 348  # the sum of its three angles; a tetrahedral one has 328
-_FLAT_RING = 12  # its largest torsion
-_TWISTED = 35
-_CERTAIN = 10.0
+_FLAT_RING = 12  # degrees, its largest torsion
+_TWISTED = 35  # degrees out of plane, for a double bond
+_CERTAIN = 10.0  # the weight of a carbon that lacks a hydrogen
 _CHARGES: dict[tuple[int, float], int] = {(_B, 4): -1, (_N, 4): 1, (_P, 4): 1, (_S, 3): 1}  # by valence
 
 
 def guessed_orders(graph: Graph, xyz: Floats, hydrogens: Sequence[int] | None = None) -> Orders:
-    """`hydrogens` counts those on each atom, where the file has them all."""
+    """Return the double and triple bonds of a molecule, from its geometry.
+
+    `xyz` is (n_atoms, 3), in Å, in the graph's order. `hydrogens` counts those on each atom, where the file has all.
+    """
     orders = _oxo_groups(graph, xyz) | _linear_groups(graph, xyz)
     taken = {atom for bond in orders for atom in bond}
     rings = [ring for ring in nx.chordless_cycles(nx.Graph(graph.bonds), 6) if len(ring) > 4 and _is_flat(xyz, ring)]
     ring_bonds = {_bond(a, b) for ring in rings for a, b in zip(ring, [*ring[1:], ring[0]], strict=True)}
     ring_size = {atom: len(ring) for ring in sorted(rings, key=len) for atom in ring}
-    wishes = [
-        None if atom in taken else _wish(graph, xyz, atom, ring_size.get(atom, 0), hydrogens and hydrogens[atom])
+    weights = {
+        atom: _double_bond_weight(graph, xyz, atom, ring_size.get(atom), hydrogens[atom] if hydrogens else None)
         for atom in range(len(graph))
-    ]
+        if atom not in taken
+    }
     candidates = nx.Graph()
     for a, b in sorted(graph.bonds):
-        first, second, undecided = wishes[a], wishes[b], _UNDECIDED.get(_bond(graph.elements[a], graph.elements[b]))
-        if first is None or second is None or undecided is None:
+        first, second = weights.get(a), weights.get(b)
+        longest = _LONGEST_DOUBLE.get(_bond(graph.elements[a], graph.elements[b]))
+        if first is None or second is None or longest is None:
             continue
         if (a, b) in ring_bonds or not _is_twisted(graph, xyz, a, b):
-            shortness = float(np.clip(20 * (undecided - _length(xyz, a, b)), -4, 3))
+            shortness = float(np.clip(20 * (longest - _length(xyz, a, b)), -4, 3))
             leaves_ring = bool({a, b} & ring_size.keys()) and _O not in (graph.elements[a], graph.elements[b])
             if (weight := first + second + shortness + (1.5 if (a, b) in ring_bonds else -1.5 * leaves_ring)) > 0:
                 candidates.add_edge(a, b, weight=weight)
@@ -57,7 +62,7 @@ def guessed_orders(graph: Graph, xyz: Floats, hydrogens: Sequence[int] | None = 
 
 
 def with_orders(graph: Graph, xyz: Floats, orders: Orders) -> Any:
-    """RDKit's molecule, neutral where it can be and with the stereochemistry of the pose; None if it is unsound."""
+    """Build RDKit's molecule, neutral where it can be and with the pose's stereochemistry; None if it is unsound."""
     molecule = skeleton(graph, xyz, orders)
     for atom in molecule.GetAtoms():
         is_phosphinate = atom.GetAtomicNum() == _P and atom.GetDegree() < 4  # its fifth bond is to a hydrogen
@@ -116,8 +121,13 @@ def _linear_groups(graph: Graph, xyz: Floats) -> dict[tuple[int, int], int]:
     return orders
 
 
-def _wish(graph: Graph, xyz: Floats, atom: int, flat_ring: int, hydrogens: Any) -> float | None:
-    """How much the atom's shape speaks for a double bond; None where it can have none. `flat_ring` is a size."""
+def _double_bond_weight(
+    graph: Graph, xyz: Floats, atom: int, flat_ring: int | None, hydrogens: int | None
+) -> float | None:
+    """How much an atom's shape speaks for a double bond; None where it can have none.
+
+    `flat_ring` is the size of the flat ring that it is in, and `hydrogens` their number, if known.
+    """
     element, near = graph.elements[atom], graph.neighbours[atom]
     room = {_C: 4, _N: 3, _O: 2, _S: 2}.get(element, 0) - len(near)
     angles = [_angle(xyz, a, atom, b) for a, b in combinations(near, 2)]
@@ -127,7 +137,7 @@ def _wish(graph: Graph, xyz: Floats, atom: int, flat_ring: int, hydrogens: Any) 
         return None
     if hydrogens is not None and element == _C:
         return _CERTAIN if hydrogens < room else None
-    if hydrogens is not None and hydrogens:
+    if hydrogens:
         return -2.0 if hydrogens >= room else 0.0  # not certain, since it may be protonated
     if element == _O and graph.elements[near[0]] == _C and _N in (graph.elements[a] for a in graph.neighbours[near[0]]):
         return 2.0  # an amide, and hardly ever its tautomer

@@ -8,29 +8,32 @@ import numpy as np
 
 from cameo_ops.domain.entries import Polymer, PolymerType
 from cameo_ops.domain.prerelease import BRACKETED_RESIDUE, amino_acid_type
-from cameo_ops.inhouse.table import Row
+from cameo_ops.inhouse.table import InhouseRow
 from cameo_ops.scoring.matching import alignment
 from cameo_ops.structure.polymers import Polymers
 from cameo_ops.structure.residues import sequence_letter
-from cameo_ops.wwpdb.entities import union
+from cameo_ops.wwpdb.entities import merged_residues
 
-_LEAST_FIT = 0.9  # of a chain's residues are in its sequence
-_LONGEST_STEP = {False: 4.5, True: 8.5}  # Å, from one CA, or one C3', to the next
+LEAST_FIT = 0.9  # of a chain's residues are in its sequence
+_LONGEST_CA_STEP, _LONGEST_C3_STEP = 4.5, 8.5  # Å, from one residue's CA, or C3', to the next
+# The residues that a pre-release spells with a letter, and not in brackets.
 _BARE = frozenset("ALA ARG ASN ASP CYS GLN GLU GLY HIS ILE LEU LYS MET PHE PRO SER THR TRP TYR VAL A C G U".split())  # noqa: SIM905
 
 
 @dataclass(frozen=True)
 class _Chain:
+    """A chain as its atoms show it."""
+
     name: str
     residues: list[str]
     is_nucleic: bool
     gaps: list[int]  # the numbers of the residues before them
 
-    def spelling(self, residues: Sequence[str]) -> Polymer:
-        return self.typed("".join(sequence_letter(name) if name in _BARE else f"({name})" for name in residues))
+    def polymer_of_residues(self, residues: Sequence[str]) -> Polymer:
+        return self.polymer("".join(sequence_letter(name) if name in _BARE else f"({name})" for name in residues))
 
-    def typed(self, spelled: str) -> Polymer:
-        """A sequence of this chain's type, in the pre-release's spelling."""
+    def polymer(self, spelled: str) -> Polymer:
+        """A polymer of this chain's type, from a sequence in the pre-release's spelling."""
         is_dna = self.is_nucleic and 2 * sum(name.startswith("D") for name in self.residues) > len(self.residues)
         if is_dna and "(" not in spelled:
             spelled = "".join(f"(D{letter})" for letter in spelled)
@@ -45,64 +48,69 @@ class _Chain:
     def fit(self, sequence: str) -> float:
         """The share of its residues that an alignment finds in the sequence."""
         letters = "".join(map(sequence_letter, self.residues))
-        ours, theirs = (alignment.ChainSequence.numbered_from_one(one, self.is_nucleic) for one in (letters, sequence))
+        ours, theirs = (
+            alignment.ChainSequence.numbered_from_one(text, self.is_nucleic) for text in (letters, sequence)
+        )
         return alignment.pair_residues(ours, theirs, by_number=False).identical / len(letters)
+
+    def closest(self, polymers: Sequence[Polymer]) -> Polymer:
+        return max(polymers, key=lambda polymer: self.fit(polymer.sequence))
 
 
 def polymers_of(
-    coordinates: Polymers, declared: Sequence[Polymer], rows: Sequence[Row], warnings: list[str]
+    coordinates: Polymers, declared: Sequence[Polymer], rows: Sequence[InhouseRow], warnings: list[str]
 ) -> dict[Polymer, int | None]:
-    """Each distinct polymer, with its number of copies where a row states that."""
+    """Return each distinct polymer, with its number of copies where a row states that, and add to `warnings`."""
     chains = [_chain(coordinates, index) for index in range(coordinates.n_chains)]
     polymers: dict[Polymer, int | None] = {}
     for row in (row for row in rows if row.sequence):
-        closest = max(chains, key=lambda chain: (chain.fit(chain.typed(row.sequence).sequence), len(chain.residues)))
-        polymer = closest.typed(row.sequence)
-        if (fit := closest.fit(polymer.sequence)) < _LEAST_FIT:
+        closest = max(chains, key=lambda chain: (chain.fit(chain.polymer(row.sequence).sequence), len(chain.residues)))
+        polymer = closest.polymer(row.sequence)
+        if (fit := closest.fit(polymer.sequence)) < LEAST_FIT:
             raise row.mismatch(f"the sequence is that of no chain; it has {fit:.0%} of chain {closest.name}'s residues")
         if fit < 1:
             lacking = round((1 - fit) * len(closest.residues))
             warnings.append(f"chain {closest.name} differs from the table's sequence in {lacking} of its residues")
-        _state(polymers, polymer, row)
+        _add_with_copies(polymers, polymer, row)
 
     if polymers:
-        chains = [c for c in chains if all(c.fit(polymer.sequence) < _LEAST_FIT for polymer in polymers)]
-        declared = list(dict.fromkeys(max(declared, key=lambda p: c.fit(p.sequence)) for c in chains if declared))
+        chains = [chain for chain in chains if all(chain.fit(polymer.sequence) < LEAST_FIT for polymer in polymers)]
+        declared = list(dict.fromkeys(chain.closest(declared) for chain in chains if declared))
         if chains:
-            warnings.append(
-                f"the table has no sequence for chain {', '.join(c.name for c in chains)}, so the file's is added"
-            )
+            names = ", ".join(chain.name for chain in chains)
+            warnings.append(f"the table has no sequence for chain {names}, so the file's is added")
     polymers |= {polymer: None for polymer in declared or _from_atoms(chains, warnings) if polymer not in polymers}
 
     for row in (row for row in rows if row.copies and not row.sequence):
         if len(polymers) > 1:
             raise row.mismatch(f"the row has copies but no sequence, and the structure has {len(polymers)} polymers")
-        _state(polymers, next(iter(polymers)), row)
+        _add_with_copies(polymers, next(iter(polymers)), row)
     return polymers
 
 
 def unmet_copies(coordinates: Polymers, polymers: dict[Polymer, int | None]) -> Iterator[str]:
-    """A warning for each stated number of copies that the coordinates do not have."""
+    """Yield a warning for each stated number of copies that the coordinates do not have."""
     if any(polymers.values()):
         chains = (_chain(coordinates, index) for index in range(coordinates.n_chains))
-        held = Counter(max(polymers, key=lambda p: (chain.fit(p.sequence), -len(p.sequence))) for chain in chains)
+        shortest_first = sorted(polymers, key=lambda polymer: len(polymer.sequence))  # which settles a tie
+        held = Counter(chain.closest(shortest_first) for chain in chains)
         for number, (polymer, copies) in enumerate(polymers.items(), 1):
             if copies not in (None, held[polymer]):
                 yield f"sequence {number} is given {copies} copies, but the coordinates have {held[polymer]}"
 
 
-def _state(polymers: dict[Polymer, int | None], polymer: Polymer, row: Row) -> None:
+def _add_with_copies(polymers: dict[Polymer, int | None], polymer: Polymer, row: InhouseRow) -> None:
     if row.copies and polymers.get(polymer) not in (None, row.copies):
         raise row.mismatch(f"an earlier row gives this sequence {polymers[polymer]} copies")
     polymers[polymer] = row.copies or polymers.get(polymer)
 
 
 def _from_atoms(chains: Sequence[_Chain], warnings: list[str]) -> list[Polymer]:
-    """Copies of a molecule fill each other's gaps."""
+    """Read sequences from the atoms. Copies of a molecule fill each other's gaps."""
     groups: list[tuple[_Chain, list[str]]] = []
     for chain in chains:
         for index, (first, residues) in enumerate(groups):
-            if both := union(residues, chain.residues):
+            if both := merged_residues(residues, chain.residues):
                 groups[index] = first, both
                 break
         else:
@@ -110,13 +118,14 @@ def _from_atoms(chains: Sequence[_Chain], warnings: list[str]) -> list[Polymer]:
         if chain.gaps:
             after = ", ".join(map(str, chain.gaps[:8])) + " and others" * (len(chain.gaps) > 8)
             warnings.append(f"chain {chain.name} has a gap after residue {after}; its sequence is read from the atoms")
-    return [first.spelling(residues) for first, residues in groups]
+    return [first.polymer_of_residues(residues) for first, residues in groups]
 
 
 def _chain(coordinates: Polymers, index: int) -> _Chain:
-    own, is_nucleic = coordinates.residues_of(index), bool(coordinates.chain_is_nucleic[index])
-    trace, numbers = coordinates.trace[own], coordinates.residue_number[own]
+    in_chain, is_nucleic = coordinates.residues_of(index), bool(coordinates.chain_is_nucleic[index])
+    trace, numbers = coordinates.trace[in_chain], coordinates.residue_number[in_chain]
     steps = np.linalg.norm(np.diff(coordinates.xyz[trace], axis=0), axis=1)
-    is_gap = np.where((trace[1:] >= 0) & (trace[:-1] >= 0), steps > _LONGEST_STEP[is_nucleic], np.diff(numbers) > 1)
-    residues = [coordinates.components[entry].id for entry in coordinates.residue_component[own]]
+    longest = _LONGEST_C3_STEP if is_nucleic else _LONGEST_CA_STEP
+    is_gap = np.where((trace[1:] >= 0) & (trace[:-1] >= 0), steps > longest, np.diff(numbers) > 1)
+    residues = [coordinates.components[entry].id for entry in coordinates.residue_component[in_chain]]
     return _Chain(coordinates.chain_names[index], residues, is_nucleic, numbers[:-1][is_gap].tolist())

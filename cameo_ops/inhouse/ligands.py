@@ -13,7 +13,7 @@ from rdkit import Chem, rdBase
 from cameo_ops.domain.entries import Ligand
 from cameo_ops.domain.ligands import ADDITIVES
 from cameo_ops.inhouse.bond_orders import Orders, guessed_orders, skeleton, with_orders
-from cameo_ops.inhouse.table import Row
+from cameo_ops.inhouse.table import InhouseRow
 from cameo_ops.scoring.ligands.bonds import bond_graph, component_id, dictionary_entry
 from cameo_ops.scoring.ligands.graphs import Graph, correspondences, descriptor_graph
 from cameo_ops.structure.arrays import Floats
@@ -22,13 +22,17 @@ from cameo_ops.structure.files import StructureFile
 from cameo_ops.structure.ligands import BOND_ORDERS, FileContents
 from cameo_ops.structure.molecules import CARBON, Molecule
 from cameo_ops.wwpdb.descriptors import described
+from cameo_ops.wwpdb.entries import REVISION_DATES
 
 _LEAST_RESOLVED = 0.5  # of a compound's atoms, unless the table names the residue
 _CONTACT, _CLASH, _TO_HYDROGEN = 6.0, 2.0, 1.25  # Å
+_MOST_CLASHING = 0.2  # of the atoms of a pose
 
 
 @dataclass
 class _Copy:
+    """One molecule of the structure, and the compound that it is, once that is known."""
+
     molecule: Molecule
     graph: Graph
     ligand: Ligand | None = None
@@ -40,45 +44,23 @@ class _Copy:
 
 
 def ligands_of(
-    file: StructureFile, contents: FileContents, receptor: Floats, rows: Sequence[Row], warnings: list[str]
+    file: StructureFile, contents: FileContents, receptor: Floats, rows: Sequence[InhouseRow], warnings: list[str]
 ) -> tuple[dict[Ligand, int | None], bytes | None]:
-    """The table's ligands and then the file's others, each with its number of copies where a row states that.
+    """Identify a structure's ligands, and add to `warnings`. `receptor` has the polymers' coordinates.
 
-    Where the table brings poses that the structure lacks, also an SDF file of all the ligands.
+    Returns the table's ligands and then the file's others, each with its number of copies where a row states that.
+    Where the table brings poses that the structure lacks, it also returns an SDF file of all the ligands.
     """
     present = [_Copy(molecule, bond_graph(molecule)) for molecule in contents.ligands if not molecule.fault]
     for copy in present:
         copy.ligand = _by_name(copy, file)
-    found: dict[Ligand, int | None] = {}
-    posed: list[_Copy] = []
-    for row in rows:
-        stated = [row.smiles] if row.smiles else []
-        for record in row.sdf:
-            stated += [] if row.smiles else [_smiles_of(record, row)]
-            if not _fitting(present, stated[-1], row) and not any(
-                np.array_equal(c.molecule.xyz, record.xyz) for c in posed
-            ):
-                posed.append(_pose(record, stated[-1], row, receptor))
-        for descriptor in dict.fromkeys(stated):
-            ligand = _assign(descriptor, row, [*present, *posed], warnings)
-            found[ligand] = row.ligand_copies or found.get(ligand)
-
-    guessed: list[Ligand] = []
-    for copy in sorted((copy for copy in present if not copy.ligand), key=lambda copy: -len(copy.graph)):
-        # Copies of one compound must not become several, for a missing atom or a poor bond length.
-        alike = (ligand for ligand in guessed if ligand.component_id == copy.name)
-        same = (one for one in alike if _share(copy.graph, descriptor_graph(one.smiles or "")) > _LEAST_RESOLVED)
-        copy.ligand = next(same, None) or _from_atoms(copy, file, contents, warnings)
-        if copy.ligand and copy.ligand not in guessed:
-            guessed.append(copy.ligand)
+    ligands, posed = _ligands_of_table(rows, present, receptor, warnings)
+    _guess_unknown(present, file, contents, warnings)
     for copy in present:
         if copy.ligand:
-            found.setdefault(copy.ligand, None)
-        if (
-            (component_id(copy.molecule) or "").upper() in ADDITIVES
-            and len(copy.graph) > 1
-            and not _by_name(copy, file)
-        ):
+            ligands.setdefault(copy.ligand, None)
+        has_additives_name = (component_id(copy.molecule) or "").upper() in ADDITIVES
+        if has_additives_name and len(copy.graph) > 1 and not _by_name(copy, file):
             warnings.append(
                 f"{copy.name} is taken for the additive of that name, though its bonds differ. If the means"
                 " should count it, rename it, or list it in relevant_ligands under [scoring]"
@@ -86,14 +68,45 @@ def ligands_of(
     for row in (row for row in rows if row.ligand and not row.smiles and not row.sdf):
         if not (named := [copy.ligand for copy in present if copy.name == row.ligand and copy.ligand]):
             raise row.mismatch(f"the structure has no ligand named {row.ligand}")
-        found |= dict.fromkeys(named, row.ligand_copies) if row.ligand_copies else {}
-    return found, "".join(map(_record, [*posed, *present])).encode() if posed else None
+        ligands |= dict.fromkeys(named, row.ligand_copies) if row.ligand_copies else {}
+    return ligands, "".join(map(_sdf_record, [*posed, *present])).encode() if posed else None
+
+
+def _ligands_of_table(
+    rows: Sequence[InhouseRow], present: Sequence[_Copy], receptor: Floats, warnings: list[str]
+) -> tuple[dict[Ligand, int | None], list[_Copy]]:
+    """The compounds that the rows give, with their numbers of copies, and the poses that only their SDF files have."""
+    ligands: dict[Ligand, int | None] = {}
+    posed: list[_Copy] = []
+    for row in rows:
+        descriptors = [row.smiles] if row.smiles else []
+        for record in row.sdf:
+            descriptors.append(descriptor := row.smiles or _smiles_of(record, row))
+            is_repeated = any(np.array_equal(copy.molecule.xyz, record.xyz) for copy in posed)
+            if not _fitting(present, descriptor, row) and not is_repeated:
+                posed.append(_pose(record, descriptor, row, receptor))
+        for descriptor in dict.fromkeys(descriptors):
+            ligand = _assign(descriptor, row, [*present, *posed], warnings)
+            ligands[ligand] = row.ligand_copies or ligands.get(ligand)
+    return ligands, posed
+
+
+def _guess_unknown(copies: Sequence[_Copy], file: StructureFile, contents: FileContents, warnings: list[str]) -> None:
+    """Identify the remaining copies from their atoms, the most complete first."""
+    guessed: list[Ligand] = []
+    for copy in sorted((copy for copy in copies if not copy.ligand), key=lambda copy: -len(copy.graph)):
+        # Copies of one compound must not become several, for a missing atom or a poor bond length.
+        alike = (ligand for ligand in guessed if ligand.component_id == copy.name)
+        same = (other for other in alike if _share(copy.graph, descriptor_graph(other.smiles or "")) > _LEAST_RESOLVED)
+        copy.ligand = next(same, None) or _from_atoms(copy, file, contents, warnings)
+        if copy.ligand and copy.ligand not in guessed:
+            guessed.append(copy.ligand)
 
 
 def _by_name(copy: _Copy, file: StructureFile) -> Ligand | None:
     """The component of that name, in the dictionary or in the entry, if these atoms are its atoms."""
     molecule, graph = copy.molecule, copy.graph
-    is_from_wwpdb = bool(file.block and file.block.find_values("_pdbx_audit_revision_history.revision_date"))
+    is_from_wwpdb = bool(file.block and file.block.find_values(REVISION_DATES))
     if entry := dictionary_entry(molecule):
         whole, names = Graph.of(entry.atomic_numbers, entry.bonds), molecule.atom_names
         if len({*names} & {*entry.atom_names}) == len(names):
@@ -101,9 +114,9 @@ def _by_name(copy: _Copy, file: StructureFile) -> Ligand | None:
             bonds = {frozenset((slots[a], slots[b])) for a, b in graph.bonds}
             is_part = bonds == {frozenset(bond) for bond in whole.bonds if {*bond} <= {*slots}}
             if is_part and tuple(whole.elements[slot] for slot in slots) == graph.elements:
-                return described(entry.id, b"")
+                return described(entry.id)
         share = _share(graph, whole)  # wwPDB's own entries may have the atom names of an older dictionary
-        return described(entry.id, b"") if share == 1 or (share and is_from_wwpdb) else None
+        return described(entry.id) if share == 1 or (share and is_from_wwpdb) else None
     if is_from_wwpdb and not component(copy.name):
         ligand = described(molecule.component or "", file.text)  # newer than our dictionary
         return ligand if ligand.smiles else None
@@ -118,7 +131,7 @@ def _share(part: Graph, whole: Graph | None) -> float:
     return len(part) / len(whole) if ways is None or len(ways) else 0
 
 
-def _fitting(copies: Sequence[_Copy], descriptor: str, row: Row) -> list[_Copy]:
+def _fitting(copies: Sequence[_Copy], descriptor: str, row: InhouseRow) -> list[_Copy]:
     """The whole copies of a compound, and those that lack atoms and are not known as something else."""
     whole = descriptor_graph(_largest_part(descriptor))
     shares = [
@@ -135,24 +148,16 @@ def _fitting(copies: Sequence[_Copy], descriptor: str, row: Row) -> list[_Copy]:
     ]
 
 
-def _assign(descriptor: str, row: Row, copies: Sequence[_Copy], warnings: list[str]) -> Ligand:
+def _assign(descriptor: str, row: InhouseRow, copies: Sequence[_Copy], warnings: list[str]) -> Ligand:
+    """Identify the copies that fit a row's SMILES or InChI as that compound, and return it."""
     compound = _ligand("", _parsed(_largest_part(descriptor)))
-    fitting = [
-        copy
-        for copy in _fitting(copies, descriptor, row)
-        if not (
-            copy.is_stated
-            and copy.ligand
-            and copy.ligand.smiles != compound.smiles
-            and len(copy.graph) == _size(copy.ligand)
-        )
-    ]
+    fitting = [copy for copy in _fitting(copies, descriptor, row) if not _is_stated_otherwise(copy, compound)]
     if not fitting:
         held = dict.fromkeys(f"{copy.name} ({len(copy.graph)})" for copy in copies if copy.name not in ADDITIVES)
         has = f"its ligands, with their heavy atoms, are {', '.join(held)}" if held else "it has none but additives"
-        named = f" named {row.ligand}" * bool(row.ligand)
+        named = f" named {row.ligand}" if row.ligand else ""
         raise row.mismatch(
-            f"{descriptor[:80]} ({_size(compound)} heavy atoms) fits no ligand{named} in the structure; {has}"
+            f"{descriptor[:80]} ({_heavy_atoms(compound)} heavy atoms) fits no ligand{named} in the structure; {has}"
         )
     name = fitting[0].name
     if not fitting[0].molecule.component:
@@ -164,16 +169,22 @@ def _assign(descriptor: str, row: Row, copies: Sequence[_Copy], warnings: list[s
         copy.ligand, copy.is_stated = ligand, True
     if "." in Chem.MolToSmiles(_parsed(descriptor)):
         warnings.append(f"of the salt or mixture given for {name}, only the largest part is taken")
-    if (resolved := max(len(copy.graph) for copy in fitting)) < _size(ligand):
-        warnings.append(f"{name} has only {resolved} of the {_size(ligand)} heavy atoms that the table gives it")
+    if (resolved := max(len(copy.graph) for copy in fitting)) < _heavy_atoms(ligand):
+        warnings.append(f"{name} has only {resolved} of the {_heavy_atoms(ligand)} heavy atoms that the table gives it")
     return ligand
 
 
-def _pose(record: Molecule, descriptor: str, row: Row, receptor: Floats) -> _Copy:
-    """An SDF record of a ligand that the structure lacks has to lie in the structure's frame."""
+def _is_stated_otherwise(copy: _Copy, compound: Ligand) -> bool:
+    """Whether an earlier row has said that this copy is the whole of another compound."""
+    stated = copy.ligand if copy.is_stated else None
+    return bool(stated and stated.smiles != compound.smiles and len(copy.graph) == _heavy_atoms(stated))
+
+
+def _pose(record: Molecule, descriptor: str, row: InhouseRow, receptor: Floats) -> _Copy:
+    """Take an SDF record that the structure lacks as a further copy. It has to lie in the structure's frame."""
     nearest = np.array([np.linalg.norm(receptor - atom, axis=1).min() for atom in record.xyz])
     is_drawing = len(record.xyz) > 1 and not record.xyz[:, 2].any()
-    if is_drawing or nearest.min() > _CONTACT or np.mean(nearest < _CLASH) > 0.2:
+    if is_drawing or nearest.min() > _CONTACT or np.mean(nearest < _CLASH) > _MOST_CLASHING:
         raise row.mismatch(f"{record.name} is none of the structure's ligands, and no pose in the structure's frame")
     copy, entry = _Copy(record, bond_graph(record)), dictionary_entry(record)
     if row.ligand or not entry or _share(copy.graph, Graph.of(entry.atomic_numbers, entry.bonds)) < 1:
@@ -184,10 +195,11 @@ def _pose(record: Molecule, descriptor: str, row: Row, receptor: Floats) -> _Cop
 
 
 def _from_atoms(copy: _Copy, file: StructureFile, contents: FileContents, warnings: list[str]) -> Ligand | None:
+    """Identify a copy from the file's SMILES, its element, its stated bond orders or, last, its geometry."""
     molecule, graph = copy.molecule, copy.graph
     if molecule.smiles and _share(graph, descriptor_graph(molecule.smiles)):
         return _ligand(copy.name, _parsed(molecule.smiles))
-    if ion := _ion(molecule):  # under a program's name, such as SOD
+    if ion := _ion_smiles(molecule):  # under a program's name, such as SOD
         return _ligand(copy.name, _parsed(ion))
     if graph.is_connected and all(graph.elements):
         if (orders := _stated_orders(molecule, file)) and (stated := with_orders(graph, molecule.xyz, orders)):
@@ -202,7 +214,7 @@ def _from_atoms(copy: _Copy, file: StructureFile, contents: FileContents, warnin
 
 
 def _stated_orders(molecule: Molecule, file: StructureFile) -> Orders:
-    """From mmCIF's list of bonds, or from CONECT records that repeat a double bond. Empty if all are single."""
+    """Bond orders from mmCIF's list of bonds, or from repeated CONECT records. Empty if all are single."""
     orders: dict[tuple[int, int], int] = {}
     if file.block:
         position = {name: index for index, name in enumerate(molecule.atom_names)}
@@ -217,15 +229,17 @@ def _stated_orders(molecule: Molecule, file: StructureFile) -> Orders:
 
 
 def _hydrogens(molecule: Molecule, contents: FileContents) -> list[int] | None:
-    """The number on each atom, if those of the carbons are there too."""
+    """The number of hydrogens on each atom, if the file has those of the carbons too."""
     atoms = contents.atoms
-    own = (atoms.element == 1) & (atoms.residue_name == (molecule.component or "").encode()) & ~atoms.is_alternate
-    counts = (np.linalg.norm(molecule.xyz[:, None] - atoms.xyz[own], axis=2) < _TO_HYDROGEN).sum(axis=1)
+    is_its_hydrogen = (
+        (atoms.element == 1) & (atoms.residue_name == (molecule.component or "").encode()) & ~atoms.is_alternate
+    )
+    counts = (np.linalg.norm(molecule.xyz[:, None] - atoms.xyz[is_its_hydrogen], axis=2) < _TO_HYDROGEN).sum(axis=1)
     return counts.tolist() if counts[molecule.elements == CARBON].any() else None
 
 
-def _smiles_of(record: Molecule, row: Row) -> str:
-    if ion := _ion(record):
+def _smiles_of(record: Molecule, row: InhouseRow) -> str:
+    if ion := _ion_smiles(record):
         return ion
     with rdBase.BlockLogs():
         parsed = Chem.MolFromMolBlock(record.molfile or "", strictParsing=False)
@@ -234,15 +248,15 @@ def _smiles_of(record: Molecule, row: Row) -> str:
     return str(Chem.MolToSmiles(parsed))
 
 
-def _ion(molecule: Molecule) -> str | None:
+def _ion_smiles(molecule: Molecule) -> str | None:
     """The SMILES of a single atom, with the charge that its element has in the dictionary."""
     symbol = gemmi.Element(int(molecule.elements[0])).name.upper()
     entry = component({"I": "IOD"}.get(symbol, symbol))
     is_ion = entry and len(molecule.xyz) == 1 and entry.atomic_numbers.tolist() == molecule.elements.tolist()
-    return described(entry.id, b"").smiles if entry and is_ion else None
+    return described(entry.id).smiles if entry and is_ion else None
 
 
-def _record(copy: _Copy) -> str:
+def _sdf_record(copy: _Copy) -> str:
     molecule = copy.molecule
     title = copy.ligand.component_id if copy.ligand else copy.name
     block = molecule.molfile or Chem.MolToMolBlock(skeleton(copy.graph, molecule.xyz, {}), kekulize=False)
@@ -259,7 +273,7 @@ def _largest_part(descriptor: str) -> str:
     return str(Chem.MolToSmiles(max(parts, key=lambda part: part.GetNumHeavyAtoms())))
 
 
-def _size(ligand: Ligand) -> int:
+def _heavy_atoms(ligand: Ligand) -> int:
     return len(descriptor_graph(ligand.smiles or "") or ())
 
 

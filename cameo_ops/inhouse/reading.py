@@ -7,19 +7,17 @@ from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
-import gemmi
-
 from cameo_ops.domain.entries import Ligand
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.fileio.temporary import temporary_file
 from cameo_ops.inhouse.chains import polymers_of, unmet_copies
-from cameo_ops.inhouse.table import Row
+from cameo_ops.inhouse.table import InhouseRow
 from cameo_ops.scoring import prepare_reference
 from cameo_ops.structure.cleaning import clean_polymers
 from cameo_ops.structure.files import StructureFile, open_structure
-from cameo_ops.structure.residues import Cleanup, sequence_letter
-from cameo_ops.wwpdb.entries import Deposit, read_entry, read_structure
+from cameo_ops.structure.residues import Cleanup
+from cameo_ops.wwpdb.entries import Deposit, read_entry
 
 _DEPOSITION = "_pdbx_database_status.recvd_initial_deposition_date"
 # AMBER's and CHARMM's names for states of protonation. The PDB gives them to other compounds, in HETATM records.
@@ -29,7 +27,9 @@ _STATE_IN_A_RECORD = re.compile(rb"^(ATOM  [ \d]{5}.{6})(%b)(?= .[ \d-]{4}.   )"
 
 
 @dataclass(frozen=True)
-class Reading:
+class InhouseStructure:
+    """What has been understood of a structure's file and its rows of the table."""
+
     deposit: Deposit  # its release date is the table's, where that has one
     earliest: date | None  # no template from this day on is sure to be another structure
     polymer_copies: tuple[int | None, ...]  # where the table states them
@@ -39,8 +39,11 @@ class Reading:
     warnings: tuple[str, ...]
 
 
-def read_inhouse(data: bytes, name: str, rows: Sequence[Row]) -> Reading:
-    """Raises InputError, with a reason, if no model could be scored against it or the rows do not fit it."""
+def read_inhouse(data: bytes, name: str, rows: Sequence[InhouseRow]) -> InhouseStructure:
+    """Read a structure with its rows of the table.
+
+    Raises InputError, with a reason, if no model could be scored against it or the rows do not fit it.
+    """
     with temporary_file(with_standard_names(data), name) as path:
         try:
             return _read(path, name, rows)
@@ -50,29 +53,11 @@ def read_inhouse(data: bytes, name: str, rows: Sequence[Row]) -> Reading:
 
 
 def with_standard_names(data: bytes) -> bytes:
-    """Scoring would leave out the residues that a force field has renamed in a PDB file."""
+    """Undo the names that a force field gives to residues in a PDB file. Scoring would leave those out."""
     return _STATE_IN_A_RECORD.sub(lambda record: record[1] + _STANDARD_NAMES[record[2]], data)
 
 
-def as_mmcif(data: bytes, name: str) -> bytes:
-    """With the sequences by which `chains.copies_of` cuts a single chain out."""
-    structure = read_structure(data, name)
-    for index in reversed(range(len(structure.entities))):
-        if not structure.entities[index].subchains:
-            del structure.entities[index]
-    structure.assign_label_seq_id(force=True)
-    document = structure.make_mmcif_document()
-    polymers = document[0].get_mmcif_category("_entity_poly.")
-    residues = {entity.name: entity.full_sequence for entity in structure.entities}
-    polymers["pdbx_seq_one_letter_code_can"] = [
-        "".join(sequence_letter(gemmi.Entity.first_mon(own)) for own in residues[entity])
-        for entity in polymers["entity_id"]
-    ]
-    document[0].set_mmcif_category("_entity_poly.", polymers)
-    return document.as_string().encode()
-
-
-def _read(path: Path, name: str, rows: Sequence[Row]) -> Reading:
+def _read(path: Path, name: str, rows: Sequence[InhouseRow]) -> InhouseStructure:
     reference, file = prepare_reference(path), open_structure(path)
     contents, warnings = reference.assemblies[0].contents, list(reference.warnings)
     assemblies = tuple(assembly.id for assembly in reference.assemblies if assembly.id)
@@ -89,15 +74,14 @@ def _read(path: Path, name: str, rows: Sequence[Row]) -> Reading:
 
         ligands, sdf = ligands_of(file, contents, coordinates.xyz, rows, warnings)
 
-    stated = [row for row in rows if row.day]
-    if other := next((row for row in stated if row.day != stated[0].day), None):
-        raise other.mismatch(f"an earlier row gives this structure the date {stated[0].day}")
-    day = stated[0].day if stated else None
-    earliest = min(filter(None, (day, deposit.release_date)), default=_deposition(file))
+    day = next((row.day for row in rows if row.day), None)
+    if other := next((row for row in rows if row.day not in (None, day)), None):
+        raise other.mismatch(f"an earlier row gives this structure the date {day}")
+    earliest = min(filter(None, (day, deposit.release_date)), default=_deposition_date(file))
     entry = replace(deposit.entry, polymers=tuple(polymers), ligands=tuple(ligands))
     deposit = replace(deposit, entry=entry, release_date=day or deposit.release_date)
     copies = tuple(polymers.values()), tuple(ligands.values())
-    return Reading(deposit, earliest, *copies, sdf, assemblies, tuple(dict.fromkeys(warnings)))
+    return InhouseStructure(deposit, earliest, *copies, sdf, assemblies, tuple(dict.fromkeys(warnings)))
 
 
 def _header(file: StructureFile, name: str) -> Deposit:
@@ -107,7 +91,7 @@ def _header(file: StructureFile, name: str) -> Deposit:
         raise InputError(error.message.removeprefix(f"{name}: "), ScoreReason.UNREADABLE_FILE) from None
 
 
-def _deposition(file: StructureFile) -> date | None:
+def _deposition_date(file: StructureFile) -> date | None:
     with suppress(KeyError, ValueError):
         return date.fromisoformat(file.structure.info[_DEPOSITION])
     return None

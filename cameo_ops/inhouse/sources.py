@@ -13,6 +13,7 @@ from cameo_ops.fileio.reading import read_text
 
 MAX_STRUCTURES = 20_000
 
+_NAMES_SHOWN = 3
 _STRUCTURE_SUFFIX = re.compile(r"\.(cif|mmcif|pdb\d*|ent)(\.gz)?$", re.IGNORECASE)
 _LIST_SUFFIXES = (".txt", ".list", ".lst", ".ids", ".csv", ".tsv", "")
 _BESIDE_STRUCTURES = (".sdf", ".mol", ".csv", ".tsv")  # what a table needs
@@ -21,43 +22,51 @@ _SEPARATORS = re.compile(r"[\s,;\"']+")
 
 
 @dataclass(frozen=True)
-class Source:
+class GivenStructure:
+    """A structure that the user has named: a file, or an entry of the archive."""
+
     name: str  # the entry's: a file's name without its suffix, or a long PDB id
     path: Path | None = None  # None for an entry of the archive
 
 
-def find_sources(arguments: Sequence[str | Path]) -> tuple[list[Source], list[str]]:
-    """Each once, in the order given, and warnings."""
-    found: dict[Path | str, Path | str] = {}
+def find_structures(arguments: Sequence[str | Path]) -> tuple[list[GivenStructure], list[str]]:
+    """Return the structures that these paths and ids stand for, each once and in the order given, and warnings."""
+    items: dict[Path | str, Path | str] = {}
     warnings: list[str] = []
     for argument in arguments:
         try:
-            listed = _listed(argument, warnings)
+            listed = _named_by(argument, warnings)
         except OSError as error:
             raise InputError(f"{argument}: {error.strerror}") from error
         for item in listed:
-            found.setdefault(item.parent.resolve() / item.name if isinstance(item, Path) else item, item)
-        if len(found) > MAX_STRUCTURES:
+            items.setdefault(item.parent.resolve() / item.name if isinstance(item, Path) else item, item)
+        if len(items) > MAX_STRUCTURES:
             raise InputError(f"{argument}: a round takes {MAX_STRUCTURES:,} structures at most")
-    names = _names(list(found))
-    return [Source(names[key], item if isinstance(item, Path) else None) for key, item in found.items()], warnings
+    names = _unique_names(list(items))
+    return [
+        GivenStructure(names[key], item if isinstance(item, Path) else None) for key, item in items.items()
+    ], warnings
 
 
 def structure_files(folder: Path) -> list[Path]:
+    """Return the files below a folder that are named as PDB or mmCIF files, hidden ones aside."""
     return [path for path in _files_below(folder) if _STRUCTURE_SUFFIX.search(path.name)]
 
 
 def bare_name(name: str) -> str:
+    """Return a file's name without a suffix such as .cif.gz."""
     return _STRUCTURE_SUFFIX.sub("", name) or name
 
 
 def as_id(text: str) -> str | None:
+    """Return the long form of a PDB id, or None if the text is none."""
     with suppress(InputError):
         return long_pdb_id(text)
     return None
 
 
-def _listed(argument: str | Path, warnings: list[str]) -> Sequence[Path | str]:
+def _named_by(argument: str | Path, warnings: list[str]) -> Sequence[Path | str]:
+    """The files and the long ids that one argument stands for."""
     path = Path(argument).expanduser()
     typed = [as_id(word) for word in _SEPARATORS.split(str(argument)) if word]
     if typed and all(typed) and (len(typed) > 1 or not path.exists()):
@@ -69,15 +78,17 @@ def _listed(argument: str | Path, warnings: list[str]) -> Sequence[Path | str]:
     if not (files := structure_files(path)):
         raise InputError(f"{path}: the folder holds no file that ends in .pdb, .ent, .cif or .mmcif, gzipped or not")
     others = sorted(
-        own.name for own in {*_files_below(path)} - {*files} if own.suffix.lower() not in _BESIDE_STRUCTURES
+        file.name for file in {*_files_below(path)} - {*files} if file.suffix.lower() not in _BESIDE_STRUCTURES
     )
     if others:
-        warnings.append(f"{path}: passed over, since not named as PDB or mmCIF files: {some(others)}")
+        warnings.append(f"{path}: passed over, since not named as PDB or mmCIF files: {first_few(others)}")
     return files
 
 
 def _files_below(folder: Path) -> list[Path]:
-    paths = (path for path in folder.rglob("*") if not any(p.startswith(".") for p in path.relative_to(folder).parts))
+    paths = (
+        path for path in folder.rglob("*") if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
     return sorted(path for path in paths if not path.is_dir())
 
 
@@ -104,19 +115,21 @@ def _ids_in(path: Path, warnings: list[str]) -> list[str]:
     return ids
 
 
-def _names(items: Sequence[Path | str]) -> dict[Path | str, str]:
-    """Files of one name are told apart by their folders or, within a folder, by their suffixes."""
+def _unique_names(items: Sequence[Path | str]) -> dict[Path | str, str]:
+    """Name each structure. Files of one name are told apart by their folders or, within one, by their suffixes."""
     names: dict[Path | str, str] = {item: item for item in items if isinstance(item, str)}
     waiting = [item for item in items if isinstance(item, Path)]
-    twins = Counter((path.parent, bare_name(path.name)) for path in waiting)
+    namesakes = Counter((path.parent, bare_name(path.name)) for path in waiting)
     depth = 0
     while waiting:
         depth += 1
         tried = {}
         for path in waiting:
-            own = path.name if twins[path.parent, bare_name(path.name)] > 1 else bare_name(path.name)
-            name = "/".join([*path.parts[-depth:-1], own])
-            tried[path] = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in name)
+            stem = path.name if namesakes[path.parent, bare_name(path.name)] > 1 else bare_name(path.name)
+            name = "/".join([*path.parts[-depth:-1], stem])
+            tried[path] = "".join(
+                character if character.isprintable() else ascii(character)[1:-1] for character in name
+            )
         counts = Counter([*tried.values(), *names.values()])
         names |= {path: name for path, name in tried.items() if counts[name] == 1}
         waiting = [path for path in waiting if path not in names]
@@ -125,5 +138,6 @@ def _names(items: Sequence[Path | str]) -> dict[Path | str, str]:
     return names
 
 
-def some(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + f" and {len(names) - 3} more" * (len(names) > 3)
+def first_few(names: Sequence[str]) -> str:
+    """List names for a message: "a, b, c and 4 more"."""
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if (more := len(names) - _NAMES_SHOWN) > 0 else "")

@@ -10,7 +10,7 @@ from cameo_ops.domain.entries import Entry
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.reasons import CustomReason, ScoreReason
-from cameo_ops.inhouse.sources import Source, as_id, bare_name, some, structure_files
+from cameo_ops.inhouse.sources import GivenStructure, as_id, bare_name, first_few, structure_files
 from cameo_ops.structure.files import read_bytes
 from cameo_ops.templates.alignment import align
 from cameo_ops.wwpdb.archive import Archive, CorruptFileError
@@ -20,8 +20,11 @@ from cameo_ops.wwpdb.entries import Deposit, read_entry
 _SAME_MOLECULE = 0.9  # of its residues
 
 
-class Shelf:
-    """A failed download raises DownloadError, since a round is frozen and would lack that entry for good."""
+class StructureSource:
+    """Reads given structures, wherever they are.
+
+    A failed download raises DownloadError, since a round is frozen and would lack that entry for good.
+    """
 
     def __init__(self, archive: Archive, offline: bool) -> None:
         self._archive = archive
@@ -29,7 +32,7 @@ class Shelf:
         self._is_remote = is_url(archive.location)
 
     def prepare(self, pdb_ids: Sequence[str]) -> None:
-        """Downloads in parallel what will be asked for."""
+        """Download these entries in parallel, or raise InputError if they cannot be had."""
         location = self._archive.location
         if not self._is_remote:
             if pdb_ids and not Path(location).expanduser().is_dir():
@@ -37,24 +40,26 @@ class Shelf:
         elif not self._offline:
             self._archive.prefetch(pdb_ids)
         elif absent := [short_pdb_id(pdb_id) for pdb_id in pdb_ids if not self._archive.cached(pdb_id)]:
-            raise InputError(f"--offline: {some(absent)} would have to come from {location}; --archive takes a folder")
+            raise InputError(
+                f"--offline: {first_few(absent)} would have to come from {location}; --archive takes a folder"
+            )
 
-    def content(self, source: Source) -> bytes:
-        """Unpacked. Raises InputError, with a reason."""
+    def content(self, given: GivenStructure) -> bytes:
+        """Return a structure's file, unpacked. Raises InputError, with a reason."""
         try:
-            data = read_bytes(str(source.path)) if source.path else self._entry(source.name, not self._offline)
+            data = read_bytes(str(given.path)) if given.path else self._entry(given.name, not self._offline)
         except CorruptFileError as error:
             raise InputError(str(error), ScoreReason.UNREADABLE_FILE) from error
         except InputError as error:
-            raise InputError(error.without_reason.removeprefix(f"{source.path}: "), error.reason) from error
+            raise InputError(error.without_reason.removeprefix(f"{given.path}: "), error.reason) from error
         if data is None:
             raise InputError(f"{self._archive.location} has no such entry", CustomReason.NOT_IN_ARCHIVE)
         return data
 
     def original_of(self, entry: Entry) -> Deposit | None:
-        """The entry with the id in a file's header or name, if it has the same molecule.
+        """Return the released entry whose id is in a file's header or name, if it has the same molecule.
 
-        Only on this machine: an in-house file's name is not for a server to see.
+        It is looked for only on this machine: an in-house file's name is not for a server to see.
         """
         longest = max((polymer.sequence for polymer in entry.polymers), key=len)
         words = re.split(r"(?<!pdb)[\W_]", entry.name.lower())
@@ -75,7 +80,7 @@ class Shelf:
 
     @cached_property
     def _files(self) -> dict[str | None, Path]:
-        """Of a plain folder, by the id that is their name."""
+        """The files of an archive that is a plain folder, by the id that is their name."""
         return {
             as_id(bare_name(path.name)): path for path in structure_files(Path(self._archive.location).expanduser())
         }

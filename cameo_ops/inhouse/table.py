@@ -15,7 +15,7 @@ from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.prerelease import BRACKETED_RESIDUE
 from cameo_ops.domain.reasons import CustomReason
 from cameo_ops.fileio.spreadsheets import TableRow, read_table
-from cameo_ops.inhouse.sources import Source, as_id, bare_name, some
+from cameo_ops.inhouse.sources import GivenStructure, as_id, bare_name, first_few
 from cameo_ops.structure.limits import MAX_CHAIN_RESIDUES, MAX_CHAINS
 from cameo_ops.structure.molecules import Molecule
 from cameo_ops.structure.molfiles import read_ligand_files
@@ -35,8 +35,8 @@ _NOTHING = ("", "-", "na", "n/a", "#n/a", "nan", "none", "null")
 
 
 @dataclass(frozen=True)
-class Row:
-    """One sequence, one ligand, or one of each."""
+class InhouseRow:
+    """What a row says about a structure: one sequence, one ligand, or one of each. Cells not given are empty."""
 
     place: str  # for messages
     file: str
@@ -44,17 +44,17 @@ class Row:
     copies: int | None = None  # of the sequence; without one, of the structure's only polymer
     smiles: str = ""
     sdf: tuple[Molecule, ...] = ()
-    sdf_path: Path | None = None
     ligand: str = ""  # its residue name
     ligand_copies: int | None = None
     day: date | None = None
 
     def mismatch(self, cause: str) -> InputError:
+        """Return the error for a row that does not fit its structure."""
         return InputError(f"{self.place}: {cause}", CustomReason.TABLE_MISMATCH)
 
 
-def read_rows(path: Path) -> tuple[list[Row], list[str]]:
-    """The rows, and warnings."""
+def read_rows(path: Path) -> tuple[list[InhouseRow], list[str]]:
+    """Return a table's rows, and warnings. A bad cell raises InputError."""
     table = read_table(path, ("file",), _COLUMNS, _SYNONYMS)
     rows, orders = [], day_orders([row.cells["date"] for row in table.rows])
     for row in table.rows:
@@ -63,41 +63,46 @@ def read_rows(path: Path) -> tuple[list[Row], list[str]]:
             rows.append(_row(row, place, path.parent, orders))
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
-    return rows, [f"{path}: these columns are not read: {', '.join(table.ignored)}"] * bool(table.ignored)
+    return rows, [f"{path}: these columns are not read: {', '.join(table.ignored)}"] if table.ignored else []
 
 
-def rows_by_source(
-    rows: Sequence[Row], sources: Sequence[Source], table: Path, warnings: list[str]
-) -> dict[Source, list[Row]]:
-    """A row names a structure by its path from the table, or by the end of its path, with or without the suffix."""
-    exactly: dict[str | None, set[Source]] = defaultdict(set)
-    loosely: dict[str, set[Source]] = defaultdict(set)
-    for source in sources:
-        parts = source.path.absolute().parts if source.path else ()
+def rows_by_structure(
+    rows: Sequence[InhouseRow], structures: Sequence[GivenStructure], table: Path, warnings: list[str]
+) -> dict[GivenStructure, list[InhouseRow]]:
+    """Give each structure its rows, and add to `warnings`.
+
+    A row names a structure by its path from the table, or by the end of its path, with or without the suffix.
+    """
+    exactly: dict[str | None, set[GivenStructure]] = defaultdict(set)
+    loosely: dict[str, set[GivenStructure]] = defaultdict(set)
+    for given in structures:
+        parts = given.path.absolute().parts if given.path else ()
         ends = ["/".join(parts[-depth:]) for depth in range(1, len(parts))]
-        for key in (source.name, *ends, *map(bare_name, ends)):
-            exactly[key].add(source)
-            loosely[key.lower()].add(source)
-        if source.path:
-            exactly[os.path.realpath(source.path)].add(source)
-    rows_of: dict[Source, list[Row]] = {source: [] for source in sources}
+        for key in (given.name, *ends, *map(bare_name, ends)):
+            exactly[key].add(given)
+            loosely[key.lower()].add(given)
+        if given.path:
+            exactly[os.path.realpath(given.path)].add(given)
+    rows_of: dict[GivenStructure, list[InhouseRow]] = {given: [] for given in structures}
     for row in rows:
         beside = os.path.realpath(table.parent / row.file)
         named = exactly[beside] or exactly[row.file] or loosely[row.file.lower()] or exactly[as_id(row.file)]
         if len(named) > 1:
-            raise InputError(f"{row.place}: {row.file} may be any of {some(sorted(source.name for source in named))}")
+            raise InputError(
+                f"{row.place}: {row.file} may be any of {first_few(sorted(given.name for given in named))}"
+            )
         if named:
             rows_of[next(iter(named))].append(row)
         elif os.path.isfile(beside):  # noqa: PTH113 - Path's raises for an overlong name
             warnings.append(f"{row.place} is passed over: {row.file} is not among the structures given")
         else:
             raise InputError(f"{row.place}: there is no {row.file[:200]} among the structures given")
-    if unlisted := [short_pdb_id(source.name) for source, own in rows_of.items() if not own]:
-        warnings.append(f"{table} has no row for {some(unlisted)}")
+    if unlisted := [short_pdb_id(given.name) for given, its_rows in rows_of.items() if not its_rows]:
+        warnings.append(f"{table} has no row for {first_few(unlisted)}")
     return rows_of
 
 
-def _row(row: TableRow, place: str, folder: Path, orders: Sequence[str]) -> Row:
+def _row(row: TableRow, place: str, folder: Path, orders: Sequence[str]) -> InhouseRow:
     cells = {name: "" if cell.lower() in _NOTHING else cell for name, cell in row.cells.items()}
     if row.cells["ligand"].upper() == "NA":  # sodium
         cells["ligand"] = "NA"
@@ -113,21 +118,20 @@ def _row(row: TableRow, place: str, folder: Path, orders: Sequence[str]) -> Row:
     if cells["ligand"] and not re.fullmatch(r"[!-~]{1,8}", cells["ligand"]):
         hint = "a formula goes under 'smiles', a file under 'sdf'"
         raise InputError(f"'ligand' is a residue name such as LIG, not {cells['ligand'][:40]!r}; {hint}")
-    copies, ligand_copies = _count(cells["copies"]), _count(cells["ligand_copies"])
+    copies, ligand_copies = _copy_number(cells["copies"]), _copy_number(cells["ligand_copies"])
     has_ligand = any(cells[name] for name in ("smiles", "sdf", "ligand"))
     if ligand_copies and not has_ligand:
         raise InputError("the row has ligand_copies, but no smiles, sdf or ligand")
     if has_ligand and not cells["sequence"] and not ligand_copies:
         copies, ligand_copies = None, copies
     sdf_path = folder / cells["sdf"].replace("\\", "/") if cells["sdf"] else None
-    return Row(
+    return InhouseRow(
         place,
         cells["file"].replace("\\", "/"),
         _sequence(cells["sequence"]),
         copies,
         cells["smiles"],
-        _records(sdf_path) if sdf_path else (),
-        sdf_path,
+        _sdf_records(sdf_path) if sdf_path else (),
         cells["ligand"].upper(),
         ligand_copies,
         read_day(cells["date"], orders) if cells["date"] else None,
@@ -145,7 +149,7 @@ def _sequence(text: str) -> str:
     return sequence
 
 
-def _count(text: str) -> int | None:
+def _copy_number(text: str) -> int | None:
     if not text:
         return None
     with suppress(ValueError):
@@ -154,7 +158,7 @@ def _count(text: str) -> int | None:
     raise InputError(f"{text[:20]!r} is not a number of copies from 1 to {MAX_CHAINS}")
 
 
-def _records(path: Path) -> tuple[Molecule, ...]:
+def _sdf_records(path: Path) -> tuple[Molecule, ...]:
     records = read_ligand_files([path])
     if faulty := next((record for record in records if record.fault), None):
         raise InputError(f"{path.parent / faulty.name}: {faulty.fault}")

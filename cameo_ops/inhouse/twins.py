@@ -1,6 +1,7 @@
-"""Finds an in-house structure among the templates, by sequence and coordinates, whatever it is called.
+"""Finds the twins of an in-house structure: the templates that are the same structure, whatever it is called.
 
-Cα atoms cannot tell: in two soaks of one crystal form they differ by as little as 0.04 Å. Side chains and ligands can.
+It goes by sequence and coordinates. Cα atoms cannot tell: in two soaks of one crystal form they differ by as little as
+0.04 Å. Side chains and ligands can.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -12,17 +13,18 @@ from zlib import crc32
 import gemmi
 import numpy as np
 
-from cameo_ops.inhouse.sources import some
+from cameo_ops.inhouse.sources import first_few
 from cameo_ops.scoring.superposition import superpose, transformed
 from cameo_ops.structure.arrays import Floats, Indices, Mask
 from cameo_ops.templates.alignment import align
 from cameo_ops.templates.library import Template, TemplatePolymer, TemplateView
 from cameo_ops.templates.words import WORD, sharing_words
 
-COPIED_ANGSTROM = 0.01  # the median deviation of a copy's heavy atoms, some of which may have been rebuilt
-REFINED_ANGSTROM = 0.3  # their RMSD after another refinement or a minimisation
+_COPIED_ANGSTROM = 0.01  # the median deviation of a copy's heavy atoms, first_few of which may have been rebuilt
+_REFINED_ANGSTROM = 0.3  # their RMSD after another refinement or a minimisation
 _COVERAGE = 0.8  # of a chain's residues, and of a ligand's atoms
 _IDENTITY = 0.97
+_SHARED_WORDS = 0.3  # generous, since a table may add residues that the entry lacks; the atoms' own sequence decides
 _MISALIGNED_ANGSTROM, _LIGAND_ANGSTROM = 3, 1
 _LIGAND_ATOMS = 7  # ions and most buffers have fewer
 _ANCHORS = ("CA", "C1'", "C1*")
@@ -32,8 +34,8 @@ _NAME_BITS = 32
 @dataclass(frozen=True)
 class _Chain:
     sequence: str  # of the residues that have atoms
-    keys: Indices  # each atom's residue, and below it a hash of its name
-    is_anchor: Mask
+    keys: Indices  # an atom's residue in the high bits and a hash of its name in the low, so one sort pairs atoms
+    is_anchor: Mask  # the atoms to superpose on: CA and C1'
     xyz: Floats
 
 
@@ -46,23 +48,23 @@ class _Model:
 @dataclass(frozen=True)
 class _Fit:
     deviations: Floats  # of the atoms that both chains have
-    move: Floats
+    transform: Floats
     is_mutant: bool
 
 
 def find_twins(
     polymers: Sequence[Sequence[str]], read: Callable[[int], gemmi.Structure], templates: TemplateView
 ) -> list[list[Template]]:
-    """For each structure, the templates that are that structure. It may be moved, renamed, trimmed or assembled.
+    """Return the twins of each structure. It may have been moved, renamed, trimmed or assembled.
 
-    `polymers` has each one's sequences. `read` is asked only for those of a sequence that some template has.
+    `polymers` has each one's sequences. `read` gives the coordinates of one by its index, and is called only where some
+    template has a similar sequence.
     """
-    sequences = [max(own, key=_known_residues) for own in polymers]
+    sequences = [max(of_structure, key=_known_residues) for of_structure in polymers]
     known = [TemplatePolymer(sequence, False) for sequence in templates.proteins]
     known += [TemplatePolymer(sequence, True) for sequence in templates.nucleic_acids]
     distinct = list(dict.fromkeys(sequences))
-    # A table may add residues that the entry lacks, so this is generous, and the atoms' own sequence decides.
-    needed = [0.3 * len(_words(sequence)) for sequence in distinct]
+    needed = [_SHARED_WORDS * len(_words(sequence)) for sequence in distinct]
     similar = dict(zip(distinct, sharing_words(distinct, [polymer.sequence for polymer in known], needed), strict=True))
     for short in (sequence for sequence in distinct if len(sequence) < WORD):
         similar[short] = [i for i, polymer in enumerate(known) if polymer.sequence == short]
@@ -74,18 +76,20 @@ def find_twins(
 
     twins: list[list[Template]] = [[] for _ in sequences]
     for index in sorted(range(len(sequences)), key=sequences.__getitem__):
-        if not similar[sequences[index]] or not (own := _models(read(index))[0]).chains:
+        if not similar[sequences[index]] or not (given := _models(read(index))[0]).chains:
             continue
         words = _words(sequences[index])
-        resolved = max((chain.sequence for chain in own.chains), key=lambda chain: len(_words(chain) & words))
+        resolved = max((chain.sequence for chain in given.chains), key=lambda chain: len(_words(chain) & words))
         alike = (known[i] for i in similar[sequences[index]] if _may_be_part(resolved, known[i].sequence))
         candidates = dict.fromkeys(template for polymer in alike for template in templates.holding(polymer))
-        twins[index] = [found for found in candidates if any(_is_same(own, model) for model in models_of(found))]
+        twins[index] = [
+            template for template in candidates if any(_is_same(given, model) for model in models_of(template))
+        ]
     return twins
 
 
 def identity_of(twins: Sequence[Template]) -> tuple[str | None, date | None]:
-    """The id and the day under which the structure was first released."""
+    """Return the id and the day under which the structure was first released."""
     first = min(twins, key=lambda twin: (twin.release_date or date.max, twin.name))
     return first.pdb_id, first.release_date
 
@@ -93,7 +97,7 @@ def identity_of(twins: Sequence[Template]) -> tuple[str | None, date | None]:
 def twin_warning(twins: Sequence[Template]) -> str:
     day = identity_of(twins)[1]
     released = f", released on {day}" if day else ""
-    return f"the archive has it as {some(sorted(twin.label for twin in twins))}{released}, which is no template"
+    return f"the archive has it as {first_few(sorted(twin.label for twin in twins))}{released}, which is no template"
 
 
 def _words(sequence: str) -> set[str]:
@@ -101,7 +105,7 @@ def _words(sequence: str) -> set[str]:
 
 
 def _may_be_part(resolved: str, declared: str) -> bool:
-    """A local alignment may end at a long unresolved loop, which words pass over."""
+    """Whether the resolved residues may be of the declared sequence. Words pass over a long unresolved loop."""
     words = _words(resolved)
     return len(words & _words(declared)) >= _COVERAGE * len(words) or _pairing(resolved, declared) is not None
 
@@ -118,7 +122,7 @@ def _models(structure: gemmi.Structure) -> list[_Model]:
     for model in structure:
         polymers = (chain.get_polymer() for chain in model)
         chains = [_chain(polymer) for polymer in polymers if len(polymer)]
-        others = (res for chain in model for res in chain if res.entity_type != gemmi.EntityType.Polymer)
+        others = (residue for chain in model for residue in chain if residue.entity_type != gemmi.EntityType.Polymer)
         ligands = [_xyz(residue) for residue in others if len(residue)]
         models.append(_Model([chain for chain in chains if chain.is_anchor.sum() >= 3], ligands))
     return models
@@ -137,65 +141,69 @@ def _xyz(atoms: Iterable[gemmi.Atom]) -> Floats:
 
 
 @lru_cache(20_000)
-def _pairing(own: str, other: str) -> Indices | None:
+def _pairing(sequence: str, other: str) -> Indices | None:
     """For each residue its place in the other sequence, or -1. None if they are different molecules."""
-    if (start := other.find(own)) >= 0:  # which also pairs what is too short or too unknown to be aligned
-        return np.arange(start, start + len(own))
-    own, other = own.replace("U", "T"), other.replace("U", "T")  # the aligner knows only the amino acids' letters
-    pairs = align(own, other).pairs
-    differing = sum(own[i] != other[j] and "X" not in (own[i], other[j]) for i, j in pairs)
-    if len(pairs) < _COVERAGE * len(own) or differing > (1 - _IDENTITY) * len(pairs):
+    if (start := other.find(sequence)) >= 0:  # which also pairs what is too short or too unknown to be aligned
+        return np.arange(start, start + len(sequence))
+    sequence, other = (
+        sequence.replace("U", "T"),
+        other.replace("U", "T"),
+    )  # the aligner knows only the amino acids' letters
+    pairs = align(sequence, other).pairs
+    differing = sum(sequence[i] != other[j] and "X" not in (sequence[i], other[j]) for i, j in pairs)
+    if len(pairs) < _COVERAGE * len(sequence) or differing > (1 - _IDENTITY) * len(pairs):
         return None
-    places = np.full(len(own), -1)
+    places = np.full(len(sequence), -1)
     places[[i for i, _ in pairs]] = [j for _, j in pairs]
     return places
 
 
-def _is_same(own: _Model, other: _Model) -> bool:
-    """Chain by chain, since the entry may hold fewer or more copies.
+def _is_same(given: _Model, other: _Model) -> bool:
+    """Compare two structures chain by chain, since the entry may hold fewer or more copies.
 
     A soak or a mutant that was refined from an older entry stays close to it, and is told from it by what is new.
     """
     fits = []
-    for chain in own.chains:
+    for chain in given.chains:
         possible = [fit for partner in other.chains if (fit := _fit(chain, partner))]
         best = min(possible, key=lambda fit: _rms(fit.deviations), default=None)
-        if not best or np.median(best.deviations) > REFINED_ANGSTROM:  # spares a large complex its other chains
+        if not best or np.median(best.deviations) > _REFINED_ANGSTROM:  # spares a large complex its other chains
             return False
         fits.append(best)
-    if max(np.median(fit.deviations) for fit in fits) <= COPIED_ANGSTROM:
+    if max(np.median(fit.deviations) for fit in fits) <= _COPIED_ANGSTROM:
         return True
     return (
-        _rms(np.concatenate([fit.deviations for fit in fits])) <= REFINED_ANGSTROM
+        _rms(np.concatenate([fit.deviations for fit in fits])) <= _REFINED_ANGSTROM
         and not any(fit.is_mutant for fit in fits)
-        and all(_holds(other, xyz, fits) for xyz in own.ligands if len(xyz) >= _LIGAND_ATOMS)
+        and all(_has_ligand_there(other, xyz, fits) for xyz in given.ligands if len(xyz) >= _LIGAND_ATOMS)
     )
 
 
-def _fit(own: _Chain, other: _Chain) -> _Fit | None:
+def _fit(chain: _Chain, other: _Chain) -> _Fit | None:
     """Superpose two chains. It is done again without the residues that the alignment paired across a gap."""
-    if (places := _pairing(own.sequence, other.sequence)) is None:
+    if (places := _pairing(chain.sequence, other.sequence)) is None:
         return None
-    residues = own.keys >> _NAME_BITS
-    keys = own.keys + ((places[residues] - residues) << _NAME_BITS)
+    residues = chain.keys >> _NAME_BITS
+    keys = chain.keys + ((places[residues] - residues) << _NAME_BITS)
     _, ours, theirs = np.intersect1d(keys, other.keys, return_indices=True)
     for _ in range(2):
-        anchors = own.is_anchor[ours]
-        if anchors.sum() < max(3, _COVERAGE * own.is_anchor.sum()):
+        anchors = chain.is_anchor[ours]
+        if anchors.sum() < max(3, _COVERAGE * chain.is_anchor.sum()):
             return None
-        move = superpose(own.xyz[ours[anchors]], other.xyz[theirs[anchors]])
-        deviations = np.linalg.norm(transformed(own.xyz[ours], move) - other.xyz[theirs], axis=1)
+        transform = superpose(chain.xyz[ours[anchors]], other.xyz[theirs[anchors]])
+        deviations = np.linalg.norm(transformed(chain.xyz[ours], transform) - other.xyz[theirs], axis=1)
         kept = ~np.isin(residues[ours], residues[ours[anchors & (deviations > _MISALIGNED_ANGSTROM)]])
         ours, theirs = ours[kept], theirs[kept]
-    letters = ((own.sequence[i], other.sequence[places[i]]) for i in np.unique(residues[ours]))
-    return _Fit(deviations, move, any(first != second and "X" not in (first, second) for first, second in letters))
+    letters = ((chain.sequence[i], other.sequence[places[i]]) for i in np.unique(residues[ours]))
+    return _Fit(deviations, transform, any(first != second and "X" not in (first, second) for first, second in letters))
 
 
-def _holds(model: _Model, ligand: Floats, fits: Sequence[_Fit]) -> bool:
+def _has_ligand_there(model: _Model, ligand: Floats, fits: Sequence[_Fit]) -> bool:
+    """Whether the model has ligand atoms where this ligand comes to lie, under any chain's superposition."""
     if not model.ligands:
         return False
     theirs = np.concatenate(model.ligands)
-    nearest = (np.linalg.norm(transformed(ligand, fit.move)[:, None] - theirs, axis=2).min(axis=1) for fit in fits)
+    nearest = (np.linalg.norm(transformed(ligand, fit.transform)[:, None] - theirs, axis=2).min(axis=1) for fit in fits)
     return any(np.mean(distances <= _LIGAND_ANGSTROM) >= _COVERAGE for distances in nearest)
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import long_pdb_id
-from cameo_ops.wwpdb.archive import read_file
+from cameo_ops.wwpdb.archive import read_location
 from cameo_ops.wwpdb.download import DownloadError
 from cameo_ops.wwpdb.rows import read_rows
 
@@ -15,19 +15,19 @@ _DRUG_COLUMNS = ("drugbank(id)?", "(het|component)(id)?")
 
 
 def cath_superfamilies(location: str, timeout_seconds: float) -> dict[str, list[str]]:
-    """By long id, from CATH-B's list of domains."""
-    found = defaultdict(set)
-    for pdb_id, superfamily in _DOMAIN.findall(read_file(location, timeout_seconds) or b""):
-        found[long_pdb_id(pdb_id.decode())].add(superfamily.decode())
-    if not found:
+    """Return each entry's superfamilies by its long id, from CATH-B's list of domains."""
+    by_entry = defaultdict(set)
+    for pdb_id, superfamily in _DOMAIN.findall(read_location(location, timeout_seconds) or b""):
+        by_entry[long_pdb_id(pdb_id.decode())].add(superfamily.decode())
+    if not by_entry:
         raise DownloadError(f"{location} is missing, or is not CATH-B's list of domains")
-    return {pdb_id: sorted(superfamilies) for pdb_id, superfamilies in found.items()}
+    return {pdb_id: sorted(superfamilies) for pdb_id, superfamilies in by_entry.items()}
 
 
 def drug_ids(location: str, timeout_seconds: float = 60) -> dict[str, str]:
-    """Component id to DrugBank id."""
+    """Return the DrugBank id of each component that is a drug, from the operator's table. Raises InputError."""
     try:
-        data = read_file(location, timeout_seconds)
+        data = read_location(location, timeout_seconds)
     except DownloadError as error:
         raise InputError(str(error)) from error
     if data is None:

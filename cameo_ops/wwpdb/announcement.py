@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 from cameo_ops.domain.entries import Entry, Ligand, Polymer
 from cameo_ops.domain.errors import InputError
@@ -27,17 +28,27 @@ _LIGAND_COLUMNS = (_ID, "componentid", "inchi", "smiles(string)?")
 _PH_COLUMNS = (_ID, "(exptlcrystalgrow)?ph")
 
 
+class _SequenceRow(NamedTuple):
+    sequence: str
+    place: str  # the file and line
+
+
+_SequenceRows = dict[int, _SequenceRow]  # by the sequence's number
+
+
 @dataclass
 class _Draft:
-    """An entry's rows so far. A sequence is kept with its place, by file and number."""
+    """An entry's rows so far."""
 
-    sequences: dict[str, dict[int, tuple[str, str]]] = field(default_factory=lambda: defaultdict(dict))
+    sequences: dict[str, _SequenceRows] = field(default_factory=lambda: defaultdict(dict))  # by file
     ligands: dict[str, Ligand] = field(default_factory=dict)
     ph: float | None = None
-    fault: str = ""
+    fault: str | None = None
 
 
 class Announcement:
+    """The pre-release files, read. A bad row costs its entry, and a file that is no table raises InputError."""
+
     def __init__(self, files: Mapping[str, bytes]) -> None:
         if CANONICAL not in files and BRACKETED not in files:
             raise InputError(f"{CANONICAL} is missing")
@@ -54,13 +65,14 @@ class Announcement:
                 self._read(name, files[name], columns, add)
 
     def prerelease(self) -> PreRelease:
+        """Return the entries, and the fault of each whose rows are bad or disagree."""
         entries, faults = [], {}
         for pdb_id, draft in self._drafts.items():
             canonical, bracketed = draft.sequences[CANONICAL], draft.sequences[BRACKETED]
             if CANONICAL not in self.ids:
-                canonical = {n: (BRACKETED_RESIDUE.sub(_parent, own), place) for n, (own, place) in bracketed.items()}
+                canonical = {number: _without_brackets(row) for number, row in bracketed.items()}
             spellings = {number: sequence for number, (sequence, _) in bracketed.items() if "(" in sequence}
-            polymers = tuple(Polymer(canonical[n][0], bracketed=spellings.get(n)) for n in sorted(canonical))
+            polymers = tuple(Polymer(canonical[n].sequence, bracketed=spellings.get(n)) for n in sorted(canonical))
             entries.append(Entry(pdb_id, pdb_id, polymers, tuple(draft.ligands.values()), draft.ph))
             if fault := draft.fault or _missing_row(canonical) or _disagreement(canonical, bracketed):
                 faults[pdb_id] = fault
@@ -108,7 +120,7 @@ def _add_sequence(name: str, draft: _Draft, place: str, number: str, sequence: s
         raise InputError(f"the sequence has more than {MAX_RESIDUES:,} residues")
     if odd := re.search("[^A-Za-z]", letters):
         raise InputError(f"the sequence has {odd[0]!r} at position {odd.start() + 1}")
-    if rows.setdefault(position, (sequence.upper(), place))[0] != sequence.upper():
+    if rows.setdefault(position, _SequenceRow(sequence.upper(), place)).sequence != sequence.upper():
         raise InputError(f"an earlier row gives another sequence the number {position}")
 
 
@@ -137,40 +149,44 @@ def _add_ph(draft: _Draft, _place: str, text: str) -> None:
 
 
 def _number(text: str) -> float:
-    """NaN for what is no number. None here reaches a thousand, so a comma is a decimal point."""
+    """Read a number, or give NaN. None here reaches a thousand, so a comma is a decimal point."""
     try:
         return float(text.replace(",", "."))
     except ValueError:
         return math.nan
 
 
-def _parent(bracket: re.Match[str]) -> str:
-    """A chromophore has several letters."""
+def _without_brackets(row: _SequenceRow) -> _SequenceRow:
+    return row._replace(sequence=BRACKETED_RESIDUE.sub(_parent_letters, row.sequence))
+
+
+def _parent_letters(bracket: re.Match[str]) -> str:
+    """The one-letter code of a modified residue's parent. A chromophore has several letters."""
     from cameo_ops.structure.components import component  # heavy, and the sensors import this module
 
     known = component(bracket[1])
     return known.one_letter_code.upper() if known and known.one_letter_code.isalpha() else "X"
 
 
-def _missing_row(rows: dict[int, tuple[str, str]]) -> str:
-    """An entry's sequences are numbered from 1, so a gap is a lost polymer."""
+def _missing_row(rows: _SequenceRows) -> str | None:
+    """Describe a gap in the numbers of an entry's sequences, which means a lost polymer."""
     for expected, number in enumerate(sorted(rows), 1):
         if number != expected:
-            return f"{rows[number][1]}: this is sequence {number}, where {expected} is due"
-    return ""
+            return f"{rows[number].place}: this is sequence {number}, where {expected} is due"
+    return None
 
 
-def _disagreement(canonical: dict[int, tuple[str, str]], bracketed: dict[int, tuple[str, str]]) -> str:
+def _disagreement(canonical: _SequenceRows, bracketed: _SequenceRows) -> str | None:
     for number, (sequence, place) in bracketed.items():
         if number not in canonical:
             return f"{place}: {CANONICAL} has no such row"
-        if not _spells(sequence, canonical[number][0]):
-            return f"{place}: the sequence is not that of {canonical[number][1]}"
-    return ""
+        if not _is_same_sequence(sequence, canonical[number].sequence):
+            return f"{place}: the sequence is not that of {canonical[number].place}"
+    return None
 
 
-def _spells(bracketed: str, canonical: str) -> bool:
-    """Only the bare stretches are compared: one bracket, such as a chromophore's, can stand for several letters."""
+def _is_same_sequence(bracketed: str, canonical: str) -> bool:
+    """Compare the stretches between brackets: one bracket, such as a chromophore's, can stand for several letters."""
     if "(" not in bracketed:
         return bracketed == canonical
     start = 0

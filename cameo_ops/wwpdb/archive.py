@@ -23,12 +23,13 @@ log = logging.getLogger(__name__)
 
 _PARALLEL_DOWNLOADS = 4  # as RCSB's own client
 _ROOTS = ("pub/pdb", "pub/wwpdb/pdb")  # the new layout is under the second today, and may move to the first
+# The old layout is "divided": ab/1abc.cif.gz. The new one is by entry: ab/pdb_00001abc/structures/pdb_00001abc.cif.gz.
 _DIVIDED, _OBSOLETE = (f"{_ROOTS[0]}/data/structures/{part}/mmCIF" for part in ("divided", "obsolete"))
 _BY_ENTRY = tuple(f"{root}/data/entries" for root in reversed(_ROOTS))
 _ENTRY_FILES = dict.fromkeys(_BY_ENTRY, "??/pdb_*/structures/pdb_*.cif*") | {_DIVIDED: "??/[1-9]???.cif*"}
 _DIVIDED_NAME, _BY_ENTRY_NAME = re.compile(r"(..)/[1-9]\1.\.cif(\.gz)?"), re.compile(r"(..)/pdb_.{5}\1.")
-_HOLDINGS = "released_structures_last_modified_dates.json.gz"  # the smallest list of all entries
-_REMOVED = "all_removed_entries.json.gz"
+_RELEASED_LIST = "released_structures_last_modified_dates.json.gz"  # the smallest list of all entries
+_REMOVED_LIST = "all_removed_entries.json.gz"
 MMCIF_START = re.compile(rb"\s*(?:#[^\n]*\n\s*)*data_", re.IGNORECASE)
 
 
@@ -37,9 +38,10 @@ class CorruptFileError(DownloadError):
 
 
 class Archive:
-    """`location` is an http(s) address or a folder: the archive's root, or a part that holds the entries.
+    """The PDB's archive, from which entries are fetched by id. Failures raise DownloadError.
 
-    A server's entries are kept in `cache`.
+    `location` is an http(s) address or a folder: the archive's root, or a part that holds the entries. A server's
+    entries are kept in `cache`.
     """
 
     def __init__(self, location: str, timeout_seconds: float = 60, cache: Path | None = None) -> None:
@@ -49,11 +51,12 @@ class Archive:
 
     @property
     def is_mirror(self) -> bool:
-        return not is_url(self.location) and self._part is not None
+        """Whether it is a folder in one of wwPDB's layouts, and not just a folder of structures."""
+        return not is_url(self.location) and self._path_below_root is not None
 
     @property
-    def _part(self) -> str | None:
-        """Where the location lies below the archive's root. Most people mirror only the mmCIF files."""
+    def _path_below_root(self) -> str | None:
+        """Where the location lies below the archive's root, or None. Most people mirror only the mmCIF files."""
         if is_url(self.location):
             return f"{_ROOTS[0]}/" if self.location.rstrip("/").endswith("/pdb") else ""
         folder = Path(self.location).expanduser()
@@ -62,27 +65,31 @@ class Archive:
         for entries in _ENTRY_FILES:
             names, shape = entries.split("/"), _DIVIDED_NAME if entries == _DIVIDED else _BY_ENTRY_NAME
             for depth in range(1, len(names) + 1):
-                some = islice(folder.joinpath(*names[depth:]).glob("??/*"), 20)
-                if any(shape.fullmatch(f"{path.parent.name}/{path.name}") for path in some):
+                sample = islice(folder.joinpath(*names[depth:]).glob("??/*"), 20)
+                if any(shape.fullmatch(f"{path.parent.name}/{path.name}") for path in sample):
                     return "/".join(names[:depth]) + "/"
         return None
 
     def released_ids(self) -> frozenset[str]:
-        """The long ids of all entries. Never empty: against an empty list, last week's pre-release would look new."""
+        """Return the long ids of all entries.
+
+        There is always one: against an empty list, last week's pre-release would look new.
+        """
         ids = frozenset(self.holdings() if is_url(self.location) else self.mirrored_files())
         if not ids:
             raise DownloadError(f"{self.location}: the archive lists no entry")
         return ids
 
     def holdings(self) -> dict[str, str]:
-        """When each released entry was last modified, by long id."""
-        if not (listed := self._inventory(_HOLDINGS)):
-            raise DownloadError(f"{self.location}: holdings/{_HOLDINGS} is missing or lists no entry")
+        """Return when each released entry was last modified, by long id."""
+        if not (listed := self._entry_list(_RELEASED_LIST)):
+            raise DownloadError(f"{self.location}: holdings/{_RELEASED_LIST} is missing or lists no entry")
         return {pdb_id: str(modified) for pdb_id, modified in listed.items()}
 
     def obsolete_dates(self) -> dict[str, date]:
+        """Return the day on which each removed entry became obsolete, by long id."""
         days = {}
-        for pdb_id, removed in self._inventory(_REMOVED).items():
+        for pdb_id, removed in self._entry_list(_REMOVED_LIST).items():
             with suppress(ValueError, LookupError, TypeError):  # some state none
                 days[pdb_id] = date.fromisoformat(removed["obsolete_date"][:10])
         return days
@@ -97,32 +104,37 @@ class Archive:
         else:
             files = self.mirrored_files()
             versions = {pdb_id: file_stamp(files[pdb_id]) for pdb_id in pdb_ids & files.keys()}
-            released = self._inventory(_HOLDINGS) or files
+            released = self._entry_list(_RELEASED_LIST) or files
         absent = pdb_ids - released.keys()
-        removed = self._inventory(_REMOVED) if absent else {}
+        removed = self._entry_list(_REMOVED_LIST) if absent else {}
         obsolete = {pdb_id: _successors(removed[pdb_id]) for pdb_id in absent & removed.keys()}
         if not is_url(self.location):  # a mirror may hold the obsolete files, and no lists
             unlisted = absent - obsolete.keys() - versions.keys()
-            obsolete |= {pdb_id: [] for pdb_id in unlisted if self._first([f"{_OBSOLETE}/{_divided(pdb_id)}"])[1]}
+            obsolete |= {pdb_id: [] for pdb_id in unlisted if self._has_obsolete_file(pdb_id)}
         return {pdb_id: versions[pdb_id] for pdb_id in pdb_ids & versions.keys()}, obsolete
 
     def unmirrored(self) -> set[str]:
-        """The entries that a mirror's own holdings list, and whose files it lacks."""
-        return set() if is_url(self.location) else self._inventory(_HOLDINGS).keys() - self.mirrored_files().keys()
+        """Return the entries that a mirror's own holdings list, and whose files it lacks."""
+        return (
+            set() if is_url(self.location) else self._entry_list(_RELEASED_LIST).keys() - self.mirrored_files().keys()
+        )
 
     def fetch(self, pdb_id: str, *, or_obsolete: bool = False) -> bytes | None:
-        """An entry's mmCIF file, unpacked, or None if the archive does not have it."""
+        """Return an entry's mmCIF file, unpacked, or None if the archive does not have it."""
         if data := self.cached(pdb_id):
             return data
-        long = long_pdb_id(pdb_id)
-        old = _divided(long)
-        paths = [f"{_DIVIDED}/{old}", *(f"{root}/{long[-3:-1]}/{long}/structures/{long}.cif.gz" for root in _BY_ENTRY)]
-        address, packed = self._first([*paths, *[f"{_OBSOLETE}/{old}"] * or_obsolete])
+        long_id = long_pdb_id(pdb_id)
+        divided = _divided_path(long_id)
+        paths = [f"{_DIVIDED}/{divided}"]
+        paths += [f"{root}/{_subfolder(long_id)}/{long_id}/structures/{long_id}.cif.gz" for root in _BY_ENTRY]
+        if or_obsolete:
+            paths.append(f"{_OBSOLETE}/{divided}")
+        address, packed = self._first_file(paths)
         if packed is None:
             return None
         if not MMCIF_START.match(data := _unpacked(packed, address)):
             raise CorruptFileError(f"{address}: this is not an mmCIF file")
-        if path := self._cache_path(long):
+        if path := self._cache_path(long_id):
             try:
                 write_atomically(path, packed)
             except OSError as error:
@@ -130,7 +142,7 @@ class Archive:
         return data
 
     def prefetch(self, pdb_ids: Iterable[str], *, or_obsolete: bool = True) -> None:
-        """Fills the cache. A corrupt or missing file is left for `fetch` to report."""
+        """Download entries into the cache, in parallel. A corrupt or missing file is left for `fetch` to report."""
 
         def keep(pdb_id: str) -> None:
             with suppress(CorruptFileError):
@@ -141,20 +153,20 @@ class Archive:
             list(pool.map(keep, absent))  # the first failure cancels those that have not begun
 
     def cached(self, pdb_id: str) -> bytes | None:
-        """As `fetch`, without a connection."""
+        """Return an entry's file if the cache has it. This opens no connection."""
         if path := self._cache_path(pdb_id):
             with suppress(OSError, InputError):  # a damaged copy is as good as none
                 return unpack(path.read_bytes(), pdb_id)
         return None
 
     def forget(self, pdb_id: str) -> None:
-        """Drops the cached copy of an entry that has been revised."""
+        """Drop the cached copy of an entry that has been revised."""
         if path := self._cache_path(pdb_id):
             path.unlink(missing_ok=True)
 
     def mirrored_files(self) -> dict[str, str]:
-        """A local mirror's entry files, by long id."""
-        part, mirror, files = self._required_part(), Path(self.location).expanduser(), {}
+        """Return the paths of a local mirror's entry files, by long id."""
+        part, mirror, files = self._required_path_below_root(), Path(self.location).expanduser(), {}
         patterns = (f"{entries}/{pattern}" for entries, pattern in _ENTRY_FILES.items())
         for pattern in (whole.removeprefix(part) for whole in patterns if whole.startswith(part)):
             for path in sorted(glob(pattern, root_dir=mirror)):  # noqa: PTH207 - a Path for each entry takes seconds
@@ -163,12 +175,17 @@ class Archive:
                     files[pdb_id] = f"{mirror}/{path}"
         return files
 
-    def _cache_path(self, pdb_id: str) -> Path | None:
-        long = long_pdb_id(pdb_id)
-        return self._cache and self._cache / "entries" / long[-3:-1] / f"{long}.cif.gz"
+    def _has_obsolete_file(self, pdb_id: str) -> bool:
+        _, data = self._first_file([f"{_OBSOLETE}/{_divided_path(pdb_id)}"])
+        return bool(data)
 
-    def _inventory(self, name: str) -> dict[str, Any]:
-        address, data = self._first([f"{root}/holdings/{name}" for root in _ROOTS])
+    def _cache_path(self, pdb_id: str) -> Path | None:
+        long_id = long_pdb_id(pdb_id)
+        return self._cache and self._cache / "entries" / _subfolder(long_id) / f"{long_id}.cif.gz"
+
+    def _entry_list(self, name: str) -> dict[str, Any]:
+        """One of wwPDB's JSON lists under holdings/, by long id. Empty if the archive lacks it."""
+        address, data = self._first_file([f"{root}/holdings/{name}" for root in _ROOTS])
         try:
             items = json.loads("{}" if data is None else _unpacked(data, address)).items()
         except (ValueError, AttributeError) as error:
@@ -179,15 +196,15 @@ class Archive:
                 listed[long_pdb_id(key)] = value
         return listed
 
-    def _required_part(self) -> str:
+    def _required_path_below_root(self) -> str:
         # An unmounted mirror must not pass for one in which nothing is released.
-        if (part := self._part) is None:
+        if (part := self._path_below_root) is None:
             raise DownloadError(f"{self.location}: there is no folder {_DIVIDED} below it, nor a part of that path")
         return part
 
-    def _first(self, paths: Sequence[str]) -> tuple[str, bytes | None]:
+    def _first_file(self, paths: Sequence[str]) -> tuple[str, bytes | None]:
         """The address and bytes of the first of these files that exists."""
-        part = self._required_part()
+        part = self._required_path_below_root()
         if not is_url(self.location):  # a mirror may have been unpacked in place
             paths = [spelling for path in paths for spelling in (path, path.removesuffix(".gz"))]
         for path in paths:
@@ -205,8 +222,13 @@ def file_stamp(path: str) -> str:
     return ""
 
 
-def _divided(pdb_id: str) -> str:
-    return f"{pdb_id[-3:-1]}/{short_pdb_id(pdb_id).lower()}.cif.gz"
+def _subfolder(pdb_id: str) -> str:
+    """The two characters by which the archive divides its entries: `ab` for 1abc."""
+    return pdb_id[-3:-1]
+
+
+def _divided_path(pdb_id: str) -> str:
+    return f"{_subfolder(pdb_id)}/{short_pdb_id(pdb_id).lower()}.cif.gz"
 
 
 def _successors(removed: Any) -> list[str]:
@@ -216,7 +238,7 @@ def _successors(removed: Any) -> list[str]:
 
 
 def absolute_location(archive: str) -> str:
-    """Of `--archive`, since tasks run in another folder."""
+    """Make the folder of `--archive` absolute, since tasks run in another. An address stays as it is."""
     if not archive or is_url(archive):
         return archive
     if not (folder := Path(archive).expanduser().resolve()).is_dir():
@@ -224,8 +246,8 @@ def absolute_location(archive: str) -> str:
     return str(folder)
 
 
-def read_file(location: str, timeout_seconds: float) -> bytes | None:
-    """The unpacked content at an address or a path, or None if there is no such file."""
+def read_location(location: str, timeout_seconds: float) -> bytes | None:
+    """Return the unpacked content at an address or a path, or None if there is no such file."""
     data = _read_bytes(location, timeout_seconds)
     return None if data is None else _unpacked(data, location)
 

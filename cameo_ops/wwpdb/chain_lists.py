@@ -23,7 +23,7 @@ _ROW = re.compile(
 
 
 def read_chain_list(path: Path) -> list[tuple[str, str | None]]:
-    """Long ids, each with the author's name of the chain if one is given. Lines above the first are headings."""
+    """Return each line's long id, with the author's name of the chain if given. Lines above the first are headings."""
     chains: dict[tuple[str, str | None], None] = {}
     for number, line in enumerate(read_text(path).splitlines(), start=1):
         if row := _ROW.match(line.strip()):
@@ -36,18 +36,23 @@ def read_chain_list(path: Path) -> list[tuple[str, str | None]]:
 
 
 def listed_chain(archive: Archive, pdb_id: str, chain: str | None) -> tuple[str, Polymers]:
-    """Its name, such as 1ABC_A, and its cleaned residues. With no `chain`, the entry's first protein."""
-    short = short_pdb_id(pdb_id)
+    """Fetch a chain, and return its name, such as 1ABC_A, and its cleaned residues.
+
+    With no `chain`, it is the entry's first protein.
+    """
+    name = short_pdb_id(pdb_id)
     if (data := archive.fetch(pdb_id)) is None:
-        raise InputError(f"{short}: {archive.location} does not have it")
-    with temporary_file(data, short) as path:
+        raise InputError(f"{name}: {archive.location} does not have it")
+    with temporary_file(data, name) as path:
         file = open_structure(path)
-    authors = {span.subchain_id(): one.name for one in file.structure[0] for span in one.subchains()}
-    polymers, _ = clean_polymers(short, read_atoms(file))
+    authors = {
+        span.subchain_id(): named_chain.name for named_chain in file.structure[0] for span in named_chain.subchains()
+    }
+    polymers, _ = clean_polymers(name, read_atoms(file))
     proteins = np.flatnonzero(~polymers.chain_is_nucleic).tolist()[::-1]
     by_author = {authors[polymers.chain_names[index]]: index for index in proteins}
     if chain is None:
         chain = authors[polymers.chain_names[proteins[-1]]] if proteins else ""
     if chain not in by_author and (chain := chain.upper()) not in by_author:
-        raise InputError(f"{short}: it has no protein chain {chain}".strip())
-    return f"{short}_{chain}", polymers.copy_chains([by_author[chain]], [chain])
+        raise InputError(f"{name}: it has no protein chain {chain}".strip())
+    return f"{name}_{chain}", polymers.copy_chains([by_author[chain]], [chain])

@@ -10,7 +10,7 @@ MAX_BYTES = 2**30  # for any one file, packed or unpacked
 
 
 def unpack(data: bytes, name: str) -> bytes:
-    """The content of a file that may be gzipped."""
+    """Return the content of a file that may be gzipped. Raises InputError if it is damaged, empty or too large."""
     if data.startswith(b"\x1f\x8b"):
         try:
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)

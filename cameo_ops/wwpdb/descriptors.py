@@ -20,11 +20,16 @@ _BOND_ITEMS = ("atom_id_1", "atom_id_2", "value_order")
 _CHARGES = {("N", 4): 1, ("N", 2): -1, ("O", 1): -1, ("O", 3): 1, ("S", 1): -1, ("S", 3): 1, ("P", 4): 1, ("B", 4): -1}
 
 
-def described(component_id: str, mmcif: bytes) -> Ligand:
-    """From the bundled dictionary or, for a newer component, from the entry. Bare where neither gives its bonds."""
+def described(component_id: str, mmcif: bytes | None = None) -> Ligand:
+    """Return a component with its InChI and SMILES, or without them if its bonds are unknown.
+
+    They come from the bundled dictionary or, for a newer component, from the mmCIF file of an entry that has it.
+    """
     try:
         with rdBase.BlockLogs():
-            return _of_dictionary(known) if (known := component(component_id)) else _of_entry(component_id, mmcif)
+            if known := component(component_id):
+                return _of_dictionary(known)
+            return _of_entry(component_id, mmcif) if mmcif else Ligand(component_id)
     except (ValueError, RuntimeError, LookupError):  # no valid molecule, such as a metal cluster
         return Ligand(component_id)
 
@@ -38,7 +43,7 @@ def _of_dictionary(known: Component) -> Ligand:
     for atom, charge, hydrogens in zip(molecule.GetAtoms(), known.charges, known.hydrogens, strict=True):
         atom.SetFormalCharge(charge)
         atom.SetNumExplicitHs(hydrogens)
-    positions = {name: p for name, p in zip(names, known.positions.tolist(), strict=True) if np.isfinite(p).all()}
+    positions = {name: xyz for name, xyz in zip(names, known.positions.tolist(), strict=True) if np.isfinite(xyz).all()}
     return _ligand(known.id, _with_stereo(molecule, positions))
 
 
@@ -78,7 +83,10 @@ def _molecule(elements: Mapping[str, str], bonds: Sequence[tuple[str, str, int]]
 
 
 def _with_stereo(molecule: Any, positions: Positions) -> Any:
-    """The heavy atoms. Stereochemistry stays open at a metal, and next to an atom that has no position."""
+    """The heavy atoms, with the stereochemistry of these positions.
+
+    It stays open at a metal, and next to an atom that has no position.
+    """
     molecule = Chem.RemoveHs(molecule)
     conformer, undecided = Chem.Conformer(molecule.GetNumAtoms()), []
     for atom in molecule.GetAtoms():
@@ -101,7 +109,7 @@ def _with_stereo(molecule: Any, positions: Positions) -> Any:
 
 
 def _complete_stereo(molecule: Any, labels: Mapping[frozenset[str], str]) -> None:
-    """Sets what is open from the entry's R, S, E and Z. An open centre would tell which atoms are unresolved."""
+    """Set what is open from the entry's R, S, E and Z. An open centre would tell which atoms are unresolved."""
 
     def label(*atoms: Any) -> str:
         return labels.get(frozenset(atom.GetProp("name") for atom in atoms), "")

@@ -22,7 +22,10 @@ def is_url(location: str) -> bool:
 
 
 def download(url: str, timeout_seconds: float, max_bytes: int = MAX_BYTES, post: object = None) -> bytes | None:
-    """The file's bytes, or None where the server says that there is no such file. `post` is a query to send as JSON."""
+    """Return a file's bytes, or None where the server says that there is no such file.
+
+    `post` is a query to send as JSON. A failure that may pass is tried again; the last raises DownloadError.
+    """
     waits, method = list(RETRY_SECONDS), "GET" if post is None else "POST"
     while True:
         asked_to_wait = 0.0
@@ -33,13 +36,13 @@ def download(url: str, timeout_seconds: float, max_bytes: int = MAX_BYTES, post:
                 if response.status_code in (httpx.codes.NOT_FOUND, httpx.codes.GONE):
                     return None
                 cause = f"HTTP {response.status_code} {response.reason_phrase}"
-                may_pass = response.is_server_error or response.status_code == httpx.codes.TOO_MANY_REQUESTS
+                is_temporary = response.is_server_error or response.status_code == httpx.codes.TOO_MANY_REQUESTS
                 retry_after = response.headers.get("Retry-After", "")
                 asked_to_wait = seconds_to_wait(retry_after, datetime.now(UTC), _LONGEST_RETRY_AFTER)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             cause = f"{type(error).__name__}: {error}"
-            may_pass = isinstance(error, httpx.NetworkError | httpx.TimeoutException | httpx.RemoteProtocolError)
-        if not (may_pass and waits):
+            is_temporary = isinstance(error, httpx.NetworkError | httpx.TimeoutException | httpx.RemoteProtocolError)
+        if not (is_temporary and waits):
             raise DownloadError(f"{url}: {cause}")
         time.sleep(max(waits.pop(0), asked_to_wait))
 

@@ -4,7 +4,7 @@ from difflib import SequenceMatcher
 
 import gemmi
 
-_WORD = 5
+_WORD = 5  # residues; copies of one molecule share over half of their words
 
 
 def infer_entities(structure: gemmi.Structure) -> None:
@@ -16,7 +16,7 @@ def infer_entities(structure: gemmi.Structure) -> None:
         chains = [structure[0].get_subchain(name).extract_sequence() for name in entity.subchains]
         residues = max(chains, key=len, default=[])
         for other in inferred:
-            if both := union(other.full_sequence, residues):
+            if both := merged_residues(other.full_sequence, residues):
                 other.full_sequence = both
                 other.subchains += entity.subchains
                 entity.subchains = []
@@ -26,8 +26,8 @@ def infer_entities(structure: gemmi.Structure) -> None:
             inferred.append(entity)
 
 
-def union(first: list[str], second: list[str]) -> list[str] | None:
-    """All residues of two views of one molecule, or None if they are different molecules."""
+def merged_residues(first: list[str], second: list[str]) -> list[str] | None:
+    """Return all residues of two copies of a molecule that lack different ones, or None if the molecules differ."""
     if first == second:
         return first
     words = [{tuple(chain[i : i + _WORD]) for i in range(len(chain) - _WORD + 1)} for chain in (first, second)]

@@ -19,6 +19,9 @@ from cameo_ops.wwpdb.archive import MMCIF_START
 from cameo_ops.wwpdb.compression import unpack
 from cameo_ops.wwpdb.entities import infer_entities
 
+SEQUENCE_ITEM = "pdbx_seq_one_letter_code_can"
+REVISION_DATES = "_pdbx_audit_revision_history.revision_date"
+
 _NUCLEIC_TYPES = {gemmi.PolymerType.Dna: PolymerType.DNA, gemmi.PolymerType.Rna: PolymerType.RNA}
 # Old files number their lines where the element and the charge now stand.
 _JUNK_PAST_COLUMN_72 = re.compile(rb"^((?:ATOM  |HETATM).{66}).{4}(?![ A-Za-z]{2}(?:\d[+-]|[+-]\d|\s|$)).+", re.M)
@@ -27,6 +30,8 @@ _REVDAT = re.compile(rb"^REVDAT.{7}(\d\d-[A-Z]{3}-\d\d)", re.M)
 
 @dataclass(frozen=True)
 class Deposit:
+    """An entry with the facts of its experiment and its release."""
+
     entry: Entry
     release_date: date | None
     method: str | None
@@ -35,7 +40,7 @@ class Deposit:
 
 
 def read_entry(data: bytes, name: str) -> Deposit:
-    """The entry in a PDB or mmCIF file, gzipped or not. `name` becomes its name, and stands in error messages."""
+    """Read the entry in a PDB or mmCIF file, gzipped or not. `name` becomes its name, and stands in errors."""
     structure, block, text = _parse(data, name)
     try:
         polymers = _polymers(structure, block)
@@ -52,8 +57,14 @@ def read_entry(data: bytes, name: str) -> Deposit:
 
 
 def read_structure(data: bytes, name: str) -> gemmi.Structure:
-    """The file's coordinates, with an entity and a sequence for every polymer chain."""
+    """Read a file's coordinates, with an entity and a sequence for every polymer chain."""
     return _parse(data, name)[0]
+
+
+def stated_sequences(block: gemmi.cif.Block) -> dict[str, str]:
+    """Return the one-letter sequences that an mmCIF file states, by entity id."""
+    rows = block.find("_entity_poly.", ["entity_id", SEQUENCE_ITEM])
+    return {row.str(0): "".join(row.str(1).upper().split()) for row in rows}
 
 
 def _parse(data: bytes, name: str) -> tuple[gemmi.Structure, gemmi.cif.Block, bytes]:
@@ -81,11 +92,7 @@ def _parse(data: bytes, name: str) -> tuple[gemmi.Structure, gemmi.cif.Block, by
 
 
 def _polymers(structure: gemmi.Structure, block: gemmi.cif.Block) -> tuple[Polymer, ...]:
-    # The file's own one-letter code knows the parent of every modified residue; gemmi's table has the common ones.
-    stated = {
-        row.str(0): "".join(row.str(1).upper().split())
-        for row in block.find("_entity_poly.", ["entity_id", "pdbx_seq_one_letter_code_can"])
-    }
+    stated = stated_sequences(block)  # which know every modified residue's parent; gemmi's table has the common ones
     parents = {modified.res_id.name: modified.parent_comp_id for modified in structure.mod_residues}
     polymers = []
     for entity in structure.entities:
@@ -134,14 +141,14 @@ def _pdb_id(structure: gemmi.Structure) -> str | None:
 
 
 def _ph(structure: gemmi.Structure, block: gemmi.cif.Block) -> float | None:
-    """gemmi's crystals have the pH of a PDB file only."""
+    """The pH of crystallisation. gemmi's crystals have that of a PDB file only."""
     stated = [gemmi.cif.as_number(value) for value in block.find_values("_exptl_crystal_grow.pH")]
     return next((ph for ph in stated or [crystal.ph for crystal in structure.meta.crystals] if 0 <= ph <= 14), None)
 
 
 def _release_date(block: gemmi.cif.Block, text: bytes) -> date | None:
-    """The first revision. A date that cannot be read is none: such an entry is no template under any cut-off."""
-    tags = ("_pdbx_audit_revision_history.revision_date", "_database_PDB_rev.date")
+    """The day of the first revision. One that cannot be read is None, which makes no template under any cut-off."""
+    tags = (REVISION_DATES, "_database_PDB_rev.date")
     days = [gemmi.cif.as_string(value) for tag in tags for value in block.find_values(tag)]
     with suppress(ValueError):
         if any(days):

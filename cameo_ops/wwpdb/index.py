@@ -1,13 +1,14 @@
-"""Remembers what each entry holds, so that only new and changed ones are read again."""
+"""The template library's index on disk: what each entry holds, so that only new and changed ones are read again."""
 
 import gc
 import hashlib
+import io
 import json
 import logging
 import os
 import pickle
 from contextlib import ExitStack, suppress
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
 from pathlib import Path
@@ -23,32 +24,44 @@ from cameo_ops.wwpdb.entries import Deposit
 log = logging.getLogger(__name__)
 
 _QUIET_WAIT_SECONDS = 10
-_FORMAT = 4  # raise it when a record, a class in `Contents`, or the reading of a file changes
+_FORMAT = 4  # raise it when a record, a class in `IndexContents`, or the reading of a file changes
 
 
 def outdated_indices(cache_folder: Path) -> list[Path]:
-    """What earlier versions left, and nothing reads."""
+    """Return the files of indices in an earlier format, which nothing reads."""
     formats = {path: path.name.split("-")[1] for path in cache_folder.glob("index-*-*")}
     return [path for path, number in formats.items() if number.isdecimal() and int(number) < _FORMAT]
 
 
 def index_path(cache_folder: Path, location: str) -> Path:
+    """Return the path of an archive's index. Its snapshot and its lock lie beside it."""
     return cache_folder / f"index-{_FORMAT}-{hashlib.sha256(os.fsencode(location.rstrip('/'))).hexdigest()[:16]}.jsonl"
 
 
 @dataclass
-class Contents:
+class IndexContents:
+    """All that an index knows, by the entries' names."""
+
     stamps: dict[str, str] = field(default_factory=dict)  # a stamp changes whenever the entry does
     templates: dict[str, Template] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
     withdrawn: dict[str, date | None] = field(default_factory=dict)  # no longer listed; since when, if obsolete
 
 
-def last_finished(path: Path) -> Contents | None:
-    """The snapshot of an index. It is replaced in one step, so reading it needs no lock."""
+class _SnapshotUnpickler(pickle.Unpickler):
+    """Opens the snapshots of earlier versions too. Building one again takes long, and loses the obsolete entries."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        is_renamed = (module, name) == ("cameo_ops.pdb.index", "Contents")
+        return IndexContents if is_renamed else super().find_class(module, name)
+
+
+def last_finished(path: Path) -> IndexContents | None:
+    """Return an index's snapshot, if it has a sound one. That is replaced in one step, so reading needs no lock."""
     gc.disable()  # it would scan the growing heap again and again
     try:
-        contents: Contents = pickle.loads(path.with_suffix(".snapshot").read_bytes())
+        snapshot = path.with_suffix(".snapshot").read_bytes()
+        contents: IndexContents = _SnapshotUnpickler(io.BytesIO(snapshot)).load()
     except Exception:  # absent or damaged, which pickle reports in many ways
         return None
     finally:
@@ -57,13 +70,14 @@ def last_finished(path: Path) -> Contents | None:
 
 
 class Index:
-    """A snapshot of the last finished library, and a JSON line for each entry read since.
+    """An index that is open for updating, by one process at a time.
 
-    An interruption loses one line. One process at a time has it open.
+    On disk it is a snapshot of the last finished library, and a JSON line for each entry read since. So an interruption
+    loses one line.
     """
 
     def __init__(self, path: Path) -> None:
-        self.contents = Contents()
+        self.contents = IndexContents()
         self._path = path
         # The PDB repeats its sequences and sets of ligands, so each is kept once.
         self._polymer, self._ligands = cache(_polymer), cache(frozenset[str])
@@ -83,29 +97,33 @@ class Index:
             self._lines.seek(0)
             for line in self._lines:
                 with suppress(ValueError, LookupError, TypeError):  # the entry of a damaged line is read again
-                    self._take(json.loads(line))
+                    self._apply(json.loads(line))
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
-    def add(self, name: str, stamp: str, found: Deposit | str) -> None:
-        """`found` is what the entry holds, or why it cannot be read."""
-        record = {"name": name, "stamp": stamp, **({"error": found} if isinstance(found, str) else _record(found))}
+    def add(self, name: str, stamp: str, outcome: Deposit | str) -> None:
+        """Record what an entry holds, or why it cannot be read."""
+        record = {
+            "name": name,
+            "stamp": stamp,
+            **({"error": outcome} if isinstance(outcome, str) else _record(outcome)),
+        }
         self._lines.write(b"\n" + json.dumps(record).encode())
         self._lines.flush()
-        self._take(record)
+        self._apply(record)
 
-    def finish(self, withdrawn: dict[str, date | None]) -> Contents:
-        """Marks the library as complete, by writing its snapshot."""
+    def finish(self, withdrawn: dict[str, date | None]) -> IndexContents:
+        """Mark the library as complete, by writing its snapshot."""
         if self._lines.tell() or not self._snapshot or withdrawn != self.contents.withdrawn:
             self.contents.withdrawn = withdrawn
             write_atomically(self._path.with_suffix(".snapshot"), pickle.dumps(self.contents))
             self._lines.truncate(0)
         return self.contents
 
-    def _take(self, record: dict[str, Any]) -> None:
+    def _apply(self, record: dict[str, Any]) -> None:
         name: str = record["name"]
         if "error" in record:
             self.contents.errors[name] = record["error"]
@@ -130,7 +148,7 @@ def _record(deposit: Deposit) -> dict[str, Any]:
     return {
         "pdb_id": deposit.entry.pdb_id,
         "released": deposit.release_date and deposit.release_date.isoformat(),
-        "polymers": [astuple(polymer)[:3] for polymer in deposit.entry.polymers],
+        "polymers": [(polymer.sequence, polymer.type, polymer.bracketed) for polymer in deposit.entry.polymers],
         "ligands": sorted(ligand.component_id for ligand in deposit.entry.ligands),
         "method": deposit.method,
         "chains": deposit.assembly_chains,

@@ -16,7 +16,7 @@ from cameo_ops.wwpdb import rcsb
 from cameo_ops.wwpdb.archive import Archive, CorruptFileError, file_stamp
 from cameo_ops.wwpdb.download import DownloadError, is_url
 from cameo_ops.wwpdb.entries import Deposit, read_entry, read_structure
-from cameo_ops.wwpdb.index import Contents, Index, index_path, last_finished
+from cameo_ops.wwpdb.index import Index, IndexContents, index_path, last_finished
 
 Progress = Callable[[list[str]], Iterable[str]]
 
@@ -35,10 +35,10 @@ def open_library(
     *,
     offline: bool = False,
 ) -> TemplateLibrary:
-    """`progress` wraps the list of entries that have to be read, as `rich.progress.track` does.
+    """Read an archive's new and changed entries, and return its template library.
 
-    `offline` opens a server's library as it was last finished, with the coordinates that `cache` has. A folder needs
-    no connection anyway.
+    `progress` wraps the list of entries that have to be read, as `rich.progress.track` does. `offline` opens a server's
+    library as it was last finished, with the coordinates that `cache` has. A folder needs no connection anyway.
 
     Raises DownloadError if the library cannot be finished. What was read by then is kept for the next try.
     """
@@ -49,14 +49,15 @@ def open_library(
         return _library(contents, archive.cached)
     try:
         if is_url(location):
-            return _of_server(archive, cache, progress, rcsb_url)
-        return _of_folder(archive, cache, progress)
+            return _update_from_server(archive, cache, progress, rcsb_url)
+        return _update_from_folder(archive, cache, progress)
     except OSError as error:
         raise CameoError(f"The template index cannot be written: {error}") from error
 
 
-def _of_server(archive: Archive, cache: Path, progress: Progress, rcsb_url: str) -> TemplateLibrary:
-    stamps, warnings, files = archive.holdings(), [], 0
+def _update_from_server(archive: Archive, cache: Path, progress: Progress, rcsb_url: str) -> TemplateLibrary:
+    """Ask RCSB about the pending entries in batches, and download those that it does not know."""
+    stamps, warnings, downloads = archive.holdings(), [], 0
     with Index(index_path(cache, archive.location)) as index:
         pending = _pending(index, stamps)
         for name in pending:
@@ -67,30 +68,33 @@ def _of_server(archive: Archive, cache: Path, progress: Progress, rcsb_url: str)
                 described = rcsb.describe(rcsb_url, batch, archive.timeout_seconds) if rcsb_url else {}
             except DownloadError as error:
                 if len(pending) > MOST_FILES:
-                    raise _unfinished(index, stamps, error) from error
+                    raise _unfinished_error(index, stamps, error) from error
                 described, rcsb_url = {}, ""
                 warnings.append(f"Entries were read from their files, since RCSB failed: {error}")
             for name in described.keys() & batch:
                 index.add(name, stamps[name], described[name])
             unknown = [name for name in batch if name not in described]
-            if (files := files + len(unknown)) > MOST_FILES or (not described and len(pending) > MOST_FILES):
-                raise _unfinished(index, stamps, "too many entries are unknown to RCSB; check rcsb_url under [wwpdb]")
+            downloads += len(unknown)
+            if downloads > MOST_FILES or (not described and len(pending) > MOST_FILES):
+                raise _unfinished_error(
+                    index, stamps, "too many entries are unknown to RCSB; check rcsb_url under [wwpdb]"
+                )
             with suppress(DownloadError):  # each entry's own trouble shows below
                 archive.prefetch(unknown)
             for name in unknown:
                 try:
-                    index.add(name, stamps[name], _described(partial(_download, archive, name), name, name))
+                    index.add(name, stamps[name], _deposit_or_error(partial(_download, archive, name), name, name))
                 except CorruptFileError as error:
                     warnings.append(str(error))  # not recorded, since the next download may be whole
                 except DownloadError as error:
                     warnings.append(str(error))
                     if len(warnings) > _STRAY_FRACTION * len(stamps):
-                        raise _unfinished(index, stamps, error) from error
+                        raise _unfinished_error(index, stamps, error) from error
         contents = _finish(index, stamps, archive, warnings)
     return _library(contents, partial(archive.fetch, or_obsolete=True), warnings)
 
 
-def _of_folder(archive: Archive, cache: Path, progress: Progress) -> TemplateLibrary:
+def _update_from_folder(archive: Archive, cache: Path, progress: Progress) -> TemplateLibrary:
     folder = Path(archive.location).expanduser().resolve()
     if not folder.is_dir():
         raise InputError(f"{archive.location}: there is no such folder")
@@ -100,13 +104,13 @@ def _of_folder(archive: Archive, cache: Path, progress: Progress) -> TemplateLib
     with Index(index_path(cache, str(folder))) as index:
         for name in progress(_pending(index, stamps)):
             try:
-                found = _described(Path(files[name]).read_bytes, files[name], name if is_mirror else None)
+                outcome = _deposit_or_error(Path(files[name]).read_bytes, files[name], name if is_mirror else None)
             except OSError as error:
                 warnings.append(str(error))  # it may be readable next time, though unchanged
                 if is_mirror and len(warnings) > max(_STRAY_FILES, _STRAY_FRACTION * len(stamps)):
-                    raise _unfinished(index, stamps, error) from error
+                    raise _unfinished_error(index, stamps, error) from error
             else:
-                index.add(name, stamps[name], found)
+                index.add(name, stamps[name], outcome)
         contents = _finish(index, stamps, archive, warnings)
     if contents.templates.keys().isdisjoint(files):
         raise InputError(f"{archive.location}: the folder holds no readable PDB or mmCIF file")
@@ -117,8 +121,8 @@ def _of_folder(archive: Archive, cache: Path, progress: Progress) -> TemplateLib
     return _library(contents, read, warnings)
 
 
-def _finish(index: Index, listed: Mapping[str, str], archive: Archive, warnings: list[str]) -> Contents:
-    """An entry that wwPDB has withdrawn stays a template for the weeks in which it was one."""
+def _finish(index: Index, listed: Mapping[str, str], archive: Archive, warnings: list[str]) -> IndexContents:
+    """Finish the index. An entry that wwPDB has withdrawn stays a template for the weeks in which it was one."""
     gone, days = index.contents.stamps.keys() - listed.keys(), dict(index.contents.withdrawn)
     if not all(map(days.get, gone)) and (is_url(archive.location) or archive.is_mirror):
         try:
@@ -128,9 +132,11 @@ def _finish(index: Index, listed: Mapping[str, str], archive: Archive, warnings:
     return index.finish({name: days.get(name) for name in gone})
 
 
-def _library(contents: Contents, read: Callable[[str], bytes | None], warnings: Iterable[str] = ()) -> TemplateLibrary:
+def _library(
+    contents: IndexContents, read: Callable[[str], bytes | None], warnings: Iterable[str] = ()
+) -> TemplateLibrary:
     def load(name: str) -> gemmi.Structure | None:
-        """A template that is gone or unusable costs only itself. A file that fails is raised, to be tried again."""
+        """Read coordinates. A template that is gone or unusable is None; a failing disk raises, for another try."""
         try:
             return read_structure(read(name) or b"", name)
         except (InputError, FileNotFoundError):
@@ -149,7 +155,7 @@ def _pending(index: Index, stamps: Mapping[str, str]) -> list[str]:
     return [name for name, stamp in stamps.items() if index.contents.stamps.get(name) != stamp]
 
 
-def _unfinished(index: Index, stamps: Mapping[str, str], cause: object) -> DownloadError:
+def _unfinished_error(index: Index, stamps: Mapping[str, str], cause: object) -> DownloadError:
     return DownloadError(f"{len(_pending(index, stamps)):,} of {len(stamps):,} entries are still to be read: {cause}")
 
 
@@ -159,8 +165,8 @@ def _download(archive: Archive, pdb_id: str) -> bytes:
     return data
 
 
-def _described(read: Callable[[], bytes], name: str, pdb_id: str | None) -> Deposit | str:
-    """An archive's entry has the id that it is fetched by, whatever its file says."""
+def _deposit_or_error(read: Callable[[], bytes], name: str, pdb_id: str | None) -> Deposit | str:
+    """Read an entry, or say why not. An archive's entry has the id that it is fetched by, whatever its file says."""
     try:
         deposit = read_entry(read(), name)
     except InputError as error:

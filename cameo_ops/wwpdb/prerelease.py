@@ -15,26 +15,26 @@ _STRAY_FRACTION = 0.05
 
 
 def fetch_prerelease(url: str, timeout_seconds: float = 60) -> dict[str, bytes]:
-    """The files that the server has, by name, unchecked."""
+    """Download the files that the server has, and return them by name, unchecked."""
     files = {name: download(f"{url.rstrip('/')}/{name}", timeout_seconds, MAX_FILE_BYTES) for name in FILE_NAMES}
     return {name: data for name, data in files.items() if data is not None}
 
 
 def read_prerelease_folder(path: Path | str) -> dict[str, bytes]:
-    """A file may have been saved again as .csv or .txt."""
+    """Return a folder's pre-release files by name. One may have been saved again as .csv or .txt."""
     files = {}
     try:
         present = sorted(Path(path).iterdir())
         for name in FILE_NAMES:
             pattern = re.compile(name.removesuffix(".tsv") + r"(\.(tsv|csv|txt))+", re.IGNORECASE)
-            found = [file for file in present if file.name == name]
-            found = found or [file for file in present if pattern.fullmatch(file.name)]
-            if len(found) > 1:
-                raise InputError(f"{path}: both {found[0].name} and {found[1].name} could be {name}; keep one")
-            if found:
-                if found[0].stat().st_size > MAX_FILE_BYTES:
-                    raise InputError(f"{found[0]}: the file holds more than {MAX_FILE_BYTES:,} bytes")
-                files[name] = found[0].read_bytes()
+            matches = [file for file in present if file.name == name]
+            matches = matches or [file for file in present if pattern.fullmatch(file.name)]
+            if len(matches) > 1:
+                raise InputError(f"{path}: both {matches[0].name} and {matches[1].name} could be {name}; keep one")
+            if matches:
+                if matches[0].stat().st_size > MAX_FILE_BYTES:
+                    raise InputError(f"{matches[0]}: the file holds more than {MAX_FILE_BYTES:,} bytes")
+                files[name] = matches[0].read_bytes()
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}; expected a folder of pre-release files") from error
     if CANONICAL not in files and BRACKETED not in files:
@@ -43,12 +43,12 @@ def read_prerelease_folder(path: Path | str) -> dict[str, bytes]:
 
 
 def parse_prerelease(files: Mapping[str, bytes]) -> PreRelease:
-    """A bad row costs its entry. Raises InputError only for a file that is no such table at all."""
+    """Read the entries. A bad row costs its entry; InputError is only for a file that is no such table at all."""
     return Announcement(files).prerelease()
 
 
 def refusal(files: Mapping[str, bytes], released_ids: Set[str]) -> str | None:
-    """Why this set must not be taken as the new week, or None.
+    """Say why these files must not be taken as the new week, or return None.
 
     The addresses never change and the files roll over one by one, so only their content can tell.
     """
@@ -75,7 +75,7 @@ def refusal(files: Mapping[str, bytes], released_ids: Set[str]) -> str | None:
 
 
 def _too_many(odd: Set[str], entries: Set[str]) -> bool:
-    """A few odd entries get their own verdicts and do not hold up a week."""
+    """Tell whether the odd entries hold up the week. A few only get their own verdicts."""
     return len(odd) > max(1, _STRAY_FRACTION * len(entries)) or 0 < len(odd) == len(entries)
 
 

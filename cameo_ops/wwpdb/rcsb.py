@@ -31,14 +31,14 @@ _NUCLEIC_TYPES = {"polydeoxyribonucleotide": PolymerType.DNA, "polyribonucleotid
 
 
 def describe(url: str, pdb_ids: Sequence[str], timeout_seconds: float) -> dict[str, Deposit]:
-    """By long id. An entry that RCSB does not know yet, or describes only in part, is left out."""
+    """Return what these entries hold, by long id. One that RCSB does not know, or knows only in part, is left out."""
     time.sleep(_PAUSE_SECONDS)
     query = {"query": _QUERY, "variables": {"ids": list(map(short_pdb_id, pdb_ids))}}
     body = download(url, timeout_seconds, post=query)
     try:
         reply = json.loads(body or b"")
         # Errors come with status 200, and a null at an error's path is no absence.
-        spoiled = {_entry_of(error, url) for error in reply.get("errors") or ()}
+        spoiled = {_index_of_error(error, url) for error in reply.get("errors") or ()}
         described = [entry for i, entry in enumerate(reply["data"]["entries"] or ()) if i not in spoiled]
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise DownloadError(f"{url}: this is no answer of RCSB's Data API") from error
@@ -49,8 +49,8 @@ def describe(url: str, pdb_ids: Sequence[str], timeout_seconds: float) -> dict[s
     return {deposit.entry.name: deposit for deposit in deposits if deposit.entry.polymers}
 
 
-def _entry_of(error: dict[str, Any], url: str) -> int:
-    """An error within one entry costs only that entry, which is then read from its file."""
+def _index_of_error(error: dict[str, Any], url: str) -> int:
+    """The place of the entry that an error is about, which is then read from its file. Any other error raises."""
     match error.get("path"):
         case ["entries", int(index), *_]:
             return index
@@ -58,7 +58,7 @@ def _entry_of(error: dict[str, Any], url: str) -> int:
 
 
 def _deposit(described: dict[str, Any]) -> Deposit:
-    """Where an entry has none of something, the list is null."""
+    """Convert RCSB's description of an entry. Where it has none of something, the list is null."""
     pdb_id = long_pdb_id(described["rcsb_id"])
     polymers = dict.fromkeys(_polymer(entity["entity_poly"]) for entity in described["polymer_entities"] or ())
     components = (entity["pdbx_entity_nonpoly"]["comp_id"] for entity in described["nonpolymer_entities"] or ())
@@ -69,7 +69,9 @@ def _deposit(described: dict[str, Any]) -> Deposit:
         release_date=date.fromisoformat(described["rcsb_accession_info"]["initial_release_date"][:10]),
         method="; ".join(experiment["method"] for experiment in described["exptl"] or ()) or None,
         resolution_angstrom=None,
-        assembly_chains=next((own["oligomeric_count"] for own in assemblies if own.get("id") == "1"), None),
+        assembly_chains=next(
+            (assembly["oligomeric_count"] for assembly in assemblies if assembly.get("id") == "1"), None
+        ),
     )
 
 

@@ -17,16 +17,19 @@ from cameo_ops.wwpdb.entries import read_entry
 
 
 def released_in(library: TemplateLibrary, week: date) -> list[str]:
-    """The long ids of the entries released from that week's Saturday to its Friday."""
-    dated = ((t.pdb_id, t.release_date) for t in library.templates if t.pdb_id and t.release_date)
+    """Return the long ids of the entries released from that week's Saturday to its Friday."""
+    dated = ((template.pdb_id, template.release_date) for template in library.templates)
     first, next_week = week_of(week), week_of(week) + WEEK
-    return sorted({pdb_id for pdb_id, day in dated if first <= day < next_week})
+    return sorted({pdb_id for pdb_id, day in dated if pdb_id and day and first <= day < next_week})
 
 
 def rebuild_prerelease(
     archive: Archive, pdb_ids: Sequence[str], *, may_lose_most: bool = False
 ) -> tuple[dict[str, bytes], list[str]]:
-    """The four files by name, and a warning for each entry that is left out. An outage raises DownloadError."""
+    """Return the four pre-release files of these entries by name, and a warning for each entry that is left out.
+
+    If most cannot be fetched, that is an outage and raises DownloadError, unless `may_lose_most`.
+    """
     pdb_ids = list(dict.fromkeys(map(long_pdb_id, pdb_ids)))
     archive.prefetch(pdb_ids)
     entries, warnings, lost = [], [], []
@@ -34,29 +37,30 @@ def rebuild_prerelease(
         try:
             if (mmcif := archive.fetch(name, or_obsolete=True)) is None:
                 raise CorruptFileError(f"{archive.location} has no file of it")
-            entries.append(_announced(mmcif, name))
+            entries.append(_as_announced(mmcif, name))
         except (InputError, CorruptFileError) as error:
             warnings.append(f"{name} is left out: {str(error).removeprefix(f'{name}: ')}")
             if isinstance(error, CorruptFileError):
                 lost.append(f"{name}: {error}")
     if not may_lose_most and len(lost) > max(1, len(pdb_ids) / 2):  # an outage
         raise DownloadError(f"{len(lost)} of {len(pdb_ids)} entries cannot be fetched, such as {lost[0]}")
-    return _files(entries), warnings
+    return _prerelease_files(entries), warnings
 
 
 def extended_prerelease(files: Mapping[str, bytes], added: Mapping[str, bytes]) -> dict[str, bytes]:
-    """The files with the rows of a further rebuilt pre-release at their ends."""
-    headers = _files([])
+    """Return the files with the rows of a further rebuilt pre-release at their ends."""
+    headers = _prerelease_files([])
     return {name: data + added[name].removeprefix(headers[name]) for name, data in files.items()}
 
 
-def _announced(mmcif: bytes, name: str) -> Entry:
+def _as_announced(mmcif: bytes, name: str) -> Entry:
     entry = read_entry(mmcif, name).entry
     return replace(entry, ligands=tuple(described(ligand.component_id, mmcif) for ligand in entry.ligands))
 
 
-def _files(entries: Sequence[Entry]) -> dict[str, bytes]:
+def _prerelease_files(entries: Sequence[Entry]) -> dict[str, bytes]:
     polymers = [(entry.name, str(n), polymer) for entry in entries for n, polymer in enumerate(entry.polymers, 1)]
+    ligands = [(entry.name, ligand) for entry in entries for ligand in entry.ligands]
     tables: dict[str, list[tuple[str, ...]]] = {
         CANONICAL: [(name, number, polymer.sequence) for name, number, polymer in polymers],
         BRACKETED: [
@@ -65,8 +69,11 @@ def _files(entries: Sequence[Entry]) -> dict[str, bytes]:
         ],
         LIGANDS: [
             ("PDB_ID", "Component_ID", "InChI", "SMILES string"),
-            *((e.name, own.component_id, own.inchi or "", own.smiles or "") for e in entries for own in e.ligands),
+            *((name, ligand.component_id, ligand.inchi or "", ligand.smiles or "") for name, ligand in ligands),
         ],
-        PH: [("PDB_ID", "_exptl_crystal_grow.pH"), *((e.name, f"{e.ph:g}") for e in entries if e.ph is not None)],
+        PH: [
+            ("PDB_ID", "_exptl_crystal_grow.pH"),
+            *((entry.name, f"{entry.ph:g}") for entry in entries if entry.ph is not None),
+        ],
     }
     return {name: "".join("\t".join(row) + "\n" for row in rows).encode() for name, rows in tables.items()}

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from cameo_ops.domain.days import read_day
 from cameo_ops.domain.errors import InputError
-from cameo_ops.inhouse.sources import find_sources
-from cameo_ops.inhouse.table import read_rows, rows_by_source
+from cameo_ops.inhouse.sources import find_structures
+from cameo_ops.inhouse.table import read_rows, rows_by_structure
 
 
 def touch(folder, *names):
@@ -19,13 +19,13 @@ def touch(folder, *names):
 
 
 def names(*arguments):
-    return [source.name for source in find_sources(arguments)[0]]
+    return [source.name for source in find_structures(arguments)[0]]
 
 
 def test_every_file_gets_a_name_of_its_own(tmp_path):
     touch(tmp_path, "a.v1.pdb", "a.v2.PDB.gz", "b.cif", "b.pdb", "x/final.pdb", "y/final.pdb", "._a.pdb", "notes.docx")
     assert names(tmp_path, tmp_path / "b.cif") == ["a.v1", "a.v2", "b.cif", "b.pdb", "x/final", "y/final"]
-    (warning,) = find_sources([tmp_path])[1]
+    (warning,) = find_structures([tmp_path])[1]
     assert warning.endswith("notes.docx")
 
 
@@ -110,11 +110,11 @@ def test_a_year_of_two_digits_is_read_as_an_american_spreadsheet_saves_it(tmp_pa
 
 def test_a_row_finds_its_structure_or_says_why_not(tmp_path):
     touch(tmp_path, "set/A1.pdb", "set/x/final.pdb", "set/y/final.pdb", "other.pdb")
-    sources, _ = find_sources([tmp_path / "set", "1out"])
+    sources, _ = find_structures([tmp_path / "set", "1out"])
 
     def lines_by_name(*files):
         (tmp_path / "t").write_text("file,copies\n" + "".join(f"{name},1\n" for name in files))
-        found = rows_by_source(read_rows(tmp_path / "t")[0], sources, tmp_path / "t", [])
+        found = rows_by_structure(read_rows(tmp_path / "t")[0], sources, tmp_path / "t", [])
         return {source.name: len(rows) for source, rows in found.items() if rows}
 
     spellings = ("a1", "A1.pdb", "set/A1.pdb", "x\\final.pdb", "1OUT", "other.pdb")

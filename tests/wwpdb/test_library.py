@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
 from datetime import date
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +16,7 @@ from cameo_ops.wwpdb import library as libraries
 from cameo_ops.wwpdb import rcsb
 from cameo_ops.wwpdb.archive import Archive
 from cameo_ops.wwpdb.download import DownloadError
+from cameo_ops.wwpdb.index import index_path
 from cameo_ops.wwpdb.library import open_library
 from tests.support.wwpdb import GRAPHQL, HOLDINGS, REMOVED, demo_file, demo_sequences, entry_file, write_mirror
 
@@ -310,3 +312,15 @@ def test_rcsb_and_a_mirror_give_the_same_real_entries(wwpdb, tmp_path, test_data
 def test_real_obsolete_entries(wwpdb, test_data):
     wwpdb.files[REMOVED] = (test_data / "pdb-sample/holdings/all_removed_entries.json.gz").read_bytes()
     assert Archive(wwpdb.archive_url).obsolete_dates()["pdb_0000116l"] == date(1994, 7, 31)
+
+
+def test_the_index_that_the_first_release_wrote_still_opens(tmp_path):
+    """It is a pickle, which names classes. This one holds 1CIH, and 1LFM as obsolete since 2021."""
+    location = "http://127.0.0.1:1"
+    shutil.copy(
+        Path(__file__).parents[1] / "data/index-4.snapshot", index_path(tmp_path, location).with_suffix(".snapshot")
+    )
+    current, obsolete = open_library(location, tmp_path, offline=True).templates
+    assert (current.label, current.release_date) == ("1CIH", OLD)
+    assert [polymer.sequence for polymer in (*current.polymers, *current.entities)] == 2 * demo_sequences("1cih")
+    assert (obsolete.label, obsolete.obsolete_date) == ("1LFM", date(2021, 1, 6))

@@ -13,7 +13,7 @@ from sqlalchemy.dialects.postgresql import insert
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.rounds import RoundKind
-from cameo_ops.inhouse.reading import as_mmcif, with_standard_names
+from cameo_ops.inhouse.reading import with_standard_names
 from cameo_ops.selection import POLICIES, Engines
 from cameo_ops.steps.rounds.custom_draft import Draft, Member, Options, draft_round
 from cameo_ops.steps.rounds.references import store_reference
@@ -22,6 +22,7 @@ from cameo_ops.steps.services import Services, now
 from cameo_ops.store.database import storable
 from cameo_ops.store.queries import Row, get_round
 from cameo_ops.store.tables import entry, round_, target
+from cameo_ops.wwpdb.chains import with_sequences
 
 
 def create_custom_round(services: Services, name: str, paths: Sequence[str | Path], **options: Any) -> bool:
@@ -51,7 +52,7 @@ def store_round(services: Services, draft: Draft) -> bool:
     }
     with services.engine.begin() as db:
         is_new = db.execute(insert(round_).values(row).on_conflict_do_nothing()).rowcount
-        # Names that differ only in case would share a folder on some disks.
+        # Names that differ only in case would share a folder on first_few disks.
         for stored in db.execute(sa.select(round_).where(sa.func.lower(round_.c.name) == draft.name.lower())):
             if difference := _difference(stored, row):
                 raise InputError(
@@ -86,8 +87,8 @@ def _store_member(services: Services, db: sa.Connection, draft: Draft, member: M
     of_entry = (target.c.round == draft.name) & (target.c.entry == member.source.name)
     for number, indices in db.execute(sa.select(target.c.number, target.c.polymers).where(of_entry)).all():
         assert reading
-        if len(indices) < len(reading.polymer_copies) and b"pdbx_seq_one_letter_code_can" not in data:
-            sha256 = services.files.put(db, as_mmcif(data, member.source.name))
+        if len(indices) < len(reading.polymer_copies):  # some of its chains, which are cut out later
+            sha256 = services.files.put(db, with_sequences(data, member.source.name))
         ligand_files = [services.files.put(db, reading.sdf)] if reading.sdf else []
         store_reference(db, draft.name, number, sha256, reading.deposit, ligand_files)
         copies = {"polymers": [reading.polymer_copies[i] for i in indices], "ligands": list(reading.ligand_copies)}

@@ -16,10 +16,10 @@ from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.prerelease import PreRelease
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.domain.rounds import TRIAL_ROUND
-from cameo_ops.inhouse.reading import Reading, read_inhouse, with_standard_names
-from cameo_ops.inhouse.sources import Source, find_sources, some, structure_files
-from cameo_ops.inhouse.structure_source import Shelf
-from cameo_ops.inhouse.table import Row, read_rows, rows_by_source
+from cameo_ops.inhouse.reading import InhouseStructure, read_inhouse, with_standard_names
+from cameo_ops.inhouse.sources import GivenStructure, find_structures, first_few, structure_files
+from cameo_ops.inhouse.structure_source import StructureSource
+from cameo_ops.inhouse.table import InhouseRow, read_rows, rows_by_structure
 from cameo_ops.inhouse.twins import find_twins, identity_of, twin_warning
 from cameo_ops.selection import POLICIES, Engines, categorize, select
 from cameo_ops.settings import Settings
@@ -51,11 +51,11 @@ class Options:
 
 @dataclass(frozen=True)
 class Member:
-    source: Source
-    rows: Sequence[Row]
+    source: GivenStructure
+    rows: Sequence[InhouseRow]
     verdict: Verdict
     sha256: str | None = None  # None for a file that could not be had
-    reading: Reading | None = None  # None for one that could not be used
+    reading: InhouseStructure | None = None  # None for one that could not be used
     same_as: tuple[str, ...] = ()  # the templates that are this structure
 
 
@@ -66,7 +66,9 @@ class Draft:
     cutoff: date | None
     members: tuple[Member, ...]
     warnings: tuple[str, ...]  # those that belong to no structure
-    content: Callable[[Source], bytes]  # read again when it is stored, so that memory does not grow with the round
+    content: Callable[
+        [GivenStructure], bytes
+    ]  # read again when it is stored, so that memory does not grow with the round
     compared_with: str | None = None  # the archive, if its in-house structures were looked for there
 
     @property
@@ -86,12 +88,12 @@ def draft_round(
     """A bad structure gets a reason. Other bad input raises InputError before any structure is read."""
     _check_name(name)
     options = _checked(options)
-    sources, warnings = find_sources(paths)
+    sources, warnings = find_structures(paths)
     rows, table_warnings = read_rows(options.table) if options.table else ([], [])
     warnings += table_warnings
-    rows_of = rows_by_source(rows, sources, options.table, warnings) if options.table else {}
+    rows_of = rows_by_structure(rows, sources, options.table, warnings) if options.table else {}
     location = options.archive or settings.wwpdb.archive_url
-    shelf = Shelf(Archive(location, settings.wwpdb.timeout_seconds, settings.home / "cache"), options.offline)
+    shelf = StructureSource(Archive(location, settings.wwpdb.timeout_seconds, settings.home / "cache"), options.offline)
     shelf.prepare([source.name for source in sources if not source.path])
 
     members = []
@@ -154,7 +156,7 @@ def _checked(options: Options) -> Options:
     return replace(options, archive=location)
 
 
-def _with_identity(reading: Reading, source: Source, shelf: Shelf) -> Reading:
+def _with_identity(reading: InhouseStructure, source: GivenStructure, shelf: StructureSource) -> InhouseStructure:
     """A file that is named after a released entry gets its id and date, so that the entry is no template for it."""
     entry, earliest = reading.deposit.entry, reading.earliest
     if not source.path:
@@ -171,7 +173,9 @@ def _library(settings: Settings, location: str, options: Options, progress: Prog
     )
 
 
-def _recognised(members: Sequence[Member], shelf: Shelf, library: Callable[[], TemplateLibrary]) -> list[Member]:
+def _recognised(
+    members: Sequence[Member], shelf: StructureSource, library: Callable[[], TemplateLibrary]
+) -> list[Member]:
     """The files that do not say which released entry they are, are looked for among the templates."""
     unknown = [
         member
@@ -213,14 +217,16 @@ def _earlier(*days: date | None) -> date | None:
 def _cutoff(options: Options, members: Sequence[Member], warnings: list[str], is_compared: bool) -> date | None:
     days = {short_pdb_id(member.source.name): member.reading.earliest for member in members if member.reading}
     if ahead := [name for name, day in days.items() if day and day > now().date() + timedelta(days=1)]:
-        warnings.append(f"dated in the future, and so taken as unpublished: {some(ahead)}")
+        warnings.append(f"dated in the future, and so taken as unpublished: {first_few(ahead)}")
     if options.cutoff == "earliest":
         if undated := [name for name, day in days.items() if not day]:
             later = " They are looked for in the archive when the round runs, or its inputs are written"
-            warnings.append(f"taken as unpublished, for want of a date: {some(undated)}.{later * (not is_compared)}")
+            warnings.append(
+                f"taken as unpublished, for want of a date: {first_few(undated)}.{later * (not is_compared)}"
+            )
         return min([now().date(), *filter(None, days.values())])
     if older := [name for name, day in days.items() if day and day < (options.cutoff or date.max)]:
-        warnings.append(f"templates may be newer than {some(older)}, and may give the answer away")
+        warnings.append(f"templates may be newer than {first_few(older)}, and may give the answer away")
     return options.cutoff
 
 

@@ -19,13 +19,14 @@ _WORD = 3
 def reference_copies(
     reference: bytes, polymers: Sequence[Polymer], ligands: Sequence[Ligand]
 ) -> tuple[list[int], list[int]]:
-    """In the first assembly with the most of these polymers; without assemblies, in the coordinates as they stand.
+    """Count the copies of each polymer and of each ligand in a reference's file.
 
-    A ligand that the coordinates do not name, or whose name stands for several, counts once.
+    They are those of the first assembly with the most of these polymers or, without assemblies, of the coordinates as
+    they stand. A ligand that the coordinates do not name, or whose name stands for several, counts once.
     """
     structure = read_structure(reference, "the reference")
     assemblies, by_subchain = _assemblies(reference)
-    matches = {name: _match(entity, polymers) for entity in structure.entities for name in entity.subchains}
+    matches = {name: _closest_polymer(entity, polymers) for entity in structure.entities for name in entity.subchains}
     members: list[tuple[str, int | str]] = []  # a chain's name, with a polymer's index or a ligand's id
     for chain in structure[0]:
         for part in chain.subchains():
@@ -37,13 +38,13 @@ def reference_copies(
     deposited = Counter(member for _, member in members)
     counts = max(
         (_count(members, assembly) for assembly in assemblies),
-        key=lambda found: sum(index in found for index in range(len(polymers))),
+        key=lambda copies: sum(index in copies for index in range(len(polymers))),
         default=deposited,
     )
-    names = Counter(ligand.component_id for ligand in ligands)
+    names = [ligand.component_id for ligand in ligands]
     return (
         [counts[index] for index in range(len(polymers))],
-        [counts[name] if deposited[name] and names[name] == 1 else 1 for name in (x.component_id for x in ligands)],
+        [counts[name] if deposited[name] and names.count(name) == 1 else 1 for name in names],
     )
 
 
@@ -65,16 +66,16 @@ def _count(members: Sequence[tuple[str, int | str]], assembly: Mapping[str, int]
     return +counts
 
 
-def _match(entity: gemmi.Entity, polymers: Sequence[Polymer]) -> int | None:
+def _closest_polymer(entity: gemmi.Entity, polymers: Sequence[Polymer]) -> int | None:
     """The most similar polymer: a released sequence may differ from the announced one, or lack unresolved residues."""
     residues = [gemmi.Entity.first_mon(name) for name in entity.full_sequence]
-    own = _words(gemmi.one_letter_code(residues).upper())
+    words = _words(gemmi.one_letter_code(residues).upper())
     modified = {name for name in residues if not gemmi.find_tabulated_residue(name).is_standard()}
 
     def likeness(index: int) -> tuple[float, int]:
         other, spelling = _words(polymers[index].sequence), polymers[index].bracketed or ""
         shared = sum(f"({name})" in spelling for name in modified)
-        return (own & other).total() / (own | other).total(), 2 * shared - spelling.count("(")
+        return (words & other).total() / (words | other).total(), 2 * shared - spelling.count("(")
 
     return max(range(len(polymers)), key=likeness) if residues else None
 

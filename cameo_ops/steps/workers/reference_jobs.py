@@ -11,14 +11,14 @@ from cameo_ops.domain.entries import Polymer, PolymerType
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ligands import ADDITIVES
 from cameo_ops.domain.reasons import ScoreReason
-from cameo_ops.inhouse.reading import as_mmcif, with_standard_names
+from cameo_ops.inhouse.reading import with_standard_names
 from cameo_ops.scoring import Reference
 from cameo_ops.scoring.matching import alignment
 from cameo_ops.steps.workers.scoring_jobs import Files, inspect_reference, prepared_reference
 from cameo_ops.structure.arrays import Floats
 from cameo_ops.structure.parsing import parse_mmcif
 from cameo_ops.wwpdb.archive import MMCIF_START
-from cameo_ops.wwpdb.chains import copies_of
+from cameo_ops.wwpdb.chains import copies_of, with_sequences
 from cameo_ops.wwpdb.compression import unpack
 from cameo_ops.wwpdb.entries import Deposit, read_structure
 
@@ -79,9 +79,7 @@ def _cut(given: bytes, name: str, announced: Announced) -> bytes:
     if not announced.is_one_chain:
         return data
     read_structure(data, name)  # refuses what is no structure
-    if b"pdbx_seq_one_letter_code_can" not in data:
-        data = as_mmcif(data, name)
-    return copies_of(announced.polymers[0].sequence, data, name)
+    return copies_of(announced.polymers[0].sequence, with_sequences(data, name), name)
 
 
 def _revisions(data: bytes) -> int:
