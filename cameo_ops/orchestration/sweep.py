@@ -39,7 +39,7 @@ class RevisionsOperator(StepOperator):
     """Replaces the references of revised PDB entries, withdraws obsolete ones, and mails the operator."""
 
     def step(self, services: Services, context: Context) -> None:
-        from cameo_ops.steps.rounds.revisions import follow_revisions
+        from cameo_ops.steps.rounds.corrections.revisions import follow_revisions
 
         follow_revisions(services)
 

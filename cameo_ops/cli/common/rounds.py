@@ -8,7 +8,7 @@ from cameo_ops.domain.days import read_day
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.weeks import week_of
 from cameo_ops.steps.calls.opening import is_blind_now
-from cameo_ops.steps.rounds.recognition import recognise_round
+from cameo_ops.steps.rounds.custom.recognition import recognise_round
 from cameo_ops.steps.rounds.replay import prepare_week
 from cameo_ops.steps.services import Services
 from cameo_ops.store import queries

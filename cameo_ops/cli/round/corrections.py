@@ -11,8 +11,8 @@ from cameo_ops.cli.common.scoring import score_round
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import split_target_name
 from cameo_ops.steps.evaluation.aggregation import aggregate
-from cameo_ops.steps.rounds.corrections import reinstate_target, withdraw_target
-from cameo_ops.steps.rounds.deletion import deletable_round, delete_round
+from cameo_ops.steps.rounds.corrections.deletion import deletable_round, delete_round
+from cameo_ops.steps.rounds.corrections.withdrawal import reinstate_target, withdraw_target
 
 
 def withdraw(target: TargetArgument, reason: ReasonOption) -> None:
@@ -46,7 +46,7 @@ def replace_reference(
     reason: ReasonOption = "",
 ) -> None:
     """Correct a target's reference, and score its models again."""
-    from cameo_ops.steps.rounds import replacement  # the scorer is slow to import
+    from cameo_ops.steps.rounds.corrections import replacement  # the scorer is slow to import
 
     round_name, _ = split_target_name(target)
     with open_stored_home(round_name) as services:

@@ -22,7 +22,6 @@ from cameo_ops.reports.display.tables import as_text
 from cameo_ops.steps.calls.invitations import Subject, with_skips
 from cameo_ops.steps.calls.opening import is_blind_now
 from cameo_ops.steps.rounds.references import PASSING, prepare_references
-from cameo_ops.steps.rounds.stoichiometry import reference_copies
 from cameo_ops.steps.runners.network_access import private_targets
 from cameo_ops.steps.runners.programs import max_template_date
 from cameo_ops.steps.services import Services
@@ -30,6 +29,7 @@ from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.files import DamagedFileError
 from cameo_ops.store.rows import StoredTarget
+from cameo_ops.wwpdb.stoichiometry import reference_copies
 
 MANIFEST, SCRIPT = "manifest.tsv", "slurm.sh"
 TAKES_ALL = Profile(transport=FILES, takes=tuple(OptIn))

@@ -12,7 +12,7 @@ from cameo_ops.domain.reasons import RequestReason, TargetReason, WorkerReason
 from cameo_ops.domain.rounds import RequestState, RoundKind
 from cameo_ops.domain.tasks import TaskName
 from cameo_ops.selection import POLICIES
-from cameo_ops.steps.rounds.corrections import find_target, withdraw
+from cameo_ops.steps.rounds.corrections.withdrawal import find_target, withdraw
 from cameo_ops.steps.rounds.library import finished_library, note_templates
 from cameo_ops.steps.rounds.targets import decide, has_rebuilt_source, numbered_targets, store_verdicts
 from cameo_ops.steps.services import Services

@@ -14,8 +14,8 @@ from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.settings import Settings
 from cameo_ops.steps.accounts.servers import add_server, update_profile
 from cameo_ops.steps.replies.receiving.intake import receive_files
+from cameo_ops.steps.rounds.custom.recognition import recognise_round
 from cameo_ops.steps.rounds.library import template_source
-from cameo_ops.steps.rounds.recognition import recognise_round
 from cameo_ops.steps.runners.open_requests import give_up, is_open, read_requests
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.tasks import TASKS

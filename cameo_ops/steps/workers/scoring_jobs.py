@@ -10,7 +10,7 @@ from cameo_ops.fileio.temporary import temporary_files
 from cameo_ops.scoring import Reference, Result, prepare_reference, score
 from cameo_ops.scoring.overlay import shape_of
 from cameo_ops.scoring.polymers.cad import import_without_adapters
-from cameo_ops.steps.workers.shape_files import as_mmcif
+from cameo_ops.steps.workers.mmcif_writer import as_mmcif
 from cameo_ops.wwpdb.chains import copies_of
 from cameo_ops.wwpdb.entries import Deposit, read_entry
 

@@ -19,7 +19,7 @@ from cameo_ops.steps.calls import opening
 from cameo_ops.steps.calls.closing import close_call
 from cameo_ops.steps.mailing import notices
 from cameo_ops.steps.replies.checking import checks
-from cameo_ops.steps.rounds.corrections import withdraw_target
+from cameo_ops.steps.rounds.corrections.withdrawal import withdraw_target
 from cameo_ops.steps.rounds.references import prepare_references
 from cameo_ops.store import tables
 from tests.cli.test_service_commands import invoke

@@ -22,7 +22,7 @@ from cameo_ops.steps.calls.harvest import harvest, harvest_wait
 from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.replies.checking import checks
 from cameo_ops.steps.replies.receiving import intake
-from cameo_ops.steps.rounds.corrections import reinstate_target, withdraw_target
+from cameo_ops.steps.rounds.corrections.withdrawal import reinstate_target, withdraw_target
 from cameo_ops.steps.runners.baselines import register_baselines
 from cameo_ops.steps.runners.batches import plan_runs
 from cameo_ops.steps.runners.programs import run_program

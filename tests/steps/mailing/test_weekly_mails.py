@@ -5,7 +5,7 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.weeks import WEEK
 from cameo_ops.steps.mailing import notices
-from cameo_ops.steps.rounds.corrections import withdraw_target
+from cameo_ops.steps.rounds.corrections.withdrawal import withdraw_target
 from cameo_ops.store import tables
 from tests.support.peers import part
 from tests.support.rounds import register

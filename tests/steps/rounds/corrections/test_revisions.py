@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
-from cameo_ops.steps.rounds.corrections import reinstate_target
-from cameo_ops.steps.rounds.replacement import replace_reference
-from cameo_ops.steps.rounds.revisions import follow_revisions
+from cameo_ops.steps.rounds.corrections.replacement import replace_reference
+from cameo_ops.steps.rounds.corrections.revisions import follow_revisions
+from cameo_ops.steps.rounds.corrections.withdrawal import reinstate_target
 from cameo_ops.store import tables
 from cameo_ops.wwpdb.download import DownloadError
 from tests.support.corrections import (

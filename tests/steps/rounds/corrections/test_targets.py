@@ -17,10 +17,10 @@ from cameo_ops.steps.mailing.outbox import send_due_mails
 from cameo_ops.steps.replies.checking import checks
 from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.rounds import references
-from cameo_ops.steps.rounds.corrections import reinstate_target, withdraw_target
+from cameo_ops.steps.rounds.corrections.replacement import replace_reference
+from cameo_ops.steps.rounds.corrections.revisions import follow_revisions
+from cameo_ops.steps.rounds.corrections.withdrawal import reinstate_target, withdraw_target
 from cameo_ops.steps.rounds.custom import create_custom_round
-from cameo_ops.steps.rounds.replacement import replace_reference
-from cameo_ops.steps.rounds.revisions import follow_revisions
 from cameo_ops.steps.workers.isolation import Worker
 from cameo_ops.steps.workers.jobs import scoring_jobs
 from cameo_ops.store import tables

@@ -15,7 +15,7 @@ from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.rounds import RoundKind
 from cameo_ops.inhouse.reading import with_standard_names
 from cameo_ops.selection import POLICIES, Engines
-from cameo_ops.steps.rounds.custom_draft import Draft, Member, Options, draft_round
+from cameo_ops.steps.rounds.custom.draft import Draft, Member, Options, draft_round
 from cameo_ops.steps.rounds.references import store_reference
 from cameo_ops.steps.rounds.targets import store_verdicts
 from cameo_ops.steps.services import Services, now

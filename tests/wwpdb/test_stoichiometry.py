@@ -2,8 +2,8 @@ import csv
 
 import pytest
 
-from cameo_ops.steps.rounds.stoichiometry import reference_copies
 from cameo_ops.wwpdb.entries import read_entry
+from cameo_ops.wwpdb.stoichiometry import reference_copies
 from tests.support.rounds import structure
 from tests.support.wwpdb import entry_file
 

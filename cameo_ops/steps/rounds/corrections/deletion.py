@@ -8,7 +8,7 @@ from cameo_ops.domain.corrections import CorrectionKind
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.rounds import RoundKind
 from cameo_ops.mail.letter import ROUND_KINDS
-from cameo_ops.steps.rounds.corrections import record
+from cameo_ops.steps.rounds.corrections.withdrawal import record
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.upkeep.pruning import erase_released, release_files
 from cameo_ops.store import queries

@@ -19,9 +19,9 @@ from cameo_ops.domain.reasons import OUR_FAULTS, ScoreReason, TargetReason
 from cameo_ops.domain.weeks import WEEK
 from cameo_ops.reports.mails.troubles import revisions_letter
 from cameo_ops.steps.mailing.outbox import post, send_due_mails
-from cameo_ops.steps.rounds.corrections import find_target, withdraw
+from cameo_ops.steps.rounds.corrections.replacement import adopt, announced, reference_worker, stored_files
+from cameo_ops.steps.rounds.corrections.withdrawal import find_target, withdraw
 from cameo_ops.steps.rounds.references import require_quality
-from cameo_ops.steps.rounds.replacement import adopt, announced, reference_worker, stored_files
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.workers.isolation import Worker
 from cameo_ops.steps.workers.jobs import reference_jobs

@@ -11,7 +11,7 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import TargetReason
 from cameo_ops.domain.rounds import RoundKind
 from cameo_ops.fileio.reading import read_file
-from cameo_ops.steps.rounds.corrections import checked_reason, find_target, record
+from cameo_ops.steps.rounds.corrections.withdrawal import checked_reason, find_target, record
 from cameo_ops.steps.rounds.references import require_unseen, store_reference
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.workers.isolation import Worker
