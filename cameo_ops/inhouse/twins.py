@@ -20,7 +20,7 @@ from cameo_ops.templates.alignment import align
 from cameo_ops.templates.library import Template, TemplatePolymer, TemplateView
 from cameo_ops.templates.words import WORD, sharing_words
 
-_COPIED_ANGSTROM = 0.01  # the median deviation of a copy's heavy atoms, first_few of which may have been rebuilt
+_COPIED_ANGSTROM = 0.01  # the median deviation of a copy's heavy atoms, some of which may have been rebuilt
 _REFINED_ANGSTROM = 0.3  # their RMSD after another refinement or a minimisation
 _COVERAGE = 0.8  # of a chain's residues, and of a ligand's atoms
 _IDENTITY = 0.97

@@ -87,13 +87,13 @@ def _cutoff(text: str) -> date | Literal["earliest"] | None:
 
 
 def _record(draft: Draft, member: Member) -> dict[str, Any]:
-    verdict, reading = member.verdict, member.reading
-    entry, day = verdict.entry, reading and reading.earliest
-    polymers = zip(entry.polymers, reading.polymer_copies if reading else (), strict=True)
-    ligands = zip(entry.ligands, reading.ligand_copies if reading else (), strict=True)
+    verdict, structure = member.verdict, member.structure
+    entry, day = verdict.entry, structure and structure.earliest
+    polymers = zip(entry.polymers, structure.polymer_copies if structure else (), strict=True)
+    ligands = zip(entry.ligands, structure.ligand_copies if structure else (), strict=True)
     return {
         "entry": short_pdb_id(entry.name),
-        "file": member.source.path and str(member.source.path),
+        "file": member.given.path and str(member.given.path),
         "pdb_id": entry.pdb_id and short_pdb_id(entry.pdb_id),
         "selected": verdict.selected,
         "reason": verdict.reason,
@@ -104,26 +104,26 @@ def _record(draft: Draft, member: Member) -> dict[str, Any]:
             for polymer, copies in polymers
         ],
         "ligands": [asdict(ligand) | {"copies": copies} for ligand, copies in ligands],
-        "assemblies": reading.assemblies if reading else (),
+        "assemblies": structure.assemblies if structure else (),
         "date": day and day.isoformat(),
         "cutoff": draft.cutoff and draft.cutoff.isoformat(),
-        "warnings": reading.warnings if reading else (),
+        "warnings": structure.warnings if structure else (),
     }
 
 
 def _row(member: Member) -> list[str]:
-    verdict, reading, name = member.verdict, member.reading, short_pdb_id(member.source.name)
+    verdict, structure, name = member.verdict, member.structure, short_pdb_id(member.given.name)
     targets = "target" if len(verdict.targets) == 1 else f"{len(verdict.targets)} targets"
     outcome = describe_reason(verdict.reason, verdict.detail) if verdict.reason else targets
-    if not reading:
+    if not structure:
         return [name, "", "", "", "", outcome]
     polymers = [f"{polymer.type or 'untyped'} {len(polymer.sequence)}" for polymer in verdict.entry.polymers]
     return [
         name,
-        _with_copies(polymers, reading.polymer_copies),
-        _with_copies([ligand.component_id for ligand in verdict.entry.ligands], reading.ligand_copies),
-        ", ".join(reading.assemblies) or "coordinates",
-        str(reading.earliest or ""),
+        _with_copies(polymers, structure.polymer_copies),
+        _with_copies([ligand.component_id for ligand in verdict.entry.ligands], structure.ligand_copies),
+        ", ".join(structure.assemblies) or "coordinates",
+        str(structure.earliest or ""),
         outcome,
     ]
 

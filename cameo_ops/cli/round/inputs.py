@@ -15,8 +15,8 @@ from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.participants.profile import Profile
 from cameo_ops.participants.programs.slurm import CONSENT
 from cameo_ops.steps.calls import cluster_inputs
-from cameo_ops.steps.rounds.mending import shortfalls
 from cameo_ops.steps.rounds.prerelease import week_named
+from cameo_ops.steps.rounds.shortfalls import shortfalls
 from cameo_ops.steps.services import now
 
 

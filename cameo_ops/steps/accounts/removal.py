@@ -16,7 +16,7 @@ from cameo_ops.mail.letter import MailKind
 from cameo_ops.participants.profile import Profile
 from cameo_ops.participants.requests.tokens import new_token
 from cameo_ops.steps.accounts.servers import rounds_that_asked
-from cameo_ops.steps.rounds.corrections.withdrawal import LONGEST_REASON, checked_reason, record
+from cameo_ops.steps.rounds.corrections.records import LONGEST_REASON, checked_reason, record
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.upkeep.pruning import erase_released, release_files
 from cameo_ops.store import queries

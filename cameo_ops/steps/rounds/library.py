@@ -1,4 +1,4 @@
-"""The service's template library, kept up to date."""
+"""The template library as the steps see it: brought up to date, and cut off for one round."""
 
 import logging
 from collections.abc import Iterator
@@ -17,7 +17,8 @@ from cameo_ops.wwpdb.library import Progress, open_library
 
 log = logging.getLogger(__name__)
 
-_LOG_EVERY = 5000
+_LOG_EVERY = 5000  # entries
+_MOST_UNMIRRORED = 0.01  # of all entries; a week's new ones, between two runs of rsync, are far fewer
 
 
 @dataclass(frozen=True)
@@ -34,19 +35,24 @@ class TemplateSource:
     twins: frozenset[str] = frozenset()  # the templates that are its in-house structures
 
     def library(self, progress: Progress = iter) -> TemplateLibrary:
+        """Open the whole library."""
         return open_library(
             self.location, self.cache, self.timeout_seconds, progress, self.rcsb_url, offline=self.is_offline
         )
 
     def view(self, progress: Progress = iter) -> TemplateView:
+        """Open the templates from before the cut-off, without the round's own structures."""
         return self.library(progress).before(self.cutoff, self.own_ids, self.twins)
 
 
 def template_source(services: Services, round_name: str) -> TemplateSource:
+    """Say where a round's templates come from, and which of them it may not see."""
     with services.engine.connect() as db:
         stored = get_round(db, round_name)
-        own = sa.select(entry.c.pdb_id, entry.c.same_as).join(target, TARGET_ENTRY).where(entry.c.round == round_name)
-        entries = db.execute(own).all()
+        of_targets = (
+            sa.select(entry.c.pdb_id, entry.c.same_as).join(target, TARGET_ENTRY).where(entry.c.round == round_name)
+        )
+        entries = db.execute(of_targets).all()
     own_ids = frozenset(row.pdb_id for row in entries if row.pdb_id)
     twins = frozenset(name for row in entries for name in row.same_as)
     wwpdb = services.at_archive(stored.archive).settings.wwpdb
@@ -55,7 +61,7 @@ def template_source(services: Services, round_name: str) -> TemplateSource:
 
 
 def set_template_source(services: Services, round_name: str, archive: str, is_offline: bool) -> None:
-    """An offline round stays so."""
+    """Give a round another archive, if one is named, or make it offline. An offline round stays so."""
     values = {"archive": archive or round_.c.archive, "is_offline": is_offline or round_.c.is_offline}
     with services.engine.begin() as db:
         db.execute(sa.update(round_).where(round_.c.name == round_name).values(values))
@@ -68,11 +74,11 @@ def note_templates(db: sa.Connection, round_name: str, count: int) -> None:
 
 
 def finished_library(services: Services) -> TemplateLibrary:
-    """Reads what is new. Raises DownloadError while entries are missing."""
+    """Read the archive's new entries, and return its library. Raises DownloadError while entries are missing."""
     wwpdb = services.settings.wwpdb
     released = services.archive.released_ids()  # also tells an unmounted mirror from a bad setting
     lacking = services.archive.unmirrored()
-    if len(lacking) > 0.01 * len(released):  # a week's new entries, between two runs of rsync, are far fewer
+    if len(lacking) > _MOST_UNMIRRORED * len(released):
         raise DownloadError(f"{wwpdb.archive_url} lacks {len(lacking):,} of the entries that its holdings list")
     cache = services.settings.home / "cache"
     library = open_library(wwpdb.archive_url, cache, wwpdb.timeout_seconds, _logged, wwpdb.rcsb_url)

@@ -21,13 +21,14 @@ _RECENT_WEEKS = 13
 
 
 def round_of_week(services: Services, week: date, policy: str | None = None) -> str:
-    """The bare date names a week's first round. Another policy makes another."""
+    """Return the name of a week's round: the bare date for its first, and `date.policy` for one by another policy."""
     with services.engine.connect() as db:
         first = find_round(db, week.isoformat())
     return f"{week}.{policy}" if first and policy and policy != first.policy else week.isoformat()
 
 
 def week_named(round_name: str) -> date | None:
+    """Return the Saturday that a round's name stands for, or None for a custom round."""
     saturday = round_name.partition(".")[0]
     try:
         day = date.fromisoformat(saturday)
@@ -43,7 +44,7 @@ def is_past(services: Services, round_name: str) -> bool:
 
 
 def recent_openings(services: Services) -> list[datetime]:
-    """When the latest weeks since `live_since` opened, by the present settings and by those that they ran under."""
+    """Return when the latest weeks since `live_since` opened, by the present settings and by those they ran under."""
     openings = set()
     with services.engine.connect() as db:
         for week in (week_of(now()) - ago * WEEK for ago in range(_RECENT_WEEKS)):
@@ -55,12 +56,13 @@ def recent_openings(services: Services) -> list[datetime]:
 
 
 def prerelease_wait(services: Services, round_name: str) -> Wait:
-    """Only reads, so that a trigger may call it."""
-    return Wait(True, "The week is past") if is_past(services, round_name) else _look(services, round_name)[0]
+    """Tell whether the wait for a pre-release is over. It only reads, so a trigger may call it."""
+    return Wait(True, "The week is past") if is_past(services, round_name) else _fetch_if_due(services, round_name)[0]
 
 
 def store_prerelease(services: Services, round_name: str) -> Wait:
-    wait, files = _look(services, round_name)
+    """Store the week's pre-release as a live round if it is out, and tell whether the wait is over."""
+    wait, files = _fetch_if_due(services, round_name)
     if files:
         row = new_round(services, round_name, RoundKind.LIVE, date.fromisoformat(round_name))
         with services.engine.begin() as db:
@@ -72,7 +74,7 @@ def store_prerelease(services: Services, round_name: str) -> Wait:
 
 
 def new_round(services: Services, name: str, kind: RoundKind, week: date, policy: str | None = None) -> dict[str, Any]:
-    """A week's row, but for its source."""
+    """Return the columns of a week's new round, all but its source."""
     return {
         "name": name,
         "kind": kind,
@@ -84,7 +86,8 @@ def new_round(services: Services, name: str, kind: RoundKind, week: date, policy
     }
 
 
-def _look(services: Services, round_name: str) -> tuple[Wait, dict[str, bytes]]:
+def _fetch_if_due(services: Services, round_name: str) -> tuple[Wait, dict[str, bytes]]:
+    """How the wait stands, and the pre-release's files if they are new and sound."""
     week = week_named(round_name)
     with services.engine.connect() as db:
         if find_round(db, round_name) if week else get_round(db, round_name):

@@ -4,9 +4,9 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time, timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
@@ -21,13 +21,13 @@ from cameo_ops.settings import References, Week
 from cameo_ops.steps.services import Services, Wait, now
 from cameo_ops.steps.workers.faults import tell_operator
 from cameo_ops.steps.workers.isolation import Worker
-from cameo_ops.steps.workers.jobs import scoring_jobs
+from cameo_ops.steps.workers.jobs import reference_jobs
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.embargo import IS_DISCLOSED
 from cameo_ops.store.files import DamagedFileError
-from cameo_ops.store.queries import Row
-from cameo_ops.store.tables import call, entry, reference, round_, target
+from cameo_ops.store.rows import Round, StoredTarget, read_all
+from cameo_ops.store.tables import call, entry, reference, target
 from cameo_ops.wwpdb.download import DownloadError
 
 if TYPE_CHECKING:
@@ -35,12 +35,23 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+# The reasons for having no reference that may pass, and the targets whose reference is still looked for.
 PASSING = (TargetReason.NOT_RELEASED, TargetReason.DOWNLOAD_FAILED, *WorkerReason)
 MAY_YET_COME = target.c.reference.is_(None) & (target.c.reason.is_(None) | target.c.reason.in_(PASSING))
 
 
+@dataclass(frozen=True)
+class _WaitingTarget(StoredTarget):
+    file: str | None  # a structure that is stored for it already, as in a custom round
+    ligand_files: list[str] | None
+    blind_until: datetime | None
+
+
 def release_wait(services: Services, round_name: str) -> Wait:
-    """The release is out when half of the announced entries are: one early or postponed entry decides nothing."""
+    """Tell whether a week's structures are out.
+
+    They are when half of the announced entries are: one early or postponed entry decides nothing.
+    """
     with services.engine.connect() as db:
         stored = queries.get_round(db, round_name)
         if stored.kind != RoundKind.LIVE:
@@ -48,7 +59,7 @@ def release_wait(services: Services, round_name: str) -> Wait:
         if not db.scalar(sa.select(sa.exists().where(target.c.round == round_name, MAY_YET_COME))):
             return Wait(True, "No target waits for its structure")
         announced = set(db.scalars(sa.select(entry.c.pdb_id).where(entry.c.round == round_name)))
-    closes_at = Week(**stored.settings["week"]).moments(stored.week).closes_at
+    closes_at = Week(**stored.settings["week"]).moments(stored.day).closes_at
     is_overdue = now() > closes_at + timedelta(hours=services.settings.week.release_wait_hours)
     try:
         released = announced & services.archive.released_ids()
@@ -59,6 +70,7 @@ def release_wait(services: Services, round_name: str) -> Wait:
 
 
 def rounds_awaiting_references(services: Services) -> list[str]:
+    """Return the names of the rounds whose calls are over, and in which a reference may yet come."""
     with services.engine.connect() as db:
         closed = sa.select(call.c.round).where(IS_DISCLOSED)
         waiting = sa.select(target.c.round).where(MAY_YET_COME, target.c.round.in_(closed))
@@ -66,32 +78,22 @@ def rounds_awaiting_references(services: Services) -> list[str]:
 
 
 def prepare_references(services: Services, round_name: str) -> None:
-    """A target that is not out yet, or that we fail at, gets that reason, and the daily sweep tries it again."""
-    stored = sa.select(reference.c.file).where(reference.c.round == round_name, reference.c.target == target.c.number)
-    stored = stored.order_by(reference.c.stored_at.desc()).limit(1)
-    blind_until = sa.select(sa.func.least(call.c.closed_at, call.c.closes_at, now()))
-    blind_until = blind_until.where(call.c.round == round_name, call.c.is_blind)
+    """Fetch, check and store the reference of each target that lacks one.
+
+    A target that is not out yet, or that we fail at, gets that reason, and the daily sweep tries it again.
+    """
     with services.engine.connect() as db:
-        stored_round = queries.get_round(db, round_name)
-        services = services.at_archive(stored_round.archive)
-        waiting = db.execute(
-            sa.select(target, entry.c.pdb_id, round_.c.week, round_.c.kind, stored.label("file"))
-            .add_columns(stored.with_only_columns(reference.c.ligand_files).label("ligand_files"))
-            .add_columns(blind_until.label("blind_until"), *queries.POLYMER_COLUMNS)
-            .join(entry, queries.TARGET_ENTRY)
-            .join(round_, round_.c.name == target.c.round)
-            .where(target.c.round == round_name, MAY_YET_COME)
-            .order_by(target.c.number)
-        ).all()
+        stored_round, waiting = queries.get_round(db, round_name), _waiting_targets(db, round_name)
+    services = services.at_archive(stored_round.archive)
     with suppress(DownloadError):  # each entry meets it again below, and gets its reason
-        wanted = [row for row in waiting if not row.file]
-        services.archive.prefetch((row.pdb_id for row in wanted), or_obsolete=stored_round.kind == RoundKind.REPLAY)
+        wanted = [row.entry for row in waiting if not row.file]
+        services.archive.prefetch(wanted, or_obsolete=stored_round.kind == RoundKind.REPLAY)
     counts: Counter[str] = Counter()
     with Worker(services.settings.scoring.time_limit_seconds) as worker:
         for row in waiting:
             sha256, chains, reason, detail = None, None, None, ""
             try:
-                sha256, chains = _prepare(services, worker, row)
+                sha256, chains = _prepare(services, worker, stored_round, row)
             except (InputError, DamagedFileError) as error:
                 reason, detail = error.reason, storable(error.message)
                 if reason and reason in OUR_FAULTS:
@@ -100,53 +102,71 @@ def prepare_references(services: Services, round_name: str) -> None:
             counts[str(reason or "prepared")] += 1
             with services.engine.begin() as db:
                 this_target = (target.c.round == round_name) & (target.c.number == row.number) & MAY_YET_COME
-                found = {"reference": sha256, "fewest_chains": chains, "reason": reason, "detail": detail}
-                db.execute(sa.update(target).where(this_target).values(found))
+                outcome = {"reference": sha256, "fewest_chains": chains, "reason": reason, "detail": detail}
+                db.execute(sa.update(target).where(this_target).values(outcome))
     log.info("References of round %s: %s", round_name, dict(counts) or "none was owed")
     if counts[TargetReason.DOWNLOAD_FAILED] > max(1, len(waiting) / 2):
         raise DownloadError("most references could not be downloaded")  # an outage: worth Airflow's retries
 
 
-def _prepare(services: Services, worker: Worker, row: Row) -> tuple[str, int]:
-    try:
-        is_replay = row.kind == RoundKind.REPLAY  # its entry may have been withdrawn since
-        data = services.files.get(row.file) if row.file else services.archive.fetch(row.pdb_id, or_obsolete=is_replay)
-    except DownloadError as error:
-        raise InputError(str(error), TargetReason.DOWNLOAD_FAILED) from error
-    rules = services.settings.references
-    if data is None:
-        is_given_up = now() > week_start(row.week) + rules.give_up_weeks * WEEK
-        reason = TargetReason.NEVER_RELEASED if is_given_up else TargetReason.NOT_RELEASED
-        raise InputError(f"last looked for on {now():%F}", reason)
+def _waiting_targets(db: sa.Connection, round_name: str) -> list[_WaitingTarget]:
+    def latest(column: sa.Column[Any]) -> sa.Label[Any]:
+        stored = sa.select(column).where(reference.c.round == round_name, reference.c.target == target.c.number)
+        return stored.order_by(reference.c.stored_at.desc()).limit(1).label(column.name)
+
+    blind_until = sa.select(sa.func.least(call.c.closed_at, call.c.closes_at, now()))
+    blind_until = blind_until.where(call.c.round == round_name, call.c.is_blind)
+    of_reference = map(latest, reference.c["file", "ligand_files"])
+    query = queries.TARGETS.add_columns(*of_reference, blind_until.label("blind_until"))
+    query = query.where(target.c.round == round_name, MAY_YET_COME).order_by(target.c.number)
+    return read_all(db, _WaitingTarget, query)
+
+
+def _prepare(services: Services, worker: Worker, stored_round: Round, waiting: _WaitingTarget) -> tuple[str, int]:
+    """Store a target's reference. Returns its hash and its fewest chains, or raises InputError with a reason."""
+    data = services.files.get(waiting.file) if waiting.file else _fetch(services, stored_round, waiting.entry)
     with services.engine.begin() as db:
         sha256 = services.files.put(db, data)
-    if len(row.polymer_indices) < len(row.entry_polymers):  # one chain, to be scored against its own copies alone
-        data = worker.call(scoring_jobs.cut_reference, data, row.entry, queries.target_polymers(row)[0].sequence)
+    if len(waiting.polymer_indices) < len(waiting.entry_polymers):  # one chain, scored against its own copies alone
+        data = worker.call(reference_jobs.copies_of, waiting.polymers[0].sequence, data, waiting.entry)
         with services.engine.begin() as db:
             sha256 = services.files.put(db, data)
-    ligands = row.ligand_files or []
-    deposit, chains = worker.call(
-        scoring_jobs.inspect_reference, data, row.entry, list(map(services.files.get, ligands))
-    )
+    ligands = waiting.ligand_files or []
+    files = (data, *map(services.files.get, ligands))
+    deposit, chains = worker.call(reference_jobs.inspect_reference, files, waiting.entry)
     with services.engine.begin() as db:
-        if row.file:  # a chain that is cut out keeps the date of its structure, which the file may not state
-            known = sa.select(reference.c.release_date).filter_by(round=row.round, target=row.number, file=row.file)
-            deposit = replace(deposit, release_date=db.scalar(known) or deposit.release_date)
-        store_reference(db, row.round, row.number, sha256, deposit, ligands)
-    if row.week:  # whoever makes a custom round has chosen its structures
-        require_quality(deposit, rules)
-    require_unseen(deposit, row.blind_until)
+        # A chain that is cut out keeps the date of its structure, which the file may not state.
+        whole = sa.select(reference.c.release_date).filter_by(round=waiting.round, target=waiting.number)
+        deposit = replace(deposit, release_date=db.scalar(whole.filter_by(file=waiting.file)) or deposit.release_date)
+        store_reference(db, waiting.round, waiting.number, sha256, deposit, ligands)
+    if stored_round.week:  # whoever makes a custom round has chosen its structures
+        require_quality(deposit, services.settings.references)
+    require_unseen(deposit, waiting.blind_until)
     return sha256, chains
 
 
+def _fetch(services: Services, stored_round: Round, pdb_id: str) -> bytes:
+    try:
+        is_replay = stored_round.kind == RoundKind.REPLAY  # its entry may have been withdrawn since
+        data = services.archive.fetch(pdb_id, or_obsolete=is_replay)
+    except DownloadError as error:
+        raise InputError(str(error), TargetReason.DOWNLOAD_FAILED) from error
+    if data is None:
+        is_given_up = now() > week_start(stored_round.day) + services.settings.references.give_up_weeks * WEEK
+        reason = TargetReason.NEVER_RELEASED if is_given_up else TargetReason.NOT_RELEASED
+        raise InputError(f"last looked for on {now():%F}", reason)
+    return data
+
+
 def require_unseen(deposit: "Deposit", blind_until: datetime | None) -> None:
-    """The PDB releases at 00:00 UTC of the day that it states."""
+    """Refuse a structure that was public before the blind call ended. The PDB releases at 00:00 UTC."""
     day = deposit.release_date
     if day and blind_until and datetime.combine(day, time(), UTC) < blind_until:
         raise InputError(f"released on {day}, deadline {blind_until:%F %R} UTC", TargetReason.RELEASED_EARLY)
 
 
 def require_quality(deposit: "Deposit", rules: References) -> None:
+    """Refuse a structure whose method or resolution the settings exclude."""
     if deposit.method and rules.methods and set(rules.methods).isdisjoint(deposit.method.upper().split("; ")):
         raise InputError(deposit.method, TargetReason.EXCLUDED_METHOD)
     if (deposit.resolution_angstrom or 0) > rules.max_resolution_angstrom:
@@ -157,6 +177,7 @@ def require_quality(deposit: "Deposit", rules: References) -> None:
 def store_reference(
     db: sa.Connection, round_name: str, number: int, sha256: str, deposit: "Deposit", ligand_files: Sequence[str] = ()
 ) -> None:
+    """Record a stored file as one of a target's references. This does not make it the current one."""
     row = {
         "round": round_name,
         "target": number,

@@ -18,7 +18,8 @@ from cameo_ops.steps.mailing.notices import mail_library_wait
 from cameo_ops.steps.rounds.library import finished_library
 from cameo_ops.steps.services import Services, Wait, now
 from cameo_ops.store.database import storable
-from cameo_ops.store.queries import Row, get_round
+from cameo_ops.store.queries import get_round
+from cameo_ops.store.rows import Round
 from cameo_ops.store.tables import entry, round_, target
 from cameo_ops.templates.library import TemplateView
 from cameo_ops.wwpdb.download import DownloadError
@@ -28,7 +29,10 @@ log = logging.getLogger(__name__)
 
 
 def select_targets(services: Services, round_name: str) -> Wait:
-    """Once a round has verdicts, this only logs them. Until the library is finished, it gives none."""
+    """Select a week's targets and store the verdicts. A round that has them is frozen, so they are only logged.
+
+    The wait is not over while the template library is unfinished.
+    """
     with services.engine.connect() as db:
         stored = get_round(db, round_name)
         is_frozen = _has_entries(db, round_name)
@@ -38,7 +42,7 @@ def select_targets(services: Services, round_name: str) -> Wait:
         except DownloadError as error:
             if stored.kind != RoundKind.LIVE:
                 raise  # someone is waiting for a replay, and is better served by an error
-            mail_library_wait(services, round_name, str(error), services.settings.week.last_chance(stored.week))
+            mail_library_wait(services, round_name, str(error), services.settings.week.last_chance(stored.day))
             return Wait(False, f"The template library is unfinished: {error}")
     with services.engine.connect() as db:
         entries = db.execute(sa.select(entry).where(entry.c.round == round_name).order_by(entry.c.position)).all()
@@ -49,36 +53,41 @@ def select_targets(services: Services, round_name: str) -> Wait:
     return Wait(True, f"{sum(row.reason is None for row in entries)} of {len(entries)} entries give targets")
 
 
-def _select(services: Services, stored: Row) -> None:
+def _select(services: Services, stored: Round) -> None:
     files = {name: services.files.get(sha256) for name, sha256 in stored.source_files.items()}
     templates = finished_library(services).before(stored.template_cutoff)
-    verdicts, decided_by = decide(services, stored, files, templates)
+    verdicts, provenance = select_from_files(services, stored, files, templates)
     with services.engine.begin() as db:
         this_round = round_.c.name == stored.name
         db.execute(sa.select(round_.c.name).where(this_round).with_for_update())
         if not _has_entries(db, stored.name):
-            db.execute(sa.update(round_).where(this_round).values(**decided_by, template_count=len(templates)))
+            db.execute(sa.update(round_).where(this_round).values(**provenance, template_count=len(templates)))
             store_verdicts(db, stored.name, verdicts, by_chain=POLICIES[stored.policy].is_by_chain)
 
 
-def decide(
-    services: Services, stored: Row, files: Mapping[str, bytes], templates: TemplateView
+def select_from_files(
+    services: Services, stored: Round, files: Mapping[str, bytes], templates: TemplateView
 ) -> tuple[list[Verdict], dict[str, Any]]:
-    """The verdicts in the order of the pre-release's files, and the round's columns that say what decided them."""
+    """Run the round's policy on a pre-release, and store nothing.
+
+    Returns the verdicts in the order of the files, and the columns of the round that say what decided them.
+    """
     settings = services.settings
     prerelease = parse_prerelease(files)
     places = {announced.name: place for place, announced in enumerate(prerelease.entries)}
     if has_rebuilt_source(services, stored):  # so that entries which were added later break no tie in another way
-        prerelease = replace(prerelease, entries=tuple(sorted(prerelease.entries, key=lambda found: found.name)))
+        prerelease = replace(
+            prerelease, entries=tuple(sorted(prerelease.entries, key=lambda announced: announced.name))
+        )
     engines = Engines(**settings.engines.model_dump())
     cap = stored.settings.get("selection", {}).get("max_targets", settings.selection.cap_of(stored.policy))
-    decided_by = {
+    provenance = {
         "engines": engines.versions(),
         "settings": stored.settings | {"selection": {"max_targets": cap}},
         "warnings": list(dict.fromkeys([*stored.warnings, *map(storable, prerelease.warnings)])),
     }
     # After the deadline the archive lists the week's own entries, and only those among the templates are old.
-    is_in_time = stored.kind == RoundKind.LIVE and now() < settings.week.moments(stored.week).closes_at
+    is_in_time = stored.kind == RoundKind.LIVE and now() < settings.week.moments(stored.day).closes_at
     verdicts = select(
         prerelease,
         templates,
@@ -88,10 +97,10 @@ def decide(
         released=services.archive.released_ids() if is_in_time else frozenset(),
         earlier=_earlier_targets(services, stored, prerelease),
     )
-    return sorted(verdicts, key=lambda verdict: places[verdict.entry.name]), decided_by
+    return sorted(verdicts, key=lambda verdict: places[verdict.entry.name]), provenance
 
 
-def has_rebuilt_source(services: Services, stored: Row) -> bool:
+def has_rebuilt_source(services: Services, stored: Round) -> bool:
     """Whether a week's round comes from released entries, and not from a pre-release that wwPDB announced."""
     with services.engine.connect() as db:
         return not db.scalar(
@@ -99,8 +108,8 @@ def has_rebuilt_source(services: Services, stored: Row) -> bool:
         )
 
 
-def _earlier_targets(services: Services, stored: Row, prerelease: PreRelease) -> dict[str, str]:
-    """Entry to round. One that was given up as never released may be a target again."""
+def _earlier_targets(services: Services, stored: Round, prerelease: PreRelease) -> dict[str, str]:
+    """The earlier round, for each entry that was a target in one. One given up as never released may come again."""
     query = (
         sa.select(target.c.entry, target.c.round)
         .join(round_, round_.c.name == target.c.round)
@@ -118,20 +127,20 @@ def store_verdicts(db: sa.Connection, round_name: str, verdicts: Sequence[Verdic
         row = {**asdict(verdict.entry), "reason": verdict.reason, "detail": storable(verdict.detail)}
         new = insert(entry).values(round=round_name, position=position, **row)
         db.execute(new.on_conflict_do_update(constraint=entry.primary_key, set_=row))
-    for number, name, found in numbered_targets(verdicts, by_chain=by_chain):
-        new = insert(target).values(round=round_name, number=number, entry=name, **asdict(found))
-        db.execute(new.on_conflict_do_update(constraint=target.primary_key, set_=asdict(found)))
+    for number, name, selected in numbered_targets(verdicts, by_chain=by_chain):
+        new = insert(target).values(round=round_name, number=number, entry=name, **asdict(selected))
+        db.execute(new.on_conflict_do_update(constraint=target.primary_key, set_=asdict(selected)))
 
 
 def numbered_targets(verdicts: Sequence[Verdict], *, by_chain: bool) -> Iterator[tuple[int, str, Target]]:
-    """Each target with its number and its entry's name.
+    """Yield each target's number, its entry's name and the target.
 
     The number is the place of its entry, or of its chain, in the source, whatever became of the others.
     """
     chains_before = 0
     for position, verdict in enumerate(verdicts, start=1):
-        for found in verdict.targets:
-            yield chains_before + found.polymers[0] + 1 if by_chain else position, verdict.entry.name, found
+        for selected in verdict.targets:
+            yield chains_before + selected.polymers[0] + 1 if by_chain else position, verdict.entry.name, selected
         chains_before += len(verdict.entry.polymers)
 
 

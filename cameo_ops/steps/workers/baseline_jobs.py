@@ -15,10 +15,12 @@ def _templates(source: TemplateSource) -> TemplateView:
 
 
 def count_templates(source: TemplateSource) -> int:
+    """Load the templates, which may take long, and return their number."""
     return len(_templates(source))
 
 
 def predict(
     source: TemplateSource, name: str, sequences: Sequence[str], ligands: Sequence[Ligand]
 ) -> Prediction | None:
+    """Run the baseline of this name. None if it finds no template."""
     return BASELINES[name].predict(sequences, _templates(source), ligands)

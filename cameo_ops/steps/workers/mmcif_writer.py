@@ -18,7 +18,7 @@ _ATOM_TAGS = (
 
 
 def as_mmcif(name: str, shape: Shape, lddt: Mapping[str, float | None]) -> bytes:
-    """The file, with 100 times the local lDDT for B-factors and a table of its colours, if it is given."""
+    """Write an mmCIF file. With `lddt`, by residue, it has 100 times that for B-factors, and a table of colours."""
     polymers, document = shape.polymers, gemmi.cif.Document()
     block = document.add_new_block(name)
     # Mol* joins residues whose label_seq_id follow one another, so a gap in the numbers stays one.

@@ -1,4 +1,4 @@
-"""What the child process does with a file that is to replace a reference. No database here."""
+"""What the child process does with a file that is to be a target's reference, or to replace it."""
 
 import re
 from collections.abc import Sequence
@@ -11,18 +11,18 @@ from cameo_ops.domain.entries import Polymer, PolymerType
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ligands import ADDITIVES
 from cameo_ops.domain.reasons import ScoreReason
+from cameo_ops.inhouse.chains import LEAST_FIT
 from cameo_ops.inhouse.reading import with_standard_names
 from cameo_ops.scoring import Reference
 from cameo_ops.scoring.matching import alignment
-from cameo_ops.steps.workers.scoring_jobs import Files, inspect_reference, prepared_reference
+from cameo_ops.steps.workers.scoring_jobs import Files, prepared_reference
 from cameo_ops.structure.arrays import Floats
 from cameo_ops.structure.parsing import parse_mmcif
 from cameo_ops.wwpdb.archive import MMCIF_START
 from cameo_ops.wwpdb.chains import copies_of, with_sequences
 from cameo_ops.wwpdb.compression import unpack
-from cameo_ops.wwpdb.entries import Deposit, read_structure
+from cameo_ops.wwpdb.entries import REVISION_DATES, Deposit, read_entry, read_structure
 
-_LEAST_FIT = 0.9  # of a chain's residues are in its sequence, as in a custom round
 _CONTACT, _UNMOVED = 6.0, 1.0  # Å
 _SAMPLED_ATOMS = 200
 
@@ -45,6 +45,12 @@ class Candidate:
     fewest_chains: int
 
 
+def inspect_reference(reference: Files, name: str) -> tuple[Deposit, int]:
+    """Return what a reference states, and the fewest chains of any assembly. Raises if it cannot be scored against."""
+    assemblies = prepared_reference(reference).assemblies
+    return read_entry(reference[0], name), min(assembly.polymers.n_chains for assembly in assemblies)
+
+
 def fit_reference(given: Files, name: str, announced: Announced, former: Files | None) -> Candidate:
     """Prepare a file as the target's first reference was.
 
@@ -53,7 +59,7 @@ def fit_reference(given: Files, name: str, announced: Announced, former: Files |
     data = _cut(given[0], name, announced)
     before = prepared_reference(former) if former else None
     try:
-        deposit, fewest_chains = inspect_reference(data, name, given[1:])
+        deposit, fewest_chains = inspect_reference((data, *given[1:]), name)
     except InputError as error:  # it names the file's temporary copy
         raise InputError(re.sub(r"^reference\b", lambda _: name, error.without_reason), error.reason) from None
     prepared, ligands = prepared_reference((data, *given[1:])), given[1:]
@@ -69,12 +75,13 @@ def fit_reference(given: Files, name: str, announced: Announced, former: Files |
 
 def is_newer_structure(revised: bytes, stored: bytes, name: str, announced: Announced) -> bool:
     """Tell whether a PDB entry has changed in what is scored. Most revisions only add a citation."""
-    if _revisions(revised) < _revisions(stored):  # an old mirror
+    if _count_revisions(revised) < _count_revisions(stored):  # an old mirror
         return False
     return _scored_part(_cut(revised, name, announced), name) != _scored_part(stored, name)
 
 
 def _cut(given: bytes, name: str, announced: Announced) -> bytes:
+    """Unpack a file and, for a target that is one chain, drop the other polymers."""
     data = with_standard_names(unpack(given, name))
     if not announced.is_one_chain:
         return data
@@ -82,15 +89,16 @@ def _cut(given: bytes, name: str, announced: Announced) -> bytes:
     return copies_of(announced.polymers[0].sequence, with_sequences(data, name), name)
 
 
-def _revisions(data: bytes) -> int:
+def _count_revisions(data: bytes) -> int:
     try:
         block = parse_mmcif(data)[0] if MMCIF_START.match(data) else gemmi.cif.Block("pdb")
     except (RuntimeError, ValueError, IndexError) as error:
         raise InputError(f"not a readable mmCIF file ({error})", ScoreReason.UNREADABLE_FILE) from error
-    return len(block.find_values("_pdbx_audit_revision_history.revision_date"))
+    return len(block.find_values(REVISION_DATES))
 
 
 def _scored_part(data: bytes, name: str) -> tuple[str, float]:
+    """All of a file that bears on a score."""
     structure = read_structure(data, name)
     groups = gemmi.MmcifOutputGroups(False, atoms=True, entity_poly_seq=True, assembly=True, conn=True, exptl=True)
     return structure.make_mmcif_block(groups).as_string(), structure.resolution
@@ -109,13 +117,13 @@ def _chains(reference: Reference) -> dict[str, alignment.ChainSequence]:
 def _fits(chain: alignment.ChainSequence, sequence: alignment.ChainSequence) -> bool:
     known = len(chain) - chain.letters.count("N" if chain.nucleic else "X")
     identical = alignment.pair_residues(chain, sequence, by_number=False).identical
-    return chain.nucleic == sequence.nucleic and identical >= _LEAST_FIT * max(known, 1)
+    return chain.nucleic == sequence.nucleic and identical >= LEAST_FIT * max(known, 1)
 
 
 def _require_same_polymers(
     name: str, prepared: Reference, deposit: Deposit, polymers: Sequence[Polymer], before: Reference | None
 ) -> None:
-    """Every chain is the target's, and no polymer is lacking. What the former reference got away with is allowed."""
+    """Refuse a foreign chain or a lacking polymer, but for what the former reference got away with."""
     chains, former = _chains(prepared), list(_chains(before).values()) if before else []
     sequences = [
         alignment.ChainSequence.numbered_from_one(polymer.sequence, polymer.type in (PolymerType.DNA, PolymerType.RNA))
@@ -137,22 +145,23 @@ def _has_own_ligands(deposit: Deposit, announced: Announced) -> bool:
     return {*announced.components} - {*ADDITIVES} <= {ligand.component_id for ligand in deposit.entry.ligands}
 
 
-def _deposited(reference: Reference) -> Floats:
+def _polymer_xyz(reference: Reference) -> Floats:
     return reference.assemblies[0].contents.receptor.xyz
 
 
-def _distances(atoms: Floats, others: Floats) -> Floats:
+def _nearest_distances(atoms: Floats, others: Floats) -> Floats:
     """For each atom, the distance to the nearest of the others."""
     return np.array([np.linalg.norm(others - atom, axis=1).min() for atom in atoms])
 
 
 def _is_unmoved(before: Reference, after: Reference) -> bool:
-    atoms = _deposited(before)
+    """Whether two references are in the same frame."""
+    atoms = _polymer_xyz(before)
     sample = atoms[:: max(1, len(atoms) // _SAMPLED_ATOMS)]
-    return bool(np.median(_distances(sample, _deposited(after))) < _UNMOVED)
+    return bool(np.median(_nearest_distances(sample, _polymer_xyz(after))) < _UNMOVED)
 
 
 def _require_bound(name: str, prepared: Reference) -> None:
     for ligand in prepared.assemblies[0].contents.ligands:
-        if _distances(ligand.xyz, _deposited(prepared)).min() > _CONTACT:
+        if _nearest_distances(ligand.xyz, _polymer_xyz(prepared)).min() > _CONTACT:
             raise InputError(f"--ligand: {ligand.name} does not touch {name}, so it is in another frame")

@@ -1,4 +1,4 @@
-"""What the child process makes for the viewer: two mmCIF files in one frame. No database here."""
+"""What the child process makes for the viewer: two mmCIF files in one frame."""
 
 from collections.abc import Mapping
 
@@ -12,7 +12,7 @@ from cameo_ops.steps.workers.scoring_jobs import Files, as_paths, prepared_refer
 def superposed(
     model: Files, reference: Files, assembly: str | None, lddt: Mapping[str, float | None]
 ) -> tuple[bytes, bytes]:
-    """The reference's assembly, and the model with 100 times its local lDDT for B-factors."""
+    """Return the reference's assembly, and the model on it with 100 times its local lDDT for B-factors."""
     with as_paths(model, "model") as (path, *ligands):
         try:
             observed, placed = overlay(path, list(ligands), prepared_reference(reference), assembly)

@@ -10,8 +10,8 @@ from cameo_ops.steps.calls import opening
 from cameo_ops.steps.replies.checking import checks
 from cameo_ops.steps.rounds import references
 from cameo_ops.steps.rounds.corrections.withdrawal import reinstate_target
-from cameo_ops.steps.rounds.mending import shortfalls
 from cameo_ops.steps.rounds.replay import prepare_week, store_replay
+from cameo_ops.steps.rounds.shortfalls import shortfalls
 from cameo_ops.steps.rounds.targets import select_targets
 from cameo_ops.store import tables
 from tests.steps.rounds.test_replay import play

@@ -8,17 +8,17 @@ from cameo_ops.domain.corrections import CorrectionKind
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.rounds import RoundKind
 from cameo_ops.mail.letter import ROUND_KINDS
-from cameo_ops.steps.rounds.corrections.withdrawal import record
+from cameo_ops.steps.rounds.corrections.records import record
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.upkeep.pruning import erase_released, release_files
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.deleting import delete_rows
-from cameo_ops.store.queries import Row
+from cameo_ops.store.rows import Round
 from cameo_ops.store.tables import call, cluster, correction, outbox, round_, round_change, target
 
 
-def deletable_round(db: sa.Connection, name: str) -> Row | None:
+def deletable_round(db: sa.Connection, name: str) -> Round | None:
     """Return the round if it may be deleted, or None if it has been. Raises InputError for any other name."""
     name = storable(name)
     was_deleted = sa.exists().where(correction.c.kind == CorrectionKind.ROUND_DELETED, correction.c.round == name)

@@ -7,7 +7,8 @@ import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
+from dataclasses import dataclass
+from datetime import date, datetime
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
@@ -19,8 +20,9 @@ from cameo_ops.domain.reasons import OUR_FAULTS, ScoreReason, TargetReason
 from cameo_ops.domain.weeks import WEEK
 from cameo_ops.reports.mails.troubles import revisions_letter
 from cameo_ops.steps.mailing.outbox import post, send_due_mails
-from cameo_ops.steps.rounds.corrections.replacement import adopt, announced, reference_worker, stored_files
-from cameo_ops.steps.rounds.corrections.withdrawal import find_target, withdraw
+from cameo_ops.steps.rounds.corrections.records import lock_target
+from cameo_ops.steps.rounds.corrections.replacement import adopt_reference, announced, stored_files
+from cameo_ops.steps.rounds.corrections.withdrawal import withdraw
 from cameo_ops.steps.rounds.references import require_quality
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.workers.isolation import Worker
@@ -29,7 +31,7 @@ from cameo_ops.steps.workers.reference_jobs import Candidate
 from cameo_ops.store import queries
 from cameo_ops.store.corrections import OF_TARGET
 from cameo_ops.store.database import storable
-from cameo_ops.store.queries import Row
+from cameo_ops.store.rows import StoredTarget, read_all
 from cameo_ops.store.tables import correction, entry, entry_check, reference, round_, target
 from cameo_ops.wwpdb.download import DownloadError
 
@@ -55,6 +57,15 @@ _WATCHED = (
 )
 
 
+@dataclass(frozen=True)
+class _WatchedTarget(StoredTarget):
+    pdb_id: str
+    archive: str | None
+    stored_at: datetime  # of its reference
+    release_date: date | None
+    version: str | None  # of its entry, when that was last dealt with
+
+
 def follow_revisions(services: Services) -> None:
     """Replace the references of revised entries, withdraw the targets of obsolete ones, and tell the operator.
 
@@ -63,12 +74,12 @@ def follow_revisions(services: Services) -> None:
     """
     by_archive = defaultdict(list)
     with services.engine.connect() as db:
-        for row in db.execute(_WATCHED):
+        for row in read_all(db, _WatchedTarget, _WATCHED):
             by_archive[row.archive].append(row)
     outage = None
     for location, rows in by_archive.items():
         try:
-            _follow(services.at_archive(location), rows)
+            _follow_archive(services.at_archive(location), rows)
         except DownloadError as error:
             log.warning("Revisions are left for the next day: %s", error)
             outage = outage if location else error  # a replay's own mirror may be gone for good
@@ -77,22 +88,22 @@ def follow_revisions(services: Services) -> None:
         raise outage
 
 
-def _follow(services: Services, rows: Sequence[Row]) -> None:
+def _follow_archive(services: Services, rows: Sequence[_WatchedTarget]) -> None:
     versions, obsolete = services.archive.changes({row.pdb_id for row in rows})
     changed = []
     for row in rows:
         if row.pdb_id in obsolete:
             if row.version != _OBSOLETE:
-                _obsoleted(services, row, obsolete[row.pdb_id])
-        elif (version := versions.get(row.pdb_id)) and version != row.version and not _is_older(version, row):
+                _follow_obsoletion(services, row, obsolete[row.pdb_id])
+        elif (version := versions.get(row.pdb_id)) and version != row.version and not _is_already_stored(version, row):
             changed.append(row)
     due, failures = changed[:MOST_DOWNLOADS], 0
     for row in due:
         services.archive.forget(row.pdb_id)
-    with reference_worker(services) as worker:
+    with Worker(services.settings.scoring.time_limit_seconds) as worker:
         for row in due:
             try:
-                _revised(services, worker, row, versions[row.pdb_id])
+                _follow_revision(services, worker, row, versions[row.pdb_id])
             except (CameoError, OSError) as error:
                 log.warning("%s is left for the next day: %s", short_pdb_id(row.pdb_id), error)
                 if isinstance(error, DownloadError) and (failures := failures + 1) > max(1, min(10, len(due) / 2)):
@@ -100,7 +111,7 @@ def _follow(services: Services, rows: Sequence[Row]) -> None:
     log.info("Of %d targets, the entries of %d were compared with their references", len(rows), len(due))
 
 
-def _moment(version: str) -> datetime | None:
+def _modified_at(version: str) -> datetime | None:
     """When wwPDB modified the entry. A mirror's mark is no moment."""
     with suppress(ValueError):
         if (moment := datetime.fromisoformat(version)).tzinfo:
@@ -108,30 +119,31 @@ def _moment(version: str) -> datetime | None:
     return None
 
 
-def _is_older(version: str, row: Row) -> bool:
+def _is_already_stored(version: str, row: _WatchedTarget) -> bool:
     """Tell without a download that the reference is of this version. wwPDB modifies days before it publishes."""
-    modified = _moment(version)
+    modified = _modified_at(version)
     if row.version or not modified or modified > row.stored_at:
         return False
     return bool(modified + WEEK < row.stored_at or (row.release_date and modified.date() <= row.release_date))
 
 
-def _obsoleted(services: Services, row: Row, successors: Sequence[str]) -> None:
+def _follow_obsoletion(services: Services, row: _WatchedTarget, successors: Sequence[str]) -> None:
     cause = f"The PDB has made {short_pdb_id(row.pdb_id)} obsolete"
     cause += f", in favour of {', '.join(map(short_pdb_id, successors[:10]))}." if successors else "."
     with services.engine.begin() as db:
-        found = find_target(db, target_name(row.round, row.number))
-        if found.is_withdrawn:
+        target_ = lock_target(db, row.name)
+        if target_.is_withdrawn:
             outcome = "The target was withdrawn already."
         elif _operators_files(db, row):
             outcome = "The target stays, with the reference that you gave it."
         else:
-            withdraw(db, found, cause, is_automatic=True)
+            withdraw(db, target_, cause, is_automatic=True)
             outcome = "The target is withdrawn."
-        _note(db, row, _OBSOLETE, f"{cause} {outcome}")
+        _record_check(db, row, _OBSOLETE, f"{cause} {outcome}")
 
 
-def _revised(services: Services, worker: Worker, row: Row, version: str) -> None:
+def _follow_revision(services: Services, worker: Worker, row: _WatchedTarget, version: str) -> None:
+    """Download a changed entry, and compare it with the target's reference."""
     name = short_pdb_id(row.pdb_id)
     if (data := services.archive.fetch(row.pdb_id)) is None:
         raise DownloadError(f"{services.archive.location} lists {name} but has no file of it")
@@ -146,55 +158,57 @@ def _revised(services: Services, worker: Worker, row: Row, version: str) -> None
     except InputError as error:
         verdict = error
     with services.engine.begin() as db:
-        found = find_target(db, target_name(row.round, row.number))
+        target_ = lock_target(db, row.name)
         if verdict is None:
             is_awaited = stored and data == stored[0] and row.version and _is_recent(version)
             if not is_awaited:  # else the list may have come out before the file
-                _note(db, row, version)
+                _record_check(db, row, version)
         elif isinstance(verdict, InputError) and verdict.reason in OUR_FAULTS:
-            _note(db, row, row.version or "", f"The PDB has changed {name}, and reading it failed: {verdict}.")
+            _record_check(db, row, row.version or "", f"The PDB has changed {name}, and reading it failed: {verdict}.")
         else:
-            _note(db, row, version, _act(services, db, found, verdict))
+            _record_check(db, row, version, _apply_revision(services, db, target_, verdict))
 
 
 def _is_recent(version: str) -> bool:
-    return bool((modified := _moment(version)) and modified + WEEK > now())
+    return bool((modified := _modified_at(version)) and modified + WEEK > now())
 
 
-def _act(services: Services, db: sa.Connection, found: Row, verdict: Candidate | InputError) -> str | None:
+def _apply_revision(
+    services: Services, db: sa.Connection, target_: StoredTarget, verdict: Candidate | InputError
+) -> str | None:
     """Follow a revision, and return what the operator is to read."""
-    cause = f"The PDB has revised {short_pdb_id(found.pdb_id)}"
-    if _operators_files(db, found):
+    cause = f"The PDB has revised {short_pdb_id(target_.entry)}"
+    if _operators_files(db, target_):
         return f"{cause}. The reference that you gave the target stays."
     if isinstance(verdict, Candidate):
-        is_new = adopt(services, db, found, verdict, f"{cause}.", is_automatic=True)
+        is_new = adopt_reference(services, db, target_, verdict, f"{cause}.", is_automatic=True)
         return f"{cause}. It is the new reference, and the models are scored again." if is_new else None
     cause = storable(f"{cause}, and it cannot be the reference: {verdict}", 400) + "."
     is_reinstated = sa.exists().where(correction.c.kind == CorrectionKind.REINSTATED, OF_TARGET)
-    stays = db.scalar(sa.select(is_reinstated).select_from(target).where(_is(found)))
-    if found.is_withdrawn or stays or verdict.reason not in _DISQUALIFYING:
+    stays = db.scalar(sa.select(is_reinstated).select_from(target).where(_is_target(target_)))
+    if target_.is_withdrawn or stays or verdict.reason not in _DISQUALIFYING:
         return f"{cause} The target stays as it was."
-    withdraw(db, found, cause, is_automatic=True)
+    withdraw(db, target_, cause, is_automatic=True)
     return f"{cause} The target is withdrawn."
 
 
-def _is(row: Row) -> sa.ColumnElement[bool]:
+def _is_target(row: StoredTarget) -> sa.ColumnElement[bool]:
     return (target.c.round == row.round) & (target.c.number == row.number)
 
 
-def _operators_files(db: sa.Connection, row: Row) -> Sequence[str]:
-    return db.scalars(sa.select(correction.c.after).where(_BY_OPERATOR, _is(row))).all()
+def _operators_files(db: sa.Connection, row: StoredTarget) -> Sequence[str]:
+    return db.scalars(sa.select(correction.c.after).where(_BY_OPERATOR, _is_target(row))).all()
 
 
-def _from_the_archive(db: sa.Connection, row: Row) -> str | None:
+def _from_the_archive(db: sa.Connection, row: _WatchedTarget) -> str | None:
     """Return the last reference that the operator did not choose."""
-    if not (own := _operators_files(db, row)):
+    if not (chosen := _operators_files(db, row)):
         return str(row.reference)
     others = sa.select(reference.c.file).filter_by(round=row.round, target=row.number)
-    return db.scalar(others.where(reference.c.file.not_in(own)).order_by(reference.c.stored_at.desc()).limit(1))
+    return db.scalar(others.where(reference.c.file.not_in(chosen)).order_by(reference.c.stored_at.desc()).limit(1))
 
 
-def _note(db: sa.Connection, row: Row, version: str, untold: str | None = None) -> None:
+def _record_check(db: sa.Connection, row: _WatchedTarget, version: str, untold: str | None = None) -> None:
     """Store the version that has been dealt with. What is untold waits here, so that a crash loses no mail."""
     values = {"version": version} | ({"untold": storable(untold, 1000)} if untold else {})
     new = insert(entry_check).values(round=row.round, target=row.number, **values)

@@ -1,4 +1,4 @@
-"""A custom round: structures that are at hand, each a target under its own name."""
+"""Storing a custom round, in which each structure is a target under its own name, and publishing it."""
 
 import hashlib
 import json
@@ -20,18 +20,22 @@ from cameo_ops.steps.rounds.references import store_reference
 from cameo_ops.steps.rounds.targets import store_verdicts
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store.database import storable
-from cameo_ops.store.queries import Row, get_round
+from cameo_ops.store.queries import get_round
+from cameo_ops.store.rows import Round, read_all
 from cameo_ops.store.tables import entry, round_, target
 from cameo_ops.wwpdb.chains import with_sequences
 
 
 def create_custom_round(services: Services, name: str, paths: Sequence[str | Path], **options: Any) -> bool:
-    """`options` are the fields of `Options`. With no cut-off, every template counts."""
+    """Draft a round and store it. `options` are the fields of `Options`; with no cut-off, every template counts."""
     return store_round(services, draft_round(services.settings, name, paths, Options(**options)))
 
 
 def store_round(services: Services, draft: Draft) -> bool:
-    """All or nothing. False if the round is there already; InputError if another has its name."""
+    """Store a drafted round, whole or not at all.
+
+    Returns False if it is there already, and raises InputError if another round has its name.
+    """
     require_targets(draft)
     options = draft.options
     # Kept beside the columns, which `cameo round run` can change.
@@ -44,7 +48,7 @@ def store_round(services: Services, draft: Draft) -> bool:
         "archive": options.archive or None,
         "compared_with": draft.compared_with,
         "is_offline": options.offline,
-        "source_files": {member.source.name: member.sha256 for member in draft.members if member.sha256},
+        "source_files": {member.given.name: member.sha256 for member in draft.members if member.sha256},
         "engines": Engines(**services.settings.engines.model_dump()).versions() if options.policy in POLICIES else {},
         "settings": {"custom": asked},
         "warnings": [storable(warning, 2000) for warning in draft.all_warnings],
@@ -52,8 +56,9 @@ def store_round(services: Services, draft: Draft) -> bool:
     }
     with services.engine.begin() as db:
         is_new = db.execute(insert(round_).values(row).on_conflict_do_nothing()).rowcount
-        # Names that differ only in case would share a folder on first_few disks.
-        for stored in db.execute(sa.select(round_).where(sa.func.lower(round_.c.name) == draft.name.lower())):
+        # Names that differ only in case would share a folder on some disks.
+        namesakes = sa.select(round_).where(sa.func.lower(round_.c.name) == draft.name.lower())
+        for stored in read_all(db, Round, namesakes):
             if difference := _difference(stored, row):
                 raise InputError(
                     f"the round {stored.name} exists with {difference}. A round is frozen: choose another name"
@@ -68,39 +73,40 @@ def store_round(services: Services, draft: Draft) -> bool:
 
 
 def require_targets(draft: Draft) -> None:
+    """Refuse a draft with no target, giving its first structure's reason."""
     if not any(member.verdict.targets for member in draft.members):
         first = draft.members[0]
-        where = first.source.path or short_pdb_id(first.source.name)
+        where = first.given.path or short_pdb_id(first.given.name)
         raise InputError(f"no structure gives a target. {where}: {first.verdict.detail} ({first.verdict.reason})")
 
 
 def _store_member(services: Services, db: sa.Connection, draft: Draft, member: Member) -> None:
     if not member.sha256:
         return
-    data, reading = draft.content(member.source), member.reading
+    data, structure = draft.content(member.given), member.structure
     if (sha256 := services.files.put(db, data)) != member.sha256:
-        raise CameoError(f"{member.source.path or member.source.name} changed while it was read. Nothing is stored")
+        raise CameoError(f"{member.given.path or member.given.name} changed while it was read. Nothing is stored")
     if (renamed := with_standard_names(data)) != data:
         data, sha256 = renamed, services.files.put(db, renamed)
     if member.same_as:
-        db.execute(sa.update(entry).filter_by(round=draft.name, name=member.source.name).values(same_as=member.same_as))
-    of_entry = (target.c.round == draft.name) & (target.c.entry == member.source.name)
+        db.execute(sa.update(entry).filter_by(round=draft.name, name=member.given.name).values(same_as=member.same_as))
+    of_entry = (target.c.round == draft.name) & (target.c.entry == member.given.name)
     for number, indices in db.execute(sa.select(target.c.number, target.c.polymers).where(of_entry)).all():
-        assert reading
-        if len(indices) < len(reading.polymer_copies):  # some of its chains, which are cut out later
-            sha256 = services.files.put(db, with_sequences(data, member.source.name))
-        ligand_files = [services.files.put(db, reading.sdf)] if reading.sdf else []
-        store_reference(db, draft.name, number, sha256, reading.deposit, ligand_files)
-        copies = {"polymers": [reading.polymer_copies[i] for i in indices], "ligands": list(reading.ligand_copies)}
+        assert structure
+        if len(indices) < len(structure.polymer_copies):  # some of its chains, which are cut out later
+            sha256 = services.files.put(db, with_sequences(data, member.given.name))
+        ligand_files = [services.files.put(db, structure.sdf)] if structure.sdf else []
+        store_reference(db, draft.name, number, sha256, structure.deposit, ligand_files)
+        copies = {"polymers": [structure.polymer_copies[i] for i in indices], "ligands": list(structure.ligand_copies)}
         if any(map(any, copies.values())):
             db.execute(sa.update(target).where(of_entry, target.c.number == number).values(copies=copies))
 
 
 def _table_digest(draft: Draft) -> str:
-    """Of what the table says, however it is saved."""
+    """A hash of what the table says, however it is saved."""
     said = sorted(
         json.dumps(
-            [member.source.name, row.sequence, row.copies, row.smiles, row.ligand, row.ligand_copies, str(row.day)]
+            [member.given.name, row.sequence, row.copies, row.smiles, row.ligand, row.ligand_copies, str(row.day)]
             + [record.xyz.tolist() for record in row.sdf]
             + [(record.molfile or "").split() for record in row.sdf]
         )
@@ -110,7 +116,8 @@ def _table_digest(draft: Draft) -> str:
     return hashlib.sha256("\n".join(said).encode()).hexdigest()
 
 
-def _difference(stored: Row, row: dict[str, Any]) -> str | None:
+def _difference(stored: Round, row: dict[str, Any]) -> str | None:
+    """Say how a stored round differs from the one that is to be stored, if it does."""
     if stored.name != row["name"]:
         return "that name in other letter case"
     theirs, ours = stored.source_files, row["source_files"]
@@ -121,13 +128,14 @@ def _difference(stored: Row, row: dict[str, Any]) -> str | None:
     # The default cut-off moves with the day where no structure has a date, and may also be spelled out.
     if before.get("cutoff") != asked["cutoff"] and stored.template_cutoff != row["template_cutoff"]:
         return f"another --cutoff ({stored.template_cutoff or 'none'})"
-    option = next((name for name in asked if name != "cutoff" and before.get(name) != asked[name]), None)
-    return option and (
-        "another --table" if option == "table" else f"another --{option} ({before.get(option) or 'none'})"
-    )
+    for option in asked:
+        if option != "cutoff" and before.get(option) != asked[option]:
+            return "another --table" if option == "table" else f"another --{option} ({before.get(option) or 'none'})"
+    return None
 
 
 def publish_round(services: Services, name: str, is_published: bool = True) -> None:
+    """Show a custom round on the site, or hide it again."""
     with services.engine.begin() as db:
         if get_round(db, name).kind != RoundKind.CUSTOM:
             raise InputError(f"round {name} is a week of the PDB, and always public")

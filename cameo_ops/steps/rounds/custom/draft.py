@@ -37,11 +37,14 @@ EVERY_FILE = "all"  # the policy
 
 _NAME = re.compile(r"[A-Za-z0-9]+([._-][A-Za-z0-9]+)*")
 _LONGEST_NAME = 40
+_LOOKED_FOR_LATER = " They are looked for in the archive when the round runs, or its inputs are written"
 _WEEK_NAME = re.compile(r"\d{4}-\d\d-\d\d(\..*)?")
 
 
 @dataclass(frozen=True)
 class Options:
+    """The options of `cameo round create`."""
+
     cutoff: date | Literal["earliest"] | None = None  # None for every template
     archive: str = ""  # empty for that of the settings
     table: Path | None = None
@@ -51,30 +54,33 @@ class Options:
 
 @dataclass(frozen=True)
 class Member:
-    source: GivenStructure
+    """A structure of the round, and what has become of it."""
+
+    given: GivenStructure
     rows: Sequence[InhouseRow]
     verdict: Verdict
     sha256: str | None = None  # None for a file that could not be had
-    reading: InhouseStructure | None = None  # None for one that could not be used
+    structure: InhouseStructure | None = None  # None for one that could not be used
     same_as: tuple[str, ...] = ()  # the templates that are this structure
 
 
 @dataclass(frozen=True)
 class Draft:
+    """A custom round before it is stored."""
+
     name: str
     options: Options
     cutoff: date | None
     members: tuple[Member, ...]
     warnings: tuple[str, ...]  # those that belong to no structure
-    content: Callable[
-        [GivenStructure], bytes
-    ]  # read again when it is stored, so that memory does not grow with the round
+    content: Callable[[GivenStructure], bytes]  # files are read again when stored, so memory does not grow
     compared_with: str | None = None  # the archive, if its in-house structures were looked for there
 
     @property
     def all_warnings(self) -> list[str]:
-        read = ((short_pdb_id(member.source.name), member.reading) for member in self.members)
-        return [*(f"{name}: {text}" for name, reading in read if reading for text in reading.warnings), *self.warnings]
+        read = ((short_pdb_id(member.given.name), member.structure) for member in self.members)
+        of_structures = (f"{name}: {text}" for name, structure in read if structure for text in structure.warnings)
+        return [*of_structures, *self.warnings]
 
 
 def draft_round(
@@ -85,39 +91,26 @@ def draft_round(
     call: Caller = operator.call,
     progress: Callable[[list[Any]], Iterable[Any]] = iter,
 ) -> Draft:
-    """A bad structure gets a reason. Other bad input raises InputError before any structure is read."""
+    """Read the structures, and work out the round's cut-off and targets.
+
+    `call` runs the reading of each file, as in a worker. A bad structure gets a reason. Other bad input raises
+    InputError before any structure is read.
+    """
     _check_name(name)
     options = _checked(options)
-    sources, warnings = find_structures(paths)
+    structures, warnings = find_structures(paths)
     rows, table_warnings = read_rows(options.table) if options.table else ([], [])
     warnings += table_warnings
-    rows_of = rows_by_structure(rows, sources, options.table, warnings) if options.table else {}
+    rows_of = rows_by_structure(rows, structures, options.table, warnings) if options.table else {}
     location = options.archive or settings.wwpdb.archive_url
-    shelf = StructureSource(Archive(location, settings.wwpdb.timeout_seconds, settings.home / "cache"), options.offline)
-    shelf.prepare([source.name for source in sources if not source.path])
+    archive = Archive(location, settings.wwpdb.timeout_seconds, settings.home / "cache")
+    source = StructureSource(archive, options.offline)
+    source.prepare([given.name for given in structures if not given.path])
 
-    members = []
-    for place, source in enumerate(progress(sources), 1):
-        sha256, pdb_id, own_rows = None, None if source.path else source.name, rows_of.get(source, [])
-        try:
-            data = shelf.content(source)
-            sha256 = hashlib.sha256(data).hexdigest()
-            reading = call(read_inhouse, data, source.name, own_rows)
-        except InputError as error:
-            entry = Entry(source.name, pdb_id, ())
-            members.append(
-                Member(
-                    source,
-                    own_rows,
-                    Verdict(entry, error.reason or ScoreReason.UNREADABLE_FILE, error.message),
-                    sha256,
-                )
-            )
-        else:
-            reading = _with_identity(reading, source, shelf)
-            entry = reading.deposit.entry
-            target = Target(tuple(range(len(entry.polymers))), categorize(entry), priority=place)
-            members.append(Member(source, own_rows, Verdict(entry, targets=(target,)), sha256, reading))
+    members = [
+        _read_member(given, rows_of.get(given, []), place, source, call)
+        for place, given in enumerate(progress(structures), 1)
+    ]
 
     library = cache(partial(_library, settings, location, options, progress))
     # A server's library takes long to build, which only a policy is worth. `round run` then makes up for it.
@@ -125,7 +118,7 @@ def draft_round(
     compared_with = None
     try:
         if (is_at_hand and name != TRIAL_ROUND) or options.policy != EVERY_FILE:
-            members, compared_with = _recognised(members, shelf, library), location
+            members, compared_with = _recognised(members, source, library), location
     except (InputError, DownloadError):
         if options.policy != EVERY_FILE:
             raise
@@ -134,7 +127,24 @@ def draft_round(
     if options.policy != EVERY_FILE:
         warnings += library().warnings
         members = _selected(members, settings, library(), cutoff, options)
-    return Draft(name, options, cutoff, tuple(members), tuple(warnings), shelf.content, compared_with)
+    return Draft(name, options, cutoff, tuple(members), tuple(warnings), source.content, compared_with)
+
+
+def _read_member(
+    given: GivenStructure, rows: Sequence[InhouseRow], place: int, source: StructureSource, call: Caller
+) -> Member:
+    sha256 = None
+    try:
+        data = source.content(given)
+        sha256 = hashlib.sha256(data).hexdigest()
+        structure = call(read_inhouse, data, given.name, rows)
+    except InputError as error:
+        entry = Entry(given.name, None if given.path else given.name, ())
+        return Member(given, rows, Verdict(entry, error.reason or ScoreReason.UNREADABLE_FILE, error.message), sha256)
+    structure = _with_identity(structure, given, source)
+    entry = structure.deposit.entry
+    target = Target(tuple(range(len(entry.polymers))), categorize(entry), priority=place)
+    return Member(given, rows, Verdict(entry, targets=(target,)), sha256, structure)
 
 
 def _check_name(name: str) -> None:
@@ -156,14 +166,14 @@ def _checked(options: Options) -> Options:
     return replace(options, archive=location)
 
 
-def _with_identity(reading: InhouseStructure, source: GivenStructure, shelf: StructureSource) -> InhouseStructure:
-    """A file that is named after a released entry gets its id and date, so that the entry is no template for it."""
-    entry, earliest = reading.deposit.entry, reading.earliest
-    if not source.path:
-        entry = replace(entry, pdb_id=source.name)
-    elif not (entry.pdb_id and earliest) and (original := shelf.original_of(entry)):
+def _with_identity(structure: InhouseStructure, given: GivenStructure, source: StructureSource) -> InhouseStructure:
+    """Give a file that is named after a released entry its id and date, so that the entry is no template for it."""
+    entry, earliest = structure.deposit.entry, structure.earliest
+    if not given.path:
+        entry = replace(entry, pdb_id=given.name)
+    elif not (entry.pdb_id and earliest) and (original := source.original_of(entry)):
         entry, earliest = replace(entry, pdb_id=original.entry.name), earliest or original.release_date
-    return replace(reading, deposit=replace(reading.deposit, entry=entry), earliest=earliest)
+    return replace(structure, deposit=replace(structure.deposit, entry=entry), earliest=earliest)
 
 
 def _library(settings: Settings, location: str, options: Options, progress: Progress) -> TemplateLibrary:
@@ -174,37 +184,39 @@ def _library(settings: Settings, location: str, options: Options, progress: Prog
 
 
 def _recognised(
-    members: Sequence[Member], shelf: StructureSource, library: Callable[[], TemplateLibrary]
+    members: Sequence[Member], source: StructureSource, library: Callable[[], TemplateLibrary]
 ) -> list[Member]:
-    """The files that do not say which released entry they are, are looked for among the templates."""
+    """Look among the templates for the files that do not say which released entry they are."""
     unknown = [
         member
         for member in members
-        if member.source.path
-        and member.reading
-        and not (member.verdict.entry.pdb_id and member.reading.deposit.release_date)
+        if member.given.path
+        and member.structure
+        and not (member.verdict.entry.pdb_id and member.structure.deposit.release_date)
     ]
     if not unknown:
         return list(members)
     twins = find_twins(
         [[polymer.sequence for polymer in member.verdict.entry.polymers] for member in unknown],
-        lambda i: read_structure(with_standard_names(shelf.content(unknown[i].source)), unknown[i].source.name),
+        lambda i: read_structure(with_standard_names(source.content(unknown[i].given)), unknown[i].given.name),
         library().whole(),
     )
-    found = {member.source: own for member, own in zip(unknown, twins, strict=True) if own}
-    return [_as_twin(member, found[member.source]) if member.source in found else member for member in members]
+    twins_of = {member.given: its_twins for member, its_twins in zip(unknown, twins, strict=True) if its_twins}
+    return [_as_twin(member, twins_of[member.given]) if member.given in twins_of else member for member in members]
 
 
 def _as_twin(member: Member, twins: Sequence[Template]) -> Member:
-    """With the id and the date of its first release."""
-    (pdb_id, released), reading = identity_of(twins), member.reading
-    assert reading
-    entry = replace(reading.deposit.entry, pdb_id=pdb_id or reading.deposit.entry.pdb_id)
-    deposit = replace(reading.deposit, entry=entry, release_date=_earlier(reading.deposit.release_date, released))
-    warnings = (*reading.warnings, twin_warning(twins))
+    """Give a structure the id and the date of its twins' first release."""
+    (pdb_id, released), structure = identity_of(twins), member.structure
+    assert structure
+    entry = replace(structure.deposit.entry, pdb_id=pdb_id or structure.deposit.entry.pdb_id)
+    deposit = replace(structure.deposit, entry=entry, release_date=_earlier(structure.deposit.release_date, released))
+    warnings = (*structure.warnings, twin_warning(twins))
     return replace(
         member,
-        reading=replace(reading, deposit=deposit, earliest=_earlier(reading.earliest, released), warnings=warnings),
+        structure=replace(
+            structure, deposit=deposit, earliest=_earlier(structure.earliest, released), warnings=warnings
+        ),
         verdict=replace(member.verdict, entry=entry),
         same_as=tuple(sorted(twin.name for twin in twins)),
     )
@@ -215,15 +227,14 @@ def _earlier(*days: date | None) -> date | None:
 
 
 def _cutoff(options: Options, members: Sequence[Member], warnings: list[str], is_compared: bool) -> date | None:
-    days = {short_pdb_id(member.source.name): member.reading.earliest for member in members if member.reading}
+    """The day from which entries are no templates. Adds a warning for each date that makes it doubtful."""
+    days = {short_pdb_id(member.given.name): member.structure.earliest for member in members if member.structure}
     if ahead := [name for name, day in days.items() if day and day > now().date() + timedelta(days=1)]:
         warnings.append(f"dated in the future, and so taken as unpublished: {first_few(ahead)}")
     if options.cutoff == "earliest":
         if undated := [name for name, day in days.items() if not day]:
-            later = " They are looked for in the archive when the round runs, or its inputs are written"
-            warnings.append(
-                f"taken as unpublished, for want of a date: {first_few(undated)}.{later * (not is_compared)}"
-            )
+            later = "" if is_compared else _LOOKED_FOR_LATER
+            warnings.append(f"taken as unpublished, for want of a date: {first_few(undated)}.{later}")
         return min([now().date(), *filter(None, days.values())])
     if older := [name for name, day in days.items() if day and day < (options.cutoff or date.max)]:
         warnings.append(f"templates may be newer than {first_few(older)}, and may give the answer away")
@@ -231,13 +242,13 @@ def _cutoff(options: Options, members: Sequence[Member], warnings: list[str], is
 
 
 def _refuse_own_templates(members: Sequence[Member], location: str, cutoff: date | None) -> None:
-    """The round's own entries are kept out of its templates by their ids, which in-house files lack."""
+    """Refuse a file in the archive's own folder. Entries are kept out of the templates by ids, which it lacks."""
     if is_url(location):
         return
     folder = Path(location).expanduser().resolve()
     for member in members:
-        path, reading = member.source.path, member.reading
-        is_older = reading and (cutoff is None or (reading.deposit.release_date or date.max) < cutoff)
+        path, structure = member.given.path, member.structure
+        is_older = structure and (cutoff is None or (structure.deposit.release_date or date.max) < cutoff)
         if path and is_older and not member.verdict.entry.pdb_id and path.resolve().is_relative_to(folder):
             raise InputError(f"{path} lies in the archive {location}, so it would be its own template")
 
@@ -245,8 +256,8 @@ def _refuse_own_templates(members: Sequence[Member], location: str, cutoff: date
 def _selected(
     members: Sequence[Member], settings: Settings, library: TemplateLibrary, cutoff: date | None, options: Options
 ) -> list[Member]:
-    """The policy's verdicts, without its weekly cap."""
-    entries = [member.verdict.entry for member in members if member.reading]
+    """Give the members the policy's verdicts, without its weekly cap."""
+    entries = [member.verdict.entry for member in members if member.structure]
     twins = {name for member in members for name in member.same_as}
     verdicts = select(
         PreRelease(tuple(replace(entry, ligands=tuple(map(_identified, entry.ligands))) for entry in entries)),
@@ -259,16 +270,16 @@ def _selected(
         entry.name: replace(verdict, entry=replace(verdict.entry, ligands=entry.ligands))
         for entry, verdict in zip(entries, verdicts, strict=True)
     }
-    return [replace(member, verdict=judged.get(member.source.name, member.verdict)) for member in members]
+    return [replace(member, verdict=judged.get(member.given.name, member.verdict)) for member in members]
 
 
 def _identified(ligand: Ligand) -> Ligand:
-    """Policies compare component ids, so a molecule that is not the dictionary's goes by its structure."""
+    """Name a molecule that is not the dictionary's by its structure, since policies compare component ids."""
     from cameo_ops.wwpdb.descriptors import described  # slow to import
 
     is_listed = (
-        described(ligand.component_id, b"").inchi == ligand.inchi
+        described(ligand.component_id).inchi == ligand.inchi
         if component(ligand.component_id)
-        else len(ligand.component_id) == 5
+        else len(ligand.component_id) == 5  # an id of the new kind, which is newer than our dictionary
     )
     return ligand if is_listed else replace(ligand, component_id=ligand.inchi or str(ligand.smiles))

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -12,7 +14,7 @@ from cameo_ops.steps.rounds.library import template_source
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
-from cameo_ops.store.queries import Row
+from cameo_ops.store.rows import Round, read_all
 from cameo_ops.store.tables import entry, model, reference, request, round_, round_change, target
 from cameo_ops.templates.library import Template
 from cameo_ops.wwpdb.entries import read_structure
@@ -22,6 +24,17 @@ _ASK_AGAIN = (
     "earlier models may have had the answer as a template. `cameo round run` builds the baselines' again,"
     " and asks any other server again that you give a new --method-version"
 )
+
+
+@dataclass(frozen=True)
+class _Unidentified:
+    """An entry that is not known as a released one, with one of its references. It may have had several."""
+
+    name: str
+    pdb_id: str | None
+    polymers: list[dict[str, Any]]
+    same_as: list[str]
+    file: str
 
 
 def recognise_round(services: Services, round_name: str, progress: Progress = iter, again: bool = False) -> list[str]:
@@ -44,16 +57,16 @@ def recognise_round(services: Services, round_name: str, progress: Progress = it
             lambda index: read_structure(services.files.get(unknown[index].file), unknown[index].name),
             source.library(progress).whole(),
         )
-    news: dict[str, set[Template]] = defaultdict(set)
-    for row, found in zip(unknown, twins, strict=True):
-        news[row.name].update(twin for twin in found if twin.name not in row.same_as)
+    new_twins: dict[str, set[Template]] = defaultdict(set)
+    for row, its_twins in zip(unknown, twins, strict=True):
+        new_twins[row.name].update(twin for twin in its_twins if twin.name not in row.same_as)
     warnings = []
     with services.engine.begin() as db:
         this_round = sa.update(round_).where(round_.c.name == round_name)
         db.execute(this_round.values(compared_with=source.location))
-        for row in {row.name: row for row in unknown if news[row.name]}.values():
-            _identify(db, stored, row, list(news[row.name]))
-            warnings.append(storable(f"{row.name}: {twin_warning(list(news[row.name]))}"))
+        for row in {row.name: row for row in unknown if new_twins[row.name]}.values():
+            _identify(db, stored, row, list(new_twins[row.name]))
+            warnings.append(storable(f"{row.name}: {twin_warning(list(new_twins[row.name]))}"))
         has_models = sa.exists().where(request.c.round == round_name, model.c.request == request.c.id)
         if warnings and db.scalar(sa.select(has_models)):
             db.execute(this_round.values(templates_grew_at=now()))
@@ -62,28 +75,28 @@ def recognise_round(services: Services, round_name: str, progress: Progress = it
     return warnings
 
 
-def _unidentified(db: sa.Connection, round_name: str) -> Sequence[Row]:
-    """A row for each reference of an entry that is not known as a released one. A target may have had several."""
+def _unidentified(db: sa.Connection, round_name: str) -> list[_Unidentified]:
     its_references = (reference.c.round == target.c.round) & (reference.c.target == target.c.number)
     is_known = entry.c.pdb_id.is_not(None) & reference.c.release_date.is_not(None) & (entry.c.same_as == [])
-    return db.execute(
+    query = (
         sa.select(entry, reference.c.file)
         .join(target, queries.TARGET_ENTRY)
         .join(reference, its_references)
         .where(entry.c.round == round_name, entry.c.name.is_distinct_from(entry.c.pdb_id), ~is_known)
         .order_by(entry.c.position, reference.c.stored_at)
-    ).all()
+    )
+    return read_all(db, _Unidentified, query)
 
 
-def _identify(db: sa.Connection, stored: Row, row: Row, twins: Sequence[Template]) -> None:
+def _identify(db: sa.Connection, stored: Round, row: _Unidentified, twins: Sequence[Template]) -> None:
     pdb_id, day = identity_of(twins)
-    found = {"same_as": sorted({*row.same_as, *(twin.name for twin in twins)}), "pdb_id": pdb_id or row.pdb_id}
-    db.execute(sa.update(entry).filter_by(round=stored.name, name=row.name).values(found))
+    identity = {"same_as": sorted({*row.same_as, *(twin.name for twin in twins)}), "pdb_id": pdb_id or row.pdb_id}
+    db.execute(sa.update(entry).filter_by(round=stored.name, name=row.name).values(identity))
     if day:
         _lower_dates(db, stored, row.name, day)
 
 
-def _lower_dates(db: sa.Connection, stored: Row, name: str, day: date) -> None:
+def _lower_dates(db: sa.Connection, stored: Round, name: str, day: date) -> None:
     numbers = sa.select(target.c.number).filter_by(round=stored.name, entry=name)
     its_references = sa.update(reference).where(reference.c.round == stored.name, reference.c.target.in_(numbers))
     db.execute(its_references.values(release_date=sa.func.least(reference.c.release_date, day)))
