@@ -19,7 +19,7 @@ from cameo_ops.participants.replies import headers
 from cameo_ops.participants.replies.opening import read_reply, titles_in
 from cameo_ops.steps.workers.estimate_jobs import anonymous_copy, read_estimates
 from cameo_ops.wwpdb.announcement import BRACKETED, CANONICAL, LIGANDS, PH
-from cameo_ops.wwpdb.prerelease import parse_prerelease, refusal
+from cameo_ops.wwpdb.prerelease import parse_prerelease, why_refused
 from tests.support.estimates import with_b
 from tests.support.replies import ETHANOL, attached, bundled, casp, checked, lg, tarred, zipped
 from tests.support.rounds import CYTOCHROME, atoms_only, structure
@@ -63,7 +63,7 @@ _OTHER_ENTRY = parse_prerelease(TABLES).entries[1]
 
 
 def _table(name: str, data: bytes) -> str:
-    refused = refusal(TABLES | {name: data}, set())
+    refused = why_refused(TABLES | {name: data}, set())
     try:
         parse_prerelease({name: data} if name == BRACKETED else TABLES | {name: data})
     except InputError:

@@ -12,6 +12,7 @@ import gemmi
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ScoreReason
+from cameo_ops.fileio.compression import read_unpacked
 from cameo_ops.structure.limits import MAX_FILE_BYTES
 from cameo_ops.structure.parsing import TooManyPartsError, check_pdb_lines, parse_mmcif
 
@@ -73,8 +74,7 @@ def read_bytes(name: str) -> bytes:
     """The content of a file, unpacked if it is gzipped, within the limit of size."""
     try:
         with Path(name).open("rb") as file:
-            stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-            text = stream.read(MAX_FILE_BYTES + 1)
+            text = read_unpacked(file, MAX_FILE_BYTES)
     except EOFError as error:
         raise refusal(name, ScoreReason.TRUNCATED_FILE) from error
     except (gzip.BadGzipFile, zlib.error) as error:

@@ -15,8 +15,8 @@ from typing import Any
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import long_pdb_id, short_pdb_id
+from cameo_ops.fileio.compression import unpack
 from cameo_ops.fileio.writing import write_atomically
-from cameo_ops.wwpdb.compression import unpack
 from cameo_ops.wwpdb.download import DownloadError, download, is_url
 
 log = logging.getLogger(__name__)

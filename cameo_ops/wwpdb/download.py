@@ -7,7 +7,7 @@ import httpx
 
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.domain.retry_after import seconds_to_wait
-from cameo_ops.wwpdb.compression import MAX_BYTES
+from cameo_ops.fileio.compression import MAX_BYTES
 
 RETRY_SECONDS = (0.5, 1.0, 2.0)  # short: the sensors and Airflow's retries see longer outages through
 _LONGEST_RETRY_AFTER = 120  # seconds

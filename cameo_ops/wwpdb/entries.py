@@ -14,9 +14,9 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import long_pdb_id
 from cameo_ops.domain.prerelease import amino_acid_type
 from cameo_ops.domain.reasons import ScoreReason
+from cameo_ops.fileio.compression import unpack
 from cameo_ops.structure.parsing import TooManyPartsError, check_pdb_lines, parse_mmcif
 from cameo_ops.wwpdb.archive import MMCIF_START
-from cameo_ops.wwpdb.compression import unpack
 from cameo_ops.wwpdb.entities import infer_entities
 
 SEQUENCE_ITEM = "pdbx_seq_one_letter_code_can"

@@ -47,7 +47,7 @@ def parse_prerelease(files: Mapping[str, bytes]) -> PreRelease:
     return Announcement(files).prerelease()
 
 
-def refusal(files: Mapping[str, bytes], released_ids: Set[str]) -> str | None:
+def why_refused(files: Mapping[str, bytes], released_ids: Set[str]) -> str | None:
     """Say why these files must not be taken as the new week, or return None.
 
     The addresses never change and the files roll over one by one, so only their content can tell.

@@ -19,7 +19,7 @@ import gzip, resource, sys
 from cameo_ops.domain.errors import InputError
 from cameo_ops.participants.replies.splitting import split
 from cameo_ops.participants.replies.unpacking import Attachment
-from cameo_ops.wwpdb.chains import copies_of
+from cameo_ops.wwpdb.single_chain import copies_of
 from cameo_ops.wwpdb.entries import read_entry
 from cameo_ops.structure.files import open_structure
 resource.setrlimit(resource.RLIMIT_DATA, (1_200_000_000,) * 2)

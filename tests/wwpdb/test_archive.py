@@ -9,7 +9,8 @@ from types import SimpleNamespace
 import gemmi
 import pytest
 
-from cameo_ops.wwpdb import compression, download
+from cameo_ops.fileio import compression
+from cameo_ops.wwpdb import download
 from cameo_ops.wwpdb.archive import Archive
 from cameo_ops.wwpdb.download import DownloadError
 from tests.support.wwpdb import demo_file, entry_file, new_entry_file, write_mirror

@@ -10,7 +10,7 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.wwpdb import prerelease
 from cameo_ops.wwpdb.archive import Archive
 from cameo_ops.wwpdb.download import DownloadError
-from cameo_ops.wwpdb.prerelease import fetch_prerelease, parse_prerelease, read_prerelease_folder, refusal
+from cameo_ops.wwpdb.prerelease import fetch_prerelease, parse_prerelease, read_prerelease_folder, why_refused
 from tests.support.wwpdb import BRACKETED, CANONICAL, LIGANDS, PH, demo_file, prerelease_files
 
 GLYCEROL = "InChI=1S/C3H8O3/c4-1-3(6)2-5/h3-6H,1-2H2"
@@ -99,7 +99,7 @@ SPELLINGS = {
 def test_every_spelling_gives_the_same_entries(files):
     parsed = parse_prerelease(files)
     assert (parsed.entries, parsed.faults, parsed.warnings) == (ENTRIES, {}, ())
-    assert refusal(files, RELEASED) is None
+    assert why_refused(files, RELEASED) is None
 
 
 @pytest.mark.parametrize(
@@ -127,7 +127,7 @@ def test_a_bad_row_costs_its_entry_alone(name, row, cause):
     assert list(parsed.faults) == [parsed.entries[1].name] == ["pdb_00009zz1"]
     assert parsed.faults["pdb_00009zz1"].startswith(f"{name}, line {len(TABLES[name]) + 1}: ")
     assert cause in parsed.faults["pdb_00009zz1"]
-    assert refusal(files, RELEASED) is None
+    assert why_refused(files, RELEASED) is None
 
 
 @pytest.mark.parametrize(("old", "new"), [(b"MKVLA", b"MKVLG"), (b"G(MSE)K", b"G(MSE)W")])
@@ -190,18 +190,18 @@ def test_text_in_another_encoding_is_refused_with_the_cause():
     ],
 )
 def test_a_set_that_is_not_the_new_week_is_refused(files, cause):
-    assert cause in refusal(files, RELEASED)
+    assert cause in why_refused(files, RELEASED)
 
 
 def test_one_odd_entry_does_not_hold_up_a_week():
-    assert refusal(week(9, count=2), RELEASED | {"pdb_00009a00"}) is None
-    assert refusal(THIS_WEEK | {CANONICAL: THIS_WEEK[CANONICAL].replace(b"9A07", b"????")}, RELEASED) is None
-    assert refusal(THIS_WEEK | {LIGANDS: b"PDB_ID\tComponent_ID\tInChI\n"}, RELEASED) is None
+    assert why_refused(week(9, count=2), RELEASED | {"pdb_00009a00"}) is None
+    assert why_refused(THIS_WEEK | {CANONICAL: THIS_WEEK[CANONICAL].replace(b"9A07", b"????")}, RELEASED) is None
+    assert why_refused(THIS_WEEK | {LIGANDS: b"PDB_ID\tComponent_ID\tInChI\n"}, RELEASED) is None
 
 
 def test_the_week_rolls_over_on_a_server(wwpdb):
     def ask():
-        return refusal(fetch_prerelease(wwpdb.prerelease_url, 5), Archive(wwpdb.archive_url).released_ids())
+        return why_refused(fetch_prerelease(wwpdb.prerelease_url, 5), Archive(wwpdb.archive_url).released_ids())
 
     old, new = prerelease_files([demo_file("1ceq"), demo_file("9ldb")]), prerelease_files([demo_file("1cet")], ["9zz1"])
     wwpdb.release([demo_file("1ceq"), demo_file("9ldb")])
@@ -236,7 +236,7 @@ def test_the_real_week(test_data):
     assert sum(len(entry.polymers) for entry in parsed.entries) == 615
     assert sum(len(entry.ligands) for entry in parsed.entries) == 268
     assert sum(entry.ph is not None for entry in parsed.entries) == 97
-    assert refusal(files, RELEASED) is None
+    assert why_refused(files, RELEASED) is None
 
 
 @pytest.mark.parametrize("rows", ["PDB ID,Component ID,InChI,Remark\n{},checked", "{},see the lab book"])
@@ -254,7 +254,7 @@ def test_the_bracketed_file_alone_gives_the_parents_letters_but_no_live_week(tmp
     parsed = parse_prerelease(read_prerelease_folder(tmp_path))
     assert (parsed.entries[0], parsed.faults) == (ENTRIES[0], {})
     assert [entry.polymers[0].sequence for entry in parsed.entries[1:]] == ["GMKTYGL", "XGXX"]  # CRO is Thr-Tyr-Gly
-    assert refusal(files, RELEASED) == f"{CANONICAL} is missing."
+    assert why_refused(files, RELEASED) == f"{CANONICAL} is missing."
 
 
 @pytest.mark.parametrize("row", [b"9ZZ3\t1\tENTRYID\n", b"9ZZ3\tPDB_ID\tSequence\n", b"<ZZ3\t1\tMKV\n", b"x\tPDB_ID\n"])
@@ -267,4 +267,4 @@ def test_a_first_row_that_looks_like_a_header_or_a_web_page_costs_no_other(row):
 
 @pytest.mark.parametrize("end", [b"\n", b"\r"])
 def test_a_file_of_too_many_lines_is_refused(end):
-    assert "more than 200,000 lines" in refusal(THIS_WEEK | {PH: THIS_WEEK[PH] + end * 20_000_000}, RELEASED)
+    assert "more than 200,000 lines" in why_refused(THIS_WEEK | {PH: THIS_WEEK[PH] + end * 20_000_000}, RELEASED)

@@ -14,7 +14,7 @@ from cameo_ops.wwpdb.archive import Archive
 from cameo_ops.wwpdb.descriptors import described
 from cameo_ops.wwpdb.download import DownloadError
 from cameo_ops.wwpdb.library import open_library
-from cameo_ops.wwpdb.prerelease import parse_prerelease, refusal
+from cameo_ops.wwpdb.prerelease import parse_prerelease, why_refused
 from cameo_ops.wwpdb.replay import rebuild_prerelease, released_in
 from tests.support.wwpdb import BRACKETED, CANONICAL, LIGANDS, PH, demo_file, demo_sequences, entry_file, write_mirror
 
@@ -32,7 +32,7 @@ def test_a_week_runs_from_its_saturday_to_friday(tmp_path):
 def test_a_rebuilt_week_passes_as_a_live_one_and_says_no_more(wwpdb, tmp_path):
     wwpdb.release([demo_file("4zhl"), demo_file("3o21")])
     files, warnings = rebuild_prerelease(Archive(wwpdb.archive_url, 5, tmp_path), ["4zhl", "pdb_00003o21", "4ZHL"])
-    assert (refusal(files, {"pdb_00001lfm"}), warnings) == (None, [])
+    assert (why_refused(files, {"pdb_00001lfm"}), warnings) == (None, [])
     (protease, peptide), (receptor,) = demo_sequences("4zhl"), demo_sequences("3o21")  # a homodimer has one row
     assert files[CANONICAL].decode() == f"4ZHL\t1\t{protease}\n4ZHL\t2\t{peptide}\n3O21\t1\t{receptor}\n"
     widths = {name: {len(row.split(b"\t")) for row in data.splitlines()} for name, data in files.items()}

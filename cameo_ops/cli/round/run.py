@@ -16,7 +16,7 @@ from cameo_ops.local.airflow.on_demand import on_demand, run_round
 from cameo_ops.local.postgres.database import local_services
 from cameo_ops.local.processes import interruptible
 from cameo_ops.steps.calls.opening import servers_for
-from cameo_ops.steps.rounds.library import note_templates, set_template_source, template_source
+from cameo_ops.steps.rounds.library import record_template_count, set_template_source, template_source
 from cameo_ops.steps.rounds.shortfalls import shortfalls
 from cameo_ops.steps.runners.baselines import has_active_baseline, register_baselines
 from cameo_ops.steps.runners.network_access import describe_access, private_targets
@@ -83,5 +83,5 @@ def _prepare_library(services: Services, name: str, is_needed: bool) -> bool:
         return False
     progress(f"The baselines see {count:,} templates")
     with services.engine.begin() as db:
-        note_templates(db, name, count)
+        record_template_count(db, name, count)
     return True

@@ -16,7 +16,7 @@ from cameo_ops.mail.letter import MailKind
 from cameo_ops.participants.profile import Profile
 from cameo_ops.participants.requests.tokens import new_token
 from cameo_ops.steps.accounts.servers import rounds_that_asked
-from cameo_ops.steps.rounds.corrections.records import LONGEST_REASON, checked_reason, record
+from cameo_ops.steps.rounds.corrections.records import LONGEST_REASON, checked_reason, record_correction
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.upkeep.pruning import erase_released, release_files
 from cameo_ops.store import queries
@@ -93,7 +93,7 @@ def _remove(db: sa.Connection, leaving: Server, reason: str, operator: str, type
     db.execute(sa.delete(correction).filter_by(server=leaving.id))  # its renames
     reason = _any_of(words).sub(f"server{leaving.id}", reason)[:LONGEST_REASON]
     facts = {"server": leaving.id, "server_rounds": rounds, "before": _hash_of_name(typed)}
-    record(db, CorrectionKind.SERVER_REMOVED, reason, **facts)
+    record_correction(db, CorrectionKind.SERVER_REMOVED, reason, **facts)
     if rounds:  # no trigger notes a deletion
         db.execute(sa.insert(round_change), [{"round": name} for name in rounds])
 

@@ -7,7 +7,7 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.participants.registration import registration_of, stored_values
 from cameo_ops.steps.calls.held_requests import blame_owner
-from cameo_ops.steps.rounds.corrections.records import record
+from cameo_ops.steps.rounds.corrections.records import record_correction
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store.estimates import withdraw_blind_models
 from cameo_ops.store.queries import servers_by_name, servers_named
@@ -92,7 +92,7 @@ def _rename(db: sa.Connection, current: Server, name: str, reason: str, *, is_pu
     _claim_name(db, name, current.id)
     db.execute(sa.update(server).where(server.c.id == current.id).values(name=name))
     facts = {"server": current.id, "server_rounds": rounds_that_asked(db, current.id), "is_public": is_public}
-    record(db, CorrectionKind.SERVER_RENAMED, reason, before=current.name, after=name, **facts)
+    record_correction(db, CorrectionKind.SERVER_RENAMED, reason, before=current.name, after=name, **facts)
     return True
 
 

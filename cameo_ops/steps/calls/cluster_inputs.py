@@ -21,7 +21,7 @@ from cameo_ops.participants.requests.query import Query, make_query
 from cameo_ops.reports.display.tables import as_text
 from cameo_ops.steps.calls.invitations import Subject, with_skips
 from cameo_ops.steps.calls.opening import is_blind_now
-from cameo_ops.steps.rounds.references import PASSING, prepare_references
+from cameo_ops.steps.rounds.references import TEMPORARY_REASONS, prepare_references
 from cameo_ops.steps.runners.network_access import private_targets
 from cameo_ops.steps.runners.programs import max_template_date
 from cameo_ops.steps.services import Services
@@ -76,7 +76,7 @@ def plan_jobs(services: Services, round_name: str, profile: Profile, stoichiomet
 
 
 def _with_input(services: Services, job: Job, target: StoredTarget, profile: Profile, stoichiometry_given: bool) -> Job:
-    if not target.reference and target.reason and (stoichiometry_given or target.reason not in PASSING):
+    if not target.reference and target.reason and (stoichiometry_given or target.reason not in TEMPORARY_REASONS):
         return replace(job, reason=target.reason)  # it could not be scored
     name = job_name(target.name, stoichiometry_given)
     query = make_query(name, target.polymers, target.announced_ligands, profile.takes)

@@ -67,7 +67,7 @@ def set_template_source(services: Services, round_name: str, archive: str, is_of
         db.execute(sa.update(round_).where(round_.c.name == round_name).values(values))
 
 
-def note_templates(db: sa.Connection, round_name: str, count: int) -> None:
+def record_template_count(db: sa.Connection, round_name: str, count: int) -> None:
     """Record how many templates a round has. If they are more than before, its next call asks the baselines again."""
     has_fewer = round_.c.name == round_name, sa.func.coalesce(round_.c.template_count, 0) < count
     db.execute(sa.update(round_).where(*has_fewer).values(template_count=count, templates_grew_at=now()))

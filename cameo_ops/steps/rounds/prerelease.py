@@ -13,7 +13,7 @@ from cameo_ops.steps.services import Services, Wait, now
 from cameo_ops.store import tables
 from cameo_ops.store.queries import find_round, get_round
 from cameo_ops.wwpdb.download import DownloadError
-from cameo_ops.wwpdb.prerelease import fetch_prerelease, refusal
+from cameo_ops.wwpdb.prerelease import fetch_prerelease, why_refused
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +101,7 @@ def _fetch_if_due(services: Services, round_name: str) -> tuple[Wait, dict[str, 
         return Wait(False, f"Week {week} opens at {moments.opens_at:%Y-%m-%d %H:%M} UTC"), {}
     try:
         files = fetch_prerelease(settings.wwpdb.prerelease_url, settings.wwpdb.timeout_seconds)
-        problem = refusal(files, services.archive.released_ids())
+        problem = why_refused(files, services.archive.released_ids())
     except DownloadError as error:
         return Wait(False, f"wwPDB cannot be read: {error}"), {}
     if problem:

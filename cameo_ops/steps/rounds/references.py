@@ -36,8 +36,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 # The reasons for having no reference that may pass, and the targets whose reference is still looked for.
-PASSING = (TargetReason.NOT_RELEASED, TargetReason.DOWNLOAD_FAILED, *WorkerReason)
-MAY_YET_COME = target.c.reference.is_(None) & (target.c.reason.is_(None) | target.c.reason.in_(PASSING))
+TEMPORARY_REASONS = (TargetReason.NOT_RELEASED, TargetReason.DOWNLOAD_FAILED, *WorkerReason)
+AWAITS_REFERENCE = target.c.reference.is_(None) & (target.c.reason.is_(None) | target.c.reason.in_(TEMPORARY_REASONS))
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def release_wait(services: Services, round_name: str) -> Wait:
         stored = queries.get_round(db, round_name)
         if stored.kind != RoundKind.LIVE:
             return Wait(True, "The round's structures are known already")
-        if not db.scalar(sa.select(sa.exists().where(target.c.round == round_name, MAY_YET_COME))):
+        if not db.scalar(sa.select(sa.exists().where(target.c.round == round_name, AWAITS_REFERENCE))):
             return Wait(True, "No target waits for its structure")
         announced = set(db.scalars(sa.select(entry.c.pdb_id).where(entry.c.round == round_name)))
     closes_at = Week(**stored.settings["week"]).moments(stored.day).closes_at
@@ -73,7 +73,7 @@ def rounds_awaiting_references(services: Services) -> list[str]:
     """Return the names of the rounds whose calls are over, and in which a reference may yet come."""
     with services.engine.connect() as db:
         closed = sa.select(call.c.round).where(IS_DISCLOSED)
-        waiting = sa.select(target.c.round).where(MAY_YET_COME, target.c.round.in_(closed))
+        waiting = sa.select(target.c.round).where(AWAITS_REFERENCE, target.c.round.in_(closed))
         return list(db.scalars(waiting.distinct().order_by(target.c.round)))
 
 
@@ -101,7 +101,7 @@ def prepare_references(services: Services, round_name: str) -> None:
                 log.warning("%s has no reference: %s (%s)", short_pdb_id(row.entry), reason, detail)
             counts[str(reason or "prepared")] += 1
             with services.engine.begin() as db:
-                this_target = (target.c.round == round_name) & (target.c.number == row.number) & MAY_YET_COME
+                this_target = (target.c.round == round_name) & (target.c.number == row.number) & AWAITS_REFERENCE
                 outcome = {"reference": sha256, "fewest_chains": chains, "reason": reason, "detail": detail}
                 db.execute(sa.update(target).where(this_target).values(outcome))
     log.info("References of round %s: %s", round_name, dict(counts) or "none was owed")
@@ -118,7 +118,7 @@ def _waiting_targets(db: sa.Connection, round_name: str) -> list[_WaitingTarget]
     blind_until = blind_until.where(call.c.round == round_name, call.c.is_blind)
     of_reference = map(latest, reference.c["file", "ligand_files"])
     query = queries.TARGETS.add_columns(*of_reference, blind_until.label("blind_until"))
-    query = query.where(target.c.round == round_name, MAY_YET_COME).order_by(target.c.number)
+    query = query.where(target.c.round == round_name, AWAITS_REFERENCE).order_by(target.c.number)
     return read_all(db, _WaitingTarget, query)
 
 

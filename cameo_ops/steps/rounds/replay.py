@@ -17,7 +17,7 @@ from cameo_ops.selection import POLICIES
 from cameo_ops.steps.mailing.notices import mail_missed_week
 from cameo_ops.steps.rounds.corrections.records import lock_target
 from cameo_ops.steps.rounds.corrections.withdrawal import withdraw
-from cameo_ops.steps.rounds.library import finished_library, note_templates
+from cameo_ops.steps.rounds.library import finished_library, record_template_count
 from cameo_ops.steps.rounds.prerelease import new_round, round_of_week, week_named
 from cameo_ops.steps.rounds.references import prepare_references
 from cameo_ops.steps.rounds.targets import (
@@ -134,7 +134,7 @@ def _mend_replay(services: Services, round_name: str) -> None:
         source = {"source_files": hashes, "warnings": [*warnings, *map(storable, left_out)]}
         db.execute(sa.update(round_).filter_by(name=stored.name).values(provenance | source))
         _replace_verdicts(db, stored, verdicts)
-        note_templates(db, stored.name, len(templates))
+        record_template_count(db, stored.name, len(templates))
     log.warning("Round %s is selected again, since its archive holds more than it did", stored.name)
 
 

@@ -11,7 +11,7 @@ from cameo_ops.domain.weeks import WEEK
 from cameo_ops.settings import Prune
 from cameo_ops.steps.evaluation.scoring import current_versions
 from cameo_ops.steps.evaluation.storing import HAS_FAILED
-from cameo_ops.steps.rounds.references import MAY_YET_COME
+from cameo_ops.steps.rounds.references import AWAITS_REFERENCE
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.upkeep.dropping import Dropped
 from cameo_ops.store import queries
@@ -133,7 +133,7 @@ def _needs_no_scoring() -> Condition:
         ~HAS_FAILED,
     )
     is_given_up = sa.exists().where(
-        request.c.id == model.c.request, queries.REQUEST_TARGET, target.c.reference.is_(None), ~MAY_YET_COME
+        request.c.id == model.c.request, queries.REQUEST_TARGET, target.c.reference.is_(None), ~AWAITS_REFERENCE
     )
     return model.c.reason.is_not(None) | is_scored | is_given_up
 

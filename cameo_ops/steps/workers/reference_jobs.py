@@ -11,6 +11,7 @@ from cameo_ops.domain.entries import Polymer, PolymerType
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ligands import ADDITIVES
 from cameo_ops.domain.reasons import ScoreReason
+from cameo_ops.fileio.compression import unpack
 from cameo_ops.inhouse.chains import LEAST_FIT
 from cameo_ops.inhouse.reading import with_standard_names
 from cameo_ops.scoring import Reference
@@ -19,9 +20,8 @@ from cameo_ops.steps.workers.scoring_jobs import Files, prepared_reference
 from cameo_ops.structure.arrays import Floats
 from cameo_ops.structure.parsing import parse_mmcif
 from cameo_ops.wwpdb.archive import MMCIF_START
-from cameo_ops.wwpdb.chains import copies_of, with_sequences
-from cameo_ops.wwpdb.compression import unpack
 from cameo_ops.wwpdb.entries import REVISION_DATES, Deposit, read_entry, read_structure
+from cameo_ops.wwpdb.single_chain import copies_of, with_sequences
 
 _CONTACT, _UNMOVED = 6.0, 1.0  # Å
 _SAMPLED_ATOMS = 200

@@ -8,7 +8,7 @@ from cameo_ops.domain.corrections import CorrectionKind
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.rounds import RoundKind
 from cameo_ops.mail.letter import ROUND_KINDS
-from cameo_ops.steps.rounds.corrections.records import record
+from cameo_ops.steps.rounds.corrections.records import record_correction
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.upkeep.pruning import erase_released, release_files
 from cameo_ops.store import queries
@@ -42,7 +42,7 @@ def delete_round(services: Services, name: str, reason: str = "") -> bool:
             _forget(db, stored.name, clusters)
             release_files(db, hashes)
             is_public = stored.kind != RoundKind.CUSTOM or stored.is_published
-            record(db, CorrectionKind.ROUND_DELETED, reason, round=stored.name, is_public=is_public)
+            record_correction(db, CorrectionKind.ROUND_DELETED, reason, round=stored.name, is_public=is_public)
     erase_released(services)
     return stored is not None
 

@@ -17,7 +17,7 @@ from cameo_ops.store.tables import correction, target
 LONGEST_REASON = 500
 
 
-def record(db: sa.Connection, kind: CorrectionKind, reason: str, **facts: Any) -> None:
+def record_correction(db: sa.Connection, kind: CorrectionKind, reason: str, **facts: Any) -> None:
     """Store a correction, in the transaction that makes it. `facts` are further columns."""
     db.execute(sa.insert(correction).values(kind=kind, made_at=now(), reason=checked_reason(reason), **facts))
 

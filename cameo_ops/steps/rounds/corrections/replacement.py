@@ -12,7 +12,7 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import TargetReason
 from cameo_ops.domain.rounds import RoundKind
 from cameo_ops.fileio.reading import read_file
-from cameo_ops.steps.rounds.corrections.records import checked_reason, lock_target, record
+from cameo_ops.steps.rounds.corrections.records import checked_reason, lock_target, record_correction
 from cameo_ops.steps.rounds.references import require_unseen, store_reference
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.workers.isolation import Worker
@@ -107,7 +107,7 @@ def adopt_reference(
         )
     store_reference(db, target_.round, target_.number, sha256, deposit, ligands)
     facts = {"round": target_.round, "target": target_.number, "before": target_.reference, "after": sha256}
-    record(db, CorrectionKind.REFERENCE_REPLACED, reason, **facts, is_automatic=is_automatic)
+    record_correction(db, CorrectionKind.REFERENCE_REPLACED, reason, **facts, is_automatic=is_automatic)
     return True
 
 

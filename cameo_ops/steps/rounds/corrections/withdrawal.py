@@ -6,7 +6,7 @@ from cameo_ops.domain.corrections import CorrectionKind
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.domain.rounds import RequestState
-from cameo_ops.steps.rounds.corrections.records import checked_reason, lock_target, record
+from cameo_ops.steps.rounds.corrections.records import checked_reason, lock_target, record_correction
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store import queries
 from cameo_ops.store.corrections import WITHDRAWAL_REASON
@@ -34,7 +34,9 @@ def withdraw(db: sa.Connection, target_: StoredTarget, reason: str, *, is_automa
         .where(queries.of_round(target_.round, target_.number), *unsent)
         .values(state=RequestState.SKIPPED, reason=RequestReason.WITHDRAWN, detail="", next_attempt_at=None)
     )
-    record(db, CorrectionKind.WITHDRAWN, reason, round=target_.round, target=target_.number, is_automatic=is_automatic)
+    record_correction(
+        db, CorrectionKind.WITHDRAWN, reason, round=target_.round, target=target_.number, is_automatic=is_automatic
+    )
     return True
 
 
@@ -46,7 +48,7 @@ def reinstate_target(services: Services, name: str, reason: str = "") -> bool:
             return False
         db.execute(sa.update(target).filter_by(round=target_.round, number=target_.number).values(is_withdrawn=False))
         _release_requests(db, target_)
-        record(db, CorrectionKind.REINSTATED, reason, round=target_.round, target=target_.number)
+        record_correction(db, CorrectionKind.REINSTATED, reason, round=target_.round, target=target_.number)
     return True
 
 

@@ -23,7 +23,7 @@ from cameo_ops.store.database import storable
 from cameo_ops.store.queries import get_round
 from cameo_ops.store.rows import Round, read_all
 from cameo_ops.store.tables import entry, round_, target
-from cameo_ops.wwpdb.chains import with_sequences
+from cameo_ops.wwpdb.single_chain import with_sequences
 
 
 def create_custom_round(services: Services, name: str, paths: Sequence[str | Path], **options: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Unpacks wwPDB's gzipped files, up to a limit."""
+"""Reading a file that may be gzipped, up to a limit. The content decides, never the name."""
 
 import gzip
 import io
@@ -8,12 +8,20 @@ from cameo_ops.domain.errors import InputError
 
 MAX_BYTES = 2**30  # for any one file, packed or unpacked
 
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+def read_unpacked(file: io.BufferedReader, max_bytes: int) -> bytes:
+    """Read a file's content, and one byte past the limit if it has more. Damage raises gzip's own errors."""
+    stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_MAGIC) else file
+    return stream.read(max_bytes + 1)
+
 
 def unpack(data: bytes, name: str) -> bytes:
     """Return the content of a file that may be gzipped. Raises InputError if it is damaged, empty or too large."""
-    if data.startswith(b"\x1f\x8b"):
+    if data.startswith(_GZIP_MAGIC):
         try:
-            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
+            data = read_unpacked(io.BufferedReader(io.BytesIO(data)), MAX_BYTES)
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"{name}: the gzip file is cut off or damaged ({error})") from error
     if len(data) > MAX_BYTES:
