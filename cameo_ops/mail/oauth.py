@@ -18,7 +18,7 @@ _lock = Lock()
 
 
 def access_token(login: Login, home: Path | None = None) -> str:
-    """Kept for half its life. Raises OSError."""
+    """Return an access token, which is kept for half its life. Raises OSError."""
     grant = [login.oauth_token_url, login.oauth_client_id, login.oauth_refresh_token.get_secret_value()]
     key = _digest(*grant, login.oauth_client_secret.get_secret_value(), login.oauth_scope)
     with _lock:
@@ -29,12 +29,15 @@ def access_token(login: Login, home: Path | None = None) -> str:
 
 
 def xoauth2(login: Login, home: Path | None = None) -> str:
-    """The client's first response, before base64."""
+    """Return the client's first response in an XOAUTH2 login, before base64."""
     return f"user={login.user}\x01auth=Bearer {access_token(login, home)}\x01\x01"
 
 
 def _fetch(login: Login, renewed: Path) -> tuple[str, float]:
-    """Some providers hand out a new refresh token each time and let the old one lapse; `renewed` keeps it."""
+    """Ask the provider for a token, and return it with its life in seconds.
+
+    Some hand out a new refresh token each time and let the old one lapse. The file `renewed` keeps it.
+    """
     refresh = renewed.read_text() if renewed.exists() else login.oauth_refresh_token.get_secret_value()
     form = {
         "grant_type": "refresh_token" if refresh else "client_credentials",

@@ -42,13 +42,9 @@ _FILTER_KEYS = (
     "training",
 )
 _PARAMETERS = [{"name": name, "in": "query", "schema": {"type": "string"}} for name in _FILTER_KEYS]
-_ASKS = {
-    "parameters": [
-        *_PARAMETERS,
-        {"name": "server", "in": "query", "schema": {"type": "array", "items": {"type": "string"}}},
-    ]
-}
-_PREDICTION = (
+_SERVERS = {"name": "server", "in": "query", "schema": {"type": "array", "items": {"type": "string"}}}
+_TAKES_FILTER = {"parameters": [*_PARAMETERS, _SERVERS]}
+_MODEL_KEYS = (
     "server",
     "server_id",
     "method_version",
@@ -60,7 +56,7 @@ _PREDICTION = (
     "was_asked",
     "counts",
 )
-_LIGAND = ("reference", "component", "kind", "relevant", "scores", "unscored", "failed_checks")
+_LIGAND_KEYS = ("reference", "component", "kind", "relevant", "scores", "unscored", "failed_checks")
 
 
 async def _headers(response: Response) -> None:
@@ -77,27 +73,27 @@ _Ranking = Annotated[Visit, visit_in(Depends(_turn_to_rank, scope="function"))]
 router = APIRouter(prefix=PREFIX, dependencies=[Depends(_headers)])
 
 
-@router.get("/rankings", openapi_extra=_ASKS)
+@router.get("/rankings", openapi_extra=_TAKES_FILTER)
 def rankings(visit: _Ranking, all_scores: bool = False) -> list[Record]:
     """The lines of `cameo compare --json`, without `confidence`. Without `all_scores`, the scores of one table."""
     matrix = ScoreMatrix(visit.db, visit.ranking_filter(), visit.visitor)
     return rank(matrix, list(RANKED_SCORES.values()) if all_scores else columns_of(matrix.filter.score)).records()
 
 
-@router.get("/head-to-head", openapi_extra=_ASKS, name="duel")  # the name is in the published operation id
+@router.get("/head-to-head", openapi_extra=_TAKES_FILTER, name="duel")  # the name is in the published operation id
 def two_servers(visit: Visiting, with_targets: bool = False) -> Record:
     """Two servers on their common targets."""
     comparison = head_to_head(ScoreMatrix(visit.db, visit.ranking_filter(), visit.visitor))
     return comparison.record() | ({"targets": list(map(vars, comparison.pairings))} if with_targets else {})
 
 
-@router.get("/confidence", openapi_extra=_ASKS)
+@router.get("/confidence", openapi_extra=_TAKES_FILTER)
 def confidence(visit: Pooling) -> list[Record]:
     """How well structure servers judge their own first models."""
     return own_confidence(visit.db, visit.ranking_filter(), visit.visitor).records()
 
 
-@router.get("/quality", openapi_extra=_ASKS)
+@router.get("/quality", openapi_extra=_TAKES_FILTER)
 def quality(visit: Pooling) -> list[Record]:
     """The lines of `cameo compare --qe --json`."""
     return quality_servers(visit.db, visit.ranking_filter(), visit.visitor).records()
@@ -107,7 +103,7 @@ def quality(visit: Pooling) -> list[Record]:
 def scores() -> list[Record]:
     """What can order a ranking."""
     keys = ("name", "label", "description", "unit", "higher_is_better")
-    return [{key: getattr(measure, key) for key in keys} for measure in RANKED_SCORES.values()]
+    return [{key: getattr(score, key) for key in keys} for score in RANKED_SCORES.values()]
 
 
 @router.get("/servers")
@@ -150,8 +146,8 @@ def target(visit: Visiting, name: str) -> Record:
     )
     interfaces, violations = interfaces_of(visit.db, results), violations_of(visit.db, results)
     models = [
-        {key: getattr(prediction, key) for key in (*_PREDICTION, "reason", "scores", "unscored", "versions")}
-        | {"ligands": [{key: getattr(ligand, key) for key in _LIGAND} for ligand in prediction.ligands]}
+        {key: getattr(prediction, key) for key in (*_MODEL_KEYS, "reason", "scores", "unscored", "versions")}
+        | {"ligands": [{key: getattr(ligand, key) for key in _LIGAND_KEYS} for ligand in prediction.ligands]}
         | {"interfaces": list(map(_interface, interfaces[prediction.evaluation_id]))}
         | violations[prediction.evaluation_id]
         for prediction in results

@@ -10,7 +10,7 @@ import uvicorn
 from fastapi import Depends, FastAPI
 
 from cameo_ops.site import api, assets, downloads, errors, seals, subscriptions, upload, viewer
-from cameo_ops.site.forms import Throttle
+from cameo_ops.site.forms import Throttle, check_query
 from cameo_ops.site.lanes import Turns
 from cameo_ops.site.pages import (
     account,
@@ -23,7 +23,6 @@ from cameo_ops.site.pages import (
     statistics,
     targets,
 )
-from cameo_ops.site.repeats import check_query
 from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.services import Services
 
@@ -48,14 +47,15 @@ def build_app(services: Services) -> FastAPI:
     app.state.services, app.state.throttle = services, Throttle()
     app.state.turns = Turns()
     app.include_router(api.router)
-    routers = [part.routes(services) for part in (upload, seals, subscriptions)]
-    for router in (*routers, *(part.router for part in (*_PAGES, downloads, viewer, assets))):
-        app.include_router(router, include_in_schema=False)
+    app.include_router(upload.routes(services), include_in_schema=False)
+    for part in (seals, subscriptions, *_PAGES, downloads, viewer, assets):
+        app.include_router(part.router, include_in_schema=False)
     errors.handle(app)
     return app
 
 
 def serve(services: Services) -> None:
+    """Serve the site until the process is told to end."""
     site = services.settings.site
     # No access log: addresses hold tokens.
     uvicorn.run(build_app(services), host=site.host, port=site.port, access_log=False, timeout_graceful_shutdown=10)
@@ -63,7 +63,10 @@ def serve(services: Services) -> None:
 
 @asynccontextmanager
 async def _aggregating(app: FastAPI) -> AsyncIterator[None]:
-    """For what changes outside a run of Airflow: a setting, an upgrade, models handed in by a command."""
+    """Keep the rankings up to date while the site runs.
+
+    That is for what changes outside a run of Airflow: a setting, an upgrade, models handed in by a command.
+    """
     stop = Event()
 
     def repeat() -> None:

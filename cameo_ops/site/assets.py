@@ -24,7 +24,7 @@ router = APIRouter()
 
 @cache
 def version_of(name: str) -> str:
-    """In its address, so that a browser's copy ends with an upgrade."""
+    """Return a hash for an asset's address, so that a browser's copy ends with an upgrade."""
     return hashlib.sha256(_content(name).encode()).hexdigest()[:8]
 
 
@@ -44,13 +44,7 @@ def asset(name: str, request: Request) -> Response:
 
 @router.get("/robots.txt")
 def robots(request: Request) -> Response:
-    """Comparisons and downloads have no end of addresses, and each is work."""
+    """Keep crawlers from comparisons and downloads, which have no end of addresses and each cost work."""
     prefix = request.app.state.services.settings.site.prefix
-    return PlainTextResponse(
-        "".join(
-            [
-                "User-agent: *\n",
-                *(f"Disallow: {prefix}{path}\n" for path in ("/*?", "/downloads/", "/models/", "/api/")),
-            ]
-        )
-    )
+    rules = "".join(f"Disallow: {prefix}{path}\n" for path in ("/*?", "/downloads/", "/models/", "/api/"))
+    return PlainTextResponse(f"User-agent: *\n{rules}")

@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 
 def handle(app: FastAPI) -> None:
+    """Make the app answer our errors with their status and message."""
     for kind in (CameoError, HTTPException, RequestValidationError, sa.exc.OperationalError):
         app.add_exception_handler(kind, _answer)
 

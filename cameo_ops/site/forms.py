@@ -1,7 +1,9 @@
-"""A posted form: small, not too frequent, and from one of our own pages."""
+"""What a visitor sends. A posted form must be small, not too frequent, and from one of our own pages."""
 
 import asyncio
 import hmac
+from collections import Counter
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Annotated
 from urllib.parse import parse_qsl
@@ -13,17 +15,19 @@ from limits.strategies import MovingWindowRateLimiter
 from starlette.datastructures import FormData
 from starlette.requests import ClientDisconnect
 
-from cameo_ops.domain.errors import TooManyError
-from cameo_ops.site.repeats import refuse_repeats
+from cameo_ops.domain.errors import InputError, TooManyError
 from cameo_ops.site.visits import FORM_COOKIE, Visit, Visiting
 
 MAX_BYTES = 64_000
-FORMS, MAILS, TRIALS = "60/minute", "20/hour", "10/hour"  # for a network address, the same, and a server
+FORMS, MAILS = "60/minute", "20/hour"  # for each network address
+TRIALS = "10/hour"  # for each server
 _READING_SECONDS = 30
-_LISTS = ("takes",)  # the fields of which every value counts
+_QUERY_LISTS, _FORM_LISTS = ("round", "server"), ("takes",)  # the names that take several values
 
 
 class Throttle:
+    """Limits of rate, counted in this process's memory."""
+
     def __init__(self) -> None:
         self._limiter = MovingWindowRateLimiter(MemoryStorage())
 
@@ -41,10 +45,12 @@ class Form:
         return str(self.fields.get(name, ""))
 
     def throttle(self, rate: str, who: str = "") -> None:
+        """Count this form against a rate, for `who` or else for the sender's network address."""
         _throttle(self.visit.request, rate, who)
 
 
 async def read_body(request: Request, limit: int = MAX_BYTES) -> bytes:
+    """Return a request's body, unless it is too large or too slow."""
     body = b""
     try:
         async with asyncio.timeout(_READING_SECONDS):
@@ -56,6 +62,17 @@ async def read_body(request: Request, limit: int = MAX_BYTES) -> bytes:
     return body
 
 
+async def check_query(request: Request) -> None:
+    _refuse_repeats(request.query_params.multi_items(), _QUERY_LISTS)
+
+
+def _refuse_repeats(pairs: Iterable[tuple[str, object]], lists: Collection[str]) -> None:
+    """Refuse a repeated parameter or field that takes one value, of which only the last would be read."""
+    for name, times in Counter(name for name, _ in pairs).items():
+        if times > 1 and name not in lists:
+            raise InputError(f"{name[:40]!r} is given {times} times, but takes one value; give it once")
+
+
 def _throttle(request: Request, rate: str, who: str = "") -> None:
     request.app.state.throttle.hit(rate, who or (request.client.host if request.client else ""))
 
@@ -63,12 +80,12 @@ def _throttle(request: Request, rate: str, who: str = "") -> None:
 async def _fields(request: Request) -> FormData:
     _throttle(request, FORMS)
     pairs = parse_qsl((await read_body(request)).decode(errors="replace"), keep_blank_values=True)
-    refuse_repeats(pairs, _LISTS)
+    _refuse_repeats(pairs, _FORM_LISTS)
     return FormData(pairs)  # type: ignore[arg-type]
 
 
 def _form(fields: Annotated[FormData, Depends(_fields)], visit: Visiting) -> Form:
-    """The fields come first, so that a slow sender holds no turn."""
+    """Check a form's token. The fields are read before the visit begins, so that a slow sender holds no turn."""
     form = Form(visit, fields)
     if FORM_COOKIE not in visit.request.cookies or not hmac.compare_digest(
         form.text("token").encode(), visit.form_token().encode()

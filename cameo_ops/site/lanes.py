@@ -16,6 +16,8 @@ from fastapi import Depends, HTTPException, Request
 
 @dataclass(frozen=True)
 class Lane:
+    """A kind of work, and how many requests may do it at once."""
+
     name: str
     at_once: int
     most_waiting: int | None = None  # any more are refused
@@ -30,6 +32,8 @@ OPEN_ARCHIVES = Lane("archives", 16, most_waiting=0)  # no thread or connection,
 
 
 class Turns:
+    """The turns that are taken and awaited in every lane."""
+
     def __init__(self) -> None:
         self._free: dict[Lane, asyncio.Semaphore] = {}
         self._present: Counter[Lane] = Counter()  # at work or waiting

@@ -12,6 +12,7 @@ from cameo_ops.mail.letter import OPERATOR_KINDS, OWNER_KINDS, MailKind
 from cameo_ops.mail.rendering import environment
 from cameo_ops.site.forms import read_body
 from cameo_ops.site.lanes import PAGES, turn_in, turn_of
+from cameo_ops.site.visits import Serving
 from cameo_ops.steps.mailing.subscriptions import PATH, read_token, switch, switched_off
 from cameo_ops.steps.services import Services
 
@@ -25,43 +26,45 @@ _HEADERS = {
 }
 
 
-def routes(services: Services) -> APIRouter:
-    router = APIRouter(prefix=PATH, include_in_schema=False)
+router = APIRouter(prefix=PATH)
 
-    def offered(address: str, kind: MailKind) -> dict[MailKind, str]:
-        is_operator = kind in OPERATOR_KINDS or address == services.settings.smtp.operator.lower()
-        return OWNER_KINDS | OPERATOR_KINDS if is_operator else OWNER_KINDS
 
-    def choices(address: str, kind: MailKind, is_saved: bool) -> HTMLResponse:
-        off = switched_off(services, address)
-        return _page(HTTPStatus.OK, address=address, kinds=offered(address, kind), off=off, is_saved=is_saved)
+@router.get("/{token}", dependencies=[turn_in(PAGES)])
+def show(services: Serving, token: str) -> HTMLResponse:
+    """Show the switches. It changes nothing, since mail filters follow links."""
+    signed = read_token(services, token)
+    return _switches(services, *signed, is_saved=False) if signed else _page(HTTPStatus.NOT_FOUND, address=None)
 
-    @router.get("/{token}", dependencies=[turn_in(PAGES)])
-    def show(token: str) -> HTMLResponse:
-        """Changes nothing, since mail filters follow links."""
-        signed = read_token(services, token)
-        return choices(*signed, is_saved=False) if signed else _page(HTTPStatus.NOT_FOUND, address=None)
 
-    @router.post("/{token}")
-    async def save(token: str, request: Request) -> Response:
-        form = parse_qs((await read_body(request, _MAX_FORM_BYTES)).decode("latin-1"))
-        async with turn_of(request, PAGES):
-            return await run_in_threadpool(choose, token, form)
+@router.post("/{token}")
+async def save(services: Serving, token: str, request: Request) -> Response:
+    form = parse_qs((await read_body(request, _MAX_FORM_BYTES)).decode("latin-1"))
+    async with turn_of(request, PAGES):
+        return await run_in_threadpool(_choose, services, token, form)
 
-    def choose(token: str, form: dict[str, list[str]]) -> HTMLResponse:
-        """Whatever is not our form is a mail client's one click (RFC 8058), for the kind of mail that held the link."""
-        if not (signed := read_token(services, token)):
-            return _page(HTTPStatus.NOT_FOUND, address=None)
-        address, kind = signed
-        if "is_form" in form:
-            kinds = set(offered(address, kind))
-            wanted = {one for one in kinds if one in form.get("wanted", ())}
-            switch(services, address, on=wanted, off=kinds - wanted)
-        else:
-            switch(services, address, off=[kind])
-        return choices(address, kind, is_saved=True)
 
-    return router
+def _choose(services: Services, token: str, form: dict[str, list[str]]) -> HTMLResponse:
+    """Store a choice. What is not our form is a mail client's one click (RFC 8058), for the link's kind of mail."""
+    if not (signed := read_token(services, token)):
+        return _page(HTTPStatus.NOT_FOUND, address=None)
+    address, kind = signed
+    if "is_form" in form:
+        kinds = set(_offered(services, address, kind))
+        wanted = {offered for offered in kinds if offered in form.get("wanted", ())}
+        switch(services, address, on=wanted, off=kinds - wanted)
+    else:
+        switch(services, address, off=[kind])
+    return _switches(services, address, kind, is_saved=True)
+
+
+def _offered(services: Services, address: str, kind: MailKind) -> dict[MailKind, str]:
+    is_operator = kind in OPERATOR_KINDS or address == services.settings.smtp.operator.lower()
+    return OWNER_KINDS | OPERATOR_KINDS if is_operator else OWNER_KINDS
+
+
+def _switches(services: Services, address: str, kind: MailKind, is_saved: bool) -> HTMLResponse:
+    kinds, off = _offered(services, address, kind), switched_off(services, address)
+    return _page(HTTPStatus.OK, address=address, kinds=kinds, off=off, is_saved=is_saved)
 
 
 def _page(status: HTTPStatus, **context: Any) -> HTMLResponse:

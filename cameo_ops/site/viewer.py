@@ -22,7 +22,7 @@ _REFERENCE_COLOUR = "#9aa3ad"
 _Superposing = Annotated[Visit, visit_in(turn_in(VIEWER))]
 
 router = APIRouter(prefix="/models/{model_id}")
-_made: TTLCache[tuple[Any, ...], tuple[bytes, bytes]] = TTLCache(
+_superposed_files: TTLCache[tuple[Any, ...], tuple[bytes, bytes]] = TTLCache(
     200_000_000, 600, getsizeof=lambda both: sum(map(len, both))
 )
 
@@ -52,18 +52,18 @@ def superposed(visit: _Superposing, model_id: Id, part: Literal["reference", "mo
         (model.anonymous_file, *filter(None, [model.anonymous_ligands])),
         (target.reference, *(target.ligand_files or ())),
     )
-    if not (both := _made.get(key := (hashes, model.evaluation))):
+    if not (both := _superposed_files.get(key := (hashes, model.evaluation))):
         predicted, observed = (tuple(map(visit.services.files.get, files)) for files in hashes)
         lddt = model.lddt_by_residue()
         with Worker(_TIME_LIMIT_SECONDS) as worker:
             both = worker.call(viewer_jobs.superposed, predicted, observed, model.assembly, lddt)
-        if _made.getsizeof(both) <= _made.maxsize:
-            _made[key] = both
+        if _superposed_files.getsizeof(both) <= _superposed_files.maxsize:
+            _superposed_files[key] = both
     return attachment(both[part == "model"], "text/plain", f"{part}.cif")
 
 
 def _scene(folder: str) -> dict[str, Any]:
-    """In MolViewSpec."""
+    """Describe what Mol* is to draw, in MolViewSpec."""
 
     def node(kind: str, *children: dict[str, Any], **params: Any) -> dict[str, Any]:
         return {"kind": kind, "params": params, "children": children}

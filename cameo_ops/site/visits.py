@@ -38,6 +38,8 @@ HEADERS = {
 
 @dataclass
 class Visit:
+    """One request to the site: who asks, and a snapshot of the database to answer from."""
+
     services: Services
     request: Request
     db: sa.Connection
@@ -49,7 +51,7 @@ class Visit:
         return self.services.settings.site
 
     def ranking_filter(self, period: str | None = None) -> RankingFilter:
-        """`period` holds where the address names no round and no dates."""
+        """Read the filter in the address. `period` holds where that names no round and no dates."""
         query = self.request.query_params
         rounds = query.getlist("round")
         is_open = not any([*rounds, *map(query.get, ("period", "from", "to"))])
@@ -64,7 +66,7 @@ class Visit:
         /,
         **context: Any,
     ) -> Response:
-        """The page, or one of its tables for `csv=NAME`, or one of its plots for `svg=NAME`."""
+        """Render a page, or hand out one of its tables for `csv=NAME`, or one of its plots for `svg=NAME`."""
         tables, plots, query = tables or {}, plots or {}, self.request.query_params
         if name := query.get("csv"):
             return attachment(_named(tables, name, "table").csv(), "text/csv; charset=utf-8", f"{name}.csv")
@@ -87,13 +89,14 @@ class Visit:
         response.set_cookie(name, value, seconds, path=self.site.prefix or "/", secure=is_secure, httponly=True)
 
     def form_token(self) -> str:
-        """It holds for this browser and this visitor alone, so another site cannot make it."""
+        """Return the token for a form. It holds for this browser and visitor alone, so no other site can make it."""
         self._form_cookie = self._form_cookie or self.request.cookies.get(FORM_COOKIE) or secrets.token_urlsafe(18)
         signed = f"{self._form_cookie}:{self.visitor.address}".encode()
         return hmac.new(secret_for(self.services, "forms").encode(), signed, "sha256").hexdigest()
 
 
 def html(request: Request, template: str, title: str, visitor: Visitor, status: int = 200, **context: Any) -> Response:
+    """Render a template with what the layout needs."""
     site = request.app.state.services.settings.site
     path = request.url.path.removeprefix(site.prefix)
     shared = {"site": site, "base": site.prefix, "path": path, "visitor": visitor, "version_of": version_of}
@@ -105,7 +108,7 @@ def attachment(content: bytes, media_type: str, name: str) -> Response:
 
 
 def attachment_headers(name: str) -> dict[str, str]:
-    """`name` is ours, and needs no quoting."""
+    """Return the headers of a download. `name` is ours, and needs no quoting."""
     return HEADERS | {"Content-Disposition": f'attachment; filename="{name}"'}
 
 
@@ -116,7 +119,7 @@ def _named(parts: Mapping[str, Any], name: str, kind: str) -> Any:
 
 
 def visitor_of(request: Request) -> Visitor:
-    """A program sends the token of a link that signs in, as `Authorization: Bearer`."""
+    """Find out who asks, from the token of a sign-in link: in a cookie, or as `Authorization: Bearer`."""
     services = request.app.state.services
     scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
     is_program = scheme.lower() == "bearer"
@@ -126,6 +129,10 @@ def visitor_of(request: Request) -> Visitor:
     if is_program:
         raise HTTPException(401, "the token is not valid, or has expired")
     return STRANGER
+
+
+async def _services(request: Request) -> Services:
+    return request.app.state.services
 
 
 def visit_in(turn: Any) -> Any:
@@ -139,6 +146,7 @@ def visit_in(turn: Any) -> Any:
     return Depends(visit, scope="function")
 
 
+Serving = Annotated[Services, Depends(_services)]  # for a route that is the same for every visitor
 Visiting = Annotated[Visit, visit_in(turn_in(PAGES))]
 Pooling = Annotated[Visit, visit_in(turn_in(POOLING))]  # for what reads the residues of many rounds
 Downloading = Annotated[Visit, visit_in(turn_in(FILES))]

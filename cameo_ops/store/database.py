@@ -16,7 +16,7 @@ _MIGRATION_LOCK = 0xCA3E0
 
 
 def driver_url(url: str) -> sa.URL:
-    """A bare `postgresql://` would pick psycopg 3, which is not installed."""
+    """Parse a database URL and name our driver in it. A bare `postgresql://` would pick psycopg 3, which we lack."""
     try:
         parsed = sa.make_url(url)
     except (sa.exc.ArgumentError, ValueError):
@@ -27,6 +27,7 @@ def driver_url(url: str) -> sa.URL:
 
 
 def connect(url: str) -> sa.Engine:
+    """Return a pool of connections, each of which works in UTC."""
     return sa.create_engine(
         driver_url(url),
         pool_pre_ping=True,
@@ -51,7 +52,7 @@ def cause_of(error: Exception) -> str:
 
 
 def public_url(engine: sa.Engine) -> str:
-    """As psql takes it, without the password."""
+    """Return the database's URL as psql takes it, without the password."""
     url = engine.url
     return sa.URL.create(
         "postgresql", url.username, None, url.host, url.port, url.database, url.query
@@ -59,6 +60,7 @@ def public_url(engine: sa.Engine) -> str:
 
 
 def alembic_config(connection: sa.Connection) -> Any:
+    """Return Alembic's configuration for running our migrations on this connection."""
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
@@ -67,7 +69,10 @@ def alembic_config(connection: sa.Connection) -> Any:
 
 
 def migrate(engine: sa.Engine) -> None:
-    """Whole or not at all. With nothing to do it costs two queries, so every process does it as it starts."""
+    """Bring the tables up to date, wholly or not at all.
+
+    With nothing to do it costs two queries, so every process does it as it starts.
+    """
     with engine.connect() as db:
         if require_known(stored_schema(db), "the database") == SCHEMA:
             return
@@ -81,11 +86,13 @@ def migrate(engine: sa.Engine) -> None:
 
 
 def stored_schema(db: sa.Connection) -> str | None:
+    """Return the number of the database's last migration, or None if it has no tables yet."""
     has_tables = db.scalar(sa.select(sa.func.to_regclass("cameo_version")))
     return db.scalar(sa.text("SELECT version_num FROM cameo_version")) if has_tables else None
 
 
 def require_known(schema: str | None, holder: str) -> str | None:
+    """Return `schema`, or refuse one that is newer than this program. `holder` names the database or backup."""
     if schema and schema > SCHEMA:
         raise CameoError(
             f"{holder} was written by a newer cameo-ops: its tables are of version {schema}, and this one knows them "
@@ -95,5 +102,5 @@ def require_known(schema: str | None, holder: str) -> str | None:
 
 
 def storable(text: str, limit: int = 500) -> str:
-    """Other people's text as one short line that PostgreSQL takes: it refuses NUL and lone surrogates."""
+    """Return other people's text as one short line that PostgreSQL takes: it refuses NUL and lone surrogates."""
     return "".join(character if character.isprintable() else " " for character in text[:limit]).strip()

@@ -22,7 +22,8 @@ from cameo_ops.store import tables
 
 TRANSFERS = 8  # at once, since each waits for a disk or for S3
 
-_OF_ONE_FILE = (errno.EIO, errno.EACCES, errno.EISDIR, errno.ENOTDIR, errno.EBADMSG)  # on a disk
+# On a disk, these errors concern one file and not the whole store.
+_OF_ONE_FILE = (errno.EIO, errno.EACCES, errno.EISDIR, errno.ENOTDIR, errno.EBADMSG)
 
 
 class DamagedFileError(CameoError):
@@ -40,6 +41,8 @@ class DamagedFileError(CameoError):
 
 
 class FileStore:
+    """Files by their hash, in a local folder or wherever else fsspec reaches."""
+
     def __init__(self, url: str, **options: Any) -> None:
         try:
             self._filesystem, self._root = fsspec.url_to_fs(url, **options)
@@ -49,10 +52,14 @@ class FileStore:
 
     @property
     def folder(self) -> Path | None:
+        """The store's folder, or None if it is not on this machine's disks."""
         return Path(self._root) if isinstance(self._filesystem, LocalFileSystem) else None
 
     def put(self, db: sa.Connection, data: bytes) -> str:
-        """Store the bytes durably, before the transaction that names them commits. A damaged copy is replaced."""
+        """Store the bytes and return their hash. A damaged copy is replaced.
+
+        They are durable before the transaction that names them commits.
+        """
         sha256 = hashlib.sha256(data).hexdigest()
         # First, because this also keeps pruning away from the file until the transaction ends.
         revived = sa.delete(tables.pruned).where(tables.pruned.c.file == sha256).cte()
@@ -65,11 +72,12 @@ class FileStore:
     def has(self, sha256: str) -> bool:
         return bool(self._filesystem.exists(self._path(sha256)))
 
-    def write(self, sha256: str, packed: bytes) -> None:
+    def write(self, sha256: str, gzipped: bytes) -> None:
+        """Write a file that is gzipped already, without a row in the database."""
         if self.folder:
-            _write_durably(Path(self._path(sha256)), packed)
+            _write_durably(Path(self._path(sha256)), gzipped)
         else:
-            self._filesystem.pipe_file(self._path(sha256), packed)  # an object appears whole or not at all
+            self._filesystem.pipe_file(self._path(sha256), gzipped)  # an object appears whole or not at all
 
     def remove(self, hashes: Iterable[str]) -> None:
         def remove_one(sha256: str) -> None:
@@ -80,10 +88,11 @@ class FileStore:
             list(pool.map(remove_one, hashes))
 
     def get(self, sha256: str) -> bytes:
+        """Return a file's bytes. Raises DamagedFileError, or CameoError if the whole store is away."""
         return self.get_both(sha256)[0]
 
     def get_both(self, sha256: str) -> tuple[bytes, bytes]:
-        """The file as it is, and gzipped. Raises DamagedFileError, unless the whole store is away."""
+        """Return a file's bytes as `get` does, and beside them the gzipped form that is stored."""
         if both := self.read(sha256):
             return both
         if not self._filesystem.exists(self._root) or (self.folder and not any(self.folder.iterdir())):
@@ -91,23 +100,23 @@ class FileStore:
         raise DamagedFileError(sha256)
 
     def read(self, sha256: str) -> tuple[bytes, bytes] | None:
-        """As `get_both`, with None for a file that is missing or damaged."""
+        """Return a file as `get_both` does, or None if it is missing or damaged."""
         try:
-            packed = self._filesystem.cat_file(self._path(sha256))
+            gzipped = self._filesystem.cat_file(self._path(sha256))
         except OSError as error:
             if isinstance(error, FileNotFoundError) or (self.folder and error.errno in _OF_ONE_FILE):
                 return None
             raise
         with suppress(gzip.BadGzipFile, EOFError, zlib.error):
-            if hashlib.sha256(data := gzip.decompress(packed)).hexdigest() == sha256:
-                return data, packed
+            if hashlib.sha256(data := gzip.decompress(gzipped)).hexdigest() == sha256:
+                return data, gzipped
         return None
 
     def damaged(self, hashes: Sequence[str]) -> list[str]:
-        """Those of these files that are missing or damaged. It reads them all."""
-        found: list[str] = []
-        for_each_file(hashes, lambda sha256: None if self.read(sha256) else found.append(sha256))
-        return sorted(found)
+        """Read all these files, and return the hashes of those that are missing or damaged."""
+        damaged: list[str] = []
+        for_each_file(hashes, lambda sha256: None if self.read(sha256) else damaged.append(sha256))
+        return sorted(damaged)
 
     def _path(self, sha256: str) -> str:
         return f"{self._root}/{sha256[:2]}/{sha256}.gz"

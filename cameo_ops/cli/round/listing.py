@@ -8,7 +8,7 @@ from cameo_ops.cli.common.home import open_home
 from cameo_ops.cli.common.options import JsonOption, RevokeOption
 from cameo_ops.cli.common.output import print_json, print_table
 from cameo_ops.local.postgres.database import has_database, local_services
-from cameo_ops.reports.rounds.listing import list_rounds
+from cameo_ops.reports.rounds.overview import list_rounds
 from cameo_ops.settings import load_settings
 from cameo_ops.steps.rounds.custom import publish_round
 
@@ -18,7 +18,7 @@ def list_(as_json: JsonOption = False) -> None:
     settings, rounds = load_settings(), []
     if has_database(settings):
         with local_services(settings) as services, services.engine.connect() as db:
-            rounds = list_rounds(db)
+            rounds = list(map(vars, list_rounds(db)))
     if as_json:
         print_json(rounds)
     elif not rounds:

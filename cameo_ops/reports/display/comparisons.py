@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from cameo_ops.domain.scores import HEADLINES, SECONDS, Group, Score
 from cameo_ops.ranking.means import Mean
-from cameo_ops.reports.display.plots import Axis, Chart, Intervals, Series, fraction
+from cameo_ops.reports.display.plots import Axis, Chart, IntervalRow, Intervals, Series, fraction
 from cameo_ops.reports.display.tables import NOTHING, Cell, Column, Table, count, label, number, score_cell, signed
 from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
 from cameo_ops.reports.rankings.head_to_head import HeadToHead
@@ -31,7 +31,7 @@ def target_cell(name: str, note: str = "") -> Cell:
     return Cell(name, note, f"/targets/{name}")
 
 
-def value_cell(value: float, is_miss: bool, unit: str | None) -> Cell:
+def _value_cell(value: float, is_miss: bool, unit: str | None) -> Cell:
     return Cell("miss", hint="It counts as 0.", tone="quiet") if is_miss else score_cell(value, unit)
 
 
@@ -140,23 +140,12 @@ def _verdict_data(difference: Mean | None) -> dict[str, Any]:
 
 def _lead_cell(standing: Standing, below: Sequence[Standing], filter_: RankingFilter) -> Cell:
     lead = standing.lead
-    data = {
-        "": lead and lead.mean,
-        "low": lead and lead.low,
-        "high": lead and lead.high,
-        **_verdict_data(lead),
-    }
+    data = {"": lead and lead.mean, "low": lead and lead.low, "high": lead and lead.high, **_verdict_data(lead)}
     if not lead:
         return Cell(NOTHING, data=data)
     link = address("/head-to-head", filter_, servers=(standing.server, below[0].server))
-    note = lead.verdict.words
-    return Cell(
-        signed(lead.mean, filter_.score.unit),
-        note,
-        link,
-        f"Over {below[0].server}, on {lead.targets} targets",
-        data=data,
-    )
+    hint = f"Over {below[0].server}, on {lead.targets} targets"
+    return Cell(signed(lead.mean, filter_.score.unit), lead.verdict.words, link, hint, data=data)
 
 
 def ranking_plot(ranking: Ranking) -> Intervals:
@@ -166,7 +155,7 @@ def ranking_plot(ranking: Ranking) -> Intervals:
         means, name = standing.scores[filter_.score.name], standing.server + _mark(standing, filter_)
         if mean := gaps.by_server_id[standing.server_id] if gaps else means.shown:
             hollow = means.answered.mean if means.answered and not gaps and means.answered.mean != mean.mean else None
-            rows.append((name, mean, hollow))
+            rows.append(IntervalRow(name, mean, hollow))
     words, scale = axis_of(filter_.score)
     subject = f"Mean {filter_.score.label}"
     if gaps:
@@ -197,13 +186,8 @@ def head_to_head_table(comparison: HeadToHead) -> Table:
     if difference:
         cell = Cell(signed(difference.mean, unit), f"{signed(difference.low, unit)} to {signed(difference.high, unit)}")
         data = mean_cell(difference, unit, **_verdict_data(difference)).data
-        rows.append(
-            [
-                "Difference",
-                replace(cell, data=data),
-                Cell(f"{comparison.ties:,} tied", data={"ties": comparison.ties}),
-            ]
-        )
+        ties = Cell(f"{comparison.ties:,} tied", data={"ties": comparison.ties})
+        rows.append(["Difference", replace(cell, data=data), ties])
     columns = label("server"), Column(filter_.score.name, filter_.score.label), count("wins")
     return Table.of(f"On {_common_targets(comparison)}: {filter_.describe()}", columns, rows, **terms_of(filter_))
 
@@ -217,7 +201,7 @@ def pairings_table(comparison: HeadToHead, most: int | None = None) -> Table:
                 target_cell(pair.target, "not blind" * (filter_.blindness is Blindness.MIXED and not pair.is_blind)),
                 data={"": pair.target, "blind": pair.is_blind},
             ),
-            *(value_cell(value, is_miss, unit) for value, is_miss in zip(pair.values, pair.missed, strict=True)),
+            *(_value_cell(value, is_miss, unit) for value, is_miss in zip(pair.values, pair.missed, strict=True)),
             Cell(signed(pair.values[0] - pair.values[1], unit), data=pair.values[0] - pair.values[1]),
         ]
         for pair in sorted(comparison.pairings, key=lambda pair: -abs(pair.values[0] - pair.values[1]))[:most]
@@ -240,10 +224,10 @@ def head_to_head_plot(comparison: HeadToHead) -> Chart:
         if pairs := [pair for pair in comparison.pairings if pair.is_blind == is_blind]:
             names = [pair.target for pair in pairs] if len(comparison.pairings) <= _MOST_LINKED_DOTS else []
             points = [(scale * pair.values[1], scale * pair.values[0]) for pair in pairs]
-            links, is_hollow = (
-                [f"/targets/{name}" for name in names],
-                not is_blind and filter_.blindness is Blindness.MIXED,
-            )
-            series.append(Series("blind" if is_blind else "not blind", points, False, True, names, links, is_hollow))
+            dots = Series("blind" if is_blind else "not blind", points, has_line=False, has_dots=True, hints=names)
+            is_hollow = not is_blind and filter_.blindness is Blindness.MIXED
+            series.append(replace(dots, links=[f"/targets/{name}" for name in names], is_hollow=is_hollow))
     y, x = (replace(axis, label=name) for name in comparison.servers)
-    return Chart(f"{words} on {_common_targets(comparison)}: {filter_.describe()}", x, y, series, 380, True)
+    return Chart(
+        f"{words} on {_common_targets(comparison)}: {filter_.describe()}", x, y, series, height=380, has_diagonal=True
+    )

@@ -1,6 +1,5 @@
 """The tables and curves of model confidence and of quality estimation."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import starmap, zip_longest
 from typing import Any
@@ -25,6 +24,7 @@ _CURVE_POINTS = 200
 
 
 def areas_table(ranking: ConfidenceRanking, title: str) -> Table:
+    """Lay out a ranking of estimates, with the areas under each server's curves."""
     filter_, score = ranking.filter, ranking.score
 
     def row(standing: EstimateStanding, below: EstimateStanding | None) -> list[Any]:
@@ -70,6 +70,8 @@ def _about(ranking: ConfidenceRanking) -> str:
 
 
 def by_quality_table(ranking: ConfidenceRanking) -> Table:
+    """Tabulate each server's ROC AUC for poor, middling and good models apart."""
+
     def cell(pool: ResiduePool | None) -> Cell:
         return Cell(pool.reason) if pool and pool.reason else score_cell(pool.areas()["roc_auc"] if pool else None)
 
@@ -86,37 +88,24 @@ def by_quality_table(ranking: ConfidenceRanking) -> Table:
 
 
 def curve_plots(ranking: ConfidenceRanking) -> dict[str, Chart]:
-    found = [(standing.server, standing.shared) for standing in ranking.standings if standing.shared]
-    found = [(name, shared) for name, shared in found if not shared.pool.reason]
-
-    def curves(curve: Callable[[ResiduePool], Sequence[Floats]]) -> list[Series]:
-        return [Series(name, _thinned(*curve(one.pool))) for name, one in found]
-
+    """Plot the ROC, precision-recall and reliability curves on the models that the servers share."""
+    pools = ((standing.server, standing.shared) for standing in ranking.standings)
+    pooled = [(name, shared) for name, shared in pools if shared and not shared.pool.reason]
+    roc = [Series(name, _thinned(*shared.pool.roc())) for name, shared in pooled]
+    precision = [Series(name, _thinned(*shared.pool.precision_recall()[::-1])) for name, shared in pooled]
     reliability = [
-        Series(name, [(part.plddt, part.lddt) for part in one.calibration.reliability], has_dots=True)
-        for name, one in found
-        if one.calibration
+        Series(name, [(part.plddt, part.lddt) for part in shared.calibration.reliability], has_dots=True)
+        for name, shared in pooled
+        if shared.calibration
     ]
-    about = _about(ranking)
+
+    def chart(title: str, x: str, y: str, series: list[Series], has_diagonal: bool) -> Chart:
+        return Chart(f"{title}: {_about(ranking)}", fraction(x), fraction(y), series, 320, has_diagonal)
+
     plots = {
-        "roc": Chart(
-            f"ROC curves: {about}",
-            fraction("false positive rate"),
-            fraction("true positive rate"),
-            curves(ResiduePool.roc),
-            320,
-            True,
-        ),
-        "precision-recall": Chart(
-            f"Precision and recall: {about}",
-            fraction("recall"),
-            fraction("precision"),
-            curves(lambda pool: pool.precision_recall()[::-1]),
-            320,
-        ),
-        "reliability": Chart(
-            f"Reliability of pLDDT: {about}", fraction("pLDDT"), fraction("mean lDDT"), reliability, 320, True
-        ),
+        "roc": chart("ROC curves", "false positive rate", "true positive rate", roc, has_diagonal=True),
+        "precision-recall": chart("Precision and recall", "recall", "precision", precision, has_diagonal=False),
+        "reliability": chart("Reliability of pLDDT", "pLDDT", "mean lDDT", reliability, has_diagonal=True),
     }
     return {name: plot for name, plot in plots.items() if plot.series}
 

@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from typing import NamedTuple
 
 from cameo_ops.ranking.means import Mean
 from cameo_ops.reports.display.rendering import render
@@ -13,9 +14,7 @@ WIDTH = 440
 # Okabe and Ito's, which the colour-blind can tell apart. Past these, lines are dashed.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f7f7f")
 _DASHES = ("", "6 3", "2 3", "8 3 2 3")
-_LINE, _CAPTION_LETTERS, _NAME_LETTERS = 14, 74, 22
-
-Ticks = list[tuple[float, str]]
+_LINE_HEIGHT, _CAPTION_LETTERS, _NAME_LETTERS = 14, 74, 22
 
 
 @dataclass(frozen=True)
@@ -23,10 +22,11 @@ class Axis:
     label: str
     low: float = 0
     high: float = 1
-    ticks: Ticks = field(default_factory=list)
+    ticks: list[tuple[float, str]] = field(default_factory=list)  # each value with its text
 
     @classmethod
     def around(cls, label: str, values: Sequence[float]) -> "Axis":
+        """Return an axis that covers the values in about five round steps."""
         low, high = min(values, default=0), max(values, default=1)
         rough = max(high - low, 0.02 * abs(high), 0.01) / 5
         power = 10 ** math.floor(math.log10(rough))
@@ -44,10 +44,12 @@ class Axis:
         )
 
     def at(self, value: float, start: float, end: float) -> float:
+        """Return a value's coordinate, on an axis that is drawn from `start` to `end`."""
         return round(start + (end - start) * (value - self.low) / (self.high - self.low), 1)
 
 
 def fraction(label: str) -> Axis:
+    """Return an axis from 0 to 1."""
     return Axis.around(label, (0, 1))
 
 
@@ -74,9 +76,9 @@ class Chart:
     has_diagonal: bool = False
 
     def svg(self, base: str = "") -> str:
-        """`base` goes before each link."""
+        """Draw the chart. `base` goes before each link."""
         caption = textwrap.wrap(self.caption, _CAPTION_LETTERS)
-        left, right, top = 46, WIDTH - 14, _LINE * len(caption) + 14
+        left, right, top = 46, WIDTH - 14, _LINE_HEIGHT * len(caption) + 14
         bottom = top + self.height
         drawn = []
         for place, series in enumerate(self.series):
@@ -98,14 +100,20 @@ class Chart:
         return render("chart.svg.j2", plot=self, caption=caption, **frame, **context)
 
 
+class IntervalRow(NamedTuple):
+    name: str
+    mean: Mean
+    other: float | None  # a second, hollow mark
+
+
 @dataclass(frozen=True)
 class Intervals:
-    """A row for each name: a mean with its interval, and perhaps a second, hollow mark."""
+    """Means with their intervals, one to a row."""
 
     caption: str
     label: str
-    rows: Sequence[tuple[str, Mean, float | None]]
-    hollow: str = ""
+    rows: Sequence[IntervalRow]
+    hollow: str = ""  # what the hollow marks are
     scale: float = 1
 
     def svg(self, base: str = "") -> str:
@@ -113,19 +121,12 @@ class Intervals:
             self.scale * end for _, mean, other in self.rows for end in (mean.low, mean.high, other) if end is not None
         ]
         caption = textwrap.wrap(self.caption, _CAPTION_LETTERS)
-        left = 22 + 6.6 * max((len(_short(name)) for name, *_ in self.rows), default=0)
-        top = _LINE * len(caption) + 12
+        left = round(22 + 6.6 * max((len(_short(row.name)) for row in self.rows), default=0))
+        top = _LINE_HEIGHT * len(caption) + 12
         bottom = top + 22 * len(self.rows)
-        has_hollow = any(other is not None for *_, other in self.rows)
+        has_hollow = any(row.other is not None for row in self.rows)
         height = bottom + 42 + 18 * has_hollow
-        frame = {
-            "left": round(left),
-            "right": WIDTH - 16,
-            "top": top,
-            "bottom": bottom,
-            "width": WIDTH,
-            "height": height,
-        }
+        frame = {"left": left, "right": WIDTH - 16, "top": top, "bottom": bottom, "width": WIDTH, "height": height}
         context = {"x": Axis.around(self.label, ends), "has_hollow": has_hollow, "short": _short, "colour": COLOURS[0]}
         return render("intervals.svg.j2", plot=self, caption=caption, **frame, **context)
 
@@ -134,5 +135,5 @@ Plot = Chart | Intervals
 
 
 def _short(name: str) -> str:
-    """The end is kept, since a mark or a version stands there."""
+    """Shorten a name in its middle, since a mark or a version stands at its end."""
     return name if len(name) <= _NAME_LETTERS else f"{name[: _NAME_LETTERS - 7]}…{name[-6:]}"

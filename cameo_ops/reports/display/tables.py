@@ -18,6 +18,8 @@ NOTHING = "–"
 
 @dataclass(frozen=True)
 class Cell:
+    """A table's cell: what a reader sees, and what the CSV gets."""
+
     text: str
     note: str = ""  # in small type
     link: str = ""  # a path of the site
@@ -28,6 +30,7 @@ class Cell:
 
     @classmethod
     def of(cls, value: "Cell | str | int | datetime | None") -> "Cell":
+        """Make a cell of a plain value. A missing one shows a dash."""
         if isinstance(value, datetime):
             return cls(f"{value:%F %R}", data=value.isoformat(timespec="seconds"))
         if isinstance(value, int):
@@ -53,11 +56,12 @@ class Table:
 
     @classmethod
     def of(cls, caption: str, columns: Iterable[Column], rows: Iterable[Iterable[Any]], **terms: Any) -> "Table":
+        """Make a table from rows of cells or plain values."""
         return cls(caption, list(columns), [list(map(Cell.of, row)) for row in rows], terms)
 
     def csv(self) -> bytes:
         records = [self._record(row) for row in self.rows]
-        keys = dict.fromkeys(key for record in records for key in record) or [one.key for one in self.columns]
+        keys = dict.fromkeys(key for record in records for key in record) or [column.key for column in self.columns]
         return csv_bytes(list(keys), records)
 
     def _record(self, row: Sequence[Cell]) -> dict[str, Any]:
@@ -71,20 +75,24 @@ class Table:
 
 
 def label(key: str, heading: str = "") -> Column:
+    """Return a column of text. Its heading is its key in words, unless one is given."""
     return Column(key, heading or key.replace("_", " ").capitalize(), is_number=False)
 
 
 def count(key: str, heading: str = "", hint: str = "") -> Column:
+    """Return a column of numbers, headed as in `label`."""
     return Column(key, heading or key.replace("_", " ").capitalize(), hint=hint)
 
 
 def number(value: float, unit: str | None = None) -> str:
+    """Write a score's value with the precision that its unit deserves."""
     if unit == SECONDS:
         return duration(value)
     return f"{value:.2f}\N{NO-BREAK SPACE}{unit}" if unit else f"{value:.3f}"
 
 
 def signed(value: float, unit: str | None = None) -> str:
+    """Write a difference as `number` does, with its sign unless it rounds to zero."""
     size = number(abs(value), unit)
     return size if size == number(0, unit) else f"{'+' if value > 0 else '−'}{size}"
 
@@ -94,6 +102,7 @@ def score_cell(value: float | None, unit: str | None = None) -> Cell:
 
 
 def csv_bytes(keys: Sequence[str], records: Iterable[Mapping[str, Any]]) -> bytes:
+    """Return records as a CSV file that a spreadsheet opens without harm."""
     stream = io.StringIO()
     writer = csv.writer(stream)
     writer.writerow(map(as_text, keys))
@@ -108,4 +117,5 @@ def _field(value: Any) -> Any:
 
 
 def as_text(cell: str) -> str:
+    """Put an apostrophe before whatever a spreadsheet would run as a formula."""
     return _FORMULA.sub(r"\1'", cell)

@@ -1,4 +1,4 @@
-"""Counts: how far each server is with a round, and what the weeks have brought."""
+"""Rounds side by side: their sizes, and what kinds of entries and targets they have brought."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,42 +7,38 @@ from dataclasses import dataclass, field
 import sqlalchemy as sa
 
 from cameo_ops.domain.entries import OligomericState
-from cameo_ops.domain.rounds import RequestState
 from cameo_ops.store import queries
-from cameo_ops.store.queries import Row
-from cameo_ops.store.tables import (
-    entry,
-    estimate,
-    evaluation,
-    message,
-    model,
-    reference,
-    request,
-    target,
-)
+from cameo_ops.store.rows import read_all
+from cameo_ops.store.tables import call, entry, reference, round_, target
 
 
-def server_counts(db: sa.Connection, rounds: Sequence[str]) -> Sequence[Row]:
-    """By `server`: its requests that are `asked`, `delivered`, `answered` and `scored`, and its `latest` answer."""
-    first = model.c.request == request.c.id, model.c.rank == 1, model.c.reason.is_(None)
-    is_answered = sa.exists().where(*first) | sa.exists().where(estimate.c.request == request.c.id)
-    is_scored = sa.exists().where(
-        *first, evaluation.c.model == model.c.id, evaluation.c.is_current, evaluation.c.reason.is_(None)
+@dataclass(frozen=True)
+class RoundSize:
+    """A line of `cameo round list`. Its fields are the keys of the JSON."""
+
+    round: str
+    kind: str
+    policy: str
+    cutoff: str | None  # of templates, as YYYY-MM-DD
+    entries: int
+    targets: int
+    calls: int
+
+
+def list_rounds(db: sa.Connection) -> list[RoundSize]:
+    """Return all rounds, the oldest first."""
+    counts = (
+        sa.select(sa.func.count()).where(table.c.round == round_.c.name).scalar_subquery().label(name)
+        for name, table in {"entries": entry, "targets": target, "calls": call}.items()
     )
-    counts = {"delivered": request.c.state == RequestState.SENT, "answered": is_answered, "scored": is_scored}
-    latest = sa.select(sa.func.max(message.c.received_at)).where(message.c.request == request.c.id).scalar_subquery()
-    return db.execute(
-        sa.select(request.c.server, sa.func.count().label("asked"), sa.func.max(latest).label("latest"))
-        .add_columns(*(sa.func.count().filter(holds).label(name) for name, holds in counts.items()))
-        .where(request.c.round.in_(rounds), request.c.state != RequestState.SKIPPED)
-        .group_by(request.c.server)
-        .order_by(request.c.server)
-    ).all()
+    cutoff = sa.func.to_char(round_.c.template_cutoff, "YYYY-MM-DD").label("cutoff")
+    query = sa.select(round_.c.name.label("round"), round_.c.kind, round_.c.policy, cutoff, *counts)
+    return read_all(db, RoundSize, query.order_by(round_.c.created_at, round_.c.name))
 
 
 @dataclass
-class Release:
-    """Of one round. Each counter but the first is of targets that are not withdrawn."""
+class RoundTally:
+    """A round's entries and targets, counted by kind. Each counter but the first leaves out withdrawn targets."""
 
     verdicts: Counter[str | None] = field(default_factory=Counter)  # of entries, by the reason to leave them out
     states: Counter[str | None] = field(default_factory=Counter)
@@ -52,23 +48,23 @@ class Release:
     withdrawn: int = 0
 
 
-def releases(db: sa.Connection, rounds: Sequence[str]) -> dict[str, Release]:
-    found = {name: Release() for name in rounds}
+def tally_rounds(db: sa.Connection, rounds: Sequence[str]) -> dict[str, RoundTally]:
+    """Count the entries and targets of these rounds, by round."""
+    tallies = {name: RoundTally() for name in rounds}
     verdicts = sa.select(entry.c.round, entry.c.reason, sa.func.count()).where(entry.c.round.in_(rounds))
     for name, reason, count in db.execute(verdicts.group_by(entry.c.round, entry.c.reason)):
-        found[name].verdicts[reason] = count
-    facts = (target.c[name] for name in ("round", "polymers", "fewest_chains", "categories", "reference", "reason"))
-    targets = sa.select(*facts, target.c.is_withdrawn, reference.c.method)
-    targets = targets.outerjoin(reference, queries.TARGET_REFERENCE)
+        tallies[name].verdicts[reason] = count
+    facts = target.c["round", "polymers", "fewest_chains", "categories", "reference", "reason", "is_withdrawn"]
+    targets = sa.select(*facts, reference.c.method).outerjoin(reference, queries.TARGET_REFERENCE)
     for row in db.execute(targets.where(target.c.round.in_(rounds))):
-        week = found[row.round]
+        tally = tallies[row.round]
         if row.is_withdrawn:
-            week.withdrawn += 1
+            tally.withdrawn += 1
             continue
-        week.states[OligomericState.of(len(row.polymers), row.fewest_chains)] += 1
-        week.categories.update(row.categories)
+        tally.states[OligomericState.of(len(row.polymers), row.fewest_chains)] += 1
+        tally.categories.update(row.categories)
         if row.reference:
-            week.methods[row.method] += 1
+            tally.methods[row.method] += 1
         else:
-            week.unreleased[row.reason] += 1
-    return found
+            tally.unreleased[row.reason] += 1
+    return tallies

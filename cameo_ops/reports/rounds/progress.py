@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.reasons import in_words
-from cameo_ops.reports.rounds.overview import releases
+from cameo_ops.reports.rounds.overview import tally_rounds
 from cameo_ops.reports.rounds.results import Prediction, round_results
 from cameo_ops.store.corrections import WITHDRAWAL_REASON
 from cameo_ops.store.queries import get_round
@@ -44,14 +44,14 @@ class Funnel:
 
 def funnel(db: sa.Connection, round_name: str) -> Funnel:
     """Count a round's stages, for the terminal, the tasks' logs and the operator's pages alike."""
-    first_models, release = round_results(db, round_name, ranks=1), releases(db, [round_name])[round_name]
+    first_models, tally = round_results(db, round_name, ranks=1), tally_rounds(db, [round_name])[round_name]
     return Funnel(
-        entries=release.verdicts.total(),
-        targets=release.states.total() + release.withdrawn,
+        entries=tally.verdicts.total(),
+        targets=tally.states.total() + tally.withdrawn,
         asked=sum(prediction.was_asked for prediction in first_models),
         predicted=sum(prediction.has_model for prediction in first_models),
         scored=sum(not prediction.reason for prediction in first_models),
-        not_selected=Counter({reason: count for reason, count in release.verdicts.items() if reason}),
+        not_selected=Counter({reason: count for reason, count in tally.verdicts.items() if reason}),
         first_models=first_models,
         warnings=[*get_round(db, round_name).warnings, *late_seals(db, round_name)],
         withdrawn=withdrawn_targets(db, round_name),
@@ -67,10 +67,10 @@ def withdrawn_targets(db: sa.Connection, round_name: str) -> dict[str, str]:
 def withdrawn_by_entry(db: sa.Connection, week: date, policy: str) -> dict[str, dict[str, str]]:
     """Return a week's withdrawn targets as `withdrawn_targets` does, under the names of their entries."""
     query = sa.select(target, WITHDRAWAL_REASON).join(round_, round_.c.name == target.c.round)
-    found: dict[str, dict[str, str]] = defaultdict(dict)
+    by_entry: dict[str, dict[str, str]] = defaultdict(dict)
     for row in db.execute(query.where(round_.c.week == week, round_.c.policy == policy, target.c.is_withdrawn)):
-        found[row.entry][target_name(row.round, row.number)] = row.withdrawal_reason or ""
-    return found
+        by_entry[row.entry][target_name(row.round, row.number)] = row.withdrawal_reason or ""
+    return by_entry
 
 
 def latest_round(db: sa.Connection) -> str | None:
@@ -78,5 +78,5 @@ def latest_round(db: sa.Connection) -> str | None:
 
 
 def waiting_mails(db: sa.Connection) -> list[str]:
-    """For each mail that is still to be sent, the error of its last attempt."""
+    """Return the error of the last attempt at each mail that is still to be sent."""
     return list(db.scalars(sa.select(outbox.c.error).where(outbox.c.next_attempt_at.is_not(None))))

@@ -1,4 +1,4 @@
-"""One server's requests: each attempt to deliver one, and the verdict on each reply."""
+"""Requests from a server's side: how far they have come, each attempt to deliver one, and each reply's verdict."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,13 +10,43 @@ from sqlalchemy.dialects.postgresql import distinct_on
 
 from cameo_ops.domain.ids import split_target_name
 from cameo_ops.domain.reasons import ReplyReason
+from cameo_ops.domain.rounds import RequestState
 from cameo_ops.store.queries import ATTEMPTS, of_round
 from cameo_ops.store.rows import Request, read_all
-from cameo_ops.store.tables import attempt, message, message_check, model, request
+from cameo_ops.store.tables import attempt, estimate, evaluation, message, message_check, model, request
 
 MOST_ATTEMPTS = 200
 
 _ATTEMPTS = sa.select(attempt, *request.c["round", "target", "server"]).join(request, request.c.id == attempt.c.request)
+
+
+@dataclass(frozen=True)
+class ServerCounts:
+    """How many of a server's requests have reached each stage."""
+
+    server: int
+    asked: int
+    delivered: int
+    answered: int
+    scored: int
+    latest: datetime | None  # reply
+
+
+def server_counts(db: sa.Connection, rounds: Sequence[str]) -> list[ServerCounts]:
+    """Count the requests of each server that these rounds have asked."""
+    first = model.c.request == request.c.id, model.c.rank == 1, model.c.reason.is_(None)
+    is_answered = sa.exists().where(*first) | sa.exists().where(estimate.c.request == request.c.id)
+    is_scored = sa.exists().where(
+        *first, evaluation.c.model == model.c.id, evaluation.c.is_current, evaluation.c.reason.is_(None)
+    )
+    stages = {"delivered": request.c.state == RequestState.SENT, "answered": is_answered, "scored": is_scored}
+    latest = sa.select(sa.func.max(message.c.received_at)).where(message.c.request == request.c.id).scalar_subquery()
+    query = (
+        sa.select(request.c.server, sa.func.count().label("asked"), sa.func.max(latest).label("latest"))
+        .add_columns(*(sa.func.count().filter(is_reached).label(name) for name, is_reached in stages.items()))
+        .where(request.c.round.in_(rounds), request.c.state != RequestState.SKIPPED)
+    )
+    return read_all(db, ServerCounts, query.group_by(request.c.server).order_by(request.c.server))
 
 
 @dataclass(frozen=True)

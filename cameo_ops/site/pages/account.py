@@ -91,14 +91,14 @@ def decide(form: Posted, number: int) -> Response:
 
 @router.get("/account/{name}")
 def own_server(visit: Visiting, name: str, done: str = "") -> Response:
-    server = _own(visit, name)
-    return _own_page(visit, server, shown_values(stored_values(server)), done=_DONE.get(done))
+    server = _owned_server(visit, name)
+    return _server_page(visit, server, shown_values(stored_values(server)), done=_DONE.get(done))
 
 
 @router.post("/account/{name}/{action}")
 def act(form: Posted, name: str, action: Literal["edit", "test", "pause", "resume", "publish"]) -> Response:
     visit = form.visit
-    server = _own(visit, name)
+    server = _owned_server(visit, name)
     stored = stored_values(server)
     values = typed_values(form, PROFILE) if action == "edit" else shown_values(stored)
     if action == "test":
@@ -117,11 +117,11 @@ def act(form: Posted, name: str, action: Literal["edit", "test", "pause", "resum
         else:
             servers.set_flags(visit.services, server.id, is_public=True)
     except InputError as error:
-        return _own_page(visit, server, values, error=error.message)
+        return _server_page(visit, server, values, error=error.message)
     return visit.redirect(f"/account/server{server.id}?done={action}")
 
 
-def _own(visit: Visit, name: str) -> Server:
+def _owned_server(visit: Visit, name: str) -> Server:
     if not visit.visitor.is_insider:
         raise HTTPException(403, "sign in first, under Account")
     (server,) = visit.visitor.servers_named(visit.db, (name,))
@@ -134,7 +134,7 @@ def _standing(server: Server) -> str:
     return f"{'public' if server.is_public else 'in development'}, {'paused' if server.is_paused else 'active'}"
 
 
-def _own_page(
+def _server_page(
     visit: Visit, server: Server, values: dict[str, Any], done: str | None = None, error: str = ""
 ) -> Response:
     requests = latest_requests(visit.db, server.id, _MOST_REQUESTS)

@@ -14,16 +14,16 @@ _PERIODS = {"1w": "1 week", "1m": "1 month", "3m": "3 months", "6m": "6 months",
 def filters(
     visit: Visit, typed: RankingFilter, settled: RankingFilter, task: TaskName = TaskName.STRUCTURE
 ) -> dict[str, Any]:
-    """For the template. It shows what was typed, so that a period stays one."""
-    kinds = [one for one in Blindness if one is not Blindness.MIXED or visit.visitor.is_insider]
+    """Return the form's context. It shows the filter as it was `typed`, so that a period does not turn into dates."""
+    kinds = [choice for choice in Blindness if choice is not Blindness.MIXED or visit.visitor.is_insider]
     choices = {
         "period": _PERIODS if typed.period or not (typed.since or typed.until) else {"": "Dates below"} | _PERIODS,
-        "category": {"": "All"} | {one.value: one.replace("_", " ") for one in Category},
-        "state": {"": "All"} | {one.value: f"{one}s" for one in OligomericState},
-        "difficulty": {"": "All"} | {one.value: one.value for one in Difficulty},
+        "category": {"": "All"} | {choice.value: choice.replace("_", " ") for choice in Category},
+        "state": {"": "All"} | {choice.value: f"{choice}s" for choice in OligomericState},
+        "difficulty": {"": "All"} | {choice.value: choice.value for choice in Difficulty},
         "models": {"": "First model", "best": "Best of five"},
         "order": {"": "Compared in pairs", "misses-as-zero": "Own mean, misses as 0"},
-        "results": {"": "Blind, if any"} | {one.value: one.words.capitalize() for one in kinds},
+        "results": {"": "Blind, if any"} | {choice.value: choice.words.capitalize() for choice in kinds},
         "training": {"": "Left out", "include": "Included"},
     }
     names = [visit.visitor.name_of(row) for row in visit.visitor.servers(visit.db) if row.task == task]
@@ -32,7 +32,7 @@ def filters(
         "typed": typed.parameters() | {"server": settled.servers},
         "choices": choices,
         "measures": {
-            group: [one for one in RANKED_SCORES.values() if one.group is group and not one.ordered_by]
+            group: [choice for choice in RANKED_SCORES.values() if choice.group is group and not choice.ordered_by]
             for group in Group
         },
         "server_names": sorted(names, key=str.lower),

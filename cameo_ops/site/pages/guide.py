@@ -25,7 +25,11 @@ def scores(visit: Visiting) -> Response:
     tables = {
         group.name.lower(): _table(
             group,
-            (one for one in RANKED_SCORES.values() if one.group is group and not (group is Group.CAPRI and one.kind)),
+            (
+                score
+                for score in RANKED_SCORES.values()
+                if score.group is group and not (group is Group.CAPRI and score.kind)
+            ),
         )
         for group in Group
     }

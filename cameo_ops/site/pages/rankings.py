@@ -42,42 +42,26 @@ def rankings(visit: Visiting) -> Response:
         )
         for kind in ((None, *INTERFACE_KINDS) if typed.score.group is Group.CAPRI else ())
     }
-    context: dict[str, Any] = ranking_context(visit, "/rankings", typed, ranking.filter) | {
-        "ranking": ranking,
-        "kinds": kinds,
-    }
-    return visit.page(
-        "rankings",
-        "Rankings",
-        {"ranking": comparisons.ranking_table(ranking)},
-        {"ranking": plot} if plot.rows else {},
-        **context,
-    )
+    tables, plots = {"ranking": comparisons.ranking_table(ranking)}, {"ranking": plot} if plot.rows else {}
+    context = ranking_context(visit, "/rankings", typed, ranking.filter)
+    return visit.page("rankings", "Rankings", tables, plots, ranking=ranking, kinds=kinds, **context)
 
 
 @router.get("/head-to-head")
 def two_servers(visit: Visiting) -> Response:
     typed = visit.ranking_filter(PERIOD)
     matrix = ScoreMatrix(visit.db, typed, visit.visitor)
+    context = ranking_context(visit, "/head-to-head", typed, matrix.filter)
     if not typed.servers:
-        return visit.page(
-            "head-to-head",
-            "Head to head",
-            comparison=None,
-            **ranking_context(visit, "/head-to-head", typed, matrix.filter),
-        )
-    found = head_to_head(matrix)
+        return visit.page("head-to-head", "Head to head", comparison=None, **context)
+    comparison = head_to_head(matrix)
     most = None if visit.request.query_params.get("csv") else _LARGEST_DIFFERENCES
-    tables = {"summary": comparisons.head_to_head_table(found), "targets": comparisons.pairings_table(found, most)}
-    context = ranking_context(visit, "/head-to-head", typed, found.filter)
-    return visit.page(
-        "head-to-head",
-        " and ".join(found.servers),
-        tables,
-        {"scatter": comparisons.head_to_head_plot(found)},
-        comparison=found,
-        **context,
-    )
+    tables = {
+        "summary": comparisons.head_to_head_table(comparison),
+        "targets": comparisons.pairings_table(comparison, most),
+    }
+    plots = {"scatter": comparisons.head_to_head_plot(comparison)}
+    return visit.page("head-to-head", " and ".join(comparison.servers), tables, plots, comparison=comparison, **context)
 
 
 def ranking_context(visit: Visit, path: str, typed: RankingFilter, settled: RankingFilter) -> dict[str, Any]:

@@ -48,13 +48,13 @@ def register(form: Posted) -> Response:
 
 @router.get(f"/{CONFIRM}/{{token}}")
 def show_confirmation(visit: Visiting, token: str) -> Response:
-    """Changes nothing, since mail filters follow links."""
-    found = applications.read_application(visit.services, _number(visit, token))
-    if found.confirmed_at:
+    """Ask the owner to confirm. It changes nothing, since mail filters follow links."""
+    application = applications.read_application(visit.services, _number(visit, token))
+    if application.confirmed_at:
         return visit.page(
             "message", "Confirmed", message="This registration is confirmed. The operator's decision comes by mail."
         )
-    return visit.page("confirm", "Confirm the registration", registration=found.registration)
+    return visit.page("confirm", "Confirm the registration", registration=application.registration)
 
 
 @router.post(f"/{CONFIRM}/{{token}}")

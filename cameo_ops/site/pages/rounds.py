@@ -1,7 +1,8 @@
 """This week's state, and any other round's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from fastapi import APIRouter, Response
 
@@ -16,7 +17,8 @@ from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.reports.rankings.ranking import rank
 from cameo_ops.reports.rounds.corrections import corrections_table, visible_corrections
-from cameo_ops.reports.rounds.overview import releases, server_counts
+from cameo_ops.reports.rounds.overview import tally_rounds
+from cameo_ops.reports.rounds.requests import server_counts
 from cameo_ops.reports.rounds.targets import ShownTarget, round_targets
 from cameo_ops.site.pages.rankings import PERIOD
 from cameo_ops.site.visits import Visit, Visiting
@@ -69,13 +71,9 @@ def _round(visit: Visit, stored: Round, filter_: RankingFilter, is_home: bool) -
     servers = {row.id: row for row in visitor.servers(db)}
     counts = [row for row in server_counts(db, [stored.name]) if row.server in servers]
     of_makers = [row for row in counts if servers[row.server].task == TaskName.STRUCTURE]
-    release, calls, targets = (
-        releases(db, [stored.name])[stored.name],
-        calls_of(db, stored.name),
-        round_targets(db, stored.name),
-    )
+    calls, targets = calls_of(db, stored.name), round_targets(db, stored.name)
     # Not the operator's funnel: these add up the table below, which has only the servers that the visitor may see.
-    funnel = {"entries": release.verdicts.total(), "targets": len(targets)}
+    funnel = {"entries": tally_rounds(db, [stored.name])[stored.name].verdicts.total(), "targets": len(targets)}
     funnel |= {
         words: sum(getattr(row, key) for row in of_makers)
         for words, key in {"requests": "asked", "first models": "answered", "scored": "scored"}.items()
@@ -118,28 +116,28 @@ def _round(visit: Visit, stored: Round, filter_: RankingFilter, is_home: bool) -
 
 
 def _kind(stored: Round) -> str:
-    return (
-        f"{stored.kind}, private" if stored.kind == RoundKind.CUSTOM and not stored.is_published else str(stored.kind)
-    )
+    is_private = stored.kind == RoundKind.CUSTOM and not stored.is_published
+    return f"{stored.kind}, private" if is_private else stored.kind
 
 
-def _stages(calls: Sequence[Call], has_references: bool, has_scores: bool) -> list[tuple[str, datetime | None, bool]]:
-    """Each with its moment, if it has one, and whether it is past."""
+class _Stage(NamedTuple):
+    words: str
+    moment: datetime | None
+    is_past: bool
+
+
+def _stages(calls: Sequence[Call], has_references: bool, has_scores: bool) -> Iterator[_Stage]:
+    """Yield the stages of a round's first call."""
     first = calls[0] if calls else None
-    is_closed = bool(first and first.closed_at)
-    harvest = (
-        [("Models go to quality servers", first.harvest_at, now() >= first.harvest_at)]
-        if first and first.is_blind
-        else []
+    closed_at = first.closed_at if first else None
+    yield _Stage("Requests go out", first.opens_at if first else None, bool(first))
+    if first and first.is_blind:
+        yield _Stage("Models go to quality servers", first.harvest_at, now() >= first.harvest_at)
+    yield _Stage(
+        "The call closes", closed_at or (first.closes_at if first and first.is_blind else None), bool(closed_at)
     )
-    deadline = first.closed_at or (first.closes_at if first.is_blind else None) if first else None
-    return [
-        ("Requests go out", first.opens_at if first else None, bool(first)),
-        *harvest,
-        ("The call closes", deadline, is_closed),
-        ("Structures are in", None, has_references and is_closed),
-        ("Models are scored", None, has_scores),
-    ]
+    yield _Stage("Structures are in", None, has_references and bool(closed_at))
+    yield _Stage("Models are scored", None, has_scores)
 
 
 def _targets_table(targets: Sequence[ShownTarget]) -> Table:

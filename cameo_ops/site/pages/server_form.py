@@ -50,7 +50,7 @@ SECTIONS = {
             "It takes",
             "A target is sent only if the server takes all that it holds.",
             "boxes",
-            {one.value: one.upper() if one.endswith("na") else one.value for one in OptIn},
+            {kind.value: kind.upper() if kind.endswith("na") else kind.value for kind in OptIn},
         ),
     ),
     "Replies": (
@@ -96,21 +96,23 @@ SECTIONS = {
         Field("interval_seconds", "Seconds between requests"),
     ),
 }
-PROFILE = tuple(one for fields in SECTIONS.values() for one in fields)
-DEFAULTS = {key: one.default for key, one in Profile.model_fields.items()}
+PROFILE = tuple(control for fields in SECTIONS.values() for control in fields)
+DEFAULTS = {key: control.default for key, control in Profile.model_fields.items()}
 
 
 def typed_values(form: Form, fields: tuple[Field, ...]) -> dict[str, Any]:
-    def value(one: Field) -> Any:
-        if one.kind == "lines":
-            return [line.strip() for line in form.text(one.key).splitlines() if line.strip()]
-        return form.fields.getlist(one.key) if one.kind == "boxes" else form.text(one.key)
+    """Return what a form holds in these fields."""
 
-    return {one.key: value(one) for one in fields}
+    def value(control: Field) -> Any:
+        if control.kind == "lines":
+            return [line.strip() for line in form.text(control.key).splitlines() if line.strip()]
+        return form.fields.getlist(control.key) if control.kind == "boxes" else form.text(control.key)
+
+    return {control.key: value(control) for control in fields}
 
 
 def shown_values(values: dict[str, Any]) -> dict[str, Any]:
-    """As a browser can send them back."""
+    """Turn stored values into what a browser shows and can send back."""
 
     def shown(key: str, value: Any) -> Any:
         if isinstance(value, dict):
@@ -123,7 +125,8 @@ def shown_values(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def registration_from(values: dict[str, Any], stored: dict[str, Any] | None = None) -> Registration:
-    labels = {one.key: one.label for one in (*IDENTITY, *PROFILE)}
+    """Make a registration of a form's values, on top of the `stored` ones. Raises InputError."""
+    labels = {control.key: control.label for control in (*IDENTITY, *PROFILE)}
     for key in ("url", "takes"):  # an empty one would stand for the default
         if not "".join(values[key]).strip():
             raise InputError(f"{labels[key]}: must be given")

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 from cameo_ops.domain.reasons import explain
 from cameo_ops.reports.display.plots import Axis, Chart, Series
 from cameo_ops.reports.display.tables import Cell, Table, count, label
-from cameo_ops.reports.rounds.overview import releases
+from cameo_ops.reports.rounds.overview import tally_rounds
 from cameo_ops.site.pages.filters import filters
 from cameo_ops.site.visits import Visiting
 
@@ -19,7 +19,7 @@ router = APIRouter()
 def statistics(visit: Visiting) -> Response:
     filter_ = visit.ranking_filter("1y")
     rounds = filter_.among(visit.visitor.rounds(visit.db))
-    weeks = releases(visit.db, [row.name for row in rounds])
+    weeks = tally_rounds(visit.db, [row.name for row in rounds])
     sizes = {name: (week.verdicts.total(), week.states.total(), week.methods.total()) for name, week in weeks.items()}
 
     def tally(part: str, caption: str, of: str, unnamed: str) -> Table:
@@ -49,7 +49,7 @@ def statistics(visit: Visiting) -> Response:
     plots = {}
     if len(by_day) > 1:
         series = [
-            Series(name, [(day.toordinal(), found[n]) for day, found in by_day.items()])
+            Series(name, [(day.toordinal(), counts[n]) for day, counts in by_day.items()])
             for n, name in enumerate(("entries", "targets", "with a reference"))
         ]
         y = Axis.around("", [0, *map(max, by_day.values())])

@@ -10,12 +10,13 @@ from fastapi import APIRouter, Query, Response
 from cameo_ops.domain.entries import OligomericState
 from cameo_ops.domain.errors import NotFoundError
 from cameo_ops.domain.ids import short_pdb_id
+from cameo_ops.domain.ligands import ScoredLigand
 from cameo_ops.domain.reasons import explain
 from cameo_ops.domain.scores import INTERFACE_SCORES, LDDT_COLOURS, LIGAND_MEANS, LIGAND_SCORES, MODEL_SCORES, Score
 from cameo_ops.domain.violations import Violation, counts_in_words
 from cameo_ops.reports.display.plots import Axis, Chart, Series, fraction
 from cameo_ops.reports.display.tables import NOTHING, Cell, Column, Table, count, label, score_cell
-from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
+from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.reports.rounds.corrections import corrections_table, visible_corrections
 from cameo_ops.reports.rounds.results import Prediction
@@ -55,23 +56,29 @@ def one_target(visit: Visiting, name: str, model: Annotated[int | None, Query()]
     name = target.name
     relevance = visit.services.settings.scoring.relevance
     results = [
-        one for one in visible_results(visit.db, target.round, visit.visitor, relevance, target.number) if one.was_asked
+        prediction
+        for prediction in visible_results(visit.db, target.round, visit.visitor, relevance, target.number)
+        if prediction.was_asked
     ]
-    flagged = _in_training(visit, target, results)
-    results.sort(key=lambda prediction: _position(prediction, flagged))
-    chosen = next((one for one in results if one.scores and model in (None, one.model_id)), None)
+    trained_on_it = _in_training(visit, target, results)
+    results.sort(key=lambda prediction: _position(prediction, trained_on_it))
+    chosen = next(
+        (prediction for prediction in results if prediction.scores and model in (None, prediction.model_id)), None
+    )
     if model is not None and not chosen:
         raise NotFoundError(f"target {name} has no such scored model")
     matrix = ScoreMatrix(visit.db, RankingFilter((target.round,)), visit.visitor)
     rated = matrix.difficulty[matrix.targets["number"] == target.number].tolist()
 
-    shown = [key for key in _SHOWN if any(key in one.scores for one in results)]
+    shown = [key for key in _SHOWN if any(key in prediction.scores for prediction in results)]
     shown = [key for key in shown if key != "qs_global" or target.state != OligomericState.MONOMER]
     scores = [_ALL[key] for key in (_ALL if visit.request.query_params.get("csv") else shown)]
-    first, further = ([one for one in results if (one.model == 1) == is_first] for is_first in (True, False))
+    first, further = (
+        [prediction for prediction in results if (prediction.model == 1) == is_first] for is_first in (True, False)
+    )
     tables = {
-        "models": _models_table("First models", name, first, scores, chosen, flagged),
-        "further-models": _models_table("Further models", name, further, scores, chosen, flagged),
+        "models": _models_table("First models", name, first, scores, chosen, trained_on_it),
+        "further-models": _models_table("Further models", name, further, scores, chosen, trained_on_it),
         "corrections": corrections_table(visible_corrections(visit.db, visit.visitor, target=target)),
     }
     plots, detail = {}, None
@@ -97,23 +104,26 @@ def one_target(visit: Visiting, name: str, model: Annotated[int | None, Query()]
     )
 
 
-def _position(prediction: Prediction, flagged: set[int]) -> tuple[float, ...]:
-    """Blind models come first. One that no ranking counts comes last, or resubmitting would head the table."""
-    is_left_out = not prediction.counts or (not prediction.blind and prediction.server_id in flagged)
+def _position(prediction: Prediction, trained_on_it: set[int]) -> tuple[float, ...]:
+    """Return a prediction's sort key: blind models first, and the best of those first.
+
+    One that no ranking counts comes last, or resubmitting would head the table.
+    """
+    is_left_out = not prediction.counts or (not prediction.blind and prediction.server_id in trained_on_it)
     value = prediction.scores.get(RankingFilter.score.name, -1)
     return not prediction.blind, prediction.model > 1, is_left_out, -value, prediction.server_id, prediction.model
 
 
 def _in_training(visit: Visit, target: ShownTarget, results: Sequence[Prediction]) -> set[int]:
     """The servers whose training cut-off is after the target's release."""
-    if all(one.blind for one in results):
+    if all(prediction.blind for prediction in results):
         return set()
-    matrix = ScoreMatrix(visit.db, RankingFilter((target.round,), blindness=Blindness.NON_BLIND), visit.visitor)
+    matrix = ScoreMatrix(visit.db, RankingFilter.of_round(target.round, is_blind=False), visit.visitor)
     flags = matrix.in_training[:, matrix.targets["number"] == target.number]
     return {row.id for row, is_flagged in zip(matrix.servers, flags, strict=True) if is_flagged.any()}
 
 
-def _cell(scored: Any, score: Score) -> Cell:
+def _cell(scored: Prediction | ScoredInterface | ScoredLigand, score: Score) -> Cell:
     if score.name in scored.scores:
         return score_cell(scored.scores[score.name], score.unit)
     reason = scored.unscored.get(score.name, "")
@@ -134,30 +144,30 @@ def _models_table(
     results: Sequence[Prediction],
     scores: list[Score],
     chosen: Prediction | None,
-    flagged: set[int],
+    trained_on_it: set[int],
 ) -> Table:
-    def row(one: Prediction) -> list[Any]:
-        in_training = not one.blind and one.server_id in flagged
+    def row(prediction: Prediction) -> list[Any]:
+        in_training = not prediction.blind and prediction.server_id in trained_on_it
         marks = {
-            (one.reason or "").replace("_", " "): one.reason,
-            "not blind": not one.blind,
-            "replaced": one.is_sealed and not (one.counts or one.is_withdrawn),
+            (prediction.reason or "").replace("_", " "): prediction.reason,
+            "not blind": not prediction.blind,
+            "replaced": prediction.is_sealed and not (prediction.counts or prediction.is_withdrawn),
             "before its training cut-off": in_training,
-            "stoichiometry given": one.stoichiometry_given,
-            f"version {one.method_version}": one.method_version and one.call > 1,
+            "stoichiometry given": prediction.stoichiometry_given,
+            f"version {prediction.method_version}": prediction.method_version and prediction.call > 1,
         }
         facts = {
-            "": one.server,
-            "blind": one.blind,
-            "counts": one.counts,
+            "": prediction.server,
+            "blind": prediction.blind,
+            "counts": prediction.counts,
             "in_training": in_training,
-            "method_version": one.method_version,
-            "reason": one.reason,
+            "method_version": prediction.method_version,
+            "reason": prediction.reason,
         }
-        link = f"/targets/{target}?model={one.model_id}#model" if one.scores else ""
-        note, tone = ", ".join(mark for mark, applies in marks.items() if applies), "chosen" * (one is chosen)
-        name = Cell(one.server, note, link, one.detail or explain(one.reason or ""), tone, facts)
-        return [name, one.model, *(_cell(one, score) for score in scores)]
+        link = f"/targets/{target}?model={prediction.model_id}#model" if prediction.scores else ""
+        note, tone = ", ".join(mark for mark, applies in marks.items() if applies), "chosen" * (prediction is chosen)
+        name = Cell(prediction.server, note, link, prediction.detail or explain(prediction.reason or ""), tone, facts)
+        return [name, prediction.model, *(_cell(prediction, score) for score in scores)]
 
     return Table.of(caption, [label("server"), count("model"), *map(_column, scores)], map(row, results))
 
@@ -179,19 +189,19 @@ def _detail_tables(
     ligand_rows = (
         [
             Cell(
-                one.component or one.reference,
-                one.reference + ", additive" * (not one.relevant),
-                data={"": one.component, "reference": one.reference, "relevant": one.relevant},
+                ligand.component or ligand.reference,
+                ligand.reference + ", additive" * (not ligand.relevant),
+                data={"": ligand.component, "reference": ligand.reference, "relevant": ligand.relevant},
             ),
-            one.kind,
+            ligand.kind,
             *(
-                replace(cell := _cell(one, score), hint=", ".join(one.failed_checks) or cell.hint)
+                replace(cell := _cell(ligand, score), hint=", ".join(ligand.failed_checks) or cell.hint)
                 if score.name == "pose_valid"
-                else _cell(one, score)
+                else _cell(ligand, score)
                 for score in LIGAND_SCORES
             ),
         ]
-        for one in sorted(chosen.ligands, key=lambda one: not one.relevant)
+        for ligand in sorted(chosen.ligands, key=lambda ligand: not ligand.relevant)
     )
     every_score = (
         [Cell(score.label, link=f"/scores#{name}", data=name), _cell(chosen, score)]
@@ -225,11 +235,11 @@ def _violations_table(worst: Sequence[Violation], counts: dict[str, int]) -> Tab
         caption = f"Stereochemistry that costs lDDT: {counts_in_words(counts)}{cut}"
     rows = (
         [
-            found.kind,
-            " - ".join(found.atoms),
-            *(Cell(f"{value:.2f} {found.unit}", data=value) for value in (found.value, found.expected)),
+            violation.kind,
+            " - ".join(violation.atoms),
+            *(Cell(f"{value:.2f} {violation.unit}", data=value) for value in (violation.value, violation.expected)),
         ]
-        for found in worst
+        for violation in worst
     )
     expected = Column("expected", "Expected", hint="The ideal value; for a clash, the least distance allowed.")
     return Table.of(caption, [label("kind"), label("atoms"), count("value"), expected], rows)
@@ -246,7 +256,7 @@ def _lddt_plot(lddt: dict[str, float | None], caption: str) -> Chart:
     cut = f". The first {_MOST_CHAINS} of {len(chains)} chains" * (len(chains) > _MOST_CHAINS)
     return Chart(
         caption + cut,
-        Axis.around("residue", [x for one in series for x, _ in one.points]),
+        Axis.around("residue", [x for line in series for x, _ in line.points]),
         fraction("lDDT"),
         series,
         170,

@@ -1,4 +1,4 @@
-"""Scores."""
+"""The scores of each model, and of its residues, interfaces and ligands."""
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB, REAL
