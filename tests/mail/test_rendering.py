@@ -12,12 +12,12 @@ from cameo_ops.mail.letter import OPERATOR_KINDS, OWNER_KINDS, MailKind
 from cameo_ops.mail.rendering import render
 from cameo_ops.reports.display.tables import as_text
 from cameo_ops.reports.mails.alert import alert_letters
+from cameo_ops.reports.mails.call_results import CallResults, Participant
 from cameo_ops.reports.mails.estimation import Estimation
 from cameo_ops.reports.mails.examples import example_letter
-from cameo_ops.reports.mails.standings import Participant, Standings
 from cameo_ops.reports.mails.summary import summary_letters
 from cameo_ops.reports.mails.troubles import failure_letter
-from cameo_ops.reports.mails.week import Week
+from cameo_ops.reports.mails.week import ScoredWeek
 from cameo_ops.reports.quality.estimates import Alert, Estimator, Problem
 from cameo_ops.reports.quality.ranking import Pairing
 from cameo_ops.settings import Smtp, load_settings
@@ -105,10 +105,10 @@ def test_the_owner_of_a_quality_server_hears_of_it_and_of_no_development_server(
         for n, name in names.items()
         for alerts in [[Alert("round_00000002", 78, 0.2, 0.9)] * (n == 1)]
     ]
-    standings = Standings(
-        "round", 1, True, servers, [], Week("round"), estimation=Estimation(estimators, pairings=pairings)
+    results = CallResults(
+        "round", 1, True, servers, [], ScoredWeek("round"), estimation=Estimation(estimators, pairings=pairings)
     )
-    (summary, _, _), (alert,) = summary_letters(standings), alert_letters(standings, {}, 0.1)
+    (summary, _, _), (alert,) = summary_letters(results), alert_letters(results, {}, 0.1)
     text = " ".join(part(received(summary)).split())
     assert "Open 9 0.600 0.800 -0.200 server2 4 0.700 0.650 +0.050" in text
     assert "the ROC AUC is 0.250" in text

@@ -7,9 +7,9 @@ from statistics import median
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.mail.letter import Letter, MailKind
 from cameo_ops.ranking.alerts import MARGINS, Drop, drop_from_record, is_far_below
-from cameo_ops.reports.mails.findings import Details, findings
+from cameo_ops.reports.mails.call_results import CallResults, Participant
+from cameo_ops.reports.mails.findings import ModelDetails, findings
 from cameo_ops.reports.mails.spreadsheet import scores_file
-from cameo_ops.reports.mails.standings import Participant, Standings
 from cameo_ops.reports.mails.week import COMPARED_SCORES
 from cameo_ops.reports.rounds.results import Prediction
 
@@ -46,44 +46,44 @@ class Alert:
         return bool(self.drops or self.low)
 
 
-def alert_for(standings: Standings, server: Participant, margin: float) -> Alert:
+def alert_for(results: CallResults, server: Participant, margin: float) -> Alert:
     """Find a server's drops from its record and its low predictions. `margin` is the setting of that name."""
     drops = {}
     for score, factor in MARGINS.items():
-        earlier = [week.values[score] for week in standings.comparable_weeks(score)]
-        if drop := drop_from_record(server.id, standings.week.values[score], earlier, margin * factor):
+        earlier = [week.values[score] for week in results.comparable_weeks(score)]
+        if drop := drop_from_record(server.id, results.week.values[score], earlier, margin * factor):
             drops[score] = drop
     # A server that modelled interfaces or ligands last week and has none now is told once that they are gone.
-    recent = (*standings.earlier[-1:], standings.week)
+    recent = (*results.earlier[-1:], results.week)
     modelled = [score for score in MARGINS if any(server.id in week.values[score] for week in recent)]
     low = [
         LowPrediction(listed, shortfalls)
-        for listed in standings.by_server[server.id]
+        for listed in results.by_server[server.id]
         if listed.model == 1
         and listed.counts
-        and (shortfalls := list(_shortfalls(standings, server, listed, modelled, margin)))
+        and (shortfalls := list(_shortfalls(results, server, listed, modelled, margin)))
     ]
     return Alert(server, drops, sorted(low, key=lambda prediction: prediction.worst_gap))
 
 
 def _shortfalls(
-    standings: Standings, server: Participant, prediction: Prediction, scores: list[str], margin: float
+    results: CallResults, server: Participant, prediction: Prediction, scores: list[str], margin: float
 ) -> Iterator[Shortfall]:
     for score in scores:
         value = prediction.scores.get(score)
         is_left_out = server.takes_ligands and prediction.unscored.get(score) == ScoreReason.NO_LIGAND
-        others = standings.week.others(score, server.id, prediction.target)
+        others = results.week.others(score, server.id, prediction.target)
         if (value is not None or is_left_out) and is_far_below(value or 0, others, margin * MARGINS[score]):
             yield Shortfall(score, value, median(others), len(others))
 
 
 def alert_letters(
-    standings: Standings, details: Mapping[str, Mapping[int, Details]], margin: float
+    results: CallResults, details: Mapping[str, Mapping[int, ModelDetails]], margin: float
 ) -> Iterator[Letter]:
     """Yield a mail for each owner who has a server with an alert. `details` are by target and server."""
-    for owner, servers in standings.owners().items():
-        alerts = [alert for server in standings.predictors(servers) if (alert := alert_for(standings, server, margin))]
-        estimators = [estimator for estimator in standings.estimators(servers) if estimator.alerts]
+    for owner, servers in results.owners().items():
+        alerts = [alert for server in results.predictors(servers) if (alert := alert_for(results, server, margin))]
+        estimators = [estimator for estimator in results.estimators(servers) if estimator.alerts]
         seen = {
             (alert.server.id, low.prediction.target): findings(
                 low.prediction,
@@ -95,12 +95,12 @@ def alert_letters(
         }
         if alerts or estimators:
             context = {
-                "is_blind": standings.is_blind,
+                "is_blind": results.is_blind,
                 "alerts": alerts,
                 "estimators": estimators,
                 "seen": seen,
                 "names": COMPARED_SCORES,
             }
-            key, title = standings.mail_key(MailKind.ALERT, owner), f"Performance alert for round {standings.round}"
-            table = scores_file(standings, [alert.server for alert in alerts])
+            key, title = results.mail_key(MailKind.ALERT, owner), f"Performance alert for round {results.round}"
+            table = scores_file(results, [alert.server for alert in alerts])
             yield Letter(MailKind.ALERT, key, owner, title, context, table)

@@ -9,11 +9,11 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.rounds import MAX_MODELS
 from cameo_ops.mail.letter import Letter, MailKind
 from cameo_ops.reports.mails.alert import alert_letters
+from cameo_ops.reports.mails.call_results import read_call_results
 from cameo_ops.reports.mails.digest import digest_letter, read_round_state
 from cameo_ops.reports.mails.findings import read_details
 from cameo_ops.reports.mails.refusal import read_refusal
 from cameo_ops.reports.mails.reminder import reminder_letters
-from cameo_ops.reports.mails.standings import read_standings
 from cameo_ops.reports.mails.summary import summary_letters
 from cameo_ops.reports.visibility import Visitor
 from cameo_ops.settings import Settings
@@ -26,14 +26,14 @@ OF_A_ROUND = (MailKind.SUMMARY, MailKind.ALERT, MailKind.REFUSAL, MailKind.REMIN
 
 def closing_letters(db: sa.Connection, settings: Settings, call: Call, kind: MailKind) -> Iterable[Letter]:
     """Return a scored call's summaries, its alerts or its digest."""
-    standings = read_standings(db, call, settings.scoring.relevance, 1 if kind == MailKind.DIGEST else MAX_MODELS)
+    results = read_call_results(db, call, settings.scoring.relevance, 1 if kind == MailKind.DIGEST else MAX_MODELS)
     if kind == MailKind.SUMMARY:
-        return (_with_link(db, settings, call, letter) for letter in summary_letters(standings))
+        return (_with_link(db, settings, call, letter) for letter in summary_letters(results))
     if kind == MailKind.ALERT:
-        return alert_letters(standings, read_details(db, call.round, call.number), settings.alerts.margin)
-    if not standings.predictions:  # a call of quality servers alone
+        return alert_letters(results, read_details(db, call.round, call.number), settings.alerts.margin)
+    if not results.predictions:  # a call of quality servers alone
         return []
-    return [digest_letter(standings, read_round_state(db, call), settings.smtp.operator, settings.alerts.margin)]
+    return [digest_letter(results, read_round_state(db, call), settings.smtp.operator, settings.alerts.margin)]
 
 
 def round_letters(db: sa.Connection, settings: Settings, round_name: str, kind: MailKind) -> Iterator[Letter]:

@@ -11,8 +11,8 @@ from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.mail.letter import Letter, MailKind
 from cameo_ops.ranking.pairs import places
 from cameo_ops.reports.mails.alert import Alert, alert_for
+from cameo_ops.reports.mails.call_results import CallResults, Participant
 from cameo_ops.reports.mails.outcomes import UNCHECKED, outcome_of
-from cameo_ops.reports.mails.standings import Participant, Standings
 from cameo_ops.reports.mails.summary import paired_seconds, response_seconds
 from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.rankings.ranking import IN_PAIRS
@@ -77,22 +77,22 @@ def digest_key(round_name: str, call_number: int) -> str:
     return f"{MailKind.DIGEST}:{round_name}:{call_number}"
 
 
-def digest_letter(standings: Standings, state: RoundState, operator: str, margin: float) -> Letter:
+def digest_letter(results: CallResults, state: RoundState, operator: str, margin: float) -> Letter:
     """Return the operator's digest of a call. `margin` is that of the alerts."""
-    times = response_seconds(standings)
-    place_of = dict(zip(standings.week.servers, places(standings.week.cells[RankingFilter.score.name]), strict=True))
+    times = response_seconds(results)
+    place_of = dict(zip(results.week.servers, places(results.week.cells[RankingFilter.score.name]), strict=True))
     lines = [
-        _line(standings, standings.participants[server_id], place_of.get(server_id), times.get(server_id), margin)
-        for server_id in standings.by_server
+        _line(results, results.participants[server_id], place_of.get(server_id), times.get(server_id), margin)
+        for server_id in results.by_server
     ]
-    first = [prediction for prediction in standings.predictions if prediction.model == 1]
+    first = [prediction for prediction in results.predictions if prediction.model == 1]
     context = {
-        "is_blind": standings.is_blind,
+        "is_blind": results.is_blind,
         "state": state,
         "lines": sorted(lines, key=lambda line: (line.place or inf, line.name.lower())),
         "rule": IN_PAIRS,
-        "estimators": standings.estimation.estimators,
-        "shared_models": standings.estimation.shared_models,
+        "estimators": results.estimation.estimators,
+        "shared_models": results.estimation.shared_models,
         "scored": sum(not prediction.reason for prediction in first),
         "not_scored": Counter(
             prediction.reason
@@ -101,17 +101,17 @@ def digest_letter(standings: Standings, state: RoundState, operator: str, margin
         ),
         "not_sent": sum(prediction.reason == RequestReason.NOT_SENT for prediction in first),
     }
-    key = digest_key(standings.round, standings.call)
-    return Letter(MailKind.DIGEST, key, operator, f"Digest of round {standings.round}", context)
+    key = digest_key(results.round, results.call)
+    return Letter(MailKind.DIGEST, key, operator, f"Digest of round {results.round}", context)
 
 
 def _line(
-    standings: Standings, server: Participant, place: int | None, seconds: list[float] | None, margin: float
+    results: CallResults, server: Participant, place: int | None, seconds: list[float] | None, margin: float
 ) -> ServerLine:
     asked = [
-        prediction for prediction in standings.by_server[server.id] if prediction.model == 1 and prediction.was_asked
+        prediction for prediction in results.by_server[server.id] if prediction.model == 1 and prediction.was_asked
     ]
-    own, others = paired_seconds(standings, server) or (median(seconds) if seconds else None, None)
+    own, others = paired_seconds(results, server) or (median(seconds) if seconds else None, None)
     return ServerLine(
         name=server.name,
         counts=Counter(outcome_of(prediction).value for prediction in asked),
@@ -124,5 +124,5 @@ def _line(
             for prediction in asked
             if not (prediction.has_model or prediction.reason in UNCHECKED)
         ),
-        alert=None if server.is_baseline else alert_for(standings, server, margin),
+        alert=None if server.is_baseline else alert_for(results, server, margin),
     )

@@ -18,16 +18,16 @@ from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.ranking.pairs import MISS, has_value
 from cameo_ops.reports.mails import accounts, troubles
 from cameo_ops.reports.mails.alert import alert_letters
+from cameo_ops.reports.mails.call_results import CallResults, Participant
 from cameo_ops.reports.mails.digest import RoundState, digest_letter
 from cameo_ops.reports.mails.estimation import Estimation
 from cameo_ops.reports.mails.faults import SCORING, fault_letter
-from cameo_ops.reports.mails.findings import Details
+from cameo_ops.reports.mails.findings import ModelDetails
 from cameo_ops.reports.mails.refusal import Fault, Refusal
 from cameo_ops.reports.mails.reminder import SilentServer, reminder_letter
-from cameo_ops.reports.mails.standings import Participant, Standings
 from cameo_ops.reports.mails.summary import summary_letters
 from cameo_ops.reports.mails.titles import TitledMail
-from cameo_ops.reports.mails.week import COMPARED_SCORES, Week
+from cameo_ops.reports.mails.week import COMPARED_SCORES, ScoredWeek
 from cameo_ops.reports.quality.ranking import Pairing
 from cameo_ops.reports.rounds.results import Prediction
 from cameo_ops.settings import Settings
@@ -57,9 +57,9 @@ def example_letter(kind: MailKind, settings: Settings) -> Letter:
     operator, margin = settings.smtp.operator, settings.alerts.margin
     match kind:
         case MailKind.SUMMARY:
-            return next(summary_letters(_standings()))
+            return next(summary_letters(_call_results()))
         case MailKind.ALERT:
-            return next(alert_letters(_standings(), _details(), margin))
+            return next(alert_letters(_call_results(), _details(), margin))
         case MailKind.REFUSAL:
             return _refusal(settings.intake.reply_address).letter()
         case MailKind.BY_TITLE:
@@ -71,7 +71,7 @@ def example_letter(kind: MailKind, settings: Settings) -> Letter:
             )
             return reminder_letter(_ROUND, 1, _DEADLINE, _OWN.owner, [silence])
         case MailKind.DIGEST:
-            return digest_letter(_standings(), _round_state(), operator, margin)
+            return digest_letter(_call_results(), _round_state(), operator, margin)
         case MailKind.FAILURE:
             error, log_url = "OSError: No space left on device", f"http://127.0.0.1:{settings.airflow.port}/"
             return troubles.failure_letter(operator, "cameo_week", _ROUND, "call.dispatch", 1, error, log_url)
@@ -94,7 +94,7 @@ def example_letter(kind: MailKind, settings: Settings) -> Letter:
             return accounts.account_letter("accepted", "1", _OWN.owner, _OWN.name, f"{settings.site.url}/sign-in", 7)
 
 
-def _standings() -> Standings:
+def _call_results() -> CallResults:
     chance = random.Random(1)
     earlier = [str(_WEEK - ago * WEEK) for ago in range(5, 0, -1)]
     record = [_week(name, list(_predictions(name, chance))) for name in earlier]
@@ -108,7 +108,7 @@ def _standings() -> Standings:
         if prediction.has_model
     }
     servers = {server.id: server for server in _SKILLS}
-    return Standings(
+    return CallResults(
         _ROUND,
         1,
         True,
@@ -121,7 +121,7 @@ def _standings() -> Standings:
     )
 
 
-def _week(round_name: str, predictions: list[Prediction]) -> Week:
+def _week(round_name: str, predictions: list[Prediction]) -> ScoredWeek:
     """Arrange predictions, which come by target and within it by server, as arrays."""
     servers, shape = [server.id for server in _SKILLS], (len(_TARGETS), len(_SKILLS))
     is_asked = np.reshape([prediction.was_asked for prediction in predictions], shape).T
@@ -131,7 +131,9 @@ def _week(round_name: str, predictions: list[Prediction]) -> Week:
         values = np.reshape([prediction.scores.get(name, MISS) for prediction in predictions], shape).T
         cells[name] = np.where(is_asked & has_value(values).any(axis=0), values, np.nan)
     answered = {server: (int(has_model[row].sum()), int(is_asked[row].sum())) for row, server in enumerate(servers)}
-    return Week(round_name, servers, [target_name(round_name, number) for number in _TARGETS], cells, answered=answered)
+    return ScoredWeek(
+        round_name, servers, [target_name(round_name, number) for number in _TARGETS], cells, answered=answered
+    )
 
 
 def _predictions(round_name: str, chance: random.Random) -> Iterator[Prediction]:
@@ -175,10 +177,10 @@ def _spoiled(prediction: Prediction) -> Prediction:
     return replace(prediction, scores=scores | faults.get(number, {}), ligands=(ligand,) if number == 3 else ())
 
 
-def _details() -> dict[str, dict[int, Details]]:
+def _details() -> dict[str, dict[int, ModelDetails]]:
     return {
-        target_name(_ROUND, 1): {_OWN.id: Details(1, 1, 171), 2: Details(1, 1, 244)},
-        target_name(_ROUND, 2): {_OWN.id: Details(1, 1, 310, interfaces=[("A/B", "missing")])},
+        target_name(_ROUND, 1): {_OWN.id: ModelDetails(1, 1, 171), 2: ModelDetails(1, 1, 244)},
+        target_name(_ROUND, 2): {_OWN.id: ModelDetails(1, 1, 310, interfaces=[("A/B", "missing")])},
     }
 
 

@@ -35,7 +35,7 @@ class Stretch(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Details:
+class ModelDetails:
     """What is stored of a model's evaluation beyond its scores."""
 
     chains: int
@@ -46,7 +46,7 @@ class Details:
     warnings: Sequence[str] = ()
 
 
-def read_details(db: sa.Connection, round_name: str, call: int) -> dict[str, dict[int, Details]]:
+def read_details(db: sa.Connection, round_name: str, call: int) -> dict[str, dict[int, ModelDetails]]:
     """Read the details of a call's first models, by target and server."""
     models = queries.counted_models(round_name)
     first = (
@@ -60,12 +60,12 @@ def read_details(db: sa.Connection, round_name: str, call: int) -> dict[str, dic
     for row in db.execute(sa.select(interface).where(interface.c.evaluation.in_(sa.select(first.c.id)))):
         state = "missing" if None in row.model_chains else row.capri_class
         interfaces.setdefault(row.evaluation, []).append(("/".join(row.reference_chains), state))
-    details: dict[str, dict[int, Details]] = {}
+    details: dict[str, dict[int, ModelDetails]] = {}
     for row in db.execute(
         sa.select(first, evaluation_detail).join(first, first.c.id == evaluation_detail.c.evaluation)
     ):
         local = {key: value for key, value in unpack(row.residues, row.local_lddt).items() if value is not None}
-        details.setdefault(target_name(round_name, row.target), {})[row.server] = Details(
+        details.setdefault(target_name(round_name, row.target), {})[row.server] = ModelDetails(
             chains=len({chain for chain, *_ in row.residues}),
             mapped_chains=len(row.chain_mapping),
             residues=len(local),
@@ -85,7 +85,7 @@ def _longest_poor_stretch(local_lddt: Mapping[str, float]) -> Stretch | None:
     return Stretch(chain, first, last)
 
 
-def findings(prediction: Prediction, scores: Sequence[str], of_target: Mapping[int, Details]) -> list[str]:
+def findings(prediction: Prediction, scores: Sequence[str], of_target: Mapping[int, ModelDetails]) -> list[str]:
     """Return a sentence for each fault that can be seen in a prediction.
 
     `scores` are those that were low, and `of_target` has the details of every server's model.
@@ -108,7 +108,7 @@ def findings(prediction: Prediction, scores: Sequence[str], of_target: Mapping[i
     return seen or ["No single fault stands out."]
 
 
-def _of_chains(prediction: Prediction, own: Details, others: Sequence[Details]) -> Iterator[str]:
+def _of_chains(prediction: Prediction, own: ModelDetails, others: Sequence[ModelDetails]) -> Iterator[str]:
     values = prediction.scores
     usual = median(other.residues for other in others) if others else 0
     usual_in_a_chain = median(other.residues / max(other.mapped_chains, 1) for other in others) if others else 0
@@ -128,12 +128,12 @@ def _of_chains(prediction: Prediction, own: Details, others: Sequence[Details]) 
         yield f"Residues {start} to {end} of chain {chain} have a local lDDT under {_POOR_RESIDUE}."
 
 
-def _stoichiometry(own: Details) -> str:
+def _stoichiometry(own: ModelDetails) -> str:
     has, extra = f"Wrong stoichiometry: it has {counted(own.chains, 'chain')}", own.chains - own.mapped_chains
     return f"{has}, and the reference has {f'no place for {extra} of them' if extra else 'more'}."
 
 
-def _of_interfaces(own: Details) -> Iterator[str]:
+def _of_interfaces(own: ModelDetails) -> Iterator[str]:
     for wanted, words in {"missing": "Missing interfaces", "incorrect": "Incorrect interfaces, by DockQ"}.items():
         if names := [name for name, state in own.interfaces if state == wanted]:
             listed = ", ".join(names[:_MOST_NAMED]) + (", ..." if len(names) > _MOST_NAMED else "")

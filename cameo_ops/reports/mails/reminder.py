@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from cameo_ops.domain.reasons import ReplyReason, RequestReason
 from cameo_ops.domain.rounds import RequestState
 from cameo_ops.mail.letter import Letter, MailKind
-from cameo_ops.reports.mails.standings import by_owner, participants_of
+from cameo_ops.reports.mails.call_results import by_owner, participants_of
 from cameo_ops.store.queries import REQUEST_TARGET, of_call
 from cameo_ops.store.rows import Call, read_all
 from cameo_ops.store.tables import call, message, message_check, model, request, server, target

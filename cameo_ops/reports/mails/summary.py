@@ -12,10 +12,10 @@ import numpy as np
 from cameo_ops.domain.scores import MODEL_ROC_AUC, PICK_ACCURACY
 from cameo_ops.mail.letter import Letter, MailKind
 from cameo_ops.ranking.pairs import with_misses
+from cameo_ops.reports.mails.call_results import CallResults, Participant
 from cameo_ops.reports.mails.outcomes import outcome_of
 from cameo_ops.reports.mails.spreadsheet import scores_file
-from cameo_ops.reports.mails.standings import Participant, Standings
-from cameo_ops.reports.mails.week import COMPARED_SCORES, Week
+from cameo_ops.reports.mails.week import COMPARED_SCORES, ScoredWeek
 from cameo_ops.reports.quality.estimates import Problem
 from cameo_ops.reports.rounds.results import Prediction
 
@@ -79,58 +79,54 @@ class Summary:
     scale_faults: list[Problem]
 
 
-def summary_letters(standings: Standings) -> Iterator[Letter]:
+def summary_letters(results: CallResults) -> Iterator[Letter]:
     """Yield each owner's summary of a call, with a table of their scores attached."""
-    times = response_seconds(standings)
-    for owner, servers in standings.owners().items():
-        predictors = standings.predictors(servers)
+    times = response_seconds(results)
+    for owner, servers in results.owners().items():
+        predictors = results.predictors(servers)
         context = {
-            "is_blind": standings.is_blind,
-            "servers": [_summary(standings, predictor, times) for predictor in predictors],
-            "estimators": standings.estimators(servers),
-            "estimate_pairings": {server.id: _estimate_pairings(standings, server) for server in servers},
+            "is_blind": results.is_blind,
+            "servers": [_summary(results, predictor, times) for predictor in predictors],
+            "estimators": results.estimators(servers),
+            "estimate_pairings": {server.id: _estimate_pairings(results, server) for server in servers},
             "pick_accuracy": PICK_ACCURACY,
             "model_roc_auc": MODEL_ROC_AUC,
         }
-        key, title = standings.mail_key(MailKind.SUMMARY, owner), f"Summary of round {standings.round}"
-        yield Letter(MailKind.SUMMARY, key, owner, title, context, scores_file(standings, predictors))
+        key, title = results.mail_key(MailKind.SUMMARY, owner), f"Summary of round {results.round}"
+        yield Letter(MailKind.SUMMARY, key, owner, title, context, scores_file(results, predictors))
 
 
-def response_seconds(standings: Standings) -> dict[int, list[float]]:
+def response_seconds(results: CallResults) -> dict[int, list[float]]:
     """Return the response times of first models, by server."""
     times = defaultdict(list)
-    for (server_id, _, rank), seconds in standings.seconds.items():
+    for (server_id, _, rank), seconds in results.seconds.items():
         if rank == 1:
             times[server_id].append(seconds)
     return dict(times)
 
 
-def _summary(standings: Standings, server: Participant, times: dict[int, list[float]]) -> Summary:
-    own = standings.by_server[server.id]
+def _summary(results: CallResults, server: Participant, times: dict[int, list[float]]) -> Summary:
+    own = results.by_server[server.id]
     first = [prediction for prediction in own if prediction.model == 1]
-    medians = dict(
-        zip(standings.week.targets, standings.week.with_others(_HEADLINE, server.id)[1].tolist(), strict=True)
-    )
+    medians = dict(zip(results.week.targets, results.week.with_others(_HEADLINE, server.id)[1].tolist(), strict=True))
     others = {target: value for target, value in medians.items() if not isnan(value)}
     scored = [(prediction, others.get(prediction.target)) for prediction in first if not prediction.reason]
-    weeks = [week for week in (*standings.comparable_weeks(_HEADLINE), standings.week) if server.id in week.answered]
+    weeks = [week for week in (*results.comparable_weeks(_HEADLINE), results.week) if server.id in week.answered]
     return Summary(
         name=server.name,
         counts=Counter(outcome_of(prediction).value for prediction in first),
         scored=sorted(scored, key=lambda line: line[0].scores.get(_HEADLINE, 0) - (line[1] or 0)),
         causes=_causes(own),
         comparisons=[
-            _comparison(standings, server, score)
-            for score in COMPARED_SCORES
-            if server.id in standings.week.values[score]
+            _comparison(results, server, score) for score in COMPARED_SCORES if server.id in results.week.values[score]
         ],
         seconds=times.get(server.id, []),
         median_seconds=median(times[server.id]) if server.id in times else None,
-        paired_seconds=paired_seconds(standings, server),
+        paired_seconds=paired_seconds(results, server),
         trend=[_trend_week(week, server.id) for week in weeks] if len(weeks) > 1 else [],
-        confidence=standings.estimation.confidence.get(server.id),
-        confidence_pairings=_estimate_pairings(standings, server),
-        scale_faults=standings.estimation.faults.get(server.id, []),
+        confidence=results.estimation.confidence.get(server.id),
+        confidence_pairings=_estimate_pairings(results, server),
+        scale_faults=results.estimation.faults.get(server.id, []),
     )
 
 
@@ -143,26 +139,26 @@ def _causes(predictions: Iterable[Prediction]) -> dict[str, dict[str, list[Predi
     return causes
 
 
-def _comparison(standings: Standings, server: Participant, score: str) -> Comparison:
-    week, pairings = standings.week, []
+def _comparison(results: CallResults, server: Participant, score: str) -> Comparison:
+    week, pairings = results.week, []
     values = dict(zip(week.servers, with_misses(week.cells[score]).astype(np.float64), strict=True))
     own = values.pop(server.id)
     for other, theirs in values.items():
         if other in week.values[score] and (both := ~np.isnan(own + theirs)).any():
             told = " (told the stoichiometry)" * (other in week.told_stoichiometry)
-            name = standings.participants[other].shown_to(server.owner) + told
+            name = results.participants[other].shown_to(server.owner) + told
             pairings.append(Pairing(name, int(both.sum()), own[both].mean(), theirs[both].mean()))
     pairings.sort(key=lambda pairing: (pairing.own - pairing.theirs, pairing.name))
     return Comparison(*COMPARED_SCORES[score], float(np.nanmean(own)), int((~np.isnan(own)).sum()), pairings)
 
 
-def paired_seconds(standings: Standings, server: Participant) -> PairedSeconds | None:
+def paired_seconds(results: CallResults, server: Participant) -> PairedSeconds | None:
     """Return a server's response time beside the others', baselines apart, or None if they share no target."""
     own, others = {}, defaultdict(list)
-    for (server_id, target, rank), seconds in standings.seconds.items():
+    for (server_id, target, rank), seconds in results.seconds.items():
         if rank == 1 and server_id == server.id:
             own[target] = seconds
-        elif rank == 1 and not standings.participants[server_id].is_baseline:
+        elif rank == 1 and not results.participants[server_id].is_baseline:
             others[target].append(seconds)
     if both := own.keys() & others.keys():
         theirs = (median(others[target]) for target in both)
@@ -170,15 +166,15 @@ def paired_seconds(standings: Standings, server: Participant) -> PairedSeconds |
     return None
 
 
-def _estimate_pairings(standings: Standings, server: Participant) -> list[Pairing]:
+def _estimate_pairings(results: CallResults, server: Participant) -> list[Pairing]:
     """Pair a server's estimates, or its confidence, with those of each other server."""
     return [
-        Pairing(standings.participants[pair.other].shown_to(server.owner), pair.cases, pair.own, pair.theirs)
-        for pair in standings.estimation.pairings.get(server.id, ())
-        if pair.other in standings.participants
+        Pairing(results.participants[pair.other].shown_to(server.owner), pair.cases, pair.own, pair.theirs)
+        for pair in results.estimation.pairings.get(server.id, ())
+        if pair.other in results.participants
     ]
 
 
-def _trend_week(week: Week, server_id: int) -> TrendWeek:
+def _trend_week(week: ScoredWeek, server_id: int) -> TrendWeek:
     means = week.paired_means(_HEADLINE, server_id)
     return TrendWeek(week.round, *week.answered[server_id], means.mean, means.lead)

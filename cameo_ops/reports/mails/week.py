@@ -27,7 +27,7 @@ COMPARED_SCORES = {name: ScoreNames(subject, RANKED_SCORES[name].label) for name
 
 
 @dataclass(frozen=True)
-class Week:
+class ScoredWeek:
     """A round's server-by-target arrays of the compared scores, for the servers that it asked."""
 
     round: str
@@ -71,7 +71,7 @@ class Week:
         return PairedMeans.of(*self.with_others(score, server_id))
 
 
-def read_week(db: sa.Connection, round_name: str, is_blind: bool) -> Week:
+def read_week(db: sa.Connection, round_name: str, is_blind: bool) -> ScoredWeek:
     """Read a round's blind results, or its others."""
     matrix = round_matrix(db, round_name, is_blind)
     rows = np.flatnonzero(matrix.asked.any(axis=1))
@@ -79,7 +79,7 @@ def read_week(db: sa.Connection, round_name: str, is_blind: bool) -> Week:
     cells = {name: matrix.comparable(RANKED_SCORES[name])[rows] for name in COMPARED_SCORES}
     has_interface = (cells["ilddt"] > 0) | has_value(matrix.values(RANKED_SCORES["mapped_ilddt"])[rows])
     counts = zip(matrix.answered[rows].sum(axis=1).tolist(), matrix.asked[rows].sum(axis=1).tolist(), strict=True)
-    return Week(
+    return ScoredWeek(
         round=round_name,
         servers=servers.tolist(),
         targets=[matrix.target_name(column) for column in range(len(matrix.targets))],

@@ -11,7 +11,7 @@ from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.ligands import Relevance
 from cameo_ops.domain.transports import transport_of
 from cameo_ops.reports.mails.estimation import Estimation, read_estimation
-from cameo_ops.reports.mails.week import Week, read_week
+from cameo_ops.reports.mails.week import ScoredWeek, read_week
 from cameo_ops.reports.quality.estimates import Estimator
 from cameo_ops.reports.rounds.results import Prediction, round_results
 from cameo_ops.reports.visibility import Visitor
@@ -39,7 +39,7 @@ class Participant:
 
 
 @dataclass(frozen=True)
-class Standings:
+class CallResults:
     """All that the summaries, the alerts and the digest of one call are made from."""
 
     round: str
@@ -47,8 +47,8 @@ class Standings:
     is_blind: bool
     participants: Mapping[int, Participant]  # of the whole round
     predictions: Sequence[Prediction]  # of this call
-    week: Week  # with the round's other calls that are as blind as this one
-    earlier: Sequence[Week] = ()  # blind weeks before a blind call, the oldest first
+    week: ScoredWeek  # with the round's other calls that are as blind as this one
+    earlier: Sequence[ScoredWeek] = ()  # blind weeks before a blind call, the oldest first
     seconds: Mapping[tuple[int, str, int], float] = field(default_factory=dict)  # by server, target and rank
     estimation: Estimation = field(default_factory=Estimation)
 
@@ -74,7 +74,7 @@ class Standings:
         ids = {server.id for server in servers}
         return [estimator for estimator in self.estimation.estimators if estimator.server_id in ids]
 
-    def comparable_weeks(self, score: str) -> list[Week]:
+    def comparable_weeks(self, score: str) -> list[ScoredWeek]:
         """Return the earlier weeks that have the same version of this score as this week."""
         return [week for week in self.earlier if week.versions.get(score) == self.week.versions.get(score)]
 
@@ -92,11 +92,11 @@ def by_owner(participants: Iterable[Participant]) -> dict[str, list[Participant]
     return dict(grouped)
 
 
-def read_standings(db: sa.Connection, call_: Call, relevance: Relevance, ranks: int) -> Standings:
+def read_call_results(db: sa.Connection, call_: Call, relevance: Relevance, ranks: int) -> CallResults:
     """Read a closed call's results, with its models up to `ranks`."""
     predictions = round_results(db, call_.round, relevance, ranks=ranks)
     earlier = [read_week(db, name, True) for name in (_earlier_rounds(db, call_) if call_.is_blind else ())]
-    return Standings(
+    return CallResults(
         round=call_.round,
         call=call_.number,
         is_blind=call_.is_blind,
