@@ -21,7 +21,7 @@ from cameo_ops.local.postgres.database import has_database, with_databases
 from cameo_ops.local.service import only_service
 from cameo_ops.settings import FILE_NAME, Settings, load_settings
 from cameo_ops.steps.services import Services, now, open_services
-from cameo_ops.store.database import connected, migrate, public_url, require_known, stored_schema
+from cameo_ops.store.database import connected, migrate, public_url, require_known_schema, stored_schema
 from cameo_ops.store.files import FileStore, for_each_file
 from cameo_ops.store.pruning import hold_off_pruning, kept_hashes
 from cameo_ops.store.tables import pulse
@@ -61,7 +61,7 @@ def back_up(settings: Settings, place: Path, report: Report) -> Copied:
         # Airflow's first: if it is the older of the two, a task runs again, which is safe. Otherwise one is left out.
         dumps.dump(settings, _airflow_database(services, stack), partial / _AIRFLOW_DUMP)
         with services.snapshot() as db:
-            if not (schema := require_known(stored_schema(db), "the database")):
+            if not (schema := require_known_schema(stored_schema(db), "the database")):
                 raise InputError("the database has no tables yet")
             snapshot = db.scalar(sa.select(sa.func.pg_export_snapshot()))
             dumps.dump(settings, services.engine, partial / _CAMEO_DUMP, snapshot)
@@ -199,7 +199,7 @@ def _checked_live_since(backup: Path) -> date | None:
         manifest = json.loads((backup / _MANIFEST).read_bytes())
         if manifest["format"] > FORMAT:
             raise CameoError(f"{backup} was written by a newer cameo-ops. Install that")
-        require_known(manifest["schema"], str(backup))
+        require_known_schema(manifest["schema"], str(backup))
         return manifest["live_since"] and date.fromisoformat(manifest["live_since"])
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{backup / _MANIFEST} is damaged: {error!r}") from None

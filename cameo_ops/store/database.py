@@ -74,14 +74,14 @@ def migrate(engine: sa.Engine) -> None:
     With nothing to do it costs two queries, so every process does it as it starts.
     """
     with engine.connect() as db:
-        if require_known(stored_schema(db), "the database") == SCHEMA:
+        if require_known_schema(stored_schema(db), "the database") == SCHEMA:
             return
     from alembic import command  # slow to import
 
     logging.getLogger("alembic").setLevel(logging.WARNING)
     with engine.begin() as db:
         db.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-        require_known(stored_schema(db), "the database")
+        require_known_schema(stored_schema(db), "the database")
         command.upgrade(alembic_config(db), "head")
 
 
@@ -91,7 +91,7 @@ def stored_schema(db: sa.Connection) -> str | None:
     return db.scalar(sa.text("SELECT version_num FROM cameo_version")) if has_tables else None
 
 
-def require_known(schema: str | None, holder: str) -> str | None:
+def require_known_schema(schema: str | None, holder: str) -> str | None:
     """Return `schema`, or refuse one that is newer than this program. `holder` names the database or backup."""
     if schema and schema > SCHEMA:
         raise CameoError(

@@ -89,9 +89,9 @@ class FileStore:
 
     def get(self, sha256: str) -> bytes:
         """Return a file's bytes. Raises DamagedFileError, or CameoError if the whole store is away."""
-        return self.get_both(sha256)[0]
+        return self.get_with_gzip(sha256)[0]
 
-    def get_both(self, sha256: str) -> tuple[bytes, bytes]:
+    def get_with_gzip(self, sha256: str) -> tuple[bytes, bytes]:
         """Return a file's bytes as `get` does, and beside them the gzipped form that is stored."""
         if both := self.read(sha256):
             return both
@@ -100,7 +100,7 @@ class FileStore:
         raise DamagedFileError(sha256)
 
     def read(self, sha256: str) -> tuple[bytes, bytes] | None:
-        """Return a file as `get_both` does, or None if it is missing or damaged."""
+        """Return a file as `get_with_gzip` does, or None if it is missing or damaged."""
         try:
             gzipped = self._filesystem.cat_file(self._path(sha256))
         except OSError as error:

@@ -12,7 +12,7 @@ _NO_VALUE = 0xFFFF
 _LONGEST_ATOM_KEY = 40  # a chain's name is the participant's, of any length
 
 
-def runs_of(keys: Iterable[str]) -> list[list[Any]]:
+def residue_runs(keys: Iterable[str]) -> list[list[Any]]:
     """Compress residue keys of the form `chain.number.code` into `[chain, first number, count, code]` runs."""
     runs: list[list[Any]] = []
     for key in keys:
@@ -24,8 +24,8 @@ def runs_of(keys: Iterable[str]) -> list[list[Any]]:
     return runs
 
 
-def keys_of(runs: Sequence[Sequence[Any]]) -> list[str]:
-    """Expand runs into residue keys: the reverse of `runs_of`."""
+def residue_keys(runs: Sequence[Sequence[Any]]) -> list[str]:
+    """Expand runs into residue keys: the reverse of `residue_runs`."""
     return [f"{chain}.{number}.{code}" for chain, first, count, code in runs for number in range(first, first + count)]
 
 
@@ -38,7 +38,7 @@ def pack(values: Mapping[str, float | None]) -> bytes:
 def unpack(runs: Sequence[Sequence[Any]], packed: bytes) -> dict[str, float | None]:
     """Return the values of `pack` by residue key."""
     values = (None if step == _NO_VALUE else step / _STEPS for (step,) in struct.iter_unpack("<H", packed))
-    return dict(zip(keys_of(runs), values, strict=True))
+    return dict(zip(residue_keys(runs), values, strict=True))
 
 
 def pack_violations(violations: Sequence[Violation], counts: dict[str, int]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from cameo_ops.store.tables import pruned, round_
 PRUNING_LOCK = 0xCA3E3  # a backup shares it, so that no file goes while it copies
 
 
-def file_namings() -> Iterator[tuple[sa.Table, sa.Select[Any]]]:
+def file_references() -> Iterator[tuple[sa.Table, sa.Select[Any]]]:
     """Yield each table that names files, with a query of their hashes. A table that is added later is found too."""
     for table in tables.metadata.tables.values():
         for key in table.foreign_keys:
@@ -27,7 +27,7 @@ def file_namings() -> Iterator[tuple[sa.Table, sa.Select[Any]]]:
 
 def files_named_in(db: sa.Connection, table: sa.Table, condition: sa.ColumnElement[bool]) -> set[str]:
     """Return the hashes of the files that these rows of a table name."""
-    queries = (naming.where(condition) for owner, naming in file_namings() if owner is table)
+    queries = (naming.where(condition) for owner, naming in file_references() if owner is table)
     return {sha256 for query in queries for sha256 in db.scalars(query) if sha256}
 
 

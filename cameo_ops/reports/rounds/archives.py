@@ -152,7 +152,7 @@ class Archive:
         members = []
         for own_stem, sha256 in {stem: coordinates, **sdfs}.items():
             try:
-                data, gzipped = files.get_both(sha256)
+                data, gzipped = files.get_with_gzip(sha256)
                 members.append(Member(f"{own_stem}.{'sdf' if own_stem in sdfs else suffix_of(data)}.gz", gzipped))
             except DamagedFileError:
                 self.damaged.append(f"{sha256}  {self._round.name}/{own_stem}")

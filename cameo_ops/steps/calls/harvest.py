@@ -28,7 +28,7 @@ from cameo_ops.store.database import storable
 from cameo_ops.store.embargo import IS_EMBARGOED
 from cameo_ops.store.estimates import competes_for
 from cameo_ops.store.files import DamagedFileError
-from cameo_ops.store.packing import runs_of
+from cameo_ops.store.packing import residue_runs
 from cameo_ops.store.rows import Call, Server, WithPolymers, read_all
 from cameo_ops.store.tables import call, entry, harvested, model, request, server, target
 
@@ -144,7 +144,7 @@ def _take_models(services: Services, source: _Source) -> None:
                     queue.append((first, True))
                 continue
             with services.engine.begin() as db:
-                file, residues = services.files.put(db, data), runs_of(map(storable, keys))
+                file, residues = services.files.put(db, data), residue_runs(map(storable, keys))
             copies[first.request] = {"model": first.id, "file": file, "file_name": name, "residues": residues}
     with services.engine.begin() as db:
         lock_round(db, source.round)

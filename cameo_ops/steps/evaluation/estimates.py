@@ -27,7 +27,7 @@ from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.estimates import counted_estimates
 from cameo_ops.store.files import DamagedFileError
-from cameo_ops.store.packing import keys_of, unpack
+from cameo_ops.store.packing import residue_keys, unpack
 from cameo_ops.store.rows import read_all
 from cameo_ops.store.tables import (
     evaluation,
@@ -137,7 +137,7 @@ def judge_quality_replies(services: Services, round_name: str) -> int:
         _drop_outdated(db, round_name, TaskName.QUALITY)
         owed = read_all(db, _QualityReply, _with_scores(replies, harvested.c.model))
     for reply in owed:
-        levels, lddt = np.frombuffer(reply.levels, "<u2"), reply.truth(keys_of(reply.sent_residues))
+        levels, lddt = np.frombuffer(reply.levels, "<u2"), reply.truth(residue_keys(reply.sent_residues))
         _store(services, reply, _compare(levels, lddt, reply.scale, model_roc_auc(levels, lddt)), reply.message)
     if owed:
         log.info("Round %s: judged %d replies of quality servers", round_name, len(owed))

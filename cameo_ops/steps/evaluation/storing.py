@@ -13,7 +13,7 @@ from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.workers.faults import Retry, plan_retry
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
-from cameo_ops.store.packing import pack, pack_violations, runs_of
+from cameo_ops.store.packing import pack, pack_violations, residue_runs
 from cameo_ops.store.tables import (
     evaluation,
     evaluation_detail,
@@ -105,7 +105,7 @@ def _plan_retry(services: Services, reasons: set[str], earlier_failures: int) ->
 
 def _store_details(db: sa.Connection, evaluation_id: int, result: "Result") -> None:
     # Chain names come from the participant's file, and PostgreSQL refuses some characters.
-    residues = runs_of(result.local_lddt)
+    residues = residue_runs(result.local_lddt)
     detail = {
         "evaluation": evaluation_id,
         "assembly": result.assembly,

@@ -15,7 +15,7 @@ from cameo_ops.steps.rounds.references import AWAITS_REFERENCE
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.upkeep.dropping import Dropped
 from cameo_ops.store import queries
-from cameo_ops.store.pruning import PRUNING_LOCK, file_namings, is_pruned, lacks_a_file
+from cameo_ops.store.pruning import PRUNING_LOCK, file_references, is_pruned, lacks_a_file
 from cameo_ops.store.tables import (
     call,
     evaluation,
@@ -47,7 +47,7 @@ def prune_files(services: Services, dry_run: bool) -> list[Dropped]:
         with services.engine.connect() as db:
             report, counted = [], set[str]()
             for kind, rows in kinds.items():
-                dropped = sa.union(*(named.where(rows[table]) for table, named in file_namings() if table in rows))
+                dropped = sa.union(*(named.where(rows[table]) for table, named in file_references() if table in rows))
                 due = sa.select(file).where(file.c.sha256.in_(dropped.subquery().select().except_(_needed(old))))
                 sizes = {row.sha256: row.size_bytes for row in db.execute(due.where(~is_pruned(file.c.sha256)))}
                 new = sizes.keys() - counted
@@ -145,7 +145,7 @@ def _needed(old: dict[sa.Table, Condition]) -> Hashes:
     return sa.union(
         *(
             named.where(old[table].self_group().is_not(True)) if table in old else named
-            for table, named in file_namings()
+            for table, named in file_references()
         )
     )
 

@@ -188,7 +188,7 @@ def test_confidence_that_we_failed_to_judge_is_no_miss_and_is_judged_later(servi
         answer(services, name, f"REMARK {name}\n".encode() + with_b(faulty(60), lambda number: 100 - number % 110 / 2))
     close_and_score(services)
     sha256 = max(rows(services, tables.model), key=lambda row: row.id).file
-    packed = services.files.get_both(sha256)[1]
+    packed = services.files.get_with_gzip(sha256)[1]
     services.files.write(sha256, b"damaged")
     evaluate_round(services, ROUND)
     found = confidences(services)["unlucky"]
@@ -330,7 +330,7 @@ def test_a_model_that_we_failed_to_harvest_costs_no_other_and_is_taken_later(ser
         answer(services, name, faulty(first_wrong))
     check_replies(services)
     damaged = rows(services, tables.model)[0]
-    packed = services.files.get_both(damaged.file)[1]
+    packed = services.files.get_with_gzip(damaged.file)[1]
     services.files.write(damaged.file, b"damaged")
     assert harvest(services, ROUND, ["whole", "capped"]) == 4
     services.files.write(damaged.file, packed)
