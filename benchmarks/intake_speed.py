@@ -33,7 +33,7 @@ from cameo_ops.settings import load_settings
 from cameo_ops.steps.accounts.servers import add_server
 from cameo_ops.steps.calls import opening
 from cameo_ops.steps.replies.checking import checks
-from cameo_ops.steps.rounds.custom import create_custom_round
+from cameo_ops.steps.rounds.custom.creation import create_custom_round
 from cameo_ops.steps.services import Services
 from cameo_ops.store.tables import message, request
 from tests.support.replies import attached

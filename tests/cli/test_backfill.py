@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from cameo_ops.cli.main import build_app
 from cameo_ops.domain.errors import InputError
-from cameo_ops.steps.rounds.custom import create_custom_round
+from cameo_ops.steps.rounds.custom.creation import create_custom_round
 from tests.support.clock import MONDAY
 from tests.support.rounds import CYTOCHROME, ROUND, register
 from tests.support.wwpdb import demo_file

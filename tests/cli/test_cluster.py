@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from cameo_ops.domain.errors import InputError
 from cameo_ops.participants.programs.slurm import array_script
 from cameo_ops.steps.calls import closing
-from cameo_ops.steps.rounds.custom import create_custom_round
+from cameo_ops.steps.rounds.custom.creation import create_custom_round
 from cameo_ops.store import tables
 from tests.cli.test_service_commands import invoke
 from tests.support.output_trees import TREES, put

@@ -14,7 +14,7 @@ from cameo_ops.courier.loops import working
 from cameo_ops.local.ports import free_port
 from cameo_ops.steps.calls import closing
 from cameo_ops.steps.calls.held_calls import close_abandoned_calls
-from cameo_ops.steps.rounds.custom import publish_round
+from cameo_ops.steps.rounds.custom.creation import publish_round
 from cameo_ops.steps.runners.programs import run_program
 from cameo_ops.store import queries, tables
 from tests.cli.test_cluster import make_round, submit

@@ -6,7 +6,7 @@ from cameo_ops.steps.calls import opening
 from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.replies.checking import checks
 from cameo_ops.steps.replies.receiving import intake
-from cameo_ops.steps.rounds.custom import create_custom_round, publish_round
+from cameo_ops.steps.rounds.custom.creation import create_custom_round, publish_round
 from cameo_ops.steps.tasks import evaluate_round
 from cameo_ops.store import tables
 from tests.support.estimates import shifted, with_b

@@ -20,7 +20,7 @@ from cameo_ops.local.ports import answers, free_port
 from cameo_ops.steps.accounts.links import sign_in_url
 from cameo_ops.steps.calls import closing, opening
 from cameo_ops.steps.evaluation.aggregation import aggregate
-from cameo_ops.steps.rounds.custom import create_custom_round, publish_round
+from cameo_ops.steps.rounds.custom.creation import create_custom_round, publish_round
 from cameo_ops.store import tables
 from tests.support.estimates import edit_atoms, shifted
 from tests.support.peers import WebServer, eventually, part, reply

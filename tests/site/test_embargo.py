@@ -11,7 +11,7 @@ from cameo_ops.steps.accounts.servers import set_flags
 from cameo_ops.steps.calls import closing, opening
 from cameo_ops.steps.calls.harvest import harvest
 from cameo_ops.steps.mailing import notices
-from cameo_ops.steps.rounds.custom import create_custom_round, publish_round
+from cameo_ops.steps.rounds.custom.creation import create_custom_round, publish_round
 from cameo_ops.store import tables
 from tests.cli.test_service_commands import invoke
 from tests.steps.evaluation.test_quality import enrol

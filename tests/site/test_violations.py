@@ -6,7 +6,7 @@ import pytest
 
 from cameo_ops.scoring import score
 from cameo_ops.steps.accounts.servers import set_flags
-from cameo_ops.steps.rounds.custom import publish_round
+from cameo_ops.steps.rounds.custom.creation import publish_round
 from cameo_ops.store import tables
 from tests.scoring.structures import as_mmcif, entry, place, xyz
 from tests.support.rounds import CYTOCHROME, ROUND, answer, cameo, close_and_score, json_lines, open_round, rows

@@ -15,7 +15,7 @@ from cameo_ops.steps.calls import closing, opening
 from cameo_ops.steps.evaluation import scoring
 from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.rounds import references
-from cameo_ops.steps.rounds.custom import create_custom_round
+from cameo_ops.steps.rounds.custom.creation import create_custom_round
 from cameo_ops.steps.services import now
 from cameo_ops.store import tables
 from tests.support.forking import run_command

@@ -25,7 +25,7 @@ from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.local.demo.home import ROUND as DEMO_ROUND
 from cameo_ops.local.postgres.database import local_services
 from cameo_ops.settings import load_settings
-from cameo_ops.steps.rounds.custom import require_targets, store_round
+from cameo_ops.steps.rounds.custom.creation import require_targets, store_round
 from cameo_ops.steps.rounds.custom.draft import EVERY_FILE, Draft, Member, Options, draft_round
 from cameo_ops.steps.workers.isolation import Worker
 

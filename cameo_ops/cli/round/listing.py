@@ -10,7 +10,7 @@ from cameo_ops.cli.common.output import print_json, print_table
 from cameo_ops.local.postgres.database import has_database, local_services
 from cameo_ops.reports.rounds.overview import list_rounds
 from cameo_ops.settings import load_settings
-from cameo_ops.steps.rounds.custom import publish_round
+from cameo_ops.steps.rounds.custom.creation import publish_round
 
 
 def list_(as_json: JsonOption = False) -> None:

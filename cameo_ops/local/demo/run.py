@@ -18,7 +18,7 @@ from cameo_ops.local.service import Service, running
 from cameo_ops.participants.profile import Registration
 from cameo_ops.settings import Settings
 from cameo_ops.steps.accounts.servers import add_server, update_profile
-from cameo_ops.steps.rounds.custom import create_custom_round, publish_round
+from cameo_ops.steps.rounds.custom.creation import create_custom_round, publish_round
 from cameo_ops.steps.rounds.library import set_template_source
 from cameo_ops.steps.runners.baselines import profile_of
 from cameo_ops.steps.services import Services

@@ -38,7 +38,7 @@ class CheckedReply:
 
 def bundled_round(services: Services) -> str:
     """Return the name of the round of bundled targets, which is made on first use."""
-    from cameo_ops.steps.rounds.custom import (
+    from cameo_ops.steps.rounds.custom.creation import (
         create_custom_round,  # the science is slow to import, and the courier needs none
     )
 

@@ -13,7 +13,7 @@ from cameo_ops.participants.profile import Profile
 from cameo_ops.steps.accounts.servers import set_flags, update_as_owner, update_profile
 from cameo_ops.steps.calls import closing, opening
 from cameo_ops.steps.calls.dispatch import send_due_requests, send_to_server
-from cameo_ops.steps.rounds.custom import create_custom_round
+from cameo_ops.steps.rounds.custom.creation import create_custom_round
 from cameo_ops.steps.services import now
 from cameo_ops.store import tables
 from tests.support.peers import WebServer, dead_url, eventually, hang

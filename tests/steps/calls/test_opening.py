@@ -13,7 +13,7 @@ from cameo_ops.scoring import score
 from cameo_ops.steps.calls import closing, opening
 from cameo_ops.steps.replies.checking import checks
 from cameo_ops.steps.replies.receiving import intake
-from cameo_ops.steps.rounds.custom import create_custom_round
+from cameo_ops.steps.rounds.custom.creation import create_custom_round
 from cameo_ops.store import tables
 from tests.support.peers import reply
 from tests.support.rounds import (

@@ -13,7 +13,7 @@ from cameo_ops.reports.rounds.results import round_results
 from cameo_ops.steps.calls import closing, opening
 from cameo_ops.steps.evaluation import scoring
 from cameo_ops.steps.mailing import notices
-from cameo_ops.steps.rounds.custom import create_custom_round
+from cameo_ops.steps.rounds.custom.creation import create_custom_round
 from cameo_ops.steps.rounds.library import set_template_source, template_source
 from cameo_ops.steps.rounds.prerelease import store_prerelease
 from cameo_ops.steps.rounds.replay import prepare_week, store_replay

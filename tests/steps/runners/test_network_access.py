@@ -20,7 +20,7 @@ from cameo_ops.steps.accounts.servers import set_flags
 from cameo_ops.steps.calls import closing, opening
 from cameo_ops.steps.calls.harvest import harvest
 from cameo_ops.steps.replies.checking import checks
-from cameo_ops.steps.rounds.custom import create_custom_round, publish_round
+from cameo_ops.steps.rounds.custom.creation import create_custom_round, publish_round
 from cameo_ops.steps.runners.programs import run_program
 from cameo_ops.steps.upkeep.health import troubles
 from cameo_ops.store import tables

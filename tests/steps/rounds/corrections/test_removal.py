@@ -17,7 +17,7 @@ from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.replies.receiving.mails import receive_mail
 from cameo_ops.steps.rounds.corrections.deletion import delete_round
 from cameo_ops.steps.rounds.corrections.withdrawal import withdraw_target
-from cameo_ops.steps.rounds.custom import create_custom_round
+from cameo_ops.steps.rounds.custom.creation import create_custom_round
 from cameo_ops.steps.runners.baselines import register_baselines
 from cameo_ops.steps.tasks import evaluate_round
 from cameo_ops.steps.upkeep import pruning

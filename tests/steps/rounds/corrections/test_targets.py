@@ -20,7 +20,7 @@ from cameo_ops.steps.rounds import references
 from cameo_ops.steps.rounds.corrections.replacement import replace_reference
 from cameo_ops.steps.rounds.corrections.revisions import follow_revisions
 from cameo_ops.steps.rounds.corrections.withdrawal import reinstate_target, withdraw_target
-from cameo_ops.steps.rounds.custom import create_custom_round
+from cameo_ops.steps.rounds.custom.creation import create_custom_round
 from cameo_ops.steps.workers.isolation import Worker
 from cameo_ops.steps.workers.jobs import scoring_jobs
 from cameo_ops.store import tables

@@ -13,7 +13,7 @@ from cameo_ops.reports.rounds.results import round_results
 from cameo_ops.settings import load_settings
 from cameo_ops.steps.calls import opening
 from cameo_ops.steps.rounds import references
-from cameo_ops.steps.rounds.custom import create_custom_round
+from cameo_ops.steps.rounds.custom.creation import create_custom_round
 from cameo_ops.steps.rounds.custom.draft import Options, draft_round
 from cameo_ops.steps.services import now
 from cameo_ops.store import tables

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from cameo_ops.inhouse.twins import find_twins
 from cameo_ops.steps.calls import opening
-from cameo_ops.steps.rounds.custom import create_custom_round
+from cameo_ops.steps.rounds.custom.creation import create_custom_round
 from cameo_ops.steps.rounds.custom.recognition import recognise_round
 from cameo_ops.steps.rounds.library import template_source
 from cameo_ops.steps.rounds.references import prepare_references
