@@ -106,6 +106,8 @@ class Target:
 
 @dataclass(frozen=True)
 class Verdict:
+    """What selection decided about an entry: its targets, or the reason that it has none."""
+
     entry: Entry
     reason: str | None = None  # None for a target
     detail: str = ""  # the row, the template or the other entry that decided

@@ -18,6 +18,8 @@ def amino_acid_type(sequence: str) -> PolymerType:
 
 @dataclass(frozen=True)
 class PreRelease:
+    """The entries that a week announces, with what was wrong in its files."""
+
     entries: tuple[Entry, ...]
     faults: Mapping[str, str] = field(default_factory=dict)  # entry name to the file, line and cause of a bad row
     warnings: tuple[str, ...] = ()  # rows that belong to no announced entry

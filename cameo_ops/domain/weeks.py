@@ -15,6 +15,7 @@ def week_of(day: date) -> date:
 
 
 def week_start(week: date) -> datetime:
+    """Midnight in UTC at the start of the week's Saturday."""
     return datetime.combine(week, time(), UTC)
 
 

@@ -76,23 +76,25 @@ class Comparison:
 
     @classmethod
     def _by_sequence(cls, model: Polymers, assembly: Assembly, options: MatchingOptions) -> "Comparison":
+        """Group the chains of both structures. `auto` goes by residue numbers where they agree with the sequences."""
         reference_chains = mappable(assembly.polymers, options.short_chains)
         model_chains = mappable(model, options.short_chains)
 
-        def grouped(by_number: bool) -> tuple[ChainGroups, ChainGroups]:
-            reference = group_reference(reference_chains, assembly.entities, by_number)
-            return reference, group_model(model_chains, reference, by_number)
+        def matched(by_number: bool) -> "Comparison":
+            groups = group_reference(reference_chains, assembly.entities, by_number)
+            return cls(assembly, groups, group_model(model_chains, groups, by_number), by_number, options)
 
         if options.alignment is Alignment.AUTO and assembly.entities:
             # The usual case, which spares aligning every chain to every entity.
-            numbered = grouped(by_number=True)
-            if is_numbered_exactly(numbered[1]):
-                return cls(assembly, *numbered, True, options)
+            numbered = matched(by_number=True)
+            if is_numbered_exactly(numbered.model_groups):
+                return numbered
         if options.alignment is not Alignment.RESIDUE_NUMBER:
-            aligned = grouped(by_number=False)
-            if options.alignment is Alignment.SEQUENCE or not all(map(is_numbered_alike, aligned)):
-                return cls(assembly, *aligned, False, options)
-        return cls(assembly, *grouped(by_number=True), True, options)
+            aligned = matched(by_number=False)
+            sides = aligned.reference_groups, aligned.model_groups
+            if options.alignment is Alignment.SEQUENCE or not all(map(is_numbered_alike, sides)):
+                return aligned
+        return matched(by_number=True)
 
     @property
     def reference(self) -> Polymers:

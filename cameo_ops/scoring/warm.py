@@ -1,12 +1,10 @@
 """Build the scorer's caches ahead of its first use."""
 
-import tempfile
-from pathlib import Path
-
 import numpy as np
 
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.domain.reasons import ScoreReason
+from cameo_ops.fileio.temporary import temporary_files
 from cameo_ops.scoring.evaluation import score
 from cameo_ops.scoring.kernels import report_compiling
 
@@ -19,16 +17,14 @@ _ION = "HETATM 9999 ZN    ZN Z   1      10.000   2.000   2.500  1.00  0.00      
 def warm_up() -> None:
     """Index the component dictionary and compile every kernel, by scoring a small made-up sheet."""
     report_compiling()
-    with tempfile.TemporaryDirectory() as folder:
-        model, reference = Path(folder, "model.pdb"), Path(folder, "reference.pdb")
-        model.write_text(_sheet(_SEQUENCE[1:], spacing=11.0))
-        reference.write_text(_sheet(_SEQUENCE, spacing=5.0))
+    files = {"model.pdb": _sheet(_SEQUENCE[1:], spacing=11.0), "reference.pdb": _sheet(_SEQUENCE, spacing=5.0)}
+    with temporary_files(files) as (model, reference):
         result = score(model, reference)
     if ScoreReason.SCORE_FAILED in result.unscored.values():
         raise CameoError(f"the scorer does not work on this machine: {'; '.join(result.warnings)}")
 
 
-def _sheet(sequence: tuple[str, ...], spacing: float) -> str:
+def _sheet(sequence: tuple[str, ...], spacing: float) -> bytes:
     """A PDB file of straight, parallel chains that lie `spacing` Å apart, with one ion."""
     lines: list[str] = []
     for row, chain in enumerate(_CHAINS):
@@ -38,4 +34,4 @@ def _sheet(sequence: tuple[str, ...], spacing: float) -> str:
                 lines.append(
                     f"ATOM  {len(lines) + 1:5}  {name:<3} {residue} {chain}{number:4}    {x:8.3f}{y:8.3f}{z:8.3f}\n"
                 )
-    return "".join([*lines, _ION])
+    return "".join([*lines, _ION]).encode()

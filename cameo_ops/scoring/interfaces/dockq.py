@@ -59,6 +59,8 @@ class Docking:
 
 
 class DockedInterface(NamedTuple):
+    """One interface of the reference, and how the model has docked it."""
+
     contacts: int  # pairs of residues in the reference
     docking: Docking | None  # None unless both sides are mapped
 

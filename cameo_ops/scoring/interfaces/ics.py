@@ -22,10 +22,12 @@ class _Contacts(NamedTuple):
 
 
 def ics(pair: Comparison) -> float:
+    """Interface contact similarity, over all interfaces."""
     return _overall(pair)["ics"]
 
 
 def ips(pair: Comparison) -> float:
+    """Interface patch similarity, over all interfaces."""
     return _overall(pair)["ips"]
 
 

@@ -13,10 +13,12 @@ from cameo_ops.structure.arrays import Floats
 
 
 def qs_global(pair: Comparison) -> float:
+    """The QS-score over all contacts of either structure."""
     return qs_scores(pair, qs_terms(pair))["qs_global"]
 
 
 def qs_best(pair: Comparison) -> float:
+    """The QS-score over the contacts between residues that both structures have."""
     return qs_scores(pair, qs_terms(pair))["qs_best"]
 
 

@@ -13,14 +13,17 @@ from cameo_ops.scoring.superposition import rmsd_after, superpose
 
 
 def inf_all(pair: Comparison) -> float:
+    """The fidelity over all base pairs and stacks."""
     return _fidelity(pair, lambda kind: True)
 
 
 def inf_wc(pair: Comparison) -> float:
+    """The fidelity over cis Watson-Crick pairs."""
     return _fidelity(pair, lambda kind: kind == WATSON_CRICK)
 
 
 def inf_nwc(pair: Comparison) -> float:
+    """The fidelity over all other base pairs."""
     return _fidelity(pair, lambda kind: kind not in (WATSON_CRICK, STACK))
 
 

@@ -29,6 +29,7 @@ class Trace(NamedTuple):
 
 @memoised
 def trace_of(reference: Polymers) -> Trace:
+    """Prepare the distance test over a reference's CA and C3' atoms."""
     residues = np.flatnonzero(reference.trace >= 0)
     if not residues.size:
         raise Unscored(ScoreReason.NO_DISTANCES)

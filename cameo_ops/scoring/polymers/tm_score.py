@@ -97,13 +97,13 @@ def tm_score(pair: Comparison) -> float:
         best = max([best, *map(search.refine, search.fragment_fits(best))], key=attrgetter("score"))
 
     points = search.pairs_within_reach(best)
-    best_start = _find(points, _FINAL_STARTS, d0, _ANY_DISTANCE)
+    best_start = _best_superposition(points, _FINAL_STARTS, d0, _ANY_DISTANCE)
     # Few pairs get every start, as in TM-align. Many get a sample, and a climb to the maximum makes up for it.
     total = best_start.score if points.n <= _FINAL_STARTS else points.polish(best_start.transform, d0, _ANY_DISTANCE)[0]
     return min(1.0, total / length)
 
 
-def _find(points: PairedPoints, starts: int, d0: float, reach: float) -> SearchResult:
+def _best_superposition(points: PairedPoints, starts: int, d0: float, reach: float) -> SearchResult:
     """TM-align's search for the superposition of a given alignment."""
     windows = (*(points.n >> halvings for halvings in range(1, 5) if points.n >> halvings > 4), 4)
     cutoff = min(max(d0, 4.5), 8.0)
@@ -138,7 +138,7 @@ class _Search:
     def superpose(self, chains: _ChainPairs, residues: Indices) -> _Fit:
         """The best superposition of these paired residues."""
         points = self._points(*residues)
-        start = _find(points, _STARTS, self.d0, self.reach).transform
+        start = _best_superposition(points, _STARTS, self.d0, self.reach).transform
         return _Fit(*points.polish(start, self.d0, self.reach), chains, residues)
 
     def refine(self, fit: _Fit) -> _Fit:
@@ -159,10 +159,8 @@ class _Search:
         if not fit.chains:
             return []
         chain, model_chain = max(fit.chains, key=lambda chains: len(self.reference.chains[chains[0]]))
-        reference, model = (
-            self.reference.points[self.reference.chains[chain]],
-            self.model.points[self.model.chains[model_chain]],
-        )
+        reference = self.reference.points[self.reference.chains[chain]]
+        model = self.model.points[self.model.chains[model_chain]]
         shorter = min(len(reference), len(model))
         steps = min(_MOST_STEPS, int((_FRAGMENT_BUDGET / (2 * len(reference) * len(model))) ** 0.5))
         if steps < 2 or shorter < 3 * FEWEST_POINTS:
@@ -174,17 +172,14 @@ class _Search:
             for j in _spread(len(model) - size, steps)
         ]
         scores, transforms = _try_pieces(reference, model, np.array(pieces), np.float32(self.d0**2))
-        return [
-            _Fit(0.0, transforms[best], fit.chains, fit.residues) for best in np.argsort(-scores)[:_FRAGMENT_STARTS]
-        ]
+        best = np.argsort(-scores)[:_FRAGMENT_STARTS]
+        return [_Fit(0.0, transform, fit.chains, fit.residues) for transform in transforms[best]]
 
     def pairs_within_reach(self, fit: _Fit) -> PairedPoints:
         """The aligned pairs that are close under the fit, and at least the three closest."""
         reference_residues, model_residues = fit.residues
-        distance = np.linalg.norm(
-            transformed(self.model.points[model_residues], fit.transform) - self.reference.points[reference_residues],
-            axis=1,
-        )
+        superposed = transformed(self.model.points[model_residues], fit.transform)
+        distance = np.linalg.norm(superposed - self.reference.points[reference_residues], axis=1)
         is_near = distance <= max(self.reach, np.partition(distance, FEWEST_POINTS - 1)[FEWEST_POINTS - 1])
         return self._points(reference_residues[is_near], model_residues[is_near])
 
@@ -209,13 +204,9 @@ class _Search:
         model = (transformed(self.model.points, transform) - origin).astype(np.float32)
         alignments = []
         for chain, model_chain in dict.fromkeys(candidates):
-            reference_residues, model_residues = self.reference.chains[chain], self.model.chains[model_chain]
-            score, partner = _align(
-                reference[reference_residues], np.ascontiguousarray(model[model_residues].T), np.float32(self.d0**2)
-            )
-            alignments.append(
-                (score, chain, model_chain, np.array([reference_residues, model_residues[partner]])[:, partner >= 0])
-            )
+            rows, columns = self.reference.chains[chain], self.model.chains[model_chain]
+            score, partner = _align(reference[rows], np.ascontiguousarray(model[columns].T), np.float32(self.d0**2))
+            alignments.append((score, chain, model_chain, np.array([rows, columns[partner]])[:, partner >= 0]))
         chosen: dict[int, tuple[int, Indices]] = {}
         taken = set()
         for _, chain, model_chain, residues in sorted(alignments, key=lambda row: -row[0]):
