@@ -1,5 +1,6 @@
 """The chemistry of ligands: a target's compound, its conformers, and what it has in common with a template's."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import product
@@ -52,8 +53,7 @@ class Compound:
 
     @cached_property
     def graph(self) -> Chem.Mol:
-        """Only elements and single bonds: orders and charges depend on who drew the molecule."""
-        return _with_rings(build_molecule(self.elements, self.bonds))
+        return _graph(self.elements, self.bonds)
 
     @cached_property
     def fingerprint(self) -> Any:
@@ -62,7 +62,7 @@ class Compound:
 
     @cached_property
     def conformers(self) -> Floats:
-        """RDKit's, (n_conformers, n_atoms, 3) in Å. None are sought around a metal, where it is slow and wrong."""
+        """A few by ETKDG, (n_conformers, n_atoms, 3) in Å. None around a metal, where it is slow and wrong."""
         none = np.empty((0, self.n_atoms, 3))
         if self.n_atoms > MOST_ATOMS or self.has_metal or Chem.DetectChemistryProblems(self.molecule):
             return none
@@ -127,6 +127,7 @@ def read_compound(ligand: Ligand) -> Compound | None:
 
 
 def tanimoto(first: Compound, second: Compound) -> float:
+    """The similarity of two compounds, from 0 to 1, by Morgan fingerprints of their bond graphs."""
     return DataStructs.TanimotoSimilarity(first.fingerprint, second.fingerprint)
 
 
@@ -140,7 +141,7 @@ def common_atoms(compound: Compound, ligand: TemplateLigand) -> Indices:
 
 @lru_cache(maxsize=256)  # the copies of a ligand mostly have one graph
 def _common_atoms(compound: Compound, elements: tuple[int, ...], bonds: tuple[tuple[int, int], ...]) -> Indices:
-    graph = _with_rings(build_molecule(elements, bonds))
+    graph = _graph(elements, bonds)
     if graph.GetNumAtoms() == compound.n_atoms:
         matches = graph.GetSubstructMatches(compound.graph, uniquify=False, maxMatches=_MOST_MATCHES**2)
         if matches and (compound.has_metal or graph.GetNumBonds() == len(compound.bonds)):
@@ -165,11 +166,12 @@ class _StepLimit(rdFMCS.MCSProgress):
 
 def _from_dictionary(name: str) -> Chem.Mol | None:
     entry = None if name in PLACEHOLDERS else component(name)
-    return _with_rings(component_molecule(entry)) if entry else None
+    return component_molecule(entry) if entry else None
 
 
-def _with_rings(molecule: Chem.Mol) -> Chem.Mol:
-    """Ready an unsanitised molecule for substructure searches."""
-    molecule.UpdatePropertyCache(strict=False)
-    Chem.GetSymmSSSR(molecule)
-    return molecule
+def _graph(elements: tuple[int, ...], bonds: Sequence[tuple[int, int]]) -> Chem.Mol:
+    """Only elements and single bonds, ready for searches: orders and charges depend on who drew the molecule."""
+    graph = build_molecule(elements, bonds)
+    graph.UpdatePropertyCache(strict=False)
+    Chem.GetSymmSSSR(graph)
+    return graph

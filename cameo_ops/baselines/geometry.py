@@ -1,8 +1,8 @@
-"""Frames, torsions and superpositions. Points are in Å along the last axis, and may have any axes before it."""
+"""Frames, torsions, clashes and superpositions. Points are in Å along the last axis."""
 
 import numpy as np
 
-from cameo_ops.structure.arrays import Floats, unit
+from cameo_ops.structure.arrays import Floats, Mask, unit
 
 
 def frame(first: Floats, origin: Floats, last: Floats) -> Floats:
@@ -34,6 +34,13 @@ def next_atom(first: Floats, second: Floats, third: Floats, length: float, angle
     angle, torsion = np.radians([angle, torsion])
     across = np.cos(torsion) * np.cross(normal, along) + np.sin(torsion) * normal
     return third + length * (np.sin(angle) * across - np.cos(angle) * along)
+
+
+def internal_clashes(poses: Floats, radii: Floats, may_clash: Mask, give: float) -> Floats:
+    """Sum each pose's squared overlaps beyond `give` Å, over the pairs of atoms in `may_clash`, (n_atoms, n_atoms)."""
+    i, j = np.nonzero(may_clash)
+    overlaps = radii[i] + radii[j] - give - np.linalg.norm(poses[:, i] - poses[:, j], axis=2)
+    return (overlaps.clip(min=0) ** 2).sum(axis=1)
 
 
 def superposed(poses: Floats, goals: Floats) -> Floats:

@@ -30,9 +30,9 @@ def turn_bonds(poses: Floats, axes: Indices, moves: Mask, angles: Floats, goals:
                 ux, uy, uz = ox - xyz[a, 0], oy - xyz[a, 1], oz - xyz[a, 2]
                 length = np.sqrt(ux * ux + uy * uy + uz * uz)
                 ux, uy, uz = ux / length, uy / length, uz / length
-                if sweep == 0:
+                if sweep == 0:  # by the given angle
                     cosine, sine = np.cos(angles[pose, bond]), np.sin(angles[pose, bond])
-                else:
+                else:  # by the angle that brings its atoms nearest to their goals
                     cosine, sine = 1e-6, 0.0
                     for i in range(len(xyz)):
                         if moves[bond, i] and not np.isnan(goal[i, 0]):
@@ -90,10 +90,10 @@ def minimise(
     """
     velocity, gradient = np.zeros(xyz.shape), np.zeros(xyz.shape)
     for _ in range(steps):
-        for i in range(len(xyz)):
+        for i in range(len(xyz)):  # tethers
             for axis in range(3):
                 gradient[i, axis] = 2 * tethers[i, 3] * min(1.0, max(-1.0, xyz[i, axis] - tethers[i, axis]))
-        for row in range(len(pairs)):
+        for row in range(len(pairs)):  # bonds, angles and contacts
             i, j = pairs[row, 0], pairs[row, 1]
             x, y, z = xyz[i, 0] - xyz[j, 0], xyz[i, 1] - xyz[j, 1], xyz[i, 2] - xyz[j, 2]
             square = x * x + y * y + z * z + 1e-12
@@ -101,7 +101,7 @@ def minimise(
             if stiffness > 0 or square < length**2:
                 pull = 2 * (stiffness if stiffness > 0 else _REPULSION) * (1 - length / np.sqrt(square))
                 _pull(gradient, i, j, pull * x, pull * y, pull * z)
-        for row in range(len(corners)):
+        for row in range(len(corners)):  # planes and chiral centres
             a, b, c, d = corners[row, 0], corners[row, 1], corners[row, 2], corners[row, 3]
             ux, uy, uz = xyz[b, 0] - xyz[a, 0], xyz[b, 1] - xyz[a, 1], xyz[b, 2] - xyz[a, 2]
             vx, vy, vz = xyz[c, 0] - xyz[a, 0], xyz[c, 1] - xyz[a, 1], xyz[c, 2] - xyz[a, 2]
@@ -111,7 +111,7 @@ def minimise(
             _pull(gradient, b, a, pull * x, pull * y, pull * z)
             _pull(gradient, c, a, pull * (wy * uz - wz * uy), pull * (wz * ux - wx * uz), pull * (wx * uy - wy * ux))
             _pull(gradient, d, a, pull * (uy * vz - uz * vy), pull * (uz * vx - ux * vz), pull * (ux * vy - uy * vx))
-        for i in range(len(xyz)):
+        for i in range(len(xyz)):  # the step
             for axis in range(3):
                 step = _MOMENTUM * velocity[i, axis] - _RATE * gradient[i, axis]
                 velocity[i, axis] = min(_LONGEST_STEP, max(-_LONGEST_STEP, step))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cameo_ops.baselines.geometry import frame, next_atom, torsions
+from cameo_ops.baselines.geometry import frame, internal_clashes, next_atom, torsions
 from cameo_ops.baselines.kernels import steric_costs, turn_bonds
 from cameo_ops.baselines.proteins import amino_acid, carbonyl_oxygen
 from cameo_ops.baselines.residues import (
@@ -127,9 +127,8 @@ def _clash_costs(trials: Floats, names: list[str], obstacles: Spheres) -> tuple[
     centre = xyz.mean(axis=(0, 1))
     obstacles = within(obstacles, centre, np.linalg.norm(xyz - centre, axis=2).max() + 6)
     atom_residue = np.nonzero(has_atom)[0]
-    i, j = np.nonzero(atom_residue[:, None] + 1 < atom_residue)
-    overlaps = (radii[i] + radii[j] - 0.3 - np.linalg.norm(xyz[:, i] - xyz[:, j], axis=2)).clip(min=0)
-    return steric_costs(xyz, radii, obstacles, _ATTRACTION), (overlaps**2).sum(axis=1)
+    is_apart = atom_residue[:, None] + 1 < atom_residue
+    return steric_costs(xyz, radii, obstacles, _ATTRACTION), internal_clashes(xyz, radii, is_apart, give=0.3)
 
 
 def _closed_trials(start: Residue, end: Residue, names: list[str], random: np.random.RandomState) -> Floats:

@@ -5,7 +5,7 @@ import numpy as np
 from rdkit import Chem
 
 from cameo_ops.baselines.compounds import Compound
-from cameo_ops.baselines.geometry import chiral_volumes, rotated, superposed
+from cameo_ops.baselines.geometry import chiral_volumes, internal_clashes, rotated, superposed
 from cameo_ops.baselines.kernels import steric_costs, turn_bonds
 from cameo_ops.baselines.residues import (
     UNNUMBERED,
@@ -17,7 +17,7 @@ from cameo_ops.baselines.residues import (
     torsions_about,
     within,
 )
-from cameo_ops.structure.arrays import Floats
+from cameo_ops.structure.arrays import Floats, Indices, Mask
 
 _GENERATIONS, _PARENTS, _CHILDREN = 8, 16, 10
 _COST_OF_MISS, _COST_OF_DRIFT, _ATTRACTION = 2.0, 0.2, 0.04
@@ -35,12 +35,9 @@ def fit_pose(compound: Compound, matches: Floats, centre: Floats, obstacles: Sph
         return None
     random, radii = np.random.RandomState(0), radii_of(_symbols(compound))
     obstacles = within(obstacles, centre, 8 + np.linalg.norm(np.ptp(compound.conformers, axis=1), axis=1).max() * 0.75)
-    path = Chem.GetDistanceMatrix(compound.graph)  # in bonds
-    # Each bond carries its smaller side.
-    bonds = [(a, b) if 2 * (path[b] < path[a]).sum() <= compound.n_atoms else (b, a) for a, b in compound.rotatable]
-    axes = np.array(bonds, np.int64).reshape(-1, 2)
-    moves, n_minima = path[axes[:, 1]] < path[axes[:, 0]], np.array(list(compound.rotatable.values()), np.int64)
-    i, j = np.nonzero(np.triu(path > 3))
+    bonds_apart = Chem.GetDistanceMatrix(compound.graph)
+    axes, moves = _rotatable_bonds(compound, bonds_apart)
+    n_minima, may_clash = np.array(list(compound.rotatable.values()), np.int64), np.triu(bonds_apart > 3)
 
     n_first = 2 * _PARENTS * _CHILDREN
     poses = compound.conformers[random.randint(len(compound.conformers), size=n_first)]
@@ -60,8 +57,7 @@ def fit_pose(compound: Compound, matches: Floats, centre: Floats, obstacles: Sph
         else:
             poses = _shaken(poses, 0.6 / generation**0.5 if generation else None, random)
             costs = _COST_OF_DRIFT * ((poses.mean(axis=1) - centre) ** 2).sum(axis=1)
-        self_overlaps = (radii[i] + radii[j] - 0.4 - np.linalg.norm(poses[:, i] - poses[:, j], axis=2)).clip(min=0)
-        costs += steric_costs(poses, radii, obstacles, _ATTRACTION) + (self_overlaps**2).sum(axis=1)
+        costs += steric_costs(poses, radii, obstacles, _ATTRACTION) + internal_clashes(poses, radii, may_clash, 0.4)
         # The best of parents and children breed. Twins would crowd out the others.
         poses, goals = np.vstack([parents, poses]), np.vstack([parent_goals, goals])
         costs = np.append(parent_costs, costs)
@@ -88,6 +84,14 @@ def as_residue(compound: Compound, xyz: Floats, template_xyz: Floats) -> Residue
         volumes={tuple(map(str, group)): float(abs(chiral_volumes(xyz[group]))) for group in corners},
     )
     return Residue(ligand_type, UNNUMBERED, xyz.copy(), template_xyz)
+
+
+def _rotatable_bonds(compound: Compound, bonds_apart: Floats) -> tuple[Indices, Mask]:
+    """The `axes` and `moves` of `turn_bonds`. Each bond carries its smaller side."""
+    half = compound.n_atoms / 2
+    bonds = [(a, b) if (bonds_apart[b] < bonds_apart[a]).sum() <= half else (b, a) for a, b in compound.rotatable]
+    axes = np.array(bonds, np.int64).reshape(-1, 2)
+    return axes, bonds_apart[axes[:, 1]] < bonds_apart[axes[:, 0]]
 
 
 def _symbols(compound: Compound) -> tuple[str, ...]:

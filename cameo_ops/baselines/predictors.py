@@ -19,13 +19,12 @@ class Prediction:
 class Predictor:
     """A template-based method, with the facts that it is registered by as a server."""
 
-    description: str
     version: str  # raised with any change to the models
     takes: tuple[str, ...] = _EVERYTHING
     confidence: str = "plddt-100"
-    one_chain: bool = False
+    one_chain: bool = False  # the first hit's chain alone, and not its assembly with partners and ligands
     side_chains: bool = True
-    weakest_first: bool = False
+    weakest_first: bool = False  # from the weakest significant template
 
     def predict(
         self, sequences: Sequence[str], templates: TemplateView, ligands: Sequence[Ligand] = ()
@@ -66,15 +65,11 @@ class Predictor:
 
 
 BASELINES = {
-    "naive-template": Predictor(
-        "The first hit's chain, trimmed to the covered residues.", "1", ("protein",), one_chain=True
-    ),
-    "naive-complex": Predictor("The first hit's assembly, with its peptides, nucleic acids and ligands.", "1"),
+    "naive-template": Predictor(version="1", takes=("protein",), one_chain=True),
+    "naive-complex": Predictor(version="1"),
 }
 DEMO_PREDICTORS = {
-    "best-hit": Predictor("Builds on the best template's assembly, as naive-complex does.", "1"),
-    "backbone-only": Predictor(
-        "As best-hit, but without side chains or ligands.", "1", ("protein", "peptide", "heteromer"), side_chains=False
-    ),
-    "distant-hit": Predictor("As best-hit, but from the weakest significant template.", "1", weakest_first=True),
+    "best-hit": Predictor(version="1"),
+    "backbone-only": Predictor(version="1", takes=("protein", "peptide", "heteromer"), side_chains=False),
+    "distant-hit": Predictor(version="1", weakest_first=True),
 }

@@ -15,6 +15,7 @@ _EXTENDED_PSI = 140  # degrees
 
 
 def amino_acid(letter: str, number: int) -> Residue:
+    """An amino acid whose atoms are not placed yet."""
     return Residue.unplaced(gemmi.expand_one_letter(letter, gemmi.ResidueKind.AA) or "UNK", number)
 
 

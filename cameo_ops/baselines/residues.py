@@ -116,6 +116,7 @@ def spheres_of(residues: Iterable[Residue]) -> Spheres:
 
 
 def within(spheres: Spheres, centre: Floats, reach: float) -> Spheres:
+    """Keep the spheres whose centres lie within `reach` Å of a point."""
     offsets = spheres[:, :3] - centre
     return spheres[np.einsum("ij,ij->i", offsets, offsets) < reach**2]
 
@@ -156,6 +157,7 @@ def ramachandran_class(name: str) -> str:
 
 
 def ramachandran_cell(phi: Floats, psi: Floats) -> Indices:
+    """The cell of the Ramachandran plot for torsions in degrees, numbered row by row from (-180, -180)."""
     side = 360 // RAMACHANDRAN_STEP
     row, column = (((angle + 180) // RAMACHANDRAN_STEP).astype(np.int64) % side for angle in (phi, psi))
     return row * side + column

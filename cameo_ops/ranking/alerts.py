@@ -49,7 +49,7 @@ class Drop:
 def drop_from_record(server: int, week: WeekScores, earlier: Sequence[WeekScores], margin: float) -> Drop | None:
     """Find whether a week lies half the margin, and three standard errors, under what the earlier ones promise.
 
-    Weeks differ in difficulty, so each score is taken relative to what the other servers predict for it: peer_values on
+    Weeks differ in difficulty, so each score is taken relative to what the other servers predict for it: theirs on
     that target, plus this server's usual lead over each. A server that joins or leaves therefore shifts nothing.
     With no such server the scores count as they are, and the whole margin applies.
     """
@@ -67,7 +67,7 @@ def drop_from_record(server: int, week: WeekScores, earlier: Sequence[WeekScores
 
 
 def _usual_leads(server: int, week: WeekScores, earlier: Sequence[WeekScores]) -> dict[int, float]:
-    """The server's mean lead in earlier weeks over each peer: a server that shares enough targets, now and then."""
+    """The server's mean lead in earlier weeks over each peer: a server that shares enough targets, then and now."""
     leads = {}
     for other in week.keys() - {server}:
         before = [lead for scores in earlier for lead in _leads(scores, server, other)]

@@ -43,13 +43,8 @@ def select(
         if entry.pdb_id in released or entry.pdb_id in templates.pdb_ids:
             rejected.setdefault(entry.name, Rejection(EntryReason.ALREADY_RELEASED, "the archive lists it"))
 
-    # The other polymers are clustered second, so that they cannot tie two candidates together.
     candidates = [polymer for entry in entries if entry.name not in rejected for polymer in rules.candidates(entry)]
-    clusters = cluster(candidates, [polymer for entry in entries for polymer in entry.polymers], engine=engines.cluster)
-    entries = _with_polymers(
-        entries, lambda polymer: replace(polymer, cluster=clusters[polymer.sequence, polymer.type])
-    )
-
+    entries = _clustered(entries, candidates, engines)
     close_hits = engines.close_hits(_proteins(candidates), templates)
     eligible = [entry for entry in entries if entry.name not in rejected]
     verdicts = rules.judge(eligible, TemplateSearch(templates, close_hits), set(earlier))
@@ -65,6 +60,12 @@ def select(
         verdicts = [_with_template_classes(verdict, search, rules) for verdict in verdicts]
     by_name = {verdict.entry.name: verdict for verdict in verdicts}
     return [by_name.get(entry.name) or Verdict(entry, *rejected[entry.name]) for entry in entries]
+
+
+def _clustered(entries: Sequence[Entry], candidates: Sequence[Polymer], engines: Engines) -> list[Entry]:
+    """Give each polymer its cluster. The candidates come first, so that no other polymer ties two of them together."""
+    clusters = cluster(candidates, [polymer for entry in entries for polymer in entry.polymers], engine=engines.cluster)
+    return _with_polymers(entries, lambda polymer: replace(polymer, cluster=clusters[polymer.sequence, polymer.type]))
 
 
 def _capped(verdicts: Sequence[Verdict], rules: Policy, cap: int) -> list[Verdict]:

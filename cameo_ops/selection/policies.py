@@ -32,6 +32,7 @@ def composition(entry: Entry) -> tuple[int, ...]:
 
 
 def ligand_set(entry: Entry) -> frozenset[str]:
+    """The component ids of the ligands that a server can be asked to place."""
     return frozenset(ligand.component_id for ligand in entry.ligands) - _UNIDENTIFIED
 
 

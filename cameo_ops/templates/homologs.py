@@ -55,4 +55,5 @@ def _is_searchable(sequence: str) -> bool:
 
 
 def digitize(name: str, sequence: str) -> "easel.DigitalSequence[Any]":
+    """Put one protein into HMMER's form."""
     return easel.TextSequence(name=name, sequence=standard_letters(sequence)).digitize(ALPHABET)

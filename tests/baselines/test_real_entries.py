@@ -55,7 +55,7 @@ def test_a_new_ligand_gets_a_scored_pose(build, target, template, ligand, worst)
     """13jk's binds in another domain than the template's ATP, so its pose is scored, and wrong."""
     prediction, result = build(COMPLEX, target, WEEK, "bisyrmsd", "lddt_pli")
     assert prediction.note.startswith(f"template {template};")
-    assert min(one.scores.get("bisyrmsd", 999) for one in result.ligands if one.component == ligand) < worst
+    assert min(copy.scores.get("bisyrmsd", 999) for copy in result.ligands if copy.component == ligand) < worst
     assert "lddt_pli" in result.scores
 
 
@@ -65,7 +65,7 @@ def test_trout_haemoglobin_is_built_as_a_heteromer_with_its_haems(build):
     assert len(result.chain_mapping) == len(chains_of(prediction)) == 4
     assert result.scores["oligo_lddt"] > 0.75
     assert result.scores["qs_global"] > 0.7
-    assert [one.scores["bisyrmsd"] < 1.5 for one in result.ligands] == [True] * 4
+    assert [copy.scores["bisyrmsd"] < 1.5 for copy in result.ligands] == [True] * 4
 
 
 def test_gcn4_is_built_on_a_duplex_of_the_targets_dna(build):

@@ -17,7 +17,7 @@ from cameo_ops.wwpdb.library import open_library
 from tests.support.baselines import COMPLEX
 from tests.support.wwpdb import DEMO, demo_sequences
 
-found = [one for module in (kernels, pair_energies) for one in vars(module).values() if hasattr(one, "py_func")]
+found = [value for module in (kernels, pair_energies) for value in vars(module).values() if hasattr(value, "py_func")]
 compile_kernels()
 before = [len(kernel.signatures) for kernel in found]
 templates = open_library(str(DEMO / "templates"), Path(sys.argv[1])).before(None)

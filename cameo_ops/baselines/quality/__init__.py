@@ -13,13 +13,12 @@ POTENTIAL = "baseline-potential"
 class Estimator:
     """The facts that an estimator is registered by as a server."""
 
-    description: str
     version: str  # raised with any change to the estimates
     confidence: str
     takes: tuple[str, ...] = ("protein", "peptide", "heteromer")
 
 
 ESTIMATORS = {
-    CONSERVATION: Estimator("Conserved positions are taken to be well modelled.", "1", "error-angstrom"),
-    POTENTIAL: Estimator("A statistical potential over the distances between heavy atoms.", "1", "plddt-100"),
+    CONSERVATION: Estimator(version="1", confidence="error-angstrom"),
+    POTENTIAL: Estimator(version="1", confidence="plddt-100"),
 }

@@ -34,6 +34,7 @@ def is_named(molecule: Molecule) -> bool:
 
 
 def dictionary_entry(molecule: Molecule) -> Component | None:
+    """The Chemical Component Dictionary's entry for the molecule's id, unless that is a placeholder."""
     return component(str(molecule.component).upper()) if is_named(molecule) else None
 
 
@@ -134,10 +135,8 @@ def has_metal(molecule: Molecule) -> bool:
 
 def is_bonded(molecule: Molecule, xyz: Floats, elements: Indices) -> Mask:
     """Which of these other atoms lie within a bond's length of the molecule."""
-    stretch = (
-        distance_matrix(xyz, molecule.xyz) - _COVALENT_RADIUS[elements, None] - _COVALENT_RADIUS[molecule.elements]
-    )
-    return (stretch < _BONDED).any(axis=1)
+    stretch = distance_matrix(xyz, molecule.xyz) - _COVALENT_RADIUS[elements, None]
+    return (stretch - _COVALENT_RADIUS[molecule.elements] < _BONDED).any(axis=1)
 
 
 def _stretch(molecule: Molecule, first: Indices, second: Indices) -> Floats:

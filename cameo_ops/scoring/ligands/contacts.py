@@ -59,19 +59,16 @@ def _atom_pairs(pair: Comparison, match: Match, radius: float) -> _AtomPairs:
     if not is_close.any():
         raise Unscored(ScoreReason.NO_CONTACT)
     site, partners = pair.reference.select(residues), residue_partners(pair, residues, match.chain_pairs)
-    named, exchanged = (
-        match_atoms(site, pair.model, partners, names) for names in (site.atom_name, exchanged_names(site))
-    )
+    named = match_atoms(site, pair.model, partners, site.atom_name)
+    exchanged = match_atoms(site, pair.model, partners, exchanged_names(site))
     namings = np.column_stack([named, np.where(exchanged >= 0, exchanged, named)])
     in_model = distance_matrix(pair.model.xyz[namings.ravel()], match.pose.molecule.xyz).reshape(len(named), 2, -1)
 
     atom = np.searchsorted(pair.reference.atoms_in(residues), contacts.atom)
     kept = is_close & (named[atom] >= 0)
     ligand_atom = np.repeat(np.arange(len(ligand.xyz)), np.diff(contacts.start))[kept]
-    atom = atom[kept]
-    return _AtomPairs(
-        ligand_atom, site.atom_residue[atom], contacts.distance[kept], in_model[atom], int(is_close.sum())
-    )
+    atom, distance = atom[kept], contacts.distance[kept]
+    return _AtomPairs(ligand_atom, site.atom_residue[atom], distance, in_model[atom], int(is_close.sum()))
 
 
 def _least_total(pairs: _AtomPairs, costs: Floats, atom_maps: AtomMaps) -> float:

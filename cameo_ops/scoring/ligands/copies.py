@@ -46,11 +46,8 @@ def small_molecules(assembly: Assembly) -> list[LigandCopy]:
     for ligand in ligands:
         by_chain.setdefault(ligand.chain if plan and ligand.chain in plan.named_anywhere else None, []).append(ligand)
     copies = [LigandCopy(ligand, ligand, _kind(ligand)) for ligand in by_chain.pop(None, ())]
-    placed = (
-        _placed(ligand, number, transform)
-        for chain, number, transform in (plan.placements(by_chain) if plan and by_chain else ())
-        for ligand in by_chain[chain]
-    )
+    placements = plan.placements(by_chain) if plan and by_chain else ()
+    placed = (_placed(ligand, n, transform) for chain, n, transform in placements for ligand in by_chain[chain])
     return [*copies, *islice(placed, MAX_LIGANDS + 1)][: MAX_LIGANDS + 1]
 
 

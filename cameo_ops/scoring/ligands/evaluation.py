@@ -95,10 +95,9 @@ class LigandScorer:
         for score, outcome in best.items():
             if score in self._wanted:
                 outcomes[score] = outcome
-            served = ASSIGNMENTS[score].also_serves if score in ASSIGNMENTS else ()
-            outcomes |= {
-                name: self._pose_scores.further(name, score, outcome) for name in served if name in self._wanted
-            }
+            for name in ASSIGNMENTS[score].also_serves if score in ASSIGNMENTS else ():
+                if name in self._wanted:
+                    outcomes[name] = self._pose_scores.further(name, score, outcome)
         assigned = {score: outcome.matches[0] for score, outcome in best.items() if outcome.matches}
         by_rmsd, by_contacts, site = assigned.get("bisyrmsd"), assigned.get("lddt_pli"), best.get("lddt_bs")
         site_residues: Sequence[str] = ()

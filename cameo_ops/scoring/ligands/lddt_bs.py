@@ -59,11 +59,8 @@ def check_site(itself: Comparison, site: Indices, by_number: bool, budget: Budge
     itself.require_all_atoms()
     layout = _site_layout(itself.assembly, site)
     _charge(budget, itself, layout.scored_chains)
-    if (
-        not _reference_distances(itself.reference, layout.scored_chains, by_number)
-        .tests(ALL_PAIRS)[layout.residues]
-        .any()
-    ):
+    distances = _reference_distances(itself.reference, layout.scored_chains, by_number)
+    if not distances.tests(ALL_PAIRS)[layout.residues].any():
         raise Unscored(ScoreReason.NO_DISTANCES)
 
 
@@ -84,11 +81,9 @@ def lddt_bs(pair: Comparison, site: Indices, budget: Budget) -> float:
 
 
 def _site_layout(assembly: Assembly, site: Indices) -> _SiteLayout:
-    site_chains = tuple(np.unique(assembly.polymers.residue_chain[site]).tolist())
-    scored_chains = (
-        (assembly.sources.index(assembly.sources[site_chains[0]]),) if len(site_chains) == 1 else site_chains
-    )
-    return _SiteLayout(site_chains, scored_chains, np.searchsorted(_residues_of(assembly.polymers, site_chains), site))
+    chains = tuple(np.unique(assembly.polymers.residue_chain[site]).tolist())
+    scored_chains = (assembly.sources.index(assembly.sources[chains[0]]),) if len(chains) == 1 else chains
+    return _SiteLayout(chains, scored_chains, np.searchsorted(_residues_of(assembly.polymers, chains), site))
 
 
 @memoised

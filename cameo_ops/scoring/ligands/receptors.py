@@ -80,10 +80,8 @@ def site_mappings(pair: Comparison, reference_chains: tuple[int, ...], model_cha
 
     The model's come nearest first. Where the mappings are too many, the furthest that are not needed drop out.
     """
-    in_reference, in_model = (
-        by_group(pair.reference_groups, reference_chains),
-        by_group(pair.model_groups, model_chains),
-    )
+    in_reference = by_group(pair.reference_groups, reference_chains)
+    in_model = by_group(pair.model_groups, model_chains)
     shared = {group: (wanted, sorted(in_model[group])) for group, wanted in in_reference.items() if group in in_model}
     for chain in reversed(model_chains):
         if _count_mappings(shared.values()) <= MOST_TRIED:

@@ -43,7 +43,7 @@ def _sound_chains(pair: Comparison, group: int) -> list[int]:
     chains, wanted = pair.model_groups.members[group], len(pair.reference_groups.members[group])
     if len(chains) <= wanted:
         return chains
-    overlaps = chain_relations(pair.model_groups)[1]
+    _, overlaps = chain_relations(pair.model_groups)
     kept: list[int] = []
     n_modelled = np.zeros(len(pair.model_groups.representatives[group]))  # for each position, so far
     for chain in sorted(chains, key=lambda chain: _is_stub(pair, chain)):
@@ -60,10 +60,8 @@ def _sound_chains(pair: Comparison, group: int) -> list[int]:
 def _is_stub(pair: Comparison, chain: int) -> bool:
     """Whether it has under half of the residues of every reference chain of its group."""
     is_modelled = _modelled_positions(pair.model_groups, chain)
-    reference_chains = pair.reference_groups.members[pair.model_groups.group_of[chain]]
-    return all(
-        is_modelled[_modelled_positions(pair.reference_groups, other)].mean() < 0.5 for other in reference_chains
-    )
+    group = pair.reference_groups.members[pair.model_groups.group_of[chain]]
+    return all(is_modelled[_modelled_positions(pair.reference_groups, member)].mean() < 0.5 for member in group)
 
 
 def _modelled_positions(groups: ChainGroups, chain: int) -> Mask:

@@ -21,7 +21,7 @@ REACH = 25.0  # a model chain further from the ligand cannot be its site
 
 
 class Contacts(NamedTuple):
-    """The pairs of a ligand atom and a polymer atom within 6 Å, groups by the former."""
+    """The pairs of a ligand atom and a polymer atom within 6 Å, grouped by the former."""
 
     xyz: Floats  # (n_atoms, 3), of the ligand
     start: Indices  # (n_atoms + 1,), where each atom's pairs begin

@@ -24,6 +24,7 @@ _POSE_STEPS = 60_000_000  # for one pose, besides those that grow with its size
 
 
 def can_check() -> bool:
+    """Whether PoseBusters, which is optional, is installed."""
     return bool(find_spec("posebusters"))
 
 
@@ -55,9 +56,8 @@ def failed_checks(pair: Comparison, match: Match, descriptors: tuple[str, ...], 
     may_clash = ~np.isin(pair.model.atom_residue[atoms], bonded)
     if not may_clash.any():
         return (_TOO_FAR,)
-    faults = geometry_faults(pose) + posebusters_faults(
-        pose, truth, elements[may_clash], pair.model.xyz[atoms[may_clash]]
-    )
+    receptor = elements[may_clash], pair.model.xyz[atoms[may_clash]]
+    faults = geometry_faults(pose) + posebusters_faults(pose, truth, *receptor)
     return (*faults, _INCOMPLETE_SITE) if _lacks_site_atoms(pair, match) else tuple(faults)
 
 
