@@ -25,7 +25,7 @@ from cameo_ops.domain.ids import long_pdb_id
 from cameo_ops.participants.quality.confidence import ModelFile
 from cameo_ops.participants.quality.estimates import read_estimates
 from cameo_ops.participants.quality.judged_models import write_model
-from cameo_ops.participants.replies.unpacking import Attachment
+from cameo_ops.participants.replies.unpacking import ReplyFile
 from cameo_ops.ranking.quality.calibration import calibrate, calibration_sums
 from cameo_ops.ranking.quality.curves import ResiduePool, pack_outcomes
 from cameo_ops.ranking.quality.levels import ERROR_SCALE, NO_ESTIMATE, to_levels
@@ -80,7 +80,7 @@ def voromqa(sent, folder):
     model.write_bytes(sent)
     command = ["voronota-voromqa", "-i", model, "--output-residue-scores-pdb", scores]
     subprocess.run(command, check=True, capture_output=True)
-    return read_estimates([Attachment("scores.pdb", scores.read_bytes())], sent, [], "plddt-1", "").levels
+    return read_estimates([ReplyFile("scores.pdb", scores.read_bytes())], sent, [], "plddt-1", "").levels
 
 
 def seconds(function, *arguments):

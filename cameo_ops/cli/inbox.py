@@ -111,7 +111,7 @@ def recheck(round_name: AnyRoundArgument = None, as_json: JsonOption = False) ->
                 get_round(db, round_name)
         replies = list(rechecks.recheck(services, round_name))
         records = [
-            {"target": reply.target, "server": reply.server} | verdict
+            {"target": reply.target, "server": reply.server, **verdict.record(), "changed": verdict in reply.changed}
             for reply in replies
             for verdict in reply.verdicts
         ]

@@ -11,7 +11,7 @@ import pytest
 import sqlalchemy as sa
 
 from cameo_ops.domain.errors import InputError
-from cameo_ops.participants.programs.slurm import array_script
+from cameo_ops.participants.programs.cluster import array_script
 from cameo_ops.steps.calls import closing
 from cameo_ops.steps.rounds.custom.creation import create_custom_round
 from cameo_ops.store import tables

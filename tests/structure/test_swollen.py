@@ -18,7 +18,7 @@ READERS = """
 import gzip, resource, sys
 from cameo_ops.domain.errors import InputError
 from cameo_ops.participants.replies.splitting import split
-from cameo_ops.participants.replies.unpacking import Attachment
+from cameo_ops.participants.replies.unpacking import ReplyFile
 from cameo_ops.wwpdb.single_chain import copies_of
 from cameo_ops.wwpdb.entries import read_entry
 from cameo_ops.structure.files import open_structure
@@ -26,7 +26,7 @@ resource.setrlimit(resource.RLIMIT_DATA, (1_200_000_000,) * 2)
 text = gzip.open(sys.argv[1]).read()
 readers = [lambda: open_structure(sys.argv[1]), lambda: read_entry(text, "x")]
 if text.startswith(b"data_x\\nloop_"):
-    assert [piece.file.data for piece in split(Attachment("model.cif", text))] == [text]
+    assert [piece.file.data for piece in split(ReplyFile("model.cif", text))] == [text]
     readers.append(lambda: copies_of("A", text, "x"))
 for read in readers:
     try:

@@ -13,7 +13,7 @@ from cameo_ops.cli.common.output import describe_counts, naming_os_errors, progr
 from cameo_ops.cli.common.rounds import recognise, stored_round
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.participants.profile import Profile
-from cameo_ops.participants.programs.slurm import CONSENT
+from cameo_ops.participants.programs.cluster import CONSENT
 from cameo_ops.steps.calls import cluster_inputs
 from cameo_ops.steps.rounds.prerelease import week_named
 from cameo_ops.steps.rounds.shortfalls import shortfalls

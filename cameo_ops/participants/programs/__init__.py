@@ -1,4 +1,4 @@
 """Prediction programs that the operator runs: their `inputs`, their `commands`, and the order of their `outputs`.
 
-`no_network` cuts a program off while it has unpublished data. `jobs` and `slurm` are for runs on a cluster.
+`no_network` cuts a program off while it has unpublished data. `cluster` is for runs under Slurm.
 """

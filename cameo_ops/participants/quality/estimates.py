@@ -10,7 +10,7 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import EstimateReason
 from cameo_ops.participants.quality.casp_qa import IS_QA, read_qa
 from cameo_ops.participants.quality.confidence import ModelFile
-from cameo_ops.participants.replies.unpacking import Attachment
+from cameo_ops.participants.replies.unpacking import ReplyFile
 from cameo_ops.ranking.quality.levels import NO_ESTIMATE, Levels, scale_mismatch, to_levels
 from cameo_ops.scoring.matching.atoms import match_atoms
 from cameo_ops.structure.arrays import Floats
@@ -28,7 +28,7 @@ class Estimates:
 
 
 def read_estimates(
-    files: Iterable[Attachment], sent: bytes, sequences: Sequence[str], scale: str, title: str
+    files: Iterable[ReplyFile], sent: bytes, sequences: Sequence[str], scale: str, title: str
 ) -> Estimates | None:
     """Read the estimates for the model `sent` from the first file that has any, and is not just that model again.
 

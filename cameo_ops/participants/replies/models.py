@@ -14,7 +14,7 @@ from cameo_ops.participants.replies.anonymous import anonymous_ligands, anonymou
 from cameo_ops.participants.replies.parts import Part
 from cameo_ops.participants.replies.ranks import RankedModel, assign_ranks
 from cameo_ops.participants.replies.splitting import MAX_BLOCKS, Piece, split
-from cameo_ops.participants.replies.unpacking import Attachment
+from cameo_ops.participants.replies.unpacking import ReplyFile
 from cameo_ops.scoring.matching.groups import fits_sequence
 from cameo_ops.structure.atoms import Atoms, read_atoms
 from cameo_ops.structure.files import open_structure
@@ -25,7 +25,7 @@ _COORDINATES = re.compile(rb"(\.\d{1,20}\s{0,20}-?\d{1,5}){2}\.\d")
 _MOST_PIECES = 1_000
 
 
-def read_models(files: Sequence[Attachment]) -> list[Part]:
+def read_models(files: Sequence[ReplyFile]) -> list[Part]:
     """Return the models in a reply's files, with their ranks and ligands, not yet checked."""
     pieces = _pieces([file for file in files if not file.is_html]) or _pieces([file for file in files if file.is_html])
     models, orphans = assign_ranks(pieces)
@@ -36,7 +36,7 @@ def read_models(files: Sequence[Attachment]) -> list[Part]:
     return parts + [Part(ligand.file.name, reason=reason, detail=detail) for ligand in orphans]
 
 
-def _pieces(files: Sequence[Attachment]) -> list[Piece]:
+def _pieces(files: Sequence[ReplyFile]) -> list[Piece]:
     """Split the files into models and ligands. Raises InputError if those pass a limit."""
     pieces, size = [], 0
     for piece in (piece for file in files for piece in split(file)):

@@ -10,7 +10,7 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ReplyReason
 from cameo_ops.participants.replies import headers
 from cameo_ops.participants.replies.bundles import read_bundle
-from cameo_ops.participants.replies.unpacking import Attachment, unpack_bundle, unpack_mail
+from cameo_ops.participants.replies.unpacking import ReplyFile, unpack_bundle, unpack_mail
 
 Arguments = TypeVarTuple("Arguments")
 Contents = TypeVar("Contents")
@@ -20,7 +20,7 @@ _MOST_TITLES = 200
 
 
 def read_reply(
-    stored: bytes, reader: Callable[[list[Attachment], *Arguments], Contents | None], *arguments: *Arguments
+    stored: bytes, reader: Callable[[list[ReplyFile], *Arguments], Contents | None], *arguments: *Arguments
 ) -> Contents:
     """Open a reply, and return what a task's `reader` finds in its files. Raises InputError if that is nothing."""
     if bundle := read_bundle(stored):
@@ -37,7 +37,7 @@ def read_reply(
     raise _no_model(header, files)
 
 
-def _no_model(header: Message, files: Sequence[Attachment]) -> InputError:
+def _no_model(header: Message, files: Sequence[ReplyFile]) -> InputError:
     body = next((file.data for file in files if file.is_body), b"")
     reason, words = headers.why_no_model(header, body[:2000].decode(errors="replace"))
     if names := ", ".join(file.name for file in files if file.name):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import gemmi
 
-from cameo_ops.participants.replies.unpacking import Attachment
+from cameo_ops.participants.replies.unpacking import ReplyFile
 from cameo_ops.structure.parsing import parse_mmcif
 
 MAX_BLOCKS = 50  # models of one file that are looked at
@@ -36,13 +36,13 @@ _OTHER_NAME = re.compile(r"\.(log|err|json|[ct]sv|a3m|fasta|np[yz]|pkl|png|jpe?g
 class Piece:
     """What a file is split into: one model, or ligands for one."""
 
-    file: Attachment  # cut down to this piece
+    file: ReplyFile  # cut down to this piece
     number: int | None = None  # from MODEL n
     is_ligand: bool = False
     has_lg_ligands: bool = False
 
 
-def split(file: Attachment) -> Iterator[Piece]:
+def split(file: ReplyFile) -> Iterator[Piece]:
     """The models and ligands in a file, one at a time: each repeats the header, and the caller may have to stop.
 
     A file that is only named like a model counts as one. It will be refused, and keeps its rank.
@@ -80,7 +80,7 @@ def _cut_off_molfiles(body: bytes) -> tuple[bytes, bytes]:
     return model, b"\n\n\n" + body[counts.start() : end] + b"\nM  END\n"
 
 
-def _pdb(file: Attachment, text: bytes) -> Iterator[Piece]:
+def _pdb(file: ReplyFile, text: bytes) -> Iterator[Piece]:
     """Split PDB or CASP text. Their models end differently, so each runs until the next MODEL or PFRMAT."""
     if file.is_body:  # without greeting and signature, whose words could pass for records
         records = [match.span() for match in _RECORD.finditer(text)] or [(0, len(text))]
@@ -121,7 +121,7 @@ def _blocks(text: bytes) -> Iterator[tuple[int | None, bytes]]:
         yield int(start[1]) if start[1] else None, head + block
 
 
-def _mmcif(file: Attachment, text: bytes) -> Iterator[Piece]:
+def _mmcif(file: ReplyFile, text: bytes) -> Iterator[Piece]:
     if file.is_body:
         start = _DATA_BLOCK.search(text)
         text = _without_signature(text[start.start() if start else 0 :])

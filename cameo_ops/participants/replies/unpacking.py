@@ -42,7 +42,7 @@ _NO_MODELS_IN = re.compile(r"(^|/)(templates/|msas/|__MACOSX/|\._)")
 
 
 @dataclass(frozen=True)
-class Attachment:
+class ReplyFile:
     """One file of a reply, or the body of a mail."""
 
     name: str  # empty for the body
@@ -52,14 +52,14 @@ class Attachment:
     fault: InputError | None = None  # why it could not be unpacked
 
 
-def unpack_mail(mail: bytes) -> list[Attachment]:
+def unpack_mail(mail: bytes) -> list[ReplyFile]:
     """The body and every file, out of its archives, in order. Raises InputError if the mail passes a limit."""
     opener = _ArchiveOpener()
     parts = (part for part in _parse(mail).walk() if not part.is_multipart())
     return [file for part in parts for file in opener.open(_as_file(part))]
 
 
-def unpack_bundle(bundle: Bundle) -> list[Attachment]:
+def unpack_bundle(bundle: Bundle) -> list[ReplyFile]:
     """Every file, out of its archives, in order. Raises InputError if the bundle passes a limit."""
     if bundle.form_type:  # a form is a MIME body, which takes the parser of mails
         return unpack_mail(b"".join([f"Content-Type: {bundle.form_type}\r\n\r\n".encode(), *bundle.files.values()]))
@@ -67,7 +67,7 @@ def unpack_bundle(bundle: Bundle) -> list[Attachment]:
         raise InputError(f"it has too many parts, limit {MAX_PARTS}", ReplyReason.UNREADABLE_MAIL)
     opener = _ArchiveOpener()
     names = (" ".join(name.encode(errors="replace").decode().split()) for name in bundle.files)
-    return [file for packed in map(Attachment, names, bundle.files.values()) for file in opener.open(packed)]
+    return [file for packed in map(ReplyFile, names, bundle.files.values()) for file in opener.open(packed)]
 
 
 def _parse(mail: bytes) -> Message:
@@ -107,7 +107,7 @@ class _BoundedMessage(Message):
         super().set_raw(name, value[:4000].rstrip())
 
 
-def _as_file(part: Message) -> Attachment:
+def _as_file(part: Message) -> ReplyFile:
     name, payload = decoded(part.get_filename("")), part.get_payload(decode=True)
     data = payload if isinstance(payload, bytes) else b""
     is_body = (
@@ -120,7 +120,7 @@ def _as_file(part: Message) -> Attachment:
         data = html.unescape(text).replace("\xa0", " ").encode()
     elif str(part.get_param("format", "")).lower() == "flowed":  # RFC 3676 doubles a line's leading space
         data = data.replace(b"\n ", b"\n")
-    return Attachment(name, data, is_body, is_html)
+    return ReplyFile(name, data, is_body, is_html)
 
 
 class _ArchiveOpener:
@@ -129,7 +129,7 @@ class _ArchiveOpener:
     def __init__(self) -> None:
         self._bytes, self._members = MAX_UNPACKED_BYTES, MAX_MEMBERS
 
-    def open(self, file: Attachment, depth: int = 0) -> Iterator[Attachment]:
+    def open(self, file: ReplyFile, depth: int = 0) -> Iterator[ReplyFile]:
         """The file itself, or the files in it. An archive that cannot be opened comes back with its fault."""
         try:
             members = _members_of(file)
@@ -147,14 +147,14 @@ class _ArchiveOpener:
         except Exception as error:
             yield replace(file, data=b"", fault=_fault(error))
 
-    def _member(self, name: str, reader: Callable[[], Any]) -> Attachment:
+    def _member(self, name: str, reader: Callable[[], Any]) -> ReplyFile:
         """Read one member. A damaged one costs no other, unless it has used up what the reply may unpack to."""
         try:
-            return Attachment(name, self._read(reader()))
+            return ReplyFile(name, self._read(reader()))
         except Exception as error:
             if self._bytes < 0:
                 raise
-            return Attachment(name, fault=_fault(error))
+            return ReplyFile(name, fault=_fault(error))
 
     def _read(self, stream: IO[bytes]) -> bytes:
         limit, data = min(MAX_FILE_BYTES, self._bytes), io.BytesIO()
@@ -175,7 +175,7 @@ def _fault(error: Exception) -> InputError:
     return InputError(f"broken archive: {error}", ReplyReason.UNREADABLE_MAIL)
 
 
-def _members_of(file: Attachment) -> Iterator[tuple[str, Callable[[], Any] | None]] | None:
+def _members_of(file: ReplyFile) -> Iterator[tuple[str, Callable[[], Any] | None]] | None:
     """The name of each member of an archive, and how to open it if it is a file. None for what is no archive."""
     stream = io.BytesIO(file.data)
     for magic, opener in _STREAMS.items():

@@ -13,10 +13,9 @@ from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.domain.transports import FILES
 from cameo_ops.fileio.writing import write_atomically
 from cameo_ops.participants.profile import OptIn, Profile
+from cameo_ops.participants.programs.cluster import array_script, is_adapted, job_name, sends_unasked
 from cameo_ops.participants.programs.commands import LAUNCHER
 from cameo_ops.participants.programs.inputs import FORMATS
-from cameo_ops.participants.programs.jobs import job_name
-from cameo_ops.participants.programs.slurm import array_script, is_adapted, sends_unasked
 from cameo_ops.participants.requests.query import Query, make_query
 from cameo_ops.reports.display.tables import as_text
 from cameo_ops.steps.calls.invitations import Subject, with_skips

@@ -14,7 +14,7 @@ from cameo_ops.domain.ids import short_pdb_id, target_name
 from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.domain.rounds import RequestState
 from cameo_ops.domain.transports import FILES
-from cameo_ops.participants.programs.jobs import find_job
+from cameo_ops.participants.programs.cluster import find_job
 from cameo_ops.participants.programs.outputs import model_files, rank_models
 from cameo_ops.steps.calls import opening
 from cameo_ops.steps.calls.held_calls import close_abandoned_calls, held_call

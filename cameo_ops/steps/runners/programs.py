@@ -39,9 +39,9 @@ _NO_MISS = (RequestReason.NOT_OPTED_IN, RequestReason.NETWORK_NOT_ALLOWED)
 
 
 def run_programs(services: Services, round_name: str, request_ids: Sequence[int]) -> None:
+    """The runner of the transport `command`."""
     for request_id in request_ids:
-        if is_open(services, request_id):
-            run_program(services, request_id)
+        run_program(services, request_id)
 
 
 def run_program(services: Services, request_id: int) -> None:
@@ -49,13 +49,13 @@ def run_program(services: Services, request_id: int) -> None:
 
     Does nothing unless the request is pending and its call is open.
     """
+    if not is_open(services, request_id):
+        return
     with services.engine.connect() as db:
         asked = queries.get_request(db, request_id)
         server = queries.get_server(db, asked.server)
         access = access_for(db, server, asked)
     started_at, name = now(), asked.target_name
-    if asked.state != RequestState.PENDING or started_at >= asked.closes_at:
-        return
     if server.is_paused and asked.is_blind:
         if asked.reason == RequestReason.HELD_BY_OWNER:
             _end(services, asked, RequestState.FAILED, RequestReason.HELD_BY_OWNER, asked.detail)

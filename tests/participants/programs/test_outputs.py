@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cameo_ops.domain.errors import InputError
-from cameo_ops.participants.programs.jobs import find_job, job_name
+from cameo_ops.participants.programs.cluster import find_job, job_name
 from cameo_ops.participants.programs.outputs import model_files, rank_models
 from tests.support import output_trees
 from tests.support.output_trees import TREES, put

@@ -37,4 +37,4 @@ def test_a_damaged_file_or_a_failed_check_is_no_miss_of_a_quality_server(service
     checks.check_call(changed(services, scoring={"time_limit_seconds": 1e-6}), *rows(services, tables.call))
     assert (rows(services, tables.message_check)[-1].reason, rows(services, tables.estimate)) == ("time_limit", [])
     (found,) = rechecks.recheck(services)
-    assert (found.verdicts[0]["accepted"], len(rows(services, tables.estimate))) == (True, 1)
+    assert (found.verdicts[0].reason, len(rows(services, tables.estimate))) == (None, 1)

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.reasons import WorkerReason
-from cameo_ops.reports.rounds.requests import verdicts
+from cameo_ops.reports.rounds.requests import ReplyVerdict, verdicts
 from cameo_ops.steps.replies.checking.checks import check, reply_checker
 from cameo_ops.steps.replies.checking.model_rows import HAS_PASSED
 from cameo_ops.steps.replies.routing import route_again
@@ -25,7 +25,8 @@ class Recheck:
     round: str
     target: str
     server: str
-    verdicts: list[dict[str, Any]]  # each a `ReplyVerdict.record`, with `changed`
+    verdicts: list[ReplyVerdict]
+    changed: list[ReplyVerdict]  # those of them that are new
     is_pruned: bool  # so it could not be checked
     may_need_scoring: bool  # a verdict has changed, or a damaged model may have been repaired
 
@@ -39,15 +40,14 @@ def recheck(services: Services, round_name: str | None = None) -> Iterator[Reche
         for reply in replies:
             before = {_outcome(verdict) for verdict in _verdicts(services, reply.id)}
             check(services, checker, reply.id, again=True)
-            after = [
-                verdict | {"changed": _outcome(verdict) not in before} for verdict in _verdicts(services, reply.id)
-            ]
-            may_need_scoring = reply.has_damaged_model or any(verdict["changed"] for verdict in after)
-            name = target_name(reply.round, reply.target)
-            yield Recheck(reply.round, name, reply.name, after, reply.is_pruned, may_need_scoring)
+            after = _verdicts(services, reply.id)
+            changed = [verdict for verdict in after if _outcome(verdict) not in before]
+            name, may_need_scoring = target_name(reply.round, reply.target), reply.has_damaged_model or bool(changed)
+            yield Recheck(reply.round, name, reply.name, after, changed, reply.is_pruned, may_need_scoring)
 
 
 def _doubtful() -> sa.Select[*tuple[Any, ...]]:
+    """The query of the replies that `recheck` takes."""
     is_damaged = sa.exists().where(
         evaluation.c.model == model.c.id, evaluation.c.is_current, evaluation.c.reason == WorkerReason.DAMAGED_FILE
     )
@@ -68,10 +68,10 @@ def _doubtful() -> sa.Select[*tuple[Any, ...]]:
     )
 
 
-def _verdicts(services: Services, message_id: int) -> list[dict[str, Any]]:
+def _verdicts(services: Services, message_id: int) -> list[ReplyVerdict]:
     with services.engine.connect() as db:
-        return [verdict.record() for verdict in verdicts(db, message.c.id == message_id)]
+        return verdicts(db, message.c.id == message_id)
 
 
-def _outcome(verdict: dict[str, Any]) -> tuple[Any, ...]:
-    return verdict["model"], verdict["file"], verdict["reason"]
+def _outcome(verdict: ReplyVerdict) -> tuple[object, ...]:
+    return verdict.rank, verdict.file_name, verdict.reason

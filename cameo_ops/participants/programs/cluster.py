@@ -1,10 +1,18 @@
-"""A Slurm array over a folder of inputs, for the user to adapt."""
+"""Runs on a cluster: the names of jobs, and a Slurm array over their inputs for the user to adapt."""
 
 import re
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import TypeVar
 
 from cameo_ops.participants.programs.commands import LAUNCHER
 
+T = TypeVar("T")
+
 CONSENT = "allow-network"
+
+_GIVEN = "refstoich"  # ends the name of a job that is told the reference's stoichiometry
+_WORD = re.compile(r"[^\W_]+")
 
 _SCRIPT = """\
 #!/bin/bash
@@ -85,6 +93,25 @@ exit $status
 
 _MOST_TASKS = 1000  # Slurm's MaxArraySize is 1001 unless the site has raised it
 _HOURS_A_JOB = 2
+
+
+def job_name(target: str, stoichiometry_given: bool) -> str:
+    """A job's name. Programs name their output after their input, so it carries all that `find_job` needs."""
+    return f"{target}_{_GIVEN}" if stoichiometry_given else target
+
+
+def find_job(path: PurePath, names: Mapping[str, T]) -> tuple[T, bool] | None:
+    """The target that an output file belongs to, and whether its job was told the stoichiometry.
+
+    `names` has the targets by their names in lower case. The last part of the path that holds a name decides. A name
+    begins and ends with whole words, and the longest wins.
+    """
+    for part in map(str.lower, reversed(path.parts)):
+        words = list(_WORD.finditer(part))
+        spans = (part[first.start() : last.end()] for n, first in enumerate(words) for last in words[n:])
+        if name := max((span for span in spans if span in names), key=len, default=None):
+            return names[name], f"{name}_{_GIVEN}" in str(path).lower()
+    return None
 
 
 def array_script(jobs: int) -> str:
