@@ -3,6 +3,7 @@
 import shutil
 import smtplib
 from contextlib import ExitStack
+from datetime import timedelta
 
 import httpx
 import pytest
@@ -32,15 +33,20 @@ from tests.support.airflow import (
 )
 from tests.support.peers import WebServer, dead_url, eventually, hang, part, reply
 from tests.support.rounds import cameo, configure, hours_into, json_lines, rows, snapshot, this_week
-from tests.support.wwpdb import CANONICAL, StandIn, entry_file, prerelease_files
+from tests.support.wwpdb import CANONICAL, StandIn, demo_file, prerelease_files
 
 pytestmark = [pytest.mark.slow, pytest.mark.real_clock(minutes=12), pytest.mark.timeout(1200)]
 
 DAG = "cameo_week"
-TEMPLATES = ("1tdy", "2wqi", "1out", "6q9t", "4jne")
-# A lysozyme, a homo-oligomer, a heteromer, an entry that will be postponed, and a protein that 4jne already shows.
-ANNOUNCED = ("1aki", "4d1m", "4hhb", "9rbl", "13jk")
-POSTPONED = "9rbl"
+TEMPLATES = ("2pcb", "1mld", "1f0t", "1ceq")
+# A cytochrome, a homodimer, a protein with a peptide, an entry that will be postponed, and 1ceq with a ligand.
+ANNOUNCED = ("1lfm", "2pwz", "4zhl", "1npm", "1cet")
+POSTPONED = "1npm"
+TAKES = "protein,peptide,heteromer"
+
+
+def entries(pdb_ids):
+    return [demo_file(pdb_id) for pdb_id in pdb_ids]
 
 
 def arrives(services, moment):
@@ -62,10 +68,7 @@ def mails_to(mailbox, owner):
     return {mail["Subject"].split()[1].strip(":") for mail in mailbox.mails if mail["To"] == owner} - {"Reminder"}
 
 
-def test_a_live_week(test_data, home, tmp_path, new_database, mailbox, browser):
-    def entries(pdb_ids):
-        return [test_data / "pdb-sample/archive" / entry_file(pdb_id) for pdb_id in pdb_ids]
-
+def test_a_live_week(home, tmp_path, new_database, mailbox, browser):
     week, intake_port = this_week(), free_port()
     name = week.isoformat()
 
@@ -76,12 +79,12 @@ def test_a_live_week(test_data, home, tmp_path, new_database, mailbox, browser):
 
     with ExitStack() as stack:
         wwpdb = stack.enter_context(StandIn())
-        wwpdb.release(entries(TEMPLATES))
+        wwpdb.release(entries(TEMPLATES), week - timedelta(weeks=2))
         wwpdb.announce(prerelease_files(entries(TEMPLATES)))
         (tmp_path / "templates").mkdir()
         for path in entries(TEMPLATES):
             shutil.copy(path, tmp_path / "templates")
-        templates = open_library(str(tmp_path / "templates"), tmp_path / "cache").before(week)
+        templates = open_library(str(tmp_path / "templates"), tmp_path / "cache").before(None)
         rubbish, slow = stack.enter_context(WebServer(send_rubbish)), stack.enter_context(WebServer(hang))
         urls = {"rubbish": rubbish.url, "slow": slow.url, "dead": dead_url()} | {
             server: stack.enter_context(serving(DEMO_PREDICTORS[server], templates, "lab@example.test", intake_port))
@@ -104,7 +107,7 @@ def test_a_live_week(test_data, home, tmp_path, new_database, mailbox, browser):
         configure(home, week={"release_hours": hours_into(week) + 2})
         configure(home, week={"harvest_hours": hours_into(week) + 0.9, "shortest_call_hours": 0.1, "poll_seconds": 1})
         for server, url in urls.items():
-            cameo("server", "add", server, "--url", url, "--owner", f"{server}@example.test")
+            cameo("server", "add", server, "--url", url, "--takes", TAKES, "--owner", f"{server}@example.test")
         stack.callback(cameo, "down")
         cameo("up")
         assert load_settings().live_since == week
@@ -148,7 +151,7 @@ def test_a_live_week(test_data, home, tmp_path, new_database, mailbox, browser):
 
         lines = json_lines(cameo("results", name, "--json", "--missing"))
         assert all(line["blind"] for line in lines)
-        assert {(line["server"], line["reason"]) for line in lines if line["pdb_id"] == "1AKI"} == {
+        assert {(line["server"], line["reason"]) for line in lines if line["pdb_id"] == "1LFM"} == {
             *((baseline, None) for baseline in BASELINES),
             ("best-hit", None),
             ("backbone-only", None),
@@ -157,10 +160,10 @@ def test_a_live_week(test_data, home, tmp_path, new_database, mailbox, browser):
             ("dead", "server_unreachable"),
         }
         best = {line["pdb_id"]: line for line in lines if line["server"] == "best-hit"}
-        assert best.keys() == {"1AKI", "4D1M", "4HHB", "9RBL", "13JK"}
-        assert (best["1AKI"]["target"], best["9RBL"]["reason"]) == (f"{name}_00000001", "not_released")
-        assert best["4HHB"]["scores"]["qs_global"] > 0.5, "human haemoglobin has the trout one's interfaces"
-        assert best["13JK"]["reason"] == "not_opted_in", "its only news is a ligand"
+        assert best.keys() == {"1LFM", "2PWZ", "4ZHL", "1NPM", "1CET"}
+        assert (best["1LFM"]["target"], best["1NPM"]["reason"]) == (f"{name}_00000001", "not_released")
+        assert best["2PWZ"]["scores"]["qs_global"] > 0.5, "the pig's malate dehydrogenase is the same dimer"
+        assert best["1CET"]["reason"] == "not_opted_in", "its only news is a ligand"
         assert "9ZZ9: malformed_row" in task_log(airflow, DAG, run, "prerelease.select")
         status = cameo("status").stdout
         # Five servers get four targets. One baseline gets those without a heteromer, and the other all five.
@@ -168,7 +171,7 @@ def test_a_live_week(test_data, home, tmp_path, new_database, mailbox, browser):
         assert "1 × malformed row" in status
         for server in urls:
             assert "was blind" in part(mailbox.find(f"{server}@example.test", "Summary"))
-        assert "1AKI" in part(mailbox.find("backbone-only@example.test", "alert"))
+        assert "1LFM" in part(mailbox.find("backbone-only@example.test", "alert"))
         assert mails_to(mailbox, "best-hit@example.test") == {"Summary"}
         assert mails_to(mailbox, "operator@localhost") == {"Digest"}
         judged = json_lines(cameo("compare", "--round", name, "--qe", "--json"))
@@ -203,7 +206,7 @@ def test_a_live_week(test_data, home, tmp_path, new_database, mailbox, browser):
         page.get_by_text("Clearing is safe").wait_for()
         page.goto(f"{airflow.url}/dags/{DAG}/runs/{run}")
         page.get_by_role("link", name="Round", exact=True).click()
-        cells = page.frame_locator("iframe").get_by_role("row").filter(has_text="1AKI")
+        cells = page.frame_locator("iframe").get_by_role("row").filter(has_text="1LFM")
         expect(cells).to_contain_text("server_unreachable", timeout=90_000)
         page.get_by_role("link", name="Servers", exact=True).click()
         expect(page.frame_locator("iframe").get_by_role("row").filter(has_text="dead@")).to_contain_text("down")
