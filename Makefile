@@ -2,8 +2,10 @@ PYTHON ?= python3
 # The machine's uv if it has one, else a private copy.
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
+LOWEST := .tools/lowest
+QUICK := -n 2 -m "not slow and not drill"
 
-.PHONY: install molstar cluster-tools demo test test-at quick drills lint
+.PHONY: install molstar cluster-tools demo test test-at quick lowest drills lint
 
 # Bytecode is written now, since where Python may write none every Airflow task would compile the code anew.
 install: $(UV)
@@ -36,8 +38,16 @@ test-at:
 	scripts/shifted.sh '$(or $(MOMENT),$(error Name a MOMENT in UTC))' $(BIN)/pytest -n 2 $(or $(TESTS),-m "not drill")
 
 quick:
-	$(BIN)/pytest -n 2 -m "not slow and not drill"
+	$(BIN)/pytest $(QUICK)
 
+# The quick tests, with the oldest version of each dependency that pyproject.toml allows.
+lowest: $(UV)
+	$(UV) venv --clear --python $(PYTHON) $(LOWEST)
+	$(UV) pip compile --quiet --all-extras --resolution lowest-direct --python $(LOWEST) pyproject.toml > $(LOWEST)/pins.txt
+	$(UV) pip install --quiet --compile-bytecode --python $(LOWEST) --requirement $(LOWEST)/pins.txt --group dev --editable .
+	NUMBA_CACHE_DIR=$(CURDIR)/$(LOWEST)/kernels $(LOWEST)/bin/pytest $(QUICK)
+
+# A quarter of an hour of faults and deployment, so they are run like the benchmarks, and not by .ci/run.
 drills:
 	$(BIN)/pytest tests/drills
 
