@@ -115,30 +115,22 @@ def score_tables() -> Iterator[str]:
     }
     for title, group in groups.items():
         rows = (
-            [
-                *(f"`{score.name}`", prose(score.description), score.unit or ""),
-                *(direction(score), "yes" if score.name in RANKED_SCORES else "no", str(score.version)),
-            ]
-            for score in group
+            [*score_row(score), "yes" if score.name in RANKED_SCORES else "no", str(score.version)] for score in group
         )
         yield f"### {title}"
         yield table(["Score", "Meaning", "Unit", "Better is", "Can order a ranking", "Version"], rows)
     listed = {score.name for group in groups.values() for score in group}
-    derived = [measure for measure in RANKED_SCORES.values() if measure.name not in listed and not measure.kind]
-    kinds = dict.fromkeys(m.kind.replace("-", "_") for m in RANKED_SCORES.values() if m.name not in listed and m.kind)
+    derived = [score for name, score in RANKED_SCORES.items() if name not in listed]
+    kinds = dict.fromkeys(score.kind.replace("-", "_") for score in derived if score.kind)
+    plain = [score for score in derived if not score.kind]
     yield "### Only in rankings"
-    yield table(
-        ["Score", "Meaning", "Unit", "Better is"],
-        (
-            [f"`{measure.name}`", prose(measure.description), measure.unit or "", direction(measure)]
-            for measure in derived
-        ),
-    )
+    yield table(["Score", "Meaning", "Unit", "Better is"], map(score_row, plain))
     yield f"A suffix limits a CAPRI share to one kind of interface: {', '.join(f'`_{kind}`' for kind in kinds)}."
 
 
-def direction(score: Any) -> str:
-    return "higher" if score.higher_is_better else "lower"
+def score_row(score: scores.Score) -> list[str]:
+    direction = "higher" if score.higher_is_better else "lower"
+    return [f"`{score.name}`", prose(score.description), score.unit or "", direction]
 
 
 def reasons() -> Iterator[str]:
@@ -147,8 +139,8 @@ def reasons() -> Iterator[str]:
         "Wherever a value is missing, a reason stands in its place. JSON and CSV give its name, and plain output gives "
         "it in words. [Rankings](rankings.md#which-reasons-are-misses) says which reasons count against a server."
     )
-    for kind in sorted(Reason.__subclasses__(), key=lambda kind: kind.__name__):
-        yield f"### {inspect.getdoc(kind).splitlines()[0].removesuffix('.')}"
+    for kind in Reason.__subclasses__():
+        yield f"### {(kind.__doc__ or '').partition('.')[0]}"
         rows = ([f"`{reason}`", in_words(reason), prose(reason.explanation)] for reason in kind)
         yield table(["Name", "In words", "Meaning"], rows)
 
