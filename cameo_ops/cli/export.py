@@ -17,7 +17,7 @@ from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.rounds import archives
 from cameo_ops.reports.visibility import OPERATOR, STRANGER, Visitor
 from cameo_ops.steps.services import Services
-from cameo_ops.store.queries import Row
+from cameo_ops.store.rows import Round
 
 
 def command(
@@ -47,30 +47,29 @@ def command(
                     folder.mkdir(exist_ok=True)
                     path.rename(folder / path.name)
     options = archives.scoring_options(services.settings.scoring.relevance)
-    print(
-        f"Wrote {', '.join(row.name for row in rounds[:3])}{' and more' * (len(rounds) > 3)}: {pairs:,} scored models."
-    )
+    names = ", ".join(round_.name for round_ in rounds[:3]) + (" and more" if len(rounds) > 3 else "")
+    print(f"Wrote {names}: {pairs:,} scored models.")
     print(f"To score them again: {shlex.join(['cameo', 'score', '--pairs', str(folder / archives.PAIRS), *options])}")
     if not public:
-        private = [row.name for row in rounds if row.kind == RoundKind.CUSTOM and not row.is_published]
+        private = [round_.name for round_ in rounds if round_.kind == RoundKind.CUSTOM and not round_.is_published]
         progress(f"It holds any development servers{' and private rounds' * bool(private)}. --public leaves those out.")
     if damaged:
         remedy = "`cameo backup FOLDER` repairs them from your backups; then export again"
         raise CameoError("\n".join([f"the set lacks these files, which are damaged in the store. {remedy}:", *damaged]))
 
 
-def _rounds(db: sa.Connection, filter_: RankingFilter, visitor: Visitor) -> list[Row]:
+def _rounds(db: sa.Connection, filter_: RankingFilter, visitor: Visitor) -> list[Round]:
     for name in filter_.rounds:
         visitor.round_named(db, name)
     rounds = filter_.among(archives.closed_rounds(db, visitor))
-    if left_out := [name for name in filter_.rounds if name not in {row.name for row in rounds}]:
+    if left_out := [name for name in filter_.rounds if name not in {round_.name for round_ in rounds}]:
         raise InputError(f"round {left_out[0]} has no call that has closed, or lies outside --from and --to")
     if not rounds:
         raise InputError("no round there has a call that has closed. `cameo round list` shows the rounds")
     return rounds
 
 
-def _write(services: Services, rounds: list[Row], visitor: Visitor, folder: Path) -> tuple[int, list[str]]:
+def _write(services: Services, rounds: list[Round], visitor: Visitor, folder: Path) -> tuple[int, list[str]]:
     """Write each round as its download unpacks, and above them one table of all pairs.
 
     Returns the number of pairs, and the damaged files that were left out.
@@ -79,17 +78,17 @@ def _write(services: Services, rounds: list[Row], visitor: Visitor, folder: Path
     pairs, damaged = 0, []
     with (folder / archives.PAIRS).open("wb") as table:
         table.write(archives.pairs_table([], header=True))
-        for row in rounds:
-            progress(f"Round {row.name}")
+        for round_ in rounds:
+            progress(f"Round {round_.name}")
             with services.snapshot() as db:
-                archive = archives.Archive(db, services.settings, row, visitor)
+                archive = archives.Archive(db, services.settings, round_, visitor)
             for name, data in archive.members(services.files):
-                (path := folder / row.name / name).parent.mkdir(parents=True, exist_ok=True)
+                (path := folder / round_.name / name).parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(data)
-            table.write(archives.pairs_table(archive.pairs, f"{row.name}/"))
+            table.write(archives.pairs_table(archive.pairs, f"{round_.name}/"))
             pairs += len(archive.pairs)
             damaged += archive.damaged
-    listed = [archives.PAIRS, *(f"{row.name}/{archives.CHECKSUMS}" for row in rounds)]
+    listed = [archives.PAIRS, *(f"{round_.name}/{archives.CHECKSUMS}" for round_ in rounds)]
     (folder / archives.CHECKSUMS).write_text(
         "".join(archives.checksum(name, (folder / name).read_bytes()) for name in listed)
     )

@@ -53,7 +53,7 @@ def test_bad_input_is_named_and_writes_nothing(mirror, tmp_path):
         (["apply", chains, out], "list: no atoms"),
         (["apply", short, out], "short.pdb: the potential judges amino acids in contact"),
         (["apply", demo_file(DIMER), out, "--parameters", chains], "list: this is not a file that"),
-        (["apply", demo_file(DIMER), chains], "estimates.pdb: File exists"),
+        (["apply", demo_file(DIMER), chains], "list: File exists"),
     ]:
         with pytest.raises(InputError, match=message):
             potential(*arguments)

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from cameo_ops.cli.common.home import open_home
+from cameo_ops.cli.common.home import open_home, server_named
 from cameo_ops.cli.common.options import ServerArgument
 from cameo_ops.cli.common.output import describe_reason, print_table, warn
 from cameo_ops.cli.common.rounds import stored_round
@@ -24,9 +24,8 @@ from cameo_ops.steps.calls.submissions import score_owed
 from cameo_ops.steps.replies.receiving import mailbox
 from cameo_ops.steps.runners.programs import run_program
 from cameo_ops.steps.services import Services
-from cameo_ops.store import queries
 from cameo_ops.store.database import storable
-from cameo_ops.store.queries import Row
+from cameo_ops.store.rows import Request, Server
 
 _POLL_SECONDS = 0.5
 _LOG_LINES = 20
@@ -46,8 +45,7 @@ def try_server(
     Shows the request, the reply and the scores as they come.
     """
     with open_home() as services:
-        with services.engine.connect() as db:
-            (server,) = queries.servers_named(db, [name])
+        server = server_named(services, name)
         if server.task != TaskName.STRUCTURE or server.transport.is_built_in or not server.transport.can_be_asked:
             raise InputError(f"{server.name} cannot be tested: it is no web server or program that predicts structures")
         round_name = stored_round(services, round_name) if round_name else trials.bundled_round(services)
@@ -63,7 +61,7 @@ def try_server(
         _show_scores(services, request)
 
 
-def _run(services: Services, server: Row, request: Row) -> None:
+def _run(services: Services, server: Server, request: Request) -> None:
     print(f"Running {shlex.join(server.profile['command'])}", flush=True)
     run_program(services, request.id)
     with services.engine.connect() as db:
@@ -75,7 +73,7 @@ def _run(services: Services, server: Row, request: Row) -> None:
     print(f"It ended after {run.seconds:.1f} s.")
 
 
-def _ask(services: Services, server: Row, request: Row, seconds: float) -> None:
+def _ask(services: Services, server: Server, request: Request, seconds: float) -> None:
     with _listening(services) as fetch_mail:
         fields, outcome, _ = dispatch.send_at_once(services, server, request.id)
         print(f"{server.profile['method'].upper()} {server.profile['url']}")
@@ -122,7 +120,7 @@ def _listening(services: Services) -> Iterator[Callable[[], None]]:
         yield fetch
 
 
-def _show_scores(services: Services, request: Row) -> None:
+def _show_scores(services: Services, request: Request) -> None:
     with services.engine.connect() as db:
         predictions = [prediction for prediction in round_results(db, request.round) if prediction.call == request.call]
     rows = (

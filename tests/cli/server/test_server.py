@@ -202,7 +202,7 @@ def test_a_failed_trial_says_why_and_is_not_retried(services, home):
         register(services, "mute", mute.url)
         register(services, "dead")
         register(services, "rna", takes=("rna",))
-        for name, words in ("mute", "no model came"), ("dead", "server_unreachable"), ("rna", "takes no such target"):
+        for name, words in ("mute", "no model came"), ("dead", "server unreachable"), ("rna", "takes no such target"):
             with pytest.raises(CameoError, match=words):
                 server("test", name, "--wait-minutes", 0, "--target", TRYPSIN)
     assert [(row.state, row.next_attempt_at) for row in rows(services, tables.request)] == [

@@ -97,7 +97,7 @@ def test_mail_that_is_assigned_after_the_seal_goes_into_a_supplement(services):
         assert json.loads(run_inbox("assign", first, "trial_00000001", "one", "--json").stdout)["accepted"]
     run_inbox("dismiss", second)
     assert run_inbox("list", "--json").stdout == ""
-    assert "late" in run_inbox("assign", second, TITLE, "server1").stdout
+    assert "after the call had closed" in run_inbox("assign", second, TITLE, "server1").stdout
 
     closing.close_call(services, ROUND)
     assert rows(services, tables.call) == [before]
