@@ -19,7 +19,6 @@ from cameo_ops.inhouse.sources import GivenStructure, as_id, bare_name, first_fe
 from cameo_ops.structure.limits import MAX_CHAIN_RESIDUES, MAX_CHAINS
 from cameo_ops.structure.molecules import Molecule
 from cameo_ops.structure.molfiles import read_ligand_files
-from cameo_ops.structure.rdkit_molecules import parse_descriptor
 
 _COLUMNS = ("sequence", "smiles", "sdf", "ligand", "copies", "ligand_copies", "date")
 _SYNONYMS = {
@@ -112,8 +111,7 @@ def _row(row: TableRow, place: str, folder: Path, orders: Sequence[str]) -> Inho
         raise InputError("a file's name has a line break or a control character; is a quote left open?")
     if not cells["file"]:
         raise InputError("the row names no file")
-    # RDKit would stop at a line break, and take the first part for the whole.
-    if cells["smiles"] and not (cells["smiles"].isprintable() and parse_descriptor(cells["smiles"])):
+    if cells["smiles"] and not _is_descriptor(cells["smiles"]):
         raise InputError(f"{cells['smiles'][:60]!r} is not a valid SMILES or InChI")
     if cells["ligand"] and not re.fullmatch(r"[!-~]{1,8}", cells["ligand"]):
         hint = "a formula goes under 'smiles', a file under 'sdf'"
@@ -136,6 +134,13 @@ def _row(row: TableRow, place: str, folder: Path, orders: Sequence[str]) -> Inho
         ligand_copies,
         read_day(cells["date"], orders) if cells["date"] else None,
     )
+
+
+def _is_descriptor(text: str) -> bool:
+    from cameo_ops.structure.rdkit_molecules import parse_descriptor  # RDKit is slow to load
+
+    # It would stop at a line break, and take the first part for the whole.
+    return text.isprintable() and bool(parse_descriptor(text))
 
 
 def _sequence(text: str) -> str:

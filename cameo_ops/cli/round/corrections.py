@@ -11,6 +11,7 @@ from cameo_ops.cli.common.scoring import score_round
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import split_target_name
 from cameo_ops.steps.evaluation.aggregation import aggregate
+from cameo_ops.steps.rounds.corrections import replacement
 from cameo_ops.steps.rounds.corrections.deletion import deletable_round, delete_round
 from cameo_ops.steps.rounds.corrections.withdrawal import reinstate_target, withdraw_target
 
@@ -46,8 +47,6 @@ def replace_reference(
     reason: ReasonOption = "",
 ) -> None:
     """Correct a target's reference, and score its models again."""
-    from cameo_ops.steps.rounds.corrections import replacement  # the scorer is slow to import
-
     round_name, _ = split_target_name(target)
     with open_stored_home(round_name) as services:
         is_new = replacement.replace_reference(services, target, file, ligands or (), reason)

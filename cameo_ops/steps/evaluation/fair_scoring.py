@@ -9,19 +9,19 @@ from cameo_ops.domain.ligands import ScoredLigand
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.steps.workers.faults import controlled
 from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.steps.workers.job_types import Files
 from cameo_ops.steps.workers.jobs import scoring_jobs
 
 if TYPE_CHECKING:
     from cameo_ops.scoring import Result
     from cameo_ops.scoring.result import Interface
-    from cameo_ops.steps.workers.scoring_jobs import Files
 
 _FAILED, _BLAMED = ScoreReason.SCORE_FAILED.value, ScoreReason.BREAKS_SCORER.value
 # Keys of `unscored` for a failure that costs all ligands or all interfaces.
 _LIGANDS, _INTERFACES = "ligands", "interfaces"
 
 
-def score_fairly(worker: Worker, model: "Files", reference: "Files", compounds: Sequence[str]) -> "Result":
+def score_fairly(worker: Worker, model: Files, reference: Files, compounds: Sequence[str]) -> "Result":
     """Score a model. Raises InputError if it has no score at all.
 
     What fails is tried again after a control, the reference against itself. If only the model fails, its reason is

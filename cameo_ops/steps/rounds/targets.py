@@ -76,9 +76,8 @@ def select_from_files(
     prerelease = parse_prerelease(files)
     places = {announced.name: place for place, announced in enumerate(prerelease.entries)}
     if has_rebuilt_source(services, stored):  # so that entries which were added later break no tie in another way
-        prerelease = replace(
-            prerelease, entries=tuple(sorted(prerelease.entries, key=lambda announced: announced.name))
-        )
+        by_name = sorted(prerelease.entries, key=lambda announced: announced.name)
+        prerelease = replace(prerelease, entries=tuple(by_name))
     engines = Engines(**settings.engines.model_dump())
     cap = stored.settings.get("selection", {}).get("max_targets", settings.selection.cap_of(stored.policy))
     provenance = {

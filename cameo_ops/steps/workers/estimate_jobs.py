@@ -5,7 +5,8 @@ from cameo_ops.participants.quality.confidence import ModelFile
 from cameo_ops.participants.quality.estimates import read_estimates
 from cameo_ops.participants.quality.judged_models import write_model
 from cameo_ops.ranking.quality.levels import Levels, to_levels
-from cameo_ops.steps.workers.scoring_jobs import Files, prepared_reference
+from cameo_ops.steps.workers.job_types import Files
+from cameo_ops.steps.workers.scoring_jobs import prepared_reference
 
 __all__ = ["anonymous_copy", "count_residues", "own_confidence", "read_estimates"]
 

@@ -27,9 +27,10 @@ _PATIENCE = 5  # a file may take this many times as long as the control, even if
 
 
 def controlled(worker: Worker, control: Callable[[], object], blame: Reason) -> Caller:
-    """`worker.call`, with a second try after a crash or a time-out, if the worker passes a control in between.
+    """Return a `worker.call` that finds out whether a crash or a time-out is the file's fault.
 
-    `control` does the same work on a sound file. Only a failure before and after its success has the reason `blame`.
+    After a failure it runs `control`, the same work on a sound file, and then tries again. Only a failure before and
+    after the control's success has the reason `blame`.
     """
 
     def call(function: Callable[[*Arguments], Answer], /, *arguments: *Arguments) -> Answer:
@@ -51,7 +52,7 @@ def controlled(worker: Worker, control: Callable[[], object], blame: Reason) -> 
 
 @contextmanager
 def ignoring_refusal() -> Iterator[None]:
-    """For a control whose file may well be refused, which shows the worker at work no less."""
+    """Let only our own faults out of a control. One whose file is refused shows the worker at work no less."""
     try:
         yield
     except InputError as error:

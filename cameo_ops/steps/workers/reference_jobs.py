@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import gemmi
 import numpy as np
@@ -16,7 +15,8 @@ from cameo_ops.inhouse.chains import LEAST_FIT
 from cameo_ops.inhouse.reading import with_standard_names
 from cameo_ops.scoring import Reference
 from cameo_ops.scoring.matching import alignment
-from cameo_ops.steps.workers.scoring_jobs import Files, prepared_reference
+from cameo_ops.steps.workers.job_types import Announced, Candidate, Files
+from cameo_ops.steps.workers.scoring_jobs import prepared_reference
 from cameo_ops.structure.arrays import Floats
 from cameo_ops.structure.parsing import parse_mmcif
 from cameo_ops.wwpdb.archive import MMCIF_START
@@ -25,24 +25,6 @@ from cameo_ops.wwpdb.single_chain import copies_of, with_sequences
 
 _CONTACT, _UNMOVED = 6.0, 1.0  # Å
 _SAMPLED_ATOMS = 200
-
-
-@dataclass(frozen=True)
-class Announced:
-    """What the servers were asked about."""
-
-    polymers: Sequence[Polymer]
-    components: Sequence[str]
-    is_one_chain: bool  # of an entry that has others
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A file that can be the target's reference."""
-
-    files: Files
-    deposit: Deposit
-    fewest_chains: int
 
 
 def inspect_reference(reference: Files, name: str) -> tuple[Deposit, int]:

@@ -10,9 +10,8 @@ from cameo_ops.fileio.temporary import temporary_files
 from cameo_ops.scoring import Reference, Result, prepare_reference, score
 from cameo_ops.scoring.overlay import shape_of
 from cameo_ops.scoring.polymers.cad import import_without_adapters
+from cameo_ops.steps.workers.job_types import Files
 from cameo_ops.steps.workers.mmcif_writer import as_mmcif
-
-Files = tuple[bytes, ...]  # a structure, then the SDF files of its ligands
 
 _prepared: dict[Files, Reference] = {}  # the last one: a batch comes target by target
 

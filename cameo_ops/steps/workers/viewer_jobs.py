@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from cameo_ops.domain.errors import InputError
 from cameo_ops.scoring.comparison import Unscored
 from cameo_ops.scoring.overlay import overlay
+from cameo_ops.steps.workers.job_types import Files
 from cameo_ops.steps.workers.mmcif_writer import as_mmcif
-from cameo_ops.steps.workers.scoring_jobs import Files, as_paths, prepared_reference
+from cameo_ops.steps.workers.scoring_jobs import as_paths, prepared_reference
 
 
 def superposed(

@@ -16,9 +16,8 @@ from cameo_ops.steps.rounds.corrections.records import checked_reason, lock_targ
 from cameo_ops.steps.rounds.references import require_unseen, store_reference
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.steps.workers.job_types import Announced, Candidate, Files
 from cameo_ops.steps.workers.jobs import reference_jobs
-from cameo_ops.steps.workers.reference_jobs import Announced, Candidate
-from cameo_ops.steps.workers.scoring_jobs import Files
 from cameo_ops.store import queries
 from cameo_ops.store.deleting import delete_rows
 from cameo_ops.store.files import DamagedFileError

@@ -26,8 +26,8 @@ from cameo_ops.steps.rounds.corrections.withdrawal import withdraw
 from cameo_ops.steps.rounds.references import require_quality
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.steps.workers.job_types import Candidate
 from cameo_ops.steps.workers.jobs import reference_jobs
-from cameo_ops.steps.workers.reference_jobs import Candidate
 from cameo_ops.store import queries
 from cameo_ops.store.corrections import OF_TARGET
 from cameo_ops.store.database import storable
