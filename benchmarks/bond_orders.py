@@ -17,7 +17,7 @@ from cameo_ops.inhouse.bond_orders import guessed_orders, with_orders
 from cameo_ops.scoring.ligands.bonds import bond_graph, has_metal
 from cameo_ops.structure.components import component, component_table
 from cameo_ops.structure.molecules import CARBON, Molecule
-from cameo_ops.wwpdb.descriptors import described
+from cameo_ops.wwpdb.descriptors import describe_ligand
 
 SAMPLE = 1000
 
@@ -37,7 +37,7 @@ def deposited(name: str) -> Molecule | None:
 def main(seed: int) -> None:
     outcomes = []
     for name in np.random.default_rng(seed).permutation(component_table()["components"]["id"].astype(str)).tolist():
-        if (molecule := deposited(name)) and (inchi := described(name, b"").inchi):
+        if (molecule := deposited(name)) and (inchi := describe_ligand(name).inchi):
             graph = bond_graph(molecule)
             guessed = with_orders(graph, molecule.xyz, guessed_orders(graph, molecule.xyz))
             outcomes.append(bool(guessed) and Chem.MolToInchiKey(guessed)[:14] == Chem.InchiToInchiKey(inchi)[:14])

@@ -21,7 +21,7 @@ from cameo_ops.structure.components import component
 from cameo_ops.structure.files import StructureFile
 from cameo_ops.structure.ligands import BOND_ORDERS, FileContents
 from cameo_ops.structure.molecules import CARBON, Molecule
-from cameo_ops.wwpdb.descriptors import described
+from cameo_ops.wwpdb.descriptors import describe_ligand
 from cameo_ops.wwpdb.entries import REVISION_DATES
 
 _LEAST_RESOLVED = 0.5  # of a compound's atoms, unless the table names the residue
@@ -114,11 +114,11 @@ def _by_name(copy: _Copy, file: StructureFile) -> Ligand | None:
             bonds = {frozenset((slots[a], slots[b])) for a, b in graph.bonds}
             is_part = bonds == {frozenset(bond) for bond in whole.bonds if {*bond} <= {*slots}}
             if is_part and tuple(whole.elements[slot] for slot in slots) == graph.elements:
-                return described(entry.id)
+                return describe_ligand(entry.id)
         share = _share(graph, whole)  # wwPDB's own entries may have the atom names of an older dictionary
-        return described(entry.id) if share == 1 or (share and is_from_wwpdb) else None
+        return describe_ligand(entry.id) if share == 1 or (share and is_from_wwpdb) else None
     if is_from_wwpdb and not component(copy.name):
-        ligand = described(molecule.component or "", file.text)  # newer than our dictionary
+        ligand = describe_ligand(molecule.component or "", file.text)  # newer than our dictionary
         return ligand if ligand.smiles else None
     return None
 
@@ -253,7 +253,7 @@ def _ion_smiles(molecule: Molecule) -> str | None:
     symbol = gemmi.Element(int(molecule.elements[0])).name.upper()
     entry = component({"I": "IOD"}.get(symbol, symbol))
     is_ion = entry and len(molecule.xyz) == 1 and entry.atomic_numbers.tolist() == molecule.elements.tolist()
-    return described(entry.id).smiles if entry and is_ion else None
+    return describe_ligand(entry.id).smiles if entry and is_ion else None
 
 
 def _sdf_record(copy: _Copy) -> str:

@@ -20,7 +20,7 @@ _BOND_ITEMS = ("atom_id_1", "atom_id_2", "value_order")
 _CHARGES = {("N", 4): 1, ("N", 2): -1, ("O", 1): -1, ("O", 3): 1, ("S", 1): -1, ("S", 3): 1, ("P", 4): 1, ("B", 4): -1}
 
 
-def described(component_id: str, mmcif: bytes | None = None) -> Ligand:
+def describe_ligand(component_id: str, mmcif: bytes | None = None) -> Ligand:
     """Return a component with its InChI and SMILES, or without them if its bonds are unknown.
 
     They come from the bundled dictionary or, for a newer component, from the mmCIF file of an entry that has it.

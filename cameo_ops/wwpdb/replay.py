@@ -11,7 +11,7 @@ from cameo_ops.domain.weeks import WEEK, week_of
 from cameo_ops.templates.library import TemplateLibrary
 from cameo_ops.wwpdb.announcement import BRACKETED, CANONICAL, LIGANDS, PH
 from cameo_ops.wwpdb.archive import Archive, CorruptFileError
-from cameo_ops.wwpdb.descriptors import described
+from cameo_ops.wwpdb.descriptors import describe_ligand
 from cameo_ops.wwpdb.download import DownloadError
 from cameo_ops.wwpdb.entries import read_entry
 
@@ -55,7 +55,7 @@ def extended_prerelease(files: Mapping[str, bytes], added: Mapping[str, bytes]) 
 
 def _as_announced(mmcif: bytes, name: str) -> Entry:
     entry = read_entry(mmcif, name).entry
-    return replace(entry, ligands=tuple(described(ligand.component_id, mmcif) for ligand in entry.ligands))
+    return replace(entry, ligands=tuple(describe_ligand(ligand.component_id, mmcif) for ligand in entry.ligands))
 
 
 def _prerelease_files(entries: Sequence[Entry]) -> dict[str, bytes]:

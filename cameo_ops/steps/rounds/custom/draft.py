@@ -275,10 +275,10 @@ def _selected(
 
 def _identified(ligand: Ligand) -> Ligand:
     """Name a molecule that is not the dictionary's by its structure, since policies compare component ids."""
-    from cameo_ops.wwpdb.descriptors import described  # slow to import
+    from cameo_ops.wwpdb.descriptors import describe_ligand  # slow to import
 
     is_listed = (
-        described(ligand.component_id).inchi == ligand.inchi
+        describe_ligand(ligand.component_id).inchi == ligand.inchi
         if component(ligand.component_id)
         else len(ligand.component_id) == 5  # an id of the new kind, which is newer than our dictionary
     )
