@@ -29,7 +29,7 @@ from cameo_ops.local.ports import free_port
 from cameo_ops.local.postgres.database import local_services
 from cameo_ops.participants.profile import OptIn
 from cameo_ops.settings import load_settings
-from cameo_ops.steps.runners.baselines import register_baselines
+from cameo_ops.steps.accounts.baselines import register_baselines
 from cameo_ops.steps.services import now
 from cameo_ops.store import tables
 from cameo_ops.store.database import connect

@@ -9,9 +9,10 @@ import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
 from cameo_ops.local.postgres.database import local_services
+from cameo_ops.mail.letter import MailKind
 from cameo_ops.settings import load_settings
 from cameo_ops.site.app import build_app
-from cameo_ops.steps.mailing import notices
+from cameo_ops.steps.evaluation.result_mails import mail_results
 from cameo_ops.store import tables
 from cameo_ops.store.database import SCHEMA
 from tests.support.rounds import CYTOCHROME, ROUND, answer, cameo, close_and_score, json_lines, rows, structure
@@ -46,7 +47,7 @@ def test_a_stored_home_opens_whole_and_its_open_round_goes_on(stored, cluster, h
         site = TestClient(build_app(services))
         for path in ("/", "/quality", f"/targets/{results[0]['target']}", f"/downloads/{week}.tar", "/seals"):
             assert site.get(path).status_code == 200
-        notices.mail_summaries(services, week)
+        mail_results(services, week, MailKind.SUMMARY)
         assert mailbox.mails == [], "they were sent before"
 
         with services.engine.begin() as db:  # its deadline has long passed

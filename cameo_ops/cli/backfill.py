@@ -20,10 +20,10 @@ from cameo_ops.local.postgres.database import local_services
 from cameo_ops.local.processes import interruptible
 from cameo_ops.reports.rounds.progress import funnel
 from cameo_ops.settings import Settings, load_settings
+from cameo_ops.steps.accounts.baselines import register_baselines
 from cameo_ops.steps.calls.opening import servers_for
 from cameo_ops.steps.rounds.prerelease import round_of_week
 from cameo_ops.steps.rounds.shortfalls import shortfalls
-from cameo_ops.steps.runners.baselines import register_baselines
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store.queries import find_round
 from cameo_ops.wwpdb.replay import released_in

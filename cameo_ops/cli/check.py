@@ -18,7 +18,7 @@ from cameo_ops.participants.replies.bundles import Bundle
 from cameo_ops.participants.replies.headers import header_of
 from cameo_ops.participants.replies.parts import Part
 from cameo_ops.settings import Scoring
-from cameo_ops.steps.replies.checking.models import check_reply
+from cameo_ops.steps.tasks.models import check_reply
 from cameo_ops.steps.workers.isolation import Worker
 from cameo_ops.structure.limits import MAX_FILE_BYTES
 

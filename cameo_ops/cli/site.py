@@ -11,7 +11,7 @@ from cameo_ops.local import ports
 from cameo_ops.local.postgres.database import local_services, served_settings
 from cameo_ops.settings import load_settings
 from cameo_ops.steps.accounts.links import SIGN_IN, sign_in_url, visitor_at
-from cameo_ops.steps.accounts.signing import discard_secret
+from cameo_ops.steps.mailing.signing import discard_secret
 
 command = typer.Typer(no_args_is_help=True, help="Serve the results site alone, or sign in to it.")
 

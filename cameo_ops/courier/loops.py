@@ -12,9 +12,9 @@ from cameo_ops.steps.mailing import notices, outbox
 from cameo_ops.steps.replies import routing
 from cameo_ops.steps.replies.checking import checks
 from cameo_ops.steps.replies.receiving import mailbox
-from cameo_ops.steps.replies.receiving.outages import note_receiving
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.upkeep import heartbeats, monitor
+from cameo_ops.steps.upkeep.outages import note_receiving
 from cameo_ops.store.tables.upkeep import Heartbeat
 
 log = logging.getLogger(__name__)

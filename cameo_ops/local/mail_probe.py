@@ -15,10 +15,10 @@ from cameo_ops.mail import transport
 from cameo_ops.participants.replies.headers import header_of, recipient_tokens
 from cameo_ops.participants.requests.tokens import reply_address
 from cameo_ops.steps.replies.checking import checks
-from cameo_ops.steps.replies.checking.models import check_reply
 from cameo_ops.steps.replies.receiving import mailbox, probes
 from cameo_ops.steps.replies.receiving.intake import Channel
 from cameo_ops.steps.services import Services, now
+from cameo_ops.steps.tasks.models import check_reply
 
 _LOOK_SECONDS = 2.0
 

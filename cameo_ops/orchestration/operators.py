@@ -4,11 +4,12 @@ from typing import Any
 
 from airflow.sdk import BaseOperator, Context
 
+from cameo_ops.mail.letter import MailKind
 from cameo_ops.orchestration.failures import task_services
 from cameo_ops.reports.rounds.progress import funnel
 from cameo_ops.steps.calls import closing, dispatch, harvest, opening
 from cameo_ops.steps.evaluation import scoring
-from cameo_ops.steps.mailing import notices
+from cameo_ops.steps.evaluation.result_mails import mail_results
 from cameo_ops.steps.rounds import references
 from cameo_ops.steps.runners.batches import Batch, plan_runs, run_batch
 from cameo_ops.steps.services import Services
@@ -46,7 +47,7 @@ class DispatchOperator(RoundOperator):
     """Opens the call and tries each request once. The courier retries until the deadline."""
 
     def step(self, services: Services, context: Context) -> list[dict[str, Any]]:
-        from cameo_ops.steps.runners.baselines import register_baselines  # the science is slow to import
+        from cameo_ops.steps.accounts.baselines import register_baselines  # the science is slow to import
 
         register_baselines(services)
         opening.open_call(services, self.round_name, *_invitation(context))
@@ -134,21 +135,21 @@ class SummaryOperator(RoundOperator):
 
     def step(self, services: Services, context: Context) -> None:
         self.log_funnel(services)
-        notices.mail_summaries(services, self.round_name)
+        mail_results(services, self.round_name, MailKind.SUMMARY)
 
 
 class AlertOperator(RoundOperator):
     """Mails an owner, once, whose first model of a target is far below the other servers'."""
 
     def step(self, services: Services, context: Context) -> None:
-        notices.mail_alerts(services, self.round_name)
+        mail_results(services, self.round_name, MailKind.ALERT)
 
 
 class DigestOperator(RoundOperator):
     """Mails the operator, once, what became of a call whose participants are mailed."""
 
     def step(self, services: Services, context: Context) -> None:
-        notices.mail_digest(services, self.round_name)
+        mail_results(services, self.round_name, MailKind.DIGEST)
 
 
 def _invitation(context: Context) -> tuple[list[str], bool]:

@@ -21,7 +21,7 @@ from cameo_ops.settings import Site
 from cameo_ops.site.assets import version_of
 from cameo_ops.site.lanes import FILES, PAGES, POOLING, turn_in
 from cameo_ops.steps.accounts.links import SIGN_IN, read_signed, visitor_at
-from cameo_ops.steps.accounts.signing import secret_for
+from cameo_ops.steps.mailing.signing import secret_for
 from cameo_ops.steps.services import Services
 
 SESSION_COOKIE, FORM_COOKIE = "cameo_session", "cameo_form"

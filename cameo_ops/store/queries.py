@@ -77,6 +77,11 @@ def get_round(db: sa.Connection, name: str) -> Round:
     raise InputError(f"there is no round named {name!r}. {known}")
 
 
+def lock_round(db: sa.Connection, round_name: str) -> None:
+    """Keep others from opening a call of the round, or correcting it, until this transaction ends."""
+    db.execute(sa.select(round_.c.name).where(round_.c.name == round_name).with_for_update(key_share=True))
+
+
 def calls_of(db: sa.Connection, round_name: str) -> list[Call]:
     """Return a round's calls, the oldest first."""
     return read_all(db, Call, sa.select(call).where(call.c.round == round_name).order_by(call.c.number))

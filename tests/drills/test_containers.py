@@ -7,8 +7,9 @@ import pytest
 import sqlalchemy as sa
 
 from cameo_ops import bundled
+from cameo_ops.steps.accounts.baselines import register_baselines
 from cameo_ops.steps.calls import opening
-from cameo_ops.steps.runners.baselines import register_baselines, run_baselines
+from cameo_ops.steps.runners.baselines import run_baselines
 from cameo_ops.steps.runners.batches import plan_runs
 from cameo_ops.store.database import connect
 from tests.support.containers import Containers, build_image, compose_folder, compose_services, program

@@ -7,10 +7,11 @@ from datetime import date
 import pytest
 import sqlalchemy as sa
 
+from cameo_ops.mail.letter import MailKind
 from cameo_ops.steps.accounts.servers import set_flags
 from cameo_ops.steps.calls import closing, opening
 from cameo_ops.steps.calls.harvest import harvest
-from cameo_ops.steps.mailing import notices
+from cameo_ops.steps.evaluation.result_mails import mail_results
 from cameo_ops.steps.rounds.custom.creation import create_custom_round, publish_round
 from cameo_ops.store import tables
 from tests.cli.test_service_commands import invoke
@@ -101,11 +102,11 @@ def test_the_summary_of_a_later_call_waits_for_the_blind_one(live, mailbox):
     opening.open_call(live, ROUND, ["mine"], mails=True)
     answer(live, "mine", structure(CYTOCHROME))
     close_and_score(live, number=2)
-    notices.mail_summaries(live, ROUND)
+    mail_results(live, ROUND, MailKind.SUMMARY)
     assert mailbox.mails == []
 
     close_and_score(live)
-    notices.mail_summaries(live, ROUND)
+    mail_results(live, ROUND, MailKind.SUMMARY)
     assert {mail["To"] for mail in mailbox.mails} == {"mine@example.test", "rival@example.test"}
 
 

@@ -5,7 +5,8 @@ import pytest
 from typer.testing import CliRunner
 
 from cameo_ops.cli.mail import command
-from cameo_ops.steps.mailing import notices
+from cameo_ops.mail.letter import MailKind
+from cameo_ops.steps.evaluation.result_mails import mail_results
 from cameo_ops.steps.mailing.subscriptions import switched_off
 from tests.support.peers import part
 from tests.support.rounds import cameo, json_lines, register
@@ -28,7 +29,7 @@ def site(services):
 @pytest.fixture
 def link(site, mailbox):
     register(site, "one", owner=OWNER)
-    notices.mail_summaries(site, store_week(site, 1, {"one": [0.5]}))
+    mail_results(site, store_week(site, 1, {"one": [0.5]}), MailKind.SUMMARY)
     (mail,) = mailbox.mails
     url = re.match(r"<(.*?)>", mail["List-Unsubscribe"])[1]
     assert url in part(mail) and url in part(mail, "html")
@@ -40,7 +41,7 @@ def test_one_click_stops_that_kind_of_mail_and_a_look_stops_none(site, link, mai
     assert switched_off(site, OWNER) == set()
     assert httpx.post(link, files={"List-Unsubscribe": (None, "One-Click")}).status_code == 200
     assert switched_off(site, OWNER) == {"summary"}
-    notices.mail_summaries(site, store_week(site, 2, {"one": [0.5]}))
+    mail_results(site, store_week(site, 2, {"one": [0.5]}), MailKind.SUMMARY)
     assert len(mailbox.mails) == 1
 
     assert httpx.post(link, content=b"is_form=true&" * 1000).status_code == 413

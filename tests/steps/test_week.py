@@ -9,9 +9,10 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.weeks import week_of
+from cameo_ops.mail.letter import MailKind
 from cameo_ops.reports.rounds.progress import funnel
 from cameo_ops.steps.calls import closing, dispatch, opening
-from cameo_ops.steps.mailing import notices
+from cameo_ops.steps.evaluation.result_mails import mail_results
 from cameo_ops.steps.rounds import references
 from cameo_ops.steps.rounds.annotations import annotate_targets
 from cameo_ops.steps.rounds.prerelease import prerelease_wait, store_prerelease
@@ -152,7 +153,7 @@ def test_a_postponed_entry_holds_up_no_other_and_is_scored_later(live, wwpdb, ma
     scored, postponed, corrupt = rows(live, tables.target)
     assert (scored.reason, postponed.reason, corrupt.reference) == (None, "not_released", None)
     assert corrupt.reason not in (None, "not_released")
-    notices.mail_summaries(live, NAME)
+    mail_results(live, NAME, MailKind.SUMMARY)
     assert "has not released the entry yet" in part(mailbox.find("one@example.test", "Summary"))
 
     wwpdb.release({"9zz2": NEW["9zz2"]})

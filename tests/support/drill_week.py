@@ -16,18 +16,21 @@ from cameo_ops.courier.receiver import receiving
 from cameo_ops.domain.scores import RESPONSE_TIME
 from cameo_ops.local.ports import free_port
 from cameo_ops.local.postgres.database import local_services
+from cameo_ops.mail.letter import MailKind
 from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.settings import load_settings
+from cameo_ops.steps.accounts.baselines import register_baselines
 from cameo_ops.steps.accounts.servers import add_server
-from cameo_ops.steps.calls import closing, dispatch, harvest, opening, seals
+from cameo_ops.steps.calls import closing, dispatch, harvest, opening
 from cameo_ops.steps.evaluation import scoring
 from cameo_ops.steps.evaluation.aggregation import aggregate
-from cameo_ops.steps.mailing import notices
+from cameo_ops.steps.evaluation.result_mails import mail_results
+from cameo_ops.steps.replies import seals
 from cameo_ops.steps.rounds import references
 from cameo_ops.steps.rounds.annotations import annotate_targets
 from cameo_ops.steps.rounds.prerelease import store_prerelease
 from cameo_ops.steps.rounds.targets import select_targets
-from cameo_ops.steps.runners.baselines import register_baselines, run_baselines
+from cameo_ops.steps.runners.baselines import run_baselines
 from cameo_ops.steps.runners.batches import plan_runs
 from cameo_ops.steps.runners.quality_baselines import run_estimators
 from cameo_ops.steps.services import now
@@ -247,8 +250,8 @@ def undisturbed(home):
         closing.close_due_calls(services, name)
         week.release(TARGETS.keys() - {POSTPONED})
         score(services, name)
-        for mail in (notices.mail_summaries, notices.mail_alerts, notices.mail_digest):
-            mail(services, name)
+        for kind in (MailKind.SUMMARY, MailKind.ALERT, MailKind.DIGEST):
+            mail_results(services, name, kind)
         week.release([POSTPONED])
         score(services, name)
         annotate_targets(services)

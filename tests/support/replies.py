@@ -10,7 +10,7 @@ from email.mime.text import MIMEText
 from urllib.parse import quote
 
 from cameo_ops.participants.replies.bundles import Bundle
-from cameo_ops.steps.replies.checking.models import check_reply
+from cameo_ops.steps.tasks.models import check_reply
 from tests.support.peers import reply
 
 ETHANOL = b"""EOH

@@ -15,10 +15,10 @@ from cameo_ops.domain.rounds import RoundKind
 from cameo_ops.local.airflow.on_demand import on_demand, run_round
 from cameo_ops.local.postgres.database import local_services
 from cameo_ops.local.processes import interruptible
+from cameo_ops.steps.accounts.baselines import has_active_baseline, register_baselines
 from cameo_ops.steps.calls.opening import servers_for
 from cameo_ops.steps.rounds.library import record_template_count, set_template_source, template_source
 from cameo_ops.steps.rounds.shortfalls import shortfalls
-from cameo_ops.steps.runners.baselines import has_active_baseline, register_baselines
 from cameo_ops.steps.runners.network_access import describe_access, private_targets
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.tasks import TASKS

@@ -17,10 +17,10 @@ from cameo_ops.local.ports import LOOPBACK, free_port
 from cameo_ops.local.service import Service, running
 from cameo_ops.participants.profile import Registration
 from cameo_ops.settings import Settings
+from cameo_ops.steps.accounts.baselines import profile_of
 from cameo_ops.steps.accounts.servers import add_server, update_profile
 from cameo_ops.steps.rounds.custom.creation import create_custom_round, publish_round
 from cameo_ops.steps.rounds.library import set_template_source
-from cameo_ops.steps.runners.baselines import profile_of
 from cameo_ops.steps.services import Services
 from cameo_ops.store.queries import current_servers
 from cameo_ops.wwpdb.library import open_library

@@ -6,8 +6,8 @@ from itsdangerous import BadData, URLSafeTimedSerializer
 
 from cameo_ops.reports.mails.accounts import account_letter
 from cameo_ops.reports.visibility import Visitor
-from cameo_ops.steps.accounts.signing import SHA256, secret_for
 from cameo_ops.steps.mailing.outbox import post
+from cameo_ops.steps.mailing.signing import SHA256, secret_for
 from cameo_ops.steps.services import Services, now
 
 SIGN_IN, CONFIRM = "sign-in", "confirm"  # each is a key's purpose, and a path of the site

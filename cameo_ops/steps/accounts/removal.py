@@ -17,8 +17,8 @@ from cameo_ops.participants.profile import Profile
 from cameo_ops.participants.requests.tokens import new_token
 from cameo_ops.steps.accounts.servers import rounds_that_asked
 from cameo_ops.steps.rounds.corrections.records import LONGEST_REASON, checked_reason, record_correction
+from cameo_ops.steps.rounds.erasing import erase_released, release_files
 from cameo_ops.steps.services import Services, now
-from cameo_ops.steps.upkeep.pruning import erase_released, release_files
 from cameo_ops.store import queries
 from cameo_ops.store.corrections import former_names
 from cameo_ops.store.deleting import delete_rows

@@ -11,9 +11,8 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.domain.rounds import RequestState
-from cameo_ops.steps.calls import seals
 from cameo_ops.steps.calls.held_requests import blame_answers_ahead
-from cameo_ops.steps.replies import routing
+from cameo_ops.steps.replies import routing, seals
 from cameo_ops.steps.replies.checking import checks
 from cameo_ops.steps.replies.receiving import intake, mailbox
 from cameo_ops.steps.services import Services, Wait, now

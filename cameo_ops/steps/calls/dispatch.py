@@ -12,9 +12,9 @@ from cameo_ops.domain.rounds import RequestState
 from cameo_ops.participants.profile import Profile
 from cameo_ops.participants.requests.http import Fields, Outcome, request_fields, send
 from cameo_ops.participants.requests.tokens import reply_address
+from cameo_ops.steps.runners.open_requests import give_up_damaged
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.tasks import TASKS
-from cameo_ops.steps.workers.faults import give_up_damaged
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.files import DamagedFileError

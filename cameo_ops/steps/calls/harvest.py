@@ -17,7 +17,7 @@ from cameo_ops.domain.rounds import RequestState
 from cameo_ops.domain.tasks import TaskName
 from cameo_ops.steps.calls.closing import call_wait
 from cameo_ops.steps.calls.invitations import NewRequest, Subject, earlier_requests, new_requests
-from cameo_ops.steps.calls.opening import add_call, find_blind_call, invite, lock_round, non_blind_moments
+from cameo_ops.steps.calls.opening import add_call, find_blind_call, invite, non_blind_moments
 from cameo_ops.steps.replies.checking.checks import check_call
 from cameo_ops.steps.services import Services, Wait, now
 from cameo_ops.steps.tasks import TASKS
@@ -87,7 +87,7 @@ def harvest(services: Services, round_name: str, named: Sequence[str] = (), mail
     for source in due:
         _take_models(services, source)
     with services.engine.begin() as db:
-        lock_round(db, round_name)
+        queries.lock_round(db, round_name)
         blind, sample = find_blind_call(db, round_name), _sample(db, round_name)
         judges, requests = _judges(db, round_name, named, blind), list[NewRequest]()
         for judge in judges:
@@ -147,7 +147,7 @@ def _take_models(services: Services, source: _Source) -> None:
                 file, residues = services.files.put(db, data), residue_runs(map(storable, keys))
             copies[first.request] = {"model": first.id, "file": file, "file_name": name, "residues": residues}
     with services.engine.begin() as db:
-        lock_round(db, source.round)
+        queries.lock_round(db, source.round)
         taken = set(db.scalars(_HARVESTED_REQUESTS.where(model.c.request.in_(copies))))  # by a run beside this one
         if new := [copy for asked, copy in copies.items() if asked not in taken][: _room(services, db, source.round)]:
             db.execute(sa.insert(harvested), new)

@@ -17,7 +17,7 @@ from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.tasks import TASKS
 from cameo_ops.store import queries
 from cameo_ops.store.rows import Call, Round, Server, read_first
-from cameo_ops.store.tables import call, request, round_
+from cameo_ops.store.tables import call, request
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ def open_call(services: Services, round_name: str, named: Sequence[str] = (), ma
     other invites the active baselines and the servers named. Returns its number, or None if there is nothing to ask.
     """
     with services.engine.begin() as db:
-        lock_round(db, round_name)
+        queries.lock_round(db, round_name)
         stored, is_first = queries.get_round(db, round_name), not queries.calls_of(db, round_name)
         blind_moments = _blind_moments(stored) if is_first else None
         is_blind, targets = blind_moments is not None, _targets(db, round_name)
@@ -91,7 +91,7 @@ def open_own_call(
     With a `holder`, as `held_calls` gives one, its requests are left to the caller: nothing else takes them up.
     """
     with services.engine.begin() as db:
-        lock_round(db, round_name)
+        queries.lock_round(db, round_name)
         requests = [new for new in new_requests(server, _targets(db, round_name)) if new.target in targets]
         if holder:
             requests = [replace(new, next_attempt_at=None) for new in requests]
@@ -125,11 +125,6 @@ def find_blind_call(db: sa.Connection, round_name: str) -> Call | None:
 def is_blind_now(db: sa.Connection, stored: Round) -> bool:
     """Whether this is a live round whose first call is yet to be sealed."""
     return stored.kind == RoundKind.LIVE and not any(first.seal for first in queries.calls_of(db, stored.name)[:1])
-
-
-def lock_round(db: sa.Connection, round_name: str) -> None:
-    """Keep others from opening a call of the round, or correcting it, until this transaction ends."""
-    db.execute(sa.select(round_.c.name).where(round_.c.name == round_name).with_for_update(key_share=True))
 
 
 def non_blind_moments(services: Services) -> Moments:

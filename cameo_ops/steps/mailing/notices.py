@@ -1,60 +1,16 @@
 """When mails are written. Each function is safe to repeat; `reports.mails` decides what they say."""
 
-import logging
-from collections.abc import Iterator
 from contextlib import nullcontext
 from datetime import date, datetime
 
 import sqlalchemy as sa
 
-from cameo_ops.mail.letter import Letter, MailKind
-from cameo_ops.reports.mails.closing import closing_letters
 from cameo_ops.reports.mails.refusal import MOST_FOR_A_CAUSE, MOST_IN_ALL, read_refusal
 from cameo_ops.reports.mails.reminder import calls_past_halfway, reminder_letters
 from cameo_ops.reports.mails.troubles import failure_letter, library_letter, missed_week_letter
-from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.mailing.outbox import post, send_due_mails
 from cameo_ops.steps.services import Services, now
-from cameo_ops.store.embargo import Embargo
-from cameo_ops.store.queries import calls_of
 from cameo_ops.store.tables import outbox
-
-log = logging.getLogger(__name__)
-
-
-def mail_summaries(services: Services, round_name: str) -> None:
-    _mail_round(services, round_name, MailKind.SUMMARY)
-
-
-def mail_alerts(services: Services, round_name: str) -> None:
-    _mail_round(services, round_name, MailKind.ALERT)
-
-
-def mail_digest(services: Services, round_name: str) -> None:
-    _mail_round(services, round_name, MailKind.DIGEST)
-
-
-def _mail_round(services: Services, round_name: str, kind: MailKind) -> None:
-    written, failures = [], []
-    for letter in _letters(services, round_name, kind):
-        try:
-            written.append(post(services, letter))
-        except Exception as error:  # one owner's mail must not cost the others theirs
-            error.add_note(letter.key)
-            failures.append(error)
-    log.info("%s: %d written now, %d written before or switched off", kind, sum(written), written.count(False))
-    send_due_mails(services)
-    if failures:
-        raise ExceptionGroup(f"{len(failures)} of the mails could not be written", failures)
-
-
-def _letters(services: Services, round_name: str, kind: MailKind) -> Iterator[Letter]:
-    aggregate(services)  # mails read the rankings, also those of earlier weeks
-    with services.snapshot() as db:
-        disclosed = Embargo.of(db, round_name).disclosed_calls
-        for call in calls_of(db, round_name):
-            if call.mails_participants and call.number in disclosed:
-                yield from closing_letters(db, services.settings, call, kind)
 
 
 def mail_refusal(services: Services, message_id: int, checking: sa.Connection | None = None) -> None:

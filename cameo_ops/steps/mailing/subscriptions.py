@@ -7,7 +7,7 @@ from itsdangerous import BadData, URLSafeSerializer
 from sqlalchemy.dialects.postgresql import insert
 
 from cameo_ops.mail.letter import MailKind
-from cameo_ops.steps.accounts.signing import SHA256, secret_for
+from cameo_ops.steps.mailing.signing import SHA256, secret_for
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store.tables import server
 from cameo_ops.store.tables.mails import opt_out

@@ -4,4 +4,5 @@
 2. `targets` selects among its entries, against the template `library`.
 3. `references` gives each target its structure once the PDB has released it.
 4. `annotations` adds CATH domains and drugs, `shortfalls` says what a round lacks, and `corrections/` mends mistakes.
+5. `erasing` takes the files out of the store that a correction, a removal or pruning has let go.
 """

@@ -17,6 +17,7 @@ from cameo_ops.selection import POLICIES
 from cameo_ops.steps.mailing.notices import mail_missed_week
 from cameo_ops.steps.rounds.corrections.records import lock_target
 from cameo_ops.steps.rounds.corrections.withdrawal import withdraw
+from cameo_ops.steps.rounds.erasing import release_files
 from cameo_ops.steps.rounds.library import finished_library, record_template_count
 from cameo_ops.steps.rounds.prerelease import new_round, round_of_week, week_named
 from cameo_ops.steps.rounds.references import prepare_references
@@ -28,7 +29,6 @@ from cameo_ops.steps.rounds.targets import (
     store_verdicts,
 )
 from cameo_ops.steps.services import Services, Wait, now
-from cameo_ops.steps.upkeep.pruning import release_files
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.deleting import delete_rows

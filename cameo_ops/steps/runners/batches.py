@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from cameo_ops.domain.rounds import MAX_BATCHES
+from cameo_ops.domain.tasks import TaskName
 from cameo_ops.domain.transports import BASELINE, COMMAND, TRANSPORTS, Transport
 from cameo_ops.steps.runners.open_requests import is_unanswered, read_requests
 from cameo_ops.steps.runners.programs import run_programs
 from cameo_ops.steps.services import Services
-from cameo_ops.steps.tasks import TASKS
 from cameo_ops.store import queries
 from cameo_ops.store.tables import call, request, server_version
 
@@ -55,10 +55,13 @@ def run_batch(services: Services, round_name: str, batch: Batch) -> None:
 
 
 def _run_built_in(services: Services, round_name: str, request_ids: Sequence[int]) -> None:
+    from cameo_ops.steps.runners.baselines import run_baselines  # the science is slow to import
+    from cameo_ops.steps.runners.quality_baselines import run_estimators
+
     requests = read_requests(services, request_ids)
-    for name, task in TASKS.items():
-        if ids := [asked.id for asked in requests if asked.task == name]:
-            task.run_baselines(services, round_name, ids)
+    for task, run in {TaskName.STRUCTURE: run_baselines, TaskName.QUALITY: run_estimators}.items():
+        if ids := [asked.id for asked in requests if asked.task == task]:
+            run(services, round_name, ids)
 
 
 # For each transport that runs here.

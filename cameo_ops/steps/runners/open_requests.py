@@ -6,10 +6,13 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.domain.rounds import RequestState
+from cameo_ops.reports.mails.faults import QUALITY
 from cameo_ops.steps.services import Services, now
+from cameo_ops.steps.workers.faults import tell_operator
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
-from cameo_ops.store.rows import StoredRequest, read_all
+from cameo_ops.store.files import DamagedFileError
+from cameo_ops.store.rows import Request, StoredRequest, read_all
 from cameo_ops.store.tables import call, request
 
 
@@ -38,3 +41,10 @@ def give_up(services: Services, request_ids: Sequence[int], cause: str) -> None:
     pending = sa.update(request).where(request.c.id.in_(request_ids), request.c.state == RequestState.PENDING)
     with services.engine.begin() as db:
         db.execute(pending.values(next_attempt_at=None, **unsent))
+
+
+def give_up_damaged(services: Services, asked: Request, error: DamagedFileError) -> None:
+    """Leave a request for estimates unsent, which is no miss, since our copy of its model is damaged."""
+    case = f"{asked.target_name}, model {asked.judged_model}: {error.message}"
+    tell_operator(services, asked.round, QUALITY, error.reason, case)
+    give_up(services, [asked.id], error.message)

@@ -22,10 +22,9 @@ from cameo_ops.participants.programs.inputs import FORMATS
 from cameo_ops.participants.programs.outputs import note_on_packed_files
 from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.runners.network_access import Access, access_for
-from cameo_ops.steps.runners.open_requests import is_open
+from cameo_ops.steps.runners.open_requests import give_up_damaged, is_open
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.tasks import TASKS
-from cameo_ops.steps.workers.faults import give_up_damaged
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.files import DamagedFileError

@@ -16,9 +16,8 @@ from cameo_ops.participants.quality.confidence import ModelFile
 from cameo_ops.participants.quality.judged_models import write_model
 from cameo_ops.steps.replies.receiving.intake import receive_files
 from cameo_ops.steps.rounds.library import template_source
-from cameo_ops.steps.runners.open_requests import give_up, is_open, read_requests
+from cameo_ops.steps.runners.open_requests import give_up, give_up_damaged, is_open, read_requests
 from cameo_ops.steps.services import Services
-from cameo_ops.steps.workers.faults import give_up_damaged
 from cameo_ops.store.estimates import judged_file
 from cameo_ops.store.files import DamagedFileError
 from cameo_ops.wwpdb.download import DownloadError

@@ -1,7 +1,8 @@
 """What servers predict. The other steps look a server's task up in `TASKS` and ask it, and never test its name.
 
 `task` says what a task must answer, and `structure` and `quality` answer it. A new task is a name in `domain.tasks`, a
-module here, its entry in `TASKS`, and the tables for what its replies hold and score.
+module here, its entry in `TASKS`, and the tables for what its replies hold and score. `structure` reads a reply
+with `models`, and stores it with `model_rows`.
 """
 
 from typing import Any

@@ -1,6 +1,6 @@
 """Quality estimation: a server gets another's model, and answers with an estimate for each of its residues."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -44,11 +44,6 @@ class QualityEstimation(Task["Estimates"]):
         from cameo_ops.baselines.quality import ESTIMATORS
 
         return ESTIMATORS
-
-    def run_baselines(self, services: Services, round_name: str, request_ids: Sequence[int]) -> None:
-        from cameo_ops.steps.runners.quality_baselines import run_estimators
-
-        run_estimators(services, round_name, request_ids)
 
     def read(self, services: Services, reply: StoredReply, data: bytes, call: Caller) -> "Estimates":
         _, sent = self.attachment(services, reply.request)

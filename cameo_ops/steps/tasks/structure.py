@@ -1,6 +1,6 @@
 """Structure prediction: a server gets a target's sequences and ligands, and answers with up to five models."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,9 +12,9 @@ from cameo_ops.domain.tasks import TaskName
 from cameo_ops.participants.programs.outputs import model_files, rank_models
 from cameo_ops.participants.replies.control import control_model
 from cameo_ops.participants.replies.parts import Part
-from cameo_ops.steps.replies.checking.model_rows import store_parts
-from cameo_ops.steps.replies.checking.models import check_reply
 from cameo_ops.steps.services import Services
+from cameo_ops.steps.tasks.model_rows import store_parts
+from cameo_ops.steps.tasks.models import check_reply
 from cameo_ops.steps.tasks.task import Task
 from cameo_ops.steps.workers.isolation import Caller
 from cameo_ops.store.queries import counted_models
@@ -44,11 +44,6 @@ class StructurePrediction(Task[list[Part]]):
         from cameo_ops.baselines import BASELINES
 
         return BASELINES
-
-    def run_baselines(self, services: Services, round_name: str, request_ids: Sequence[int]) -> None:
-        from cameo_ops.steps.runners.baselines import run_baselines
-
-        run_baselines(services, round_name, request_ids)
 
     def read(self, services: Services, reply: StoredReply, data: bytes, call: Caller) -> list[Part]:
         parts = check_reply(data, reply.request.polymers, call)

@@ -1,7 +1,7 @@
 """The questions that the steps ask of every task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -57,10 +57,6 @@ class Task(ABC, Generic[Contents]):
     @abstractmethod
     def baselines(self) -> Mapping[str, "Predictor | Estimator"]:
         """Return the built-in methods, by the names under which they are registered."""
-
-    @abstractmethod
-    def run_baselines(self, services: Services, round_name: str, request_ids: Sequence[int]) -> None:
-        """Answer these requests to the built-in methods."""
 
     # How a reply is read
 

@@ -2,4 +2,5 @@
 
 `health` lists its troubles, from `heartbeats`, `overdue` stages and `disks`, and `monitor` tells the operator of them.
 `housekeeping` drops what is old: stored files with `pruning`, and Airflow's runs with `airflow_history`.
+`outages` notes when we could take no mail.
 """

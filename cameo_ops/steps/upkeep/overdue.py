@@ -9,9 +9,9 @@ from cameo_ops.domain.troubles import Trouble
 from cameo_ops.domain.weeks import WEEK, week_of
 from cameo_ops.mail.letter import MailKind
 from cameo_ops.reports.mails.digest import digest_key
-from cameo_ops.steps.calls.seals import release_of
 from cameo_ops.steps.evaluation.scoring import has_owed
 from cameo_ops.steps.mailing.subscriptions import switched_off
+from cameo_ops.steps.replies.seals import release_of
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store.queries import calls_of, find_round, of_call
 from cameo_ops.store.rows import Call, read_all

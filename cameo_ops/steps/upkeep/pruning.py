@@ -1,16 +1,14 @@
 """Dropping old files from the store. Their rows and hashes stay, and so does a file that anything else needs."""
 
-from collections.abc import Collection
 from datetime import datetime
-from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import insert
 
 from cameo_ops.domain.weeks import WEEK
 from cameo_ops.settings import Prune
 from cameo_ops.steps.evaluation.scoring import current_versions
 from cameo_ops.steps.evaluation.storing import HAS_FAILED
+from cameo_ops.steps.rounds.erasing import Condition, erase_marked, listed_files, mark_pruned, needed_files
 from cameo_ops.steps.rounds.references import AWAITS_REFERENCE
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.upkeep.dropping import Dropped
@@ -24,18 +22,11 @@ from cameo_ops.store.tables import (
     message_check,
     model,
     outbox,
-    pruned,
     request,
     scorer,
-    server,
     target,
 )
 from cameo_ops.store.tables.replies import unrouted
-
-_ERASED_AT_ONCE = 200  # nothing can be stored meanwhile
-
-Condition = sa.ColumnElement[bool]
-Hashes = sa.Select[Any] | sa.CompoundSelect[Any]
 
 
 def prune_files(services: Services, dry_run: bool) -> list[Dropped]:
@@ -48,28 +39,16 @@ def prune_files(services: Services, dry_run: bool) -> list[Dropped]:
             report, counted = [], set[str]()
             for kind, rows in kinds.items():
                 dropped = sa.union(*(named.where(rows[table]) for table, named in file_references() if table in rows))
-                due = sa.select(file).where(file.c.sha256.in_(dropped.subquery().select().except_(_needed(old))))
+                due = sa.select(file).where(file.c.sha256.in_(dropped.subquery().select().except_(needed_files(old))))
                 sizes = {row.sha256: row.size_bytes for row in db.execute(due.where(~is_pruned(file.c.sha256)))}
                 new = sizes.keys() - counted
                 report.append(Dropped(kind, len(new), sum(sizes[sha256] for sha256 in new)))
                 counted |= new
         if not dry_run:
             with services.engine.begin() as db:
-                _mark(db, _listed(counted))
-            _erase_marked(services, old)
+                mark_pruned(db, listed_files(counted))
+            erase_marked(services, old)
     return report
-
-
-def release_files(db: sa.Connection, hashes: Collection[str]) -> None:
-    """Mark those of the files that nothing names any more, in the transaction that has deleted their rows."""
-    _mark(db, _listed(hashes).except_(_needed({})))
-
-
-def erase_released(services: Services) -> None:
-    """Take the files of `release_files` out of the store. A running backup is waited for."""
-    with services.engine.connect() as lock:
-        lock.execute(sa.select(sa.func.pg_advisory_xact_lock(PRUNING_LOCK)))
-        _erase_marked(services, {})
 
 
 def prune_sent_mails(services: Services, dry_run: bool) -> list[Dropped]:
@@ -136,56 +115,3 @@ def _needs_no_scoring() -> Condition:
         request.c.id == model.c.request, queries.REQUEST_TARGET, target.c.reference.is_(None), ~AWAITS_REFERENCE
     )
     return model.c.reason.is_not(None) | is_scored | is_given_up
-
-
-def _needed(old: dict[sa.Table, Condition]) -> Hashes:
-    """Select the files that some row names, other than the `old` rows and the mails of removed servers."""
-    of_removed = sa.select(request.c.id).join(server, server.c.id == request.c.server).where(server.c.is_removed)
-    old = old | {message: message.c.request.in_(of_removed) | old.get(message, sa.false())}
-    return sa.union(
-        *(
-            named.where(old[table].self_group().is_not(True)) if table in old else named
-            for table, named in file_references()
-        )
-    )
-
-
-def _listed(hashes: Collection[str]) -> sa.Select[Any]:
-    return sa.select(sa.func.unnest(sa.literal(sorted(hashes), sa.ARRAY(sa.Text))))
-
-
-def _mark(db: sa.Connection, hashes: Hashes) -> None:
-    rows = sa.select(*hashes.subquery().c, sa.literal(now(), pruned.c.pruned_at.type), sa.false())
-    db.execute(insert(pruned).from_select(list(pruned.c), rows).on_conflict_do_nothing())
-
-
-def _erase_marked(services: Services, old: dict[sa.Table, Condition]) -> None:
-    _spare_the_needed(services, old)
-    while _erase_some(services):
-        pass
-
-
-def _spare_the_needed(services: Services, old: dict[sa.Table, Condition]) -> None:
-    """Unmark the files that have come in again since they were listed. From here on, storing one lifts its mark."""
-    with services.engine.begin() as db:
-        _hold_writers(db)
-    with services.engine.begin() as db:
-        if db.scalar(sa.select(sa.exists().where(~pruned.c.is_erased))):
-            spared = sa.select(pruned.c.file).where(~pruned.c.is_erased).intersect(_needed(old))
-            # An interrupted run may have erased the bytes without noting it.
-            whole = [sha256 for sha256 in db.scalars(spared) if services.files.has(sha256)]
-            db.execute(sa.delete(pruned).where(pruned.c.file.in_(whole)))
-
-
-def _erase_some(services: Services) -> bool:
-    with services.engine.begin() as db:
-        _hold_writers(db)
-        due = db.scalars(sa.select(pruned.c.file).where(~pruned.c.is_erased).limit(_ERASED_AT_ONCE)).all()
-        services.files.remove(due)
-        db.execute(sa.update(pruned).where(pruned.c.file.in_(due)).values(is_erased=True))
-    return bool(due)
-
-
-def _hold_writers(db: sa.Connection) -> None:
-    """Wait for whoever stores a file, and keep others out. `FileStore.put` writes to this table first."""
-    db.execute(sa.text("LOCK TABLE pruned IN EXCLUSIVE MODE"))

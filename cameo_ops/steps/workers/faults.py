@@ -13,13 +13,10 @@ from typing import NamedTuple
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import OUR_FAULTS, Reason
 from cameo_ops.domain.weeks import WEEK, week_of
-from cameo_ops.reports.mails.faults import QUALITY, fault_letter
+from cameo_ops.reports.mails.faults import fault_letter
 from cameo_ops.steps.mailing.outbox import post
-from cameo_ops.steps.runners.open_requests import give_up
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.workers.isolation import Answer, Arguments, Caller, Worker
-from cameo_ops.store.files import DamagedFileError
-from cameo_ops.store.rows import Request
 
 log = logging.getLogger(__name__)
 
@@ -91,10 +88,3 @@ def tell_operator(services: Services, round_name: str, work: str, reason: str, c
         post(services, fault_letter(services.settings.smtp.operator, round_name, work, reason, case, week_of(now())))
     except Exception:  # it must not cost the verdict
         log.exception("The mail to the operator could not be written")
-
-
-def give_up_damaged(services: Services, asked: Request, error: DamagedFileError) -> None:
-    """Leave a request for estimates unsent, which is no miss, since our copy of its model is damaged."""
-    case = f"{asked.target_name}, model {asked.judged_model}: {error.message}"
-    tell_operator(services, asked.round, QUALITY, error.reason, case)
-    give_up(services, [asked.id], error.message)

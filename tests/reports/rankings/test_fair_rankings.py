@@ -13,7 +13,7 @@ from cameo_ops.domain.scores import COUNTED_AS_ZERO, MODEL_FAULTS
 from cameo_ops.ranking.pairs import MISS, places
 from cameo_ops.steps.accounts.servers import set_flags
 from cameo_ops.steps.evaluation.aggregation import aggregate
-from cameo_ops.steps.replies.receiving.outages import note_receiving
+from cameo_ops.steps.upkeep.outages import note_receiving
 from cameo_ops.store import tables
 from tests.cli.test_service_commands import invoke
 from tests.ranking.test_pairs import fields

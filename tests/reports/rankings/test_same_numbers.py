@@ -12,12 +12,13 @@ import gemmi
 import pytest
 import sqlalchemy as sa
 
+from cameo_ops.mail.letter import MailKind
 from cameo_ops.participants.profile import OptIn, Profile, Registration
 from cameo_ops.scoring import score
 from cameo_ops.steps.accounts.servers import add_server, update_profile
 from cameo_ops.steps.calls import opening
 from cameo_ops.steps.calls.closing import close_call
-from cameo_ops.steps.mailing import notices
+from cameo_ops.steps.evaluation.result_mails import mail_results
 from cameo_ops.steps.replies.checking import checks
 from cameo_ops.steps.rounds.corrections.withdrawal import withdraw_target
 from cameo_ops.steps.rounds.references import prepare_references
@@ -151,7 +152,7 @@ def by_target(records, name):
 @pytest.mark.slow
 def test_every_place_shows_the_same_values(services, mailbox, tmp_path):
     history, last_folder = play(services, tmp_path)
-    notices.mail_summaries(services, ROUND)
+    mail_results(services, ROUND, MailKind.SUMMARY)
     results, printed = lines("results", ROUND, "--missing"), text("results", ROUND)
     with client_for(services) as site:
         with tarfile.open(fileobj=io.BytesIO(site.get(f"/downloads/{ROUND}.tar").content)) as tar:

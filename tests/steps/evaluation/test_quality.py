@@ -15,6 +15,7 @@ from cameo_ops.reports.quality.ranking import own_confidence, quality_servers
 from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
 from cameo_ops.reports.visibility import OPERATOR
 from cameo_ops.scoring import score
+from cameo_ops.steps.accounts.baselines import register_baselines
 from cameo_ops.steps.accounts.servers import add_server, set_flags
 from cameo_ops.steps.calls import closing
 from cameo_ops.steps.calls.dispatch import send_due_requests
@@ -23,7 +24,6 @@ from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.replies.checking import checks
 from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.rounds.corrections.withdrawal import reinstate_target, withdraw_target
-from cameo_ops.steps.runners.baselines import register_baselines
 from cameo_ops.steps.runners.batches import plan_runs
 from cameo_ops.steps.runners.programs import run_program
 from cameo_ops.steps.runners.quality_baselines import run_estimators

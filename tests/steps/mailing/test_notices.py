@@ -6,8 +6,9 @@ import io
 import pytest
 import sqlalchemy as sa
 
+from cameo_ops.mail.letter import MailKind
 from cameo_ops.steps.calls.dispatch import send_due_requests
-from cameo_ops.steps.mailing import notices
+from cameo_ops.steps.evaluation.result_mails import mail_results
 from cameo_ops.store import tables
 from tests.support.peers import WebServer, part
 from tests.support.rounds import (
@@ -75,9 +76,9 @@ def scored(services):
 @pytest.mark.slow
 def test_a_round_is_mailed_once_with_what_was_seen(services, scored, mailbox, tmp_path):
     for _ in range(2):
-        notices.mail_summaries(services, ROUND)
-        notices.mail_alerts(services, ROUND)
-        notices.mail_digest(services, ROUND)
+        mail_results(services, ROUND, MailKind.SUMMARY)
+        mail_results(services, ROUND, MailKind.ALERT)
+        mail_results(services, ROUND, MailKind.DIGEST)
     assert sum("refused" not in mail["Subject"] for mail in mailbox.mails) == 4 + 2 + 1
 
     lab = mailbox.find("lab@example.test", "Summary")

@@ -9,16 +9,18 @@ import pytest
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.weeks import WEEK
+from cameo_ops.mail.letter import MailKind
 from cameo_ops.reports.rounds.results import round_results
+from cameo_ops.steps.accounts.baselines import register_baselines
 from cameo_ops.steps.calls import closing, opening
 from cameo_ops.steps.evaluation import scoring
-from cameo_ops.steps.mailing import notices
+from cameo_ops.steps.evaluation.result_mails import mail_results
 from cameo_ops.steps.rounds.custom.creation import create_custom_round
 from cameo_ops.steps.rounds.library import set_template_source, template_source
 from cameo_ops.steps.rounds.prerelease import store_prerelease
 from cameo_ops.steps.rounds.replay import prepare_week, store_replay
 from cameo_ops.steps.rounds.targets import select_targets
-from cameo_ops.steps.runners.baselines import register_baselines, run_baselines
+from cameo_ops.steps.runners.baselines import run_baselines
 from cameo_ops.steps.runners.batches import plan_runs
 from cameo_ops.store import tables
 from cameo_ops.wwpdb.download import DownloadError
@@ -65,7 +67,7 @@ def play(services, name, named=()):
     closing.close_due_calls(services, name)
     for batch in scoring.plan_batches(services, name):
         scoring.score_batch(services, name, batch)
-    notices.mail_summaries(services, name)
+    mail_results(services, name, MailKind.SUMMARY)
     with services.engine.connect() as db:
         return {(found.entry, found.server): found for found in round_results(db, name)}
 
@@ -162,7 +164,7 @@ def test_a_new_server_on_a_week_that_ran_live_is_not_blind_and_changes_no_blind_
     assert opening.open_call(later, name, ["NEW", "old"]) == 2
     answer(later, "new", structure(CYTOCHROME))
     close_and_score(later, name, number=2)
-    notices.mail_summaries(later, name)
+    mail_results(later, name, MailKind.SUMMARY)
     new, *old = json_lines(cameo("results", name, "--json"))
     assert (new["server"], new["blind"], new["scores"]["lddt_no_stereo"], old) == ("new", False, 1, blind)
     assert [mail["To"] for mail in mailbox.mails] == ["old@example.test"], "the live week's unsent mail, and no other"

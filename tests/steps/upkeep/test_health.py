@@ -12,6 +12,7 @@ from cameo_ops.local.ports import free_port
 from cameo_ops.mail.letter import MailKind
 from cameo_ops.steps.calls import closing
 from cameo_ops.steps.evaluation import scoring
+from cameo_ops.steps.evaluation.result_mails import mail_results
 from cameo_ops.steps.mailing import notices, outbox, subscriptions
 from cameo_ops.steps.rounds import references
 from cameo_ops.steps.services import now
@@ -92,7 +93,7 @@ def test_each_stage_after_the_deadline_is_overdue_in_turn(live):
     subscriptions.switch(live, live.settings.smtp.operator, off=[MailKind.DIGEST])
     assert found(live) == []
     subscriptions.switch(live, live.settings.smtp.operator, on=[MailKind.DIGEST])
-    notices.mail_digest(live, ROUND)
+    mail_results(live, ROUND, MailKind.DIGEST)
     assert found(live) == []
 
 

@@ -10,15 +10,17 @@ import pytest
 import sqlalchemy as sa
 
 from cameo_ops.domain.errors import GoneError
+from cameo_ops.mail.letter import MailKind
 from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.reports.rounds.results import round_results
 from cameo_ops.steps.accounts import applications
 from cameo_ops.steps.calls import closing
 from cameo_ops.steps.evaluation import scoring
 from cameo_ops.steps.evaluation.aggregation import aggregate
-from cameo_ops.steps.mailing import notices
+from cameo_ops.steps.evaluation.result_mails import mail_results
 from cameo_ops.steps.replies import routing
 from cameo_ops.steps.replies.receiving.mails import receive_mail
+from cameo_ops.steps.rounds import erasing
 from cameo_ops.steps.services import now
 from cameo_ops.steps.tasks import evaluate_round
 from cameo_ops.steps.upkeep import housekeeping, pruning
@@ -85,7 +87,7 @@ def answered(services):
 def test_only_old_mails_and_further_models_go_and_every_reader_names_the_reason(answered, home, tmp_path):
     services = answered
     close_and_score(services)
-    notices.mail_digest(services, ROUND)
+    mail_results(services, ROUND, MailKind.DIGEST)
     assert prune(services, **AGES) == {}
     grow_old(services)
     aggregate(services)
@@ -122,7 +124,7 @@ def test_only_old_mails_and_further_models_go_and_every_reader_names_the_reason(
     with pytest.raises(GoneError, match="mail 1 was dropped"):
         routing.assign(services, 1, f"{ROUND}_00000001", "one")
     closing.close_call(services, ROUND)  # as when the run is cleared
-    notices.mail_digest(services, ROUND)
+    mail_results(services, ROUND, MailKind.DIGEST)
     assert len(rows(services, tables.outbox)) == 1
 
     with services.engine.begin() as db:  # as after an upgrade that changes one score
@@ -143,7 +145,7 @@ def test_nothing_goes_that_is_still_to_be_checked_or_scored(answered):
     assert [bool(one.scores) for one in results(answered)] == [True] * 4
 
 
-@pytest.mark.parametrize("moment", ["_mark", "_spare_the_needed", "_erase_some", "afterwards"])
+@pytest.mark.parametrize("moment", ["mark_pruned", "_spare_the_needed", "_erase_some", "afterwards"])
 def test_the_same_bytes_may_come_in_again_at_any_moment(services, monkeypatch, moment):
     mail = reply().as_bytes()
     receive_mail(services, mail, "smtp")
@@ -165,8 +167,9 @@ def test_the_same_bytes_may_come_in_again_at_any_moment(services, monkeypatch, m
         return step(*arguments)
 
     if moment != "afterwards":
-        step = getattr(pruning, moment)
-        monkeypatch.setattr(pruning, moment, beside_a_writer)
+        caller = pruning if moment == "mark_pruned" else erasing
+        step = getattr(caller, moment)
+        monkeypatch.setattr(caller, moment, beside_a_writer)
     with ThreadPoolExecutor() as pool:
         assert prune(services, **AGES) == {"raw_mails": 1}
     if moment == "afterwards":

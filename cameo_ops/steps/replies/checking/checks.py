@@ -11,12 +11,12 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import OUR_FAULTS, ReplyReason
 from cameo_ops.participants.replies.bundles import Bundle
 from cameo_ops.reports.mails.faults import CHECK
-from cameo_ops.steps.calls import seals
 from cameo_ops.steps.mailing import notices
-from cameo_ops.steps.replies.checking.model_rows import may_replace, refuse_failed_parts
+from cameo_ops.steps.replies import seals
 from cameo_ops.steps.replies.checking.precedence import refuse_replacements
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.tasks import TASKS
+from cameo_ops.steps.tasks.model_rows import may_replace, refuse_failed_parts
 from cameo_ops.steps.workers.faults import controlled, ignoring_refusal, plan_retry, tell_operator
 from cameo_ops.steps.workers.isolation import Worker
 from cameo_ops.store import queries

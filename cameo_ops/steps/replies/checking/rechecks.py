@@ -10,9 +10,9 @@ from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.reasons import WorkerReason
 from cameo_ops.reports.rounds.requests import ReplyVerdict, verdicts
 from cameo_ops.steps.replies.checking.checks import check, reply_checker
-from cameo_ops.steps.replies.checking.model_rows import HAS_PASSED
 from cameo_ops.steps.replies.routing import route_again
 from cameo_ops.steps.services import Services
+from cameo_ops.steps.tasks.model_rows import HAS_PASSED
 from cameo_ops.store import queries
 from cameo_ops.store.pruning import is_pruned
 from cameo_ops.store.tables import call, evaluation, message, message_check, model, request, server

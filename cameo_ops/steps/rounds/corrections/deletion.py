@@ -9,8 +9,8 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.rounds import RoundKind
 from cameo_ops.mail.letter import ROUND_KINDS
 from cameo_ops.steps.rounds.corrections.records import record_correction
+from cameo_ops.steps.rounds.erasing import erase_released, release_files
 from cameo_ops.steps.services import Services
-from cameo_ops.steps.upkeep.pruning import erase_released, release_files
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.deleting import delete_rows

@@ -7,7 +7,6 @@ import sqlalchemy as sa
 from cameo_ops.domain.corrections import CorrectionKind
 from cameo_ops.domain.errors import InputError, NotFoundError
 from cameo_ops.domain.ids import split_target_name
-from cameo_ops.steps.calls.opening import lock_round
 from cameo_ops.steps.services import now
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
@@ -36,7 +35,7 @@ def lock_target(db: sa.Connection, name: str) -> StoredTarget:
     Its round stays locked until the transaction ends, so no call opens and no other correction comes between.
     """
     round_name, number = split_target_name(storable(name))
-    lock_round(db, round_name)
+    queries.lock_round(db, round_name)
     queries.get_round(db, round_name)
     query = queries.TARGETS.where(target.c.round == round_name, target.c.number == number)
     if stored := read_first(db, StoredTarget, query):

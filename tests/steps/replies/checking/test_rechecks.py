@@ -10,12 +10,13 @@ from alembic import command
 
 from cameo_ops.domain.entries import Polymer, PolymerType
 from cameo_ops.participants.replies.control import control_model
-from cameo_ops.steps.calls import closing, seals
+from cameo_ops.steps.calls import closing
 from cameo_ops.steps.mailing import outbox
+from cameo_ops.steps.replies import seals
 from cameo_ops.steps.replies.checking import checks, rechecks
-from cameo_ops.steps.replies.checking.models import check_reply
 from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.services import now
+from cameo_ops.steps.tasks.models import check_reply
 from cameo_ops.store import tables
 from cameo_ops.store.database import alembic_config, connect, migrate
 from tests.support.replies import bundled

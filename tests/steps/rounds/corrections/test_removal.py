@@ -6,21 +6,22 @@ import json
 import pytest
 
 from cameo_ops.domain.errors import InputError
+from cameo_ops.mail.letter import MailKind
 from cameo_ops.participants.profile import Profile, Registration
+from cameo_ops.steps.accounts.baselines import register_baselines
 from cameo_ops.steps.accounts.removal import remove_server
 from cameo_ops.steps.accounts.servers import add_server, rename_server, set_flags, update_server
 from cameo_ops.steps.calls import opening
 from cameo_ops.steps.calls.harvest import harvest
 from cameo_ops.steps.evaluation.aggregation import aggregate
-from cameo_ops.steps.mailing import notices
+from cameo_ops.steps.evaluation.result_mails import mail_results
 from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.replies.receiving.mails import receive_mail
+from cameo_ops.steps.rounds import erasing
 from cameo_ops.steps.rounds.corrections.deletion import delete_round
 from cameo_ops.steps.rounds.corrections.withdrawal import withdraw_target
 from cameo_ops.steps.rounds.custom.creation import create_custom_round
-from cameo_ops.steps.runners.baselines import register_baselines
 from cameo_ops.steps.tasks import evaluate_round
-from cameo_ops.steps.upkeep import pruning
 from cameo_ops.store import tables
 from tests.cli.test_service_commands import invoke
 from tests.support.corrections import (
@@ -51,7 +52,7 @@ def run_custom_round(services):
     assert harvest(services, ROUND, ["Judge"])
     evaluate_round(services, ROUND)
     aggregate(services)
-    notices.mail_summaries(services, ROUND)
+    mail_results(services, ROUND, MailKind.SUMMARY)
 
 
 def test_a_deleted_round_leaves_only_the_record_of_its_deletion(week):
@@ -80,7 +81,7 @@ def test_a_deleted_round_leaves_only_the_record_of_its_deletion(week):
 def test_an_interrupted_deletion_is_finished_by_the_next(services, monkeypatch):
     create_custom_round(services, ROUND, [demo_file(CYTOCHROME)])
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(pruning, "_erase_some", lambda _: 1 / 0)
+        patch.setattr(erasing, "_erase_some", lambda _: 1 / 0)
         delete_round(services, ROUND)
     assert (rows(services, tables.round_), len(stored_files(services))) == ([], 1)
     assert (delete_round(services, ROUND), stored_files(services)) == (False, set())
@@ -90,8 +91,8 @@ def test_an_interrupted_deletion_is_finished_by_the_next(services, monkeypatch):
 def test_a_removed_server_keeps_its_blind_results_and_nothing_else(week, mailbox, name, tmp_path):
     number, owner = list(SHIFTS).index(name) + 1, f"{name.lower()}-lab@example.test"
     run_custom_round(week)
-    notices.mail_summaries(week, NAME)
-    notices.mail_digest(week, NAME)
+    mail_results(week, NAME, MailKind.SUMMARY)
+    mail_results(week, NAME, MailKind.DIGEST)
     stray = reply(body="No title")
     stray.replace_header("From", owner)
     receive_mail(week, stray.as_bytes(), "smtp")
@@ -109,7 +110,7 @@ def test_a_removed_server_keeps_its_blind_results_and_nothing_else(week, mailbox
         assert "already" in cameo("server", "remove", name, "--yes").stdout
         mailbox.mails.clear()
         close_and_score(week, NAME)
-        notices.mail_summaries(week, NAME)
+        mail_results(week, NAME, MailKind.SUMMARY)
         assert (places(stranger), places(rival), stranger.get(f"/seals/{NAME}/1").content) == before
         assert (len(stranger.get("/seals").json()), mailbox.mails) == (1, [])
         assert [stranger.get(f"/servers/{one}").status_code for one in (name, f"server{number}")] == [

@@ -9,9 +9,11 @@ import pytest
 from rdkit import Chem
 
 from cameo_ops.domain.errors import InputError
+from cameo_ops.mail.letter import MailKind
 from cameo_ops.steps.calls import closing, dispatch, opening
 from cameo_ops.steps.evaluation import scoring
 from cameo_ops.steps.evaluation.aggregation import aggregate
+from cameo_ops.steps.evaluation.result_mails import mail_results
 from cameo_ops.steps.mailing import notices
 from cameo_ops.steps.mailing.outbox import send_due_mails
 from cameo_ops.steps.replies.checking import checks
@@ -177,7 +179,7 @@ def test_nobody_is_reminded_of_a_withdrawn_target_or_told_of_its_refused_model(s
 def test_no_alert_is_about_a_withdrawn_target(week, mailbox):
     withdraw_target(week, FIRST, "Retracted")
     aggregate(week)
-    notices.mail_alerts(changed(week, alerts={"margin": 0.01}), NAME)
+    mail_results(changed(week, alerts={"margin": 0.01}), NAME, MailKind.ALERT)
     alert = part(mailbox.find("skunkworks-lab@example.test", "Performance alert"))
     assert (FIRST in alert, SECOND in alert) == (False, True)
 

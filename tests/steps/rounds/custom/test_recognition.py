@@ -8,12 +8,13 @@ import pytest
 import sqlalchemy as sa
 
 from cameo_ops.inhouse.twins import find_twins
+from cameo_ops.steps.accounts.baselines import register_baselines
 from cameo_ops.steps.calls import opening
 from cameo_ops.steps.rounds.custom.creation import create_custom_round
 from cameo_ops.steps.rounds.custom.recognition import recognise_round
 from cameo_ops.steps.rounds.library import template_source
 from cameo_ops.steps.rounds.references import prepare_references
-from cameo_ops.steps.runners.baselines import register_baselines, run_baselines
+from cameo_ops.steps.runners.baselines import run_baselines
 from cameo_ops.steps.services import now
 from cameo_ops.store import tables
 from cameo_ops.wwpdb.entries import read_entry, read_structure

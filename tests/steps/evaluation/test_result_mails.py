@@ -4,7 +4,8 @@ import pytest
 import sqlalchemy as sa
 
 from cameo_ops.domain.weeks import WEEK
-from cameo_ops.steps.mailing import notices
+from cameo_ops.mail.letter import MailKind
+from cameo_ops.steps.evaluation.result_mails import mail_results
 from cameo_ops.steps.rounds.corrections.withdrawal import withdraw_target
 from cameo_ops.store import tables
 from tests.support.peers import part
@@ -13,8 +14,8 @@ from tests.support.stored_weeks import NOT_ASKED, START, add, store_week
 
 
 def mailed(services, mailbox, round_name):
-    for step in (notices.mail_summaries, notices.mail_alerts, notices.mail_digest):
-        step(services, round_name)
+    for kind in (MailKind.SUMMARY, MailKind.ALERT, MailKind.DIGEST):
+        mail_results(services, round_name, kind)
     return sorted((mail["To"].partition("@")[0], mail["Subject"].split()[1]) for mail in mailbox.mails)
 
 
@@ -122,5 +123,5 @@ def test_a_mail_that_cannot_be_written_costs_no_other(services, mailbox):
     with services.engine.begin() as db:
         db.execute(sa.text("ALTER TABLE outbox ADD CHECK (recipient <> 'one@example.test')"))
     with pytest.raises(ExceptionGroup, match="1 of the mails"):
-        notices.mail_summaries(services, store_week(services, 1, {"one": [0.5], "two": [0.5]}))
+        mail_results(services, store_week(services, 1, {"one": [0.5], "two": [0.5]}), MailKind.SUMMARY)
     assert [mail["To"] for mail in mailbox.mails] == ["two@example.test"]

@@ -6,10 +6,11 @@ import pytest
 from fastapi.testclient import TestClient
 
 from cameo_ops.domain.weeks import week_of, week_start
+from cameo_ops.mail.letter import MailKind
 from cameo_ops.reports.rounds.progress import funnel
 from cameo_ops.site.app import build_app
 from cameo_ops.steps.calls import closing, opening
-from cameo_ops.steps.mailing import notices
+from cameo_ops.steps.evaluation.result_mails import mail_results
 from cameo_ops.steps.replies.checking import checks
 from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.replies.receiving.intake import Channel
@@ -53,7 +54,7 @@ def published(services):
 
 def places_that_say_late(services, mailbox):
     site = TestClient(build_app(services))
-    notices.mail_digest(services, NAME)
+    mail_results(services, NAME, MailKind.DIGEST)
     with services.engine.connect() as db:
         texts = {"status": " ".join(funnel(db, NAME).lines())}
     texts |= {"page": site.get(f"/rounds/{NAME}").text, "digest": part(mailbox.find("operator@localhost", "Digest"))}

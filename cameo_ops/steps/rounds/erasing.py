@@ -1,0 +1,81 @@
+"""Taking files out of the store while others write to it: they are marked first, and erased unless needed again."""
+
+from collections.abc import Collection
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import insert
+
+from cameo_ops.steps.services import Services, now
+from cameo_ops.store.pruning import PRUNING_LOCK, file_references
+from cameo_ops.store.tables import message, pruned, request, server
+
+_ERASED_AT_ONCE = 200  # nothing can be stored meanwhile
+
+Condition = sa.ColumnElement[bool]
+Hashes = sa.Select[Any] | sa.CompoundSelect[Any]
+
+
+def release_files(db: sa.Connection, hashes: Collection[str]) -> None:
+    """Mark those of the files that nothing names any more, in the transaction that has deleted their rows."""
+    mark_pruned(db, listed_files(hashes).except_(needed_files({})))
+
+
+def erase_released(services: Services) -> None:
+    """Take the files of `release_files` out of the store. A running backup is waited for."""
+    with services.engine.connect() as lock:
+        lock.execute(sa.select(sa.func.pg_advisory_xact_lock(PRUNING_LOCK)))
+        erase_marked(services, {})
+
+
+def needed_files(old: dict[sa.Table, Condition]) -> Hashes:
+    """Select the files that some row names, other than the `old` rows and the mails of removed servers."""
+    of_removed = sa.select(request.c.id).join(server, server.c.id == request.c.server).where(server.c.is_removed)
+    old = old | {message: message.c.request.in_(of_removed) | old.get(message, sa.false())}
+    return sa.union(
+        *(
+            named.where(old[table].self_group().is_not(True)) if table in old else named
+            for table, named in file_references()
+        )
+    )
+
+
+def listed_files(hashes: Collection[str]) -> sa.Select[Any]:
+    return sa.select(sa.func.unnest(sa.literal(sorted(hashes), sa.ARRAY(sa.Text))))
+
+
+def mark_pruned(db: sa.Connection, hashes: Hashes) -> None:
+    rows = sa.select(*hashes.subquery().c, sa.literal(now(), pruned.c.pruned_at.type), sa.false())
+    db.execute(insert(pruned).from_select(list(pruned.c), rows).on_conflict_do_nothing())
+
+
+def erase_marked(services: Services, old: dict[sa.Table, Condition]) -> None:
+    _spare_the_needed(services, old)
+    while _erase_some(services):
+        pass
+
+
+def _spare_the_needed(services: Services, old: dict[sa.Table, Condition]) -> None:
+    """Unmark the files that have come in again since they were listed. From here on, storing one lifts its mark."""
+    with services.engine.begin() as db:
+        _hold_writers(db)
+    with services.engine.begin() as db:
+        if db.scalar(sa.select(sa.exists().where(~pruned.c.is_erased))):
+            spared = sa.select(pruned.c.file).where(~pruned.c.is_erased).intersect(needed_files(old))
+            # An interrupted run may have erased the bytes without noting it.
+            whole = [sha256 for sha256 in db.scalars(spared) if services.files.has(sha256)]
+            db.execute(sa.delete(pruned).where(pruned.c.file.in_(whole)))
+
+
+def _erase_some(services: Services) -> bool:
+    with services.engine.begin() as db:
+        _hold_writers(db)
+        due = db.scalars(sa.select(pruned.c.file).where(~pruned.c.is_erased).limit(_ERASED_AT_ONCE)).all()
+        services.files.remove(due)
+        db.execute(sa.update(pruned).where(pruned.c.file.in_(due)).values(is_erased=True))
+    return bool(due)
+
+
+def _hold_writers(db: sa.Connection) -> None:
+    """Wait for whoever stores a file, and keep others out. `FileStore.put` writes to this table first."""
+    db.execute(sa.text("LOCK TABLE pruned IN EXCLUSIVE MODE"))
