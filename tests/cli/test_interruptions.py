@@ -70,7 +70,7 @@ def volume(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("moment", ["replies.intake receive 2", "replies.seals seal 1"])
+@pytest.mark.parametrize("moment", ["replies.receiving.intake receive_files 2", "replies.seals seal 1"])
 def test_a_rerun_closes_the_call_of_a_killed_submit(services, output, moment):
     make_round(services, CYTOCHROME, TRYPSIN)
     assert subprocess.call([sys.executable, "-c", KILLED, moment, "submit", "mine", output]) == -signal.SIGKILL
