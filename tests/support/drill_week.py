@@ -25,7 +25,6 @@ from cameo_ops.steps.calls import closing, dispatch, harvest, opening
 from cameo_ops.steps.evaluation import scoring
 from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.evaluation.result_mails import mail_results
-from cameo_ops.steps.replies import seals
 from cameo_ops.steps.rounds import references
 from cameo_ops.steps.rounds.annotations import annotate_targets
 from cameo_ops.steps.rounds.prerelease import store_prerelease
@@ -36,6 +35,7 @@ from cameo_ops.steps.runners.quality_baselines import run_estimators
 from cameo_ops.steps.services import now
 from cameo_ops.steps.tasks import evaluate_round
 from cameo_ops.store import tables
+from cameo_ops.store.seals import seal_documents
 from tests.support.drill_peers import MailServer, Participant
 from tests.support.peers import dead_url, eventually
 from tests.support.rounds import atoms_only, backbone, configure, hours_into, rows, structure, this_week
@@ -146,7 +146,7 @@ class Week:
 
     def _sealed(self, call):
         with self.services.engine.connect() as db:
-            documents = [json.loads(self.services.files.get(sha256)) for sha256 in seals.documents(db, call)]
+            documents = [json.loads(self.services.files.get(stored.sha256)) for stored in seal_documents(db, call)]
         items = (item for document in documents for item in (*document["models"], *document["estimates"]))
         # An estimate is sealed by the hash of its whole reply, and names its model by a serial number.
         return Counter(

@@ -18,7 +18,7 @@ from cameo_ops.steps.replies.receiving import intake, mailbox
 from cameo_ops.steps.services import Services, Wait, now
 from cameo_ops.store import queries
 from cameo_ops.store.queries import of_call
-from cameo_ops.store.rows import Call, read_one
+from cameo_ops.store.rows import Call, read_all, read_one
 from cameo_ops.store.tables import call, request, server
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ _IS_HOPELESS = sa.and_(
 def closing_wait(services: Services, round_name: str) -> Wait:
     """Look whether every open call of a round is due to close."""
     with services.engine.connect() as db:
-        waits = [call_wait(db, unsealed) for unsealed in _unsealed(db, round_name)]
+        waits = [call_wait(db, unsealed) for unsealed in unsealed_calls(db, call.c.round == round_name)]
     return Wait(all(wait.is_over for wait in waits), "; ".join(wait.note for wait in waits) or "No call is open")
 
 
@@ -60,14 +60,17 @@ def call_wait(db: sa.Connection, current: Call) -> Wait:
 
 
 def close_due_calls(services: Services, round_name: str) -> None:
+    """Close and seal those of a round's calls whose wait is over."""
     with services.engine.connect() as db:
-        due = [unsealed.number for unsealed in _unsealed(db, round_name) if call_wait(db, unsealed).is_over]
+        unsealed = unsealed_calls(db, call.c.round == round_name)
+        due = [current.number for current in unsealed if call_wait(db, current).is_over]
     for number in due:
         close_call(services, round_name, number)
 
 
-def _unsealed(db: sa.Connection, round_name: str) -> list[Call]:
-    return [stored for stored in queries.calls_of(db, round_name) if not stored.seal]
+def unsealed_calls(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Call]:
+    """Return the calls that meet the conditions and have no seal yet, a round's oldest first."""
+    return read_all(db, Call, sa.select(call).where(call.c.seal.is_(None), *conditions).order_by(call.c.number))
 
 
 def close_call(services: Services, round_name: str, number: int = 1) -> None:
@@ -91,13 +94,8 @@ def close_call(services: Services, round_name: str, number: int = 1) -> None:
             _drain_mailbox(services)
             routing.route_all(services)
         checks.check_call(services, current)
-    seal = _seal(services, current)
+    seal = seals.seal(services, current)
     log.info("Closed call %d at %s, with the seal %s", number, current.closed_at or closed_at, seal)
-
-
-def _seal(services: Services, closed: Call) -> str:
-    with services.engine.begin() as db:
-        return seals.seal(db, services.files, closed.round, closed.number)
 
 
 @contextmanager
@@ -111,7 +109,7 @@ def _sealing_in_time(services: Services, closed: Call, release_at: datetime | No
     def watch() -> None:
         while not is_done.wait(1):
             if now() >= moment:
-                _seal(services, closed)
+                seals.seal(services, closed)
                 log.warning("The release is near, so the call is sealed before its last mail is checked")
                 return
 

@@ -10,11 +10,11 @@ import sqlalchemy as sa
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.domain.rounds import RequestState
-from cameo_ops.steps.calls.closing import close_call
+from cameo_ops.steps.calls.closing import close_call, unsealed_calls
 from cameo_ops.steps.calls.opening import open_own_call
 from cameo_ops.steps.services import Services
 from cameo_ops.store.queries import REQUEST_CALL, of_call
-from cameo_ops.store.rows import Call, Server, read_all
+from cameo_ops.store.rows import Call, Server
 from cameo_ops.store.tables import call, message, request
 
 log = logging.getLogger(__name__)
@@ -41,13 +41,13 @@ def held_call(
             is_interrupted = False
             raise
         finally:
-            for held in _unsealed(services, call.c.holder == holder):
+            for held in _held_calls(services, call.c.holder == holder):
                 _close(services, held, is_interrupted)
 
 
 def close_abandoned_calls(services: Services, round_name: str | None = None) -> None:
     """Seal the calls whose command is gone, with the models that had arrived."""
-    for held in _unsealed(services, call.c.round == round_name if round_name else sa.true()):
+    for held in _held_calls(services, call.c.round == round_name if round_name else sa.true()):
         with services.engine.begin() as db:
             is_abandoned = db.scalar(sa.select(sa.func.pg_try_advisory_xact_lock_shared(held.holder)))
         if is_abandoned:
@@ -55,9 +55,9 @@ def close_abandoned_calls(services: Services, round_name: str | None = None) -> 
             _close(services, held, is_interrupted=True)
 
 
-def _unsealed(services: Services, condition: sa.ColumnElement[bool]) -> list[Call]:
+def _held_calls(services: Services, condition: sa.ColumnElement[bool]) -> list[Call]:
     with services.engine.connect() as db:
-        return read_all(db, Call, sa.select(call).where(call.c.holder.is_not(None), call.c.seal.is_(None), condition))
+        return unsealed_calls(db, call.c.holder.is_not(None), condition)
 
 
 def _close(services: Services, held: Call, is_interrupted: bool) -> None:

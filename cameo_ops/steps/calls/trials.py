@@ -23,7 +23,7 @@ from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.rounds import references
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store import queries
-from cameo_ops.store.rows import Call, Request, Server, StoredTarget, read_all, read_one
+from cameo_ops.store.rows import Request, Server, StoredTarget, read_all, read_one
 from cameo_ops.store.tables import call, message, message_check, request
 
 _BUNDLED = ("1lfm", "2f91", "4zhl")
@@ -31,6 +31,8 @@ _BUNDLED = ("1lfm", "2f91", "4zhl")
 
 @dataclass(frozen=True)
 class CheckedReply:
+    """How a reply came, and the verdict on it as a whole."""
+
     channel: str
     reason: str | None
     detail: str
@@ -38,9 +40,8 @@ class CheckedReply:
 
 def bundled_round(services: Services) -> str:
     """Return the name of the round of bundled targets, which is made on first use."""
-    from cameo_ops.steps.rounds.custom.creation import (
-        create_custom_round,  # the science is slow to import, and the courier needs none
-    )
+    # The science is slow to import, and the courier needs none.
+    from cameo_ops.steps.rounds.custom.creation import create_custom_round
 
     with services.engine.connect() as db:
         if not queries.find_round(db, TRIAL_ROUND):
@@ -58,25 +59,19 @@ def start_trial(services: Services, server: Server) -> None:
     if not can_start_trial(server):
         raise InputError("only a web server that predicts structures can be tested here")
     target = choose_target(services, server, bundled_round(services), None)
-    for earlier in _open_trials(services, sa.exists().where(queries.REQUEST_CALL, request.c.server == server.id)):
+    asks_it = sa.exists().where(queries.REQUEST_CALL, request.c.server == server.id)
+    with services.engine.connect() as db:
+        open_trials = closing.unsealed_calls(db, call.c.round == TRIAL_ROUND, asks_it)
+    for earlier in open_trials:
         closing.close_call(services, TRIAL_ROUND, earlier.number)
     _uncap(services, TRIAL_ROUND, opening.open_own_call(services, TRIAL_ROUND, server, {target.number}), now())
 
 
 def finish_trials(services: Services) -> None:
     """Close and score the trials that are answered or overdue."""
-    with services.engine.connect() as db:
-        over = [trial for trial in _open_trials(services) if closing.call_wait(db, trial).is_over]
-    for trial in over:
-        closing.close_call(services, TRIAL_ROUND, trial.number)
+    closing.close_due_calls(services, TRIAL_ROUND)
     for batch in scoring.plan_batches(services, TRIAL_ROUND):
         scoring.score_batch(services, TRIAL_ROUND, batch)
-
-
-def _open_trials(services: Services, *conditions: sa.ColumnElement[bool]) -> list[Call]:
-    unsealed = sa.select(call).where(call.c.round == TRIAL_ROUND, call.c.seal.is_(None))
-    with services.engine.connect() as db:
-        return read_all(db, Call, unsealed.where(*conditions))
 
 
 def choose_target(services: Services, server: Server, round_name: str, wanted: str | None) -> StoredTarget:

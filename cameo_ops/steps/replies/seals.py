@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.ids import target_name
 from cameo_ops.settings import Week
-from cameo_ops.steps.services import now
+from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.tasks import TASKS
 from cameo_ops.store import queries
 from cameo_ops.store.files import DamagedFileError, FileStore
@@ -21,20 +21,23 @@ from cameo_ops.store.tables.replies import supplement
 
 log = logging.getLogger(__name__)
 
-SEAL_FORMAT = 1
+_SEAL_FORMAT = 1
 
 
-def seal(db: sa.Connection, files: FileStore, round_name: str, number: int) -> str:
+def seal(services: Services, closing: Call) -> str:
     """Write the seal of a closed call, and return its SHA-256. An existing seal stays as it is."""
-    closed = _lock_call(db, round_name, number)
-    if closed.seal:
-        with suppress(DamagedFileError):  # each check amends the seal itself, and waits if that is damaged
-            amend(db, files, round_name, number)
-        return closed.seal
-    sha256, is_late = _write(db, files, closed, _counted(db, closed) | {"unchecked": _unchecked(db, closed)})
-    db.execute(sa.update(call).filter_by(round=round_name, number=number).values(seal=sha256, is_sealed_late=is_late))
+    with services.engine.begin() as db:
+        closed = _lock_call(db, closing.round, closing.number)
+        if closed.seal:
+            with suppress(DamagedFileError):  # each check amends the seal itself, and waits if that is damaged
+                amend(db, services.files, closed.round, closed.number)
+            return closed.seal
+        content = _counted(db, closed) | {"unchecked": _unchecked(db, closed)}
+        sha256, is_late = _write(db, services.files, closed, content)
+        this_call = sa.update(call).filter_by(round=closed.round, number=closed.number)
+        db.execute(this_call.values(seal=sha256, is_sealed_late=is_late))
     if is_late:
-        log.warning("The seal of %s is late: the PDB has released the week's structures already", round_name)
+        log.warning("The seal of %s is late: the PDB has released the week's structures already", closed.round)
     return sha256
 
 
@@ -43,28 +46,23 @@ def amend(db: sa.Connection, files: FileStore, round_name: str, number: int) -> 
     closed = _lock_call(db, round_name, number)
     if not closed.seal:
         return
-    earlier, unlisted = documents(db, closed), _counted(db, closed)
-    for document in (json.loads(files.get(sha256)) for sha256 in earlier):
+    earlier, unlisted = seal_documents(db, closed), _counted(db, closed)
+    for document in (json.loads(files.get(stored.sha256)) for stored in earlier):
         for key, items in unlisted.items():
             listed = {json.dumps(item) for item in document.get(key, ())}  # a seal may be older than a task
             unlisted[key] = [item for item in items if json.dumps(item) not in listed]
     if any(unlisted.values()):
-        chain = {"supplement": len(earlier), "follows_sha256": earlier[-1]}
+        chain = {"supplement": len(earlier), "follows_sha256": earlier[-1].sha256}
         sha256, is_late = _write(db, files, closed, chain | unlisted)
         place = {"round": round_name, "call": number, "number": len(earlier)}
         db.execute(sa.insert(supplement).values(**place, file=sha256, is_late=is_late))
         log.warning("Punctual mail was found after %s was sealed: supplement %d, %s", round_name, len(earlier), sha256)
 
 
-def documents(db: sa.Connection, sealed: Call) -> list[str]:
-    """Return the hashes of a call's seal and of its supplements, in order."""
-    return [document.sha256 for document in seal_documents(db, sealed)]
-
-
-def release_of(db: sa.Connection, call_: Call) -> datetime | None:
-    """When the structures of a week's blind call become public, so that its seal must be out. None for other calls."""
-    stored = queries.get_round(db, call_.round)
-    return Week(**stored.settings.get("week", {})).release_at(stored.week) if call_.is_blind and stored.week else None
+def release_of(db: sa.Connection, asking: Call) -> datetime | None:
+    """Return when a blind call's structures become public, so that its seal must be out. None for other calls."""
+    stored = queries.get_round(db, asking.round)
+    return Week(**stored.settings.get("week", {})).release_at(stored.week) if asking.is_blind and stored.week else None
 
 
 def _lock_call(db: sa.Connection, round_name: str, number: int) -> Call:
@@ -78,7 +76,7 @@ def _write(db: sa.Connection, files: FileStore, closed: Call, content: dict[str,
     written_at, release_at = now(), release_of(db, closed)
     is_late = written_at >= release_at if release_at else None
     head = {
-        "format": SEAL_FORMAT,
+        "format": _SEAL_FORMAT,
         "round": closed.round,
         "call": closed.number,
         "blind": closed.is_blind,

@@ -12,13 +12,13 @@ from cameo_ops.domain.entries import Polymer, PolymerType
 from cameo_ops.participants.replies.control import control_model
 from cameo_ops.steps.calls import closing
 from cameo_ops.steps.mailing import outbox
-from cameo_ops.steps.replies import seals
 from cameo_ops.steps.replies.checking import checks, rechecks
 from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.services import now
 from cameo_ops.steps.tasks.models import check_reply
 from cameo_ops.store import tables
 from cameo_ops.store.database import alembic_config, connect, migrate
+from cameo_ops.store.seals import seal_documents
 from tests.support.replies import bundled
 from tests.support.rounds import (
     CYTOCHROME,
@@ -91,7 +91,7 @@ def test_a_reply_that_breaks_a_working_checker_is_a_miss_until_an_upgrade_reads_
     assert (rows(services, tables.call), rows(services, tables.message)) == ([sealed], arrived)
     assert rows(services, tables.model)[2:] == passed[2:]
     with services.engine.connect() as db:
-        seal, supplement = (json.loads(services.files.get(sha256)) for sha256 in seals.documents(db, sealed))
+        seal, supplement = (json.loads(services.files.get(stored.sha256)) for stored in seal_documents(db, sealed))
     assert [[item["model"] for item in document["models"]] for document in (seal, supplement)] == [[3, 4], [1, 2]]
     assert [line["scores"]["lddt"] for line in json_lines(cameo("results", ROUND, "--json"))] == [1] * 4
 
