@@ -13,7 +13,7 @@ from cameo_ops.site.downloads import Id
 from cameo_ops.site.lanes import VIEWER, turn_in
 from cameo_ops.site.visits import Visit, Visiting, attachment, html, visit_in
 from cameo_ops.steps.workers.isolation import Worker
-from cameo_ops.steps.workers.jobs import viewer_jobs
+from cameo_ops.steps.workers.jobs import scoring_jobs
 from cameo_ops.wwpdb.download import is_url
 
 _TIME_LIMIT_SECONDS = 60
@@ -56,7 +56,7 @@ def superposed(visit: _Superposing, model_id: Id, part: Literal["reference", "mo
         predicted, observed = (tuple(map(visit.services.files.get, files)) for files in hashes)
         lddt = model.lddt_by_residue()
         with Worker(_TIME_LIMIT_SECONDS) as worker:
-            both = worker.call(viewer_jobs.superposed, predicted, observed, model.assembly, lddt)
+            both = worker.call(scoring_jobs.superposed, predicted, observed, model.assembly, lddt)
         if _superposed_files.getsizeof(both) <= _superposed_files.maxsize:
             _superposed_files[key] = both
     return attachment(both[part == "model"], "text/plain", f"{part}.cif")

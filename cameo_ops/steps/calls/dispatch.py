@@ -23,7 +23,7 @@ from cameo_ops.store.tables import attempt, call, request, server
 
 log = logging.getLogger(__name__)
 
-MAX_SERVERS_AT_ONCE = 500
+_MAX_SERVERS_AT_ONCE = 500
 _LEASE_MARGIN = timedelta(seconds=30)
 _LONGEST_NAP_SECONDS = 1.0  # the other sender's lease usually ends long before its time
 _TASK_PATIENCE = timedelta(seconds=5)
@@ -59,7 +59,7 @@ class _Turn(NamedTuple):
 
 def send_due_requests(services: Services) -> None:
     """Send what is due, in a thread for each server. Slow paces and retries are left to the courier."""
-    with ThreadPoolExecutor(MAX_SERVERS_AT_ONCE) as pool:
+    with ThreadPoolExecutor(_MAX_SERVERS_AT_ONCE) as pool:
         for future in [pool.submit(send_to_server, services, server_id) for server_id in servers_due(services)]:
             future.result()
 
@@ -69,7 +69,7 @@ def servers_due(services: Services) -> list[int]:
     with services.engine.connect() as db:
         due = db.scalars(_DUE.with_only_columns(request.c.server).distinct(), _conditions(services)).all()
         servers = queries.read_servers(db, server.c.id.in_(due))
-        return [row.id for row in servers if row.transport.is_remote]
+        return [recipient.id for recipient in servers if recipient.transport.is_remote]
 
 
 def send_to_server(services: Services, server_id: int, stop: Event | None = None) -> None:
@@ -88,7 +88,7 @@ def send_to_server(services: Services, server_id: int, stop: Event | None = None
             nap(min((turn - now()).total_seconds(), _LONGEST_NAP_SECONDS))
             continue
         try:
-            next_turn = _attempt(services, *turn).next_turn
+            next_turn = _attempt(services, turn.server, turn.request, turn.failures).next_turn
         except DamagedFileError as error:
             give_up_damaged(services, turn.request, error)
             with services.engine.begin() as db:

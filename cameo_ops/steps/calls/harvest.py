@@ -121,7 +121,7 @@ def _judges(db: sa.Connection, round_name: str, named: Sequence[str], blind: Cal
     return [judge for judge in invited if TASKS[judge.task].is_about_models]
 
 
-def _lot(round_name: str, first: _FirstModel) -> bytes:
+def _lottery_number(round_name: str, first: _FirstModel) -> bytes:
     """A model's place in a seeded order, which does not depend on who answered first."""
     return hashlib.sha256(f"{round_name}/{first.target}/{first.server}/{first.call}".encode()).digest()
 
@@ -172,7 +172,7 @@ def _candidates(db: sa.Connection, source: _Source) -> list[_FirstModel]:
         .where(~_HARVESTED_REQUESTS.where(model.c.request == request.c.id).exists())
         .where(counted.c.received_at <= source.harvest_at if source.is_harvested else sa.true())
     )
-    return sorted(read_all(db, _FirstModel, query), key=lambda first: _lot(source.round, first))
+    return sorted(read_all(db, _FirstModel, query), key=lambda first: _lottery_number(source.round, first))
 
 
 def _sample(db: sa.Connection, round_name: str) -> list[Subject]:
@@ -188,7 +188,7 @@ def _sample(db: sa.Connection, round_name: str) -> list[Subject]:
         .where(request.c.round == round_name)
     )
     sample = read_all(db, _HarvestedModel, query)
-    sample.sort(key=lambda first: (first.is_new, first.call, _lot(round_name, first)))
+    sample.sort(key=lambda first: (first.is_new, first.call, _lottery_number(round_name, first)))
     return [Subject(first.target, first.polymers, first.is_withdrawn, judged_model=first.id) for first in sample]
 
 

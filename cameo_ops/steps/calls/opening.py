@@ -128,6 +128,7 @@ def is_blind_now(db: sa.Connection, stored: Round) -> bool:
 
 
 def non_blind_moments(services: Services) -> Moments:
+    """Return the moments of a call that opens now, and whose harvest is at its deadline."""
     limit = now() + timedelta(hours=services.settings.dispatch.non_blind_hours)
     return Moments(now(), limit, limit)
 

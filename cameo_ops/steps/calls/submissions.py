@@ -2,8 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,7 +28,7 @@ from cameo_ops.store.database import storable
 from cameo_ops.store.rows import Request, Server, read_all
 from cameo_ops.store.tables import attempt, call, request, server_version, target
 
-_SUBMITTING = 0xCA3E7  # with a server's id, an advisory lock
+_SUBMITTING = 0xCA3E7  # with a server's id, an advisory lock: the tasks of a Slurm array may all hand in at once
 
 
 @dataclass
@@ -108,7 +107,8 @@ def submit(services: Services, server: Server, submission: Submission) -> Receip
 
     Files that were handed in before are left out. The first time, the round's other targets become misses.
     """
-    with _alone(services, server.id):
+    with services.engine.begin() as lock:
+        lock.execute(sa.select(sa.func.pg_advisory_xact_lock(_SUBMITTING, server.id)))
         close_abandoned_calls(services, submission.round)
         if not submission.stoichiometry_given:
             opening.join_blind_call(services, submission.round, server)
@@ -120,14 +120,14 @@ def submit(services: Services, server: Server, submission: Submission) -> Receip
             earlier = _earlier_requests(db, server, submission)
             numbers = set(db.scalars(sa.select(target.c.number).where(target.c.round == submission.round)))
         receipt = Receipt()
-        for number, delivery in _deliveries(submission, list(submission.paths), receipt):
+        for number, delivery in _deliveries(submission, submission.paths, receipt):
             known = earlier.get(number)
             if known and known.state == RequestState.SKIPPED and known.server_version == server.version:
                 receipt.refuse(number, f"{known.reason} ({known.detail})")
             elif not known or known.digest != delivery.digest:
                 receipt.new.add(number)
-        blind = {number: row for number, row in earlier.items() if row.is_open and row.state != RequestState.SKIPPED}
-        if punctual := {number: blind[number].id for number in receipt.new & blind.keys()}:
+        blind = {old.target: old.id for old in earlier.values() if old.is_open and old.state != RequestState.SKIPPED}
+        if punctual := {number: blind[number] for number in receipt.new & blind.keys()}:
             _deliver(services, submission, punctual, receipt, replaces=True)
         if blind:
             checks.check_call(services, its_calls[0])  # so that a refusal shows while there is time to mend it
@@ -164,7 +164,7 @@ def _in_own_call(services: Services, server: Server, submission: Submission, ask
             db.execute(sa.update(request).where(this_call, request.c.state == RequestState.PENDING).values(missed))
 
 
-def _deliveries(submission: Submission, numbers: Sequence[int], receipt: Receipt) -> Iterator[tuple[int, _Delivery]]:
+def _deliveries(submission: Submission, numbers: Iterable[int], receipt: Receipt) -> Iterator[tuple[int, _Delivery]]:
     """Read the targets' files one target at a time: a year's models do not fit into memory."""
     for number in sorted(numbers):
         try:
@@ -184,7 +184,7 @@ def _deliver(
 
     Files that replace others of their request are stamped, so that going back to an earlier model counts.
     """
-    for number, delivery in _deliveries(submission, list(requests), receipt):
+    for number, delivery in _deliveries(submission, requests, receipt):
         row = {"request": requests[number], "started_at": now(), "seconds": 0, "detail": storable(delivery.digest)}
         name, anew = target_name(submission.round, number), replaces and bool(delivery.files)
         intake.receive_files(services, requests[number], delivery.files, FILES, failure=name, replaces=anew)
@@ -208,11 +208,3 @@ def _earlier_requests(db: sa.Connection, server: Server, submission: Submission)
         .order_by(request.c.call)
     )
     return {earlier.target: earlier for earlier in read_all(db, _EarlierRequest, query)}
-
-
-@contextmanager
-def _alone(services: Services, server_id: int) -> Iterator[None]:
-    """Wait for the server's other submissions: the tasks of a Slurm array may each hand in their part, at once."""
-    with services.engine.begin() as db:
-        db.execute(sa.select(sa.func.pg_advisory_xact_lock(_SUBMITTING, server_id)))
-        yield

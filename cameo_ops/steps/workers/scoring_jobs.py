@@ -1,6 +1,6 @@
-"""What the child process does to score a model."""
+"""What the child process does to score a model, or to superpose it on its reference for the viewer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -8,7 +8,8 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import WorkerReason
 from cameo_ops.fileio.temporary import temporary_files
 from cameo_ops.scoring import Reference, Result, prepare_reference, score
-from cameo_ops.scoring.overlay import shape_of
+from cameo_ops.scoring.comparison import Unscored
+from cameo_ops.scoring.overlay import overlay, shape_of
 from cameo_ops.scoring.polymers.cad import import_without_adapters
 from cameo_ops.steps.workers.job_types import Files
 from cameo_ops.steps.workers.mmcif_writer import as_mmcif
@@ -20,7 +21,7 @@ def score_model(model: Files, reference: Files, compounds: Sequence[str] = ()) -
     """Score a model against a reference. `compounds` are the announced ligands, as SMILES or InChI."""
     import_without_adapters()
     prepared = _accepted_reference(reference)
-    with as_paths(model, "model") as (path, *ligands):
+    with _as_paths(model, "model") as (path, *ligands):
         return score(path, prepared, model_ligands=ligands, compounds=compounds)
 
 
@@ -28,6 +29,18 @@ def reference_as_model(reference: Files) -> Files:
     """Return a perfect model: the reference's largest assembly with its ligands."""
     largest = max(_accepted_reference(reference).assemblies, key=lambda assembly: len(assembly.polymers.xyz))
     return (as_mmcif("control", shape_of(largest), {}),)
+
+
+def superposed(
+    model: Files, reference: Files, assembly: str | None, lddt: Mapping[str, float | None]
+) -> tuple[bytes, bytes]:
+    """Return the reference's assembly, and the model on it with 100 times its local lDDT for B-factors."""
+    with _as_paths(model, "model") as (path, *ligands):
+        try:
+            observed, placed = overlay(path, list(ligands), prepared_reference(reference), assembly)
+        except Unscored as error:
+            raise InputError(error.reason.explanation, error.reason) from None
+    return as_mmcif("reference", observed, {}), as_mmcif("model", placed, lddt)
 
 
 def _accepted_reference(reference: Files) -> Reference:
@@ -41,12 +54,12 @@ def _accepted_reference(reference: Files) -> Reference:
 def prepared_reference(reference: Files) -> Reference:
     """Prepare a reference for scoring, unless it is the last one again."""
     if reference not in _prepared:
-        _prepared.clear()
-        with as_paths(reference, "reference") as (path, *ligands):
+        _prepared.clear()  # first, so that two large references are never in memory together
+        with _as_paths(reference, "reference") as (path, *ligands):
             _prepared[reference] = prepare_reference(path, ligands=ligands)
     return _prepared[reference]
 
 
-def as_paths(files: Files, name: str) -> AbstractContextManager[list[Path]]:
+def _as_paths(files: Files, name: str) -> AbstractContextManager[list[Path]]:
     """The structure and its ligands as temporary files, which results and errors will call by `name`."""
     return temporary_files({f"{name}_ligand_{n}.sdf" if n else name: data for n, data in enumerate(files)})
