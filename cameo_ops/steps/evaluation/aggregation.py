@@ -31,9 +31,9 @@ def aggregate(services: Services, *round_names: str, quiet_for: timedelta = time
     with services.engine.connect() as db:
         names = db.scalars(outdated).all()
     for name in names:
-        with services.engine.begin() as turn:
-            turn.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))
-            if turn.scalar(outdated.where(round_.c.name == name)):  # unless another process was faster
+        with services.engine.begin() as lock:
+            lock.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))
+            if lock.scalar(outdated.where(round_.c.name == name)):  # unless another process was faster
                 _assign_clusters(services, name)
                 _rebuild(services, name, relevance)
                 log.info("Aggregated round %s", name)
@@ -71,9 +71,9 @@ def _assign_clusters(services: Services, round_name: str) -> None:
             db.execute(sa.update(target).filter_by(round=round_name, number=number).values(cluster=ids[key]))
 
 
-def _longest_sequence(of: StoredTarget) -> tuple[str, str]:
+def _longest_sequence(stored: StoredTarget) -> tuple[str, str]:
     """A target's longest sequence, and its type."""
-    polymer = max(of.polymers, key=lambda polymer: (len(polymer.sequence), polymer.sequence))
+    polymer = max(stored.polymers, key=lambda polymer: (len(polymer.sequence), polymer.sequence))
     return polymer.sequence, str(polymer.type or "")
 
 

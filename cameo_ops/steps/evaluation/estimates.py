@@ -59,7 +59,7 @@ class _Estimated:
     mapped_local_lddt: bytes
     mapped_lddt: float | None
 
-    def truth(self, keys: Sequence[str], *, with_missing_chains: bool = False) -> Floats:
+    def true_lddt(self, keys: Sequence[str], *, with_missing_chains: bool = False) -> Floats:
         """Return the local lDDT of these residues, or NaN."""
         lddt = unpack(self.residues, self.local_lddt if with_missing_chains else self.mapped_local_lddt)
         return np.array([lddt.get(key) for key in keys], np.float64)
@@ -137,7 +137,7 @@ def judge_quality_replies(services: Services, round_name: str) -> int:
         _drop_outdated(db, round_name, TaskName.QUALITY)
         owed = read_all(db, _QualityReply, _with_scores(replies, harvested.c.model))
     for reply in owed:
-        levels, lddt = np.frombuffer(reply.levels, "<u2"), reply.truth(residue_keys(reply.sent_residues))
+        levels, lddt = np.frombuffer(reply.levels, "<u2"), reply.true_lddt(residue_keys(reply.sent_residues))
         _store(services, reply, _compare(levels, lddt, reply.scale, model_roc_auc(levels, lddt)), reply.message)
     if owed:
         log.info("Round %s: judged %d replies of quality servers", round_name, len(owed))
@@ -183,8 +183,8 @@ def _judge_model(services: Services, worker: Worker, model: _FirstModel, target_
     if model.lddt and model.oligo_lddt:  # the best copies of a chain are mapped, so spare ones cost as in oligo-lDDT
         target_residues *= max(model.lddt / model.oligo_lddt, 1)
     # Leaving out a misplaced chain must not make its neighbours correct.
-    score = pick_accuracy(levels, model.truth(keys, with_missing_chains=True), target_residues)
-    return _compare(levels, model.truth(keys), model.scale, score)
+    score = pick_accuracy(levels, model.true_lddt(keys, with_missing_chains=True), target_residues)
+    return _compare(levels, model.true_lddt(keys), model.scale, score)
 
 
 def _compare(levels: Levels, lddt: Floats, scale: str, score: float) -> _Judgement:

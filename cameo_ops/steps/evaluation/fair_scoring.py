@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ligands import ScoredLigand
@@ -15,6 +15,8 @@ from cameo_ops.steps.workers.jobs import scoring_jobs
 if TYPE_CHECKING:
     from cameo_ops.scoring import Result
     from cameo_ops.scoring.result import Interface
+
+Outcome: TypeAlias = "Result | InputError"
 
 _FAILED, _BLAMED = ScoreReason.SCORE_FAILED.value, ScoreReason.BREAKS_SCORER.value
 # Keys of `unscored` for a failure that costs all ligands or all interfaces.
@@ -36,7 +38,7 @@ def score_fairly(worker: Worker, model: Files, reference: Files, compounds: Sequ
         call = controlled(worker, control, ScoreReason.BREAKS_SCORER)
         return _with_lost_parts(call(scoring_jobs.score_model, model, reference, compounds))
 
-    if _FAILED not in reasons_in(result := attempt()):
+    if _FAILED not in reasons_of(result := attempt()):
         return result
     try:
         control_result = control()
@@ -45,10 +47,12 @@ def score_fairly(worker: Worker, model: Files, reference: Files, compounds: Sequ
     return _blamed(attempt(), control_result)
 
 
-def reasons_in(result: "Result") -> set[str]:
-    """Return the reasons why single scores have no value, of the whole model, an interface or a ligand."""
+def reasons_of(outcome: Outcome) -> set[str]:
+    """Return the reason why a model has no scores, or else those why single scores of it have no value."""
+    if isinstance(outcome, InputError):
+        return {str(outcome.reason)}
     parts: tuple[Result | Interface | ScoredLigand, ...]
-    parts = (result, *result.interfaces, *result.ligands, *result.chain_ligands)
+    parts = (outcome, *outcome.interfaces, *outcome.ligands, *outcome.chain_ligands)
     return {reason for part in parts for reason in part.unscored.values()}
 
 

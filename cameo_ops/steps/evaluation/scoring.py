@@ -16,15 +16,8 @@ from cameo_ops.domain.reasons import WorkerReason
 from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_SCORES, LOCAL_LDDT, MODEL_SCORES
 from cameo_ops.reports.mails.faults import SCORING
 from cameo_ops.steps.evaluation.batches import Owed, cut_batches
-from cameo_ops.steps.evaluation.fair_scoring import score_fairly
-from cameo_ops.steps.evaluation.storing import (
-    FAILURES,
-    HAS_FAILED,
-    EvaluationKey,
-    Outcome,
-    reasons_of,
-    store_evaluation,
-)
+from cameo_ops.steps.evaluation.fair_scoring import Outcome, reasons_of, score_fairly
+from cameo_ops.steps.evaluation.storing import FAILURES, HAS_FAILED, EvaluationKey, store_evaluation
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.workers.faults import tell_operator
 from cameo_ops.steps.workers.isolation import Worker
@@ -87,7 +80,7 @@ def plan_batches(services: Services, round_name: str, *, retry_failed: bool = Fa
 
 def has_owed(db: sa.Connection, round_name: str) -> bool:
     """Whether any model still waits for its first try."""
-    return bool(db.scalar(sa.select(_owed(round_name).exists())))
+    return bool(db.scalar(sa.select(_owed(round_name, is_due=sa.false()).exists())))
 
 
 def score_batch(
@@ -137,7 +130,7 @@ def _is_due(retry_failed: bool) -> sa.ColumnElement[bool]:
     return HAS_FAILED if retry_failed else evaluation.c.retry_at <= now()
 
 
-def _owed(round_name: str, is_due: sa.ColumnElement[bool] | None = None) -> sa.Select[*tuple[Any, ...]]:
+def _owed(round_name: str, is_due: sa.ColumnElement[bool]) -> sa.Select[*tuple[Any, ...]]:
     """The models without a current evaluation, and those whose evaluation `is_due` again."""
     counted = models_to_score(round_name)
     is_done = sa.exists().where(
@@ -145,9 +138,8 @@ def _owed(round_name: str, is_due: sa.ColumnElement[bool] | None = None) -> sa.S
         evaluation.c.is_current,
         evaluation.c.reference == target.c.reference,
         evaluation.c.scorer.in_(sa.select(scorer.c.id).where(scorer.c.versions == current_versions())),
+        is_due.self_group().is_not(True),
     )
-    if is_due is not None:
-        is_done = is_done.where(is_due.self_group().is_not(True))
     return (
         sa.select(counted, request.c.target, request.c.server, target.c.reference)
         .add_columns(reference.c.ligand_files.label("reference_ligands"))

@@ -1,6 +1,6 @@
 """Writing what came of scoring one model: its scores or its reason, and when to try again."""
 
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONPATH, insert
@@ -8,7 +8,7 @@ from sqlalchemy.dialects.postgresql import JSONPATH, insert
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import OUR_FAULTS, ScoreReason, WorkerReason
 from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_MEANS, LIGAND_SCORES, MODEL_SCORES
-from cameo_ops.steps.evaluation.fair_scoring import reasons_in
+from cameo_ops.steps.evaluation.fair_scoring import Outcome, reasons_of
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.workers.faults import Retry, plan_retry
 from cameo_ops.store import queries
@@ -28,7 +28,6 @@ from cameo_ops.store.tables import (
 if TYPE_CHECKING:
     from cameo_ops.scoring import Result
 
-Outcome: TypeAlias = "Result | InputError"
 
 _TO_RETRY = {*OUR_FAULTS, ScoreReason.SCORE_FAILED}
 FAILURES = {*_TO_RETRY, ScoreReason.BREAKS_SCORER}
@@ -56,11 +55,6 @@ class EvaluationKey(NamedTuple):
     model: int
     reference: str
     scorer: int
-
-
-def reasons_of(outcome: Outcome) -> set[str]:
-    """Return the reasons why a model, or any of its scores, has no value."""
-    return {str(outcome.reason)} if isinstance(outcome, InputError) else reasons_in(outcome)
 
 
 def store_evaluation(services: Services, db: sa.Connection, key: EvaluationKey, outcome: Outcome) -> None:
