@@ -18,6 +18,8 @@ _MAX_DOUBLINGS = 6
 
 @dataclass(frozen=True)
 class Services:
+    """The settings of a home, with its database and its file store."""
+
     settings: Settings
     engine: sa.Engine
     files: FileStore
@@ -28,15 +30,15 @@ class Services:
         return Archive(wwpdb.archive_url, wwpdb.timeout_seconds, self.settings.home / "cache")
 
     def snapshot(self) -> sa.Connection:
-        """For several queries that must see one state."""
+        """Return a connection whose queries all see one state."""
         return self.engine.connect().execution_options(isolation_level="REPEATABLE READ")
 
     def at_archive(self, location: str | None) -> "Services":
-        """For a round that has an archive of its own."""
+        """Return these services with a round's own archive, if it has one."""
         return replace(self, settings=self.settings.changed(wwpdb={"archive_url": location})) if location else self
 
     def retry_at(self, failures: int) -> datetime:
-        """When to try a request or a mail again."""
+        """Return when to try a request or a mail again."""
         return now() + timedelta(seconds=self.settings.dispatch.retry_seconds * 2 ** min(failures - 1, _MAX_DOUBLINGS))
 
 
@@ -50,6 +52,7 @@ class Wait:
 
 @contextmanager
 def open_services(settings: Settings | None = None) -> Iterator[Services]:
+    """Connect to the home of these settings, or of the usual ones, for the length of the block."""
     settings = settings or load_settings()
     if not settings.database.url:
         raise CameoError("no database is set: start the service with `cameo up`, or set url under [database]")
@@ -63,4 +66,5 @@ def open_services(settings: Settings | None = None) -> Iterator[Services]:
 
 
 def now() -> datetime:
+    """Return the present moment in UTC. Every step asks here, so that a test can move the clock."""
     return datetime.now(UTC)

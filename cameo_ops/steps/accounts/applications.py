@@ -18,7 +18,7 @@ from cameo_ops.store.rows import read_all, read_first
 from cameo_ops.store.tables import application
 
 # Of a day's unconfirmed forms, since each sends a mail to an address that anyone can type.
-MOST_FOR_AN_ADDRESS, MOST_IN_ALL = 5, 200
+_MOST_FOR_AN_ADDRESS, _MOST_IN_ALL = 5, 200
 _LOCK = 0xCA3E2
 
 _IS_WAITING = application.c.confirmed_at.is_not(None) & application.c.decided_at.is_(None)
@@ -26,6 +26,8 @@ _IS_WAITING = application.c.confirmed_at.is_not(None) & application.c.decided_at
 
 @dataclass(frozen=True)
 class Application:
+    """A registration as the form gave it."""
+
     id: int
     registration: dict[str, Any]  # the JSON of a Registration
     created_at: datetime
@@ -43,7 +45,7 @@ def apply(services: Services, registration: Registration) -> None:
     with services.engine.begin() as db:
         db.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))
         owners = db.scalars(sa.select(sa.func.lower(application.c.registration["owner"].astext)).where(*recent)).all()
-        if len(owners) >= MOST_IN_ALL or owners.count(registration.owner.lower()) >= MOST_FOR_AN_ADDRESS:
+        if len(owners) >= _MOST_IN_ALL or owners.count(registration.owner.lower()) >= _MOST_FOR_AN_ADDRESS:
             raise TooManyError("too many registrations wait for their confirmation; try again tomorrow")
         new = sa.insert(application).values(registration=registration.model_dump(mode="json"), created_at=now())
         number = db.scalars(new.returning(application.c.id)).one()
@@ -51,6 +53,7 @@ def apply(services: Services, registration: Registration) -> None:
 
 
 def read_application(services: Services, number: int) -> Application:
+    """Return the application of this number, or raise a NotFoundError."""
     with services.engine.connect() as db:
         if stored := read_first(db, Application, sa.select(application).where(application.c.id == number)):
             return stored

@@ -28,6 +28,7 @@ def read_signed(services: Services, purpose: str, token: str) -> Any:
 
 
 def sign_in_url(services: Services, address: str) -> str:
+    """Return a link that signs in whoever follows it, as the holder of this address."""
     return signed_url(services, SIGN_IN, address.lower())
 
 

@@ -1,6 +1,5 @@
 """When mails are written. Each function is safe to repeat; `reports.mails` decides what they say."""
 
-from contextlib import nullcontext
 from datetime import date, datetime
 
 import sqlalchemy as sa
@@ -13,22 +12,21 @@ from cameo_ops.steps.services import Services, now
 from cameo_ops.store.tables import outbox
 
 
-def mail_refusal(services: Services, message_id: int, checking: sa.Connection | None = None) -> None:
+def mail_refusal(services: Services, message_id: int, db: sa.Connection) -> None:
     """Tell the owner if a checked reply was refused, within the limits for a server and a cause.
 
-    `checking` is the check's transaction. The courier sends the mail, so that no check waits for the mail server.
+    `db` is the check's transaction. The courier sends the mail, so that no check waits for the mail server.
     """
-    with nullcontext(checking) if checking else services.engine.begin() as db:
-        refusal = read_refusal(db, message_id, services.settings.intake.reply_address)
-        if refusal is None or now() >= refusal.deadline:  # too late to mend, and the summary will say it
-            return
-        db.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtext(refusal.key_of_server))))
-        of_server = outbox.c.key.startswith(refusal.key_of_server, autoescape=True)
-        written = db.scalars(sa.select(outbox.c.key).where(of_server)).all()
-        left = MOST_IN_ALL - len(written)
-        left_for_cause = MOST_FOR_A_CAUSE - sum(key.startswith(refusal.key_of_cause) for key in written)
-        if left > 0 and left_for_cause > 0:
-            post(services, refusal.letter(is_last_for_cause=left_for_cause == 1, is_last=left == 1))
+    refusal = read_refusal(db, message_id, services.settings.intake.reply_address)
+    if refusal is None or now() >= refusal.deadline:  # too late to mend, and the summary will say it
+        return
+    db.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtext(refusal.key_of_server))))
+    of_server = outbox.c.key.startswith(refusal.key_of_server, autoescape=True)
+    written = db.scalars(sa.select(outbox.c.key).where(of_server)).all()
+    left = MOST_IN_ALL - len(written)
+    left_for_cause = MOST_FOR_A_CAUSE - sum(key.startswith(refusal.key_of_cause) for key in written)
+    if left > 0 and left_for_cause > 0:
+        post(services, refusal.letter(is_last_for_cause=left_for_cause == 1, is_last=left == 1))
 
 
 def mail_reminders(services: Services) -> None:

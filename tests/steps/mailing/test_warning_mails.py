@@ -42,6 +42,11 @@ def sent(services, mailbox):
 
 
 @pytest.mark.slow
+def mail_refusal(services, message_id):
+    with services.engine.begin() as db:
+        notices.mail_refusal(services, message_id, db)
+
+
 def test_a_check_tells_the_owner_of_a_refusal_and_of_nothing_else(services, mailbox):
     open_round(services, [CYTOCHROME], ["one"])
     request = request_of(services, "one")
@@ -65,11 +70,11 @@ def test_refusals_are_bounded_for_each_cause_and_in_all(services, mailbox):
     open_week(services, {"one": [None], "two": [None]})
     flood = [checked_reply(services, "one", "wrong_target", of_model=True) for _ in range(5)]
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(notices.mail_refusal, [services] * 10, flood * 2))
+        list(pool.map(mail_refusal, [services] * 10, flood * 2))
     assert ["last mail about this cause" in text for text in sent(services, mailbox)] == [False, False, True]
     for reason in ["no_model", "empty_file", "truncated_file", "no_polymer"] * 3:
-        notices.mail_refusal(services, checked_reply(services, "one", reason))
-    notices.mail_refusal(services, checked_reply(services, "two", "no_model"))
+        mail_refusal(services, checked_reply(services, "one", reason))
+    mail_refusal(services, checked_reply(services, "two", "no_model"))
     assert "last mail about refusals" in sent(services, mailbox)[11]
     assert [mail["To"] for mail in mailbox.mails] == ["one@example.test"] * 12 + ["two@example.test"]
 
@@ -85,7 +90,7 @@ def test_refusals_are_bounded_for_each_cause_and_in_all(services, mailbox):
 def test_what_is_never_answered(services, call, reasons):
     open_week(services, {"one": [None]}, **call)
     for reason in reasons:
-        notices.mail_refusal(services, checked_reply(services, "one", reason))
+        mail_refusal(services, checked_reply(services, "one", reason))
     assert rows(services, tables.outbox) == []
 
 
