@@ -17,14 +17,14 @@ def test_batches_are_even_put_first_models_first_and_keep_a_huge_target_apart(se
     chance = random.Random(seed)
     owed = week([30 * ORDINARY, *(min(int(chance.lognormvariate(12, 0.8)), 9 * ORDINARY) for _ in range(149))])
     batches = [[owed[i] for i in ids] for ids in cut_batches(chance.sample(owed, len(owed)), 500, 2)]
-    in_order = [one for batch in batches for one in batch]
-    assert sorted(one.id for one in in_order) == list(range(30_000))
-    assert {one.rank for one in in_order[:6000]} == {1}
+    in_order = [model for batch in batches for model in batch]
+    assert sorted(model.id for model in in_order) == list(range(30_000))
+    assert {model.rank for model in in_order[:6000]} == {1}
     assert in_order[5999].target == in_order[-1].target == 0
-    assert all(batch[0].target == batch[-1].target for batch in batches if any(one.target == 0 for one in batch))
-    megabytes = [sum(one.size_bytes for one in batch) / 1e6 for batch in batches]
+    assert all(batch[0].target == batch[-1].target for batch in batches if any(model.target == 0 for model in batch))
+    megabytes = [sum(model.size_bytes for model in batch) / 1e6 for batch in batches]
     assert 50 < min(megabytes) < max(megabytes) < 120, "500 ordinary models are 100 MB"
-    assert sum(len({one.target for one in batch}) for batch in batches) < 300 + len(batches)
+    assert sum(len({model.target for model in batch}) for batch in batches) < 300 + len(batches)
 
 
 def test_a_small_round_fills_the_slots_and_a_tiny_one_is_one_task():

@@ -86,7 +86,7 @@ def sent_to(services, server_id):
     """Each request with the file that goes with it."""
     with services.engine.connect() as db:
         asked = rows(services, tables.request, server=server_id)
-        return [(one, judged_file(db, services.files, one)[1]) for one in asked]
+        return [(request, judged_file(db, services.files, request)[1]) for request in asked]
 
 
 def estimate(services, asked, data):
@@ -213,9 +213,12 @@ def test_a_chain_that_the_model_lacks_makes_no_residue_wrong_and_named_servers_s
     evaluate_round(services, ROUND)
     own, common = confidences(services), confidences(services, *(f"server{n}" for n in ids))
     assert own["monomer"].no_confidence == "one_class"
-    assert min(one.lddt for one in own["monomer"].confidence.calibration.reliability) > 0.99
-    assert [(one.asked, one.answered, one.compared) for one in (own["both"], common["both"])] == [(2, 2, 2), (2, 2, 1)]
-    lowest = [min(one.lddt for one in found["both"].confidence.calibration.reliability) for found in (own, common)]
+    assert min(point.lddt for point in own["monomer"].confidence.calibration.reliability) > 0.99
+    assert [(standing.asked, standing.answered, standing.compared) for standing in (own["both"], common["both"])] == [
+        (2, 2, 2),
+        (2, 2, 1),
+    ]
+    lowest = [min(point.lddt for point in found["both"].confidence.calibration.reliability) for found in (own, common)]
     assert lowest[0] < 0.95 < 0.99 < lowest[1], "only its own figures hold the faulty model"
     assert (own["both"].no_confidence, common["both"].no_confidence) == (None, "one_class")
 
@@ -242,17 +245,19 @@ def test_a_blind_week_of_quality_estimation(services, tmp_path):
         assert (harvest(services, ROUND), snapshot(services)) == (0, before)
         send_due_requests(changed(services, dispatch={"interval_seconds": 0}))
     assert not stranger.requests
-    assert {(one.call, one.reason) for one, _ in sent_to(services, unapproved)} == {(1, "not_approved")}
+    assert {(request.call, request.reason) for request, _ in sent_to(services, unapproved)} == {(1, "not_approved")}
     files = [fields["model"][0][1] for fields in web.requests]
     assert files == [data for _, data in sent_to(services, good)]
     assert not any(word in data for data in files for word in (b"REMARK", b" 77.00"))
     set_flags(services, unapproved, is_approved=True)
     assert harvest(services, ROUND) == 2
     set_flags(services, unapproved, is_approved=False)
-    assert {(one.state, one.reason) for one, _ in sent_to(services, unapproved)} == {("skipped", "not_approved")}
+    assert {(request.state, request.reason) for request, _ in sent_to(services, unapproved)} == {
+        ("skipped", "not_approved")
+    }
     set_flags(services, unapproved, is_approved=True)
     assert harvest(services, ROUND) == 2
-    assert {one.state for one, _ in sent_to(services, unapproved)} == {"pending"}
+    assert {request.state for request, _ in sent_to(services, unapproved)} == {"pending"}
 
     answer(services, "early", NATIVE)  # in place of the one that was harvested
     for asked, data in sent_to(services, good):
@@ -279,16 +284,19 @@ def test_a_blind_week_of_quality_estimation(services, tmp_path):
     common = standings(services, servers=("good", "careless"))
     assert common["good"].areas == pytest.approx(sklearn_areas(-numbers, lddts[0]))
     with services.engine.connect() as db:
-        told = {one.server: one for one in read_estimation(db, rows(services, tables.call, number=1)[0]).estimators}
+        told = {
+            estimator.server: estimator
+            for estimator in read_estimation(db, rows(services, tables.call, number=1)[0]).estimators
+        }
     assert {problem.reason for problem in told["careless"].problems} == {"partial_estimates", "late"}
-    assert [name for name, one in told.items() if one.alerts] == ["upside-down"]
+    assert [name for name, estimator in told.items() if estimator.alerts] == ["upside-down"]
     refusals = [check.reason for check in rows(services, tables.message_check) if check.reason]
     assert refusals == ["coordinates_changed", "late"]
 
     # A server that comes later is not blind, and is not mixed in unasked.
     later = enrol(services, "later", "quality")
     assert harvest(services, ROUND, ["later"]) == 2
-    assert {one.call for one, _ in sent_to(services, later)} == {2}
+    assert {request.call for request, _ in sent_to(services, later)} == {2}
     send_due_requests(changed(services, dispatch={"interval_seconds": 0}))
     assert "later" not in standings(services, blindness=Blindness.MIXED), "its call is still open"
     closing.close_call(services, ROUND, 2)
@@ -314,8 +322,8 @@ def test_the_sample_is_seeded_and_capped_servers_share_its_start(services):
     assert harvest(changed(services, quality={"max_models": 0}), ROUND, ["whole"]) == 0
     assert harvest(changed(services, quality={"max_models": 3}), ROUND, ["whole", "capped"]) == 6
     asked, limited = (rows(services, tables.request, server=server_id) for server_id in (whole, capped))
-    assert [one.judged_model for one in asked] == [one.judged_model for one in limited]
-    assert [one.reason for one in limited] == [None, None, "over_cap"]
+    assert [request.judged_model for request in asked] == [request.judged_model for request in limited]
+    assert [request.reason for request in limited] == [None, None, "over_cap"]
     assert not closing.closing_wait(services, ROUND).is_over
     assert harvest_wait(services, ROUND).is_over
 
@@ -380,7 +388,7 @@ def test_the_baselines_and_voromqa_run_on_a_custom_round(services, tmp_path):
     evaluate_round(services, ROUND)
     found = standings(services, blindness=Blindness.NON_BLIND)
     assert set(found) == {"VoroMQA", "baseline-potential", "naive-conservation"}
-    assert all(one.areas and one.confidence.residue_coverage == 1 for one in found.values())
+    assert all(standing.areas and standing.confidence.residue_coverage == 1 for standing in found.values())
     assert min(found[name].areas["roc_auc"] for name in ("VoroMQA", "baseline-potential")) > 0.5
 
 
