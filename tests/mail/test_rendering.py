@@ -1,5 +1,3 @@
-import csv
-import io
 from dataclasses import replace
 from datetime import UTC, datetime
 from email import message_from_bytes, policy
@@ -10,16 +8,8 @@ from hypothesis import strategies as st
 
 from cameo_ops.mail.letter import OPERATOR_KINDS, OWNER_KINDS, MailKind
 from cameo_ops.mail.rendering import render
-from cameo_ops.reports.display.tables import as_text
-from cameo_ops.reports.mails.alert import alert_letters
-from cameo_ops.reports.mails.call_results import CallResults, Participant
-from cameo_ops.reports.mails.estimation import Estimation
 from cameo_ops.reports.mails.examples import example_letter
-from cameo_ops.reports.mails.summary import summary_letters
 from cameo_ops.reports.mails.troubles import failure_letter
-from cameo_ops.reports.mails.week import ScoredWeek
-from cameo_ops.reports.quality.estimates import Alert, Estimator, Problem
-from cameo_ops.reports.quality.ranking import Pairing
 from cameo_ops.settings import Smtp, load_settings
 from tests.support.peers import part
 
@@ -62,16 +52,6 @@ def test_the_link_in_the_header_is_whole_and_one_click_needs_https():
     assert "List-Unsubscribe-Post" not in received(letter, "http://127.0.0.1/mails/x")
 
 
-@pytest.mark.parametrize("cell", ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t=1", "a;=1", 'a;"=1"', "a\n=1"])
-@pytest.mark.parametrize("separator", [",", ";", "\t"])
-def test_no_cell_is_a_formula(cell, separator):
-    stream = io.StringIO()
-    csv.writer(stream).writerow(["first", as_text(cell)])
-    for row in csv.reader(io.StringIO(stream.getvalue()), delimiter=separator):
-        assert not any(found.strip().startswith(("=", "+", "-", "@")) for found in row)
-    assert as_text(cell).replace("'", "") == cell
-
-
 def test_every_mail_can_be_switched_and_fits_a_phone(home, browser):
     assert {*OWNER_KINDS, *OPERATOR_KINDS} == set(MailKind) - {MailKind.ACCOUNT}
     page = browser.new_page(viewport={"width": 320, "height": 700})
@@ -90,29 +70,3 @@ def test_a_refusal_asks_for_the_title_only_where_that_routes_the_mail(home, is_b
     intake = {"by_title_only": True, "reply_address": "cameo@example.test"} if is_by_title else {}
     text = " ".join(part(received(example_letter(MailKind.REFUSAL, load_settings().changed(intake=intake)))).split())
     assert ("title as the subject" in text, text.count("model_1.cif")) == (is_by_title, 1)
-
-
-def test_the_owner_of_a_quality_server_hears_of_it_and_of_no_development_server():
-    names = {1: "Own", 2: "Secret", 3: "Open"}
-    servers = {n: Participant(n, name, f"{n}@example.test", n == 3, False, False) for n, name in names.items()}
-    problems = [
-        Problem("round_00000001", 77, "coordinates_changed", "atom 5 moved"),
-        Problem("round_00000003", 79, "crashed", ""),
-    ]
-    pairings = {1: [Pairing(3, 9, 0.6, 0.8), Pairing(2, 4, 0.7, 0.65)]}
-    estimators = [
-        Estimator(name, n, 9, 8, 900, {"roc_auc": n / 4, "pr_auc": 0.5}, None, {}, problems, alerts)
-        for n, name in names.items()
-        for alerts in [[Alert("round_00000002", 78, 0.2, 0.9)] * (n == 1)]
-    ]
-    results = CallResults(
-        "round", 1, True, servers, [], ScoredWeek("round"), estimation=Estimation(estimators, pairings=pairings)
-    )
-    (summary, _, _), (alert,) = summary_letters(results), alert_letters(results, {}, 0.1)
-    text = " ".join(part(received(summary)).split())
-    assert "Open 9 0.600 0.800 -0.200 server2 4 0.700 0.650 +0.050" in text
-    assert "the ROC AUC is 0.250" in text
-    assert "(model 79)" in text.partition("and no miss")[2]
-    assert "round_00000001 (model 77): atom 5 moved" in text
-    assert "Model 78 round_00000002 0.200 0.900" in " ".join(part(received(alert)).split())
-    assert not list(received(summary).iter_attachments())

@@ -1,8 +1,5 @@
 """A table that is described once, and shown as HTML, on a terminal or as CSV."""
 
-import csv
-import io
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -10,9 +7,8 @@ from typing import Any
 
 from cameo_ops.domain.scores import SECONDS
 from cameo_ops.mail.filters import duration
+from cameo_ops.reports.spreadsheets import csv_bytes
 
-# Where a cell can begin: in many countries a spreadsheet splits at semicolons, and then ignores our quotes.
-_FORMULA = re.compile(r'(^|[;\t\r\n])(?=[\s"]*[=+\-@])')
 NOTHING = "–"
 
 
@@ -99,23 +95,3 @@ def signed(value: float, unit: str | None = None) -> str:
 
 def score_cell(value: float | None, unit: str | None = None) -> Cell:
     return Cell.of(None) if value is None else Cell(number(value, unit), data=value)
-
-
-def csv_bytes(keys: Sequence[str], records: Iterable[Mapping[str, Any]]) -> bytes:
-    """Return records as a CSV file that a spreadsheet opens without harm."""
-    stream = io.StringIO()
-    writer = csv.writer(stream)
-    writer.writerow(map(as_text, keys))
-    writer.writerows([_field(record.get(key)) for key in keys] for record in records)
-    return stream.getvalue().encode("utf-8-sig")  # Excel needs the mark for Å
-
-
-def _field(value: Any) -> Any:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return round(value, 6) if isinstance(value, float) else as_text(value) if isinstance(value, str) else value
-
-
-def as_text(cell: str) -> str:
-    """Put an apostrophe before whatever a spreadsheet would run as a formula."""
-    return _FORMULA.sub(r"\1'", cell)

@@ -10,9 +10,8 @@ import sqlalchemy as sa
 from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.ligands import Relevance
 from cameo_ops.domain.transports import transport_of
-from cameo_ops.reports.mails.estimation import Estimation, read_estimation
+from cameo_ops.reports.mails.estimation import Estimation, Estimator, read_estimation
 from cameo_ops.reports.mails.week import ScoredWeek, read_week
-from cameo_ops.reports.quality.estimates import Estimator
 from cameo_ops.reports.rounds.results import Prediction, round_results
 from cameo_ops.reports.visibility import Visitor
 from cameo_ops.store import queries

@@ -13,10 +13,10 @@ from cameo_ops.domain.scores import MODEL_ROC_AUC, PICK_ACCURACY
 from cameo_ops.mail.letter import Letter, MailKind
 from cameo_ops.ranking.pairs import with_misses
 from cameo_ops.reports.mails.call_results import CallResults, Participant
+from cameo_ops.reports.mails.estimation import Problem
 from cameo_ops.reports.mails.outcomes import outcome_of
 from cameo_ops.reports.mails.spreadsheet import scores_file
 from cameo_ops.reports.mails.week import COMPARED_SCORES, ScoredWeek
-from cameo_ops.reports.quality.estimates import Problem
 from cameo_ops.reports.rounds.results import Prediction
 
 _HEADLINE = "chain_lddt"

@@ -1,5 +1,5 @@
 """How well servers estimate quality: quality servers for others' models, and structure servers for their own.
 
 `scope` selects requests, `matrix` lays their judgements out by server and case, `pooled` adds up their residues, and
-`ranking` orders the servers. `estimates` has what the weekly mails tell the owners.
+`ranking` orders the servers.
 """

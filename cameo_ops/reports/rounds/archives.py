@@ -16,10 +16,10 @@ import sqlalchemy as sa
 from cameo_ops.domain.ligands import Relevance
 from cameo_ops.domain.reasons import FileReason
 from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_MEANS, LIGAND_SCORES, MODEL_SCORES
-from cameo_ops.reports.display.tables import csv_bytes
 from cameo_ops.reports.rounds import corrections
 from cameo_ops.reports.rounds.results import Prediction
 from cameo_ops.reports.rounds.targets import ShownTarget, interfaces_of, is_embargoed, round_targets, visible_results
+from cameo_ops.reports.spreadsheets import csv_bytes
 from cameo_ops.reports.visibility import Visitor
 from cameo_ops.settings import Settings
 from cameo_ops.store import queries

@@ -8,7 +8,6 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.corrections import CorrectionKind
 from cameo_ops.domain.ids import target_name
-from cameo_ops.reports.display.tables import Cell, Table, label
 from cameo_ops.reports.visibility import Visitor
 from cameo_ops.store.queries import read_servers
 from cameo_ops.store.rows import Server, StoredTarget, read_all
@@ -88,24 +87,3 @@ def _shown(row: _StoredCorrection, server: Server | None, visitor: Visitor) -> C
         return made if visitor.sees(server) else None
     is_known = visitor.knows_former_name(server, row.is_public)
     return replace(made, before=row.before, after=row.after) if is_known else None
-
-
-def corrections_table(corrections: list[Correction]) -> Table:
-    """Lay corrections out for a page, the latest first."""
-    rows = (
-        [made.made_at, _subject(made), Cell(_change(made), data=made.kind.value), made.by, made.reason]
-        for made in reversed(corrections)
-    )
-    return Table.of("Corrections", [label("made_at", "When"), *map(label, ("of", "correction", "by", "reason"))], rows)
-
-
-def _subject(made: Correction) -> Cell:
-    if made.target:
-        return Cell(made.target, link=f"/targets/{made.target}")
-    return Cell(made.server, link=f"/servers/server{made.server_id}") if made.server else Cell(made.round or "")
-
-
-def _change(made: Correction) -> str:
-    if made.kind == CorrectionKind.SERVER_RENAMED:
-        return f"renamed from {made.before} to {made.after}"
-    return made.kind.replace("_", " ")

@@ -12,11 +12,12 @@ from cameo_ops.domain.rounds import TRIAL_ROUND, RoundKind
 from cameo_ops.domain.tasks import TaskName
 from cameo_ops.reports.display import comparisons
 from cameo_ops.reports.display.comparisons import server_cell, target_cell
+from cameo_ops.reports.display.corrections import corrections_table
 from cameo_ops.reports.display.tables import Cell, Table, count, label
 from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.reports.rankings.ranking import rank
-from cameo_ops.reports.rounds.corrections import corrections_table, visible_corrections
+from cameo_ops.reports.rounds.corrections import visible_corrections
 from cameo_ops.reports.rounds.overview import tally_rounds
 from cameo_ops.reports.rounds.requests import server_counts
 from cameo_ops.reports.rounds.targets import ShownTarget, round_targets

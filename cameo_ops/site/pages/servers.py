@@ -9,13 +9,14 @@ from cameo_ops.domain.scores import columns_of
 from cameo_ops.domain.tasks import TaskName
 from cameo_ops.reports.display import comparisons
 from cameo_ops.reports.display.comparisons import address, server_cell, target_cell
+from cameo_ops.reports.display.corrections import corrections_table
 from cameo_ops.reports.display.plots import Axis, Chart, Series
 from cameo_ops.reports.display.tables import Cell, Column, Table, count, label, score_cell, signed
 from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.reports.rankings.ranking import rank
 from cameo_ops.reports.rankings.trends import TrendPoint, WorstTarget, trend_of
-from cameo_ops.reports.rounds.corrections import corrections_table, visible_corrections
+from cameo_ops.reports.rounds.corrections import visible_corrections
 from cameo_ops.site.pages.filters import filters
 from cameo_ops.site.visits import Visit, Visiting
 from cameo_ops.steps.tasks import TASKS

@@ -14,11 +14,12 @@ from cameo_ops.domain.ligands import ScoredLigand
 from cameo_ops.domain.reasons import explain
 from cameo_ops.domain.scores import INTERFACE_SCORES, LDDT_COLOURS, LIGAND_MEANS, LIGAND_SCORES, MODEL_SCORES, Score
 from cameo_ops.domain.violations import Violation, counts_in_words
+from cameo_ops.reports.display.corrections import corrections_table
 from cameo_ops.reports.display.plots import Axis, Chart, Series, fraction
 from cameo_ops.reports.display.tables import NOTHING, Cell, Column, Table, count, label, score_cell
 from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
-from cameo_ops.reports.rounds.corrections import corrections_table, visible_corrections
+from cameo_ops.reports.rounds.corrections import visible_corrections
 from cameo_ops.reports.rounds.results import Prediction
 from cameo_ops.reports.rounds.targets import (
     ScoredInterface,

@@ -9,8 +9,7 @@ import sqlalchemy as sa
 
 from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.participants.quality.confidence import ModelFile
-from cameo_ops.reports.mails.estimation import read_estimation
-from cameo_ops.reports.quality.estimates import scale_faults
+from cameo_ops.reports.mails.estimation import read_estimation, scale_faults
 from cameo_ops.reports.quality.ranking import own_confidence, quality_servers
 from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
 from cameo_ops.reports.visibility import OPERATOR
