@@ -1,7 +1,7 @@
 """Who may see what. Pages, the API, downloads and mails all ask here."""
 
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import Self
 
 import sqlalchemy as sa
 
@@ -12,19 +12,6 @@ from cameo_ops.store.database import storable
 from cameo_ops.store.queries import ROUND_DAY, read_servers
 from cameo_ops.store.rows import Round, Server, read_all
 from cameo_ops.store.tables import round_, server
-
-
-class Owned(Protocol):
-    """What the rules need to know of a server."""
-
-    @property
-    def id(self) -> int: ...
-    @property
-    def name(self) -> str: ...
-    @property
-    def owner(self) -> str: ...
-    @property
-    def is_public(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -45,30 +32,30 @@ class Visitor:
     def is_insider(self) -> bool:
         return self.is_participant or self.is_operator
 
-    def owns(self, server_: Owned) -> bool:
+    def owns(self, server_: Server) -> bool:
         """Whether the visitor may read the server's requests and replies, whose details can hold its name."""
         return self.is_operator or self._is_owner_of(server_)
 
-    def _is_owner_of(self, server_: Owned) -> bool:
+    def _is_owner_of(self, server_: Server) -> bool:
         return bool(self.address) and server_.owner.lower() == self.address.lower()
 
-    def sees(self, server_: Owned) -> bool:
+    def sees(self, server_: Server) -> bool:
         """Whether the server appears at all, if only as serverN."""
         return server_.is_public or self.is_insider
 
-    def knows(self, server_: Owned) -> bool:
+    def knows(self, server_: Server) -> bool:
         """Whether the visitor may know the server's name and method versions."""
         return server_.is_public or self.owns(server_)
 
-    def knows_former_name(self, server_: Owned, was_public: bool) -> bool:
+    def knows_former_name(self, server_: Server, was_public: bool) -> bool:
         """Whether the visitor may know a former name. One from a server's time in development stays hidden."""
         return self.owns(server_) or (was_public and server_.is_public)
 
-    def name_of(self, server_: Owned) -> str:
+    def name_of(self, server_: Server) -> str:
         """Return the server's name if the visitor may know it, or else serverN."""
         return server_.name if self.knows(server_) else f"server{server_.id}"
 
-    def sees_models(self, maker: Owned, is_embargoed: bool) -> bool:
+    def sees_models(self, maker: Server, is_embargoed: bool) -> bool:
         """Whether the visitor sees a server's models.
 
         Under embargo they are its owner's alone, since the operator may be a competitor too.

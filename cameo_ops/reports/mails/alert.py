@@ -7,11 +7,12 @@ from statistics import median
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.mail.letter import Letter, MailKind
 from cameo_ops.ranking.alerts import MARGINS, Drop, drop_from_record, is_far_below
-from cameo_ops.reports.mails.call_results import CallResults, Participant
+from cameo_ops.reports.mails.call_results import CallResults
 from cameo_ops.reports.mails.findings import ModelDetails, findings
 from cameo_ops.reports.mails.spreadsheet import scores_file
 from cameo_ops.reports.mails.week import COMPARED_SCORES
 from cameo_ops.reports.rounds.results import Prediction
+from cameo_ops.store.rows import Server
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class LowPrediction:
 class Alert:
     """What a server is told. It is false if there is nothing."""
 
-    server: Participant
+    server: Server
     drops: dict[str, Drop]  # by score
     low: list[LowPrediction]  # the worst first
 
@@ -46,7 +47,7 @@ class Alert:
         return bool(self.drops or self.low)
 
 
-def alert_for(results: CallResults, server: Participant, margin: float) -> Alert:
+def alert_for(results: CallResults, server: Server, margin: float) -> Alert:
     """Find a server's drops from its record and its low predictions. `margin` is the setting of that name."""
     drops = {}
     for score, factor in MARGINS.items():
@@ -67,11 +68,11 @@ def alert_for(results: CallResults, server: Participant, margin: float) -> Alert
 
 
 def _shortfalls(
-    results: CallResults, server: Participant, prediction: Prediction, scores: list[str], margin: float
+    results: CallResults, server: Server, prediction: Prediction, scores: list[str], margin: float
 ) -> Iterator[Shortfall]:
     for score in scores:
         value = prediction.scores.get(score)
-        is_left_out = server.takes_ligands and prediction.unscored.get(score) == ScoreReason.NO_LIGAND
+        is_left_out = "ligand" in server.profile["takes"] and prediction.unscored.get(score) == ScoreReason.NO_LIGAND
         others = results.week.others(score, server.id, prediction.target)
         if (value is not None or is_left_out) and is_far_below(value or 0, others, margin * MARGINS[score]):
             yield Shortfall(score, value, median(others), len(others))

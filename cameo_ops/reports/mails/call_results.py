@@ -9,32 +9,14 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.ligands import Relevance
-from cameo_ops.domain.transports import transport_of
 from cameo_ops.reports.mails.estimation import Estimation, Estimator, read_estimation
 from cameo_ops.reports.mails.week import ScoredWeek, read_week
 from cameo_ops.reports.rounds.results import Prediction, round_results
-from cameo_ops.reports.visibility import Visitor
 from cameo_ops.store import queries
-from cameo_ops.store.rows import Call
-from cameo_ops.store.tables import call, request, server, server_version, target
+from cameo_ops.store.rows import Call, Server
+from cameo_ops.store.tables import call, request, server_version, target
 
 EARLIER_WEEKS = 8
-
-
-@dataclass(frozen=True)
-class Participant:
-    """A server as mails know it."""
-
-    id: int
-    name: str
-    owner: str
-    is_public: bool
-    is_baseline: bool
-    takes_ligands: bool
-
-    def shown_to(self, owner: str) -> str:
-        """Return its name as this owner may see it."""
-        return Visitor(owner, is_participant=True).name_of(self)
 
 
 @dataclass(frozen=True)
@@ -44,7 +26,7 @@ class CallResults:
     round: str
     call: int
     is_blind: bool
-    participants: Mapping[int, Participant]  # of the whole round
+    participants: Mapping[int, Server]  # of the whole round
     predictions: Sequence[Prediction]  # of this call
     week: ScoredWeek  # with the round's other calls that are as blind as this one
     earlier: Sequence[ScoredWeek] = ()  # blind weeks before a blind call, the oldest first
@@ -59,16 +41,16 @@ class CallResults:
             grouped[prediction.server_id].append(prediction)
         return dict(grouped)
 
-    def owners(self) -> dict[str, list[Participant]]:
+    def owners(self) -> dict[str, list[Server]]:
         """Return the servers of each owner who gets this call's mails."""
         asked = (*self.by_server, *(estimator.server_id for estimator in self.estimation.estimators))
         return by_owner(self.participants[server_id] for server_id in asked)
 
-    def predictors(self, servers: Iterable[Participant]) -> list[Participant]:
+    def predictors(self, servers: Iterable[Server]) -> list[Server]:
         """Return those of these servers that the call asked for structures."""
         return [server for server in servers if server.id in self.by_server]
 
-    def estimators(self, servers: Iterable[Participant]) -> list[Estimator]:
+    def estimators(self, servers: Iterable[Server]) -> list[Estimator]:
         """Return the results of those of these servers that the call asked for quality estimates."""
         ids = {server.id for server in servers}
         return [estimator for estimator in self.estimation.estimators if estimator.server_id in ids]
@@ -81,13 +63,13 @@ class CallResults:
         return f"{kind}:{self.round}:{self.call}:{recipient.lower()}"
 
 
-def by_owner(participants: Iterable[Participant]) -> dict[str, list[Participant]]:
+def by_owner(servers: Iterable[Server]) -> dict[str, list[Server]]:
     """Group servers by their owner's address, however it was capitalised. Baselines have nobody to tell."""
     spelling: dict[str, str] = {}
     grouped = defaultdict(list)
-    for participant in sorted(participants, key=lambda participant: participant.id):
-        if not participant.is_baseline:
-            grouped[spelling.setdefault(participant.owner.lower(), participant.owner)].append(participant)
+    for server in sorted(servers, key=lambda server: server.id):
+        if not server.transport.is_built_in:
+            grouped[spelling.setdefault(server.owner.lower(), server.owner)].append(server)
     return dict(grouped)
 
 
@@ -108,26 +90,11 @@ def read_call_results(db: sa.Connection, call_: Call, relevance: Relevance, rank
     )
 
 
-def participants_of(db: sa.Connection, call_: Call) -> dict[int, Participant]:
-    """Return the servers of the call's round by id, with today's owner and visibility."""
+def participants_of(db: sa.Connection, call_: Call) -> dict[int, Server]:
+    """Return the servers of the call's round by id, with today's owner and visibility, and the profile last asked."""
     asked = sa.select(request.c.server, request.c.server_version).where(request.c.round == call_.round)
-    rows = db.execute(
-        sa.select(server, server_version.c.profile)
-        .join(server_version, server_version.c.server == server.c.id)
-        .where(sa.tuple_(server.c.id, server_version.c.number).in_(asked))
-        .order_by(server_version.c.number)
-    )
-    return {
-        row.id: Participant(
-            row.id,
-            row.name,
-            row.owner,
-            row.is_public,
-            transport_of(row.profile).is_built_in,
-            "ligand" in row.profile["takes"],
-        )
-        for row in rows
-    }
+    was_asked = sa.tuple_(server_version.c.server, server_version.c.number).in_(asked)
+    return {server.id: server for server in queries.read_servers(db, was_asked)}
 
 
 def _earlier_rounds(db: sa.Connection, call_: Call) -> list[str]:

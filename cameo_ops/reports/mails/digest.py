@@ -11,13 +11,13 @@ from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.mail.letter import Letter, MailKind
 from cameo_ops.ranking.pairs import places
 from cameo_ops.reports.mails.alert import Alert, alert_for
-from cameo_ops.reports.mails.call_results import CallResults, Participant
+from cameo_ops.reports.mails.call_results import CallResults
 from cameo_ops.reports.mails.outcomes import UNCHECKED, outcome_of
 from cameo_ops.reports.mails.summary import paired_seconds, response_seconds
 from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.rankings.ranking import IN_PAIRS
 from cameo_ops.store.queries import get_round
-from cameo_ops.store.rows import Call
+from cameo_ops.store.rows import Call, Server
 from cameo_ops.store.seals import late_seals
 from cameo_ops.store.tables import entry, outbox, target
 from cameo_ops.store.tables.replies import unrouted
@@ -106,7 +106,7 @@ def digest_letter(results: CallResults, state: RoundState, operator: str, margin
 
 
 def _line(
-    results: CallResults, server: Participant, place: int | None, seconds: list[float] | None, margin: float
+    results: CallResults, server: Server, place: int | None, seconds: list[float] | None, margin: float
 ) -> ServerLine:
     asked = [
         prediction for prediction in results.by_server[server.id] if prediction.model == 1 and prediction.was_asked
@@ -124,5 +124,5 @@ def _line(
             for prediction in asked
             if not (prediction.has_model or prediction.reason in UNCHECKED)
         ),
-        alert=None if server.is_baseline else alert_for(results, server, margin),
+        alert=None if server.transport.is_built_in else alert_for(results, server, margin),
     )

@@ -11,6 +11,7 @@ import numpy as np
 from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.ligands import LigandKind, ScoredLigand
 from cameo_ops.domain.reasons import EntryReason, ReplyReason, RequestReason, ScoreReason, WorkerReason
+from cameo_ops.domain.tasks import TaskName
 from cameo_ops.domain.troubles import Trouble
 from cameo_ops.domain.weeks import WEEK, week_start
 from cameo_ops.mail.letter import Letter, MailKind
@@ -18,7 +19,7 @@ from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.ranking.pairs import MISS, has_value
 from cameo_ops.reports.mails import accounts, troubles
 from cameo_ops.reports.mails.alert import alert_letters
-from cameo_ops.reports.mails.call_results import CallResults, Participant
+from cameo_ops.reports.mails.call_results import CallResults
 from cameo_ops.reports.mails.digest import RoundState, digest_letter
 from cameo_ops.reports.mails.estimation import Estimation
 from cameo_ops.reports.mails.faults import SCORING, fault_letter
@@ -31,19 +32,29 @@ from cameo_ops.reports.mails.week import COMPARED_SCORES, ScoredWeek
 from cameo_ops.reports.quality.ranking import Pairing
 from cameo_ops.reports.rounds.results import Prediction
 from cameo_ops.settings import Settings
+from cameo_ops.store.rows import Server
+
+
+def invented_server(id_: int, name: str, owner: str, *, is_public: bool = False, transport: str = "http") -> Server:
+    """Return a structure server that takes ligands, and is in no database."""
+    flags = dict.fromkeys(("is_paused", "is_removed", "is_approved", "allows_private", "allows_network"), False)
+    profile = {"transport": transport, "takes": ["ligand"]}
+    return Server(id_, name, owner, TaskName.STRUCTURE, is_public, outages=0, version=1, profile=profile, **flags)
+
 
 _WEEK = date(2026, 5, 16)
 _ROUND = str(_WEEK)
 _DEADLINE = week_start(_WEEK) + timedelta(days=4)
 _TARGETS = range(1, 15)
-_OWN = Participant(1, "Example-Fold", "owner@example.org", False, is_baseline=False, takes_ligands=True)
+_OWN = invented_server(1, "Example-Fold", "owner@example.org")
 _REGISTRATION = Registration(name=_OWN.name, owner=_OWN.owner, profile=Profile(url="https://example.org/submit"))
-_SKILLS = {
-    _OWN: 0.80,
-    Participant(2, "Public-Method", "public@example.org", True, is_baseline=False, takes_ligands=True): 0.83,
-    Participant(3, "Unpublished-Method", "other@example.org", False, is_baseline=False, takes_ligands=True): 0.78,
-    Participant(4, "Baseline", "operator@example.org", True, is_baseline=True, takes_ligands=True): 0.72,
-}
+_SERVERS = (
+    _OWN,
+    invented_server(2, "Public-Method", "public@example.org", is_public=True),
+    invented_server(3, "Unpublished-Method", "other@example.org"),
+    invented_server(4, "Baseline", "operator@example.org", is_public=True, transport="baseline"),
+)
+_SKILLS = (0.80, 0.83, 0.78, 0.72)  # each one's usual lDDT
 _WITHOUT_MODEL = {
     11: (ReplyReason.NO_REPLY, ""),
     12: (ReplyReason.LATE, ""),
@@ -107,7 +118,7 @@ def _call_results() -> CallResults:
         for prediction in predictions
         if prediction.has_model
     }
-    servers = {server.id: server for server in _SKILLS}
+    servers = {server.id: server for server in _SERVERS}
     return CallResults(
         _ROUND,
         1,
@@ -123,7 +134,7 @@ def _call_results() -> CallResults:
 
 def _week(round_name: str, predictions: list[Prediction]) -> ScoredWeek:
     """Arrange predictions, which come by target and within it by server, as arrays."""
-    servers, shape = [server.id for server in _SKILLS], (len(_TARGETS), len(_SKILLS))
+    servers, shape = [server.id for server in _SERVERS], (len(_TARGETS), len(_SERVERS))
     is_asked = np.reshape([prediction.was_asked for prediction in predictions], shape).T
     has_model = np.reshape([prediction.has_model for prediction in predictions], shape).T
     cells = {}
@@ -139,7 +150,7 @@ def _week(round_name: str, predictions: list[Prediction]) -> ScoredWeek:
 def _predictions(round_name: str, chance: random.Random) -> Iterator[Prediction]:
     for number in _TARGETS:
         ease = chance.uniform(-0.15, 0.08)
-        for server, skill in _SKILLS.items():
+        for server, skill in zip(_SERVERS, _SKILLS, strict=True):
             value = skill + ease + chance.gauss(0, 0.015)
             scores = {"chain_lddt": value, "oligo_lddt": value - 0.02}
             scores |= {"ilddt": value - 0.15} if number % 2 == 0 else {}

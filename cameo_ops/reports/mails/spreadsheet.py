@@ -4,16 +4,17 @@ from collections.abc import Sequence
 
 from cameo_ops.domain.ids import long_pdb_id
 from cameo_ops.domain.scores import LIGAND_MEANS, MODEL_SCORES
-from cameo_ops.reports.mails.call_results import CallResults, Participant
+from cameo_ops.reports.mails.call_results import CallResults
 from cameo_ops.reports.mails.outcomes import outcome_of
 from cameo_ops.reports.rounds.results import Prediction
 from cameo_ops.reports.spreadsheets import csv_bytes
+from cameo_ops.store.rows import Server
 
 _SCORES = [score.name for score in (*MODEL_SCORES, *LIGAND_MEANS)]
 _FACTS = ("target", "entry", "server", "method_version", "model", "blind", "outcome", "reason", "detail")
 
 
-def scores_file(results: CallResults, servers: Sequence[Participant]) -> dict[str, bytes]:
+def scores_file(results: CallResults, servers: Sequence[Server]) -> dict[str, bytes]:
     """Return these servers' scores as an attachment, by its name. A cell holds a value, or why there is none."""
     if not servers:
         return {}

@@ -12,12 +12,14 @@ import numpy as np
 from cameo_ops.domain.scores import MODEL_ROC_AUC, PICK_ACCURACY
 from cameo_ops.mail.letter import Letter, MailKind
 from cameo_ops.ranking.pairs import with_misses
-from cameo_ops.reports.mails.call_results import CallResults, Participant
+from cameo_ops.reports.mails.call_results import CallResults
 from cameo_ops.reports.mails.estimation import Problem
 from cameo_ops.reports.mails.outcomes import outcome_of
 from cameo_ops.reports.mails.spreadsheet import scores_file
 from cameo_ops.reports.mails.week import COMPARED_SCORES, ScoredWeek
 from cameo_ops.reports.rounds.results import Prediction
+from cameo_ops.reports.visibility import Visitor
+from cameo_ops.store.rows import Server
 
 _HEADLINE = "chain_lddt"
 
@@ -105,7 +107,7 @@ def response_seconds(results: CallResults) -> dict[int, list[float]]:
     return dict(times)
 
 
-def _summary(results: CallResults, server: Participant, times: dict[int, list[float]]) -> Summary:
+def _summary(results: CallResults, server: Server, times: dict[int, list[float]]) -> Summary:
     own = results.by_server[server.id]
     first = [prediction for prediction in own if prediction.model == 1]
     medians = dict(zip(results.week.targets, results.week.with_others(_HEADLINE, server.id)[1].tolist(), strict=True))
@@ -139,26 +141,26 @@ def _causes(predictions: Iterable[Prediction]) -> dict[str, dict[str, list[Predi
     return causes
 
 
-def _comparison(results: CallResults, server: Participant, score: str) -> Comparison:
+def _comparison(results: CallResults, server: Server, score: str) -> Comparison:
     week, pairings = results.week, []
     values = dict(zip(week.servers, with_misses(week.cells[score]).astype(np.float64), strict=True))
     own = values.pop(server.id)
     for other, theirs in values.items():
         if other in week.values[score] and (both := ~np.isnan(own + theirs)).any():
             told = " (told the stoichiometry)" * (other in week.told_stoichiometry)
-            name = results.participants[other].shown_to(server.owner) + told
+            name = _name_for(server, results.participants[other]) + told
             pairings.append(Pairing(name, int(both.sum()), own[both].mean(), theirs[both].mean()))
     pairings.sort(key=lambda pairing: (pairing.own - pairing.theirs, pairing.name))
     return Comparison(*COMPARED_SCORES[score], float(np.nanmean(own)), int((~np.isnan(own)).sum()), pairings)
 
 
-def paired_seconds(results: CallResults, server: Participant) -> PairedSeconds | None:
+def paired_seconds(results: CallResults, server: Server) -> PairedSeconds | None:
     """Return a server's response time beside the others', baselines apart, or None if they share no target."""
     own, others = {}, defaultdict(list)
     for (server_id, target, rank), seconds in results.seconds.items():
         if rank == 1 and server_id == server.id:
             own[target] = seconds
-        elif rank == 1 and not results.participants[server_id].is_baseline:
+        elif rank == 1 and not results.participants[server_id].transport.is_built_in:
             others[target].append(seconds)
     if both := own.keys() & others.keys():
         theirs = (median(others[target]) for target in both)
@@ -166,13 +168,18 @@ def paired_seconds(results: CallResults, server: Participant) -> PairedSeconds |
     return None
 
 
-def _estimate_pairings(results: CallResults, server: Participant) -> list[Pairing]:
+def _estimate_pairings(results: CallResults, server: Server) -> list[Pairing]:
     """Pair a server's estimates, or its confidence, with those of each other server."""
     return [
-        Pairing(results.participants[pair.other].shown_to(server.owner), pair.cases, pair.own, pair.theirs)
+        Pairing(_name_for(server, results.participants[pair.other]), pair.cases, pair.own, pair.theirs)
         for pair in results.estimation.pairings.get(server.id, ())
         if pair.other in results.participants
     ]
+
+
+def _name_for(server: Server, other: Server) -> str:
+    """Return the other's name as this server's owner may see it."""
+    return Visitor(server.owner, is_participant=True).name_of(other)
 
 
 def _trend_week(week: ScoredWeek, server_id: int) -> TrendWeek:

@@ -3,8 +3,9 @@ from email import message_from_bytes, policy
 
 from cameo_ops.mail.rendering import render
 from cameo_ops.reports.mails.alert import alert_letters
-from cameo_ops.reports.mails.call_results import CallResults, Participant
+from cameo_ops.reports.mails.call_results import CallResults
 from cameo_ops.reports.mails.estimation import Alert, Estimation, Estimator, Problem
+from cameo_ops.reports.mails.examples import invented_server
 from cameo_ops.reports.mails.summary import summary_letters
 from cameo_ops.reports.mails.week import ScoredWeek
 from cameo_ops.reports.quality.ranking import Pairing
@@ -19,7 +20,7 @@ def received(letter):
 
 def test_the_owner_of_a_quality_server_hears_of_it_and_of_no_development_server():
     names = {1: "Own", 2: "Secret", 3: "Open"}
-    servers = {n: Participant(n, name, f"{n}@example.test", n == 3, False, False) for n, name in names.items()}
+    servers = {n: invented_server(n, name, f"{n}@example.test", is_public=n == 3) for n, name in names.items()}
     problems = [
         Problem("round_00000001", 77, "coordinates_changed", "atom 5 moved"),
         Problem("round_00000003", 79, "crashed", ""),
