@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import median
 
 import sqlalchemy as sa
 
@@ -17,6 +18,17 @@ from cameo_ops.store.rows import Call, Server
 from cameo_ops.store.tables import call, request, server_version, target
 
 EARLIER_WEEKS = 8
+
+
+@dataclass(frozen=True)
+class ResponseTimes:
+    """The seconds that a server's first models took."""
+
+    median: float
+    longest: float
+    # On the targets that others answered too, baselines apart: its median, and theirs. None if there are no such.
+    own: float | None = None
+    others: float | None = None
 
 
 @dataclass(frozen=True)
@@ -58,6 +70,20 @@ class CallResults:
     def comparable_weeks(self, score: str) -> list[ScoredWeek]:
         """Return the earlier weeks that have the same version of this score as this week."""
         return [week for week in self.earlier if week.versions.get(score) == self.week.versions.get(score)]
+
+    def response_times(self, server: Server) -> ResponseTimes | None:
+        """Return a server's response times, or None if it sent no first model that has one."""
+        baselines = {other.id for other in self.participants.values() if other.transport.is_built_in}
+        own, others = {}, defaultdict(list)
+        for (server_id, name, rank), seconds in self.seconds.items():
+            if rank == 1 and server_id == server.id:
+                own[name] = seconds
+            elif rank == 1 and server_id not in baselines:
+                others[name].append(seconds)
+        if not own:
+            return None
+        both = [(own[name], median(others[name])) for name in own.keys() & others.keys()]
+        return ResponseTimes(median(own.values()), max(own.values()), *map(median, zip(*both, strict=True)))
 
     def mail_key(self, kind: str, recipient: str) -> str:
         return f"{kind}:{self.round}:{self.call}:{recipient.lower()}"

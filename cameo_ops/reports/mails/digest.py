@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from math import inf
-from statistics import median
 
 import sqlalchemy as sa
 
@@ -13,7 +12,6 @@ from cameo_ops.ranking.pairs import places
 from cameo_ops.reports.mails.alert import Alert, alert_for
 from cameo_ops.reports.mails.call_results import CallResults
 from cameo_ops.reports.mails.outcomes import UNCHECKED, outcome_of
-from cameo_ops.reports.mails.summary import paired_seconds, response_seconds
 from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.rankings.ranking import IN_PAIRS
 from cameo_ops.store.queries import get_round
@@ -79,12 +77,9 @@ def digest_key(round_name: str, call_number: int) -> str:
 
 def digest_letter(results: CallResults, state: RoundState, operator: str, margin: float) -> Letter:
     """Return the operator's digest of a call. `margin` is that of the alerts."""
-    times = response_seconds(results)
     place_of = dict(zip(results.week.servers, places(results.week.cells[RankingFilter.score.name]), strict=True))
-    lines = [
-        _line(results, results.participants[server_id], place_of.get(server_id), times.get(server_id), margin)
-        for server_id in results.by_server
-    ]
+    servers = (results.participants[server_id] for server_id in results.by_server)
+    lines = [_line(results, server, place_of.get(server.id), margin) for server in servers]
     first = [prediction for prediction in results.predictions if prediction.model == 1]
     context = {
         "is_blind": results.is_blind,
@@ -105,24 +100,17 @@ def digest_letter(results: CallResults, state: RoundState, operator: str, margin
     return Letter(MailKind.DIGEST, key, operator, f"Digest of round {results.round}", context)
 
 
-def _line(
-    results: CallResults, server: Server, place: int | None, seconds: list[float] | None, margin: float
-) -> ServerLine:
-    asked = [
-        prediction for prediction in results.by_server[server.id] if prediction.model == 1 and prediction.was_asked
-    ]
-    own, others = paired_seconds(results, server) or (median(seconds) if seconds else None, None)
+def _line(results: CallResults, server: Server, place: int | None, margin: float) -> ServerLine:
+    asked = [first for first in results.by_server[server.id] if first.model == 1 and first.was_asked]
+    missing = (first for first in asked if not (first.has_model or first.reason in UNCHECKED))
+    times = results.response_times(server)
     return ServerLine(
         name=server.name,
-        counts=Counter(outcome_of(prediction).value for prediction in asked),
+        counts=Counter(outcome_of(first).value for first in asked),
         asked=len(asked),
         place=place,
-        seconds=own,
-        others_seconds=others,
-        reasons=Counter(
-            str(prediction.reason)
-            for prediction in asked
-            if not (prediction.has_model or prediction.reason in UNCHECKED)
-        ),
+        seconds=None if not times else times.median if times.own is None else times.own,
+        others_seconds=times.others if times else None,
+        reasons=Counter(str(first.reason) for first in missing),
         alert=None if server.transport.is_built_in else alert_for(results, server, margin),
     )

@@ -16,9 +16,10 @@ from cameo_ops.ranking.alerts import is_far_below
 from cameo_ops.ranking.quality.curves import ResiduePool
 from cameo_ops.reports.mails.outcomes import UNCHECKED
 from cameo_ops.reports.quality.matrix import IS_WHOLE
-from cameo_ops.reports.quality.ranking import ConfidenceRanking, Pairing, own_confidence, quality_servers
+from cameo_ops.reports.quality.ranking import ConfidenceRanking, own_confidence, quality_servers
 from cameo_ops.reports.quality.scope import Scope
 from cameo_ops.reports.rankings.filters import RankingFilter
+from cameo_ops.reports.rankings.trends import Pairing
 from cameo_ops.reports.visibility import OPERATOR
 from cameo_ops.store.estimates import counted_estimates
 from cameo_ops.store.rows import Call

@@ -29,7 +29,7 @@ from cameo_ops.reports.mails.reminder import SilentServer, reminder_letter
 from cameo_ops.reports.mails.summary import summary_letters
 from cameo_ops.reports.mails.titles import TitledMail
 from cameo_ops.reports.mails.week import COMPARED_SCORES, ScoredWeek
-from cameo_ops.reports.quality.ranking import Pairing
+from cameo_ops.reports.rankings.trends import Pairing
 from cameo_ops.reports.rounds.results import Prediction
 from cameo_ops.settings import Settings
 from cameo_ops.store.rows import Server

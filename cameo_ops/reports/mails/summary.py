@@ -1,37 +1,26 @@
 """The weekly summary for each owner."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from math import isnan
-from statistics import median
-from typing import NamedTuple
 
 import numpy as np
 
 from cameo_ops.domain.scores import MODEL_ROC_AUC, PICK_ACCURACY
 from cameo_ops.mail.letter import Letter, MailKind
 from cameo_ops.ranking.pairs import with_misses
-from cameo_ops.reports.mails.call_results import CallResults
+from cameo_ops.reports.mails.call_results import CallResults, ResponseTimes
 from cameo_ops.reports.mails.estimation import Problem
 from cameo_ops.reports.mails.outcomes import outcome_of
 from cameo_ops.reports.mails.spreadsheet import scores_file
 from cameo_ops.reports.mails.week import COMPARED_SCORES, ScoredWeek
+from cameo_ops.reports.rankings.trends import PairedMeans, Pairing, pair_with
 from cameo_ops.reports.rounds.results import Prediction
 from cameo_ops.reports.visibility import Visitor
 from cameo_ops.store.rows import Server
 
 _HEADLINE = "chain_lddt"
-
-
-@dataclass(frozen=True)
-class Pairing:
-    """Two servers' means on the targets that both were asked. A subset for all would shrink to the narrowest's."""
-
-    name: str
-    targets: int
-    own: float
-    theirs: float
 
 
 @dataclass(frozen=True)
@@ -42,7 +31,7 @@ class Comparison:
     label: str
     mean: float
     targets: int
-    pairings: list[Pairing]
+    pairings: dict[str, Pairing]  # by the other's name, as the owner may see it
 
 
 @dataclass(frozen=True)
@@ -52,15 +41,7 @@ class TrendWeek:
     round: str
     models: int
     asked: int
-    mean: float | None
-    lead: float | None  # over the other servers' median, target by target
-
-
-class PairedSeconds(NamedTuple):
-    """Median response times on the targets that a server and others answered."""
-
-    own: float
-    others: float
+    means: PairedMeans
 
 
 @dataclass(frozen=True)
@@ -72,23 +53,20 @@ class Summary:
     scored: list[tuple[Prediction, float | None]]  # with the others' median, the largest shortfall first
     causes: dict[str, dict[str, list[Prediction]]]  # by heading and reason
     comparisons: list[Comparison]
-    seconds: list[float]
-    median_seconds: float | None
-    paired_seconds: PairedSeconds | None
+    times: ResponseTimes | None
     trend: list[TrendWeek]
     confidence: float | None  # ROC AUC
-    confidence_pairings: list[Pairing]
+    confidence_pairings: dict[str, Pairing]
     scale_faults: list[Problem]
 
 
 def summary_letters(results: CallResults) -> Iterator[Letter]:
     """Yield each owner's summary of a call, with a table of their scores attached."""
-    times = response_seconds(results)
     for owner, servers in results.owners().items():
         predictors = results.predictors(servers)
         context = {
             "is_blind": results.is_blind,
-            "servers": [_summary(results, predictor, times) for predictor in predictors],
+            "servers": [_summary(results, predictor) for predictor in predictors],
             "estimators": results.estimators(servers),
             "estimate_pairings": {server.id: _estimate_pairings(results, server) for server in servers},
             "pick_accuracy": PICK_ACCURACY,
@@ -98,16 +76,7 @@ def summary_letters(results: CallResults) -> Iterator[Letter]:
         yield Letter(MailKind.SUMMARY, key, owner, title, context, scores_file(results, predictors))
 
 
-def response_seconds(results: CallResults) -> dict[int, list[float]]:
-    """Return the response times of first models, by server."""
-    times = defaultdict(list)
-    for (server_id, _, rank), seconds in results.seconds.items():
-        if rank == 1:
-            times[server_id].append(seconds)
-    return dict(times)
-
-
-def _summary(results: CallResults, server: Server, times: dict[int, list[float]]) -> Summary:
+def _summary(results: CallResults, server: Server) -> Summary:
     own = results.by_server[server.id]
     first = [prediction for prediction in own if prediction.model == 1]
     medians = dict(zip(results.week.targets, results.week.with_others(_HEADLINE, server.id)[1].tolist(), strict=True))
@@ -122,9 +91,7 @@ def _summary(results: CallResults, server: Server, times: dict[int, list[float]]
         comparisons=[
             _comparison(results, server, score) for score in COMPARED_SCORES if server.id in results.week.values[score]
         ],
-        seconds=times.get(server.id, []),
-        median_seconds=median(times[server.id]) if server.id in times else None,
-        paired_seconds=paired_seconds(results, server),
+        times=results.response_times(server),
         trend=[_trend_week(week, server.id) for week in weeks] if len(weeks) > 1 else [],
         confidence=results.estimation.confidence.get(server.id),
         confidence_pairings=_estimate_pairings(results, server),
@@ -142,39 +109,24 @@ def _causes(predictions: Iterable[Prediction]) -> dict[str, dict[str, list[Predi
 
 
 def _comparison(results: CallResults, server: Server, score: str) -> Comparison:
-    week, pairings = results.week, []
+    week = results.week
     values = dict(zip(week.servers, with_misses(week.cells[score]).astype(np.float64), strict=True))
     own = values.pop(server.id)
-    for other, theirs in values.items():
-        if other in week.values[score] and (both := ~np.isnan(own + theirs)).any():
-            told = " (told the stoichiometry)" * (other in week.told_stoichiometry)
-            name = _name_for(server, results.participants[other]) + told
-            pairings.append(Pairing(name, int(both.sum()), own[both].mean(), theirs[both].mean()))
-    pairings.sort(key=lambda pairing: (pairing.own - pairing.theirs, pairing.name))
+    named = {}
+    for pairing in pair_with(own, {other: theirs for other, theirs in values.items() if other in week.values[score]}):
+        told = " (told the stoichiometry)" * (pairing.other in week.told_stoichiometry)
+        named[_name_for(server, results.participants[pairing.other]) + told] = pairing
+    pairings = {name: named[name] for name in sorted(named, key=lambda name: (named[name].lead, name))}
     return Comparison(*COMPARED_SCORES[score], float(np.nanmean(own)), int((~np.isnan(own)).sum()), pairings)
 
 
-def paired_seconds(results: CallResults, server: Server) -> PairedSeconds | None:
-    """Return a server's response time beside the others', baselines apart, or None if they share no target."""
-    own, others = {}, defaultdict(list)
-    for (server_id, target, rank), seconds in results.seconds.items():
-        if rank == 1 and server_id == server.id:
-            own[target] = seconds
-        elif rank == 1 and not results.participants[server_id].transport.is_built_in:
-            others[target].append(seconds)
-    if both := own.keys() & others.keys():
-        theirs = (median(others[target]) for target in both)
-        return PairedSeconds(median(own[target] for target in both), median(theirs))
-    return None
-
-
-def _estimate_pairings(results: CallResults, server: Server) -> list[Pairing]:
+def _estimate_pairings(results: CallResults, server: Server) -> dict[str, Pairing]:
     """Pair a server's estimates, or its confidence, with those of each other server."""
-    return [
-        Pairing(_name_for(server, results.participants[pair.other]), pair.cases, pair.own, pair.theirs)
-        for pair in results.estimation.pairings.get(server.id, ())
-        if pair.other in results.participants
-    ]
+    return {
+        _name_for(server, results.participants[pairing.other]): pairing
+        for pairing in results.estimation.pairings.get(server.id, ())
+        if pairing.other in results.participants
+    }
 
 
 def _name_for(server: Server, other: Server) -> str:
@@ -183,5 +135,5 @@ def _name_for(server: Server, other: Server) -> str:
 
 
 def _trend_week(week: ScoredWeek, server_id: int) -> TrendWeek:
-    means = week.paired_means(_HEADLINE, server_id)
-    return TrendWeek(week.round, *week.answered[server_id], means.mean, means.lead)
+    means = PairedMeans.of(*week.with_others(_HEADLINE, server_id))
+    return TrendWeek(week.round, *week.answered[server_id], means)

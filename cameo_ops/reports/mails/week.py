@@ -12,7 +12,7 @@ from cameo_ops.domain.scores import RANKED_SCORES
 from cameo_ops.ranking.alerts import WeekScores
 from cameo_ops.ranking.pairs import has_value
 from cameo_ops.reports.rankings.round_means import round_matrix
-from cameo_ops.reports.rankings.trends import PairedMeans, with_others
+from cameo_ops.reports.rankings.trends import with_others
 from cameo_ops.structure.arrays import Floats
 
 
@@ -65,10 +65,6 @@ class ScoredWeek:
         if server_id not in self.servers:
             return np.full(len(self.targets), np.nan), np.full(len(self.targets), np.nan)
         return with_others(self.cells[score], self.servers.index(server_id))
-
-    def paired_means(self, score: str, server_id: int) -> PairedMeans:
-        """Return the server's mean and the others', on the same targets."""
-        return PairedMeans.of(*self.with_others(score, server_id))
 
 
 def read_week(db: sa.Connection, round_name: str, is_blind: bool) -> ScoredWeek:

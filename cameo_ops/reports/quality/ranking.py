@@ -28,6 +28,7 @@ from cameo_ops.reports.quality.scope import Scope
 from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.reports.rankings.ranking import difference_record
+from cameo_ops.reports.rankings.trends import Pairing, pair_with
 from cameo_ops.reports.visibility import Visitor
 from cameo_ops.store import queries
 from cameo_ops.store.streaming import integers
@@ -59,16 +60,6 @@ class EstimateStanding:
     @property
     def areas(self) -> dict[str, float]:
         return self.confidence.pool.areas() if self.confidence else {}
-
-
-@dataclass(frozen=True)
-class Pairing:
-    """Two servers' mean scores on the cases that both were asked."""
-
-    other: int
-    cases: int
-    own: float
-    theirs: float
 
 
 @dataclass(frozen=True)
@@ -117,15 +108,9 @@ class ConfidenceRanking:
 
     def pairings(self, server_id: int) -> list[Pairing]:
         """Compare a server with each other one that has a place. Those that beat it most come first."""
-        scores = dict(zip((row.id for row in self.matrix.servers), self.matrix.scores.astype(float), strict=True))
-        own, pairings = scores[server_id], []
-        for other in (
-            standing.server_id for standing in self.standings if standing.place and standing.server_id != server_id
-        ):
-            if (both := ~np.isnan(own + scores[other])).any():
-                means = float(own[both].mean()), float(scores[other][both].mean())
-                pairings.append(Pairing(other, int(both.sum()), *means))
-        return sorted(pairings, key=lambda pairing: pairing.own - pairing.theirs)
+        scores = dict(zip((server.id for server in self.matrix.servers), self.matrix.scores, strict=True))
+        placed = (standing.server_id for standing in self.standings if standing.place)
+        return pair_with(scores[server_id], {other: scores[other] for other in placed if other != server_id})
 
     def records(self) -> list[dict[str, Any]]:
         """The JSON of the command and of the API."""

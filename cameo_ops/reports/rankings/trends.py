@@ -1,5 +1,6 @@
-"""One server among the others: week by week, and where it fell furthest behind."""
+"""One server among the others: against each, week by week, and where it fell furthest behind."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 
@@ -8,6 +9,20 @@ import numpy as np
 from cameo_ops.ranking.pairs import has_value, with_misses
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.structure.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """Two servers' means on the cases that both were asked. A subset for all would shrink to the narrowest's."""
+
+    other: int  # its id
+    cases: int
+    own: float
+    theirs: float
+
+    @property
+    def lead(self) -> float:
+        return self.own - self.theirs
 
 
 @dataclass(frozen=True)
@@ -51,6 +66,16 @@ class WorstTarget:
     others: float | None  # their median
 
 
+def pair_with(own: Floats, others: Mapping[int, Floats]) -> list[Pairing]:
+    """Pair a server's values with each other server's that shares a case. Those that beat it most come first."""
+    pairings = []
+    for other, theirs in others.items():
+        if (both := ~np.isnan(own + theirs)).any():
+            means = (float(values[both].astype(np.float64).mean()) for values in (own, theirs))
+            pairings.append(Pairing(other, int(both.sum()), *means))
+    return sorted(pairings, key=lambda pairing: pairing.lead)
+
+
 def with_others(cells: Floats, row: int, has_zero: bool = True) -> tuple[Floats, Floats]:
     """Return the value of this row's server and the other servers' median on each target, or NaN for none."""
     values = with_misses(cells, has_zero)
@@ -74,18 +99,13 @@ def trend_of(matrix: ScoreMatrix, row: int, most: int) -> tuple[list[TrendPoint]
         of_round = matrix.round_of == number
         if asked := int(matrix.asked[row, of_round].sum()):
             answered = int(matrix.answered[row, of_round].sum())
-            points.append(
-                TrendPoint(round_.name, round_.day, asked, answered, PairedMeans.of(own[of_round], median[of_round]))
-            )
+            means = PairedMeans.of(own[of_round], median[of_round])
+            points.append(TrendPoint(round_.name, round_.day, asked, answered, means))
 
     columns, sign = np.flatnonzero(has_value(cells[row])), 1 if score.higher_is_better else -1
     order = np.lexsort((sign * own[columns], np.nan_to_num(sign * (own - median)[columns]).clip(max=0)))
-    worst = [
-        WorstTarget(
-            matrix.target_name(column),
-            float(own[column]),
-            None if np.isnan(median[column]) else float(median[column]),
-        )
-        for column in columns[order[:most]].tolist()
-    ]
+    worst = []
+    for column in columns[order[:most]].tolist():
+        others = None if np.isnan(median[column]) else float(median[column])
+        worst.append(WorstTarget(matrix.target_name(column), float(own[column]), others))
     return points, worst

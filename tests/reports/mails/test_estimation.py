@@ -8,7 +8,7 @@ from cameo_ops.reports.mails.estimation import Alert, Estimation, Estimator, Pro
 from cameo_ops.reports.mails.examples import invented_server
 from cameo_ops.reports.mails.summary import summary_letters
 from cameo_ops.reports.mails.week import ScoredWeek
-from cameo_ops.reports.quality.ranking import Pairing
+from cameo_ops.reports.rankings.trends import Pairing
 from cameo_ops.settings import Smtp
 from tests.support.peers import part
 
