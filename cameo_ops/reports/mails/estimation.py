@@ -1,16 +1,15 @@
 """What mails say of per-residue estimates: those of quality servers, and a model's own confidence."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from statistics import median
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import distinct_on
 
 from cameo_ops.domain.ids import target_name
-from cameo_ops.domain.reasons import EstimateReason, ReplyReason, RequestReason
-from cameo_ops.domain.rounds import RequestState
+from cameo_ops.domain.reasons import EstimateReason, ReplyReason
 from cameo_ops.domain.tasks import TaskName
 from cameo_ops.ranking.alerts import is_far_below
 from cameo_ops.ranking.quality.curves import ResiduePool
@@ -20,6 +19,7 @@ from cameo_ops.reports.quality.ranking import ConfidenceRanking, own_confidence,
 from cameo_ops.reports.quality.scope import Scope
 from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.rankings.trends import Pairing
+from cameo_ops.reports.rounds.results import why_no_reply
 from cameo_ops.reports.visibility import OPERATOR
 from cameo_ops.store.estimates import counted_estimates
 from cameo_ops.store.rows import Call
@@ -110,7 +110,7 @@ def _estimators(db: sa.Connection, call: Call, ranking: ConfidenceRanking) -> li
     """Return the quality servers that a call has asked, in the order and with the figures of its round's ranking."""
     scope = Scope(TaskName.QUALITY, rounds=[call.round], call=call.number, blind=call.is_blind)
     asked = set(db.scalars(sa.select(scope.requests().c.server).distinct()))
-    problems, alerts = _problems(db, call.round, scope), _alerts(db, call.round, scope)
+    problems, alerts = _problems(db, call.round, scope), _alerts(db, call)
     return [
         Estimator(
             server=standing.server,
@@ -163,33 +163,28 @@ def _problems(db: sa.Connection, round_name: str, scope: Scope) -> dict[int, lis
             cause = row.warning and (EstimateReason.PARTIAL, row.warning)
         elif row.request:  # it has a reply, which did not pass
             cause = row.refusal or ReplyReason.NOT_CHECKED_YET, row.cause
-        elif row.state == RequestState.SENT:
-            cause = ReplyReason.NO_REPLY, ""
         else:
-            cause = row.reason or RequestReason.QUEUED, row.detail
+            cause = why_no_reply(row.state, row.reason, row.detail)
         if cause:
             by_server[row.server].append(Problem(target_name(round_name, row.target), row.judged_model, *cause))
     return by_server
 
 
-def _alerts(db: sa.Connection, round_name: str, scope: Scope) -> dict[int, list[Alert]]:
-    """Models on which a server is far below the others of the round whose results are as blind as its own."""
-    areas: dict[tuple[int, int], dict[int, float]] = defaultdict(dict)
-    for target, model, server_id, area in _model_areas(db, replace(scope, call=None)):
-        areas[target, model][server_id] = area
-    by_server = defaultdict(list)
-    for target, model, server_id, area in _model_areas(db, scope):
-        others = [theirs for other, theirs in areas[target, model].items() if other != server_id]
-        if is_far_below(area, others, ALERT_MARGIN):
-            by_server[server_id].append(Alert(target_name(round_name, target), model, area, median(others)))
-    return by_server
-
-
-def _model_areas(db: sa.Connection, scope: Scope) -> Iterator[tuple[int, int, int, float]]:
-    """Yield target, model, server and ROC AUC wherever a single model's area means something."""
-    chosen = scope.requests()
+def _alerts(db: sa.Connection, call: Call) -> dict[int, list[Alert]]:
+    """By server, a call's models on which it is far below the others of the round whose results are as blind."""
+    chosen = Scope(TaskName.QUALITY, rounds=[call.round], blind=call.is_blind).requests()
     judged = sa.select(chosen, judgement.c.outcomes).join(judgement, judgement.c.request == chosen.c.id)
+    areas: dict[int, dict[int, float]] = defaultdict(dict)  # by model and server
+    of_call = []
     for row in db.execute(judged.where(IS_WHOLE).order_by(chosen.c.target, chosen.c.judged_model)):
         pool = ResiduePool.of([row.outcomes])
         if not pool.reason and pool.counts.sum(axis=0).min() >= _FEWEST_OF_A_CLASS:
-            yield row.target, row.judged_model, row.server, pool.areas()["roc_auc"]
+            areas[row.judged_model][row.server] = pool.areas()["roc_auc"]
+            if row.call == call.number:
+                of_call.append((row.target, row.judged_model, row.server))
+    by_server = defaultdict(list)
+    for target, model, server_id in of_call:
+        own, others = areas[model][server_id], [area for other, area in areas[model].items() if other != server_id]
+        if is_far_below(own, others, ALERT_MARGIN):
+            by_server[server_id].append(Alert(target_name(call.round, target), model, own, median(others)))
+    return by_server

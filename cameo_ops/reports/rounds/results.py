@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import sqlalchemy as sa
 
-from cameo_ops.domain.ids import short_pdb_id
+from cameo_ops.domain.ids import short_pdb_id, target_name
 from cameo_ops.domain.ligands import Relevance, ScoredLigand, ligand_means
 from cameo_ops.domain.reasons import OUR_FAULTS, EvaluationReason, FileReason, ReplyReason, RequestReason
 from cameo_ops.domain.rounds import MAX_MODELS, RequestState
@@ -13,7 +14,7 @@ from cameo_ops.domain.scores import HEADLINES, LIGAND_MEANS, LIGAND_SCORES, MODE
 from cameo_ops.domain.tasks import TaskName
 from cameo_ops.store import queries
 from cameo_ops.store.pruning import lacks_a_file
-from cameo_ops.store.rows import Request, read_all, scores_in
+from cameo_ops.store.rows import read_all, scores_in
 from cameo_ops.store.tables import (
     call,
     counted_request,
@@ -29,6 +30,8 @@ from cameo_ops.store.tables import (
     server_version,
     target,
 )
+
+_Row = sa.Row[*tuple[Any, ...]]
 
 # What tables for people show, with their headings.
 HEADLINE_SCORES = {name: RANKED_SCORES[name].label for name in HEADLINES[Group.COMPLEX]}
@@ -73,40 +76,6 @@ class Prediction:
         return (FileReason.PRUNED if self.is_pruned else EvaluationReason.OUTDATED).value
 
 
-@dataclass(frozen=True)
-class _ListedRequest(Request):
-    """A request with the facts of its call, server and target that a Prediction repeats."""
-
-    counts: bool
-    is_blind: bool
-    is_sealed: bool
-    stoichiometry_given: bool
-    server_name: str
-    method_version: str
-    entry: str
-    pdb_id: str | None
-    is_withdrawn: bool
-    target_reason: str | None  # why the target has no reference
-    target_detail: str
-
-
-@dataclass(frozen=True)
-class _Evaluation:
-    id: int
-    scorer: int
-    reason: str | None
-    detail: str
-    scores: dict[str, float]
-    unscored: dict[str, str]
-
-
-@dataclass(frozen=True)
-class _CountedModel:
-    id: int
-    is_pruned: bool
-    evaluation: _Evaluation | None  # the current one
-
-
 def round_results(
     db: sa.Connection,
     round_name: str,
@@ -121,38 +90,38 @@ def round_results(
     """
     queries.get_round(db, round_name)
     models, refusals = _counted_models(db, round_name, number, ranks), _refusals(db, round_name, number)
-    evaluations = (counted.evaluation for by_rank in models.values() for counted in by_rank.values())
-    versions = _current_versions(db, {scored.scorer for scored in evaluations if scored})
+    scorers = {counted.scorer for by_rank in models.values() for counted in by_rank.values() if counted.scorer}
+    versions = _current_versions(db, scorers)
     ligands = round_ligands(db, round_name, relevance, number, ranks) if relevance else {}
     predictions = []
     for asked in _listed_requests(db, round_name, number):
         by_rank, refused = models.get(asked.id, {}), refusals.get(asked.id, {})
         for rank in sorted(rank for rank in {1, *by_rank, *refused} if rank <= ranks):
             counted = by_rank.get(rank)
-            scored = counted.evaluation if counted else None
             prediction = _prediction(asked, rank, counted)
             if not counted:
-                otherwise = (ReplyReason.NO_FIRST_MODEL, "") if by_rank else _why_no_reply(asked)
+                silence = why_no_reply(asked.state, asked.reason, asked.detail)
+                otherwise = (ReplyReason.NO_FIRST_MODEL, "") if by_rank else silence
                 prediction = _without_scores(prediction, *refused.get(rank) or otherwise)
-            elif not scored:
+            elif not prediction.evaluation_id:
                 unscored = FileReason.PRUNED if counted.is_pruned else EvaluationReason.NOT_SCORED_YET
                 prediction = _without_scores(prediction, asked.target_reason or unscored, asked.target_detail)
-            elif scored.reason:
-                prediction = _without_scores(prediction, scored.reason, scored.detail)
+            elif counted.reason:
+                prediction = _without_scores(prediction, counted.reason, counted.detail)
             else:
-                prediction = _with_scores(prediction, scored, versions[scored.scorer])
+                prediction = _with_scores(prediction, counted, versions[counted.scorer])
             if relevance:
-                failure = scored.unscored.get("ligands") if scored else None
+                failure = counted.unscored.get("ligands") if counted and prediction.evaluation_id else None
                 prediction = _with_ligands(prediction, ligands.get(prediction.evaluation_id, []), failure)
             predictions.append(prediction)
     return predictions
 
 
-def _prediction(asked: _ListedRequest, rank: int, counted: _CountedModel | None) -> Prediction:
+def _prediction(asked: _Row, rank: int, counted: _Row | None) -> Prediction:
     """Return a prediction that has neither scores nor a reason yet."""
     return Prediction(
         round=asked.round,
-        target=asked.target_name,
+        target=target_name(asked.round, asked.target),
         entry=short_pdb_id(asked.entry),
         pdb_id=asked.pdb_id and short_pdb_id(asked.pdb_id),
         server=asked.server_name,
@@ -167,32 +136,19 @@ def _prediction(asked: _ListedRequest, rank: int, counted: _CountedModel | None)
         is_sealed=asked.is_sealed,
         counts=asked.counts,
         is_withdrawn=asked.is_withdrawn,
-        model_id=counted.id if counted else None,
-        evaluation_id=counted.evaluation.id if counted and counted.evaluation else None,
+        model_id=counted.model_id if counted else None,
+        evaluation_id=counted.id if counted else None,
         is_pruned=bool(counted and counted.is_pruned),
     )
-
-
-@dataclass(frozen=True)
-class UnselectedEntry:
-    name: str
-    reason: str
-    detail: str
-
-
-def unselected_entries(db: sa.Connection, round_name: str) -> list[UnselectedEntry]:
-    """Return a round's entries that are no target, in the source's order."""
-    query = sa.select(*entry.c["name", "reason", "detail"]).order_by(entry.c.position)
-    return read_all(db, UnselectedEntry, query.where(entry.c.round == round_name, entry.c.reason.is_not(None)))
 
 
 def _without_scores(prediction: Prediction, reason: str, detail: str) -> Prediction:
     return replace(prediction, reason=reason, detail=detail, unscored={score.name: reason for score in MODEL_SCORES})
 
 
-def _with_scores(prediction: Prediction, scored: _Evaluation, versions: dict[str, int]) -> Prediction:
+def _with_scores(prediction: Prediction, scored: _Row, versions: dict[str, int]) -> Prediction:
     """Add the scores whose versions are current. Every other score gets its reason."""
-    scores = {name: value for name, value in scored.scores.items() if name in versions}
+    scores = {name: value for name, value in scores_in(scored, MODEL_SCORES).items() if name in versions}
     lacking = (score.name for score in MODEL_SCORES if score.name not in scores)
     unscored = {name: scored.unscored.get(name, prediction.why_outdated) for name in lacking}
     return replace(prediction, scores=scores, unscored=unscored, versions=versions)
@@ -202,16 +158,7 @@ def _with_ligands(prediction: Prediction, stored: list[ScoredLigand], failure: s
     """Add the ligands and their means. `failure` is why no ligand was scored at all, if we failed at it."""
     current = prediction.versions
     outdated = {score.name: prediction.why_outdated for score in LIGAND_SCORES if score.name not in current}
-    ligands = tuple(
-        replace(
-            scored,
-            scores={name: value for name, value in scored.scores.items() if name in current},
-            unscored=scored.unscored | outdated,
-        )
-        if outdated
-        else scored
-        for scored in stored
-    )
+    ligands = tuple(_held_back(scored, outdated) for scored in stored) if outdated else tuple(stored)
     scores, unscored = ligand_means(ligands, [score for score in LIGAND_MEANS if score.basis in current])
     unscored = dict.fromkeys(unscored, failure) if failure else unscored
     reason = prediction.reason or prediction.why_outdated
@@ -219,6 +166,11 @@ def _with_ligands(prediction: Prediction, stored: list[ScoredLigand], failure: s
     return replace(
         prediction, scores=prediction.scores | scores, unscored=prediction.unscored | unscored, ligands=ligands
     )
+
+
+def _held_back(scored: ScoredLigand, outdated: dict[str, str]) -> ScoredLigand:
+    scores = {name: value for name, value in scored.scores.items() if name not in outdated}
+    return replace(scored, scores=scores, unscored=scored.unscored | outdated)
 
 
 def round_ligands(
@@ -264,22 +216,13 @@ def _current_versions(db: sa.Connection, scorer_ids: set[int]) -> dict[int, dict
     }
 
 
-def _why_no_reply(asked: Request) -> tuple[str, str]:
-    if asked.state == RequestState.SENT:
-        return ReplyReason.NO_REPLY, ""
-    return asked.reason or RequestReason.QUEUED, asked.detail
+def why_no_reply(state: str, reason: str | None, detail: str) -> tuple[str, str]:
+    """Return the reason and detail for a request with these columns that has no reply."""
+    return (ReplyReason.NO_REPLY, "") if state == RequestState.SENT else (reason or RequestReason.QUEUED, detail)
 
 
-def _listed_requests(db: sa.Connection, round_name: str, number: int | None) -> list[_ListedRequest]:
+def _listed_requests(db: sa.Connection, round_name: str, number: int | None) -> list[_Row]:
     """Return the requests that count, and the latest on each other set of terms, such as another method version."""
-    requests, latest = _all_requests(db, round_name, number), {}
-    for asked in sorted(requests, key=lambda asked: asked.state != RequestState.SKIPPED):
-        latest[asked.target, asked.server, asked.method_version, asked.is_blind, asked.stoichiometry_given] = asked.id
-    shown = set(latest.values())
-    return [asked for asked in requests if asked.counts or asked.id in shown]
-
-
-def _all_requests(db: sa.Connection, round_name: str, number: int | None) -> list[_ListedRequest]:
     counted = sa.select(counted_request.c.id).where(counted_request.c.round == round_name)
     counted = counted.where(sa.true() if number is None else counted_request.c.target == number)
     query = (
@@ -305,23 +248,22 @@ def _all_requests(db: sa.Connection, round_name: str, number: int | None) -> lis
         .where(queries.of_round(round_name, number), queries.of_task(TaskName.STRUCTURE))
         .order_by(request.c.target, server.c.name.collate("C"), request.c.call)
     )
-    return read_all(db, _ListedRequest, query)
+    requests, latest = db.execute(query).all(), {}
+    for asked in sorted(requests, key=lambda asked: asked.state != RequestState.SKIPPED):
+        latest[asked.target, asked.server, asked.method_version, asked.is_blind, asked.stoichiometry_given] = asked.id
+    shown = set(latest.values())
+    return [asked for asked in requests if asked.counts or asked.id in shown]
 
 
-def _counted_models(
-    db: sa.Connection, round_name: str, number: int | None, ranks: int
-) -> dict[int, dict[int, _CountedModel]]:
-    """Return the models that count, by request and rank. Only the first `ranks` come with their evaluations."""
+def _counted_models(db: sa.Connection, round_name: str, number: int | None, ranks: int) -> dict[int, dict[int, _Row]]:
+    """Return the models that count by request and rank, the first `ranks` joined to their current `evaluation`."""
     counted = queries.counted_models(round_name, number)
     is_wanted = (evaluation.c.model == counted.c.id) & evaluation.c.is_current & (counted.c.rank <= ranks)
     query = sa.select(counted.c.request, counted.c.rank, counted.c.id.label("model_id"), evaluation)
     query = query.add_columns(lacks_a_file(counted).label("is_pruned")).select_from(counted)
-    models: dict[int, dict[int, _CountedModel]] = defaultdict(dict)
+    models: dict[int, dict[int, _Row]] = defaultdict(dict)
     for row in db.execute(query.outerjoin(evaluation, is_wanted)):
-        scored = row.id and _Evaluation(
-            row.id, row.scorer, row.reason, row.detail, scores_in(row, MODEL_SCORES), row.unscored
-        )
-        models[row.request][row.rank] = _CountedModel(row.model_id, row.is_pruned, scored)
+        models[row.request][row.rank] = row
     return models
 
 
@@ -349,3 +291,16 @@ def _refusals(db: sa.Connection, round_name: str, number: int | None) -> dict[in
     for row in db.execute(refused.order_by(model.c.rank.is_not(None), model.c.message)):
         note(row.request, row.rank or 1, row.reason, row.detail)
     return refusals
+
+
+@dataclass(frozen=True)
+class UnselectedEntry:
+    name: str
+    reason: str
+    detail: str
+
+
+def unselected_entries(db: sa.Connection, round_name: str) -> list[UnselectedEntry]:
+    """Return a round's entries that are no target, in the source's order."""
+    query = sa.select(*entry.c["name", "reason", "detail"]).order_by(entry.c.position)
+    return read_all(db, UnselectedEntry, query.where(entry.c.round == round_name, entry.c.reason.is_not(None)))
