@@ -9,7 +9,6 @@ from cameo_ops.mail.letter import Letter, MailKind
 from cameo_ops.ranking.alerts import MARGINS, Drop, drop_from_record, is_far_below
 from cameo_ops.reports.mails.call_results import CallResults
 from cameo_ops.reports.mails.findings import ModelDetails, findings
-from cameo_ops.reports.mails.spreadsheet import scores_file
 from cameo_ops.reports.mails.week import COMPARED_SCORES
 from cameo_ops.reports.rounds.results import Prediction
 from cameo_ops.store.rows import Server
@@ -103,5 +102,5 @@ def alert_letters(
                 "names": COMPARED_SCORES,
             }
             key, title = results.mail_key(MailKind.ALERT, owner), f"Performance alert for round {results.round}"
-            table = scores_file(results, [alert.server for alert in alerts])
+            table = results.scores_file([alert.server for alert in alerts])
             yield Letter(MailKind.ALERT, key, owner, title, context, table)

@@ -8,11 +8,14 @@ from statistics import median
 
 import sqlalchemy as sa
 
-from cameo_ops.domain.ids import target_name
+from cameo_ops.domain.ids import long_pdb_id, target_name
 from cameo_ops.domain.ligands import Relevance
+from cameo_ops.domain.scores import LIGAND_MEANS, MODEL_SCORES
 from cameo_ops.reports.mails.estimation import Estimation, Estimator, read_estimation
+from cameo_ops.reports.mails.outcomes import outcome_of
 from cameo_ops.reports.mails.week import ScoredWeek, read_week
 from cameo_ops.reports.rounds.results import Prediction, round_results
+from cameo_ops.reports.spreadsheets import csv_bytes
 from cameo_ops.store import queries
 from cameo_ops.store.rows import Call, Server
 from cameo_ops.store.tables import call, request, server_version, target
@@ -84,6 +87,26 @@ class CallResults:
             return None
         both = [(own[name], median(others[name])) for name in own.keys() & others.keys()]
         return ResponseTimes(median(own.values()), max(own.values()), *map(median, zip(*both, strict=True)))
+
+    def scores_file(self, servers: Sequence[Server]) -> dict[str, bytes]:
+        """Return these servers' scores as an attachment by its name, or nothing if there are no servers."""
+        records = [self._record(prediction) for server in servers for prediction in self.by_server[server.id]]
+        return {f"scores-{self.round}.csv": csv_bytes(list(records[0]), records)} if records else {}
+
+    def _record(self, prediction: Prediction) -> dict[str, object]:
+        seconds = self.seconds.get((prediction.server_id, prediction.target, prediction.model))
+        values = prediction.unscored | {name: f"{value:.4f}" for name, value in prediction.scores.items()}
+        return {
+            "target": prediction.target,
+            # A spreadsheet would read the short id 5E83 as a number.
+            "entry": long_pdb_id(prediction.pdb_id) if prediction.pdb_id else prediction.entry,
+            **{key: getattr(prediction, key) for key in ("server", "method_version", "model", "blind")},
+            "outcome": outcome_of(prediction),
+            "reason": prediction.reason,
+            "detail": prediction.detail,
+            "response_seconds": None if seconds is None else round(seconds),
+            **{score.name: values.get(score.name) for score in (*MODEL_SCORES, *LIGAND_MEANS)},
+        }
 
     def mail_key(self, kind: str, recipient: str) -> str:
         return f"{kind}:{self.round}:{self.call}:{recipient.lower()}"

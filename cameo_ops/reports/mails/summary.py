@@ -13,7 +13,6 @@ from cameo_ops.ranking.pairs import with_misses
 from cameo_ops.reports.mails.call_results import CallResults, ResponseTimes
 from cameo_ops.reports.mails.estimation import Problem
 from cameo_ops.reports.mails.outcomes import outcome_of
-from cameo_ops.reports.mails.spreadsheet import scores_file
 from cameo_ops.reports.mails.week import COMPARED_SCORES, ScoredWeek
 from cameo_ops.reports.rankings.trends import PairedMeans, Pairing, pair_with
 from cameo_ops.reports.rounds.results import Prediction
@@ -73,7 +72,7 @@ def summary_letters(results: CallResults) -> Iterator[Letter]:
             "model_roc_auc": MODEL_ROC_AUC,
         }
         key, title = results.mail_key(MailKind.SUMMARY, owner), f"Summary of round {results.round}"
-        yield Letter(MailKind.SUMMARY, key, owner, title, context, scores_file(results, predictors))
+        yield Letter(MailKind.SUMMARY, key, owner, title, context, results.scores_file(predictors))
 
 
 def _summary(results: CallResults, server: Server) -> Summary:

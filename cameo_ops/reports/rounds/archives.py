@@ -7,18 +7,25 @@ import json
 import re
 import tarfile
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import chain
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from cameo_ops.domain.ligands import Relevance
+from cameo_ops.domain.ligands import Relevance, ScoredLigand
 from cameo_ops.domain.reasons import FileReason
-from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_MEANS, LIGAND_SCORES, MODEL_SCORES
-from cameo_ops.reports.rounds import corrections
+from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_MEANS, LIGAND_SCORES, MODEL_SCORES, Score
+from cameo_ops.reports.rounds.corrections import Correction, visible_corrections
 from cameo_ops.reports.rounds.results import Prediction
-from cameo_ops.reports.rounds.targets import ShownTarget, interfaces_of, is_embargoed, round_targets, visible_results
+from cameo_ops.reports.rounds.targets import (
+    ScoredInterface,
+    ShownTarget,
+    interfaces_of,
+    is_embargoed,
+    round_targets,
+    visible_results,
+)
 from cameo_ops.reports.spreadsheets import csv_bytes
 from cameo_ops.reports.visibility import Visitor
 from cameo_ops.settings import Settings
@@ -33,7 +40,6 @@ FORMAT = 1
 PAIRS, CHECKSUMS = "pairs.tsv", "SHA256SUMS"
 
 _KEYS = ("target", "server", "call", "model")
-_SCORES = [score.name for score in (*MODEL_SCORES, *LIGAND_MEANS)]
 _MMCIF = re.compile(rb"^\s*data_", re.MULTILINE | re.IGNORECASE)
 
 
@@ -81,9 +87,8 @@ class Archive:
         self._targets = {target.name: target for target in round_targets(db, stored.name)}
         embargo = Embargo.of(db, stored.name)
         results = visible_results(db, stored.name, visitor, settings.scoring.relevance)
-        self._results = [
-            prediction for prediction in results if not is_embargoed(embargo, prediction)
-        ]  # not even the visitor's own
+        # No embargoed model goes in, not even the visitor's own.
+        self._results = [prediction for prediction in results if not is_embargoed(embargo, prediction)]
         self._interfaces = interfaces_of(db, self._results)
         self._compounds = queries.announced_compounds(db, stored.name)
         copies = sa.select(model.c.id, model.c.anonymous_file, model.c.anonymous_ligands, evaluation.c.reference)
@@ -96,9 +101,7 @@ class Archive:
             for row in queries.calls_of(db, stored.name)
             if row.number in embargo.disclosed_calls
         ]
-        self._corrections = [
-            made.record() for made in corrections.visible_corrections(db, visitor, round_name=stored.name)
-        ]
+        self._corrections = [made.record() for made in visible_corrections(db, visitor, round_name=stored.name)]
         self.pairs: list[Pair] = []  # complete once all members have been read
         self.damaged: list[str] = []  # likewise: the hash and name of each file that had to be left out
 
@@ -115,7 +118,7 @@ class Archive:
         yield Member("TERMS.txt", f"{self._settings.site.terms}\n".encode())
         yield Member("manifest.json", json.dumps(self._manifest(), indent=1).encode())
         yield Member("targets.csv", _table(map(_target_record, self._targets.values())))
-        yield Member("corrections.csv", csv_bytes(corrections.KEYS, self._corrections))
+        yield Member("corrections.csv", csv_bytes([key.name for key in fields(Correction)], self._corrections))
         reference_paths = {}
         for name, target in self._targets.items():
             yield Member(f"{name}/sequences.fasta", _fasta(target))
@@ -160,6 +163,7 @@ class Archive:
 
     def _manifest(self) -> dict[str, Any]:
         stored = self._round
+        versions = {name: version for prediction in self._results for name, version in prediction.versions.items()}
         return {
             "format": FORMAT,
             "round": stored.name,
@@ -168,23 +172,15 @@ class Archive:
             "template_cutoff": stored.template_cutoff and stored.template_cutoff.isoformat(),
             "seals": self._seals,
             "corrections": self._corrections,
-            "score_versions": {
-                name: version for prediction in self._results for name, version in prediction.versions.items()
-            },
+            "score_versions": versions,
             "rescore": ["cameo", "score", "--pairs", PAIRS, *scoring_options(self._settings.scoring.relevance)],
         }
 
     def _interface_records(self, prediction: Prediction) -> Iterator[dict[str, Any]]:
         for scored in self._interfaces[prediction.evaluation_id]:
-            facts = {
-                "chains": "/".join(scored.reference_chains),
-                "kind": scored.kind,
-                "capri_class": scored.capri_class,
-            }
-            names = (score.name for score in INTERFACE_SCORES)
-            yield (
-                _key(prediction) | facts | {name: scored.unscored.get(name, scored.scores.get(name)) for name in names}
-            )
+            chains = {"chains": "/".join(scored.reference_chains)}
+            facts = _fields(prediction, *_KEYS) | chains | _fields(scored, "kind", "capri_class")
+            yield facts | _values(scored, INTERFACE_SCORES)
 
 
 def _target_record(target: ShownTarget) -> dict[str, Any]:
@@ -194,37 +190,32 @@ def _target_record(target: ShownTarget) -> dict[str, Any]:
         "categories": " ".join(target.categories),
         "state": target.state,
         "ligands": " ".join(ligand["component_id"] for ligand in target.ligands),
-        **{key: getattr(target, key) for key in ("cluster", "release_date", "method", "resolution_angstrom", "reason")},
+        **_fields(target, "cluster", "release_date", "method", "resolution_angstrom", "reason"),
         "withdrawn": target.is_withdrawn,
         "withdrawal_reason": target.withdrawal_reason,
     }
 
 
-def _key(prediction: Prediction) -> dict[str, Any]:
-    return {key: getattr(prediction, key) for key in _KEYS}
-
-
 def _score_record(prediction: Prediction, path: str | None) -> dict[str, Any]:
-    """Return a line of `scores.csv`. A cell holds a score's value or the file's path, or why there is none."""
-    facts = ("server_id", "method_version", "blind", "stoichiometry_given", "was_asked", "reason")
-    values = {name: prediction.scores.get(name, prediction.unscored.get(name)) for name in _SCORES}
-    return (
-        _key(prediction)
-        | {key: getattr(prediction, key) for key in facts}
-        | {"file": path}
-        | values
-        | {"counts": prediction.counts}
-    )
+    """Return a line of `scores.csv`. `path` is that of the model's file, or why there is none."""
+    terms = ("server_id", "method_version", "blind", "stoichiometry_given", "was_asked", "reason")
+    values = _values(prediction, (*MODEL_SCORES, *LIGAND_MEANS))
+    return _fields(prediction, *_KEYS, *terms) | {"file": path} | values | {"counts": prediction.counts}
 
 
 def _ligand_records(prediction: Prediction) -> Iterator[dict[str, Any]]:
     for ligand in prediction.ligands:
-        facts = {key: getattr(ligand, key) for key in ("reference", "component", "kind", "relevant")}
-        yield (
-            _key(prediction)
-            | facts
-            | {score.name: ligand.scores.get(score.name, ligand.unscored.get(score.name)) for score in LIGAND_SCORES}
-        )
+        facts = _fields(prediction, *_KEYS) | _fields(ligand, "reference", "component", "kind", "relevant")
+        yield facts | _values(ligand, LIGAND_SCORES)
+
+
+def _fields(source: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(source, name) for name in names}
+
+
+def _values(scored: Prediction | ScoredLigand | ScoredInterface, scores: Iterable[Score]) -> dict[str, Any]:
+    """Return each score's value, or the reason that it has none."""
+    return {score.name: scored.scores.get(score.name, scored.unscored.get(score.name)) for score in scores}
 
 
 def _fasta(target: ShownTarget) -> bytes:

@@ -10,44 +10,28 @@ from cameo_ops.domain.corrections import CorrectionKind
 from cameo_ops.domain.ids import target_name
 from cameo_ops.reports.visibility import Visitor
 from cameo_ops.store.queries import read_servers
-from cameo_ops.store.rows import Server, StoredTarget, read_all
+from cameo_ops.store.rows import Server, StoredTarget
 from cameo_ops.store.tables import correction
 
-KEYS = ("made_at", "kind", "by", "round", "target", "server", "server_id", "before", "after", "reason")
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Correction:
-    """A correction as a visitor is shown it."""
+    """A correction as a visitor is shown it. Its fields are the keys of the API and the columns in archives."""
 
     made_at: datetime
     kind: CorrectionKind
     by: str  # the operator or the sweep
-    reason: str
     round: str | None = None
     target: str | None = None
     server: str | None = None
     server_id: int | None = None
     before: str | None = None  # a reference's SHA-256, or a server's name
     after: str | None = None
+    reason: str
 
     def record(self) -> dict[str, Any]:
         """Return it for the API and for archives."""
-        return {key: getattr(self, key) for key in KEYS} | {"made_at": self.made_at.isoformat(timespec="seconds")}
-
-
-@dataclass(frozen=True)
-class _StoredCorrection:
-    made_at: datetime
-    kind: str
-    reason: str
-    is_automatic: bool
-    is_public: bool
-    round: str | None
-    target: int | None
-    server: int | None
-    before: str | None
-    after: str | None
+        return vars(self) | {"made_at": self.made_at.isoformat(timespec="seconds")}
 
 
 def visible_corrections(
@@ -69,14 +53,15 @@ def visible_corrections(
         query = query.where(correction.c.round == target.round, correction.c.target == target.number)
     if server_id:
         query = query.where(correction.c.server == server_id)
-    rows = read_all(db, _StoredCorrection, query)
+    rows = db.execute(query).all()
     servers: dict[int | None, Server] = {server.id: server for server in read_servers(db)} if rows else {}
     return [shown for row in rows if (shown := _shown(row, servers.get(row.server), visitor))]
 
 
-def _shown(row: _StoredCorrection, server: Server | None, visitor: Visitor) -> Correction | None:
+def _shown(row: sa.Row[*tuple[Any, ...]], server: Server | None, visitor: Visitor) -> Correction | None:
     """Return what the visitor may know of a correction to a target, a round or a server."""
-    made = Correction(row.made_at, CorrectionKind(row.kind), "sweep" if row.is_automatic else "operator", row.reason)
+    by = "sweep" if row.is_automatic else "operator"
+    made = Correction(made_at=row.made_at, kind=CorrectionKind(row.kind), by=by, reason=row.reason)
     if row.round and row.target is not None:
         target = target_name(row.round, row.target)
         return replace(made, round=row.round, target=target, before=row.before, after=row.after)
