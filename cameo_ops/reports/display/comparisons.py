@@ -9,11 +9,12 @@ from cameo_ops.domain.scores import HEADLINES, SECONDS, Group, Score
 from cameo_ops.ranking.means import Mean
 from cameo_ops.reports.display.plots import Axis, Chart, IntervalRow, Intervals, Series, fraction
 from cameo_ops.reports.display.tables import NOTHING, Cell, Column, Table, count, label, number, score_cell, signed
+from cameo_ops.reports.quality.ranking import EstimateStanding
 from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
-from cameo_ops.reports.rankings.head_to_head import HeadToHead
+from cameo_ops.reports.rankings.head_to_head import HeadToHead, PairedTarget
 from cameo_ops.reports.rankings.ranking import Ranking, ScoreMeans, Standing, difference_record
 
-MARK = "†"  # after a server that has results which are not blind, among blind ones
+_MARK = "†"
 _NO_MEAN = dict.fromkeys(field.name for field in fields(Mean))
 _MOST_LINKED_DOTS = 1000
 
@@ -31,16 +32,12 @@ def target_cell(name: str, note: str = "") -> Cell:
     return Cell(name, note, f"/targets/{name}")
 
 
-def _value_cell(value: float, is_miss: bool, unit: str | None) -> Cell:
-    return Cell("miss", hint="It counts as 0.", tone="quiet") if is_miss else score_cell(value, unit)
-
-
 def terms_of(filter_: RankingFilter) -> dict[str, Any]:
     """Return the columns that tell a CSV file's reader which results it holds."""
     return {"results": filter_.blindness, "selection": filter_.describe()}
 
 
-def mean_cell(mean: Mean | None, unit: str | None, **more: Any) -> Cell:
+def _mean_cell(mean: Mean | None, unit: str | None, **more: Any) -> Cell:
     """Show a mean with its interval. The CSV gets all its fields, and `more`."""
     data = {key.removeprefix("mean"): value for key, value in (vars(mean) if mean else _NO_MEAN).items()} | more
     if not mean:
@@ -64,7 +61,7 @@ def ranking_table(ranking: Ranking) -> Table:
     def row(position: int, standing: Standing) -> Iterator[Cell | int | None]:
         means = standing.scores.get(first.name)
         counts = {"non_blind_results": standing.non_blind, "targets_in_training": standing.in_training}
-        name = server_cell(standing.server, standing.server_id, _mark(standing, filter_))
+        name = server_cell(standing.server, standing.server_id, mark_of(standing, filter_))
         yield replace(name, data={"": standing.server, **counts})
         yield standing.place
         yield _lead_cell(standing, ranking.standings[position + 1 : position + 2], filter_)
@@ -72,7 +69,7 @@ def ranking_table(ranking: Ranking) -> Table:
             yield _gap_cell(gaps.by_server_id.get(standing.server_id), first)
         yield _means_cell(means, first, tone="" if gaps else "leading")
         if first.has_zero:
-            yield replace(mean_cell(means.answered if means else None, first.unit), data={})
+            yield replace(_mean_cell(means.answered if means else None, first.unit), data={})
         yield replace(score_cell(means.shown.deviation if means and means.shown else None, first.unit), data={})
         yield Cell(
             f"{means.coverage:.0%}" if means else NOTHING,
@@ -111,23 +108,24 @@ def headline_cells(standing: Standing | None) -> list[str]:
     return [cell(standing.scores.get(name) if standing else None) for name in HEADLINES[Group.COMPLEX]]
 
 
-def _mark(standing: Standing, filter_: RankingFilter) -> str:
-    return f" {MARK}" if filter_.blindness is Blindness.MIXED and standing.non_blind else ""
+def mark_of(standing: Standing | EstimateStanding, filter_: RankingFilter) -> str:
+    """Return what follows a server's name if it has results that are not blind, among blind ones."""
+    return f" {_MARK}" if filter_.blindness is Blindness.MIXED and standing.non_blind else ""
 
 
 def _means_cell(means: ScoreMeans | None, score: Score, tone: str = "") -> Cell:
     """Show the mean with misses. The CSV has both means, named as in the JSON."""
     zero, without = (means.misses_as_zero, means.answered) if means else (None, None)
     more = {f"misses_as_zero_{key}": zero and getattr(zero, key) for key in ("mean", "low", "high", "deviation")}
-    data = mean_cell(without, score.unit, coverage=means and means.coverage, **more).data
-    cell = mean_cell(means.shown if means else None, score.unit)
+    data = _mean_cell(without, score.unit, coverage=means and means.coverage, **more).data
+    cell = _mean_cell(means.shown if means else None, score.unit)
     hints = [cell.hint, f"coverage {means.coverage:.0%}"] if means else []
     hints += [f"answered only: {without.mean:.3f}"] if zero and without else []
     return replace(cell, tone=tone, hint="; ".join(filter(None, hints)), data=data)
 
 
 def _gap_cell(gap: Mean | None, score: Score) -> Cell:
-    data = mean_cell(gap, score.unit).data
+    data = _mean_cell(gap, score.unit).data
     if not gap:
         return Cell(NOTHING, hint="They have no target in common.", data=data)
     return Cell(signed(gap.mean, score.unit), f"{gap.targets:,} targets", tone="leading", data=data)
@@ -152,7 +150,7 @@ def ranking_plot(ranking: Ranking) -> Intervals:
     """Plot means where all were asked the same targets, and otherwise paired differences."""
     filter_, gaps, rows = ranking.filter, ranking.gaps, []
     for standing in (standing for standing in ranking.standings if standing.place):
-        means, name = standing.scores[filter_.score.name], standing.server + _mark(standing, filter_)
+        means, name = standing.scores[filter_.score.name], standing.server + mark_of(standing, filter_)
         if mean := gaps.by_server_id[standing.server_id] if gaps else means.shown:
             hollow = means.answered.mean if means.answered and not gaps and means.answered.mean != mean.mean else None
             rows.append(IntervalRow(name, mean, hollow))
@@ -161,7 +159,7 @@ def ranking_plot(ranking: Ranking) -> Intervals:
     if gaps:
         subject = f"Difference in {filter_.score.label} from {gaps.server}, on the targets that both were asked,"
         words = f"difference in {words}"
-    marked = f". {MARK} has results that are not blind" if filter_.blindness is Blindness.MIXED else ""
+    marked = f". {_MARK} has results that are not blind" if filter_.blindness is Blindness.MIXED else ""
     caption = f"{subject} with its 95% interval: {filter_.describe()}{marked}"
     return Intervals(caption, words + ", misses as 0" * filter_.score.has_zero, rows, "answered targets only", scale)
 
@@ -180,12 +178,12 @@ def _common_targets(comparison: HeadToHead) -> str:
 def head_to_head_table(comparison: HeadToHead) -> Table:
     filter_, unit, difference = comparison.filter, comparison.filter.score.unit, comparison.difference
     rows: list[list[Any]] = [
-        [name, mean_cell(mean, unit), wins]
+        [name, _mean_cell(mean, unit), wins]
         for name, mean, wins in zip(comparison.servers, comparison.paired_means, comparison.wins, strict=True)
     ]
     if difference:
         cell = Cell(signed(difference.mean, unit), f"{signed(difference.low, unit)} to {signed(difference.high, unit)}")
-        data = mean_cell(difference, unit, **_verdict_data(difference)).data
+        data = _mean_cell(difference, unit, **_verdict_data(difference)).data
         ties = Cell(f"{comparison.ties:,} tied", data={"ties": comparison.ties})
         rows.append(["Difference", replace(cell, data=data), ties])
     columns = label("server"), Column(filter_.score.name, filter_.score.label), count("wins")
@@ -195,17 +193,15 @@ def head_to_head_table(comparison: HeadToHead) -> Table:
 def pairings_table(comparison: HeadToHead, most: int | None = None) -> Table:
     """List the targets on which two servers differ most, or all of them."""
     filter_, unit = comparison.filter, comparison.filter.score.unit
-    rows = (
-        [
-            replace(
-                target_cell(pair.target, "not blind" * (filter_.blindness is Blindness.MIXED and not pair.is_blind)),
-                data={"": pair.target, "blind": pair.is_blind},
-            ),
-            *(_value_cell(value, is_miss, unit) for value, is_miss in zip(pair.values, pair.missed, strict=True)),
-            Cell(signed(pair.values[0] - pair.values[1], unit), data=pair.values[0] - pair.values[1]),
-        ]
-        for pair in sorted(comparison.pairings, key=lambda pair: -abs(pair.values[0] - pair.values[1]))[:most]
-    )
+
+    def row(pair: PairedTarget) -> Iterator[Cell]:
+        note = "not blind" * (filter_.blindness is Blindness.MIXED and not pair.is_blind)
+        yield replace(target_cell(pair.target, note), data={"": pair.target, "blind": pair.is_blind})
+        for value, is_miss in zip(pair.values, pair.missed, strict=True):
+            yield Cell("miss", hint="It counts as 0.", tone="quiet") if is_miss else score_cell(value, unit)
+        yield Cell(signed(pair.difference, unit), data=pair.difference)
+
+    rows = map(row, sorted(comparison.pairings, key=lambda pair: -abs(pair.difference))[:most])
     columns = (
         label("target"),
         *(Column(f"{filter_.score.name} of {name}", name) for name in comparison.servers),

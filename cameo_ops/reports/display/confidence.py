@@ -11,12 +11,11 @@ from cameo_ops.domain.scores import EstimateScore
 from cameo_ops.mail.filters import counted
 from cameo_ops.ranking.means import Mean
 from cameo_ops.ranking.quality.curves import AREAS, ResiduePool
-from cameo_ops.reports.display.comparisons import MARK, server_cell, terms_of
+from cameo_ops.reports.display.comparisons import mark_of, server_cell, terms_of
 from cameo_ops.reports.display.plots import Chart, Series, fraction
 from cameo_ops.reports.display.tables import NOTHING, Cell, Column, Table, count, label, score_cell, signed
 from cameo_ops.reports.quality.pooled import QUALITY_GROUPS
 from cameo_ops.reports.quality.ranking import ConfidenceRanking, EstimateStanding
-from cameo_ops.reports.rankings.filters import Blindness
 from cameo_ops.structure.arrays import Floats
 
 _AREA_HEADINGS = ("ROC AUC", "pROC AUC", "PR AUC", "pPR AUC")
@@ -32,10 +31,10 @@ def areas_table(ranking: ConfidenceRanking, title: str) -> Table:
         areas, calibration = (shared.pool.areas(), shared.calibration) if shared else ({}, None)
         reason = shared.pool.reason if shared else EstimateReason.TOO_FEW_SHARED if own else standing.no_confidence
         absent = Cell(NOTHING, hint=explain(reason or ""), data="")
-        mark = f" {MARK}" if filter_.blindness is Blindness.MIXED and standing.non_blind else ""
+        name = server_cell(standing.server, standing.server_id, mark_of(standing, filter_))
         data = {"": standing.server, "reason": reason, "place": standing.place}
         return [
-            replace(server_cell(standing.server, standing.server_id, mark), note=reason or "", data=data),
+            replace(name, note=reason or "", data=data),
             _lead_cell(standing.lead, below, score),
             *(score_cell(areas[name]) if areas else absent for name in AREAS),
             score_cell(calibration.mean_absolute_error if calibration else None),

@@ -3,7 +3,7 @@
 import math
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
@@ -20,9 +20,9 @@ _LINE_HEIGHT, _CAPTION_LETTERS, _NAME_LETTERS = 14, 74, 22
 @dataclass(frozen=True)
 class Axis:
     label: str
-    low: float = 0
-    high: float = 1
-    ticks: list[tuple[float, str]] = field(default_factory=list)  # each value with its text
+    low: float
+    high: float
+    ticks: list[tuple[float, str]]  # each value with its text
 
     @classmethod
     def around(cls, label: str, values: Sequence[float]) -> "Axis":
@@ -39,9 +39,8 @@ class Axis:
     def of_days(cls, days: Sequence[date]) -> "Axis":
         shown = days[:: math.ceil(len(days) / 4)]
         margin = max(3, (days[-1] - days[0]).days / 30)
-        return cls(
-            "", days[0].toordinal() - margin, days[-1].toordinal() + margin, [(d.toordinal(), str(d)) for d in shown]
-        )
+        ticks = [(float(day.toordinal()), str(day)) for day in shown]
+        return cls("", days[0].toordinal() - margin, days[-1].toordinal() + margin, ticks)
 
     def at(self, value: float, start: float, end: float) -> float:
         """Return a value's coordinate, on an axis that is drawn from `start` to `end`."""
@@ -113,8 +112,8 @@ class Intervals:
     caption: str
     label: str
     rows: Sequence[IntervalRow]
-    hollow: str = ""  # what the hollow marks are
-    scale: float = 1
+    hollow: str  # what the hollow marks are
+    scale: float  # from the values to the axis's unit
 
     def svg(self, base: str = "") -> str:
         ends = [

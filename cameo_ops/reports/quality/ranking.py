@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -81,10 +81,8 @@ class ConfidenceRanking:
     @property
     def notes(self) -> list[str]:
         """What a reader must know of the order and of the areas."""
-        if (
-            not any(standing.place or standing.confidence for standing in self.standings)
-            and not self.matrix.is_waiting.any()
-        ):
+        has_results = any(standing.place or standing.confidence for standing in self.standings)
+        if not (has_results or self.matrix.is_waiting.any()):
             return []
         case = self.score.case
         notes = [
@@ -159,17 +157,12 @@ def quality_servers(db: sa.Connection, filter_: RankingFilter, visitor: Visitor)
 
 def has_quality_results(db: sa.Connection, filter_: RankingFilter, visitor: Visitor) -> bool:
     """Whether `quality_servers` would find any request."""
-    return bool(db.scalar(sa.select(sa.exists(sa.select(_select(db, filter_, visitor).scope.requests())))))
+    _, _, scope = _select(db, filter_, visitor)
+    return bool(db.scalar(sa.select(sa.exists(sa.select(scope.requests())))))
 
 
-class _Selection(NamedTuple):
-    filter: RankingFilter  # with nothing left to a default
-    targets: ScoreMatrix
-    scope: Scope
-
-
-def _select(db: sa.Connection, filter_: RankingFilter, visitor: Visitor) -> _Selection:
-    """Find the targets that a filter selects, and the requests to quality servers about them."""
+def _select(db: sa.Connection, filter_: RankingFilter, visitor: Visitor) -> tuple[RankingFilter, ScoreMatrix, Scope]:
+    """Return the filter with its defaults filled in, its targets, and the requests to quality servers about them."""
     named = visitor.servers_named(db, filter_.servers)
     judges = tuple(server.id for server in named or visitor.servers(db) if server.task == TaskName.QUALITY)
     if other := next((server for server in named if server.id not in judges), None):
@@ -181,7 +174,7 @@ def _select(db: sa.Connection, filter_: RankingFilter, visitor: Visitor) -> _Sel
     if not matrix.chosen.all():
         rounds, numbers = matrix.round_of[matrix.chosen].tolist(), matrix.targets["number"][matrix.chosen].tolist()
         scope = replace(scope, targets=[(names[index], number) for index, number in zip(rounds, numbers, strict=True)])
-    return _Selection(settled, matrix, scope)
+    return settled, matrix, scope
 
 
 def rank_matrix(db: sa.Connection, matrix: EstimateMatrix, visitor: Visitor) -> list[EstimateStanding]:

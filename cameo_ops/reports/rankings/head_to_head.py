@@ -22,6 +22,10 @@ class PairedTarget:
     missed: tuple[bool, bool]  # such a value is the 0 that a miss counts as
     is_blind: bool  # both
 
+    @property
+    def difference(self) -> float:
+        return self.values[0] - self.values[1]
+
 
 @dataclass(frozen=True)
 class HeadToHead:

@@ -1,7 +1,7 @@
 """Structure servers in order, with their means on their own targets or on a common subset."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -12,7 +12,7 @@ from cameo_ops.ranking.means import FEWEST_CLUSTERS, Mean, Significance, mean_of
 from cameo_ops.ranking.pairs import answered, has_value, places, with_misses
 from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
-from cameo_ops.structure.arrays import Floats, Mask
+from cameo_ops.structure.arrays import Floats
 
 IN_PAIRS = (
     "Servers are compared in pairs, on the targets that both were asked, and a missing answer counts as 0. "
@@ -53,9 +53,9 @@ class Standing:
     in_training: int  # released before its training cut-off, and left out unless the filter includes them
     method_versions: list[str]
     stoichiometry_given: bool
-    scores: dict[str, ScoreMeans] = field(default_factory=dict)
-    place: int | None = None  # shared in a tie; None without a target that counts
-    lead: Mean | None = None  # its paired difference from the next in the table
+    scores: dict[str, ScoreMeans]
+    place: int | None  # shared in a tie; None without a target that counts
+    lead: Mean | None  # its paired difference from the next in the table
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Ranking:
     targets: int  # that any of them was asked about
     versions: dict[str, int]
     notes: list[str]
-    gaps: Gaps | None = None
+    gaps: Gaps | None
 
     @property
     def rule(self) -> str:
@@ -131,21 +131,27 @@ def rank(matrix: ScoreMatrix, scores: Sequence[Score], only: int | None = None) 
     order = [row for row in place_of if only in (None, matrix.servers[row].id)]
     means = {score.name: _score_means(matrix, score, order) for score in scores}
     paired = with_misses(cells, filter_.score.has_zero)
-    # A lead over a server without any answer would only repeat the mean.
-    leads = [
-        mean_of(paired[upper] - paired[lower], clusters) if has_value(cells[lower]).any() else None
-        for upper, lower in pairwise(order)
-    ]
-    is_averaged = ~np.isnan(averaged_cells(matrix.values(filter_.score), filter_))
-    standings = [
-        replace(
-            _standing(matrix, row, is_averaged[row]),
+    is_averaged, below = ~np.isnan(averaged_cells(matrix.values(filter_.score), filter_)), dict(pairwise(order))
+
+    def standing(row: int) -> Standing:
+        # A lead over a server without any answer would only repeat the mean.
+        has_lead = row in below and has_value(cells[below[row]]).any()
+        return Standing(
+            server=matrix.visitor.name_of(matrix.servers[row]),
+            server_id=matrix.servers[row].id,
+            asked=int(matrix.asked[row].sum()),
+            answered=int(matrix.answered[row].sum()),
+            compared=int(is_averaged[row].sum()),
+            non_blind=int((matrix.asked[row] & ~matrix.is_blind[row]).sum()),
+            in_training=int(matrix.in_training[row].sum()),
+            method_versions=matrix.methods(row, is_averaged[row]),
+            stoichiometry_given=bool(matrix.told_stoichiometry[row, is_averaged[row]].any()),
             scores={name: by_row[row] for name, by_row in means.items() if row in by_row},
             place=place_of[row],
-            lead=lead,
+            lead=mean_of(paired[row] - paired[below[row]], clusters) if has_lead else None,
         )
-        for row, lead in zip(order, [*leads, None], strict=False)
-    ]
+
+    standings = list(map(standing, order))
     versions = {score.name: version for score in scores if (version := matrix.version(score))}
     placed = [row for row in order if place_of[row]]
     gaps = None if filter_.misses_as_zero or filter_.servers else _gaps(matrix, paired, placed)
@@ -188,10 +194,8 @@ def _places(matrix: ScoreMatrix, cells: Floats) -> dict[int, int | None]:
 
 def _score_means(matrix: ScoreMatrix, score: Score, rows: Sequence[int]) -> dict[int, ScoreMeans]:
     cells, clusters = matrix.values(score), matrix.targets["cluster"]
-    values, with_zeros = (
-        on_common_subset(answered(cells), matrix.filter),
-        on_common_subset(with_misses(cells), matrix.filter),
-    )
+    values = on_common_subset(answered(cells), matrix.filter)
+    with_zeros = on_common_subset(with_misses(cells), matrix.filter)
     by_row = {}
     for row in rows:
         if due := np.count_nonzero(~np.isnan(cells[row])):
@@ -212,21 +216,6 @@ def _gaps(matrix: ScoreMatrix, paired: Floats, order: Sequence[int]) -> Gaps | N
     return Gaps(matrix.visitor.name_of(matrix.servers[widest]), gaps)
 
 
-def _standing(matrix: ScoreMatrix, row: int, is_averaged: Mask) -> Standing:
-    server = matrix.servers[row]
-    return Standing(
-        server=matrix.visitor.name_of(server),
-        server_id=server.id,
-        asked=int(matrix.asked[row].sum()),
-        answered=int(matrix.answered[row].sum()),
-        compared=int(is_averaged.sum()),
-        non_blind=int((matrix.asked[row] & ~matrix.is_blind[row]).sum()),
-        in_training=int(matrix.in_training[row].sum()),
-        method_versions=matrix.methods(row, is_averaged),
-        stoichiometry_given=bool(matrix.told_stoichiometry[row, is_averaged].any()),
-    )
-
-
 def _uneven_notes(gaps: Gaps, standings: Sequence[Standing]) -> Iterator[str]:
     yield "The servers have different targets, so compare their places and differences, and not their means."
     clusters = {
@@ -239,29 +228,24 @@ def _uneven_notes(gaps: Gaps, standings: Sequence[Standing]) -> Iterator[str]:
             yield f"{server} shares too few clusters with {gaps.server} to trust its place ({clusters[server]})."
 
 
-def _notes(matrix: ScoreMatrix, standings: Sequence[Standing]) -> list[str]:
-    filter_, notes = matrix.filter, []
-    if outdated := matrix.outdated(filter_.score):
-        notes.append(f"Left out until they are rescored: {outdated} of the rounds, with an older {filter_.score.name}.")
-    if filter_.score.coverage:
-        coverage = RANKED_SCORES[filter_.score.coverage].label
-        notes.append(f"{filter_.score.label} ignores what a model lacks, so leaving out can raise it: see {coverage}.")
+def _notes(matrix: ScoreMatrix, standings: Sequence[Standing]) -> Iterator[str]:
+    filter_, score = matrix.filter, matrix.filter.score
+    if outdated := matrix.outdated(score):
+        yield f"Left out until they are rescored: {outdated} of the rounds, with an older {score.name}."
+    if score.coverage:
+        coverage = RANKED_SCORES[score.coverage].label
+        yield f"{score.label} ignores what a model lacks, so leaving out can raise it: see {coverage}."
     if len(filter_.servers) > 1 and not any(standing.place for standing in standings):
-        notes.append(f"These servers have no target in common that has {filter_.score.label}.")
+        yield f"These servers have no target in common that has {score.label}."
     for standing in standings:
-        if filter_.score.group is Group.POSE and standing.compared and not standing.place:
-            notes.append(f"{standing.server} does not take ligands, so the poses that it offered give it no place.")
+        if score.group is Group.POSE and standing.compared and not standing.place:
+            yield f"{standing.server} does not take ligands, so the poses that it offered give it no place."
         if len(standing.method_versions) > 1:
-            notes.append(
-                f"{standing.server} pools the method versions {', '.join(map(repr, standing.method_versions))}."
-            )
+            yield f"{standing.server} pools the method versions {', '.join(map(repr, standing.method_versions))}."
         if standing.stoichiometry_given:
-            notes.append(f"{standing.server} was told the stoichiometry.")
+            yield f"{standing.server} was told the stoichiometry."
         if standing.in_training:
             fate = "included" if filter_.include_training else "left out"
-            notes.append(
-                f"{standing.server}: targets from before its training cut-off are {fate} ({standing.in_training})."
-            )
+            yield f"{standing.server}: targets from before its training cut-off are {fate} ({standing.in_training})."
         if filter_.blindness is Blindness.MIXED and standing.non_blind:
-            notes.append(f"{standing.server}: {standing.non_blind} of {standing.asked} results are not blind.")
-    return notes
+            yield f"{standing.server}: {standing.non_blind} of {standing.asked} results are not blind."
