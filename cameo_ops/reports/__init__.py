@@ -2,5 +2,6 @@
 
 `visibility` says who may see what. `rounds/` tells what became of one round's targets and requests, `rankings/`
 compares servers over rounds, and `quality/` does so for confidence and quality estimates. `display/` lays these out as
-tables and plots, and `mails/` as letters. Each imports only those named before it, and `spreadsheets`, which writes CSV.
+tables and plots, and `mails/` as letters. Each imports only those named before it, and `spreadsheets`, which writes
+CSV files.
 """

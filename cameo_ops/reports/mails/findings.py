@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
 from statistics import median
-from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -28,12 +27,6 @@ _SHORTEST_STRETCH = 10
 _MOST_NAMED = 3
 
 
-class Stretch(NamedTuple):
-    chain: str
-    first: str  # a residue's number
-    last: str
-
-
 @dataclass(frozen=True)
 class ModelDetails:
     """What is stored of a model's evaluation beyond its scores."""
@@ -41,7 +34,7 @@ class ModelDetails:
     chains: int
     mapped_chains: int
     residues: int  # those that were compared with the reference
-    poor_stretch: Stretch | None = None
+    poor_stretch: str = ""  # the longest, as "12 to 40 of chain A"
     interfaces: Sequence[tuple[str, str]] = ()  # each as "A/B", with its CAPRI class or "missing"
     warnings: Sequence[str] = ()
 
@@ -76,13 +69,13 @@ def read_details(db: sa.Connection, round_name: str, call: int) -> dict[str, dic
     return details
 
 
-def _longest_poor_stretch(local_lddt: Mapping[str, float]) -> Stretch | None:
+def _longest_poor_stretch(local_lddt: Mapping[str, float]) -> str:
     runs = groupby(local_lddt, lambda key: (key.rsplit(".", 2)[0], local_lddt[key] < _POOR_RESIDUE))
     longest = max((list(keys) for (_, is_poor), keys in runs if is_poor), key=len, default=[])
     if len(longest) < _SHORTEST_STRETCH:
-        return None
+        return ""
     (chain, first, _), (_, last, _) = longest[0].rsplit(".", 2), longest[-1].rsplit(".", 2)
-    return Stretch(chain, first, last)
+    return f"{first} to {last} of chain {chain}"
 
 
 def findings(prediction: Prediction, scores: Sequence[str], of_target: Mapping[int, ModelDetails]) -> list[str]:
@@ -124,8 +117,7 @@ def _of_chains(prediction: Prediction, own: ModelDetails, others: Sequence[Model
     elif not is_short and values.get("stoichiometry_match") and values.get("tm_score", 1) < _SAME_FOLD:
         yield f"Its overall shape is not the reference's: the TM-score is {values['tm_score']:.2f}."
     elif own.poor_stretch:
-        chain, start, end = own.poor_stretch
-        yield f"Residues {start} to {end} of chain {chain} have a local lDDT under {_POOR_RESIDUE}."
+        yield f"Residues {own.poor_stretch} have a local lDDT under {_POOR_RESIDUE}."
 
 
 def _stoichiometry(own: ModelDetails) -> str:
