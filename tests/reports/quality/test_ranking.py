@@ -206,7 +206,7 @@ def test_mails_have_the_rankings_numbers_and_no_result_that_is_not_blind(service
     lines = weeks.lines(rounds=("week0",), servers=("good", "gappy"))
     with services.snapshot() as db:
         told = read_estimation(db, rows(services, tables.call, round="week0", number=1)[0])
-    assert [(one.server, one.alerts) for one in told.estimators] == [("good", []), ("gappy", [])]
+    assert [(judge.server, judge.alerts) for judge in told.estimators] == [("good", []), ("gappy", [])]
     (pairing,) = told.pairings[weeks.ids["gappy"]]
     areas = [sklearn_areas(*model)["roc_auc"] for model in zip(gappy[1:TARGETS], weeks.lddt[1:TARGETS], strict=True)]
     assert (pairing.cases, pairing.own) == (TARGETS, pytest.approx(np.maximum([0, *areas], 0.5).mean()))

@@ -54,7 +54,7 @@ def ranking(services, *servers, visitor=OPERATOR, scores=SCORES, **asked):
         found = rank(
             ScoreMatrix(db, RankingFilter.read(asked, servers), visitor), [RANKED_SCORES[name] for name in scores]
         )
-    return {one.server: one for one in found.standings}
+    return {standing.server: standing for standing in found.standings}
 
 
 def value_of(model, score):
@@ -93,9 +93,9 @@ def outcome(request, score, is_best):
 
 def difficulty(world, target, public=("alpha", "beta", "gamma")):
     own = [
-        outcome(one, "chain_lddt", False)
-        for one in world
-        if one.target is target and one.blind and one.server in public
+        outcome(request, "chain_lddt", False)
+        for request in world
+        if request.target is target and request.blind and request.server in public
     ]
     if values := [value for value in own if isinstance(value, float)]:
         return "hard" if np.mean(values) < 0.5 else "easy" if np.mean(values) >= 0.75 else "medium"
@@ -105,21 +105,25 @@ def difficulty(world, target, public=("alpha", "beta", "gamma")):
 def expected(world, score, servers=(), **asked):
     """By server: its values and misses by target, with that target's family."""
     is_best, cells = asked.get("models") == "best", defaultdict(dict)
-    outcomes = [(one, outcome(one, score, is_best)) for one in world]
-    has_score = {(one.target.name, one.blind) for one, value in outcomes if isinstance(value, float)}
+    outcomes = [(request, outcome(request, score, is_best)) for request in world]
+    has_score = {(request.target.name, request.blind) for request, value in outcomes if isinstance(value, float)}
     if score.startswith("ligand"):  # a scored model that lacks the ligand shows that the target has one
-        scored = [one for one in world if one.target.has_reference and isinstance(one.models.get(1), dict)]
-        has_score |= {(one.target.name, one.blind) for one in scored if "ligand" in one.models[1]}
-    unanswered = {(one.target.name, one.blind) for one, _ in outcomes} - {
-        (one.target.name, one.blind) for one, value in outcomes if value != MISS
+        scored = [
+            request for request in world if request.target.has_reference and isinstance(request.models.get(1), dict)
+        ]
+        has_score |= {(request.target.name, request.blind) for request in scored if "ligand" in request.models[1]}
+    unanswered = {(request.target.name, request.blind) for request, _ in outcomes} - {
+        (request.target.name, request.blind) for request, value in outcomes if value != MISS
     }
     applies = has_score | (
         unanswered if score in ("oligo_lddt", "qs_global", "capri_high", "capri_medium_or_better") else set()
     )
     kinds = {"blind": [True], "non-blind": [False], "mixed": [False, True]}[asked.get("results", "blind")]
-    for blind, (one, value) in product(kinds, outcomes):
-        target = one.target
-        is_seen = not blind and one.server == "gamma" and target.day + timedelta(4) < CUTOFF and "training" not in asked
+    for blind, (request, value) in product(kinds, outcomes):
+        target = request.target
+        is_seen = (
+            not blind and request.server == "gamma" and target.day + timedelta(4) < CUTOFF and "training" not in asked
+        )
         is_chosen = (
             (LAST - target.day).days < {"1w": 7, "1m": 28, None: 999}[asked.get("period")]
             and asked.get("from", "") <= str(target.day) <= asked.get("to", "9")
@@ -128,8 +132,8 @@ def expected(world, score, servers=(), **asked):
             in (None, target.state if target.has_reference or target.state == "heteromer" else "")
             and ("difficulty" not in asked or asked["difficulty"] == difficulty(world, target))
         )
-        if one.blind == blind and is_chosen and not is_seen and (not servers or one.server in servers):
-            cells[one.server][target.name, target.family] = value if (target.name, blind) in applies else None
+        if request.blind == blind and is_chosen and not is_seen and (not servers or request.server in servers):
+            cells[request.server][target.name, target.family] = value if (target.name, blind) in applies else None
     return {server: {key: value for key, value in own.items() if value is not None} for server, own in cells.items()}
 
 
@@ -277,9 +281,9 @@ def test_the_sql_views_give_the_same_rankings_and_difficulty(services, world):
     with services.engine.connect() as db:
         rated = dict(db.execute(sa.text("SELECT target, difficulty FROM results.target")).all())
         assert db.scalar(sa.text("SELECT count(*) FROM results.prediction WHERE answered")) == sum(
-            1 in one.models for one in world
+            1 in request.models for request in world
         )
-    assert rated == {one.target.name: difficulty(world, one.target) for one in world}
+    assert rated == {request.target.name: difficulty(world, request.target) for request in world}
 
 
 def test_the_command_the_api_and_the_csv_agree_and_mark_what_is_not_blind(services, world, tmp_path):
@@ -353,11 +357,11 @@ def test_the_grids_follow_every_change(services, world):
 
     set_flags(services, 4, is_public=True)
     hard = {
-        one.target.name
-        for one in world
-        if one.server == "alpha"
-        and one.blind
-        and difficulty(world, one.target, ("alpha", "beta", "gamma", "hidden")) == "hard"
+        request.target.name
+        for request in world
+        if request.server == "alpha"
+        and request.blind
+        and difficulty(world, request.target, ("alpha", "beta", "gamma", "hidden")) == "hard"
     }
     assert ranking(services, difficulty="hard")["alpha"].asked == len(hard)
 
