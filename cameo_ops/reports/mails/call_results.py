@@ -29,9 +29,8 @@ class ResponseTimes:
 
     median: float
     longest: float
-    # On the targets that others answered too, baselines apart: its median, and theirs. None if there are no such.
-    own: float | None = None
-    others: float | None = None
+    own: float  # its median on the targets that others answered too, or on all if there are no such
+    others: float | None  # their median on those targets, baselines apart
 
 
 @dataclass(frozen=True)
@@ -85,8 +84,10 @@ class CallResults:
                 others[name].append(seconds)
         if not own:
             return None
-        both = [(own[name], median(others[name])) for name in own.keys() & others.keys()]
-        return ResponseTimes(median(own.values()), max(own.values()), *map(median, zip(*both, strict=True)))
+        shared = own.keys() & others.keys()
+        theirs = median(median(others[name]) for name in shared) if shared else None
+        paired = median(own[name] for name in shared or own)
+        return ResponseTimes(median(own.values()), max(own.values()), paired, theirs)
 
     def scores_file(self, servers: Sequence[Server]) -> dict[str, bytes]:
         """Return these servers' scores as an attachment by its name, or nothing if there are no servers."""

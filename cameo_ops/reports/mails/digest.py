@@ -109,7 +109,7 @@ def _line(results: CallResults, server: Server, place: int | None, margin: float
         counts=Counter(outcome_of(first).value for first in asked),
         asked=len(asked),
         place=place,
-        seconds=None if not times else times.median if times.own is None else times.own,
+        seconds=times.own if times else None,
         others_seconds=times.others if times else None,
         reasons=Counter(str(first.reason) for first in missing),
         alert=None if server.transport.is_built_in else alert_for(results, server, margin),

@@ -103,7 +103,7 @@ def round_results(
                 silence = why_no_reply(asked.state, asked.reason, asked.detail)
                 otherwise = (ReplyReason.NO_FIRST_MODEL, "") if by_rank else silence
                 prediction = _without_scores(prediction, *refused.get(rank) or otherwise)
-            elif not prediction.evaluation_id:
+            elif not counted.evaluation_id:
                 unscored = FileReason.PRUNED if counted.is_pruned else EvaluationReason.NOT_SCORED_YET
                 prediction = _without_scores(prediction, asked.target_reason or unscored, asked.target_detail)
             elif counted.reason:
@@ -111,7 +111,7 @@ def round_results(
             else:
                 prediction = _with_scores(prediction, counted, versions[counted.scorer])
             if relevance:
-                failure = counted.unscored.get("ligands") if counted and prediction.evaluation_id else None
+                failure = counted.unscored.get("ligands") if counted and counted.evaluation_id else None
                 prediction = _with_ligands(prediction, ligands.get(prediction.evaluation_id, []), failure)
             predictions.append(prediction)
     return predictions
@@ -137,7 +137,7 @@ def _prediction(asked: _Row, rank: int, counted: _Row | None) -> Prediction:
         counts=asked.counts,
         is_withdrawn=asked.is_withdrawn,
         model_id=counted.model_id if counted else None,
-        evaluation_id=counted.id if counted else None,
+        evaluation_id=counted.evaluation_id if counted else None,
         is_pruned=bool(counted and counted.is_pruned),
     )
 
@@ -260,9 +260,9 @@ def _counted_models(db: sa.Connection, round_name: str, number: int | None, rank
     counted = queries.counted_models(round_name, number)
     is_wanted = (evaluation.c.model == counted.c.id) & evaluation.c.is_current & (counted.c.rank <= ranks)
     query = sa.select(counted.c.request, counted.c.rank, counted.c.id.label("model_id"), evaluation)
-    query = query.add_columns(lacks_a_file(counted).label("is_pruned")).select_from(counted)
+    query = query.add_columns(evaluation.c.id.label("evaluation_id"), lacks_a_file(counted).label("is_pruned"))
     models: dict[int, dict[int, _Row]] = defaultdict(dict)
-    for row in db.execute(query.outerjoin(evaluation, is_wanted)):
+    for row in db.execute(query.outerjoin_from(counted, evaluation, is_wanted)):
         models[row.request][row.rank] = row
     return models
 
