@@ -69,10 +69,11 @@ def test_trout_haemoglobin_is_built_as_a_heteromer_with_its_haems(build):
 
 
 def test_gcn4_is_built_on_a_duplex_of_the_targets_dna(build):
-    prediction, result = build(COMPLEX, "1dgc", date(1994, 6, 18), "lddt", "lddt_no_stereo", "inf_wc")
+    prediction, result = build(COMPLEX, "1dgc", date(1994, 6, 18), "lddt", "lddt_no_stereo", "qs_global", "inf_wc")
     assert prediction.note == "template 1YSA"
     assert len(result.chain_mapping) == 4
     assert result.scores["lddt"] == result.scores["lddt_no_stereo"] > 0.7
+    assert result.scores["qs_global"] > 0.5
     assert result.scores["inf_wc"] > 0.85
 
 
