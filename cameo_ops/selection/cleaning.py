@@ -1,9 +1,8 @@
 """Tell the type of each polymer, and find the entries that no server could be asked about."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from cameo_ops.domain.entries import Entry, Polymer, PolymerType
+from cameo_ops.domain.entries import Entry, Polymer, PolymerType, Verdict
 from cameo_ops.domain.prerelease import BRACKETED_RESIDUE, amino_acid_type
 from cameo_ops.domain.reasons import EntryReason
 
@@ -12,13 +11,6 @@ _NUCLEOTIDE_LETTERS = frozenset("ACGTUINX")
 _SHORTEST_DNA = 5  # by its letters alone; ACGT itself may well be a peptide
 _CAPS = frozenset({"ACE", "FOR", "BOC", "PHQ", "BEZ", "SIN", "MYR"})
 _UNKNOWN_COMPONENTS = frozenset({"UNK", "ASX", "GLX", "N", "DN"})
-
-
-class Rejection(NamedTuple):
-    """Why an entry, or one of its chains, is no target."""
-
-    reason: EntryReason
-    detail: str
 
 
 def polymer_type(polymer: Polymer) -> PolymerType | None:
@@ -35,8 +27,8 @@ def polymer_type(polymer: Polymer) -> PolymerType | None:
     return PolymerType.DNA if reads_as_dna and len(polymer.sequence) >= _SHORTEST_DNA else None
 
 
-def first_flaw(entry: Entry, among: Sequence[int] = ()) -> Rejection | None:
-    """Find the first rule that an entry's typed polymers break. `among` limits the search to those of these indices."""
+def first_flaw(entry: Entry, among: Sequence[int] = ()) -> Verdict | None:
+    """Reject an entry by the first rule that its typed polymers break, if any. `among` has the indices to look at."""
     for reason, check in (
         (EntryReason.LEADING_CAP, _leading_cap),
         (EntryReason.UNKNOWN_RESIDUES, _unknown_residue),
@@ -44,7 +36,7 @@ def first_flaw(entry: Entry, among: Sequence[int] = ()) -> Rejection | None:
     ):
         for i in among or range(len(entry.polymers)):
             if finding := check(entry.polymers[i]):
-                return Rejection(reason, f"sequence {i + 1} {finding}")
+                return Verdict(entry, reason, f"sequence {i + 1} {finding}")
     return None
 
 

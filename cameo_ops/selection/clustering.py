@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from cameo_ops.domain.entries import Polymer, PolymerType
@@ -13,27 +13,31 @@ from cameo_ops.templates.words import WORD, sharing_words
 PERCENT_IDENTITY = 99  # of the shorter sequence
 _SHARED_WORDS = 0.8  # 1% of differences spoils 5% of the words; the rest is room for insertions
 
-TypedSequence = tuple[str, PolymerType | None]
 Representatives = dict[str, str]  # for each protein, the one that stands for its cluster
 
 
-def cluster(*groups: Sequence[Polymer], engine: Callable[[list[str]], Representatives]) -> dict[TypedSequence, int]:
-    """Number the cluster of each sequence, from 1. A later group never changes the clusters of an earlier one."""
-    longest_first = (sorted(group, key=lambda polymer: -len(polymer.sequence)) for group in groups)
-    sequences = list(dict.fromkeys((polymer.sequence, polymer.type) for group in longest_first for polymer in group))
-    proteins = [sequence for sequence, kind in sequences if kind == PolymerType.PROTEIN]
-    representatives: Representatives = {}
-    for end in range(len(groups), 0, -1):  # cd-hit sorts its input, so the earlier groups are clustered again alone
-        members = {polymer.sequence for group in groups[:end] for polymer in group}
-        representatives |= engine([protein for protein in proteins if protein in members])
-    numbers: dict[TypedSequence, int] = {}
-    return {
-        (sequence, kind): numbers.setdefault((representatives.get(sequence, sequence), kind), len(numbers) + 1)
-        for sequence, kind in sequences
-    }
+def cluster(
+    candidates: Sequence[Polymer], polymers: Sequence[Polymer], engine: Callable[[list[str]], Representatives]
+) -> dict[Polymer, int]:
+    """Number the cluster of each polymer, from 1. The candidates come first, so that no other ties two of them."""
+    ordered = [*_longest_first(candidates), *_longest_first(polymers)]
+    # cd-hit sorts its input, so the candidates are clustered again alone.
+    representatives = engine(distinct_proteins(ordered)) | engine(distinct_proteins(_longest_first(candidates)))
+    numbers: dict[tuple[str, PolymerType | None], int] = {}
+    clusters = {}
+    for polymer in ordered:
+        representative = representatives.get(polymer.sequence, polymer.sequence)
+        clusters[polymer] = numbers.setdefault((representative, polymer.type), len(numbers) + 1)
+    return clusters
+
+
+def distinct_proteins(polymers: Iterable[Polymer]) -> list[str]:
+    """The sequences of the proteins among these polymers, each once and in order."""
+    return list(dict.fromkeys(polymer.sequence for polymer in polymers if polymer.type == PolymerType.PROTEIN))
 
 
 def cluster_by_cd_hit(proteins: list[str]) -> Representatives:
+    """Cluster with the program CD-HIT, as the papers do."""
     if not proteins:
         return {}
     with tempfile.TemporaryDirectory() as folder:
@@ -67,6 +71,10 @@ def join_known_clusters(proteins: list[str], known: list[str]) -> Representative
         if match := next((known[j] for j in sorted(alike) if _is_same_protein(protein, known[j])), None):
             representatives[protein] = match
     return representatives
+
+
+def _longest_first(polymers: Sequence[Polymer]) -> list[Polymer]:
+    return sorted(polymers, key=lambda polymer: -len(polymer.sequence))
 
 
 def _fewest_shared_words(protein: str) -> float:

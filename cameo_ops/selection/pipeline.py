@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 
-from cameo_ops.domain.entries import Category, Entry, Polymer, PolymerType, Target, TemplateClass, Verdict
+from cameo_ops.domain.entries import Category, Entry, Polymer, Target, TemplateClass, Verdict
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.prerelease import PreRelease
 from cameo_ops.domain.reasons import EntryReason
-from cameo_ops.selection.cleaning import Rejection, polymer_type
-from cameo_ops.selection.clustering import cluster
+from cameo_ops.selection.cleaning import polymer_type
+from cameo_ops.selection.clustering import cluster, distinct_proteins
 from cameo_ops.selection.engines import Engines
 from cameo_ops.selection.policies import POLICIES, Policy
 from cameo_ops.templates.complexes import TemplateSearch
@@ -38,34 +38,29 @@ def select(
         raise InputError(f"There is no policy {policy!r}; choose from {', '.join(POLICIES)}")
     rules, engines, earlier = POLICIES[policy], engines or Engines(), earlier or {}
     entries = _with_polymers(prerelease.entries, lambda polymer: replace(polymer, type=polymer_type(polymer)))
-    rejected = {name: Rejection(EntryReason.MALFORMED_ROW, fault) for name, fault in prerelease.faults.items()}
+    rejected = {name: (EntryReason.MALFORMED_ROW, fault) for name, fault in prerelease.faults.items()}
     for entry in entries:
         if entry.pdb_id in released or entry.pdb_id in templates.pdb_ids:
-            rejected.setdefault(entry.name, Rejection(EntryReason.ALREADY_RELEASED, "the archive lists it"))
+            rejected.setdefault(entry.name, (EntryReason.ALREADY_RELEASED, "the archive lists it"))
 
     candidates = [polymer for entry in entries if entry.name not in rejected for polymer in rules.candidates(entry)]
-    entries = _clustered(entries, candidates, engines)
-    close_hits = engines.close_hits(_proteins(candidates), templates)
+    cluster_of = cluster(candidates, [polymer for entry in entries for polymer in entry.polymers], engines.cluster)
+    entries = _with_polymers(entries, lambda polymer: replace(polymer, cluster=cluster_of[polymer]))
+    close_hits = engines.close_hits(distinct_proteins(candidates), templates)
     eligible = [entry for entry in entries if entry.name not in rejected]
     verdicts = rules.judge(eligible, TemplateSearch(templates, close_hits), set(earlier))
     # Only now, since an earlier target still stands for the entries that it stood for.
     for name, round_name in earlier.items():
-        rejected.setdefault(name, Rejection(EntryReason.ANNOUNCED_BEFORE, f"a target of {round_name}"))
+        rejected.setdefault(name, (EntryReason.ANNOUNCED_BEFORE, f"a target of {round_name}"))
     verdicts = [verdict for verdict in verdicts if verdict.entry.name not in rejected]
     verdicts = _capped(verdicts, rules, max_targets or rules.cap)
 
     if search_remote:
-        remote_hits = engines.remote_hits(_proteins(_without_template_class(verdicts)), templates)
+        remote_hits = engines.remote_hits(distinct_proteins(_without_template_class(verdicts)), templates)
         search = TemplateSearch(templates, remote_hits, close_hits)
         verdicts = [_with_template_classes(verdict, search, rules) for verdict in verdicts]
     by_name = {verdict.entry.name: verdict for verdict in verdicts}
     return [by_name.get(entry.name) or Verdict(entry, *rejected[entry.name]) for entry in entries]
-
-
-def _clustered(entries: Sequence[Entry], candidates: Sequence[Polymer], engines: Engines) -> list[Entry]:
-    """Give each polymer its cluster. The candidates come first, so that no other polymer ties two of them together."""
-    clusters = cluster(candidates, [polymer for entry in entries for polymer in entry.polymers], engine=engines.cluster)
-    return _with_polymers(entries, lambda polymer: replace(polymer, cluster=clusters[polymer.sequence, polymer.type]))
 
 
 def _capped(verdicts: Sequence[Verdict], rules: Policy, cap: int) -> list[Verdict]:
@@ -105,10 +100,6 @@ def _with_template_classes(verdict: Verdict, search: TemplateSearch, rules: Poli
 
     targets = (target if target.template_class else classed(target) for target in verdict.targets)
     return replace(verdict, targets=tuple(targets))
-
-
-def _proteins(polymers: Iterable[Polymer]) -> list[str]:
-    return list(dict.fromkeys(polymer.sequence for polymer in polymers if polymer.type == PolymerType.PROTEIN))
 
 
 def _with_polymers(entries: Iterable[Entry], change: Callable[[Polymer], Polymer]) -> list[Entry]:

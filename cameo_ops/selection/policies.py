@@ -7,11 +7,12 @@ from cameo_ops.domain.entries import Category, Entry, Polymer, PolymerType, Targ
 from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.reasons import EntryReason
 from cameo_ops.selection.categories import categorize
-from cameo_ops.selection.cleaning import Rejection, first_flaw
+from cameo_ops.selection.cleaning import first_flaw
 from cameo_ops.selection.priority import by_priority
 from cameo_ops.templates.complexes import TemplateMatch, TemplateSearch
 
 _UNIDENTIFIED = frozenset({"UNL", "UNX"})  # density of unknown chemistry, which nobody can be asked to place
+_REASONS_IN_ORDER: list[str | None] = list(EntryReason)
 
 
 @dataclass(frozen=True)
@@ -49,16 +50,16 @@ def _judge_complexes(entries: Sequence[Entry], close: TemplateSearch, earlier: S
     for entry in sorted(entries, key=precedence):
         clusters, ligands, all_polymers = composition(entry), ligand_set(entry), tuple(range(len(entry.polymers)))
         if flaw := first_flaw(entry):
-            verdict = Verdict(entry, *flaw)
+            verdict = flaw
         elif representative := of_new.get(clusters) or of_known.get((clusters, ligands)):
-            verdict = Verdict(entry, *_represented_by(representative))
+            verdict = _redundant(entry, representative)
         elif not (match := close.of_complex(entry.polymers)):
             of_new[clusters] = entry
             verdict = Verdict(entry, targets=(Target(all_polymers, categorize(entry)),))
         else:
             of_known[clusters, ligands] = entry
             if with_ligands := close.of_complex(entry.polymers, ligands):
-                verdict = Verdict(entry, *_too_close(with_ligands))
+                verdict = _too_close(entry, with_ligands)
             else:
                 target = Target(all_polymers, (Category.LIGAND.value,), TemplateClass.CLOSE, match.template.label)
                 verdict = Verdict(entry, targets=(target,))
@@ -82,20 +83,20 @@ def _judge_chains(entries: Sequence[Entry], close: TemplateSearch, earlier: Set[
         targets, rejections = [], []
         for i, polymer in enumerate(entry.polymers):
             if polymer.type != PolymerType.PROTEIN:
-                rejections.append(Rejection(EntryReason.NO_PROTEIN, ""))
+                rejections.append(Verdict(entry, EntryReason.NO_PROTEIN))
             elif flaw := first_flaw(entry, [i]):
                 rejections.append(flaw)
-            elif (representative := representatives[polymer.cluster]) != (entry, i):
-                rejections.append(_represented_by(representative[0]))
+            elif representatives[polymer.cluster] != (entry, i):
+                representative, _ = representatives[polymer.cluster]
+                rejections.append(_redundant(entry, representative))
             elif match := close.of_chain(polymer):
-                rejections.append(_too_close(match))
+                rejections.append(_too_close(entry, match))
             else:
                 targets.append(Target((i,), categorize(Entry(entry.name, entry.pdb_id, (polymer,)))))
         if targets:
             verdicts.append(Verdict(entry, targets=tuple(targets)))
-        else:
-            furthest = max(rejections, key=lambda rejection: list(EntryReason).index(rejection.reason))
-            verdicts.append(Verdict(entry, *furthest))  # the reason of the chain that passed most steps
+        else:  # the reason of the chain that passed most steps
+            verdicts.append(max(rejections, key=lambda rejection: _REASONS_IN_ORDER.index(rejection.reason)))
     return verdicts
 
 
@@ -104,12 +105,12 @@ def _clean_proteins(entry: Entry) -> list[int]:
     return [i for i in proteins if not first_flaw(entry, [i])]
 
 
-def _represented_by(representative: Entry) -> Rejection:
-    return Rejection(EntryReason.REDUNDANT, f"represented by {short_pdb_id(representative.name)}")
+def _redundant(entry: Entry, representative: Entry) -> Verdict:
+    return Verdict(entry, EntryReason.REDUNDANT, f"represented by {short_pdb_id(representative.name)}")
 
 
-def _too_close(match: TemplateMatch) -> Rejection:
-    return Rejection(EntryReason.CLOSE_TEMPLATE, f"{match.template.label}, {match.strength:.1%} identical")
+def _too_close(entry: Entry, match: TemplateMatch) -> Verdict:
+    return Verdict(entry, EntryReason.CLOSE_TEMPLATE, f"{match.template.label}, {match.strength:.1%} identical")
 
 
 POLICIES: Mapping[str, Policy] = {
