@@ -1,8 +1,8 @@
 """Decide which entries of a pre-release become targets.
 
 Start with `pipeline.select`. It takes the steps of `cleaning` and `clustering`, and lets one of the `policies` judge
-the entries, by the search programs of `engines`. Targets get their `categories` and a `priority`. `statistics` counts
-what all this leaves of past releases.
+and order the entries, by the search programs of `engines`. Targets get their `categories`. `statistics` counts what
+all this leaves of past releases.
 """
 
 from cameo_ops.selection.categories import categorize

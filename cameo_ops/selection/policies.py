@@ -1,5 +1,6 @@
-"""The two papers' rules for which entries, or which chains, are worth predicting."""
+"""The two papers' rules for which entries, or which chains, are worth predicting, and in which order."""
 
+from collections import Counter, deque
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 
@@ -8,8 +9,9 @@ from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.reasons import EntryReason
 from cameo_ops.selection.categories import categorize
 from cameo_ops.selection.cleaning import first_flaw
-from cameo_ops.selection.priority import by_priority
 from cameo_ops.templates.complexes import TemplateMatch, TemplateSearch
+
+COMMON_TARGETS = 10
 
 _UNIDENTIFIED = frozenset({"UNL", "UNX"})  # density of unknown chemistry, which nobody can be asked to place
 _REASONS_IN_ORDER: list[str | None] = list(EntryReason)
@@ -35,6 +37,24 @@ def composition(entry: Entry) -> tuple[int, ...]:
 def ligand_set(entry: Entry) -> frozenset[str]:
     """The component ids of the ligands that a server can be asked to place."""
     return frozenset(ligand.component_id for ligand in entry.ligands) - _UNIDENTIFIED
+
+
+def by_priority(targets: Sequence[tuple[str, ...]], cap: int = 0) -> list[int]:
+    """Order targets, given by their categories: the common subset, then always one of the category that has fewest.
+
+    Returns the indices of the first `cap`, or of all for a cap of 0. The common subset is of plain proteins of one
+    sequence, which any protein server takes. It fills at most half a cap. Each server's own cap takes the first too.
+    """
+    common = [i for i, categories in enumerate(targets) if categories == (Category.PROTEIN,)]
+    kept = dict.fromkeys(common[: min(COMMON_TARGETS, (cap + 1) // 2) if cap else COMMON_TARGETS])
+    counts = Counter(category for i in kept for category in targets[i])
+    queues = {category: deque(i for i in range(len(targets)) if category in targets[i]) for category in Category}
+    while waiting := [category for category, queue in queues.items() if queue]:
+        rarest = min(waiting, key=counts.__getitem__)
+        if (i := queues[rarest].popleft()) not in kept:
+            kept[i] = None
+            counts.update(targets[i])
+    return list(kept)[: cap or None]
 
 
 def _judge_complexes(entries: Sequence[Entry], close: TemplateSearch, earlier: Set[str]) -> list[Verdict]:

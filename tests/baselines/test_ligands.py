@@ -8,7 +8,7 @@ import pytest
 from rdkit import Chem
 
 from cameo_ops.baselines.compounds import read_compound
-from cameo_ops.baselines.pockets import deepest_pocket
+from cameo_ops.baselines.ligands import deepest_pocket
 from cameo_ops.domain.entries import Ligand
 from tests.support.baselines import COMPLEX, chains_of, poses_of, scored
 from tests.support.wwpdb import demo_file, demo_sequences

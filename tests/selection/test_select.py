@@ -10,7 +10,7 @@ from cameo_ops.domain.entries import Entry, Ligand, Polymer
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.prerelease import PreRelease
 from cameo_ops.selection import select
-from cameo_ops.selection.priority import by_priority
+from cameo_ops.selection.policies import by_priority
 from cameo_ops.templates.library import Template, TemplatePolymer, TemplateView
 
 A, B, C = ("".join(random.Random(seed).choices("ACDEFGHIKLMNPQRSTVY", k=200)) for seed in range(3))

@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.distance import cdist
 
 from cameo_ops.baselines.quality.conservation import conservation_errors
-from cameo_ops.baselines.quality.decoys import local_lddts, make_decoy
+from cameo_ops.baselines.quality.fitting import local_lddts, make_decoy
 from cameo_ops.baselines.quality.pair_energies import N_BINS, N_TYPES, TypedAtoms, energies_from
 from cameo_ops.baselines.quality.potential import Potential, shipped_potential, smoothed
 from cameo_ops.baselines.quality.profiles import open_search
