@@ -31,7 +31,7 @@ from cameo_ops.selection.cleaning import polymer_type
 from cameo_ops.templates.complexes import TemplateSearch
 from cameo_ops.templates.programs import write_fasta
 from cameo_ops.wwpdb.entries import Deposit
-from cameo_ops.wwpdb.index import Index, index_path
+from cameo_ops.wwpdb.index import index_path, open_index
 from cameo_ops.wwpdb.library import open_library
 from cameo_ops.wwpdb.prerelease import parse_prerelease, read_prerelease_folder
 
@@ -73,7 +73,7 @@ def grow(folder, url, size):
     chance, distinct, number = random.Random(0), set(), 0
     seeds = families(chance)
     weights = [min(chance.paretovariate(1.2), 100) for _ in seeds]
-    with Index(index_path(folder, url)) as index:
+    with open_index(index_path(folder, url)) as index:
         while len(distinct) < size:
             ((proteins, least),) = chance.choices(seeds, weights)
             rate = least + (chance.uniform(0, 0.1) if chance.random() < 0.4 else chance.uniform(0.1, 0.9)) * (1 - least)

@@ -10,7 +10,7 @@ from cameo_ops.baselines.geometry import chiral_volumes
 from cameo_ops.baselines.kernels import minimise
 from cameo_ops.baselines.residues import Chain, Residue, ResidueType, Restraints, Slot
 from cameo_ops.scoring.neighbours import close_pairs, distances
-from cameo_ops.structure.arrays import Floats, Indices, starts_of
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, starts_of
 
 _ROUNDS, _STEPS = 4, 80
 _SKIN = 1.2  # Å that a pair may close in one round, and be seen
@@ -23,7 +23,6 @@ _GIVE = 0.25  # Å of overlap that real structures have
 _WORST_OVERLAP = 0.9  # Å that two atoms of the template may keep
 _CLOSEST_TO_LIGAND = 1.3  # Å that they may keep if one is a ligand's, which may be bound covalently
 _NEIGHBOURLY = 0.8  # the share of their radii that holds apart the atoms of one residue, or of two in a row
-_ABSENT = -1
 
 
 class _Atoms:
@@ -38,7 +37,7 @@ class _Atoms:
         every_xyz = np.concatenate([residue.xyz for residue in residues])
         is_placed = np.isfinite(every_xyz[:, 0])
         # For each slot its atom. The last stands for a slot that is absent itself.
-        self.atom_in_slot = np.append(np.where(is_placed, np.cumsum(is_placed) - 1, _ABSENT), _ABSENT)
+        self.atom_in_slot = np.append(np.where(is_placed, np.cumsum(is_placed) - 1, ABSENT), ABSENT)
 
         self.xyz = every_xyz[is_placed]
         self.template_xyz = np.concatenate([residue.template_xyz for residue in residues])[is_placed]
@@ -87,17 +86,17 @@ def _restraints(atoms: _Atoms, table_of: Callable[[ResidueType], Restraints], wi
         slots = np.array([[slot_of[name.lstrip("-")] for name in names] for names in table], np.int64)
         is_before = np.array([[name[0] == "-" for name in names] for names in table], bool)
         at = np.array(indices)[:, None, None]
-        before = np.where(atoms.is_linked[at], atoms.starts[at - 1] + slots, _ABSENT)
+        before = np.where(atoms.is_linked[at], atoms.starts[at - 1] + slots, ABSENT)
         groups.append(atoms.atom_in_slot[np.where(is_before, before, atoms.starts[at] + slots)].reshape(-1, width))
         ideals.append(np.tile(list(table.values()), len(indices)))
-    is_complete = (np.vstack(groups) != _ABSENT).all(axis=1)
+    is_complete = (np.vstack(groups) != ABSENT).all(axis=1)
     return np.vstack(groups)[is_complete], np.concatenate(ideals)[is_complete]
 
 
 def _disulfides(atoms: _Atoms) -> tuple[Indices, Floats]:
     is_cysteine = [residue.type.name == "CYS" for residue in atoms.residues]
     sulfurs = atoms.atom_in_slot[atoms.starts[is_cysteine] + Slot.CB + 1]
-    sulfurs = sulfurs[sulfurs != _ABSENT]
+    sulfurs = sulfurs[sulfurs != ABSENT]
     bridges = sulfurs[np.column_stack(close_pairs(atoms.xyz[sulfurs], _LONGEST_DISULFIDE))]
     return bridges, np.full(len(bridges), _DISULFIDE)
 

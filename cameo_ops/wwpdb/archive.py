@@ -47,17 +47,18 @@ class Archive:
     def __init__(self, location: str, timeout_seconds: float = 60, cache: Path | None = None) -> None:
         self.location = location
         self.timeout_seconds = timeout_seconds
-        self._cache = cache if is_url(location) else None
+        self.is_remote = is_url(location)
+        self._cache = cache if self.is_remote else None
 
     @property
     def is_mirror(self) -> bool:
         """Whether it is a folder in one of wwPDB's layouts, and not just a folder of structures."""
-        return not is_url(self.location) and self._path_below_root is not None
+        return not self.is_remote and self._path_below_root is not None
 
     @property
     def _path_below_root(self) -> str | None:
         """Where the location lies below the archive's root, or None. Most people mirror only the mmCIF files."""
-        if is_url(self.location):
+        if self.is_remote:
             return f"{_ROOTS[0]}/" if self.location.rstrip("/").endswith("/pdb") else ""
         folder = Path(self.location).expanduser()
         if any((folder / entries).is_dir() for entries in _ENTRY_FILES):
@@ -75,7 +76,7 @@ class Archive:
 
         There is always one: against an empty list, last week's pre-release would look new.
         """
-        ids = frozenset(self.holdings() if is_url(self.location) else self.mirrored_files())
+        ids = frozenset(self.holdings() if self.is_remote else self.mirrored_files())
         if not ids:
             raise DownloadError(f"{self.location}: the archive lists no entry")
         return ids
@@ -99,7 +100,7 @@ class Archive:
 
         Only the archive's own word makes an entry obsolete. One that is merely absent is in neither.
         """
-        if is_url(self.location):
+        if self.is_remote:
             versions = released = self.holdings()
         else:
             files = self.mirrored_files()
@@ -108,16 +109,14 @@ class Archive:
         absent = pdb_ids - released.keys()
         removed = self._entry_list(_REMOVED_LIST) if absent else {}
         obsolete = {pdb_id: _successors(removed[pdb_id]) for pdb_id in absent & removed.keys()}
-        if not is_url(self.location):  # a mirror may hold the obsolete files, and no lists
+        if not self.is_remote:  # a mirror may hold the obsolete files, and no lists
             unlisted = absent - obsolete.keys() - versions.keys()
             obsolete |= {pdb_id: [] for pdb_id in unlisted if self._has_obsolete_file(pdb_id)}
         return {pdb_id: versions[pdb_id] for pdb_id in pdb_ids & versions.keys()}, obsolete
 
     def unmirrored(self) -> set[str]:
         """Return the entries that a mirror's own holdings list, and whose files it lacks."""
-        return (
-            set() if is_url(self.location) else self._entry_list(_RELEASED_LIST).keys() - self.mirrored_files().keys()
-        )
+        return set() if self.is_remote else self._entry_list(_RELEASED_LIST).keys() - self.mirrored_files().keys()
 
     def fetch(self, pdb_id: str, *, or_obsolete: bool = False) -> bytes | None:
         """Return an entry's mmCIF file, unpacked, or None if the archive does not have it."""
@@ -205,7 +204,7 @@ class Archive:
     def _first_file(self, paths: Sequence[str]) -> tuple[str, bytes | None]:
         """The address and bytes of the first of these files that exists."""
         part = self._required_path_below_root()
-        if not is_url(self.location):  # a mirror may have been unpacked in place
+        if not self.is_remote:  # a mirror may have been unpacked in place
             paths = [spelling for path in paths for spelling in (path, path.removesuffix(".gz"))]
         for path in paths:
             address = f"{self.location.rstrip('/')}/{path.removeprefix(part)}"

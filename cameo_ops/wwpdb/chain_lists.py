@@ -49,10 +49,11 @@ def listed_chain(archive: Archive, pdb_id: str, chain: str | None) -> tuple[str,
         span.subchain_id(): named_chain.name for named_chain in file.structure[0] for span in named_chain.subchains()
     }
     polymers, _ = clean_polymers(name, read_atoms(file))
-    proteins = np.flatnonzero(~polymers.chain_is_nucleic).tolist()[::-1]
-    by_author = {authors[polymers.chain_names[index]]: index for index in proteins}
+    by_author: dict[str, int] = {}
+    for index in np.flatnonzero(~polymers.chain_is_nucleic).tolist():
+        by_author.setdefault(authors[polymers.chain_names[index]], index)
     if chain is None:
-        chain = authors[polymers.chain_names[proteins[-1]]] if proteins else ""
+        chain = next(iter(by_author), "")
     if chain not in by_author and (chain := chain.upper()) not in by_author:
         raise InputError(f"{name}: it has no protein chain {chain}".strip())
     return f"{name}_{chain}", polymers.copy_chains([by_author[chain]], [chain])

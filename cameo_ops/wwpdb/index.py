@@ -7,12 +7,13 @@ import json
 import logging
 import os
 import pickle
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, BinaryIO
 
 from filelock import FileLock, Timeout
 
@@ -70,47 +71,27 @@ def last_finished(path: Path) -> IndexContents | None:
 
 
 class Index:
-    """An index that is open for updating, by one process at a time.
+    """An index that is open for updating.
 
     On disk it is a snapshot of the last finished library, and a JSON line for each entry read since. So an interruption
     loses one line.
     """
 
-    def __init__(self, path: Path) -> None:
-        self.contents = IndexContents()
-        self._path = path
+    def __init__(self, path: Path, lines: BinaryIO) -> None:
+        self._path, self._lines = path, lines
+        self._snapshot = last_finished(path)
+        self.contents = self._snapshot or IndexContents()
         # The PDB repeats its sequences and sets of ligands, so each is kept once.
         self._polymer, self._ligands = cache(_polymer), cache(frozenset[str])
-
-    def __enter__(self) -> Self:
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        with ExitStack() as stack:
-            lock = FileLock(self._path.with_suffix(".lock"))
-            try:
-                stack.enter_context(lock.acquire(timeout=_QUIET_WAIT_SECONDS))
-            except Timeout:
-                log.warning("Waiting for another process, which is building the template library")
-                stack.enter_context(lock)
-            self._snapshot = last_finished(self._path)
-            self.contents = self._snapshot or self.contents
-            self._lines = stack.enter_context(self._path.open("a+b"))
-            self._lines.seek(0)
-            for line in self._lines:
-                with suppress(ValueError, LookupError, TypeError):  # the entry of a damaged line is read again
-                    self._apply(json.loads(line))
-            self._stack = stack.pop_all()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stack.close()
+        lines.seek(0)
+        for line in lines:
+            with suppress(ValueError, LookupError, TypeError):  # the entry of a damaged line is read again
+                self._apply(json.loads(line))
 
     def add(self, name: str, stamp: str, outcome: Deposit | str) -> None:
         """Record what an entry holds, or why it cannot be read."""
-        record = {
-            "name": name,
-            "stamp": stamp,
-            **({"error": outcome} if isinstance(outcome, str) else _record(outcome)),
-        }
+        facts = {"error": outcome} if isinstance(outcome, str) else _record(outcome)
+        record = {"name": name, "stamp": stamp, **facts}
         self._lines.write(b"\n" + json.dumps(record).encode())
         self._lines.flush()
         self._apply(record)
@@ -142,6 +123,20 @@ class Index:
             )
             self.contents.errors.pop(name, None)
         self.contents.stamps[name] = record["stamp"]
+
+
+@contextmanager
+def open_index(path: Path) -> Iterator[Index]:
+    """Open an index for updating, by one process at a time."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path.with_suffix(".lock"))
+    try:
+        held = lock.acquire(timeout=_QUIET_WAIT_SECONDS)
+    except Timeout:
+        log.warning("Waiting for another process, which is building the template library")
+        held = lock.acquire()
+    with held, path.open("a+b") as lines:
+        yield Index(path, lines)
 
 
 def _record(deposit: Deposit) -> dict[str, Any]:

@@ -14,9 +14,9 @@ from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.templates.library import TemplateLibrary
 from cameo_ops.wwpdb import rcsb
 from cameo_ops.wwpdb.archive import Archive, CorruptFileError, file_stamp
-from cameo_ops.wwpdb.download import DownloadError, is_url
+from cameo_ops.wwpdb.download import DownloadError
 from cameo_ops.wwpdb.entries import Deposit, read_entry, read_structure
-from cameo_ops.wwpdb.index import Index, IndexContents, index_path, last_finished
+from cameo_ops.wwpdb.index import Index, IndexContents, index_path, last_finished, open_index
 
 Progress = Callable[[list[str]], Iterable[str]]
 
@@ -43,12 +43,12 @@ def open_library(
     Raises DownloadError if the library cannot be finished. What was read by then is kept for the next try.
     """
     archive = Archive(location, timeout_seconds, cache)
-    if offline and is_url(location):
+    if offline and archive.is_remote:
         if not (contents := last_finished(index_path(cache, location))):
             raise InputError(f"The template library of {location} is not built yet; run `cameo library` while online")
         return _library(contents, archive.cached)
     try:
-        if is_url(location):
+        if archive.is_remote:
             return _update_from_server(archive, cache, progress, rcsb_url)
         return _update_from_folder(archive, cache, progress)
     except OSError as error:
@@ -58,7 +58,7 @@ def open_library(
 def _update_from_server(archive: Archive, cache: Path, progress: Progress, rcsb_url: str) -> TemplateLibrary:
     """Ask RCSB about the pending entries in batches, and download those that it does not know."""
     stamps, warnings, downloads = archive.holdings(), [], 0
-    with Index(index_path(cache, archive.location)) as index:
+    with open_index(index_path(cache, archive.location)) as index:
         pending = _pending(index, stamps)
         for name in pending:
             archive.forget(name)
@@ -83,7 +83,9 @@ def _update_from_server(archive: Archive, cache: Path, progress: Progress, rcsb_
                 archive.prefetch(unknown)
             for name in unknown:
                 try:
-                    index.add(name, stamps[name], _deposit_or_error(partial(_download, archive, name), name, name))
+                    if (data := archive.fetch(name)) is None:
+                        raise DownloadError(f"{archive.location} lists {name} but has no file of it")
+                    index.add(name, stamps[name], _deposit_or_error(data, name, name))
                 except CorruptFileError as error:
                     warnings.append(str(error))  # not recorded, since the next download may be whole
                 except DownloadError as error:
@@ -101,10 +103,10 @@ def _update_from_folder(archive: Archive, cache: Path, progress: Progress) -> Te
     is_mirror = archive.is_mirror
     files = archive.mirrored_files() if is_mirror else _structure_files(folder)
     stamps, warnings = {name: file_stamp(path) for name, path in files.items()}, []
-    with Index(index_path(cache, str(folder))) as index:
+    with open_index(index_path(cache, str(folder))) as index:
         for name in progress(_pending(index, stamps)):
             try:
-                outcome = _deposit_or_error(Path(files[name]).read_bytes, files[name], name if is_mirror else None)
+                outcome = _deposit_or_error(Path(files[name]).read_bytes(), files[name], name if is_mirror else None)
             except OSError as error:
                 warnings.append(str(error))  # it may be readable next time, though unchanged
                 if is_mirror and len(warnings) > max(_STRAY_FILES, _STRAY_FRACTION * len(stamps)):
@@ -124,7 +126,7 @@ def _update_from_folder(archive: Archive, cache: Path, progress: Progress) -> Te
 def _finish(index: Index, listed: Mapping[str, str], archive: Archive, warnings: list[str]) -> IndexContents:
     """Finish the index. An entry that wwPDB has withdrawn stays a template for the weeks in which it was one."""
     gone, days = index.contents.stamps.keys() - listed.keys(), dict(index.contents.withdrawn)
-    if not all(map(days.get, gone)) and (is_url(archive.location) or archive.is_mirror):
+    if not all(map(days.get, gone)) and (archive.is_remote or archive.is_mirror):
         try:
             days |= archive.obsolete_dates()
         except DownloadError as error:
@@ -159,16 +161,10 @@ def _unfinished_error(index: Index, stamps: Mapping[str, str], cause: object) ->
     return DownloadError(f"{len(_pending(index, stamps)):,} of {len(stamps):,} entries are still to be read: {cause}")
 
 
-def _download(archive: Archive, pdb_id: str) -> bytes:
-    if (data := archive.fetch(pdb_id)) is None:
-        raise DownloadError(f"{archive.location} lists {pdb_id} but has no file of it")
-    return data
-
-
-def _deposit_or_error(read: Callable[[], bytes], name: str, pdb_id: str | None) -> Deposit | str:
+def _deposit_or_error(data: bytes, name: str, pdb_id: str | None) -> Deposit | str:
     """Read an entry, or say why not. An archive's entry has the id that it is fetched by, whatever its file says."""
     try:
-        deposit = read_entry(read(), name)
+        deposit = read_entry(data, name)
     except InputError as error:
         return str(error)
     return replace(deposit, entry=replace(deposit.entry, pdb_id=pdb_id)) if pdb_id else deposit
