@@ -38,10 +38,12 @@ def select(
         raise InputError(f"There is no policy {policy!r}; choose from {', '.join(POLICIES)}")
     rules, engines, earlier = POLICIES[policy], engines or Engines(), earlier or {}
     entries = _with_polymers(prerelease.entries, lambda polymer: replace(polymer, type=polymer_type(polymer)))
-    rejected = {name: (EntryReason.MALFORMED_ROW, fault) for name, fault in prerelease.faults.items()}
+    rejected: dict[str, Verdict] = {}
     for entry in entries:
-        if entry.pdb_id in released or entry.pdb_id in templates.pdb_ids:
-            rejected.setdefault(entry.name, (EntryReason.ALREADY_RELEASED, "the archive lists it"))
+        if entry.name in prerelease.faults:
+            rejected[entry.name] = Verdict(entry, EntryReason.MALFORMED_ROW, prerelease.faults[entry.name])
+        elif entry.pdb_id in released or entry.pdb_id in templates.pdb_ids:
+            rejected[entry.name] = Verdict(entry, EntryReason.ALREADY_RELEASED, "the archive lists it")
 
     candidates = [polymer for entry in entries if entry.name not in rejected for polymer in rules.candidates(entry)]
     cluster_of = cluster(candidates, [polymer for entry in entries for polymer in entry.polymers], engines.cluster)
@@ -50,8 +52,9 @@ def select(
     eligible = [entry for entry in entries if entry.name not in rejected]
     verdicts = rules.judge(eligible, TemplateSearch(templates, close_hits), set(earlier))
     # Only now, since an earlier target still stands for the entries that it stood for.
-    for name, round_name in earlier.items():
-        rejected.setdefault(name, (EntryReason.ANNOUNCED_BEFORE, f"a target of {round_name}"))
+    for entry in eligible:
+        if entry.name in earlier:
+            rejected[entry.name] = Verdict(entry, EntryReason.ANNOUNCED_BEFORE, f"a target of {earlier[entry.name]}")
     verdicts = [verdict for verdict in verdicts if verdict.entry.name not in rejected]
     verdicts = _capped(verdicts, rules, max_targets or rules.cap)
 
@@ -60,7 +63,8 @@ def select(
         search = TemplateSearch(templates, remote_hits, close_hits)
         verdicts = [_with_template_classes(verdict, search, rules) for verdict in verdicts]
     by_name = {verdict.entry.name: verdict for verdict in verdicts}
-    return [by_name.get(entry.name) or Verdict(entry, *rejected[entry.name]) for entry in entries]
+    # A rejected entry too is returned with its clusters.
+    return [by_name.get(entry.name) or replace(rejected[entry.name], entry=entry) for entry in entries]
 
 
 def _capped(verdicts: Sequence[Verdict], rules: Policy, cap: int) -> list[Verdict]:
