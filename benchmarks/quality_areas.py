@@ -18,9 +18,8 @@ from pathlib import Path
 import numpy as np
 from pyhmmer import easel, hmmer
 
-from cameo_ops.baselines.quality.conservation import conservation_errors
+from cameo_ops.baselines.quality.conservation import conservation_errors, open_search
 from cameo_ops.baselines.quality.potential import shipped_potential
-from cameo_ops.baselines.quality.profiles import open_search
 from cameo_ops.domain.ids import long_pdb_id
 from cameo_ops.participants.quality.confidence import ModelFile
 from cameo_ops.participants.quality.estimates import read_estimates

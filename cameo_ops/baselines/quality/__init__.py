@@ -1,6 +1,6 @@
 """The baselines of quality estimation. Like any participant they see the model and its sequences, no more.
 
-`conservation` goes by sequence `profiles`. `potential` goes by `pair_energies`, and is made by `fitting`.
+`conservation` goes by sequence profiles. `potential` goes by `pair_energies`, and is made by `fitting`.
 """
 
 from dataclasses import dataclass

@@ -7,9 +7,8 @@ from functools import cache
 from pathlib import Path
 
 from cameo_ops.baselines.quality import POTENTIAL
-from cameo_ops.baselines.quality.conservation import InformationContent, conservation_errors
+from cameo_ops.baselines.quality.conservation import InformationContent, conservation_errors, open_search
 from cameo_ops.baselines.quality.potential import shipped_potential
-from cameo_ops.baselines.quality.profiles import open_search
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.domain.transports import BASELINE
 from cameo_ops.participants.quality.confidence import ModelFile

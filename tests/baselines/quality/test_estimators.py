@@ -7,11 +7,10 @@ import pytest
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.distance import cdist
 
-from cameo_ops.baselines.quality.conservation import conservation_errors
+from cameo_ops.baselines.quality.conservation import conservation_errors, open_search
 from cameo_ops.baselines.quality.fitting import local_lddts, make_decoy
 from cameo_ops.baselines.quality.pair_energies import N_BINS, N_TYPES, TypedAtoms, energies_from
 from cameo_ops.baselines.quality.potential import Potential, shipped_potential, smoothed
-from cameo_ops.baselines.quality.profiles import open_search
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.participants.quality.confidence import ModelFile
 from cameo_ops.scoring import score
