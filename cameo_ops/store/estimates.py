@@ -10,8 +10,7 @@ from cameo_ops.store.files import FileStore
 from cameo_ops.store.pruning import lacks_a_file
 from cameo_ops.store.queries import REQUEST_CALL, counted_models
 from cameo_ops.store.rows import Request, Server
-from cameo_ops.store.tables import call, message, message_check, model, request, server
-from cameo_ops.store.tables.estimates import estimate, harvested
+from cameo_ops.store.tables import call, estimate, harvested, message, message_check, model, request, server
 
 
 def judged_file(db: sa.Connection, files: FileStore, asked: Request) -> tuple[str, bytes]:
@@ -35,14 +34,12 @@ def withdraw_blind_models(db: sa.Connection, server_id: int) -> None:
 
     That includes those which only wait for their target to be reinstated.
     """
-    waiting = (
-        request.c.server == server_id,
-        request.c.judged_model.is_not(None),
-        (request.c.state == RequestState.PENDING) | (request.c.reason == RequestReason.WITHDRAWN),
-    )
-    skipped = {"state": RequestState.SKIPPED, "reason": EstimateReason.NOT_APPROVED, "detail": ""}
+    is_waiting = (request.c.state == RequestState.PENDING) | (request.c.reason == RequestReason.WITHDRAWN)
     db.execute(
-        sa.update(request).where(REQUEST_CALL, call.c.is_blind, *waiting).values(next_attempt_at=None, **skipped)
+        sa.update(request)
+        .where(REQUEST_CALL, call.c.is_blind, request.c.server == server_id, request.c.judged_model.is_not(None))
+        .where(is_waiting)
+        .values(state=RequestState.SKIPPED, reason=EstimateReason.NOT_APPROVED, detail="", next_attempt_at=None)
     )
 
 

@@ -4,7 +4,7 @@ import errno
 import gzip
 import hashlib
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -20,7 +20,7 @@ from cameo_ops.domain.reasons import WorkerReason
 from cameo_ops.fileio.writing import sync_folder, write_atomically
 from cameo_ops.store import tables
 
-TRANSFERS = 8  # at once, since each waits for a disk or for S3
+_TRANSFERS = 8  # at once, since each waits for a disk or for S3
 
 # On a disk, these errors concern one file and not the whole store.
 _OF_ONE_FILE = (errno.EIO, errno.EACCES, errno.EISDIR, errno.ENOTDIR, errno.EBADMSG)
@@ -75,17 +75,19 @@ class FileStore:
     def write(self, sha256: str, gzipped: bytes) -> None:
         """Write a file that is gzipped already, without a row in the database."""
         if self.folder:
-            _write_durably(Path(self._path(sha256)), gzipped)
+            path = Path(self._path(sha256))
+            write_atomically(path, gzipped, is_durable=True)
+            for folder in path.parents[:2]:  # its own folder may be new too
+                sync_folder(folder)
         else:
             self._filesystem.pipe_file(self._path(sha256), gzipped)  # an object appears whole or not at all
 
-    def remove(self, hashes: Iterable[str]) -> None:
+    def remove(self, hashes: Sequence[str]) -> None:
         def remove_one(sha256: str) -> None:
             with suppress(FileNotFoundError):
                 self._filesystem.rm_file(self._path(sha256))
 
-        with ThreadPoolExecutor(TRANSFERS) as pool:
-            list(pool.map(remove_one, hashes))
+        for_each_file(hashes, remove_one)
 
     def get(self, sha256: str) -> bytes:
         """Return a file's bytes. Raises DamagedFileError, or CameoError if the whole store is away."""
@@ -129,11 +131,5 @@ def for_each_file(hashes: Sequence[str], work: Callable[[str], None]) -> None:
         for sha256 in share:
             work(sha256)
 
-    with ThreadPoolExecutor(TRANSFERS) as pool:
-        list(pool.map(work_on, (hashes[start::TRANSFERS] for start in range(TRANSFERS))))
-
-
-def _write_durably(path: Path, data: bytes) -> None:
-    write_atomically(path, data, is_durable=True)
-    for folder in path.parents[:2]:  # its own folder may be new too
-        sync_folder(folder)
+    with ThreadPoolExecutor(_TRANSFERS) as pool:
+        list(pool.map(work_on, (hashes[start::_TRANSFERS] for start in range(_TRANSFERS))))

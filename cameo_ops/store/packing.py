@@ -43,15 +43,10 @@ def unpack(runs: Sequence[Sequence[Any]], packed: bytes) -> dict[str, float | No
 
 def pack_violations(violations: Sequence[Violation], counts: dict[str, int]) -> dict[str, Any]:
     """Return the worst violations and the number of each kind, as JSON for the column `violations`."""
-    rows = [
-        [
-            violation.kind,
-            [storable(atom[-_LONGEST_ATOM_KEY:]) for atom in violation.atoms],
-            violation.value,
-            violation.expected,
-        ]
-        for violation in worst_of(violations)
-    ]
+    rows = []
+    for violation in worst_of(violations):
+        atoms = [storable(atom[-_LONGEST_ATOM_KEY:]) for atom in violation.atoms]
+        rows.append([violation.kind, atoms, violation.value, violation.expected])
     return {"counts": counts, "worst": rows}
 
 

@@ -6,7 +6,6 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import distinct_on
 
-from cameo_ops.domain.entries import Polymer, PolymerType
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.domain.tasks import TaskName
@@ -26,8 +25,6 @@ from cameo_ops.store.tables import (
     server_version,
     target,
 )
-
-Row = Any  # until every module reads its rows with `store.rows`
 
 REQUEST_CALL = (request.c.round == call.c.round) & (request.c.call == call.c.number)
 REQUEST_TARGET = (request.c.round == target.c.round) & (request.c.target == target.c.number)
@@ -62,6 +59,11 @@ REQUESTS = (
     .join(target, REQUEST_TARGET)
     .join(entry, TARGET_ENTRY)
 )
+
+
+def has_row(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> bool:
+    """Whether any row meets these conditions."""
+    return bool(db.scalar(sa.select(sa.exists().where(*conditions))))
 
 
 def find_round(db: sa.Connection, name: str) -> Round | None:
@@ -104,19 +106,13 @@ def get_request(db: sa.Connection, request_id: int) -> StoredRequest:
 def of_task(task: TaskName, server_id: sa.ColumnElement[int] = request.c.server) -> sa.ColumnElement[bool]:
     """The condition that a request, or another row with this column for its server, belongs to a task."""
     servers = sa.select(server.c.id).where(server.c.task == task).correlate(None)
-    return server_id == sa.any_(
-        sa.func.array(servers.scalar_subquery())
-    )  # a filter, which leaves the joins as they are
+    # An array makes it a filter, which leaves the joins as they are.
+    return server_id == sa.any_(sa.func.array(servers.scalar_subquery()))
 
 
 def of_call(call_: Call) -> sa.ColumnElement[bool]:
     """The condition that a request belongs to this call."""
     return (request.c.round == call_.round) & (request.c.call == call_.number)
-
-
-def target_polymers(row: Row) -> list[Polymer]:
-    stored = (row.entry_polymers[index] for index in row.polymer_indices)
-    return [Polymer(**{**polymer, "type": polymer["type"] and PolymerType(polymer["type"])}) for polymer in stored]
 
 
 def announced_compounds(db: sa.Connection, round_name: str) -> dict[int, list[str]]:

@@ -62,7 +62,6 @@ class Round:
     archive: str | None
     compared_with: str | None
     template_count: int | None
-    templates_grew_at: datetime | None
     is_offline: bool
     is_published: bool
     source_files: dict[str, str]
@@ -92,7 +91,6 @@ class Call:
     closed_at: datetime | None
     holder: int | None
     seal: str | None
-    mail_resumed_at: datetime | None
     is_sealed_late: bool | None
 
 

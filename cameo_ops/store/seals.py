@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from cameo_ops.store.queries import calls_of
 from cameo_ops.store.rows import Call
-from cameo_ops.store.tables.replies import supplement
+from cameo_ops.store.tables import supplement
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,7 @@ from cameo_ops.steps.runners.network_access import barred_programs
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.upkeep.disks import Disk
 from cameo_ops.steps.upkeep.overdue import overdue_stages
-from cameo_ops.store.tables import message_check, outbox, pulse
-from cameo_ops.store.tables.upkeep import Heartbeat
+from cameo_ops.store.tables import Heartbeat, message_check, outbox, pulse
 
 _SILENCE = timedelta(minutes=5)  # the courier beats every minute
 _TIMEOUT_SECONDS = 60

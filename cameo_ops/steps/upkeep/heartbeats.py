@@ -5,7 +5,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store.database import storable
-from cameo_ops.store.tables.upkeep import Heartbeat, pulse
+from cameo_ops.store.tables import Heartbeat, pulse
 
 
 def beat(services: Services, name: Heartbeat, error: str = "") -> None:

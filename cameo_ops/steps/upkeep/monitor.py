@@ -15,8 +15,8 @@ from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.upkeep import heartbeats
 from cameo_ops.steps.upkeep.disks import read_disks, sample_disks
 from cameo_ops.steps.upkeep.health import troubles
+from cameo_ops.store.tables import Heartbeat
 from cameo_ops.store.tables import trouble as trouble_table
-from cameo_ops.store.tables.upkeep import Heartbeat
 
 log = logging.getLogger(__name__)
 

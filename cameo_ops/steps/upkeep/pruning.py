@@ -25,8 +25,8 @@ from cameo_ops.store.tables import (
     request,
     scorer,
     target,
+    unrouted,
 )
-from cameo_ops.store.tables.replies import unrouted
 
 
 def prune_files(services: Services, dry_run: bool) -> list[Dropped]:

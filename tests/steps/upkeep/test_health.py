@@ -20,7 +20,7 @@ from cameo_ops.steps.upkeep import heartbeats, monitor
 from cameo_ops.steps.upkeep.disks import read_disks
 from cameo_ops.steps.upkeep.health import has_courier, troubles
 from cameo_ops.store import tables
-from cameo_ops.store.tables.upkeep import Heartbeat
+from cameo_ops.store.tables import Heartbeat
 from tests.support.peers import WebServer, dead_url, eventually, part
 from tests.support.rounds import (
     CYTOCHROME,

@@ -25,7 +25,7 @@ from cameo_ops.steps.services import now
 from cameo_ops.steps.tasks import evaluate_round
 from cameo_ops.steps.upkeep import housekeeping, pruning
 from cameo_ops.store import tables
-from cameo_ops.store.tables.replies import unrouted
+from cameo_ops.store.tables import unrouted
 from tests.support.peers import reply
 from tests.support.rounds import (
     CYTOCHROME,
