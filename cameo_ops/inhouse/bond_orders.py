@@ -83,7 +83,7 @@ def with_orders(graph: Graph, xyz: Floats, orders: Orders) -> Any:
 
 
 def skeleton(graph: Graph, xyz: Floats, orders: Orders) -> Any:
-    """RDKit's molecule, unchecked."""
+    """Build RDKit's molecule with these bond orders, unchecked."""
     bonds = sorted(graph.bonds)
     return with_coordinates(build_molecule(graph.elements, bonds, [orders.get(bond, 1) for bond in bonds]), xyz)
 

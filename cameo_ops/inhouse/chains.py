@@ -29,9 +29,6 @@ class _Chain:
     is_nucleic: bool
     gaps: list[int]  # the numbers of the residues before them
 
-    def polymer_of_residues(self, residues: Sequence[str]) -> Polymer:
-        return self.polymer("".join(sequence_letter(name) if name in _BARE else f"({name})" for name in residues))
-
     def polymer(self, spelled: str) -> Polymer:
         """A polymer of this chain's type, from a sequence in the pre-release's spelling."""
         is_dna = self.is_nucleic and 2 * sum(name.startswith("D") for name in self.residues) > len(self.residues)
@@ -41,16 +38,14 @@ class _Chain:
             spelled = spelled.replace("T", "U")
         letters = BRACKETED_RESIDUE.sub(lambda match: sequence_letter(match[1]), spelled)
         nucleic = PolymerType.DNA if is_dna else PolymerType.RNA
-        return Polymer(
-            letters, nucleic if self.is_nucleic else amino_acid_type(letters), spelled if "(" in spelled else None
-        )
+        kind = nucleic if self.is_nucleic else amino_acid_type(letters)
+        return Polymer(letters, kind, bracketed=spelled if "(" in spelled else None)
 
     def fit(self, sequence: str) -> float:
         """The share of its residues that an alignment finds in the sequence."""
         letters = "".join(map(sequence_letter, self.residues))
-        ours, theirs = (
-            alignment.ChainSequence.numbered_from_one(text, self.is_nucleic) for text in (letters, sequence)
-        )
+        ours = alignment.ChainSequence.numbered_from_one(letters, self.is_nucleic)
+        theirs = alignment.ChainSequence.numbered_from_one(sequence, self.is_nucleic)
         return alignment.pair_residues(ours, theirs, by_number=False).identical / len(letters)
 
     def closest(self, polymers: Sequence[Polymer]) -> Polymer:
@@ -118,7 +113,11 @@ def _from_atoms(chains: Sequence[_Chain], warnings: list[str]) -> list[Polymer]:
         if chain.gaps:
             after = ", ".join(map(str, chain.gaps[:8])) + " and others" * (len(chain.gaps) > 8)
             warnings.append(f"chain {chain.name} has a gap after residue {after}; its sequence is read from the atoms")
-    return [first.polymer_of_residues(residues) for first, residues in groups]
+    return [first.polymer("".join(map(_spelled, residues))) for first, residues in groups]
+
+
+def _spelled(residue: str) -> str:
+    return sequence_letter(residue) if residue in _BARE else f"({residue})"
 
 
 def _chain(coordinates: Polymers, index: int) -> _Chain:

@@ -11,8 +11,7 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import long_pdb_id
 from cameo_ops.fileio.reading import read_text
 
-MAX_STRUCTURES = 20_000
-
+_MAX_STRUCTURES = 20_000
 _NAMES_SHOWN = 3
 _STRUCTURE_SUFFIX = re.compile(r"\.(cif|mmcif|pdb\d*|ent)(\.gz)?$", re.IGNORECASE)
 _LIST_SUFFIXES = (".txt", ".list", ".lst", ".ids", ".csv", ".tsv", "")
@@ -29,10 +28,9 @@ class GivenStructure:
     path: Path | None = None  # None for an entry of the archive
 
 
-def find_structures(arguments: Sequence[str | Path]) -> tuple[list[GivenStructure], list[str]]:
-    """Return the structures that these paths and ids stand for, each once and in the order given, and warnings."""
+def find_structures(arguments: Sequence[str | Path], warnings: list[str]) -> list[GivenStructure]:
+    """Return the structures that these paths and ids stand for, each once and in order, and add to `warnings`."""
     items: dict[Path | str, Path | str] = {}
-    warnings: list[str] = []
     for argument in arguments:
         try:
             listed = _named_by(argument, warnings)
@@ -40,12 +38,10 @@ def find_structures(arguments: Sequence[str | Path]) -> tuple[list[GivenStructur
             raise InputError(f"{argument}: {error.strerror}") from error
         for item in listed:
             items.setdefault(item.parent.resolve() / item.name if isinstance(item, Path) else item, item)
-        if len(items) > MAX_STRUCTURES:
-            raise InputError(f"{argument}: a round takes {MAX_STRUCTURES:,} structures at most")
+        if len(items) > _MAX_STRUCTURES:
+            raise InputError(f"{argument}: a round takes {_MAX_STRUCTURES:,} structures at most")
     names = _unique_names(list(items))
-    return [
-        GivenStructure(names[key], item if isinstance(item, Path) else None) for key, item in items.items()
-    ], warnings
+    return [GivenStructure(names[key], item if isinstance(item, Path) else None) for key, item in items.items()]
 
 
 def structure_files(folder: Path) -> list[Path]:

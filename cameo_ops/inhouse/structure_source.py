@@ -81,6 +81,5 @@ class StructureSource:
     @cached_property
     def _files(self) -> dict[str | None, Path]:
         """The files of an archive that is a plain folder, by the id that is their name."""
-        return {
-            as_id(bare_name(path.name)): path for path in structure_files(Path(self._archive.location).expanduser())
-        }
+        folder = Path(self._archive.location).expanduser()
+        return {as_id(bare_name(path.name)): path for path in structure_files(folder)}

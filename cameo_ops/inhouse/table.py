@@ -52,8 +52,8 @@ class InhouseRow:
         return InputError(f"{self.place}: {cause}", CustomReason.TABLE_MISMATCH)
 
 
-def read_rows(path: Path) -> tuple[list[InhouseRow], list[str]]:
-    """Return a table's rows, and warnings. A bad cell raises InputError."""
+def read_rows(path: Path, warnings: list[str]) -> list[InhouseRow]:
+    """Return a table's rows, and add to `warnings`. A bad cell raises InputError."""
     table = read_table(path, ("file",), _COLUMNS, _SYNONYMS)
     rows, orders = [], day_orders([row.cells["date"] for row in table.rows])
     for row in table.rows:
@@ -62,13 +62,15 @@ def read_rows(path: Path) -> tuple[list[InhouseRow], list[str]]:
             rows.append(_row(row, place, path.parent, orders))
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
-    return rows, [f"{path}: these columns are not read: {', '.join(table.ignored)}"] if table.ignored else []
+    if table.ignored:
+        warnings.append(f"{path}: these columns are not read: {', '.join(table.ignored)}")
+    return rows
 
 
 def rows_by_structure(
-    rows: Sequence[InhouseRow], structures: Sequence[GivenStructure], table: Path, warnings: list[str]
+    table: Path, structures: Sequence[GivenStructure], warnings: list[str]
 ) -> dict[GivenStructure, list[InhouseRow]]:
-    """Give each structure its rows, and add to `warnings`.
+    """Read a table, give each structure its rows, and add to `warnings`.
 
     A row names a structure by its path from the table, or by the end of its path, with or without the suffix.
     """
@@ -83,13 +85,12 @@ def rows_by_structure(
         if given.path:
             exactly[os.path.realpath(given.path)].add(given)
     rows_of: dict[GivenStructure, list[InhouseRow]] = {given: [] for given in structures}
-    for row in rows:
+    for row in read_rows(table, warnings):
         beside = os.path.realpath(table.parent / row.file)
         named = exactly[beside] or exactly[row.file] or loosely[row.file.lower()] or exactly[as_id(row.file)]
         if len(named) > 1:
-            raise InputError(
-                f"{row.place}: {row.file} may be any of {first_few(sorted(given.name for given in named))}"
-            )
+            names = first_few(sorted(given.name for given in named))
+            raise InputError(f"{row.place}: {row.file} may be any of {names}")
         if named:
             rows_of[next(iter(named))].append(row)
         elif os.path.isfile(beside):  # noqa: PTH113 - Path's raises for an overlong name
@@ -122,17 +123,16 @@ def _row(row: TableRow, place: str, folder: Path, orders: Sequence[str]) -> Inho
         raise InputError("the row has ligand_copies, but no smiles, sdf or ligand")
     if has_ligand and not cells["sequence"] and not ligand_copies:
         copies, ligand_copies = None, copies
-    sdf_path = folder / cells["sdf"].replace("\\", "/") if cells["sdf"] else None
     return InhouseRow(
         place,
-        cells["file"].replace("\\", "/"),
-        _sequence(cells["sequence"]),
-        copies,
-        cells["smiles"],
-        _sdf_records(sdf_path) if sdf_path else (),
-        cells["ligand"].upper(),
-        ligand_copies,
-        read_day(cells["date"], orders) if cells["date"] else None,
+        file=cells["file"].replace("\\", "/"),
+        sequence=_sequence(cells["sequence"]),
+        copies=copies,
+        smiles=cells["smiles"],
+        sdf=_sdf_records(folder / cells["sdf"].replace("\\", "/")) if cells["sdf"] else (),
+        ligand=cells["ligand"].upper(),
+        ligand_copies=ligand_copies,
+        day=read_day(cells["date"], orders) if cells["date"] else None,
     )
 
 

@@ -4,7 +4,7 @@ It goes by sequence and coordinates. Cα atoms cannot tell: in two soaks of one 
 0.04 Å. Side chains and ligands can.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
@@ -88,14 +88,14 @@ def find_twins(
     return twins
 
 
-def identity_of(twins: Sequence[Template]) -> tuple[str | None, date | None]:
-    """Return the id and the day under which the structure was first released."""
-    first = min(twins, key=lambda twin: (twin.release_date or date.max, twin.name))
-    return first.pdb_id, first.release_date
+def first_released(twins: Collection[Template]) -> Template:
+    """Return the twin as which the structure was first released."""
+    return min(twins, key=lambda twin: (twin.release_date or date.max, twin.name))
 
 
-def twin_warning(twins: Sequence[Template]) -> str:
-    day = identity_of(twins)[1]
+def twin_warning(twins: Collection[Template]) -> str:
+    """Tell the user under which names the archive has a structure."""
+    day = first_released(twins).release_date
     released = f", released on {day}" if day else ""
     return f"the archive has it as {first_few(sorted(twin.label for twin in twins))}{released}, which is no template"
 
@@ -145,10 +145,8 @@ def _pairing(sequence: str, other: str) -> Indices | None:
     """For each residue its place in the other sequence, or -1. None if they are different molecules."""
     if (start := other.find(sequence)) >= 0:  # which also pairs what is too short or too unknown to be aligned
         return np.arange(start, start + len(sequence))
-    sequence, other = (
-        sequence.replace("U", "T"),
-        other.replace("U", "T"),
-    )  # the aligner knows only the amino acids' letters
+    # The aligner knows only the amino acids' letters.
+    sequence, other = sequence.replace("U", "T"), other.replace("U", "T")
     pairs = align(sequence, other).pairs
     differing = sum(sequence[i] != other[j] and "X" not in (sequence[i], other[j]) for i, j in pairs)
     if len(pairs) < _COVERAGE * len(sequence) or differing > (1 - _IDENTITY) * len(pairs):

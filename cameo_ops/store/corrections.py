@@ -7,12 +7,11 @@ import sqlalchemy as sa
 from cameo_ops.domain.corrections import CorrectionKind
 from cameo_ops.store.tables import correction, target
 
-OF_TARGET = (correction.c.round == target.c.round) & (correction.c.target == target.c.number)
-
 # Of a `target`: why it is withdrawn, or null if it is not.
 WITHDRAWAL_REASON = (
     sa.select(correction.c.reason)
-    .where(OF_TARGET, target.c.is_withdrawn, correction.c.kind == CorrectionKind.WITHDRAWN)
+    .where(correction.c.round == target.c.round, correction.c.target == target.c.number)
+    .where(target.c.is_withdrawn, correction.c.kind == CorrectionKind.WITHDRAWN)
     .order_by(correction.c.id.desc())
     .limit(1)
     .correlate(target)

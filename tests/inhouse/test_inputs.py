@@ -19,13 +19,15 @@ def touch(folder, *names):
 
 
 def names(*arguments):
-    return [source.name for source in find_structures(arguments)[0]]
+    return [source.name for source in find_structures(arguments, [])]
 
 
 def test_every_file_gets_a_name_of_its_own(tmp_path):
     touch(tmp_path, "a.v1.pdb", "a.v2.PDB.gz", "b.cif", "b.pdb", "x/final.pdb", "y/final.pdb", "._a.pdb", "notes.docx")
     assert names(tmp_path, tmp_path / "b.cif") == ["a.v1", "a.v2", "b.cif", "b.pdb", "x/final", "y/final"]
-    (warning,) = find_structures([tmp_path])[1]
+    warnings = []
+    find_structures([tmp_path], warnings)
+    (warning,) = warnings
     assert warning.endswith("notes.docx")
 
 
@@ -61,7 +63,7 @@ def test_a_bad_list_is_refused(tmp_path, content, cause):
 )
 def test_a_table_reads_the_same_however_it_is_saved(tmp_path, text):
     (tmp_path / "t").write_text(text, newline="")
-    (row,), _ = read_rows(tmp_path / "t")
+    (row,) = read_rows(tmp_path / "t", [])
     assert (row.file, row.sequence, row.copies, row.smiles, row.day) == ("a.pdb", "MKV", 2, "CCO", date(2024, 3, 25))
 
 
@@ -85,7 +87,7 @@ def test_a_table_reads_the_same_however_it_is_saved(tmp_path, text):
 def test_a_bad_table_is_refused_with_its_line(tmp_path, text, cause):
     (tmp_path / "t").write_text(text)
     with pytest.raises(InputError, match=cause):
-        read_rows(tmp_path / "t")
+        read_rows(tmp_path / "t", [])
 
 
 @given(
@@ -99,22 +101,22 @@ def test_a_date_is_read_in_any_plain_spelling(day, spelling):
 @pytest.mark.parametrize(("other", "month"), [("25/03/2024", 4), ("3/25/2024", 3)])
 def test_another_row_settles_the_order_of_day_and_month(tmp_path, other, month):
     (tmp_path / "t").write_text(f"file,date,smiles,ligand\na,03/04/2024,NA,NA\nb,{other}")
-    first = read_rows(tmp_path / "t")[0][0]
+    first = read_rows(tmp_path / "t", [])[0]
     assert (first.day.month, first.smiles, first.ligand) == (month, "", "NA")
 
 
 def test_a_year_of_two_digits_is_read_as_an_american_spreadsheet_saves_it(tmp_path):
     (tmp_path / "t").write_text("PDB file,Deposition date\na,3/14/25\nb,1/2/03")
-    assert [str(row.day) for row in read_rows(tmp_path / "t")[0]] == ["2025-03-14", "2003-01-02"]
+    assert [str(row.day) for row in read_rows(tmp_path / "t", [])] == ["2025-03-14", "2003-01-02"]
 
 
 def test_a_row_finds_its_structure_or_says_why_not(tmp_path):
     touch(tmp_path, "set/A1.pdb", "set/x/final.pdb", "set/y/final.pdb", "other.pdb")
-    sources, _ = find_structures([tmp_path / "set", "1out"])
+    sources = find_structures([tmp_path / "set", "1out"], [])
 
     def lines_by_name(*files):
         (tmp_path / "t").write_text("file,copies\n" + "".join(f"{name},1\n" for name in files))
-        found = rows_by_structure(read_rows(tmp_path / "t")[0], sources, tmp_path / "t", [])
+        found = rows_by_structure(tmp_path / "t", sources, [])
         return {source.name: len(rows) for source, rows in found.items() if rows}
 
     spellings = ("a1", "A1.pdb", "set/A1.pdb", "x\\final.pdb", "1OUT", "other.pdb")

@@ -25,7 +25,7 @@ DIMER = bare(demo_file("2pwz"))
 def read(tmp_path):
     def read(text, *lines):
         (tmp_path / "t.csv").write_text("\n".join(lines))
-        return read_inhouse(text.encode(), "x", read_rows(tmp_path / "t.csv")[0] if lines else [])
+        return read_inhouse(text.encode(), "x", read_rows(tmp_path / "t.csv", []) if lines else [])
 
     return read
 

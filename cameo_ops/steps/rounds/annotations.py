@@ -11,7 +11,7 @@ from cameo_ops.domain.errors import CameoError
 from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.steps.services import Services
 from cameo_ops.store import queries
-from cameo_ops.store.rows import read_all
+from cameo_ops.store.rows import StoredTarget, read_all
 from cameo_ops.store.tables import round_, target
 from cameo_ops.wwpdb.annotations import cath_superfamilies, drug_ids
 
@@ -19,13 +19,9 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class _Target:
-    round: str
-    number: int
-    entry: str
+class _AnnotatedTarget(StoredTarget):
     template: str | None
     other_partners: list[str | None]
-    ligands: list[dict[str, Any]]
     cath: dict[str, list[str]]
     drugs: dict[str, str]
 
@@ -34,7 +30,9 @@ def annotate_targets(services: Services) -> None:
     """Bring the domains and drugs of all weekly targets up to date. A list that cannot be read changes nothing."""
     query = queries.TARGETS.join(round_, round_.c.name == target.c.round)
     with services.engine.connect() as db:
-        targets = read_all(db, _Target, query.where(round_.c.week.is_not(None), target.c.reference.is_not(None)))
+        targets = read_all(
+            db, _AnnotatedTarget, query.where(round_.c.week.is_not(None), target.c.reference.is_not(None))
+        )
     if not targets:
         return
     wwpdb = services.settings.wwpdb
@@ -59,7 +57,7 @@ def _read(read: Callable[[str, float], dict[str, Any]], location: str, timeout_s
         return {}
 
 
-def _domains(row: _Target, cath: dict[str, list[str]]) -> dict[str, list[str]]:
+def _domains(row: _AnnotatedTarget, cath: dict[str, list[str]]) -> dict[str, list[str]]:
     """CATH lags the PDB by months, so a target has its templates' domains until it has its own."""
     pdb_id = short_pdb_id(row.entry)
     labels = [pdb_id] if pdb_id in cath else [row.template, *row.other_partners]

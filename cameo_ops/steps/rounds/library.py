@@ -32,7 +32,7 @@ class TemplateSource:
     is_offline: bool
     cutoff: date | None
     own_ids: frozenset[str]
-    twins: frozenset[str] = frozenset()  # the templates that are its in-house structures
+    twins: frozenset[str]  # the templates that are its in-house structures
 
     def library(self, progress: Progress = iter) -> TemplateLibrary:
         """Open the whole library."""
@@ -49,15 +49,19 @@ def template_source(services: Services, round_name: str) -> TemplateSource:
     """Say where a round's templates come from, and which of them it may not see."""
     with services.engine.connect() as db:
         stored = get_round(db, round_name)
-        of_targets = (
-            sa.select(entry.c.pdb_id, entry.c.same_as).join(target, TARGET_ENTRY).where(entry.c.round == round_name)
-        )
-        entries = db.execute(of_targets).all()
-    own_ids = frozenset(row.pdb_id for row in entries if row.pdb_id)
-    twins = frozenset(name for row in entries for name in row.same_as)
+        of_targets = sa.select(entry.c.pdb_id, entry.c.same_as).join(target, TARGET_ENTRY)
+        entries = db.execute(of_targets.where(entry.c.round == round_name)).all()
     wwpdb = services.at_archive(stored.archive).settings.wwpdb
-    where = wwpdb.archive_url, services.settings.home / "cache", wwpdb.timeout_seconds, wwpdb.rcsb_url
-    return TemplateSource(*where, stored.is_offline, stored.template_cutoff, own_ids, twins)
+    return TemplateSource(
+        location=wwpdb.archive_url,
+        cache=services.settings.home / "cache",
+        timeout_seconds=wwpdb.timeout_seconds,
+        rcsb_url=wwpdb.rcsb_url,
+        is_offline=stored.is_offline,
+        cutoff=stored.template_cutoff,
+        own_ids=frozenset(row.pdb_id for row in entries if row.pdb_id),
+        twins=frozenset(name for row in entries for name in row.same_as),
+    )
 
 
 def set_template_source(services: Services, round_name: str, archive: str, is_offline: bool) -> None:

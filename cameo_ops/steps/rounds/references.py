@@ -56,7 +56,7 @@ def release_wait(services: Services, round_name: str) -> Wait:
         stored = queries.get_round(db, round_name)
         if stored.kind != RoundKind.LIVE:
             return Wait(True, "The round's structures are known already")
-        if not db.scalar(sa.select(sa.exists().where(target.c.round == round_name, AWAITS_REFERENCE))):
+        if not queries.has_row(db, target.c.round == round_name, AWAITS_REFERENCE):
             return Wait(True, "No target waits for its structure")
         announced = set(db.scalars(sa.select(entry.c.pdb_id).where(entry.c.round == round_name)))
     closes_at = Week(**stored.settings["week"]).moments(stored.day).closes_at

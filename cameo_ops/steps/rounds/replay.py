@@ -33,7 +33,6 @@ from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.deleting import delete_rows
 from cameo_ops.store.files import DamagedFileError
-from cameo_ops.store.queries import find_round, get_round
 from cameo_ops.store.rows import Round
 from cameo_ops.store.tables import correction, entry, request, round_, server_version, target
 from cameo_ops.templates.library import TemplateLibrary
@@ -50,7 +49,7 @@ def prepare_week(services: Services, week: date, archive: str | None = None, pol
     """Store, select and fetch what a past week lacks, without Airflow. Returns its round's name."""
     name = round_of_week(services, week, policy)
     with services.engine.connect() as db:
-        has_run = find_round(db, week.isoformat()) is not None
+        has_run = queries.find_round(db, week.isoformat()) is not None
     hours = services.settings.week
     if now() < (hours.moments(week).closes_at if has_run else hours.past_at(week)):
         raise InputError(f"the week of {week} is not over: its structures are released on Wednesday")
@@ -69,8 +68,8 @@ def store_replay(services: Services, round_name: str, archive: str | None = None
     with services.engine.begin() as db:
         if archive:
             db.execute(sa.update(round_).where(this_replay).values(archive=archive))
-        stored, first = find_round(db, round_name), find_round(db, week.isoformat())
-        is_selected = db.scalar(sa.select(sa.exists().where(entry.c.round == round_name)))
+        stored, first = queries.find_round(db, round_name), queries.find_round(db, week.isoformat())
+        is_selected = queries.has_row(db, entry.c.round == round_name)
     if stored and stored.kind == RoundKind.REPLAY and stored.source_files:
         if not is_selected:  # an interrupted run has stored the source alone
             select_targets(services, round_name)
@@ -106,7 +105,7 @@ def _mend_replay(services: Services, round_name: str) -> None:
     New entries come last, so every target keeps its name. A replay whose archive cannot be read stays as it is.
     """
     with services.engine.connect() as db:
-        stored = get_round(db, round_name)
+        stored = queries.get_round(db, round_name)
     services = services.at_archive(stored.archive)
     try:
         library = finished_library(services)

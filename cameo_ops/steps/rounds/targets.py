@@ -18,7 +18,7 @@ from cameo_ops.steps.mailing.notices import mail_library_wait
 from cameo_ops.steps.rounds.library import finished_library
 from cameo_ops.steps.services import Services, Wait, now
 from cameo_ops.store.database import storable
-from cameo_ops.store.queries import get_round
+from cameo_ops.store.queries import get_round, has_row
 from cameo_ops.store.rows import Round
 from cameo_ops.store.tables import entry, round_, target
 from cameo_ops.templates.library import TemplateView
@@ -35,7 +35,7 @@ def select_targets(services: Services, round_name: str) -> Wait:
     """
     with services.engine.connect() as db:
         stored = get_round(db, round_name)
-        is_frozen = _has_entries(db, round_name)
+        is_frozen = has_row(db, entry.c.round == round_name)
     if stored.source_files and not is_frozen:
         try:
             _select(services.at_archive(stored.archive), stored)
@@ -60,7 +60,7 @@ def _select(services: Services, stored: Round) -> None:
     with services.engine.begin() as db:
         this_round = round_.c.name == stored.name
         db.execute(sa.select(round_.c.name).where(this_round).with_for_update())
-        if not _has_entries(db, stored.name):
+        if not has_row(db, entry.c.round == stored.name):
             db.execute(sa.update(round_).where(this_round).values(**provenance, template_count=len(templates)))
             store_verdicts(db, stored.name, verdicts, by_chain=POLICIES[stored.policy].is_by_chain)
 
@@ -102,9 +102,7 @@ def select_from_files(
 def has_rebuilt_source(services: Services, stored: Round) -> bool:
     """Whether a week's round comes from released entries, and not from a pre-release that wwPDB announced."""
     with services.engine.connect() as db:
-        return not db.scalar(
-            sa.select(sa.exists().where(round_.c.week == stored.week, round_.c.kind == RoundKind.LIVE))
-        )
+        return not has_row(db, round_.c.week == stored.week, round_.c.kind == RoundKind.LIVE)
 
 
 def _earlier_targets(services: Services, stored: Round, prerelease: PreRelease) -> dict[str, str]:
@@ -141,7 +139,3 @@ def numbered_targets(verdicts: Sequence[Verdict], *, by_chain: bool) -> Iterator
         for selected in verdict.targets:
             yield chains_before + selected.polymers[0] + 1 if by_chain else position, verdict.entry.name, selected
         chains_before += len(verdict.entry.polymers)
-
-
-def _has_entries(db: sa.Connection, round_name: str) -> bool:
-    return bool(db.scalar(sa.select(sa.exists().where(entry.c.round == round_name))))

@@ -21,7 +21,7 @@ _DAGS = [WEEK_DAG, ROUND_DAG, SWEEP_DAG]
 
 # The scheduler goes on from the latest date that is not manual. Tasks, their tries and XComs go with their run.
 _OLD_RUNS = """
-    SELECT id, dag_id, run_id FROM dag_run AS run
+    SELECT id FROM dag_run AS run
     WHERE dag_id = ANY(:dags) AND state IN ('success', 'failed') AND end_date < :before
         AND (run_type = 'manual' AND logical_date IS NULL OR logical_date < (
             SELECT max(logical_date) FROM dag_run WHERE dag_id = run.dag_id AND run_type IN ('scheduled', 'backfill')))

@@ -21,6 +21,7 @@ class Dropped:
 
 
 def written_before(paths: Iterable[Path], moment: datetime) -> Iterator[Path]:
+    """Yield the files among these paths that were last written before the moment."""
     for path in paths:
         with suppress(FileNotFoundError):  # a draft that has been renamed since
             if path.is_file() and path.stat().st_mtime < moment.timestamp():

@@ -11,6 +11,7 @@ from cameo_ops.steps.runners.network_access import barred_programs
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.upkeep.disks import Disk
 from cameo_ops.steps.upkeep.overdue import overdue_stages
+from cameo_ops.store.queries import has_row
 from cameo_ops.store.tables import Heartbeat, message_check, outbox, pulse
 
 _SILENCE = timedelta(minutes=5)  # the courier beats every minute
@@ -37,8 +38,7 @@ def troubles(services: Services, disks: list[Disk]) -> list[Trouble]:
 def has_courier(services: Services) -> bool:
     """Say whether a courier has given a sign of life in the last minutes."""
     with services.engine.connect() as db:
-        is_fresh = pulse.c.name == Heartbeat.COURIER, pulse.c.beat_at > now() - _SILENCE
-        return bool(db.scalar(sa.select(sa.exists().where(*is_fresh))))
+        return has_row(db, pulse.c.name == Heartbeat.COURIER, pulse.c.beat_at > now() - _SILENCE)
 
 
 def silent_part(name: str) -> Trouble:

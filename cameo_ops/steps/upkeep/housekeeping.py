@@ -12,6 +12,7 @@ from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.upkeep.airflow_history import prune_history
 from cameo_ops.steps.upkeep.dropping import Dropped, drop_files, written_before
 from cameo_ops.steps.upkeep.pruning import prune_files, prune_sent_mails
+from cameo_ops.store.queries import has_row
 from cameo_ops.store.tables import application, outbox, round_
 from cameo_ops.wwpdb.index import outdated_indices
 
@@ -33,7 +34,7 @@ def prune(services: Services, airflow_logs: Path, dry_run: bool = False) -> Iter
 def _cache(services: Services, dry_run: bool) -> Dropped:
     cache, weeks = services.settings.home / "cache", services.settings.prune.cache_weeks
     with services.engine.connect() as db:
-        is_needed = db.scalar(sa.select(sa.exists().where(round_.c.is_offline)))  # such a round cannot fetch again
+        is_needed = has_row(db, round_.c.is_offline)  # such a round cannot fetch again
     if is_needed or not weeks:
         return Dropped("cache", 0, 0)
     entries = written_before(cache.glob("entries/*/*"), now() - weeks * WEEK)

@@ -13,7 +13,7 @@ from cameo_ops.steps.evaluation.scoring import has_owed
 from cameo_ops.steps.mailing.subscriptions import switched_off
 from cameo_ops.steps.replies.seals import release_of
 from cameo_ops.steps.services import Services, now
-from cameo_ops.store.queries import calls_of, find_round, of_call
+from cameo_ops.store.queries import calls_of, find_round, has_row, of_call
 from cameo_ops.store.rows import Call, read_all
 from cameo_ops.store.tables import call, evaluation, model, outbox, reference, request, target
 
@@ -47,9 +47,7 @@ def _after_the_deadline(services: Services, db: sa.Connection, due: Call, cutoff
         is_urgent = release_at and now() > release_at - (release_at - due.closes_at) / 3
         is_overdue = is_urgent or due.closes_at <= cutoff
         return ("closing", "is past its deadline, and its call is not sealed") if is_overdue else None
-    if due.closes_at > cutoff:
-        return None
-    if db.scalar(sa.select(outbox.c.id).where(outbox.c.key == digest_key(due.round, due.number))):
+    if due.closes_at > cutoff or has_row(db, outbox.c.key == digest_key(due.round, due.number)):
         return None
     stored_at = db.scalar(sa.select(sa.func.max(reference.c.stored_at)).filter_by(round=due.round))
     release_by = due.closes_at + timedelta(hours=services.settings.week.release_wait_hours)
@@ -57,12 +55,11 @@ def _after_the_deadline(services: Services, db: sa.Connection, due: Call, cutoff
     scored_at = db.scalar(sa.select(sa.func.max(evaluation.c.scored_at)).where(*of_round))
     if max(stored_at or release_by, scored_at or due.closes_at) > cutoff:
         return None
-    is_unprepared = target.c.round == due.round, target.c.reference.is_(None), target.c.reason.is_(None)
-    if db.scalar(sa.select(sa.exists().where(*is_unprepared))):
+    if has_row(db, target.c.round == due.round, target.c.reference.is_(None), target.c.reason.is_(None)):
         return "references", "still waits for its references"
     if has_owed(db, due.round):
         return "scoring", "has models to score, and scoring stands still"
-    has_digest = due.mails_participants and db.scalar(sa.select(sa.exists().where(of_call(due))))
+    has_digest = due.mails_participants and has_row(db, of_call(due))
     if has_digest and MailKind.DIGEST not in switched_off(services, services.settings.smtp.operator):
         return "mails", "is scored, but its mails are not written"
     return None

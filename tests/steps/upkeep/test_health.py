@@ -43,7 +43,7 @@ Usage = namedtuple("Usage", "used free")
 
 def found(services):
     heartbeats.beat(services, Heartbeat.COURIER)
-    return [one.name for one in troubles(services, [])]
+    return [trouble.name for trouble in troubles(services, [])]
 
 
 def age(services, column, **span):

@@ -60,7 +60,7 @@ def grow_old(services, weeks=5):
 
 def prune(services, dry_run=False, **ages):
     dropped = housekeeping.prune(changed(services, prune=ages), services.settings.home / "logs", dry_run)
-    return {one.kind: one.count for one in dropped if one.count}
+    return {batch.kind: batch.count for batch in dropped if batch.count}
 
 
 def on_disk(services):
@@ -92,7 +92,7 @@ def test_only_old_mails_and_further_models_go_and_every_reader_names_the_reason(
     grow_old(services)
     aggregate(services)
     assert prune(services) == {}, "the defaults keep all results"
-    files, stored, scores = on_disk(services), snapshot(services), [one.scores for one in results(services)]
+    files, stored, scores = on_disk(services), snapshot(services), [result.scores for result in results(services)]
     (second,) = rows(services, tables.model, rank=2)
     mails = {row.file for row in (*rows(services, tables.message), *rows(services, unrouted, id=1))}
     counts = {"raw_mails": 3, "further_models": 2, "sent_mails": 1}
@@ -105,7 +105,7 @@ def test_only_old_mails_and_further_models_go_and_every_reader_names_the_reason(
     assert prune(services, **AGES) == counts
     assert files - on_disk(services) == {*mails, second.file, second.anonymous_file}
     assert {name for name, kept in snapshot(services).items() if kept != stored[name]} == {"pruned", "outbox"}
-    assert [one.scores for one in results(services)] == scores
+    assert [result.scores for result in results(services)] == scores
     assert prune(services, **AGES) == {}
 
     with client_for(services, services.settings.smtp.operator) as client:
@@ -130,8 +130,8 @@ def test_only_old_mails_and_further_models_go_and_every_reader_names_the_reason(
     with services.engine.begin() as db:  # as after an upgrade that changes one score
         db.execute(sa.update(tables.scorer).values(versions=scoring.current_versions() | {"gdt_ts": 0}))
     assert cameo("rescore").stdout == "3 scored, 1 pruned\n"
-    assert [one.unscored.get("gdt_ts") for one in results(services)] == [None, "pruned", None, None]
-    assert [one.scores["lddt"] for one in results(services)] == [one["lddt"] for one in scores]
+    assert [result.unscored.get("gdt_ts") for result in results(services)] == [None, "pruned", None, None]
+    assert [result.scores["lddt"] for result in results(services)] == [before["lddt"] for before in scores]
     assert (scoring.plan_batches(services, ROUND), evaluate_round(services, ROUND)) == ([], 0)
 
 
@@ -142,7 +142,7 @@ def test_nothing_goes_that_is_still_to_be_checked_or_scored(answered):
     grow_old(answered)
     assert prune(answered, **AGES) == {"raw_mails": 2}
     close_and_score(answered)
-    assert [bool(one.scores) for one in results(answered)] == [True] * 4
+    assert [bool(result.scores) for result in results(answered)] == [True] * 4
 
 
 @pytest.mark.parametrize("moment", ["mark_pruned", "_spare_the_needed", "_erase_some", "afterwards"])

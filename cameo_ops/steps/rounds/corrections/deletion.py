@@ -21,11 +21,11 @@ from cameo_ops.store.tables import call, cluster, correction, outbox, round_, ro
 def deletable_round(db: sa.Connection, name: str) -> Round | None:
     """Return the round if it may be deleted, or None if it has been. Raises InputError for any other name."""
     name = storable(name)
-    was_deleted = sa.exists().where(correction.c.kind == CorrectionKind.ROUND_DELETED, correction.c.round == name)
-    if not queries.find_round(db, name) and db.scalar(sa.select(was_deleted)):
+    was_deleted = (correction.c.kind == CorrectionKind.ROUND_DELETED) & (correction.c.round == name)
+    if not queries.find_round(db, name) and queries.has_row(db, was_deleted):
         return None
     stored = queries.get_round(db, name)
-    if stored.kind == RoundKind.LIVE or db.scalar(sa.select(sa.exists().where(call.c.round == name, call.c.is_blind))):
+    if stored.kind == RoundKind.LIVE or queries.has_row(db, call.c.round == name, call.c.is_blind):
         raise InputError(
             f"round {name} is live, and blind results are never deleted. `cameo round withdraw` takes a target out"
         )

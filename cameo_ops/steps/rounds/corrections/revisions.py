@@ -29,29 +29,24 @@ from cameo_ops.steps.workers.isolation import Worker
 from cameo_ops.steps.workers.job_types import Candidate
 from cameo_ops.steps.workers.jobs import reference_jobs
 from cameo_ops.store import queries
-from cameo_ops.store.corrections import OF_TARGET
 from cameo_ops.store.database import storable
 from cameo_ops.store.rows import StoredTarget, read_all
-from cameo_ops.store.tables import correction, entry, entry_check, reference, round_, target
+from cameo_ops.store.tables import correction, entry_check, reference, round_, target
 from cameo_ops.wwpdb.download import DownloadError
 
 log = logging.getLogger(__name__)
 
-MOST_DOWNLOADS = 500  # from one archive in a day: now and then wwPDB touches thousands of entries at once
+_MOST_DOWNLOADS = 500  # from one archive in a day: now and then wwPDB touches thousands of entries at once
 _OBSOLETE = "obsolete"
 _DISQUALIFYING = (ScoreReason.NO_MATCHING_CHAIN, TargetReason.EXCLUDED_METHOD, TargetReason.LOW_RESOLUTION)
 
-_BY_OPERATOR = OF_TARGET & (correction.c.kind == CorrectionKind.REFERENCE_REPLACED) & ~correction.c.is_automatic
 _CHECKED = (entry_check.c.round == target.c.round) & (entry_check.c.target == target.c.number)
 # A custom round is frozen: its maker has chosen the structures.
 _WATCHED = (
-    sa.select(target, entry.c.pdb_id, entry.c.ligands, *queries.POLYMER_COLUMNS, round_.c.archive)
-    .add_columns(reference.c.stored_at, reference.c.release_date, entry_check.c.version)
-    .select_from(target)
-    .join(entry, queries.TARGET_ENTRY)
-    .join(round_, round_.c.name == target.c.round)
+    queries.TARGETS.join(round_, round_.c.name == target.c.round)
     .join(reference, queries.TARGET_REFERENCE)
     .outerjoin(entry_check, _CHECKED)
+    .add_columns(round_.c.archive, reference.c.stored_at, reference.c.release_date, entry_check.c.version)
     .where(round_.c.week.is_not(None), ~round_.c.is_offline)
     .order_by(round_.c.week.desc(), target.c.round, target.c.number)
 )
@@ -97,7 +92,7 @@ def _follow_archive(services: Services, rows: Sequence[_WatchedTarget]) -> None:
                 _follow_obsoletion(services, row, obsolete[row.pdb_id])
         elif (version := versions.get(row.pdb_id)) and version != row.version and not _is_already_stored(version, row):
             changed.append(row)
-    due, failures = changed[:MOST_DOWNLOADS], 0
+    due, failures = changed[:_MOST_DOWNLOADS], 0
     for row in due:
         services.archive.forget(row.pdb_id)
     with Worker(services.settings.scoring.time_limit_seconds) as worker:
@@ -184,20 +179,20 @@ def _apply_revision(
         is_new = adopt_reference(services, db, target_, verdict, f"{cause}.", is_automatic=True)
         return f"{cause}. It is the new reference, and the models are scored again." if is_new else None
     cause = storable(f"{cause}, and it cannot be the reference: {verdict}", 400) + "."
-    is_reinstated = sa.exists().where(correction.c.kind == CorrectionKind.REINSTATED, OF_TARGET)
-    stays = db.scalar(sa.select(is_reinstated).select_from(target).where(_is_target(target_)))
-    if target_.is_withdrawn or stays or verdict.reason not in _DISQUALIFYING:
+    is_reinstated = queries.has_row(db, _corrections(target_, CorrectionKind.REINSTATED))
+    if target_.is_withdrawn or is_reinstated or verdict.reason not in _DISQUALIFYING:
         return f"{cause} The target stays as it was."
     withdraw(db, target_, cause, is_automatic=True)
     return f"{cause} The target is withdrawn."
 
 
-def _is_target(row: StoredTarget) -> sa.ColumnElement[bool]:
-    return (target.c.round == row.round) & (target.c.number == row.number)
+def _corrections(row: StoredTarget, kind: CorrectionKind) -> sa.ColumnElement[bool]:
+    return (correction.c.round == row.round) & (correction.c.target == row.number) & (correction.c.kind == kind)
 
 
 def _operators_files(db: sa.Connection, row: StoredTarget) -> Sequence[str]:
-    return db.scalars(sa.select(correction.c.after).where(_BY_OPERATOR, _is_target(row))).all()
+    replacements = sa.select(correction.c.after).where(_corrections(row, CorrectionKind.REFERENCE_REPLACED))
+    return db.scalars(replacements.where(~correction.c.is_automatic)).all()
 
 
 def _from_the_archive(db: sa.Connection, row: _WatchedTarget) -> str | None:
@@ -212,7 +207,7 @@ def _record_check(db: sa.Connection, row: _WatchedTarget, version: str, untold: 
     """Store the version that has been dealt with. What is untold waits here, so that a crash loses no mail."""
     values = {"version": version} | ({"untold": storable(untold, 1000)} if untold else {})
     new = insert(entry_check).values(round=row.round, target=row.number, **values)
-    db.execute(new.on_conflict_do_update(index_elements=list(entry_check.primary_key), set_=values))
+    db.execute(new.on_conflict_do_update(constraint=entry_check.primary_key, set_=values))
 
 
 def _tell_operator(services: Services) -> None:

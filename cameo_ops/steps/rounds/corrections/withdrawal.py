@@ -57,8 +57,7 @@ def _release_requests(db: sa.Connection, target_: StoredTarget) -> None:
 
     The tasks that run programs were planned without these requests, so the round's next run asks those.
     """
-    held = sa.update(request).where(queries.of_round(target_.round, target_.number))
-    held = held.where(request.c.reason == RequestReason.WITHDRAWN)
+    held = sa.update(request).filter_by(round=target_.round, target=target_.number, reason=RequestReason.WITHDRAWN)
     is_early = call.c.closed_at.is_(None) & (call.c.closes_at - now() > now() - call.c.opens_at)
     is_web_server = queries.REQUEST_VERSION & queries.IS_REMOTE
     due = held.where(queries.REQUEST_CALL, is_early, is_web_server)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,8 +19,8 @@ from cameo_ops.domain.rounds import TRIAL_ROUND
 from cameo_ops.inhouse.reading import InhouseStructure, read_inhouse, with_standard_names
 from cameo_ops.inhouse.sources import GivenStructure, find_structures, first_few, structure_files
 from cameo_ops.inhouse.structure_source import StructureSource
-from cameo_ops.inhouse.table import InhouseRow, read_rows, rows_by_structure
-from cameo_ops.inhouse.twins import find_twins, identity_of, twin_warning
+from cameo_ops.inhouse.table import InhouseRow, rows_by_structure
+from cameo_ops.inhouse.twins import find_twins, first_released, twin_warning
 from cameo_ops.selection import POLICIES, Engines, categorize, select
 from cameo_ops.settings import Settings
 from cameo_ops.steps.services import now
@@ -31,7 +31,7 @@ from cameo_ops.wwpdb.archive import Archive, absolute_location
 from cameo_ops.wwpdb.download import DownloadError, is_url
 from cameo_ops.wwpdb.entries import read_structure
 from cameo_ops.wwpdb.index import index_path
-from cameo_ops.wwpdb.library import Progress, open_library
+from cameo_ops.wwpdb.library import open_library
 
 EVERY_FILE = "all"  # the policy
 
@@ -98,13 +98,12 @@ def draft_round(
     """
     _check_name(name)
     options = _checked(options)
-    structures, warnings = find_structures(paths)
-    rows, table_warnings = read_rows(options.table) if options.table else ([], [])
-    warnings += table_warnings
-    rows_of = rows_by_structure(rows, structures, options.table, warnings) if options.table else {}
-    location = options.archive or settings.wwpdb.archive_url
-    archive = Archive(location, settings.wwpdb.timeout_seconds, settings.home / "cache")
-    source = StructureSource(archive, options.offline)
+    warnings: list[str] = []
+    structures = find_structures(paths, warnings)
+    rows_of = rows_by_structure(options.table, structures, warnings) if options.table else {}
+    wwpdb, cache_folder = settings.wwpdb, settings.home / "cache"
+    location = options.archive or wwpdb.archive_url
+    source = StructureSource(Archive(location, wwpdb.timeout_seconds, cache_folder), options.offline)
     source.prepare([given.name for given in structures if not given.path])
 
     members = [
@@ -112,9 +111,14 @@ def draft_round(
         for place, given in enumerate(progress(structures), 1)
     ]
 
-    library = cache(partial(_library, settings, location, options, progress))
+    @cache
+    def library() -> TemplateLibrary:
+        return open_library(
+            location, cache_folder, wwpdb.timeout_seconds, progress, wwpdb.rcsb_url, offline=options.offline
+        )
+
     # A server's library takes long to build, which only a policy is worth. `round run` then makes up for it.
-    is_at_hand = not is_url(location) or index_path(settings.home / "cache", location).with_suffix(".snapshot").exists()
+    is_at_hand = not is_url(location) or index_path(cache_folder, location).with_suffix(".snapshot").exists()
     compared_with = None
     try:
         if (is_at_hand and name != TRIAL_ROUND) or options.policy != EVERY_FILE:
@@ -176,13 +180,6 @@ def _with_identity(structure: InhouseStructure, given: GivenStructure, source: S
     return replace(structure, deposit=replace(structure.deposit, entry=entry), earliest=earliest)
 
 
-def _library(settings: Settings, location: str, options: Options, progress: Progress) -> TemplateLibrary:
-    wwpdb, cache_folder = settings.wwpdb, settings.home / "cache"
-    return open_library(
-        location, cache_folder, wwpdb.timeout_seconds, progress, wwpdb.rcsb_url, offline=options.offline
-    )
-
-
 def _recognised(
     members: Sequence[Member], source: StructureSource, library: Callable[[], TemplateLibrary]
 ) -> list[Member]:
@@ -207,19 +204,18 @@ def _recognised(
 
 def _as_twin(member: Member, twins: Sequence[Template]) -> Member:
     """Give a structure the id and the date of its twins' first release."""
-    (pdb_id, released), structure = identity_of(twins), member.structure
+    first, structure = first_released(twins), member.structure
     assert structure
-    entry = replace(structure.deposit.entry, pdb_id=pdb_id or structure.deposit.entry.pdb_id)
-    deposit = replace(structure.deposit, entry=entry, release_date=_earlier(structure.deposit.release_date, released))
-    warnings = (*structure.warnings, twin_warning(twins))
-    return replace(
-        member,
-        structure=replace(
-            structure, deposit=deposit, earliest=_earlier(structure.earliest, released), warnings=warnings
-        ),
-        verdict=replace(member.verdict, entry=entry),
-        same_as=tuple(sorted(twin.name for twin in twins)),
+    entry = replace(structure.deposit.entry, pdb_id=first.pdb_id or structure.deposit.entry.pdb_id)
+    released = _earlier(structure.deposit.release_date, first.release_date)
+    structure = replace(
+        structure,
+        deposit=replace(structure.deposit, entry=entry, release_date=released),
+        earliest=_earlier(structure.earliest, first.release_date),
+        warnings=(*structure.warnings, twin_warning(twins)),
     )
+    same_as = tuple(sorted(twin.name for twin in twins))
+    return replace(member, structure=structure, verdict=replace(member.verdict, entry=entry), same_as=same_as)
 
 
 def _earlier(*days: date | None) -> date | None:

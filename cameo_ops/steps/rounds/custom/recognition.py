@@ -1,15 +1,14 @@
 """Looking for a stored round's in-house structures in an archive that they have not been compared with."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import date
 from typing import Any
 
 import sqlalchemy as sa
 
 from cameo_ops.domain.rounds import RoundKind
-from cameo_ops.inhouse.twins import find_twins, identity_of, twin_warning
+from cameo_ops.inhouse.twins import find_twins, first_released, twin_warning
 from cameo_ops.steps.rounds.library import template_source
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store import queries
@@ -50,25 +49,23 @@ def recognise_round(services: Services, round_name: str, progress: Progress = it
         if stored.kind != RoundKind.CUSTOM or (stored.compared_with == source.location and not may_have_grown):
             return []
         unknown = _unidentified(db, round_name)
-    twins: list[list[Template]] = []
+    new_twins: dict[str, set[Template]] = defaultdict(set)
     if unknown:
         twins = find_twins(
             [[polymer["sequence"] for polymer in row.polymers] for row in unknown],
             lambda index: read_structure(services.files.get(unknown[index].file), unknown[index].name),
             source.library(progress).whole(),
         )
-    new_twins: dict[str, set[Template]] = defaultdict(set)
-    for row, its_twins in zip(unknown, twins, strict=True):
-        new_twins[row.name].update(twin for twin in its_twins if twin.name not in row.same_as)
+        for row, its_twins in zip(unknown, twins, strict=True):
+            new_twins[row.name].update(twin for twin in its_twins if twin.name not in row.same_as)
     warnings = []
     with services.engine.begin() as db:
         this_round = sa.update(round_).where(round_.c.name == round_name)
         db.execute(this_round.values(compared_with=source.location))
         for row in {row.name: row for row in unknown if new_twins[row.name]}.values():
-            _identify(db, stored, row, list(new_twins[row.name]))
-            warnings.append(storable(f"{row.name}: {twin_warning(list(new_twins[row.name]))}"))
-        has_models = sa.exists().where(request.c.round == round_name, model.c.request == request.c.id)
-        if warnings and db.scalar(sa.select(has_models)):
+            _identify(db, stored, row, new_twins[row.name])
+            warnings.append(storable(f"{row.name}: {twin_warning(new_twins[row.name])}"))
+        if warnings and queries.has_row(db, request.c.round == round_name, model.c.request == request.c.id):
             db.execute(this_round.values(templates_grew_at=now()))
             warnings.append(_ASK_AGAIN)
         db.execute(this_round.values(warnings=[*queries.get_round(db, round_name).warnings, *warnings]))
@@ -88,19 +85,17 @@ def _unidentified(db: sa.Connection, round_name: str) -> list[_Unidentified]:
     return read_all(db, _Unidentified, query)
 
 
-def _identify(db: sa.Connection, stored: Round, row: _Unidentified, twins: Sequence[Template]) -> None:
-    pdb_id, day = identity_of(twins)
-    identity = {"same_as": sorted({*row.same_as, *(twin.name for twin in twins)}), "pdb_id": pdb_id or row.pdb_id}
+def _identify(db: sa.Connection, stored: Round, row: _Unidentified, twins: Collection[Template]) -> None:
+    """Give an entry its twins and their id, and lower its dates to that of their first release."""
+    first = first_released(twins)
+    identity = {"same_as": sorted({*row.same_as, *(twin.name for twin in twins)}), "pdb_id": first.pdb_id or row.pdb_id}
     db.execute(sa.update(entry).filter_by(round=stored.name, name=row.name).values(identity))
-    if day:
-        _lower_dates(db, stored, row.name, day)
-
-
-def _lower_dates(db: sa.Connection, stored: Round, name: str, day: date) -> None:
-    numbers = sa.select(target.c.number).filter_by(round=stored.name, entry=name)
+    if not first.release_date:
+        return
+    numbers = sa.select(target.c.number).filter_by(round=stored.name, entry=row.name)
     its_references = sa.update(reference).where(reference.c.round == stored.name, reference.c.target.in_(numbers))
-    db.execute(its_references.values(release_date=sa.func.least(reference.c.release_date, day)))
+    db.execute(its_references.values(release_date=sa.func.least(reference.c.release_date, first.release_date)))
     db.execute(sa.insert(round_change).values(round=stored.name))  # training cut-offs go by that date
     if stored.settings.get("custom", {}).get("cutoff") == "earliest":
-        cutoff = sa.func.least(round_.c.template_cutoff, day)
+        cutoff = sa.func.least(round_.c.template_cutoff, first.release_date)
         db.execute(sa.update(round_).filter_by(name=stored.name).values(template_cutoff=cutoff))

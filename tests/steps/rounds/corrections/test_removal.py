@@ -113,7 +113,7 @@ def test_a_removed_server_keeps_its_blind_results_and_nothing_else(week, mailbox
         mail_results(week, NAME, MailKind.SUMMARY)
         assert (places(stranger), places(rival), stranger.get(f"/seals/{NAME}/1").content) == before
         assert (len(stranger.get("/seals").json()), mailbox.mails) == (1, [])
-        assert [stranger.get(f"/servers/{one}").status_code for one in (name, f"server{number}")] == [
+        assert [stranger.get(f"/servers/{known_as}").status_code for known_as in (name, f"server{number}")] == [
             404,
             200 if name == "Hinged" else 404,
         ]

@@ -195,7 +195,7 @@ def test_a_pose_from_an_sdf_file_is_scored_beside_the_structures_own_ligands(ser
     (folder / "t.csv").write_text(f"file,sdf,smiles\na,a.sdf,{CHLOROQUINE}")
     create_custom_round(services, ROUND, [folder], table=folder / "t.csv")
     (found,) = scored(services, [WITH_LIG + zinc])
-    assert {one.component: round(one.scores["bisyrmsd"], 2) for one in found.ligands} == {"LIG": 0, "ZN": 0}
+    assert {ligand.component: round(ligand.scores["bisyrmsd"], 2) for ligand in found.ligands} == {"LIG": 0, "ZN": 0}
 
 
 @pytest.mark.slow
@@ -223,7 +223,10 @@ def test_ten_ligands_named_lig_are_ten_molecules(services, folder, test_data):
 
     right, other = (folder / "soak0.pdb").read_text(), (folder / "soak2.pdb").read_text()
     first, second = (
-        [one for one in found.ligands if one.component == "LIG"] for found in scored(services, [right, other])[:2]
+        [ligand for ligand in found.ligands if ligand.component == "LIG"]
+        for found in scored(services, [right, other])[:2]
     )
-    assert {(one.relevant, round(one.scores["bisyrmsd"], 2), one.scores["lddt_pli"]) for one in first} == {(True, 0, 1)}
-    assert {(one.relevant, one.unscored["bisyrmsd"]) for one in second} == {(True, "identity")}
+    assert {(ligand.relevant, round(ligand.scores["bisyrmsd"], 2), ligand.scores["lddt_pli"]) for ligand in first} == {
+        (True, 0, 1)
+    }
+    assert {(ligand.relevant, ligand.unscored["bisyrmsd"]) for ligand in second} == {(True, "identity")}
