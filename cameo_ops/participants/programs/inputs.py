@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from cameo_ops.domain.entries import PolymerType
-from cameo_ops.participants.requests.query import Chain, Compound, Query
+from cameo_ops.participants.query import Chain, Compound, Query
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Asking a server: the `query` about a target, and its sending by `http`.
+"""Asking a web server: `http` sends a query as the form that it takes.
 
 `tokens` make each request's reply address, and `addresses` keeps strangers' URLs out of our network.
 """

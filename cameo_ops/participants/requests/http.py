@@ -19,8 +19,8 @@ import httpx
 from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.domain.retry_after import seconds_to_wait
 from cameo_ops.participants.profile import NUMBERINGS, Profile
+from cameo_ops.participants.query import Query
 from cameo_ops.participants.requests.addresses import PrivateAddressError, public_addresses
-from cameo_ops.participants.requests.query import Query
 
 Fields = dict[str, list[str]]  # the values of each parameter of a form
 

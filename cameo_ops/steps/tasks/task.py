@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import sqlalchemy as sa
 
 from cameo_ops.domain.tasks import TaskName
-from cameo_ops.participants.requests.query import Query, make_query
+from cameo_ops.participants.query import Query, make_query
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.workers.isolation import Caller
 from cameo_ops.store.rows import StoredReply, StoredRequest

@@ -9,7 +9,7 @@ import yaml
 from cameo_ops.domain.entries import Ligand, Polymer, PolymerType
 from cameo_ops.participants.profile import OptIn
 from cameo_ops.participants.programs import inputs
-from cameo_ops.participants.requests.query import make_query
+from cameo_ops.participants.query import make_query
 
 POLYMERS = [
     Polymer("PVLSC", PolymerType.PEPTIDE, "(HY3)VLSC"),

@@ -5,8 +5,8 @@ import pytest
 
 from cameo_ops.domain.entries import Ligand, Polymer, PolymerType
 from cameo_ops.participants.profile import OptIn, Profile
+from cameo_ops.participants.query import make_query
 from cameo_ops.participants.requests.http import request_fields, send
-from cameo_ops.participants.requests.query import make_query
 from tests.support.peers import WebServer, dead_url, hang
 
 COMPLEX = [
