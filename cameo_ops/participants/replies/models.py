@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from cameo_ops.domain.entries import Polymer, PolymerType
 from cameo_ops.domain.errors import InputError
@@ -17,12 +17,21 @@ from cameo_ops.participants.replies.splitting import MAX_BLOCKS, Piece, split
 from cameo_ops.participants.replies.unpacking import ReplyFile
 from cameo_ops.scoring.matching.groups import fits_sequence
 from cameo_ops.structure.atoms import Atoms, read_atoms
+from cameo_ops.structure.cleaning import clean_polymers
 from cameo_ops.structure.files import open_structure
 from cameo_ops.structure.ligands import read_contents
-from cameo_ops.structure.summary import ChainSummary, summarise
+from cameo_ops.structure.plausibility import check_size
+from cameo_ops.structure.polymers import Polymers
 
 _COORDINATES = re.compile(rb"(\.\d{1,20}\s{0,20}-?\d{1,5}){2}\.\d")
 _MOST_PIECES = 1_000
+
+
+@dataclass(frozen=True)
+class _Chain:
+    name: str
+    sequence: str  # of the residues that have atoms, modified ones under their parent's letter
+    is_nucleic: bool
 
 
 def read_models(files: Sequence[ReplyFile]) -> list[Part]:
@@ -85,11 +94,14 @@ def check_model(part: Part, polymers: Sequence[Polymer]) -> list[Part]:
     ligand_files = {f"ligand{n}": data for n, (_, data) in enumerate(part.ligand_files)}
     with temporary_files({"model": part.data or b"", **ligand_files}) as (path, *ligands):
         try:
-            summary, file = summarise(path), open_structure(path)
-            contents = read_contents(file, read_atoms(file), ligands)
-            chains = _without_ligands(summary.chains, contents.receptor)
+            file = open_structure(path)
+            atoms = read_atoms(file)
+            cleaned, warnings = clean_polymers(file.name, atoms)
+            check_size(file.name, cleaned)
+            contents = read_contents(file, atoms, ligands)
+            chains = _true_chains(cleaned, contents.receptor)
             part = replace(part, chains=tuple((chain.name, chain.sequence) for chain in chains))
-            warnings = [*summary.warnings, *_compare_chains(chains, polymers)]
+            warnings += _compare_chains(chains, polymers)
         except InputError as error:
             detail = error.without_reason.replace(str(path), part.file_name or "the body")
             return [replace(part, reason=error.reason or ReplyReason.UNREADABLE_MAIL, detail=detail)]
@@ -108,25 +120,27 @@ def check_model(part: Part, polymers: Sequence[Polymer]) -> list[Part]:
     return [replace(part, ligands=tuple(readable), warnings=tuple(warnings[:MAX_BLOCKS])), *refused[:MAX_BLOCKS]]
 
 
-def _without_ligands(chains: Sequence[ChainSummary], receptor: Atoms) -> Sequence[ChainSummary]:
-    """The true chains: free nucleotides or amino acids under a chain id of their own pass for one."""
+def _true_chains(cleaned: Polymers, receptor: Atoms) -> list[_Chain]:
+    """The chains without ligands: free nucleotides or amino acids under a chain id of their own pass for one."""
+    is_nucleic = cleaned.chain_is_nucleic.tolist()
+    chains = [_Chain(name, cleaned.sequence(n), is_nucleic[n]) for n, name in enumerate(cleaned.chain_names)]
     names = {receptor.chain_names[index] for index in set(receptor.chain[receptor.may_be_polymer].tolist())}
     return [chain for chain in chains if chain.name in names] or chains
 
 
-def _compare_chains(chains: Sequence[ChainSummary], polymers: Sequence[Polymer]) -> list[str]:
+def _compare_chains(chains: Sequence[_Chain], polymers: Sequence[Polymer]) -> list[str]:
     """Warnings about foreign chains and missing sequences. Raises InputError if no chain is of the target."""
     if not polymers:
         return []
     fitting = {
-        (sequence, kind): {n for n, polymer in enumerate(polymers, 1) if _fits(sequence, kind == "nucleic", polymer)}
-        for sequence, kind in {(chain.sequence, chain.kind) for chain in chains}
+        (sequence, nucleic): {n for n, polymer in enumerate(polymers, 1) if _fits(sequence, nucleic, polymer)}
+        for sequence, nucleic in {(chain.sequence, chain.is_nucleic) for chain in chains}
     }
     modelled = set().union(*fitting.values())
     if not modelled:
         seen = ", ".join(f"{chain.sequence[:15]}… ({len(chain.sequence)} residues)" for chain in chains[:3])
         raise InputError(f"its chains begin {seen}", ReplyReason.WRONG_TARGET)
-    foreign = [chain.name for chain in chains if not fitting[chain.sequence, chain.kind]]
+    foreign = [chain.name for chain in chains if not fitting[chain.sequence, chain.is_nucleic]]
     return [
         *(f"chain {name} has no sequence of the target" for name in foreign),
         *(f"sequence {n} of the target has no chain" for n in range(1, len(polymers) + 1) if n not in modelled),

@@ -214,7 +214,7 @@ def test_rankings_count_what_a_participant_broke_as_a_miss_and_nothing_that_we_d
     for name in servers:
         answer(services, name, structure(TRYPSIN), target=2)
     damage(services, rows(services, tables.message)[3].file)
-    trap(breaks={b"breaks-checker": ("cameo_ops.participants.replies.models", "summarise")})
+    trap(breaks={b"breaks-checker": ("cameo_ops.participants.replies.models", "clean_polymers")})
     closing.close_call(services, ROUND)
     damage(services, rows(services, tables.model, request=request_of(services, "damaged-model").id)[0].file)
     trap(breaks={b"breaks-scorer": ("cameo_ops.scoring.evaluation", "read_model")})
