@@ -44,19 +44,13 @@ class Mailbox:
 
         The junk folder is always read. It is known by its flag (RFC 6154) or its name.
         """
-        present = [folder for folder in self._box.folder.list() if "\\noselect" not in map(str.lower, folder.flags)]
-        spelling = {folder.name.lower(): folder.name for folder in present} | {
-            folder.name: folder.name for folder in present
-        }
-        spelled = {name: spelling.get(name) or spelling.get(name.lower()) for name in named}
-        junk = [
-            folder.name
-            for folder in present
-            if "\\junk" in map(str.lower, folder.flags) or _JUNK_NAME.search(folder.name)
-        ]
-        return list(dict.fromkeys(filter(None, [*spelled.values(), *junk]))), [
-            name for name in named if not spelled[name]
-        ]
+        flags = {folder.name: [flag.lower() for flag in folder.flags] for folder in self._box.folder.list()}
+        present = [name for name in flags if "\\noselect" not in flags[name]]
+        spelling = {name.lower(): name for name in present} | {name: name for name in present}
+        found = [spelling.get(name) or spelling.get(name.lower()) for name in named]
+        junk = [name for name in present if "\\junk" in flags[name] or _JUNK_NAME.search(name)]
+        missing = [name for name in named if name.lower() not in spelling]
+        return list(dict.fromkeys(filter(None, found + junk))), missing
 
     def open(self, folder: str) -> int:
         """Open a folder for reading, and return its UIDVALIDITY."""
@@ -72,7 +66,7 @@ class Mailbox:
             lines = self._fetch(",".join(map(str, uids[start : start + _BATCH])), "(UID RFC822.SIZE INTERNALDATE)")
             yield from sorted(filter(None, map(_listed, lines)), key=lambda listed: listed.uid)
 
-    def read(self, uid: int, only_header: bool = False) -> bytes | None:
+    def read(self, uid: int, only_header: bool) -> bytes | None:
         """Fetch a mail's bytes, or None if it has been deleted meanwhile."""
         answer = self._fetch(str(uid), f"(BODY.PEEK[{'HEADER' if only_header else ''}])")
         return next((item[1] for item in answer if isinstance(item, tuple)), None)

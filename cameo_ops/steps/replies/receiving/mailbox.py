@@ -21,39 +21,35 @@ log = logging.getLogger(__name__)
 _RECENT = timedelta(days=14)
 
 
-def fetch_mail(services: Services, stop: Event | None = None) -> int:
-    """Receive the new mail of every folder, and return how many there were. Raises OSError once all were tried."""
+def fetch_mail(services: Services, stop: Event | None = None) -> None:
+    """Receive the new mail of every folder. Raises OSError once all were tried."""
     settings = services.settings
-    seen, faults = 0, []
+    faults = []
     with imap.connect(settings.imap, settings.home) as mailbox:
         folders, missing = mailbox.folders(settings.imap.folders)
         for folder in folders:
             try:
-                seen += _fetch_folder(services, mailbox, folder, stop or Event())
+                _fetch_folder(services, mailbox, folder, stop or Event())
             except imap.ERRORS as error:
                 faults.append(f"{folder}: {error}")
     if faults := faults + [f"there is no folder {name!r}" for name in missing]:
         raise ConnectionError("; ".join(faults))
-    return seen
 
 
-def _fetch_folder(services: Services, mailbox: imap.Mailbox, folder: str, stop: Event) -> int:
+def _fetch_folder(services: Services, mailbox: imap.Mailbox, folder: str, stop: Event) -> None:
     account = f"{services.settings.imap.user} at {services.settings.imap.host}"
     key = {"account": account, "name": folder, "uid_validity": mailbox.open(folder)}
     with services.engine.connect() as db:
         last_uid = db.scalar(sa.select(mailbox_folder.c.last_uid).filter_by(**key))
         since = None if last_uid else _first_day(db)
-    seen = 0
     for listed in mailbox.after(last_uid or 0, since):
         if stop.is_set():
             break
         _take(services, mailbox, listed)
-        seen += 1
         with services.engine.begin() as db:
             further = {"last_uid": sa.func.greatest(mailbox_folder.c.last_uid, listed.uid)}
             new = insert(mailbox_folder).values(**key, last_uid=listed.uid)
             db.execute(new.on_conflict_do_update(index_elements=list(key), set_=further))
-    return seen
 
 
 def _first_day(db: sa.Connection) -> date:

@@ -3,6 +3,7 @@
 import gzip
 import json
 from datetime import UTC, datetime, timedelta
+from unittest import mock
 
 import pytest
 import sqlalchemy as sa
@@ -113,6 +114,13 @@ def test_an_access_token_is_kept_and_so_is_a_renewed_refresh_token(tmp_path):
     assert [path.stat().st_mode & 0o777 for path in tmp_path.iterdir()] == [0o600]
 
 
+def count_fetched(services):
+    """Fetch the new mail, and return how many mails were read from the mailbox."""
+    with mock.patch.object(imap.Mailbox, "read", autospec=True, side_effect=imap.Mailbox.read) as read:
+        fetch_mail(services)
+    return read.call_count
+
+
 def test_mail_is_fetched_once_with_the_mailboxs_time_and_left_as_it_is(services, dovecot):
     open_round(services, [CYTOCHROME], ["one"])
     services = changed(services, imap={"folders": ("INBOX", "Models")}, intake={"max_megabytes": 0.1})
@@ -127,14 +135,14 @@ def test_mail_is_fetched_once_with_the_mailboxs_time_and_left_as_it_is(services,
     dovecot.put(to_request(services, ("m.pdb", bytes(100_000))), "Models")
     mail_failure(services, dag="dag", run="run", task="task", attempt=1, error="", log_url="")
     dovecot.put(gzip.decompress(rows(services, tables.outbox)[0].content))
-    assert [fetch_mail(services), fetch_mail(services)] == [2, 0]
+    assert [count_fetched(services), count_fetched(services)] == [2, 0]
     with dovecot.client() as client:  # the folder is numbered anew
         client.rename("Models", "Old")
         client.create("Models")
         client.select("Old")
         client.copy("1", "Models")
         assert client.search(None, "SEEN")[1] == [b""]
-    assert fetch_mail(services) == 1
+    assert count_fetched(services) == 1
     checks.check_call(services, rows(services, tables.call)[0])
     assert [row.reason for row in rows(services, tables.message_check)] == ["no_model", "mail_too_large"]
     assert rows(services, unrouted) == []
