@@ -4,6 +4,7 @@ import hashlib
 import time
 from pathlib import Path
 from threading import Lock
+from typing import NamedTuple
 
 import httpx
 
@@ -13,7 +14,13 @@ from cameo_ops.settings.mail import Login
 
 TIMEOUT_SECONDS = 30
 
-_tokens: dict[str, tuple[str, float]] = {}
+
+class _Token(NamedTuple):
+    text: str
+    kept_until: float
+
+
+_tokens: dict[str, _Token] = {}
 _lock = Lock()
 
 
@@ -22,10 +29,9 @@ def access_token(login: Login, home: Path | None = None) -> str:
     grant = [login.oauth_token_url, login.oauth_client_id, login.oauth_refresh_token.get_secret_value()]
     key = _digest(*grant, login.oauth_client_secret.get_secret_value(), login.oauth_scope)
     with _lock:
-        if key not in _tokens or _tokens[key][1] <= time.time():
-            token, seconds = _fetch(login, (home or default_home()) / f"oauth-{_digest(*grant)}")
-            _tokens[key] = token, time.time() + seconds / 2
-        return _tokens[key][0]
+        if key not in _tokens or _tokens[key].kept_until <= time.time():
+            _tokens[key] = _fetch(login, (home or default_home()) / f"oauth-{_digest(*grant)}")
+        return _tokens[key].text
 
 
 def xoauth2(login: Login, home: Path | None = None) -> str:
@@ -33,8 +39,8 @@ def xoauth2(login: Login, home: Path | None = None) -> str:
     return f"user={login.user}\x01auth=Bearer {access_token(login, home)}\x01\x01"
 
 
-def _fetch(login: Login, renewed: Path) -> tuple[str, float]:
-    """Ask the provider for a token, and return it with its life in seconds.
+def _fetch(login: Login, renewed: Path) -> _Token:
+    """Ask the provider for a token.
 
     Some hand out a new refresh token each time and let the old one lapse. The file `renewed` keeps it.
     """
@@ -56,7 +62,7 @@ def _fetch(login: Login, renewed: Path) -> tuple[str, float]:
         raise ConnectionError(f"{url} gave no access token: {error}") from error
     if refresh and answer.get("refresh_token", refresh) != refresh:
         write_private(renewed, str(answer["refresh_token"]))
-    return token, seconds
+    return _Token(token, time.time() + seconds / 2)
 
 
 def _digest(*texts: str) -> str:

@@ -127,16 +127,16 @@ class Profile(BaseModel):
             return shlex.join(self.command)
         return "built in" if self.transport.is_built_in else "cameo submit"
 
-    def parameter_for(self, kind: PolymerType | None) -> str:
+    def parameter_for(self, kind: PolymerType) -> str:
         """The parameter that takes the sequences of a type."""
         by_type = {
             PolymerType.PEPTIDE: self.peptide_parameter,
             PolymerType.DNA: self.dna_parameter,
             PolymerType.RNA: self.rna_parameter,
         }
-        return (kind and by_type.get(kind)) or self.sequence_parameter
+        return by_type.get(kind) or self.sequence_parameter
 
-    def refusal(self, polymers: Sequence[Polymer], categories: Sequence[str] = ()) -> tuple[RequestReason, str] | None:
+    def refusal(self, polymers: Sequence[Polymer], categories: Sequence[str]) -> tuple[RequestReason, str] | None:
         """Why a target is not for this server, if it is not."""
         needs = {str(polymer.type or "untyped polymer") for polymer in polymers}
         if len(polymers) > 1:

@@ -83,7 +83,7 @@ def _part(ranked: RankedModel) -> Part:
         return Part(file.name, reason=ReplyReason.TOO_MANY_MODELS, detail=detail)
     if file.fault:
         return Part(file.name, rank=rank, reason=file.fault.reason, detail=file.fault.message)
-    return Part(file.name, file.data, rank, tuple((ligand.file.name, ligand.file.data) for ligand in ranked.ligands))
+    return Part(file.name, file.data, rank, tuple(ligand.file for ligand in ranked.ligands))
 
 
 def check_model(part: Part, polymers: Sequence[Polymer]) -> list[Part]:
@@ -91,7 +91,7 @@ def check_model(part: Part, polymers: Sequence[Polymer]) -> list[Part]:
 
     Returns the model with its verdict and anonymous copy, and then any of its ligands that cannot be read.
     """
-    ligand_files = {f"ligand{n}": data for n, (_, data) in enumerate(part.ligand_files)}
+    ligand_files = {f"ligand{n}": ligand.data for n, ligand in enumerate(part.ligand_files)}
     with temporary_files({"model": part.data or b"", **ligand_files}) as (path, *ligands):
         try:
             file = open_structure(path)
@@ -105,7 +105,7 @@ def check_model(part: Part, polymers: Sequence[Polymer]) -> list[Part]:
         except InputError as error:
             detail = error.without_reason.replace(str(path), part.file_name or "the body")
             return [replace(part, reason=error.reason or ReplyReason.UNREADABLE_MAIL, detail=detail)]
-    names = {ours: name or "the body" for ours, (name, _) in zip(ligand_files, part.ligand_files, strict=True)}
+    names = {ours: ligand.name or "the body" for ours, ligand in zip(ligand_files, part.ligand_files, strict=True)}
     readable, refused = [], []
     for molecule in contents.ligands:
         stem, mark, record = molecule.name.partition("#")
@@ -115,7 +115,7 @@ def check_model(part: Part, polymers: Sequence[Polymer]) -> list[Part]:
             refused.append(Part(name, reason=ReplyReason.UNREADABLE_LIGAND, detail=molecule.fault))
         else:
             readable.append(molecule.component or name)
-    separate = [data for _, data in part.ligand_files] or ([file.text] if contents.separate else [])
+    separate = list(ligand_files.values()) or ([file.text] if contents.separate else [])
     part = replace(part, anonymous=anonymous_model(file), anonymous_ligands=anonymous_ligands(separate) or None)
     return [replace(part, ligands=tuple(readable), warnings=tuple(warnings[:MAX_BLOCKS])), *refused[:MAX_BLOCKS]]
 

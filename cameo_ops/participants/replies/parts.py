@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from cameo_ops.participants.replies.unpacking import ReplyFile
+
 
 @dataclass(frozen=True)
 class Part:
@@ -10,7 +12,7 @@ class Part:
     file_name: str  # empty for a mail's body
     data: bytes | None = None
     rank: int | None = None
-    ligand_files: tuple[tuple[str, bytes], ...] = ()  # name and content
+    ligand_files: tuple[ReplyFile, ...] = ()
     reason: str | None = None  # why it is refused
     detail: str = ""
     chains: tuple[tuple[str, str], ...] = ()  # name and sequence

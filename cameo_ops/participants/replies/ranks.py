@@ -68,7 +68,8 @@ def _ranks(models: Sequence[Piece]) -> list[int]:
     stated = [number or name for number, name in zip(numbered, named, strict=True)]
     for may_repeat, numbers in itertools.product((False, True), (stated, named)):
         given = [number for number in numbers if number]
-        if len(set(given)) > 1 if may_repeat else len(set(given)) == len(given) > 0:
+        distinct = len(set(given))
+        if given and (distinct == len(given) or (may_repeat and distinct > 1)):
             free = (rank for rank in itertools.count(1) if rank not in given)
             return [number or next(free) for number in numbers]
     return list(range(1, len(models) + 1))

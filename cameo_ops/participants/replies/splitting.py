@@ -91,16 +91,16 @@ def _pdb(file: ReplyFile, text: bytes) -> Iterator[Piece]:
     first_two = list(itertools.islice(blocks, 2))
     for number, block in itertools.islice(itertools.chain(first_two, blocks), MAX_BLOCKS):
         ligand = _find(_LG_LIGAND, block, b"LIGAND")
-        has_ligands = bool(ligand)
+        is_only_ligands = bool(ligand) and not _ATOM.search(block)
         # AlphaFold and others write MODEL 1 into every file, whatever its rank.
         is_boilerplate = len(first_two) == 1 and number in (0, 1) and not _CASP.search(block)
         yield Piece(
             file if len(first_two) == 1 else replace(file, data=block),
             None if is_boilerplate else number,
-            is_ligand=has_ligands and not _ATOM.search(block),
-            has_lg_ligands=has_ligands,
+            is_ligand=is_only_ligands,
+            has_lg_ligands=bool(ligand),
         )
-        if ligand and _ATOM.search(block) and not _LG.search(block):  # scoring looks for them only under this header
+        if ligand and not is_only_ligands and not _LG.search(block):  # scoring looks for them only under this header
             yield Piece(replace(file, data=b"PFRMAT LG\n" + block[ligand.start() :]), number, is_ligand=True)
     if not first_two:
         yield Piece(file)
@@ -108,7 +108,7 @@ def _pdb(file: ReplyFile, text: bytes) -> Iterator[Piece]:
 
 def _blocks(text: bytes) -> Iterator[tuple[int | None, bytes]]:
     """Each model's number and text, with the header and with the CONECT records that follow the last model."""
-    starts = [match for match, _ in zip(_MODEL.finditer(text), range(MAX_BLOCKS + 1), strict=False)]
+    starts = list(itertools.islice(_MODEL.finditer(text), MAX_BLOCKS + 1))
     head = text[: starts[0].start()] if starts else text
     if _find(_ATOM, head, b"ATOM", b"HETATM") or _find(_LG_LIGAND, head, b"LIGAND"):
         files = [part + b"\nEND\n" for part in _END.split(head, maxsplit=MAX_BLOCKS) if _ATOM.search(part)]
@@ -116,7 +116,7 @@ def _blocks(text: bytes) -> Iterator[tuple[int | None, bytes]]:
         head = b""
     tail = text.rpartition(b"\nENDMDL")[2] if b"\nENDMDL" in text else b""
     bonds = b"".join(re.findall(rb"(?m)^CONECT[^\n]*\n", tail))
-    for start, after in zip(starts, [*starts[1:], None], strict=False):
+    for start, after in itertools.zip_longest(starts, starts[1:]):
         block = text[start.start() : after.start()] + bonds if after else text[start.start() :]
         yield int(start[1]) if start[1] else None, head + block
 
@@ -126,8 +126,8 @@ def _mmcif(file: ReplyFile, text: bytes) -> Iterator[Piece]:
         start = _DATA_BLOCK.search(text)
         text = _without_signature(text[start.start() if start else 0 :])
         file = replace(file, data=text)
-    starts = [match.start() for match, _ in zip(_DATA_BLOCK.finditer(text), range(MAX_BLOCKS), strict=False)]
-    blocks = [text[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False)]
+    starts = [match.start() for match in itertools.islice(_DATA_BLOCK.finditer(text), MAX_BLOCKS)]
+    blocks = [text[start:end] for start, end in itertools.zip_longest(starts, starts[1:])]
     blocks = [block for block in blocks if _ATOM_SITE.search(block)]
     for block in blocks if len(blocks) > 1 else [file.data]:
         for number, model in _mmcif_models(block):

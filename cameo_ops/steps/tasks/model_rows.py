@@ -64,7 +64,7 @@ def _row(services: Services, db: sa.Connection, part: Part) -> dict[str, Any]:
         "rank": part.rank,
         "reason": part.reason,
         "file": put(part.data),
-        "ligand_files": [put(data) for _, data in part.ligand_files],
+        "ligand_files": [put(ligand.data) for ligand in part.ligand_files],
         "anonymous_file": put(part.anonymous),
         "anonymous_ligands": put(part.anonymous_ligands),
         "file_name": storable(part.file_name),
@@ -76,6 +76,6 @@ def _row(services: Services, db: sa.Connection, part: Part) -> dict[str, Any]:
 def _repair(services: Services, db: sa.Connection, stored: sa.Row[*tuple[Any, ...]], part: Part) -> None:
     """Store a model's files again where the reply gives the same bytes, which mends any that is damaged."""
     hashes = {stored.file, *stored.ligand_files, stored.anonymous_file, stored.anonymous_ligands}
-    for data in (part.data, *(data for _, data in part.ligand_files), part.anonymous, part.anonymous_ligands):
+    for data in (part.data, *(ligand.data for ligand in part.ligand_files), part.anonymous, part.anonymous_ligands):
         if data and not stored.is_pruned and hashlib.sha256(data).hexdigest() in hashes:
             services.files.put(db, data)

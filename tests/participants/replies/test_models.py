@@ -212,7 +212,7 @@ def test_whose_ligands_are_whose(files, expected):
     parts = read_reply(
         bundled({name: ETHANOL if name.endswith("sdf") else ATOMS for name in files.split()}), read_models
     )
-    assert {part.rank: part.reason or " ".join(name for name, _ in part.ligand_files) for part in parts} == expected
+    assert {part.rank: part.reason or " ".join(file.name for file in part.ligand_files) for part in parts} == expected
 
 
 def test_a_model_in_two_formats_has_its_ligand_in_both():
