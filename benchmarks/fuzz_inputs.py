@@ -16,7 +16,7 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import explain
 from cameo_ops.participants.quality.confidence import ModelFile
 from cameo_ops.participants.replies import headers
-from cameo_ops.participants.replies.opening import read_reply, titles_in
+from cameo_ops.participants.replies.opening import read_reply, titles_in, why_no_model
 from cameo_ops.steps.workers.estimate_jobs import anonymous_copy, read_estimates
 from cameo_ops.wwpdb.announcement import BRACKETED, CANONICAL, LIGANDS, PH
 from cameo_ops.wwpdb.prerelease import parse_prerelease, why_refused
@@ -233,7 +233,7 @@ def _mail(data: bytes) -> str:
     """With what the courier reads in its own process, where no refusal is allowed either."""
     header = headers.header_of(data)
     headers.recipient_tokens(header)
-    headers.why_no_model(header, "")
+    why_no_model(header, [])
     try:
         titles_in(data)
     except InputError as error:

@@ -1,6 +1,6 @@
 """From the bytes of a reply to its models.
 
-A reply is stored as a mail (`headers`, `vouching`) or as a bundle of files (`bundles`). In a worker, `opening` gives
+A reply is stored as a mail (`headers`) or as a bundle of files (`bundles`). In a worker, `opening` gives
 either one's files (`unpacking`) to a task's reader. That for structures is in `models`: it cuts the files into models
 and ligands (`splitting`), orders them (`ranks`), checks each, and returns `parts` with their `anonymous` copies.
 `control` makes a sound model, for testing that check.

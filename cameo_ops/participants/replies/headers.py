@@ -1,4 +1,4 @@
-"""What a mail's header says: who it is for, who sent it, and whether a machine did."""
+"""What a mail's header says: who it is for, who sent it, whether that is verified, and whether a machine did."""
 
 import re
 from contextlib import suppress
@@ -21,21 +21,10 @@ _RECIPIENTS = (
 _ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]{1,64}@[\w.-]{1,255}", re.ASCII)
 _MARK = re.compile(rb"X-Cameo-No-Model: (failure_notice|mail_too_large) (\S*)\r?\n")
 _ABSENCE = re.compile(r"\W*(auto(matic)?[ -]?(reply|response)|out of (the )?office)", re.IGNORECASE)
-_FAILURE = re.compile(
-    r"\b(fail(s|ed|ure)?|error|unable|cannot|can't|could ?n[o']t|not (possible|supported)|aborted|rejected|timed out"
-    r"|too (long|short|large)|no (\w+ )?(templates?|models?|predictions?))\b",
-    re.IGNORECASE,
-)
-_RECEIPT = re.compile(
-    r"\b(received|queued|accepted|submitted|submission|submitting|started|running|acknowledg\w+|in the queue"
-    r"|in progress|being processed|will be (sent|e?-?mailed))\b",
-    re.IGNORECASE,
-)
-_COMPLETION = re.compile(r"(?<!submission )(?<!submission is )\b(finished|completed?|done|ready)\b", re.IGNORECASE)
-# What may happen, or has not: "if it fails, write to us", "when it is done", "without errors".
-_NO_FACT = re.compile(
-    r"\b(if|when|once|in case|should|as soon as|until|may|will be)\b[^.,;:!]*|\b(no|without) errors?\b", re.IGNORECASE
-)
+_MAX_RESULTS_LENGTH = 4000
+_QUOTED = re.compile(r'"[^"();\\]*"')
+_COMMENT = re.compile(r"\([^()]*\)")
+_RESULT = re.compile(r"\s*([a-z-]+)=([a-z]+)((?:\s+[\w.-]+=\S*)*)\s*")
 
 
 def header_of(mail: bytes) -> Message:
@@ -59,12 +48,47 @@ def recipient_tokens(header: Message) -> list[str]:
 
 def sender_of(header: Message) -> str:
     """The sender's address, or nothing. It is the last in From, since a display name may look like one too."""
-    return ["", *addresses_in(re.sub(r"\([^()]*\)", "", str(header.get("From", ""))[:1000]))][-1]
+    return ["", *addresses_in(_COMMENT.sub("", str(header.get("From", ""))[:1000]))][-1]
 
 
 def addresses_in(text: str) -> list[str]:
     """Whatever looks like an address, in lower case."""
     return _ADDRESS.findall(text.lower())
+
+
+def is_vouched(header: Message, authserv_id: str) -> bool:
+    """Whether the mailbox of that id has found a DMARC pass, or a DKIM signature, for the very domain of From.
+
+    It says so in Authentication-Results (RFC 8601). A sender can write such a header too, but the mailbox puts its own
+    on top, so no other is read.
+    """
+    senders = {address for value in header.get_all("From", ()) for address in addresses_in(str(value))}
+    if not authserv_id or len(senders) != 1:
+        return False
+    domain = senders.pop().rpartition("@")[2]
+    author, *statements = _without_comments(str(header.get("Authentication-Results", ""))).split(";")
+    if author.split() not in ([authserv_id.lower()], [authserv_id.lower(), "1"]):  # the format's version may follow
+        return False
+    results = [(match[1], match[2], match[3].split()) for match in map(_RESULT.fullmatch, statements) if match]
+    if any(method == "dmarc" and result == "fail" for method, result, _ in results):
+        return False
+    proofs = {"dmarc": {f"header.from={domain}"}, "dkim": {f"header.d={domain}", f"header.i=@{domain}"}}
+    return any(result == "pass" and proofs.get(method, set()) & set(facts) for method, result, facts in results)
+
+
+def _without_comments(value: str) -> str:
+    """The value in lower case, without comments and quoted strings. Empty if it is in doubt where those end.
+
+    A mailbox repeats the sender's envelope address in them, which may be made to look like a result.
+    """
+    if len(value) > _MAX_RESULTS_LENGTH:
+        return ""
+    text = _QUOTED.sub("", value.lower())
+    if '"' in text or "\\" in text:
+        return ""
+    while (shorter := _COMMENT.sub(" ", text)) != text:
+        text = shorter
+    return "" if "(" in text or ")" in text else text
 
 
 def is_bounce(header: Message) -> bool:
@@ -83,25 +107,6 @@ def is_auto_reply(header: Message) -> bool:
         or any(name in header for name in ("X-Autoreply", "X-Autorespond"))
         or bool(_ABSENCE.match(decoded(header["Subject"])))
     )
-
-
-def why_no_model(header: Message, body: str) -> tuple[ReplyReason, str]:
-    """What a mail without a model is, and its words. The subject is believed before the body."""
-    subject = decoded(header["Subject"])
-    words = ": ".join(filter(None, (subject, " ".join(body[:2000].split()))))
-    if is_bounce(header) or sender_of(header).startswith("postmaster@"):
-        return ReplyReason.BOUNCE, words
-    if is_auto_reply(header):
-        return ReplyReason.AUTO_REPLY, words
-    for text in (subject, words):
-        facts = _NO_FACT.sub("", text)
-        if _FAILURE.search(facts):
-            return ReplyReason.FAILURE_NOTICE, words
-        if _COMPLETION.search(facts) and text != subject:  # as with a link in place of the model
-            break
-        if _RECEIPT.search(text):
-            return ReplyReason.ACKNOWLEDGEMENT, words
-    return ReplyReason.NO_MODEL, words
 
 
 def mark_too_large(header: bytes, detail: str) -> bytes:

@@ -16,10 +16,9 @@ from cameo_ops.participants.replies.headers import (
     header_of,
     recipient_tokens,
     sender_of,
-    why_no_model,
 )
 from cameo_ops.participants.replies.models import read_models
-from cameo_ops.participants.replies.opening import read_reply
+from cameo_ops.participants.replies.opening import read_reply, why_no_model
 from cameo_ops.participants.requests.tokens import new_token, reply_address, tokens_in
 from cameo_ops.scoring import score
 from cameo_ops.settings import Intake
@@ -402,7 +401,7 @@ def test_no_header_stops_the_mailbox(charset, text):
         header = header_of(
             b"".join(b"%b: %b\n" % (name, value) for name in (b"Subject", b"From", b"To", b"Content-Type"))
         )
-        assert why_no_model(header, "")[0] == "no_model"
+        assert why_no_model(header, []).reason == "no_model"
         assert (recipient_tokens(header), sender_of(header).isascii()) == ([], True)
 
 

@@ -12,7 +12,6 @@ from sqlalchemy.dialects.postgresql import insert
 
 from cameo_ops.domain.reasons import ReplyReason, RoutingReason
 from cameo_ops.participants.replies import headers
-from cameo_ops.participants.replies.vouching import is_vouched
 from cameo_ops.participants.requests.tokens import tokens_in
 from cameo_ops.steps.replies.receiving import probes
 from cameo_ops.steps.replies.receiving.intake import (
@@ -98,7 +97,7 @@ def _keep_unrouted(services: Services, header: Message, mail: bytes, channel: Ch
     """Store a mail without a valid token. Only that of a registered sender is then searched for a title."""
     sender, subject = headers.sender_of(header), storable(headers.decoded(header["Subject"]))
     row = {"channel": channel, "received_at": received_at, "sender": sender, "subject": subject}
-    vouched = channel == Channel.IMAP and is_vouched(header, services.settings.imap.authserv_id)
+    vouched = channel == Channel.IMAP and headers.is_vouched(header, services.settings.imap.authserv_id)
     with services.engine.begin() as db:
         if db.scalar(sa.select(sa.exists().where(outbox.c.message_id == storable(str(header["Message-ID"]))))):
             return  # one of our own, to the person whose mailbox this is

@@ -2,8 +2,7 @@
 
 import pytest
 
-from cameo_ops.participants.replies.headers import header_of
-from cameo_ops.participants.replies.vouching import is_vouched
+from cameo_ops.participants.replies.headers import header_of, is_vouched
 
 PASS, FAIL = (f"mx.example.org; dmarc={result} header.from=lab.test" for result in ("pass", "fail"))
 
