@@ -16,8 +16,8 @@ from cameo_ops.participants.profile import OptIn, Profile
 from cameo_ops.participants.programs.cluster import array_script, is_adapted, job_name, sends_unasked
 from cameo_ops.participants.programs.commands import LAUNCHER
 from cameo_ops.participants.programs.inputs import FORMATS
-from cameo_ops.reports.spreadsheets import as_text
 from cameo_ops.participants.query import Query, make_query
+from cameo_ops.reports.spreadsheets import as_text
 from cameo_ops.steps.calls.invitations import Subject, with_skips
 from cameo_ops.steps.calls.opening import is_blind_now
 from cameo_ops.steps.rounds.references import TEMPORARY_REASONS, prepare_references
