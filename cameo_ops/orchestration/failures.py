@@ -8,7 +8,8 @@ from airflow.sdk.exceptions import AirflowFailException
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.rounds import TRIES, UNATTENDED_TRIES
-from cameo_ops.steps.mailing.notices import mail_failure
+from cameo_ops.reports.mails.troubles import failure_letter
+from cameo_ops.steps.mailing.outbox import send_now
 from cameo_ops.steps.runners.open_requests import give_up
 from cameo_ops.steps.services import Services, open_services
 from cameo_ops.store.database import migrate
@@ -44,15 +45,9 @@ def _mail(context: Context, attempt: int) -> None:
     instance = context["ti"]
     error = context.get("exception") or "The task was stopped from outside, or its process died."
     with open_services() as services:
-        mail_failure(
-            services,
-            dag=instance.dag_id,
-            run=instance.run_id,
-            task=instance.task_id,
-            attempt=attempt,
-            error=str(error) or repr(error),
-            log_url=instance.log_url,
-        )
+        failed = instance.dag_id, instance.run_id, instance.task_id, attempt
+        cause = str(error) or repr(error)
+        send_now(services, failure_letter(services.settings.smtp.operator, *failed, cause, instance.log_url))
 
 
 def give_up_requests(context: Context) -> None:

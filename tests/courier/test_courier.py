@@ -13,8 +13,9 @@ from cameo_ops.courier import receiver
 from cameo_ops.courier.loops import working
 from cameo_ops.courier.receiver import receiving
 from cameo_ops.local.ports import answers, free_port
+from cameo_ops.reports.mails.troubles import failure_letter
 from cameo_ops.steps.calls import closing
-from cameo_ops.steps.mailing.notices import mail_failure
+from cameo_ops.steps.mailing.outbox import send_now
 from cameo_ops.store import tables
 from cameo_ops.store.tables.replies import unrouted
 from tests.support.peers import WebServer, eventually, hang, reply
@@ -89,7 +90,7 @@ def test_the_chores_go_on_beside_a_hanging_server(services, mailbox):
     services = changed(services, intake={"port": port}, dispatch={"retry_seconds": 0.2, "timeout_seconds": 60})
     statuses = iter([503, 200])
     mailbox.refusal = "451 4.3.0 Later"
-    mail_failure(services, dag="dag", run="run", task="task", attempt=1, error="", log_url="")
+    send_now(services, failure_letter(services.settings.smtp.operator, "dag", "run", "task", 1, "", ""))
     mailbox.refusal = None
     with receiving(services), working(services), WebServer(hang) as slow, WebServer(lambda *_: next(statuses)) as flaky:
         register(services, "slow", slow.url)

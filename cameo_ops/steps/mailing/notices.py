@@ -1,13 +1,10 @@
-"""When mails are written. Each function is safe to repeat; `reports.mails` decides what they say."""
-
-from datetime import date, datetime
+"""Warning an owner of refused and missing replies while a call is open. `reports.mails` decides what is said."""
 
 import sqlalchemy as sa
 
 from cameo_ops.reports.mails.refusal import MOST_FOR_A_CAUSE, MOST_IN_ALL, read_refusal
 from cameo_ops.reports.mails.reminder import calls_past_halfway, reminder_letters
-from cameo_ops.reports.mails.troubles import failure_letter, library_letter, missed_week_letter
-from cameo_ops.steps.mailing.outbox import post, send_due_mails
+from cameo_ops.steps.mailing.outbox import post
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store.tables import outbox
 
@@ -35,21 +32,3 @@ def mail_reminders(services: Services) -> None:
         letters = [letter for call in calls_past_halfway(db, now()) for letter in reminder_letters(db, call)]
     for letter in letters:
         post(services, letter)
-
-
-def mail_failure(services: Services, *, dag: str, run: str, task: str, attempt: int, error: str, log_url: str) -> None:
-    """Tell the operator that a task has failed for good."""
-    post(services, failure_letter(services.settings.smtp.operator, dag, run, task, attempt, error, log_url))
-    send_due_mails(services)
-
-
-def mail_library_wait(services: Services, round_name: str, cause: str, last_chance: datetime) -> None:
-    """Tell the operator that a round waits for the template library."""
-    post(services, library_letter(services.settings.smtp.operator, round_name, cause, last_chance))
-    send_due_mails(services)
-
-
-def mail_missed_week(services: Services, week: date) -> None:
-    """Tell the operator that a week got no blind call."""
-    post(services, missed_week_letter(services.settings.smtp.operator, week))
-    send_due_mails(services)

@@ -52,6 +52,12 @@ def post(services: Services, letter: Letter) -> bool:
         return bool(db.execute(new.on_conflict_do_nothing()).rowcount)
 
 
+def send_now(services: Services, letter: Letter) -> None:
+    """Post a letter and try to send it at once, since no courier may be running."""
+    post(services, letter)
+    send_due_mails(services)
+
+
 def send_next(services: Services) -> bool:
     """Try to send the mail that has waited longest. Returns False if none is due."""
     if mail := _claim(services):

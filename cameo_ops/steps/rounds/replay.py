@@ -13,8 +13,9 @@ from cameo_ops.domain.ids import short_pdb_id, target_name
 from cameo_ops.domain.reasons import TargetReason, WorkerReason
 from cameo_ops.domain.rounds import RequestState, RoundKind
 from cameo_ops.domain.weeks import WEEK, week_start
+from cameo_ops.reports.mails.troubles import missed_week_letter
 from cameo_ops.selection import POLICIES
-from cameo_ops.steps.mailing.notices import mail_missed_week
+from cameo_ops.steps.mailing.outbox import send_now
 from cameo_ops.steps.rounds.corrections.records import lock_target
 from cameo_ops.steps.rounds.corrections.withdrawal import withdraw
 from cameo_ops.steps.rounds.erasing import release_files
@@ -77,7 +78,7 @@ def store_replay(services: Services, round_name: str, archive: str | None = None
     if stored and stored.source_files:
         return Wait(True, f"The source of round {round_name} is stored")
     if not first and week >= (services.settings.live_since or date.max):
-        mail_missed_week(services, week)
+        send_now(services, missed_week_letter(services.settings.smtp.operator, week))
     archive = archive or (stored.archive if stored else first and first.archive) or None
     if first and first.kind == RoundKind.LIVE:
         hashes, warnings, note = first.source_files, first.warnings, f"The pre-release of round {week} is used again"

@@ -13,8 +13,9 @@ from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.prerelease import PreRelease
 from cameo_ops.domain.reasons import TargetReason
 from cameo_ops.domain.rounds import RoundKind
+from cameo_ops.reports.mails.troubles import library_letter
 from cameo_ops.selection import POLICIES, Engines, select
-from cameo_ops.steps.mailing.notices import mail_library_wait
+from cameo_ops.steps.mailing.outbox import send_now
 from cameo_ops.steps.rounds.library import finished_library
 from cameo_ops.steps.services import Services, Wait, now
 from cameo_ops.store.database import storable
@@ -42,7 +43,8 @@ def select_targets(services: Services, round_name: str) -> Wait:
         except DownloadError as error:
             if stored.kind != RoundKind.LIVE:
                 raise  # someone is waiting for a replay, and is better served by an error
-            mail_library_wait(services, round_name, str(error), services.settings.week.last_chance(stored.day))
+            last_chance = services.settings.week.last_chance(stored.day)
+            send_now(services, library_letter(services.settings.smtp.operator, round_name, str(error), last_chance))
             return Wait(False, f"The template library is unfinished: {error}")
     with services.engine.connect() as db:
         entries = db.execute(sa.select(entry).where(entry.c.round == round_name).order_by(entry.c.position)).all()

@@ -123,7 +123,7 @@ def test_a_round_is_mailed_once_with_what_was_seen(services, scored, mailbox, tm
         assert {name: row[name] for name in line["unscored"]} == line["unscored"]
 
     shown = cameo("results", ROUND).stdout
-    assert [reason for reason in ("wrong_target", "server_unreachable", "not_opted_in") if reason not in shown] == []
+    assert [reason for reason in ("wrong target", "server unreachable", "kind not taken") if reason not in shown] == []
 
     written = cameo("mail", "preview", "--round", ROUND, "--to", "SLOPPY@example.test", "--out", tmp_path).stdout
     assert len(written.splitlines()) == 2

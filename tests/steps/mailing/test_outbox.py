@@ -6,8 +6,7 @@ import sqlalchemy as sa
 
 from cameo_ops.local.ports import free_port
 from cameo_ops.reports.mails.troubles import failure_letter
-from cameo_ops.steps.mailing.notices import mail_failure
-from cameo_ops.steps.mailing.outbox import post, send_due_mails, send_next
+from cameo_ops.steps.mailing.outbox import post, send_due_mails, send_next, send_now
 from cameo_ops.steps.services import now
 from cameo_ops.store import tables
 from tests.support.peers import mail_server, part
@@ -15,9 +14,8 @@ from tests.support.rounds import changed, rows
 
 
 def fail(services, task="call.dispatch", error="It broke"):
-    mail_failure(
-        services, dag="cameo_week", run="run", task=task, attempt=5, error=error, log_url="http://127.0.0.1/log"
-    )
+    operator = services.settings.smtp.operator
+    send_now(services, failure_letter(operator, "cameo_week", "run", task, 5, error, "http://127.0.0.1/log"))
 
 
 def test_a_key_is_mailed_once(services, mailbox):

@@ -10,10 +10,11 @@ from cameo_ops.courier.loops import working
 from cameo_ops.domain.weeks import WEEK
 from cameo_ops.local.ports import free_port
 from cameo_ops.mail.letter import MailKind
+from cameo_ops.reports.mails.troubles import missed_week_letter
 from cameo_ops.steps.calls import closing
 from cameo_ops.steps.evaluation import scoring
 from cameo_ops.steps.evaluation.result_mails import mail_results
-from cameo_ops.steps.mailing import notices, outbox, subscriptions
+from cameo_ops.steps.mailing import outbox, subscriptions
 from cameo_ops.steps.rounds import references
 from cameo_ops.steps.services import now
 from cameo_ops.steps.upkeep import heartbeats, monitor
@@ -106,14 +107,14 @@ def test_a_sweep_that_stays_away_is_noticed(live):
 
 def test_a_stuck_outbox_and_unchecked_replies(services):
     down = changed(services, smtp={"port": free_port()})
-    notices.mail_missed_week(down, this_week())
+    outbox.send_now(down, missed_week_letter(down.settings.smtp.operator, this_week()))
     open_round(services, [CYTOCHROME], ["one"])
     answer(services, "one", structure(CYTOCHROME))
     assert found(services) == []
     age(services, tables.outbox.c.created_at, minutes=61)
     age(services, tables.message_check.c.next_attempt_at, minutes=61)
     assert found(services) == ["outbox", "intake"]
-    notices.mail_missed_week(services, this_week() - WEEK)
+    outbox.send_now(services, missed_week_letter(services.settings.smtp.operator, this_week() - WEEK))
     assert found(services) == ["intake"], "a later mail has left"
 
 

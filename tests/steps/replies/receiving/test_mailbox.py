@@ -14,10 +14,11 @@ from cameo_ops.domain.errors import CameoError
 from cameo_ops.local.mail_probe import send_probe
 from cameo_ops.local.ports import free_port
 from cameo_ops.mail import imap, oauth, transport
+from cameo_ops.reports.mails.troubles import failure_letter
 from cameo_ops.reports.rounds.results import round_results
 from cameo_ops.settings import Imap, load_settings
 from cameo_ops.steps.calls import closing, opening
-from cameo_ops.steps.mailing.notices import mail_failure
+from cameo_ops.steps.mailing.outbox import send_now
 from cameo_ops.steps.replies.checking import checks
 from cameo_ops.steps.replies.receiving.mailbox import fetch_mail
 from cameo_ops.steps.rounds.prerelease import store_prerelease
@@ -133,7 +134,7 @@ def test_mail_is_fetched_once_with_the_mailboxs_time_and_left_as_it_is(services,
     assert [row.received_at for row in rows(services, tables.message)] == [then]
 
     dovecot.put(to_request(services, ("m.pdb", bytes(100_000))), "Models")
-    mail_failure(services, dag="dag", run="run", task="task", attempt=1, error="", log_url="")
+    send_now(services, failure_letter(services.settings.smtp.operator, "dag", "run", "task", 1, "", ""))
     dovecot.put(gzip.decompress(rows(services, tables.outbox)[0].content))
     assert [count_fetched(services), count_fetched(services)] == [2, 0]
     with dovecot.client() as client:  # the folder is numbered anew
