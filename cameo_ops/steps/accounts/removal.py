@@ -33,14 +33,14 @@ from cameo_ops.store.tables import (
     message,
     message_check,
     model,
+    opt_out,
     outbox,
     request,
     round_change,
     server,
     server_version,
+    unrouted,
 )
-from cameo_ops.store.tables.mails import opt_out
-from cameo_ops.store.tables.replies import unrouted
 
 # What rankings read of a profile. Any other field goes, also one that is added later.
 _KEPT = ("takes", "max_length", "max_targets", "confidence", "training_cutoff")
@@ -51,7 +51,7 @@ def removable_server(db: sa.Connection, name: str) -> Server | None:
     try:
         (leaving,) = queries.servers_named(db, [name], or_removed=True)
     except InputError:
-        if db.scalar(sa.select(sa.exists().where(correction.c.before == _hash_of_name(name)))):
+        if queries.has_row(db, correction.c.before == _hash_of_name(name)):
             return None
         raise
     if leaving.transport.is_built_in:

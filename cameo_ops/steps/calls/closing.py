@@ -86,8 +86,7 @@ def close_call(services: Services, round_name: str, number: int = 1) -> None:
         pending = pending.values(next_attempt_at=None)
         db.execute(pending.where(request.c.reason.is_not(None)).values(state=RequestState.FAILED))
         db.execute(pending.values(state=RequestState.SKIPPED, reason=RequestReason.NOT_SENT))
-        asked = sa.exists().where(of_call(current), queries.REQUEST_VERSION, queries.IS_REMOTE)
-        awaits_mail = db.scalar(sa.select(asked))
+        awaits_mail = queries.has_row(db, of_call(current), queries.REQUEST_VERSION, queries.IS_REMOTE)
         release_at = seals.release_of(db, current)
     with _sealing_in_time(services, current, release_at):
         if awaits_mail:

@@ -197,7 +197,7 @@ def _why_barred(db: sa.Connection, judge: Server, blind: Call) -> EstimateReason
     if not (judge.is_approved or judge.transport.is_built_in):
         return EstimateReason.NOT_APPROVED
     asked = sa.select(request.c.server).where(queries.of_call(blind), request.c.state != RequestState.SKIPPED)
-    if db.scalar(sa.select(sa.exists().where(server.c.id.in_(asked), competes_for(judge)))):
+    if queries.has_row(db, server.c.id.in_(asked), competes_for(judge)):
         return EstimateReason.OWNER_COMPETES
     # A web server that we ask at the last moment would miss by our fault. What runs here is no miss if it is cut short.
     is_late = blind.closes_at - now() < _LEAST_TIME * (blind.closes_at - blind.harvest_at)

@@ -108,7 +108,7 @@ def join_blind_call(services: Services, round_name: str, server: Server) -> None
     """
     with services.engine.begin() as db:
         blind = find_blind_call(db, round_name)
-        if blind and not db.scalar(sa.select(sa.exists().where(queries.of_call(blind), request.c.server == server.id))):
+        if blind and not queries.has_row(db, queries.of_call(blind), request.c.server == server.id):
             requests = [
                 replace(new, next_attempt_at=None, reason=new.reason or RequestReason.NOT_SUBMITTED)
                 for new in new_requests(server, _targets(db, round_name))

@@ -13,8 +13,17 @@ from cameo_ops.selection.clustering import cluster_greedily, join_known_clusters
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store import queries
 from cameo_ops.store.rows import StoredTarget, read_all
-from cameo_ops.store.tables import call, cluster, grid, grid_array, round_, round_change, target
-from cameo_ops.store.tables.grids import irrelevant_component, measure
+from cameo_ops.store.tables import (
+    call,
+    cluster,
+    grid,
+    grid_array,
+    irrelevant_component,
+    measure,
+    round_,
+    round_change,
+    target,
+)
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
 from cameo_ops.steps.services import Services
-from cameo_ops.store.tables.mails import signing_key
+from cameo_ops.store.tables import signing_key
 
 SHA256 = {"digest_method": hashlib.sha256}  # options of a signer
 

@@ -9,8 +9,7 @@ from sqlalchemy.dialects.postgresql import insert
 from cameo_ops.mail.letter import MailKind
 from cameo_ops.steps.mailing.signing import SHA256, secret_for
 from cameo_ops.steps.services import Services, now
-from cameo_ops.store.tables import server
-from cameo_ops.store.tables.mails import opt_out
+from cameo_ops.store.tables import opt_out, server
 
 PATH = "/mails"
 _PURPOSE = "subscriptions"

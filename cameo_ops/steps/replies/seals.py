@@ -16,8 +16,7 @@ from cameo_ops.store import queries
 from cameo_ops.store.files import DamagedFileError, FileStore
 from cameo_ops.store.rows import Call
 from cameo_ops.store.seals import seal_documents
-from cameo_ops.store.tables import call, message, message_check, request
-from cameo_ops.store.tables.replies import supplement
+from cameo_ops.store.tables import call, message, message_check, request, supplement
 
 log = logging.getLogger(__name__)
 
