@@ -44,18 +44,9 @@ _FILTER_KEYS = (
 _PARAMETERS = [{"name": name, "in": "query", "schema": {"type": "string"}} for name in _FILTER_KEYS]
 _SERVERS = {"name": "server", "in": "query", "schema": {"type": "array", "items": {"type": "string"}}}
 _TAKES_FILTER = {"parameters": [*_PARAMETERS, _SERVERS]}
-_MODEL_KEYS = (
-    "server",
-    "server_id",
-    "method_version",
-    "call",
-    "model",
-    "model_id",
-    "blind",
-    "stoichiometry_given",
-    "was_asked",
-    "counts",
-)
+_MODEL_KEYS = ("server", "server_id", "method_version", "call", "model", "model_id")
+_RESULT_KEYS = ("blind", "stoichiometry_given", "was_asked", "counts", "reason", "scores", "unscored", "versions")
+_TARGET_KEYS = ("categories", "cluster", "release_date", "method", "resolution_angstrom", "reason")
 _LIGAND_KEYS = ("reference", "component", "kind", "relevant", "scores", "unscored", "failed_checks")
 
 
@@ -103,7 +94,7 @@ def quality(visit: Pooling) -> list[Record]:
 def scores() -> list[Record]:
     """What can order a ranking."""
     keys = ("name", "label", "description", "unit", "higher_is_better")
-    return [{key: getattr(score, key) for key in keys} for score in RANKED_SCORES.values()]
+    return [_fields(score, *keys) for score in RANKED_SCORES.values()]
 
 
 @router.get("/servers")
@@ -114,8 +105,8 @@ def servers(visit: Visiting) -> list[Record]:
             "server_id": server.id,
             "task": server.task,
             "public": server.is_public,
+            "removed": server.is_removed,
         }
-        | {"removed": server.is_removed}
         for server in visit.visitor.servers(visit.db)
     ]
 
@@ -141,19 +132,22 @@ def targets(visit: Visiting, name: str) -> list[Record]:
 def target(visit: Visiting, name: str) -> Record:
     """A target with every model's scores, ligands, interfaces and faults of stereochemistry."""
     shown = target_named(visit.db, name, visit.visitor)
-    results = visible_results(
-        visit.db, shown.round, visit.visitor, visit.services.settings.scoring.relevance, shown.number
-    )
+    relevance = visit.services.settings.scoring.relevance
+    results = visible_results(visit.db, shown.round, visit.visitor, relevance, shown.number)
     interfaces, violations = interfaces_of(visit.db, results), violations_of(visit.db, results)
     models = [
-        {key: getattr(prediction, key) for key in (*_MODEL_KEYS, "reason", "scores", "unscored", "versions")}
-        | {"ligands": [{key: getattr(ligand, key) for key in _LIGAND_KEYS} for ligand in prediction.ligands]}
+        _fields(prediction, *_MODEL_KEYS, *_RESULT_KEYS)
+        | {"ligands": [_fields(ligand, *_LIGAND_KEYS) for ligand in prediction.ligands]}
         | {"interfaces": list(map(_interface, interfaces[prediction.evaluation_id]))}
         | violations[prediction.evaluation_id]
         for prediction in results
     ]
     made = visible_corrections(visit.db, visit.visitor, target=shown)
     return _target(shown) | {"corrections": [correction.record() for correction in made], "models": models}
+
+
+def _fields(source: object, *keys: str) -> Record:
+    return {key: getattr(source, key) for key in keys}
 
 
 def _target(shown: ShownTarget) -> Record:
@@ -166,10 +160,7 @@ def _target(shown: ShownTarget) -> Record:
         "ligands": [ligand["component_id"] for ligand in shown.ligands],
         "withdrawn": shown.is_withdrawn,
         "withdrawal_reason": shown.withdrawal_reason,
-    } | {
-        key: getattr(shown, key)
-        for key in ("categories", "cluster", "release_date", "method", "resolution_angstrom", "reason")
-    }
+    } | _fields(shown, *_TARGET_KEYS)
 
 
 def _interface(scored: ScoredInterface) -> Record:

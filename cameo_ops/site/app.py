@@ -8,31 +8,24 @@ from threading import Event, Thread
 
 import uvicorn
 from fastapi import Depends, FastAPI
+from limits.storage import MemoryStorage
+from limits.strategies import MovingWindowRateLimiter
 
 from cameo_ops.site import api, assets, downloads, errors, seals, subscriptions, upload, viewer
-from cameo_ops.site.forms import Throttle, check_query
+from cameo_ops.site.forms import check_query
 from cameo_ops.site.lanes import Turns
-from cameo_ops.site.pages import (
-    account,
-    confidence,
-    guide,
-    rankings,
-    registration,
-    rounds,
-    servers,
-    statistics,
-    targets,
-)
+from cameo_ops.site.pages import account, guide, rankings, registration, rounds, servers, statistics, targets
 from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.services import Services
 
 log = logging.getLogger(__name__)
 
 _AGGREGATE_EVERY = timedelta(seconds=30)
-_PAGES = (rounds, rankings, confidence, servers, targets, statistics, guide, registration, account)
+_PAGES = (rounds, rankings, servers, targets, statistics, guide, registration, account)
 
 
 def build_app(services: Services) -> FastAPI:
+    """Return the site as an ASGI application."""
     app = FastAPI(
         title="cameo-ops",
         version="1",
@@ -44,11 +37,10 @@ def build_app(services: Services) -> FastAPI:
         lifespan=_aggregating,
         dependencies=[Depends(check_query)],
     )
-    app.state.services, app.state.throttle = services, Throttle()
-    app.state.turns = Turns()
+    app.state.services, app.state.turns = services, Turns()
+    app.state.limiter = MovingWindowRateLimiter(MemoryStorage())
     app.include_router(api.router)
-    app.include_router(upload.routes(services), include_in_schema=False)
-    for part in (seals, subscriptions, *_PAGES, downloads, viewer, assets):
+    for part in (upload, seals, subscriptions, *_PAGES, downloads, viewer, assets):
         app.include_router(part.router, include_in_schema=False)
     errors.handle(app)
     return app

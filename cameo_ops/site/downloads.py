@@ -22,21 +22,13 @@ router = APIRouter()
 
 @router.get("/downloads")
 def index(visit: Visiting) -> Response:
-    rows = (
-        [
-            Cell(round_.name, link=f"/rounds/{round_.name}"),
-            round_.kind,
-            Cell(
-                f"{round_.name}.tar",
-                link=f"/downloads/{round_.name}.tar",
-                data=f"{visit.site.url}/downloads/{round_.name}.tar",
-            ),
-        ]
-        for round_ in archives.closed_rounds(visit.db, visit.visitor)[::-1]
-    )
-    return visit.page(
-        "downloads", "Downloads", {"archives": Table.of("Archives", map(label, ("round", "kind", "archive")), rows)}
-    )
+    rows = []
+    for round_ in archives.closed_rounds(visit.db, visit.visitor)[::-1]:
+        path = f"/downloads/{round_.name}.tar"
+        archive = Cell(f"{round_.name}.tar", link=path, data=visit.site.url + path)
+        rows.append([Cell(round_.name, link=f"/rounds/{round_.name}"), round_.kind, archive])
+    table = Table.of("Archives", map(label, ("round", "kind", "archive")), rows)
+    return visit.page("downloads", "Downloads", {"archives": table})
 
 
 @router.get("/downloads/{name}.tar", dependencies=[turn_in(OPEN_ARCHIVES, "request")])
@@ -63,9 +55,8 @@ async def _in_turns(turns: Turns, chunks: Iterator[bytes]) -> AsyncIterator[byte
 @router.get("/models/{model_id}/file")
 def model(visit: Downloading, model_id: Id) -> Response:
     shown = kept_model(visit.db, model_id, visit.visitor)
-    return _structure(
-        visit, shown.anonymous_file, f"{target_name(shown.round, shown.target)}-server{shown.server}-model{shown.rank}"
-    )
+    stem = f"{target_name(shown.round, shown.target)}-server{shown.server}-model{shown.rank}"
+    return _structure(visit, shown.anonymous_file, stem)
 
 
 @router.get("/targets/{name}/reference")

@@ -10,8 +10,6 @@ from urllib.parse import parse_qsl
 
 from fastapi import Depends, HTTPException, Request
 from limits import parse
-from limits.storage import MemoryStorage
-from limits.strategies import MovingWindowRateLimiter
 from starlette.datastructures import FormData
 from starlette.requests import ClientDisconnect
 
@@ -25,28 +23,20 @@ _READING_SECONDS = 30
 _QUERY_LISTS, _FORM_LISTS = ("round", "server"), ("takes",)  # the names that take several values
 
 
-class Throttle:
-    """Limits of rate, counted in this process's memory."""
+@dataclass
+class Form(Visit):
+    """A visit that has posted a form."""
 
-    def __init__(self) -> None:
-        self._limiter = MovingWindowRateLimiter(MemoryStorage())
-
-    def hit(self, rate: str, who: str) -> None:
-        if not self._limiter.hit(parse(rate), who):
-            raise TooManyError(f"this is limited to {rate.replace('/', ' per ')}; try again later")
-
-
-@dataclass(frozen=True)
-class Form:
-    visit: Visit
     fields: FormData
 
     def text(self, name: str) -> str:
         return str(self.fields.get(name, ""))
 
-    def throttle(self, rate: str, who: str = "") -> None:
-        """Count this form against a rate, for `who` or else for the sender's network address."""
-        _throttle(self.visit.request, rate, who)
+
+def throttle(request: Request, rate: str, who: str = "") -> None:
+    """Count a request against a rate, for `who` or else for the sender's network address."""
+    if not request.app.state.limiter.hit(parse(rate), who or (request.client.host if request.client else "")):
+        raise TooManyError(f"this is limited to {rate.replace('/', ' per ')}; try again later")
 
 
 async def read_body(request: Request, limit: int = MAX_BYTES) -> bytes:
@@ -73,12 +63,8 @@ def _refuse_repeats(pairs: Iterable[tuple[str, object]], lists: Collection[str])
             raise InputError(f"{name[:40]!r} is given {times} times, but takes one value; give it once")
 
 
-def _throttle(request: Request, rate: str, who: str = "") -> None:
-    request.app.state.throttle.hit(rate, who or (request.client.host if request.client else ""))
-
-
 async def _fields(request: Request) -> FormData:
-    _throttle(request, FORMS)
+    throttle(request, FORMS)
     pairs = parse_qsl((await read_body(request)).decode(errors="replace"), keep_blank_values=True)
     _refuse_repeats(pairs, _FORM_LISTS)
     return FormData(pairs)  # type: ignore[arg-type]
@@ -86,10 +72,9 @@ async def _fields(request: Request) -> FormData:
 
 def _form(fields: Annotated[FormData, Depends(_fields)], visit: Visiting) -> Form:
     """Check a form's token. The fields are read before the visit begins, so that a slow sender holds no turn."""
-    form = Form(visit, fields)
-    if FORM_COOKIE not in visit.request.cookies or not hmac.compare_digest(
-        form.text("token").encode(), visit.form_token().encode()
-    ):
+    form = Form(visit.services, visit.request, visit.db, visit.visitor, fields)
+    token = form.text("token").encode()
+    if FORM_COOKIE not in form.request.cookies or not hmac.compare_digest(token, form.form_token().encode()):
         raise HTTPException(403, "the form has expired, or cookies are switched off; load its page again")
     return form
 

@@ -28,6 +28,8 @@ POOLING = Lane("pooled results", 2, most_waiting=50)
 VIEWER = Lane("the viewer", 1, most_waiting=50)  # its cache relies on there being one
 FILES = Lane("files", 3)
 TOKENS = Lane("look-ups of uploads", 2)
+UPLOADS = Lane("uploads", 100, most_waiting=0)  # no thread or connection, but a spooled file
+STORING = Lane("storing of uploads", 4)  # only these hold a whole upload in memory
 OPEN_ARCHIVES = Lane("archives", 16, most_waiting=0)  # no thread or connection, but a round's results in memory
 
 
@@ -38,9 +40,12 @@ class Turns:
         self._free: dict[Lane, asyncio.Semaphore] = {}
         self._present: Counter[Lane] = Counter()  # at work or waiting
 
+    def is_full(self, lane: Lane) -> bool:
+        return lane.most_waiting is not None and self._present[lane] >= lane.at_once + lane.most_waiting
+
     @asynccontextmanager
     async def take(self, lane: Lane) -> AsyncIterator[None]:
-        if lane.most_waiting is not None and self._present[lane] >= lane.at_once + lane.most_waiting:
+        if self.is_full(lane):
             raise HTTPException(503, f"there are too many requests for {lane.name}; try again in a minute")
         self._present[lane] += 1
         try:

@@ -16,7 +16,6 @@ from cameo_ops.store.tables import call
 Number = Annotated[int, Path(ge=1, lt=2**31)]
 _SEALED = sa.select(call).where(call.c.is_blind, call.c.seal.is_not(None)).order_by(call.c.round, call.c.number)
 
-
 router = APIRouter(prefix="/seals", dependencies=[turn_in(FILES)])
 
 

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, Response
 
-from cameo_ops.mail.letter import OPERATOR_KINDS, OWNER_KINDS, MailKind
+from cameo_ops.mail.letter import OPERATOR_KINDS, OWNER_KINDS
 from cameo_ops.mail.rendering import environment
 from cameo_ops.site.forms import read_body
 from cameo_ops.site.lanes import PAGES, turn_in, turn_of
@@ -25,46 +25,36 @@ _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
 }
 
-
 router = APIRouter(prefix=PATH)
 
 
 @router.get("/{token}", dependencies=[turn_in(PAGES)])
 def show(services: Serving, token: str) -> HTMLResponse:
     """Show the switches. It changes nothing, since mail filters follow links."""
-    signed = read_token(services, token)
-    return _switches(services, *signed, is_saved=False) if signed else _page(HTTPStatus.NOT_FOUND, address=None)
+    return _switches(services, token)
 
 
 @router.post("/{token}")
 async def save(services: Serving, token: str, request: Request) -> Response:
     form = parse_qs((await read_body(request, _MAX_FORM_BYTES)).decode("latin-1"))
     async with turn_of(request, PAGES):
-        return await run_in_threadpool(_choose, services, token, form)
+        return await run_in_threadpool(_switches, services, token, form)
 
 
-def _choose(services: Services, token: str, form: dict[str, list[str]]) -> HTMLResponse:
-    """Store a choice. What is not our form is a mail client's one click (RFC 8058), for the link's kind of mail."""
+def _switches(services: Services, token: str, form: dict[str, list[str]] | None = None) -> HTMLResponse:
+    """Store what was posted, if anything, and show the switches."""
     if not (signed := read_token(services, token)):
         return _page(HTTPStatus.NOT_FOUND, address=None)
     address, kind = signed
-    if "is_form" in form:
-        kinds = set(_offered(services, address, kind))
-        wanted = {offered for offered in kinds if offered in form.get("wanted", ())}
-        switch(services, address, on=wanted, off=kinds - wanted)
-    else:
-        switch(services, address, off=[kind])
-    return _switches(services, address, kind, is_saved=True)
-
-
-def _offered(services: Services, address: str, kind: MailKind) -> dict[MailKind, str]:
     is_operator = kind in OPERATOR_KINDS or address == services.settings.smtp.operator.lower()
-    return OWNER_KINDS | OPERATOR_KINDS if is_operator else OWNER_KINDS
-
-
-def _switches(services: Services, address: str, kind: MailKind, is_saved: bool) -> HTMLResponse:
-    kinds, off = _offered(services, address, kind), switched_off(services, address)
-    return _page(HTTPStatus.OK, address=address, kinds=kinds, off=off, is_saved=is_saved)
+    kinds = OWNER_KINDS | OPERATOR_KINDS if is_operator else OWNER_KINDS
+    if form and "is_form" in form:
+        wanted = {offered for offered in kinds if offered in form.get("wanted", ())}
+        switch(services, address, on=wanted, off=kinds.keys() - wanted)
+    elif form is not None:  # a mail client's one click (RFC 8058), for the link's kind of mail
+        switch(services, address, off=[kind])
+    off = switched_off(services, address)
+    return _page(HTTPStatus.OK, address=address, kinds=kinds, off=off, is_saved=form is not None)
 
 
 def _page(status: HTTPStatus, **context: Any) -> HTMLResponse:

@@ -10,45 +10,39 @@ from fastapi import APIRouter, HTTPException, Request
 from starlette.requests import ClientDisconnect
 
 from cameo_ops.reports.rounds.requests import verdicts
-from cameo_ops.site.lanes import TOKENS, turn_in, turn_of
+from cameo_ops.site.lanes import STORING, TOKENS, UPLOADS, turn_in, turn_of
+from cameo_ops.site.visits import Serving
 from cameo_ops.steps.replies.receiving import intake
-from cameo_ops.steps.replies.receiving.intake import FloodError
 from cameo_ops.steps.services import Services
 from cameo_ops.store.tables import message
 
 log = logging.getLogger(__name__)
 
-MAX_UPLOADS = 100  # at once
-STORING_THREADS = 4  # only these hold a whole upload in memory
-
 _SPOOL_BYTES = 256_000
 _PAUSE_SECONDS = 300
 
+router = APIRouter(prefix="/upload/{token}")
 
-def routes(services: Services) -> APIRouter:
-    router = APIRouter()
-    uploading, storing = asyncio.Semaphore(MAX_UPLOADS), asyncio.Semaphore(STORING_THREADS)
 
-    @router.api_route("/upload/{token}", methods=["POST", "PUT"], status_code=202)
-    async def upload(token: str, request: Request, name: str = "") -> dict[str, Any]:
-        async with turn_of(request, TOKENS):
-            request_id = await asyncio.to_thread(_request_of, services, token)
-        if uploading.locked():
-            raise _refusal(503, f"{MAX_UPLOADS} uploads are in progress; try again later")
-        async with uploading:
-            with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as spool:
-                await _read_into(spool, request, services.settings.intake.max_bytes)
-                async with storing:
-                    kind = request.headers.get("content-type", "")
-                    return await asyncio.to_thread(_store, services, request_id, spool, kind, name)
+@router.api_route("", methods=["POST", "PUT"], status_code=202)
+async def upload(services: Serving, token: str, request: Request, name: str = "") -> dict[str, Any]:
+    async with turn_of(request, TOKENS):
+        request_id = await asyncio.to_thread(_request_of, services, token)
+    if request.app.state.turns.is_full(UPLOADS):
+        raise _refusal(503, f"{UPLOADS.at_once} uploads are in progress; try again later")
+    async with turn_of(request, UPLOADS):
+        with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as spool:
+            await _read_into(spool, request, services.settings.intake.max_bytes)
+            async with turn_of(request, STORING):
+                kind = request.headers.get("content-type", "")
+                return await asyncio.to_thread(_store, services, request_id, spool, kind, name)
 
-    @router.get("/upload/{token}", dependencies=[turn_in(TOKENS)])
-    def replies(token: str) -> list[dict[str, Any]]:
-        of_request = message.c.request == _request_of(services, token)
-        with services.engine.connect() as db:
-            return [verdict.record() for verdict in verdicts(db, of_request)]
 
-    return router
+@router.get("", dependencies=[turn_in(TOKENS)])
+def replies(services: Serving, token: str) -> list[dict[str, Any]]:
+    of_request = message.c.request == _request_of(services, token)
+    with services.engine.connect() as db:
+        return [verdict.record() for verdict in verdicts(db, of_request)]
 
 
 def _refusal(status: int, cause: str) -> HTTPException:
@@ -82,7 +76,7 @@ def _store(services: Services, request_id: int, spool: IO[bytes], content_type: 
     spool.seek(0)
     try:
         message_id = intake.receive_upload(services, request_id, spool.read(), content_type, name[:200])
-    except FloodError as error:
+    except intake.FloodError as error:
         raise HTTPException(429, str(error)) from None
     with services.engine.connect() as db:
         received_at = db.scalars(sa.select(message.c.received_at).where(message.c.id == message_id)).one()

@@ -48,12 +48,10 @@ def superposed(visit: _Superposing, model_id: Id, part: Literal["reference", "mo
     (target,) = round_targets(visit.db, model.round, model.target)
     if not (model.evaluation and model.anonymous_file and target.reference):
         raise NotFoundError("this model has not been scored")
-    hashes = (
-        (model.anonymous_file, *filter(None, [model.anonymous_ligands])),
-        (target.reference, *(target.ligand_files or ())),
-    )
-    if not (both := _superposed_files.get(key := (hashes, model.evaluation))):
-        predicted, observed = (tuple(map(visit.services.files.get, files)) for files in hashes)
+    of_model = (model.anonymous_file, *filter(None, [model.anonymous_ligands]))
+    of_reference = (target.reference, *(target.ligand_files or ()))
+    if not (both := _superposed_files.get(key := (of_model, of_reference, model.evaluation))):
+        predicted, observed = (tuple(map(visit.services.files.get, hashes)) for hashes in (of_model, of_reference))
         lddt = model.lddt_by_residue()
         with Worker(_TIME_LIMIT_SECONDS) as worker:
             both = worker.call(scoring_jobs.superposed, predicted, observed, model.assembly, lddt)
@@ -69,11 +67,8 @@ def _scene(folder: str) -> dict[str, Any]:
         return {"kind": kind, "params": params, "children": children}
 
     def structure(name: str, *children: dict[str, Any]) -> dict[str, Any]:
-        return node(
-            "download",
-            node("parse", node("structure", *children, type="model"), format="mmcif"),
-            url=f"{folder}/{name}.cif",
-        )
+        parsed = node("parse", node("structure", *children, type="model"), format="mmcif")
+        return node("download", parsed, url=f"{folder}/{name}.cif")
 
     def drawn(selector: str, shape: str, *looks: dict[str, Any]) -> dict[str, Any]:
         return node("component", node("representation", *looks, type=shape), selector=selector)

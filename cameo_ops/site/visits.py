@@ -25,12 +25,12 @@ from cameo_ops.steps.mailing.signing import secret_for
 from cameo_ops.steps.services import Services
 
 SESSION_COOKIE, FORM_COOKIE = "cameo_session", "cameo_form"
-POLICY = (
-    "default-src 'none'; style-src 'self'; img-src 'self' data:; frame-src 'self'; form-action 'self'; base-uri 'none'"
-)
 HEADERS = {
     "Cache-Control": "private, no-cache",  # what a page shows depends on who asks
-    "Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; img-src 'self' data:; frame-src 'self'; form-action 'self'; "
+        "base-uri 'none'; frame-ancestors 'none'"
+    ),
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
@@ -64,6 +64,7 @@ class Visit:
         tables: Mapping[str, Table] | None = None,
         plots: Mapping[str, Plot] | None = None,
         /,
+        status: int = 200,
         **context: Any,
     ) -> Response:
         """Render a page, or hand out one of its tables for `csv=NAME`, or one of its plots for `svg=NAME`."""
@@ -75,11 +76,13 @@ class Visit:
         context |= {"tables": tables, "plots": plots, "form_token": self.form_token}
         given = [(key, value) for key, value in query.multi_items() if key not in ("csv", "svg")]
         context["part_url"] = lambda kind, name: f"?{urlencode([*given, (kind, name)])}"
-        status = context.pop("status", 200)
         response = html(self.request, template, title, self.visitor, status, **context)
         if self._form_cookie:
             self.set_cookie(response, FORM_COOKIE, self._form_cookie)
         return response
+
+    def message(self, title: str, text: str) -> Response:
+        return self.page("message", title, message=text)
 
     def redirect(self, path: str) -> Response:
         return RedirectResponse(self.site.prefix + path, 303, HEADERS)
@@ -118,7 +121,7 @@ def _named(parts: Mapping[str, Any], name: str, kind: str) -> Any:
     return parts[name]
 
 
-def visitor_of(request: Request) -> Visitor:
+def _visitor_of(request: Request) -> Visitor:
     """Find out who asks, from the token of a sign-in link: in a cookie, or as `Authorization: Bearer`."""
     services = request.app.state.services
     scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
@@ -139,7 +142,7 @@ def visit_in(turn: Any) -> Any:
     """A dependency that makes the visit once `turn` is had. It ends before a download begins to stream."""
 
     def visit(request: Request, _: Annotated[None, turn]) -> Iterator[Visit]:
-        services, visitor = request.app.state.services, visitor_of(request)
+        services, visitor = request.app.state.services, _visitor_of(request)
         with services.snapshot() as db:
             yield Visit(services, request, db, visitor)
 

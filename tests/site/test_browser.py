@@ -141,7 +141,7 @@ def test_from_registration_to_results_without_javascript(services, mailbox, brow
         stranger.get_by_role("link", name=f"{ROUND}_00000001").click()
         expect(stranger.get_by_role("img", name="Local lDDT")).to_be_visible()
         links = stranger.locator("a[href^='/'], link, iframe").all()
-        assert all((one.get_attribute("href") or one.get_attribute("src")).startswith("/cameo/") for one in links)
+        assert all((link.get_attribute("href") or link.get_attribute("src")).startswith("/cameo/") for link in links)
 
 
 def test_the_viewer_shows_the_model_on_its_reference_and_takes_only_the_pinned_molstar(services, browser, tmp_path):
@@ -164,10 +164,10 @@ def test_the_viewer_shows_the_model_on_its_reference_and_takes_only_the_pinned_m
         expect(notice).to_have_text("Loading the structures…", timeout=90_000)
         expect(notice).to_be_hidden(timeout=90_000)
         drawn = page.frames[1].evaluate(
-            """() => viewer.plugin.managers.structure.hierarchy.current.structures.map(one => {
-                const drawn = one.components[0].representations[0].cell.obj.data.repr;
+            """() => viewer.plugin.managers.structure.hierarchy.current.structures.map(structure => {
+                const drawn = structure.components[0].representations[0].cell.obj.data.repr;
                 const colours = drawn.renderObjects[0].values.tColor.ref.value.array;
-                return [one.cell.obj.data.polymerResidueCount, [...colours.slice(0, 309)]];
+                return [structure.cell.obj.data.polymerResidueCount, [...colours.slice(0, 309)]];
             })"""
         )
         assert [residues for residues, _ in drawn] == [103, 103]
@@ -203,5 +203,5 @@ def test_every_page_fits_a_phone_and_asks_no_other_host(services, browser):
             assert page.goto(url + path).ok, path
             assert page.evaluate("document.documentElement.scrollWidth") <= 340, path
             fields = page.locator("select, textarea, input:not([type=hidden])")
-            assert fields.evaluate_all("all => all.every(one => one.labels.length)"), path
+            assert fields.evaluate_all("all => all.every(field => field.labels.length)"), path
     assert [address for address in asked if not address.startswith(url)] == []

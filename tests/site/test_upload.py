@@ -1,10 +1,12 @@
 import gzip
 import hashlib
+from dataclasses import replace
 
 import pytest
 import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
+from cameo_ops.site import upload
 from cameo_ops.site.app import build_app
 from cameo_ops.steps.calls import closing
 from cameo_ops.steps.replies import routing
@@ -44,11 +46,12 @@ def test_uploads_are_checked_and_sealed_like_mail(services, site):
     routing.assign(services, 1, f"{ROUND}_00000001", "one")
     listed = site.get("/seals").json()
     seal, supplement = (site.get(item["url"]) for item in listed)
-    assert [hashlib.sha256(each.content).hexdigest() for each in (seal, supplement)] == [i["sha256"] for i in listed]
+    hashes = [hashlib.sha256(document.content).hexdigest() for document in (seal, supplement)]
+    assert hashes == [item["sha256"] for item in listed]
     whole, ligand = hashlib.sha256(MODEL).hexdigest(), hashlib.sha256(ETHANOL).hexdigest()
-    models = [(each["model"], each["sha256"], each["ligands_sha256"]) for each in seal.json()["models"]]
+    models = [(model["model"], model["sha256"], model["ligands_sha256"]) for model in seal.json()["models"]]
     assert models == [(1, whole, []), (2, whole, [ligand])]
-    assert [each["model"] for each in supplement.json()["models"]] == [4]
+    assert [model["model"] for model in supplement.json()["models"]] == [4]
     assert site.get(f"/seals/{ROUND}/1/2").status_code == 404
 
 
@@ -58,4 +61,11 @@ def test_bad_uploads_are_refused_and_not_stored(services, site):
     assert site.post(url).status_code == 400
     assert site.post(url, content=bytes(1_000_001)).status_code == 413
     assert site.post(url, content=iter([bytes(600_000)] * 2)).status_code == 413
+    assert rows(services, tables.message) == []
+
+
+def test_an_upload_is_refused_while_too_many_others_are_in_progress(services, site, monkeypatch):
+    monkeypatch.setattr(upload, "UPLOADS", replace(upload.UPLOADS, at_once=0))
+    refused = site.post(f"/upload/{request_of(services, 'one').token}", content=MODEL)
+    assert (refused.status_code, refused.json()["detail"]) == (503, "0 uploads are in progress; try again later")
     assert rows(services, tables.message) == []

@@ -9,16 +9,16 @@ from cameo_ops.domain.reasons import explain
 from cameo_ops.domain.rounds import TRIAL_ROUND
 from cameo_ops.participants.registration import stored_values
 from cameo_ops.reports.display.tables import Cell, Column, Table, count, label, score_cell
-from cameo_ops.reports.rounds.requests import latest_requests, verdicts
+from cameo_ops.reports.rounds.requests import TriedRequest, latest_requests, verdicts
 from cameo_ops.reports.rounds.results import HEADLINE_SCORES, round_results
-from cameo_ops.site.forms import MAILS, TRIALS, Posted
+from cameo_ops.site.forms import MAILS, TRIALS, Posted, throttle
 from cameo_ops.site.pages.server_form import PROFILE, SECTIONS, registration_from, shown_values, typed_values
 from cameo_ops.site.visits import SESSION_COOKIE, Visit, Visiting
 from cameo_ops.steps.accounts import applications, links, servers
 from cameo_ops.steps.calls import trials
 from cameo_ops.store.database import storable
 from cameo_ops.store.queries import find_round
-from cameo_ops.store.rows import Request, Server
+from cameo_ops.store.rows import Server
 from cameo_ops.store.tables import message
 
 _MOST_REQUESTS = 300
@@ -43,20 +43,17 @@ def account(visit: Visiting) -> Response:
         for server in visitor.servers(visit.db)
         if visitor.owns(server)
     )
-    table = Table.of(
-        "All servers" if visitor.is_operator else "Your servers", map(label, ("server", "standing", "owner")), rows
-    )
+    caption = "All servers" if visitor.is_operator else "Your servers"
+    table = Table.of(caption, map(label, ("server", "standing", "owner")), rows)
     waiting = applications.waiting(visit.services) if visitor.is_operator else ()
     return visit.page("account", "Your account", {"servers": table}, waiting=waiting)
 
 
 @router.post("/sign-in")
 def ask_for_link(form: Posted) -> Response:
-    form.throttle(MAILS)
-    links.mail_sign_in(form.visit.services, storable(form.text("address")))
-    return form.visit.page(
-        "message", "Check your mail", message="If that address owns a server, a link is on its way to it."
-    )
+    throttle(form.request, MAILS)
+    links.mail_sign_in(form.services, storable(form.text("address")))
+    return form.message("Check your mail", "If that address owns a server, a link is on its way to it.")
 
 
 @router.get(f"/{links.SIGN_IN}/{{token}}")
@@ -70,55 +67,52 @@ def sign_in(visit: Visiting, token: str) -> Response:
 
 @router.post("/sign-out")
 def sign_out(form: Posted) -> Response:
-    response = form.visit.redirect("/")
-    form.visit.set_cookie(response, SESSION_COOKIE, "", 0)
+    response = form.redirect("/")
+    form.set_cookie(response, SESSION_COOKIE, "", 0)
     return response
 
 
 @router.post("/applications/{number}")
 def decide(form: Posted, number: int) -> Response:
-    visit = form.visit
-    if not visit.visitor.is_operator:
+    if not form.visitor.is_operator:
         raise HTTPException(403, "only the operator decides on registrations")
     if form.text("decision") == "accept":
-        applications.accept(
-            visit.services, number, name=form.text("name"), allows_private=bool(form.text("allow_private"))
-        )
+        allows_private = bool(form.text("allow_private"))
+        applications.accept(form.services, number, name=form.text("name"), allows_private=allows_private)
     else:
-        applications.decline(visit.services, number)
-    return visit.redirect("/account")
+        applications.decline(form.services, number)
+    return form.redirect("/account")
 
 
 @router.get("/account/{name}")
 def own_server(visit: Visiting, name: str, done: str = "") -> Response:
     server = _owned_server(visit, name)
-    return _server_page(visit, server, shown_values(stored_values(server)), done=_DONE.get(done))
+    return _server_page(visit, server, shown_values(stored_values(server)), done=_DONE.get(done, ""))
 
 
 @router.post("/account/{name}/{action}")
 def act(form: Posted, name: str, action: Literal["edit", "test", "pause", "resume", "publish"]) -> Response:
-    visit = form.visit
-    server = _owned_server(visit, name)
+    server = _owned_server(form, name)
     stored = stored_values(server)
     values = typed_values(form, PROFILE) if action == "edit" else shown_values(stored)
     if action == "test":
-        form.throttle(TRIALS, f"server{server.id}")
+        throttle(form.request, TRIALS, f"server{server.id}")
     try:
         if action in ("edit", "test") and not server.transport.is_remote:
             raise InputError("Only a web server is edited and tested here. The operator looks after this one")
         if action == "edit":
-            servers.update_as_owner(visit.services, server.id, registration_from(values, stored).profile)
+            servers.update_as_owner(form.services, server.id, registration_from(values, stored).profile)
         elif action == "test":
-            trials.start_trial(visit.services, server)
+            trials.start_trial(form.services, server)
         elif action == "pause":
-            servers.pause_as_owner(visit.services, server.id)
+            servers.pause_as_owner(form.services, server.id)
         elif action == "resume":
-            servers.set_flags(visit.services, server.id, is_paused=False)
+            servers.set_flags(form.services, server.id, is_paused=False)
         else:
-            servers.set_flags(visit.services, server.id, is_public=True)
+            servers.set_flags(form.services, server.id, is_public=True)
     except InputError as error:
-        return _server_page(visit, server, values, error=error.message)
-    return visit.redirect(f"/account/server{server.id}?done={action}")
+        return _server_page(form, server, values, error=error.message)
+    return form.redirect(f"/account/server{server.id}?done={action}")
 
 
 def _owned_server(visit: Visit, name: str) -> Server:
@@ -134,50 +128,14 @@ def _standing(server: Server) -> str:
     return f"{'public' if server.is_public else 'in development'}, {'paused' if server.is_paused else 'active'}"
 
 
-def _server_page(
-    visit: Visit, server: Server, values: dict[str, Any], done: str | None = None, error: str = ""
-) -> Response:
+def _server_page(visit: Visit, server: Server, values: dict[str, Any], done: str = "", error: str = "") -> Response:
     requests = latest_requests(visit.db, server.id, _MOST_REQUESTS)
-    rounds = {row.name for row in visit.visitor.rounds(visit.db)}
-
-    def target(row: Request) -> Cell:
-        name = row.target_name
-        return Cell(
-            name, f"model {row.judged_model}" if row.judged_model else "", f"/targets/{name}" * (row.round in rounds)
-        )
-
-    request_rows = (
-        [target(row), row.state, _cause(row.reason, row.detail), row.tried_at, row.attempts, row.http_status]
-        for row in requests
-    )
-    by_id = {row.id: row for row in requests}
-    reply_rows = (
-        [
-            target(by_id[verdict.request]),
-            f"{verdict.received_at:%F %R}",
-            verdict.file_name,
-            _cause(verdict.reason, verdict.detail) or Cell("accepted", "; ".join(verdict.warnings or ()), tone="prose"),
-            verdict.rank,
-        ]
-        for verdict in verdicts(visit.db, message.c.request.in_(by_id))[::-1][:_MOST_REQUESTS]
-    )
+    rounds = {round_.name for round_ in visit.visitor.rounds(visit.db)}
+    targets = {request.id: _target_cell(request, is_shown=request.round in rounds) for request in requests}
     tables = {
         "tests": _tests_table(visit, server),
-        "requests": Table.of(
-            "Latest requests",
-            [
-                *map(label, ("target", "state", "cause")),
-                label("tried_at", "Last tried (UTC)"),
-                count("attempts"),
-                count("http_status", "HTTP"),
-            ],
-            request_rows,
-        ),
-        "replies": Table.of(
-            "Their replies",
-            [label("target"), label("received_at", "Received (UTC)"), label("file"), label("verdict"), count("model")],
-            reply_rows,
-        ),
+        "requests": _requests_table(requests, targets),
+        "replies": _replies_table(visit, targets),
     }
     context = {
         "server": server,
@@ -189,6 +147,36 @@ def _server_page(
         "error": error,
     }
     return visit.page("own-server", server.name, tables, status=400 if error else 200, **context)
+
+
+def _target_cell(request: TriedRequest, is_shown: bool) -> Cell:
+    note = f"model {request.judged_model}" if request.judged_model else ""
+    return Cell(request.target_name, note, f"/targets/{request.target_name}" if is_shown else "")
+
+
+def _requests_table(requests: list[TriedRequest], targets: dict[int, Cell]) -> Table:
+    labels = label("target"), label("state"), label("cause"), label("tried_at", "Last tried (UTC)")
+    rows = []
+    for request in requests:
+        target, cause = targets[request.id], _cause(request.reason, request.detail)
+        rows.append([target, request.state, cause, request.tried_at, request.attempts, request.http_status])
+    return Table.of("Latest requests", [*labels, count("attempts"), count("http_status", "HTTP")], rows)
+
+
+def _replies_table(visit: Visit, targets: dict[int, Cell]) -> Table:
+    """List the latest replies to the requests whose ids are the keys of `targets`."""
+    columns = label("target"), label("received_at", "Received (UTC)"), label("file"), label("verdict"), count("model")
+    rows = (
+        [
+            targets[verdict.request],
+            f"{verdict.received_at:%F %R}",
+            verdict.file_name,
+            _cause(verdict.reason, verdict.detail) or Cell("accepted", "; ".join(verdict.warnings or ()), tone="prose"),
+            verdict.rank,
+        ]
+        for verdict in verdicts(visit.db, message.c.request.in_(targets))[::-1][:_MOST_REQUESTS]
+    )
+    return Table.of("Their replies", columns, rows)
 
 
 def _cause(reason: str | None, detail: str) -> Cell | None:
@@ -207,8 +195,5 @@ def _tests_table(visit: Visit, server: Server) -> Table:
         for prediction in sorted(results, key=lambda prediction: -prediction.call)
         if prediction.server_id == server.id
     )
-    return Table.of(
-        "Tests",
-        [label("entry"), label("outcome"), count("model"), *map(Column, HEADLINE_SCORES, HEADLINE_SCORES.values())],
-        rows,
-    )
+    scores = map(Column, HEADLINE_SCORES, HEADLINE_SCORES.values())
+    return Table.of("Tests", [label("entry"), label("outcome"), count("model"), *scores], rows)

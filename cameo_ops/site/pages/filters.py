@@ -5,6 +5,7 @@ from typing import Any
 from cameo_ops.domain.entries import Category, Difficulty, OligomericState
 from cameo_ops.domain.scores import RANKED_SCORES, Group
 from cameo_ops.domain.tasks import TaskName
+from cameo_ops.reports.display.comparisons import address
 from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
 from cameo_ops.site.visits import Visit
 
@@ -12,7 +13,7 @@ _PERIODS = {"1w": "1 week", "1m": "1 month", "3m": "3 months", "6m": "6 months",
 
 
 def filters(
-    visit: Visit, typed: RankingFilter, settled: RankingFilter, task: TaskName = TaskName.STRUCTURE
+    visit: Visit, typed: RankingFilter, settled: RankingFilter, path: str, task: TaskName = TaskName.STRUCTURE
 ) -> dict[str, Any]:
     """Return the form's context. It shows the filter as it was `typed`, so that a period does not turn into dates."""
     kinds = [choice for choice in Blindness if choice is not Blindness.MIXED or visit.visitor.is_insider]
@@ -26,14 +27,13 @@ def filters(
         "results": {"": "Blind, if any"} | {choice.value: choice.words.capitalize() for choice in kinds},
         "training": {"": "Left out", "include": "Included"},
     }
-    names = [visit.visitor.name_of(row) for row in visit.visitor.servers(visit.db) if row.task == task]
+    names = [visit.visitor.name_of(server) for server in visit.visitor.servers(visit.db) if server.task == task]
+    orderable = [score for score in RANKED_SCORES.values() if not score.ordered_by]
     return {
         "filter": settled,
         "typed": typed.parameters() | {"server": settled.servers},
         "choices": choices,
-        "measures": {
-            group: [choice for choice in RANKED_SCORES.values() if choice.group is group and not choice.ordered_by]
-            for group in Group
-        },
+        "permalink": visit.site.url + address(path, settled),
+        "scores": {group: [score for score in orderable if score.group is group] for group in Group},
         "server_names": sorted(names, key=str.lower),
     }

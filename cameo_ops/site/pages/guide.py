@@ -22,17 +22,8 @@ router = APIRouter()
 
 @router.get("/scores")
 def scores(visit: Visiting) -> Response:
-    tables = {
-        group.name.lower(): _table(
-            group,
-            (
-                score
-                for score in RANKED_SCORES.values()
-                if score.group is group and not (group is Group.CAPRI and score.kind)
-            ),
-        )
-        for group in Group
-    }
+    ranked = [score for score in RANKED_SCORES.values() if not (score.group is Group.CAPRI and score.kind)]
+    tables = {group.name.lower(): _table(group, (score for score in ranked if score.group is group)) for group in Group}
     tables["single"] = _table("For single targets only", OF_SINGLE_TARGETS.values())
     parts = (score for score in (LOCAL_LDDT, *INTERFACE_SCORES) if score.name not in RANKED_SCORES)
     tables["parts"] = _table("For one residue or one interface", parts)

@@ -5,16 +5,9 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from cameo_ops.domain.errors import InputError, NotFoundError
-from cameo_ops.site.forms import MAILS, Posted
-from cameo_ops.site.pages.server_form import (
-    DEFAULTS,
-    IDENTITY,
-    PROFILE,
-    SECTIONS,
-    registration_from,
-    shown_values,
-    typed_values,
-)
+from cameo_ops.participants.profile import Profile
+from cameo_ops.site.forms import MAILS, Posted, throttle
+from cameo_ops.site.pages.server_form import IDENTITY, PROFILE, SECTIONS, registration_from, shown_values, typed_values
 from cameo_ops.site.visits import Visit, Visiting
 from cameo_ops.steps.accounts import applications
 from cameo_ops.steps.accounts.links import CONFIRM, read_signed
@@ -24,26 +17,24 @@ router = APIRouter()
 
 @router.get("/register")
 def show_form(visit: Visiting) -> Response:
-    return _form(visit, shown_values(DEFAULTS) | {"owner": visit.visitor.address})
+    defaults = {key: field.default for key, field in Profile.model_fields.items()}
+    return _form(visit, shown_values(defaults) | {"owner": visit.visitor.address})
 
 
 @router.post("/register")
 def register(form: Posted) -> Response:
-    visit, values = form.visit, typed_values(form, (*IDENTITY, *PROFILE))
-    _require_open(visit)
+    _require_open(form)
+    values = typed_values(form, (*IDENTITY, *PROFILE))
     try:
         registration = registration_from(values)
         if not form.text("agreed"):
             raise InputError("The terms: must be accepted")
     except InputError as error:
-        return _form(visit, values, error.message)
-    form.throttle(MAILS)
-    applications.apply(visit.services, registration)
-    return visit.page(
-        "message",
-        "Check your mail",
-        message=f"A link that confirms the registration is on its way to {registration.owner}.",
-    )
+        return _form(form, values, error.message)
+    throttle(form.request, MAILS)
+    applications.apply(form.services, registration)
+    sentence = f"A link that confirms the registration is on its way to {registration.owner}."
+    return form.message("Check your mail", sentence)
 
 
 @router.get(f"/{CONFIRM}/{{token}}")
@@ -51,24 +42,20 @@ def show_confirmation(visit: Visiting, token: str) -> Response:
     """Ask the owner to confirm. It changes nothing, since mail filters follow links."""
     application = applications.read_application(visit.services, _number(visit, token))
     if application.confirmed_at:
-        return visit.page(
-            "message", "Confirmed", message="This registration is confirmed. The operator's decision comes by mail."
-        )
+        return visit.message("Confirmed", "This registration is confirmed. The operator's decision comes by mail.")
     return visit.page("confirm", "Confirm the registration", registration=application.registration)
 
 
 @router.post(f"/{CONFIRM}/{{token}}")
 def confirm(form: Posted, token: str) -> Response:
-    applications.confirm(form.visit.services, _number(form.visit, token))
-    return form.visit.redirect(f"/{CONFIRM}/{token}")
+    applications.confirm(form.services, _number(form, token))
+    return form.redirect(f"/{CONFIRM}/{token}")
 
 
 def _form(visit: Visit, values: dict[str, Any], error: str = "") -> Response:
     _require_open(visit)
-    sections = {"The server": IDENTITY} | SECTIONS
-    return visit.page(
-        "register", "Take part", status=400 if error else 200, sections=sections, values=values, error=error
-    )
+    sections, status = {"The server": IDENTITY} | SECTIONS, 400 if error else 200
+    return visit.page("register", "Take part", status=status, sections=sections, values=values, error=error)
 
 
 def _require_open(visit: Visit) -> None:

@@ -1,5 +1,6 @@
 """This week's state, and any other round's."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -34,27 +35,21 @@ router = APIRouter()
 
 @router.get("/")
 def this_week(visit: Visiting) -> Response:
-    rounds = [row for row in visit.visitor.rounds(visit.db) if row.name != TRIAL_ROUND]
+    rounds = [round_ for round_ in visit.visitor.rounds(visit.db) if round_.name != TRIAL_ROUND]
     if not rounds:
-        message = "No round has begun yet. Results appear here once the first week has been scored."
-        return visit.page("message", "Continuous blind evaluation of structure prediction", message=message)
-    live = [row for row in rounds if row.kind == RoundKind.LIVE]
+        sentence = "No round has begun yet. Results appear here once the first week has been scored."
+        return visit.message("Continuous blind evaluation of structure prediction", sentence)
+    live = [round_ for round_ in rounds if round_.kind == RoundKind.LIVE]
     return _round(visit, (live or rounds)[-1], RankingFilter(period=PERIOD), is_home=True)
 
 
 @router.get("/rounds")
 def index(visit: Visiting) -> Response:
-    rounds = visit.visitor.rounds(visit.db)[::-1]
-    rows = (
-        [
-            Cell(row.name, link=f"/rounds/{row.name}"),
-            _kind(row),
-            str(row.day),
-            row.policy,
-            Cell("Ranking", link=f"/rankings?round={row.name}", data={}),
-        ]
-        for row in rounds
-    )
+    rows = []
+    for round_ in visit.visitor.rounds(visit.db)[::-1]:
+        name = Cell(round_.name, link=f"/rounds/{round_.name}")
+        ranking = Cell("Ranking", link=f"/rankings?round={round_.name}", data={})
+        rows.append([name, _kind(round_), str(round_.day), round_.policy, ranking])
     tables = {"rounds": Table.of("", map(label, ("round", "kind", "day", "policy", "results")), rows)}
     if corrections := visible_corrections(visit.db, visit.visitor):
         tables["corrections"] = corrections_table(corrections)
@@ -69,30 +64,22 @@ def one_round(visit: Visiting, name: str) -> Response:
 
 def _round(visit: Visit, stored: Round, filter_: RankingFilter, is_home: bool) -> Response:
     db, visitor = visit.db, visit.visitor
-    servers = {row.id: row for row in visitor.servers(db)}
-    counts = [row for row in server_counts(db, [stored.name]) if row.server in servers]
-    of_makers = [row for row in counts if servers[row.server].task == TaskName.STRUCTURE]
+    servers = {server.id: server for server in visitor.servers(db)}
     calls, targets = calls_of(db, stored.name), round_targets(db, stored.name)
-    # Not the operator's funnel: these add up the table below, which has only the servers that the visitor may see.
-    funnel = {"entries": tally_rounds(db, [stored.name])[stored.name].verdicts.total(), "targets": len(targets)}
-    funnel |= {
-        words: sum(getattr(row, key) for row in of_makers)
-        for words, key in {"requests": "asked", "first models": "answered", "scored": "scored"}.items()
-    }
-    rows = (
-        [
-            server_cell(visitor.name_of(servers[row.server]), row.server),
-            row.asked,
-            row.delivered,
-            row.answered,
-            row.scored if row in of_makers else None,
-        ]
-        for row in counts
-    )
+    # Not the operator's funnel: this one adds up the table, which has only the servers that the visitor may see.
+    entries = tally_rounds(db, [stored.name])[stored.name].verdicts.total()
+    funnel = Counter({"entries": entries, "targets": len(targets), "requests": 0, "first models": 0, "scored": 0})
+    rows = []
+    for counts in server_counts(db, [stored.name]):
+        if server := servers.get(counts.server):
+            is_maker = server.task == TaskName.STRUCTURE
+            name = server_cell(visitor.name_of(server), server.id)
+            rows.append([name, counts.asked, counts.delivered, counts.answered, counts.scored if is_maker else None])
+            if is_maker:
+                funnel.update({"requests": counts.asked, "first models": counts.answered, "scored": counts.scored})
+    columns = label("server"), *map(count, ("asked", "delivered", "answered", "scored"))
     tables = {
-        "servers": Table.of(
-            "Servers", [label("server"), *map(count, ("asked", "delivered", "answered", "scored"))], rows
-        ),
+        "servers": Table.of("Servers", columns, rows),
         "targets": _targets_table(targets),
         "corrections": corrections_table(visible_corrections(db, visitor, round_name=stored.name)),
     }
@@ -108,7 +95,7 @@ def _round(visit: Visit, stored: Round, filter_: RankingFilter, is_home: bool) -
         is_home=is_home,
         is_blind=bool(calls and calls[0].is_blind),
         is_closed=bool(Embargo.of(db, stored.name).disclosed_calls),
-        stages=_stages(calls, any(row.reference for row in targets), bool(funnel["scored"])),
+        stages=_stages(calls, any(target.reference for target in targets), bool(funnel["scored"])),
         late_seals=late_seals(db, stored.name),
         funnel=funnel,
         rule=ranking.rule,
@@ -130,13 +117,12 @@ class _Stage(NamedTuple):
 def _stages(calls: Sequence[Call], has_references: bool, has_scores: bool) -> Iterator[_Stage]:
     """Yield the stages of a round's first call."""
     first = calls[0] if calls else None
-    closed_at = first.closed_at if first else None
+    closed_at, deadline = first.closed_at if first else None, None
     yield _Stage("Requests go out", first.opens_at if first else None, bool(first))
     if first and first.is_blind:
+        deadline = first.closes_at
         yield _Stage("Models go to quality servers", first.harvest_at, now() >= first.harvest_at)
-    yield _Stage(
-        "The call closes", closed_at or (first.closes_at if first and first.is_blind else None), bool(closed_at)
-    )
+    yield _Stage("The call closes", closed_at or deadline, bool(closed_at))
     yield _Stage("Structures are in", None, has_references and bool(closed_at))
     yield _Stage("Models are scored", None, has_scores)
 
@@ -156,8 +142,5 @@ def _targets_table(targets: Sequence[ShownTarget]) -> Table:
             sum(len(polymer.sequence) for polymer in target.polymers),
         ]
 
-    return Table.of(
-        "Targets",
-        [*map(label, ("target", "entry", "state", "categories", "reference")), count("residues")],
-        map(row, targets),
-    )
+    columns = *map(label, ("target", "entry", "state", "categories", "reference")), count("residues")
+    return Table.of("Targets", columns, map(row, targets))

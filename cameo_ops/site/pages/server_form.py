@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cameo_ops.domain.errors import InputError
-from cameo_ops.participants.profile import OptIn, Profile, Registration
+from cameo_ops.participants.profile import OptIn, Registration
 from cameo_ops.participants.registration import registration_of
 from cameo_ops.site.forms import Form
 from cameo_ops.steps.tasks import TASKS
@@ -97,7 +97,6 @@ SECTIONS = {
     ),
 }
 PROFILE = tuple(control for fields in SECTIONS.values() for control in fields)
-DEFAULTS = {key: control.default for key, control in Profile.model_fields.items()}
 
 
 def typed_values(form: Form, fields: tuple[Field, ...]) -> dict[str, Any]:

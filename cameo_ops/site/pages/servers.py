@@ -46,7 +46,7 @@ def one_server(visit: Visiting, name: str) -> Response:
     alone = ScoreMatrix(visit.db, replace(typed, servers=(name,)), visit.visitor)
     filter_ = replace(alone.filter, servers=())
     matrix = ScoreMatrix(visit.db, filter_, visit.visitor)
-    points, worst = trend_of(matrix, [row.id for row in matrix.servers].index(server.id), _WORST)
+    points, worst = trend_of(matrix, [ranked.id for ranked in matrix.servers].index(server.id), _WORST)
     ranking = rank(matrix, columns_of(filter_.score), only=server.id)
     tables = {
         "means": comparisons.ranking_table(ranking),
@@ -55,15 +55,9 @@ def one_server(visit: Visiting, name: str) -> Response:
         "corrections": corrections_table(visible_corrections(visit.db, visit.visitor, server_id=server.id)),
     }
     plots = {"trend": _trend_plot(name, points, filter_)} if len({point.day for point in points}) > 1 else {}
-    context = filters(visit, typed, filter_) | {
-        "permalink": visit.site.url + address(f"/servers/server{server.id}", filter_)
-    }
-    context |= {
-        "facts": _facts(visit, server),
-        "notes": ranking.notes,
-        "is_own": visit.visitor.owns(server) and not server.is_removed,
-        "server_id": server.id,
-    }
+    is_own = visit.visitor.owns(server) and not server.is_removed
+    context = filters(visit, typed, filter_, f"/servers/server{server.id}")
+    context |= {"facts": _facts(visit, server), "notes": ranking.notes, "is_own": is_own, "server_id": server.id}
     return visit.page("server", name, tables, plots, **context)
 
 
@@ -81,24 +75,17 @@ def _facts(visit: Visit, server: Server) -> dict[str, Any]:
 
 
 def _worst_table(worst: list[WorstTarget], filter_: RankingFilter) -> Table:
-    unit = filter_.score.unit
-    rows = (
-        [
-            target_cell(target.target),
-            *(score_cell(value, unit) for value in (target.value, target.others)),
-            None
-            if target.others is None
-            else Cell(signed(target.value - target.others, unit), data=target.value - target.others),
-        ]
-        for target in worst
-    )
-    columns = (
-        label("target"),
-        Column(filter_.score.name, filter_.score.label),
-        count("others", "Others' median"),
-        count("difference"),
-    )
+    unit, rows = filter_.score.unit, []
+    for target in worst:
+        gap = None if target.others is None else target.value - target.others
+        values = score_cell(target.value, unit), score_cell(target.others, unit)
+        rows.append([target_cell(target.target), *values, None if gap is None else Cell(signed(gap, unit), data=gap)])
+    columns = label("target"), *_own_and_others(filter_), count("difference")
     return Table.of("Worst targets", columns, rows, **comparisons.terms_of(filter_))
+
+
+def _own_and_others(filter_: RankingFilter) -> tuple[Column, Column]:
+    return Column(filter_.score.name, filter_.score.label), count("others", "Others' median")
 
 
 def _trend_table(points: list[TrendPoint], filter_: RankingFilter) -> Table:
@@ -112,35 +99,19 @@ def _trend_table(points: list[TrendPoint], filter_: RankingFilter) -> Table:
         ]
         for point in points[::-1]
     )
-    columns = (
-        label("round"),
-        count("asked"),
-        count("answered"),
-        count("compared", hint="Its targets that another server was asked too. Both means are of these."),
-        Column(filter_.score.name, filter_.score.label),
-        count("others", "Others' median"),
-    )
-    return Table.of(
-        "Round by round" + ", misses as 0" * filter_.score.has_zero, columns, rows, **comparisons.terms_of(filter_)
-    )
+    compared = count("compared", hint="Its targets that another server was asked too. Both means are of these.")
+    columns = label("round"), count("asked"), count("answered"), compared, *_own_and_others(filter_)
+    caption = "Round by round" + ", misses as 0" * filter_.score.has_zero
+    return Table.of(caption, columns, rows, **comparisons.terms_of(filter_))
 
 
 def _trend_plot(name: str, points: list[TrendPoint], filter_: RankingFilter) -> Chart:
     words, scale = comparisons.axis_of(filter_.score)
     lines = {name: [point.means.mean for point in points], "others' median": [point.means.others for point in points]}
-    series = [
-        Series(
-            title,
-            [(point.day.toordinal(), value and scale * value) for point, value in zip(points, values, strict=True)],
-            has_dots=len(points) < 30,
-        )
-        for title, values in lines.items()
-    ]
+    series = []
+    for title, values in lines.items():
+        dots = [(point.day.toordinal(), value and scale * value) for point, value in zip(points, values, strict=True)]
+        series.append(Series(title, dots, has_dots=len(points) < 30))
     y = Axis.around(words, [value for line in series for _, value in line.points if value is not None])
-    return Chart(
-        f"Mean {filter_.score.label} of each round, on the same targets: {filter_.describe()}",
-        Axis.of_days([point.day for point in points]),
-        y,
-        series,
-        190,
-    )
+    caption = f"Mean {filter_.score.label} of each round, on the same targets: {filter_.describe()}"
+    return Chart(caption, Axis.of_days([point.day for point in points]), y, series, height=190)

@@ -1,7 +1,6 @@
 """What the PDB announced, and how much of it became targets."""
 
 from collections import Counter
-from datetime import date
 
 from fastapi import APIRouter, Response
 
@@ -19,7 +18,8 @@ router = APIRouter()
 def statistics(visit: Visiting) -> Response:
     filter_ = visit.ranking_filter("1y")
     rounds = filter_.among(visit.visitor.rounds(visit.db))
-    weeks = tally_rounds(visit.db, [row.name for row in rounds])
+    names = [round_.name for round_ in rounds]
+    weeks = tally_rounds(visit.db, names)
     sizes = {name: (week.verdicts.total(), week.states.total(), week.methods.total()) for name, week in weeks.items()}
 
     def tally(part: str, caption: str, of: str, unnamed: str) -> Table:
@@ -36,16 +36,11 @@ def statistics(visit: Visiting) -> Response:
         "states": tally("states", "Oligomeric states", "state", "not known yet"),
         "methods": tally("methods", "References", "method", "not stated"),
         "without-reference": tally("unreleased", "Without a reference", "reason", "awaited"),
-        "rounds": Table.of(
-            "Round by round",
-            [label("round"), *map(count, ("entries", "targets", "references", "withdrawn"))],
-            (
-                [Cell(row.name, link=f"/rounds/{row.name}"), *sizes[row.name], weeks[row.name].withdrawn]
-                for row in rounds[::-1]
-            ),
-        ),
     }
-    by_day: dict[date, tuple[int, ...]] = {row.day: sizes[row.name] for row in rounds if row.name == str(row.week)}
+    rows = ([Cell(name, link=f"/rounds/{name}"), *sizes[name], weeks[name].withdrawn] for name in names[::-1])
+    columns = label("round"), *map(count, ("entries", "targets", "references", "withdrawn"))
+    tables["rounds"] = Table.of("Round by round", columns, rows)
+    by_day = {round_.day: sizes[round_.name] for round_ in rounds if round_.name == str(round_.week)}
     plots = {}
     if len(by_day) > 1:
         series = [
@@ -54,4 +49,5 @@ def statistics(visit: Visiting) -> Response:
         ]
         y = Axis.around("", [0, *map(max, by_day.values())])
         plots["weeks"] = Chart("Announced entries and targets of each week", Axis.of_days(list(by_day)), y, series, 190)
-    return visit.page("statistics", "Release statistics", tables, plots, **filters(visit, filter_, filter_))
+    context = filters(visit, filter_, filter_, "/statistics")
+    return visit.page("statistics", "Release statistics", tables, plots, **context)

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 
 from cameo_ops.domain.entries import OligomericState
 from cameo_ops.domain.errors import NotFoundError
@@ -52,20 +52,15 @@ router = APIRouter()
 
 
 @router.get("/targets/{name}")
-def one_target(visit: Visiting, name: str, model: Annotated[int | None, Query()] = None) -> Response:
+def one_target(visit: Visiting, name: str, model: int | None = None) -> Response:
     target = target_named(visit.db, name, visit.visitor)
-    name = target.name
-    relevance = visit.services.settings.scoring.relevance
-    results = [
-        prediction
-        for prediction in visible_results(visit.db, target.round, visit.visitor, relevance, target.number)
-        if prediction.was_asked
-    ]
+    name, relevance = target.name, visit.services.settings.scoring.relevance
+    results = visible_results(visit.db, target.round, visit.visitor, relevance, target.number)
+    results = [prediction for prediction in results if prediction.was_asked]
     trained_on_it = _in_training(visit, target, results)
     results.sort(key=lambda prediction: _position(prediction, trained_on_it))
-    chosen = next(
-        (prediction for prediction in results if prediction.scores and model in (None, prediction.model_id)), None
-    )
+    scored = (prediction for prediction in results if prediction.scores)
+    chosen = next((prediction for prediction in scored if model in (None, prediction.model_id)), None)
     if model is not None and not chosen:
         raise NotFoundError(f"target {name} has no such scored model")
     matrix = ScoreMatrix(visit.db, RankingFilter((target.round,)), visit.visitor)
@@ -74,35 +69,26 @@ def one_target(visit: Visiting, name: str, model: Annotated[int | None, Query()]
     shown = [key for key in _SHOWN if any(key in prediction.scores for prediction in results)]
     shown = [key for key in shown if key != "qs_global" or target.state != OligomericState.MONOMER]
     scores = [_ALL[key] for key in (_ALL if visit.request.query_params.get("csv") else shown)]
-    first, further = (
-        [prediction for prediction in results if (prediction.model == 1) == is_first] for is_first in (True, False)
-    )
+    first = [prediction for prediction in results if prediction.model == 1]
+    further = [prediction for prediction in results if prediction.model != 1]
     tables = {
-        "models": _models_table("First models", name, first, scores, chosen, trained_on_it),
-        "further-models": _models_table("Further models", name, further, scores, chosen, trained_on_it),
+        "models": _models_table("First models", first, scores, chosen, trained_on_it),
+        "further-models": _models_table("Further models", further, scores, chosen, trained_on_it),
         "corrections": corrections_table(visible_corrections(visit.db, visit.visitor, target=target)),
     }
     plots, detail = {}, None
     if chosen and chosen.model_id:
         detail = visible_model(visit.db, chosen.model_id, visit.visitor)
         lddt = detail.lddt_by_residue()
-        tables |= _detail_tables(chosen, interfaces_of(visit.db, [chosen])[chosen.evaluation_id], lddt)
+        residues = ([residue, score_cell(value)] for residue, value in lddt.items())
+        tables["residues"] = Table.of("", [label("residue"), count("local_lddt")], residues)
+        tables["interfaces"] = _interfaces_table(interfaces_of(visit.db, [chosen])[chosen.evaluation_id])
+        tables["ligands"] = _ligands_table(chosen.ligands)
+        tables["scores"] = _scores_table(chosen)
         tables["violations"] = _violations_table(*unpack_violations(detail.violations))
-        plots["lddt"] = _lddt_plot(
-            lddt,
-            f"Local lDDT: {name}, {chosen.server}, model {chosen.model}; {'blind' if chosen.blind else 'not blind'}",
-        )
-    context = {"target": target, "entry": short_pdb_id(target.entry), "difficulty": "".join(rated)}
-    return visit.page(
-        "target",
-        name,
-        tables,
-        plots,
-        chosen=chosen,
-        detail=detail,
-        colours=LDDT_COLOURS,
-        **context,
-    )
+        plots["lddt"] = _lddt_plot(lddt, chosen)
+    context: dict[str, Any] = {"target": target, "entry": short_pdb_id(target.entry), "difficulty": "".join(rated)}
+    return visit.page("target", name, tables, plots, chosen=chosen, detail=detail, colours=LDDT_COLOURS, **context)
 
 
 def _position(prediction: Prediction, trained_on_it: set[int]) -> tuple[float, ...]:
@@ -121,17 +107,15 @@ def _in_training(visit: Visit, target: ShownTarget, results: Sequence[Prediction
         return set()
     matrix = ScoreMatrix(visit.db, RankingFilter.of_round(target.round, is_blind=False), visit.visitor)
     flags = matrix.in_training[:, matrix.targets["number"] == target.number]
-    return {row.id for row, is_flagged in zip(matrix.servers, flags, strict=True) if is_flagged.any()}
+    return {server.id for server, is_flagged in zip(matrix.servers, flags, strict=True) if is_flagged.any()}
 
 
 def _cell(scored: Prediction | ScoredInterface | ScoredLigand, score: Score) -> Cell:
     if score.name in scored.scores:
         return score_cell(scored.scores[score.name], score.unit)
     reason = scored.unscored.get(score.name, "")
-    return Cell(NOTHING, data=reason) if getattr(scored, "reason", None) else _absent(reason)  # its row says why
-
-
-def _absent(reason: str) -> Cell:
+    if getattr(scored, "reason", None):  # its row says why
+        return Cell(NOTHING, data=reason)
     return Cell(reason.replace("_", " ") or NOTHING, hint=explain(reason), tone="reason", data=reason)
 
 
@@ -140,12 +124,7 @@ def _column(score: Score) -> Column:
 
 
 def _models_table(
-    caption: str,
-    target: str,
-    results: Sequence[Prediction],
-    scores: list[Score],
-    chosen: Prediction | None,
-    trained_on_it: set[int],
+    caption: str, results: Sequence[Prediction], scores: list[Score], chosen: Prediction | None, trained_on_it: set[int]
 ) -> Table:
     def row(prediction: Prediction) -> list[Any]:
         in_training = not prediction.blind and prediction.server_id in trained_on_it
@@ -165,7 +144,7 @@ def _models_table(
             "method_version": prediction.method_version,
             "reason": prediction.reason,
         }
-        link = f"/targets/{target}?model={prediction.model_id}#model" if prediction.scores else ""
+        link = f"/targets/{prediction.target}?model={prediction.model_id}#model" if prediction.scores else ""
         note, tone = ", ".join(mark for mark, applies in marks.items() if applies), "chosen" * (prediction is chosen)
         name = Cell(prediction.server, note, link, prediction.detail or explain(prediction.reason or ""), tone, facts)
         return [name, prediction.model, *(_cell(prediction, score) for score in scores)]
@@ -173,60 +152,36 @@ def _models_table(
     return Table.of(caption, [label("server"), count("model"), *map(_column, scores)], map(row, results))
 
 
-def _detail_tables(
-    chosen: Prediction, interfaces: Sequence[ScoredInterface], lddt: dict[str, float | None]
-) -> dict[str, Table]:
-    of_interfaces = [score for score in INTERFACE_SCORES if score.name not in ("qs_best", "fnonnat")]
-    interface_rows = (
-        [
-            " / ".join(row.reference_chains),
-            row.kind,
-            row.capri_class or "chain missing",
-            row.contacts,
-            *(_cell(row, score) for score in of_interfaces),
-        ]
-        for row in interfaces
-    )
-    ligand_rows = (
-        [
-            Cell(
-                ligand.component or ligand.reference,
-                ligand.reference + ", additive" * (not ligand.relevant),
-                data={"": ligand.component, "reference": ligand.reference, "relevant": ligand.relevant},
-            ),
-            ligand.kind,
-            *(
-                replace(cell := _cell(ligand, score), hint=", ".join(ligand.failed_checks) or cell.hint)
-                if score.name == "pose_valid"
-                else _cell(ligand, score)
-                for score in LIGAND_SCORES
-            ),
-        ]
-        for ligand in sorted(chosen.ligands, key=lambda ligand: not ligand.relevant)
-    )
-    every_score = (
+def _interfaces_table(interfaces: Sequence[ScoredInterface]) -> Table:
+    scores = [score for score in INTERFACE_SCORES if score.name not in ("qs_best", "fnonnat")]
+    rows = []
+    for interface in interfaces:
+        chains, capri_class = " / ".join(interface.reference_chains), interface.capri_class or "chain missing"
+        cells = (_cell(interface, score) for score in scores)
+        rows.append([chains, interface.kind, capri_class, interface.contacts, *cells])
+    columns = label("chains"), label("kind"), label("capri_class", "CAPRI"), count("contacts"), *map(_column, scores)
+    return Table.of("Interfaces", columns, rows)
+
+
+def _ligands_table(ligands: Sequence[ScoredLigand]) -> Table:
+    rows = []
+    for ligand in sorted(ligands, key=lambda ligand: not ligand.relevant):
+        facts = {"": ligand.component, "reference": ligand.reference, "relevant": ligand.relevant}
+        note = ligand.reference + ", additive" * (not ligand.relevant)
+        cells = {score.name: _cell(ligand, score) for score in LIGAND_SCORES}
+        if ligand.failed_checks:
+            cells["pose_valid"] = replace(cells["pose_valid"], hint=", ".join(ligand.failed_checks))
+        rows.append([Cell(ligand.component or ligand.reference, note, data=facts), ligand.kind, *cells.values()])
+    return Table.of("Ligands", [label("ligand"), label("kind"), *map(_column, LIGAND_SCORES)], rows)
+
+
+def _scores_table(chosen: Prediction) -> Table:
+    rows = (
         [Cell(score.label, link=f"/scores#{name}", data=name), _cell(chosen, score)]
         for name, score in _ALL.items()
         if name in chosen.scores
     )
-    return {
-        "interfaces": Table.of(
-            "Interfaces",
-            [
-                label("chains"),
-                label("kind"),
-                label("capri_class", "CAPRI"),
-                count("contacts"),
-                *map(_column, of_interfaces),
-            ],
-            interface_rows,
-        ),
-        "ligands": Table.of("Ligands", [label("ligand"), label("kind"), *map(_column, LIGAND_SCORES)], ligand_rows),
-        "scores": Table.of("All its scores", [label("score"), count("value")], every_score),
-        "residues": Table.of(
-            "", [label("residue"), count("local_lddt")], ([key, score_cell(value)] for key, value in lddt.items())
-        ),
-    }
+    return Table.of("All its scores", [label("score"), count("value")], rows)
 
 
 def _violations_table(worst: Sequence[Violation], counts: dict[str, int]) -> Table:
@@ -246,7 +201,7 @@ def _violations_table(worst: Sequence[Violation], counts: dict[str, int]) -> Tab
     return Table.of(caption, [label("kind"), label("atoms"), count("value"), expected], rows)
 
 
-def _lddt_plot(lddt: dict[str, float | None], caption: str) -> Chart:
+def _lddt_plot(lddt: dict[str, float | None], chosen: Prediction) -> Chart:
     chains: dict[str, list[tuple[float, float | None]]] = defaultdict(list)
     for key, value in lddt.items():
         chain, number, _ = key.rsplit(".", 2)
@@ -255,10 +210,7 @@ def _lddt_plot(lddt: dict[str, float | None], caption: str) -> Chart:
         chains[chain].append((int(number), value))
     series = [Series(f"chain {name}", points) for name, points in chains.items()][:_MOST_CHAINS]
     cut = f". The first {_MOST_CHAINS} of {len(chains)} chains" * (len(chains) > _MOST_CHAINS)
-    return Chart(
-        caption + cut,
-        Axis.around("residue", [x for line in series for x, _ in line.points]),
-        fraction("lDDT"),
-        series,
-        170,
-    )
+    terms = "blind" if chosen.blind else "not blind"
+    caption = f"Local lDDT: {chosen.target}, {chosen.server}, model {chosen.model}; {terms}{cut}"
+    residues = Axis.around("residue", [x for line in series for x, _ in line.points])
+    return Chart(caption, residues, fraction("lDDT"), series, height=170)
