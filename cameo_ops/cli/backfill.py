@@ -72,11 +72,11 @@ def command(
 
 def _past_weeks(settings: Settings, first: str, last: str) -> list[date]:
     weeks = weeks_between(first, last)
-    start, end = weeks[0], weeks[-1]
-    if start < _FIRST_WEEK:
+    if weeks[0] < _FIRST_WEEK:
         raise InputError(f"FROM: {first} is before the PDB's first release, in {_FIRST_WEEK.year}")
-    if week_start(end) > now() or settings.week.past_at(end) > now():
-        cause = "is in the future" if week_start(end) > now() else "is in a week whose release is still in the future"
+    is_to_come = week_start(weeks[-1]) > now()
+    if is_to_come or settings.week.past_at(weeks[-1]) > now():
+        cause = "is in the future" if is_to_come else "is in a week whose release is still in the future"
         raise InputError(f"{last} {cause}. Only a week whose structures are out can be replayed")
     return weeks
 
@@ -103,8 +103,7 @@ def _record(services: Services, name: str, outcome: Outcome) -> dict[str, Any]:
 
 def _print(records: Sequence[dict[str, Any]]) -> None:
     rows = (
-        [record["round"], record["kind"] or "", "done" if record["succeeded"] else "failed"]
-        + [str(record[name]) for name in _COUNTS]
+        [record["round"], record["kind"], "done" if record["succeeded"] else "failed", *map(record.get, _COUNTS)]
         for record in records
     )
     print_table(["Round", "Kind", "State"], rows, [name.capitalize() for name in _COUNTS])

@@ -10,7 +10,7 @@ import typer
 
 from cameo_ops.cli.common.home import open_stored_home
 from cameo_ops.cli.common.options import JsonOption
-from cameo_ops.cli.common.output import naming_os_errors, print_json, print_table, progress
+from cameo_ops.cli.common.output import naming_os_errors, print_json, print_section, progress
 from cameo_ops.cli.common.round_options import FromOption, PeriodOption, PublicOption, RoundOption, ToOption
 from cameo_ops.domain.entries import Category, Difficulty, OligomericState
 from cameo_ops.domain.errors import InputError
@@ -153,11 +153,11 @@ def _estimators(db: sa.Connection, filters: RankingFilter, visitor: Visitor) -> 
 
 def _print(section: _Section) -> None:
     gap = "\n" if sys.stdout.isatty() else " "
-    for table in (table for table in section.tables if table.rows):
-        print(f"\n{table.caption}")
+    for table in section.tables:
+        label, *numbers = (column.heading for column in table.columns)
         rows = (
             [cell.text + (gap + spell_out(f"({cell.note})") if cell.note else "") for cell in row] for row in table.rows
         )
-        print_table([table.columns[0].heading], rows, [column.heading for column in table.columns[1:]])
+        print_section(table.caption, [label], rows, numbers)
     if section.notes:
         print("", *section.notes, sep="\n")

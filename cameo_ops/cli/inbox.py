@@ -50,7 +50,7 @@ def list_mails(
         )
     elif mails:
         rows = (
-            [str(mail.id), f"{mail.received_at:%F %T}", mail.sender, mail.subject[:80], in_words(mail.reason or "")]
+            [mail.id, f"{mail.received_at:%F %T}", mail.sender, mail.subject[:80], in_words(mail.reason or "")]
             for mail in mails
         )
         print_table(["Mail", "Received (UTC)", "From", "Subject", "Reason"], rows)
@@ -77,14 +77,11 @@ def assign(mail: MailArgument, target: TargetArgument, server: ServerArgument, a
     with open_home() as services:
         message_id = routing.assign(services, mail, target, server)
         with services.engine.connect() as db:
-            records = [verdict.record() for verdict in verdicts(db, message.c.id == message_id)]
+            parts = verdicts(db, message.c.id == message_id)
     if as_json:
-        print_json(records)
+        print_json(part.record() for part in parts)
     else:
-        rows = (
-            [str(record["model"] or ""), record["file"] or "", _verdict(record["reason"], record["detail"])]
-            for record in records
-        )
+        rows = ([part.rank, part.file_name, _verdict(part.reason, part.detail)] for part in parts)
         print_table(["Model", "File", "Verdict"], rows)
 
 
@@ -120,10 +117,7 @@ def recheck(round_name: AnyRoundArgument = None, as_json: JsonOption = False) ->
             print_json(records)
         elif changed:
             keys = ("target", "server", "reply", "model")
-            rows = (
-                [*(str(record[key] or "") for key in keys), _verdict(record["reason"], record["detail"])]
-                for record in changed
-            )
+            rows = ([*map(record.get, keys), _verdict(record["reason"], record["detail"])] for record in changed)
             print_table([*map(str.title, keys), "Verdict"], rows)
         pruned = sum(reply.is_pruned for reply in replies)
         progress(

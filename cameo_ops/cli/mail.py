@@ -122,5 +122,5 @@ def list_(as_json: JsonOption = False) -> None:
     if as_json:
         print_json(records)
     else:
-        rows = ([row["address"], ", ".join(row["off"]), str(row["waiting"]), row["error"]] for row in records)
+        rows = ([row["address"], ", ".join(row["off"]), row["waiting"], row["error"]] for row in records)
         print_table(["Address", "Switched off", "Waiting", "Error"], rows)

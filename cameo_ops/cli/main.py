@@ -2,12 +2,12 @@
 
 import importlib
 import sys
+from collections import Counter
 from typing import Any
 
 import typer
 from typer.core import TyperGroup
 
-from cameo_ops.cli.common.repeats import refuse_repeats
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.reasons import spell_out
 
@@ -25,8 +25,23 @@ class _Root(TyperGroup):
         return [name for name in COMMANDS if name in self.commands]  # Typer would list the groups last
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        refuse_repeats(self, list(args))
+        _refuse_repeats(self, list(args))
         return super().parse_args(ctx, args)
+
+
+def _refuse_repeats(command: Any, words: list[str]) -> None:
+    """Refuse a repeated option that takes one value, of which the parser would keep only the last.
+
+    This checks the whole command line, down through its subcommands, before any of them runs.
+    """
+    context = command.context_class(command, resilient_parsing=True)  # other mistakes are left to the real parsing
+    _, rest, given = command.make_parser(context).parse_args(words)
+    for option, times in Counter(given).items():
+        if times > 1 and not (option.multiple or (option.is_flag and not option.secondary_opts)):
+            names = "/".join([*option.opts, *option.secondary_opts])
+            raise InputError(f"{names} is given {times} times, but takes one value; give it once")
+    if rest and isinstance(command, TyperGroup) and rest[0] in command.commands:
+        _refuse_repeats(command.commands[rest[0]], rest[1:])
 
 
 def build_app(names: tuple[str, ...] = tuple(COMMANDS)) -> typer.Typer:

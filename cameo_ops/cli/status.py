@@ -13,7 +13,7 @@ from cameo_ops.domain.troubles import Trouble
 from cameo_ops.local import ports
 from cameo_ops.local.postgres.database import has_database, local_services
 from cameo_ops.local.state import State
-from cameo_ops.reports.rounds.progress import funnel, latest_round, waiting_mails, withdrawn_targets
+from cameo_ops.reports.rounds.progress import Funnel, funnel, latest_round, waiting_mails
 from cameo_ops.settings import Settings, load_settings
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.upkeep.disks import Disk, read_disks
@@ -28,8 +28,7 @@ class _Status:
     disks: list[Disk] = field(default_factory=list)
     database: str | None = None
     round: str | None = None
-    funnel: list[str] = field(default_factory=list)
-    withdrawn: dict[str, str] = field(default_factory=dict)
+    funnel: Funnel | None = None
     mail_errors: list[str] = field(default_factory=list)
 
     @property
@@ -78,8 +77,7 @@ def _read(services: Services, status: _Status) -> None:
     with services.engine.connect() as db:
         status.mail_errors = waiting_mails(db)
         status.round = latest_round(db)
-        status.funnel = funnel(db, status.round).lines() if status.round else []
-        status.withdrawn = withdrawn_targets(db, status.round) if status.round else {}
+        status.funnel = funnel(db, status.round) if status.round else None
 
 
 def _record(settings: Settings, status: _Status) -> dict[str, Any]:
@@ -93,7 +91,7 @@ def _record(settings: Settings, status: _Status) -> dict[str, Any]:
         "database": status.database,
         "live_since": settings.live_since and str(settings.live_since),
         "round": status.round,
-        "withdrawn": status.withdrawn,
+        "withdrawn": status.funnel.withdrawn if status.funnel else {},
         "waiting_mails": len(status.mail_errors),
     }
 
@@ -106,12 +104,12 @@ def _print(settings: Settings, state: State | None, status: _Status) -> None:
     for trouble in status.troubles.values():
         print(f"  ! {trouble.seen} {trouble.remedy}")
     if state:
-        print_places(load_settings(), state.airflow_url, state.site_url)
+        print_places(state.airflow_url, state.site_url)
     if status.is_running and status.database:
         print(f"  Database  {status.database}")
     print(*status.disks, f"Live since {settings.live_since}." if settings.live_since else "No week is live.", sep="\n")
-    if status.round:
-        print(f"Round {status.round}:", "\n  ".join(status.funnel))
+    if status.funnel:
+        print(f"Round {status.round}:", "\n  ".join(status.funnel.lines()))
     elif "database" not in status.troubles:
         print("No round is stored yet.")
     if status.mail_errors:

@@ -9,7 +9,7 @@ import typer
 
 from cameo_ops.cli.common.home import open_home
 from cameo_ops.cli.common.options import JsonOption, Stoichiometry
-from cameo_ops.cli.common.output import print_json, print_table, progress, warn
+from cameo_ops.cli.common.output import print_json, print_section, print_table, progress, warn
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.reasons import in_words, spell_out
@@ -49,7 +49,7 @@ def command(
         raise InputError(f"{folder} is not a folder")
     stoichiometry_given = stoichiometry == Stoichiometry.REFERENCE
     records: list[dict[str, Any]] = []
-    rows: list[list[str]] = []
+    rows: list[list[object]] = []
     with open_home() as services:
         by_round, strays = submissions.find_submissions(services, folder, round_name, stoichiometry_given)
         packed = note_on_packed_files(folder)
@@ -125,7 +125,7 @@ def _records(submission: Submission, receipt: Receipt, predictions: list[Predict
 
 def _rows(
     services: Services, server: Server, submission: Submission, predictions: list[Prediction]
-) -> Iterator[list[str]]:
+) -> Iterator[list[object]]:
     """Yield a row for the server's blind results and one for its others, with the means of the round's rankings."""
     with services.snapshot() as db:
         rankings = [means.ranking for means in round_means(db, submission.round, predictions, only=server.id)]
@@ -140,19 +140,17 @@ def _rows(
         if standing and standing.in_training:
             terms.append(f"means without {standing.in_training} from before its training cut-off")
         label = f"{submission.round} ({', '.join(terms)})"
-        yield [label, str(asked), str(answered), str(scored), *headline_cells(standing)]
+        yield [label, asked, answered, scored, *headline_cells(standing)]
 
 
-def _print(rows: list[list[str]], records: list[dict[str, Any]]) -> None:
+def _print(rows: list[list[object]], records: list[dict[str, Any]]) -> None:
     print("Means of first models, with misses as 0:")
     print_table(["Round"], rows, ["Targets", "With a model", "Scored", *HEADLINE_SCORES.values()])
     lacking = [record for record in records if (record["reason"] and record["asked"]) or record["detail"]]
-    if lacking:
-        print("\nMissing or not scored:")
-        causes = (
-            [record["target"], record["entry"], in_words(record["reason"] or ""), spell_out(record["detail"])]
-            for record in lacking
-        )
-        print_table(["Target", "Entry", "Reason", "Detail"], causes)
+    causes = (
+        [record["target"], record["entry"], in_words(record["reason"] or ""), spell_out(record["detail"])]
+        for record in lacking
+    )
+    print_section("Missing or not scored:", ["Target", "Entry", "Reason", "Detail"], causes)
     new = sum(record["new"] for record in records)
     print(f"\n{new} targets had new models. `cameo results ROUND` lists every score.")

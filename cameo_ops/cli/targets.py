@@ -55,11 +55,9 @@ def command(
         if isinstance(sys.stdout, io.TextIOWrapper):  # a detail quotes the user's text, whatever the locale
             sys.stdout.reconfigure(errors="backslashreplace")
         Console(markup=False, emoji=False, highlight=False).print(_table(verdicts, withdrawn))
-    counts = (
-        describe_counts(Counter(verdict.reason or "selected" for verdict in verdicts)) or "the pre-release is empty"
-    )
+    counts = describe_counts(Counter(verdict.reason or "selected" for verdict in verdicts))
     library = f"{len(templates)} template{'s' * (len(templates) != 1)}"
-    summary = f"Week of {saturday}, {len(verdicts)} entries, {library}: {counts}."
+    summary = f"Week of {saturday}, {len(verdicts)} entries, {library}: {counts or 'the pre-release is empty'}."
     print(summary, file=sys.stderr if as_json else sys.stdout)
 
 

@@ -12,7 +12,7 @@ from cameo_ops.local import daemon
 from cameo_ops.local.processes import interruptible
 from cameo_ops.local.service import running
 from cameo_ops.local.state import State
-from cameo_ops.settings import Settings, load_settings
+from cameo_ops.settings import load_settings
 from cameo_ops.steps.services import now
 
 
@@ -24,22 +24,21 @@ def command(
     From now on every Saturday starts a week, until `cameo down`.
     """
     settings = load_settings()
-    if not foreground and (state := State.of_running(settings.home)):
-        if state.is_on_demand:
-            raise CameoError("another command runs a service here, which is not live. Let it end, then `cameo up`")
-        print("The service is already running.")
-        print_places(settings, state.airflow_url, state.site_url)
-        return
     if foreground:
         first_week = None if settings.live_since else daemon.first_live_week(settings, now())
         with suppress(KeyboardInterrupt), interruptible(), running(settings, progress, first_week) as service:
-            _print_overview(load_settings(), service.airflow.url, service.settings.site.url)
+            _print_overview(service.airflow.url, service.settings.site.url)
             service.watch()
+    elif state := State.of_running(settings.home):
+        if state.is_on_demand:
+            raise CameoError("another command runs a service here, which is not live. Let it end, then `cameo up`")
+        print("The service is already running.")
+        print_places(state.airflow_url, state.site_url)
     else:
         state = daemon.start_in_background(settings, progress)
-        _print_overview(load_settings(), state.airflow_url, state.site_url)
+        _print_overview(state.airflow_url, state.site_url)
 
 
-def _print_overview(settings: Settings, airflow_url: str, site_url: str) -> None:
-    print(f"The service is up. Its first live week is that of Saturday {settings.live_since}.")
-    print_places(settings, airflow_url, site_url)
+def _print_overview(airflow_url: str, site_url: str) -> None:
+    print(f"The service is up. Its first live week is that of Saturday {load_settings().live_since}.")
+    print_places(airflow_url, site_url)

@@ -22,12 +22,13 @@ def full_disk_message(error: BaseException) -> str | None:
     causes = list(_causes(error))
     refused = next((cause for cause in causes if isinstance(cause, OSError) and cause.errno in _NO_ROOM), None)
     by_postgres = any(getattr(cause, "pgcode", None) == _POSTGRES_DISK_FULL for cause in causes)
+    temporary = Path(tempfile.tempdir or os.environ.get("TMPDIR") or "/tmp")
     if refused and refused.filename:
         place = f"the disk of {Path(os.fsdecode(refused.filename)).absolute().parent}"
     elif refused:
-        place = _full_disk(_home_folders() + _other_folders()) or "a disk"
+        place = _full_disk([*_home_folders(), temporary, Path()]) or "a disk"
     elif any("No usable temporary directory" in str(cause) for cause in causes):  # none took a trial file
-        place = _full_disk(_other_folders()[:1])
+        place = _full_disk([temporary])
     elif by_postgres or _is_database_down(error, causes):
         place = _full_disk(_home_folders()[:1]) or "the database's disk" * by_postgres
     else:
@@ -56,10 +57,6 @@ def _home_folders() -> list[Path]:
         files = settings.files.url.removeprefix("file://") or settings.home / "files"
         return [settings.home / "postgres", settings.home, Path(files).expanduser()]
     return []
-
-
-def _other_folders() -> list[Path]:
-    return [Path(tempfile.tempdir or os.environ.get("TMPDIR") or "/tmp"), Path()]
 
 
 def _full_disk(folders: list[Path]) -> str:

@@ -37,7 +37,7 @@ def print_json(records: Iterable[dict[str, Any]]) -> None:
         print(json.dumps(record))
 
 
-def print_table(labels: Sequence[str], rows: Iterable[Sequence[str]], numbers: Sequence[str] = ()) -> None:
+def print_table(labels: Sequence[str], rows: Iterable[Sequence[object]], numbers: Sequence[str] = ()) -> None:
     """Print a table. `labels` head its columns of text, and `numbers` the right-aligned columns after them."""
     from rich import box
     from rich.console import Console
@@ -47,9 +47,18 @@ def print_table(labels: Sequence[str], rows: Iterable[Sequence[str]], numbers: S
     for heading in (*labels, *numbers):
         table.add_column(heading, justify="right" if heading in numbers else "left", overflow="fold")
     for row in rows:
-        table.add_row(*row)
+        table.add_row(*("" if cell is None else str(cell) for cell in row))
     width = None if sys.stdout.isatty() else 1000  # a pipe gets whole lines
     Console(markup=False, emoji=False, highlight=False, width=width).print(table)  # users' text is no markup
+
+
+def print_section(
+    title: str, labels: Sequence[str], rows: Iterable[Sequence[object]], numbers: Sequence[str] = ()
+) -> None:
+    """Print a table under a title, or nothing if it has no rows."""
+    if rows := list(rows):
+        print(f"\n{title}")
+        print_table(labels, rows, numbers)
 
 
 def describe_reason(reason: str, detail: str = "") -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cameo_ops.cli.common.output import describe_reason, print_json, print_table
+from cameo_ops.cli.common.output import describe_reason, print_json, print_section, print_table
 from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.ligands import ScoredLigand
 from cameo_ops.domain.reasons import in_words
@@ -48,10 +48,8 @@ def print_round(services: Services, round_name: str, *, each_ligand: bool = Fals
     for means in all_means:
         _print_means(means)
     _print_ligands(predictions, each_ligand)
-    if unselected:
-        print("\nEntries that are no target:")
-        rows = ([short_pdb_id(entry.name), describe_reason(entry.reason, entry.detail)] for entry in unselected)
-        print_table(["Entry", "Reason"], rows)
+    rows = ([short_pdb_id(entry.name), describe_reason(entry.reason, entry.detail)] for entry in unselected)
+    print_section("Entries that are no target:", ["Entry", "Reason"], rows)
 
 
 def _with_marked_names(predictions: Sequence[Prediction]) -> list[Prediction]:
@@ -83,42 +81,34 @@ def _print_scores(predictions: Sequence[Prediction]) -> None:
             model = f"model {prediction.model}: " if prediction.model > 1 else ""
             unscored.append([*labels, model + describe_reason(prediction.reason, prediction.detail)])
         else:
-            scored.append([*labels, str(prediction.model), *(_cell(prediction, score) for score in HEADLINE_SCORES)])
+            scored.append([*labels, prediction.model, *(_cell(prediction, score) for score in HEADLINE_SCORES)])
     if scored:
         print_table(["Target", "Entry", "Server"], scored, ["Model", *HEADLINE_SCORES.values()])
-    if unscored:
-        print("\nWithout scores:")
-        print_table(["Target", "Entry", "Server", "Reason"], unscored)
+    print_section("Without scores:", ["Target", "Entry", "Server", "Reason"], unscored)
 
 
 def _print_means(means: RoundMeans) -> None:
     ranking, headings = means.ranking, list(HEADLINE_SCORES.values())
     print(f"\nMeans with misses as 0: {ranking.filter.describe()}")
-    rows = (
-        [row.server, *(str(count) for count in (row.place or "", row.asked, row.answered)), *headline_cells(row)]
-        for row in ranking.standings
-    )
+    rows = ([row.server, row.place or None, row.asked, row.answered, *headline_cells(row)] for row in ranking.standings)
     print_table(["Server"], rows, ["Place", "Asked", "Answered", *headings])
     print(ranking.rule, *ranking.notes, sep="\n")
-    if means.replaced:
-        print("\nReplaced by a later call. Means on the targets that both answered:")
-        rows = (
-            [name, *(f"{pair[0]:.3f} (now {pair[1]:.3f})" if pair else "none" for pair in pairs)]
-            for name, pairs in means.replaced.items()
-        )
-        print_table(["Server"], rows, headings)
+    replaced = (
+        [name, *(f"{pair[0]:.3f} (now {pair[1]:.3f})" if pair else "none" for pair in pairs)]
+        for name, pairs in means.replaced.items()
+    )
+    print_section("Replaced by a later call. Means on the targets that both answered:", ["Server"], replaced, headings)
 
 
 def _print_ligands(predictions: Sequence[Prediction], each_ligand: bool) -> None:
-    rows = [
-        [prediction.target, prediction.server, name, str(prediction.model)]
+    rows = (
+        [prediction.target, prediction.server, name, prediction.model]
         + [_cell(scored, score) for score in _LIGAND_COLUMNS]
         for prediction in predictions
         for name, scored in _ligand_rows(prediction, each_ligand)
-    ]
-    if rows:
-        print("\nRelevant ligands:" if each_ligand else "\nMeans over relevant ligands (--ligands lists each):")
-        print_table(["Target", "Server", "Ligand"], rows, ["Model", *_LIGAND_COLUMNS.values()])
+    )
+    title = "Relevant ligands:" if each_ligand else "Means over relevant ligands (--ligands lists each):"
+    print_section(title, ["Target", "Server", "Ligand"], rows, ["Model", *_LIGAND_COLUMNS.values()])
 
 
 def _ligand_rows(prediction: Prediction, each_ligand: bool) -> Sequence[tuple[str, Prediction | ScoredLigand]]:

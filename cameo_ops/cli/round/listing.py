@@ -25,7 +25,7 @@ def list_(as_json: JsonOption = False) -> None:
         print(f"No round is stored in {settings.home}. `cameo round create` and `cameo backfill` make one.")
     else:
         columns = ("round", "kind", "policy", "cutoff", "entries", "targets", "calls")
-        rows = (["none" if round_[key] is None else str(round_[key]) for key in columns] for round_ in rounds)
+        rows = (["none" if round_[key] is None else round_[key] for key in columns] for round_ in rounds)
         print_table(["Round", "Kind", "Policy", "Cut-off"], rows, ["Entries", "Targets", "Calls"])
 
 

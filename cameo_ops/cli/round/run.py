@@ -40,7 +40,10 @@ def run(
     """
     settings = stored_settings(name)
     with interruptible(), local_services(settings) as services:
-        _choose_templates(services, name, archive, offline)
+        with services.engine.connect() as db:
+            if get_round(db, name).kind != RoundKind.CUSTOM:
+                raise InputError(f"{name} is a week, which `cameo backfill` runs")
+        set_template_source(services, name, absolute_location(archive), offline)
         register_baselines(services)
         with services.engine.connect() as db:
             stored = get_round(db, name)
@@ -61,13 +64,6 @@ def run(
         raise CameoError(outcome.cause or "the run was stopped")
     if lack:
         raise CameoError(lack)
-
-
-def _choose_templates(services: Services, name: str, archive: str, offline: bool) -> None:
-    with services.engine.connect() as db:
-        if get_round(db, name).kind != RoundKind.CUSTOM:
-            raise InputError(f"{name} is a week, which `cameo backfill` runs")
-    set_template_source(services, name, absolute_location(archive), offline)
 
 
 def _prepare_library(services: Services, name: str, is_needed: bool) -> bool:

@@ -51,10 +51,9 @@ def _record(pair: Pair, outcome: Result | InputError) -> dict[str, Any]:
     names = {"model": pair.model, "reference": pair.reference}
     if isinstance(outcome, InputError):
         return {**names, "error": outcome.message, "reason": outcome.reason, "scores": {}, "unscored": {}}
-    parts = {
-        key: list(map(vars, getattr(outcome, key))) for key in ("interfaces", "ligands", "chain_ligands", "violations")
-    }
-    record = {**names, **vars(outcome), **parts}
+    record = names | vars(outcome)
+    for key in ("interfaces", "ligands", "chain_ligands", "violations"):
+        record[key] = list(map(vars, record[key]))
     del record["mapped_local_lddt"]  # it would double the output, and mostly equals local_lddt
     return record
 

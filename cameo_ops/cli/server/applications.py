@@ -26,9 +26,7 @@ def list_(as_json: JsonOption = False) -> None:
         print_json(records)
     elif records:
         keys = ("number", "name", "owner", "task", "url")
-        print_table(
-            ["Number", "Name", "Owner", "Task", "URL"], ([str(record[key]) for key in keys] for record in records)
-        )
+        print_table(["Number", "Name", "Owner", "Task", "URL"], ([record[key] for key in keys] for record in records))
     else:
         print("No registration waits.")
 

@@ -65,16 +65,10 @@ def log(
     if not attempts:
         print(f"{server.name} has not been asked{f' about {target}' if target else ''}.")
         return
-    rows = (
-        [
-            f"{attempt.started_at:%F %T}",
-            target_name(attempt.round, attempt.target),
-            in_words(attempt.reason or "ok"),
-            attempt.detail,
-            f"{attempt.seconds:.1f}",
-        ]
-        for attempt in attempts
-    )
+    rows = []
+    for attempt in attempts:
+        asked, outcome = target_name(attempt.round, attempt.target), in_words(attempt.reason or "ok")
+        rows.append([f"{attempt.started_at:%F %T}", asked, outcome, attempt.detail, f"{attempt.seconds:.1f}"])
     print_table(["UTC", "Target", "Outcome", "Detail"], rows, ["Seconds"])
     if output:
         sys.stdout.write("\n" + output.decode(errors="replace"))

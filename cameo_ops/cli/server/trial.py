@@ -123,14 +123,11 @@ def _listening(services: Services) -> Iterator[Callable[[], None]]:
 def _show_scores(services: Services, request: Request) -> None:
     with services.engine.connect() as db:
         predictions = [prediction for prediction in round_results(db, request.round) if prediction.call == request.call]
-    rows = (
-        [
-            str(prediction.model),
-            describe_reason(prediction.reason, prediction.detail) if prediction.reason else "accepted",
-            *(f"{prediction.scores[score]:.3f}" if score in prediction.scores else "" for score in HEADLINE_SCORES),
-        ]
-        for prediction in predictions
-    )
+    rows = []
+    for prediction in predictions:
+        verdict = describe_reason(prediction.reason, prediction.detail) if prediction.reason else "accepted"
+        scores = (f"{prediction.scores[name]:.3f}" if name in prediction.scores else "" for name in HEADLINE_SCORES)
+        rows.append([prediction.model, verdict, *scores])
     print()
     print_table(["Model", "Verdict"], rows, list(HEADLINE_SCORES.values()))
     if not any(prediction.scores for prediction in predictions):

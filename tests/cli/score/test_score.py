@@ -64,7 +64,7 @@ def test_ligand_files_on_the_command_line_and_in_a_table(tmp_path):
     done = cameo("--pairs", table, "--json", *options)
     first, second = map(json.loads, done.stdout.splitlines())
     assert done.returncode == 0
-    assert [(one["reference"], one["model"]) for one in first["ligands"]] == [("pose.sdf", "pose.sdf")]
+    assert [(ligand["reference"], ligand["model"]) for ligand in first["ligands"]] == [("pose.sdf", "pose.sdf")]
     assert first["warnings"] == ["model: ligand broken.sdf was left out: it is not a valid molfile"]
     assert second["ligands"][0]["model"] == "A.1001."
 
