@@ -14,7 +14,6 @@ from cameo_ops.inhouse.sources import GivenStructure, as_id, bare_name, first_fe
 from cameo_ops.structure.files import read_bytes
 from cameo_ops.templates.alignment import align
 from cameo_ops.wwpdb.archive import Archive, CorruptFileError
-from cameo_ops.wwpdb.download import is_url
 from cameo_ops.wwpdb.entries import Deposit, read_entry
 
 _SAME_MOLECULE = 0.9  # of its residues
@@ -29,12 +28,11 @@ class StructureSource:
     def __init__(self, archive: Archive, offline: bool) -> None:
         self._archive = archive
         self._offline = offline
-        self._is_remote = is_url(archive.location)
 
     def prepare(self, pdb_ids: Sequence[str]) -> None:
         """Download these entries in parallel, or raise InputError if they cannot be had."""
         location = self._archive.location
-        if not self._is_remote:
+        if not self._archive.is_remote:
             if pdb_ids and not Path(location).expanduser().is_dir():
                 raise InputError(f"the archive {location} is not there; --archive names another")
         elif not self._offline:
@@ -72,9 +70,9 @@ class StructureSource:
         return None
 
     def _entry(self, pdb_id: str, may_connect: bool) -> bytes | None:
-        if self._is_remote and not may_connect:
+        if self._archive.is_remote and not may_connect:
             return self._archive.cached(pdb_id)
-        if self._is_remote or self._archive.is_mirror:
+        if self._archive.is_remote or self._archive.is_mirror:
             return self._archive.fetch(pdb_id, or_obsolete=True)
         return read_bytes(str(self._files[pdb_id])) if pdb_id in self._files else None
 

@@ -1,6 +1,7 @@
 """Which rows name a stored file, and whether pruning has dropped that file."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,7 +11,7 @@ from cameo_ops.domain.reasons import FileReason
 from cameo_ops.store import tables
 from cameo_ops.store.tables import pruned, round_
 
-PRUNING_LOCK = 0xCA3E3  # a backup shares it, so that no file goes while it copies
+_PRUNING_LOCK = 0xCA3E3  # a backup shares it, so that no file goes while it copies
 
 
 def file_references() -> Iterator[tuple[sa.Table, sa.Select[Any]]]:
@@ -31,9 +32,17 @@ def files_named_in(db: sa.Connection, table: sa.Table, condition: sa.ColumnEleme
     return {sha256 for query in queries for sha256 in db.scalars(query) if sha256}
 
 
+@contextmanager
+def pruning_lock(engine: sa.Engine) -> Iterator[None]:
+    """Be the only one to drop files, once any running backup has ended."""
+    with engine.connect() as db:
+        db.execute(sa.select(sa.func.pg_advisory_xact_lock(_PRUNING_LOCK)))
+        yield
+
+
 def hold_off_pruning(db: sa.Connection) -> None:
     """Keep every file in the store until this transaction ends."""
-    db.execute(sa.select(sa.func.pg_advisory_xact_lock_shared(PRUNING_LOCK)))
+    db.execute(sa.select(sa.func.pg_advisory_xact_lock_shared(_PRUNING_LOCK)))
 
 
 def kept_hashes(db: sa.Connection) -> list[str]:

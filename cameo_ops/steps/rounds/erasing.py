@@ -7,7 +7,8 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
 from cameo_ops.steps.services import Services, now
-from cameo_ops.store.pruning import PRUNING_LOCK, file_references
+from cameo_ops.store.pruning import file_references, pruning_lock
+from cameo_ops.store.queries import has_row
 from cameo_ops.store.tables import message, pruned, request, server
 
 _ERASED_AT_ONCE = 200  # nothing can be stored meanwhile
@@ -23,8 +24,7 @@ def release_files(db: sa.Connection, hashes: Collection[str]) -> None:
 
 def erase_released(services: Services) -> None:
     """Take the files of `release_files` out of the store. A running backup is waited for."""
-    with services.engine.connect() as lock:
-        lock.execute(sa.select(sa.func.pg_advisory_xact_lock(PRUNING_LOCK)))
+    with pruning_lock(services.engine):
         erase_marked(services, {})
 
 
@@ -32,24 +32,26 @@ def needed_files(old: dict[sa.Table, Condition]) -> Hashes:
     """Select the files that some row names, other than the `old` rows and the mails of removed servers."""
     of_removed = sa.select(request.c.id).join(server, server.c.id == request.c.server).where(server.c.is_removed)
     old = old | {message: message.c.request.in_(of_removed) | old.get(message, sa.false())}
-    return sa.union(
-        *(
-            named.where(old[table].self_group().is_not(True)) if table in old else named
-            for table, named in file_references()
-        )
+    of_other_rows = (
+        named.where(old[table].self_group().is_not(True)) if table in old else named
+        for table, named in file_references()
     )
+    return sa.union(*of_other_rows)
 
 
 def listed_files(hashes: Collection[str]) -> sa.Select[Any]:
+    """Select these hashes, sent as one array."""
     return sa.select(sa.func.unnest(sa.literal(sorted(hashes), sa.ARRAY(sa.Text))))
 
 
 def mark_pruned(db: sa.Connection, hashes: Hashes) -> None:
+    """Mark these files as dropped. Their bytes stay until `erase_marked`."""
     rows = sa.select(*hashes.subquery().c, sa.literal(now(), pruned.c.pruned_at.type), sa.false())
     db.execute(insert(pruned).from_select(list(pruned.c), rows).on_conflict_do_nothing())
 
 
 def erase_marked(services: Services, old: dict[sa.Table, Condition]) -> None:
+    """Erase the marked files, but for those that `needed_files` has again. The caller holds `pruning_lock`."""
     _spare_the_needed(services, old)
     while _erase_some(services):
         pass
@@ -60,7 +62,7 @@ def _spare_the_needed(services: Services, old: dict[sa.Table, Condition]) -> Non
     with services.engine.begin() as db:
         _hold_writers(db)
     with services.engine.begin() as db:
-        if db.scalar(sa.select(sa.exists().where(~pruned.c.is_erased))):
+        if has_row(db, ~pruned.c.is_erased):
             spared = sa.select(pruned.c.file).where(~pruned.c.is_erased).intersect(needed_files(old))
             # An interrupted run may have erased the bytes without noting it.
             whole = [sha256 for sha256 in db.scalars(spared) if services.files.has(sha256)]

@@ -6,8 +6,7 @@ import sqlalchemy as sa
 
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.upkeep.heartbeats import beat
-from cameo_ops.store.tables import call
-from cameo_ops.store.tables.upkeep import Heartbeat, pulse
+from cameo_ops.store.tables import Heartbeat, call, pulse
 
 _SHORTEST_OUTAGE = timedelta(minutes=5)  # several beats
 _RELAY_PAUSE = timedelta(hours=1)  # a relay that found us down may wait this long before it tries again

@@ -13,7 +13,7 @@ from cameo_ops.steps.rounds.references import AWAITS_REFERENCE
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.upkeep.dropping import Dropped
 from cameo_ops.store import queries
-from cameo_ops.store.pruning import PRUNING_LOCK, file_references, is_pruned, lacks_a_file
+from cameo_ops.store.pruning import file_references, is_pruned, lacks_a_file, pruning_lock
 from cameo_ops.store.tables import (
     call,
     evaluation,
@@ -33,8 +33,7 @@ def prune_files(services: Services, dry_run: bool) -> list[Dropped]:
     """Drop old raw mails and further models from the store. It may be interrupted, and may run beside the service."""
     kinds = _old_rows(services.settings.prune, now())
     old = {table: condition for rows in kinds.values() for table, condition in rows.items()}
-    with services.engine.connect() as lock:
-        lock.execute(sa.select(sa.func.pg_advisory_xact_lock(PRUNING_LOCK)))
+    with pruning_lock(services.engine):
         with services.engine.connect() as db:
             report, counted = [], set[str]()
             for kind, rows in kinds.items():
@@ -69,10 +68,9 @@ def outdated_for_good(services: Services, round_name: str) -> int:
     counted = queries.counted_models(round_name)
     older = sa.select(scorer.c.id).where(scorer.c.versions != current_versions())
     scored = sa.select(sa.func.count()).join_from(counted, evaluation, evaluation.c.model == counted.c.id)
+    outdated = scored.where(evaluation.c.is_current, evaluation.c.scorer.in_(older), lacks_a_file(counted))
     with services.engine.connect() as db:
-        return db.scalars(
-            scored.where(evaluation.c.is_current, evaluation.c.scorer.in_(older), lacks_a_file(counted))
-        ).one()
+        return db.scalars(outdated).one()
 
 
 def _old_rows(ages: Prune, moment: datetime) -> dict[str, dict[sa.Table, Condition]]:
