@@ -3,7 +3,6 @@ import socket
 import sys
 from datetime import UTC, date, datetime
 
-import psutil
 import pytest
 
 from cameo_ops.domain.errors import CameoError
@@ -14,6 +13,7 @@ from cameo_ops.local.parts import BackOff, Part
 from cameo_ops.local.service import only_service
 from cameo_ops.local.state import State
 from cameo_ops.settings import load_settings
+from tests.support.airflow import processes_of
 from tests.support.peers import eventually
 from tests.support.rounds import cameo, configure
 
@@ -94,9 +94,8 @@ def test_a_home_has_one_service(home):
 def test_up_says_why_it_could_not_start(home):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         configure(home, intake={"port": taken.getsockname()[1]})
-        before = set(psutil.Process().children(recursive=True))
         assert "cameo: the courier cannot listen on 127.0.0.1" in cameo("up", status=1).stderr
-    assert set(psutil.Process().children(recursive=True)) <= before
+    assert processes_of(home) == []
     assert load_settings().live_since is None
 
 

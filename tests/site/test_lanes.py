@@ -77,7 +77,7 @@ def test_no_crowd_of_costly_requests_stalls_the_other_pages(rounds):
         ("GET", "/confidence?round=shown", ranking, "pooled_confidence", {200}),
         ("GET", "/api/v1/confidence?round=shown", ranking, "pooled_confidence", {200}),
         ("GET", "/api/v1/quality?round=shown", api, "quality_servers", {200}),
-        ("PUT", f"/upload/{token}", intake, "receive", {202}),
+        ("PUT", f"/upload/{token}", intake, "receive_upload", {202}),
         ("GET", "/upload/unknown", intake, "find_request", {404}),
     ]
     viewer._superposed_files.clear()

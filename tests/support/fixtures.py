@@ -17,6 +17,8 @@ from tests.support.forking import start_worker
 from tests.support.peers import mail_server
 from tests.support.rounds import configure
 
+NEEDLESS_FOR_SCRATCH_DATA = ("fsync", "synchronous_commit", "full_page_writes", "autovacuum")
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _no_settings_from_outside():
@@ -54,6 +56,10 @@ def cluster(tmp_path_factory):
         pytest.skip("PostgreSQL is not installed; `make install` fetches it")
     with cluster.in_use():
         engine = connect(cluster.url("cameo"))
+        with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as db:
+            for name in NEEDLESS_FOR_SCRATCH_DATA:
+                db.execute(sa.text(f"ALTER SYSTEM SET {name} = off"))
+            db.execute(sa.select(sa.func.pg_reload_conf()))
         migrate(engine)
         engine.dispose()
         yield cluster

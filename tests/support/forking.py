@@ -85,7 +85,10 @@ def _server_address():
     with _starting:
         if not _address:
             command = [sys.executable, "-c", f"import {__name__} as forking; forking._serve()"]
-            server = subprocess.Popen(command, cwd=_CHECKOUT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+            of_no_home = {name: value for name, value in os.environ.items() if name != "CAMEO_HOME"}
+            server = subprocess.Popen(
+                command, cwd=_CHECKOUT, env=of_no_home, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            )
             atexit.register(server.stdin.close)
             _address = server.stdout.readline().strip()
             assert _address, "the fork server did not start"

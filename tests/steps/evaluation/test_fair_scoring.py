@@ -38,7 +38,7 @@ WITH_LIGANDS = "1i0z"
 BREAKS = {
     b"REMARK LIGANDS": ("cameo_ops.scoring.ligands.evaluation", "LigandScorer"),
     b"REMARK INTERFACES": ("cameo_ops.scoring.evaluation", "score_interfaces"),
-    b"REMARK ONE SCORE": ("cameo_ops.scoring.evaluation", "_noncanonical"),
+    b"REMARK ONE SCORE": ("cameo_ops.scoring.polymers.noncanonical", "_with_modifications"),
 }
 
 
