@@ -14,7 +14,7 @@ import networkx as nx
 import numpy as np
 from rdkit import Chem, rdBase
 
-from cameo_ops.scoring.ligands.graphs import Graph
+from cameo_ops.scoring.graphs import Graph
 from cameo_ops.structure.arrays import Floats
 from cameo_ops.structure.rdkit_molecules import build_molecule, with_coordinates
 

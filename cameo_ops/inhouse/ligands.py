@@ -14,8 +14,8 @@ from cameo_ops.domain.entries import Ligand
 from cameo_ops.domain.ligands import ADDITIVES
 from cameo_ops.inhouse.bond_orders import Orders, guessed_orders, skeleton, with_orders
 from cameo_ops.inhouse.table import InhouseRow
+from cameo_ops.scoring.graphs import Graph, correspondences, descriptor_graph
 from cameo_ops.scoring.ligands.bonds import bond_graph, component_id, dictionary_entry
-from cameo_ops.scoring.ligands.graphs import Graph, correspondences, descriptor_graph
 from cameo_ops.structure.arrays import Floats
 from cameo_ops.structure.components import component
 from cameo_ops.structure.files import StructureFile

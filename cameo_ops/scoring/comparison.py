@@ -132,6 +132,12 @@ class Comparison:
         mirrored = np.bincount(self.reference_groups.group_of[list(self.mirrored.values())], minlength=len(wanted))
         return (given + mirrored - wanted).clip(min=0)
 
+    @property
+    def has_right_stoichiometry(self) -> bool:
+        """Whether the model has as many copies of each chain as the reference, and no other chain."""
+        has_other_chains = self.model_groups.unmatched or self.mirrored
+        return self.reference_groups.sizes == self.model_groups.sizes and not has_other_chains
+
     @cached_property
     def residue_partner(self) -> Indices:
         """The paired residues, aligned over whole chains, as lDDT, DockQ and CAD take them."""

@@ -8,7 +8,6 @@ from cameo_ops.scoring.comparison import Comparison
 from cameo_ops.scoring.interfaces.partners import PartnerContacts, partners_of
 from cameo_ops.scoring.matching.contacts import QS_CUTOFF, qs_contacts, qs_weight
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.scoring.polymers.completeness import stoichiometry_match
 from cameo_ops.structure.arrays import Floats
 
 
@@ -30,8 +29,8 @@ def qs_scores(pair: Comparison, interfaces: Iterable[int]) -> dict[str, float]:
     terms = qs_terms(pair)
     agreement, weight, aligned_weight = sum((terms[key] for key in interfaces if key in terms), np.zeros(3)).tolist()
     return {
-        "qs_global": agreement / weight if weight else stoichiometry_match(pair),
-        "qs_best": agreement / aligned_weight if aligned_weight else stoichiometry_match(pair),
+        "qs_global": agreement / weight if weight else float(pair.has_right_stoichiometry),
+        "qs_best": agreement / aligned_weight if aligned_weight else float(pair.has_right_stoichiometry),
     }
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cameo_ops.scoring.ligands.graphs import AtomMaps
+from cameo_ops.scoring.graphs import AtomMaps
 from cameo_ops.scoring.ligands.identities import Identity
 from cameo_ops.scoring.ligands.poses import Pose
 from cameo_ops.structure.arrays import Indices

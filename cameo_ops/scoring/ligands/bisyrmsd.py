@@ -4,10 +4,10 @@ import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
+from cameo_ops.scoring.graphs import AtomMaps
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.ligands.assignment import PoseScorer
 from cameo_ops.scoring.ligands.budget import SETUP_STEPS, Budget
-from cameo_ops.scoring.ligands.graphs import AtomMaps
 from cameo_ops.scoring.ligands.receptors import NONE, Receptor, counterpart, receptor, site_mappings
 from cameo_ops.scoring.ligands.surroundings import REACH, SITE_RADIUS, squared_distance, surroundings
 from cameo_ops.scoring.memo import memoised

@@ -8,7 +8,7 @@ import gemmi
 import numpy as np
 
 from cameo_ops.domain.ligands import ADDITIVES
-from cameo_ops.scoring.ligands.graphs import Graph, correspondences, descriptor_graph, is_isomorphic
+from cameo_ops.scoring.graphs import Graph, correspondences, descriptor_graph, is_isomorphic
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.neighbours import distance_matrix
 from cameo_ops.structure.arrays import Floats, Indices, Mask

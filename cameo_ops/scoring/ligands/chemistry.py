@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from rdkit import Chem, rdBase
 
+from cameo_ops.scoring.graphs import AtomMaps, Graph, correspondences, is_subgraph
 from cameo_ops.scoring.ligands.assignment import Match
 from cameo_ops.scoring.ligands.bonds import dictionary_entry
-from cameo_ops.scoring.ligands.graphs import AtomMaps, Graph, correspondences, is_subgraph
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.neighbours import distance_matrix
 from cameo_ops.structure.arrays import Floats

@@ -5,10 +5,10 @@ import numpy as np
 from cameo_ops.scoring.comparison import Comparison
 from cameo_ops.scoring.distance_test import THRESHOLDS
 from cameo_ops.scoring.equivalent_atoms import exchanged_names
+from cameo_ops.scoring.graphs import AtomMaps
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.ligands.assignment import PoseScorer
 from cameo_ops.scoring.ligands.budget import SETUP_STEPS, Budget
-from cameo_ops.scoring.ligands.graphs import AtomMaps
 from cameo_ops.scoring.ligands.receptors import NONE, Receptor, by_group, counterpart, receptor, site_mappings
 from cameo_ops.scoring.ligands.surroundings import (
     CONTACT_RADIUS,

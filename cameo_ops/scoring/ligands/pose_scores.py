@@ -8,6 +8,7 @@ from typing import NamedTuple
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.domain.scores import LIGAND_MISSES, LIGAND_SCORES
 from cameo_ops.scoring.comparison import Comparison, Unscored
+from cameo_ops.scoring.graphs import descriptor_graph
 from cameo_ops.scoring.ligands.assignment import Match, PoseScorer, assign, match_poses
 from cameo_ops.scoring.ligands.bisyrmsd import bisyrmsd_scorer
 from cameo_ops.scoring.ligands.budget import Budget, Budgets
@@ -21,7 +22,6 @@ from cameo_ops.scoring.ligands.controls import (
     value_or_miss,
 )
 from cameo_ops.scoring.ligands.copies import LigandCopy
-from cameo_ops.scoring.ligands.graphs import descriptor_graph
 from cameo_ops.scoring.ligands.identities import CompoundCopies, Identity, compounds_in, identify
 from cameo_ops.scoring.ligands.lddt_lp import lddt_lp
 from cameo_ops.scoring.ligands.lddt_pli import lddt_pli_scorer

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cameo_ops.scoring.comparison import Comparison
+from cameo_ops.scoring.graphs import AtomMaps, Graph, correspondences
 from cameo_ops.scoring.ligands.bonds import bond_graph, is_collapsed
 from cameo_ops.scoring.ligands.budget import SETUP_STEPS, model_budget
 from cameo_ops.scoring.ligands.copies import within_limit
-from cameo_ops.scoring.ligands.graphs import AtomMaps, Graph, correspondences
 from cameo_ops.scoring.ligands.identities import CompoundCopies, Identity, first_in_place
 from cameo_ops.scoring.ligands.surplus import MOST_SURPLUS, spare_chains, surplus_factor
 from cameo_ops.scoring.ligands.surroundings import REACH, surroundings

@@ -10,5 +10,4 @@ def coverage(pair: Comparison) -> float:
 
 def stoichiometry_match(pair: Comparison) -> float:
     """1 if the model has as many copies of each chain as the reference, and no other chain; else 0."""
-    wanted, given = (groups.sizes for groups in (pair.reference_groups, pair.model_groups))
-    return float(wanted == given and not pair.model_groups.unmatched and not pair.mirrored)
+    return float(pair.has_right_stoichiometry)

@@ -8,7 +8,7 @@ import numpy as np
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, MatchedModel, Unscored
 from cameo_ops.scoring.distance_test import INCLUSION_RADIUS, THRESHOLDS
-from cameo_ops.scoring.ligands.graphs import Graph, correspondences
+from cameo_ops.scoring.graphs import Graph, correspondences
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.neighbours import distance_matrix
 from cameo_ops.scoring.polymers.cad import cad_lt

@@ -18,9 +18,9 @@ from scipy.spatial.transform import Rotation
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.scoring import prepare_reference, score
+from cameo_ops.scoring.graphs import Graph, correspondences
 from cameo_ops.scoring.ligands import evaluation
 from cameo_ops.scoring.ligands.budget import Budget, Budgets
-from cameo_ops.scoring.ligands.graphs import Graph, correspondences
 from tests.scoring.ligands.complexes import (
     CHLOROQUINE,
     POSE_SCORES,

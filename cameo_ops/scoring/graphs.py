@@ -1,4 +1,4 @@
-"""A ligand as a graph labelled by element, and the correspondences between the atoms of two.
+"""A molecule as a graph labelled by element, and the correspondences between the atoms of two.
 
 The search is our own because it must be bounded, and must find induced subgraphs; RDKit's does neither.
 """
