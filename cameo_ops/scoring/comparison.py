@@ -1,8 +1,10 @@
 """A model matched to one assembly of a reference: what every score starts from."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -27,6 +29,10 @@ from cameo_ops.structure.arrays import ABSENT, Indices, Mask, look_up
 from cameo_ops.structure.ligands import FileContents
 from cameo_ops.structure.polymers import Polymers
 
+log = logging.getLogger(__name__)
+
+Value = TypeVar("Value")
+
 
 class Unscored(Exception):
     """Raised by a score that has no value for this pair."""
@@ -34,6 +40,18 @@ class Unscored(Exception):
     def __init__(self, reason: ScoreReason) -> None:
         super().__init__(reason)
         self.reason = reason
+
+
+def attempt(name: str, function: Callable[[], Value], warnings: list[str]) -> tuple[Value | None, str | None]:
+    """Return what the function gives, or else the reason that it gives nothing, so that a failure costs one score."""
+    try:
+        return function(), None
+    except Unscored as absent:
+        return None, absent.reason.value
+    except Exception as error:
+        log.debug("%s failed", name, exc_info=True)
+        warnings.append(f"{name} failed: {type(error).__name__}: {error}")
+        return None, ScoreReason.SCORE_FAILED.value
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 from cameo_ops.domain.ligands import Relevance, ScoredLigand, ligand_means
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.domain.scores import LIGAND_MEANS, LOCAL_LDDT, MODEL_SCORES
-from cameo_ops.scoring.comparison import Comparison, MatchedModel, MatchingOptions
+from cameo_ops.scoring.comparison import Comparison, MatchedModel, MatchingOptions, attempt
 from cameo_ops.scoring.interfaces.evaluation import score_interfaces, score_kinds
 from cameo_ops.scoring.ligands.copies import has_ligands
 from cameo_ops.scoring.matching.alignment import Alignment
@@ -19,7 +19,6 @@ from cameo_ops.scoring.polymers.lddt import local_lddt, mapped_local_lddt, oligo
 from cameo_ops.scoring.polymers.violations import costly_violations
 from cameo_ops.scoring.reference import BEST, Reference, prepare_reference
 from cameo_ops.scoring.result import Result
-from cameo_ops.scoring.result_builder import ResultBuilder
 from cameo_ops.structure.arrays import ABSENT
 from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
@@ -67,30 +66,37 @@ def score(
     options = MatchingOptions(chosen_alignment(alignment), short_chains, chosen_partners(partners))
     if isinstance(reference, Reference) and (assembly is not None or reference_ligands):
         raise ValueError("A prepared reference has its assemblies and ligands already: pass them to prepare_reference.")
-    contents, polymers, warnings = read_model(model, model_ligands)
+    contents, polymers, model_warnings = read_model(model, model_ligands)
     if not isinstance(reference, Reference):
         reference = prepare_reference(reference, assembly=assembly or BEST, ligands=reference_ligands)
     check_partners(reference, options.partners)
 
     comparisons = [Comparison.of(polymers, candidate, options) for candidate in reference.assemblies]
-    _require_match(contents.name, reference, comparisons, warnings)
+    _require_match(contents.name, reference, comparisons, model_warnings)
     best = _best_comparison(reference, comparisons)
     matched = MatchedModel(contents, [pair for pair in comparisons if pair.has_match], best)
-    builder = ResultBuilder([f"model: {text}" for text in warnings])
-    builder.warnings += [f"reference: {text}" for text in reference.warnings] + _matching_warnings(best)
+    warnings = [f"model: {text}" for text in model_warnings]
+    warnings += [f"reference: {text}" for text in reference.warnings] + _matching_warnings(best)
 
+    values: dict[str, float] = {}
+    reasons: dict[str, str | None] = {}
     for name in filter(SCORE_FUNCTIONS.__contains__, wanted):
-        builder.fill(name, partial(SCORE_FUNCTIONS[name], matched if wanted[name].takes_matched_model else best))
+        function = partial(SCORE_FUNCTIONS[name], matched if wanted[name].takes_matched_model else best)
+        value, reasons[name] = attempt(name, function, warnings)
+        if value is not None:
+            values[name] = value
 
-    local = builder.attempt(LOCAL_LDDT.name, partial(local_lddt, best)) if LOCAL_LDDT.name in wanted else None
+    local = None
+    if LOCAL_LDDT.name in wanted:
+        local, reasons[LOCAL_LDDT.name] = attempt(LOCAL_LDDT.name, partial(local_lddt, best), warnings)
     among_mapped = mapped_local_lddt(best) if local and not best.is_modelled.all() else local
     of_mirrored = dict.fromkeys(polymers.residue_keys()) if local and best.mirrored else {}
-    was_checked = local or builder.scores.keys() & _WITH_STEREO_CHECKS
+    was_checked = local or values.keys() & _WITH_STEREO_CHECKS
     violations, violation_counts = costly_violations(best) if was_checked else ((), {})
 
     by_interface = None
-    if any(name.startswith("dockq") for name in builder.scores):
-        by_interface = builder.attempt("interfaces", lambda: (score_interfaces(best), score_kinds(best)))
+    if any(name.startswith("dockq") for name in values):
+        by_interface, _ = attempt("interfaces", lambda: (score_interfaces(best), score_kinds(best)), warnings)
     interfaces, kinds = by_interface or ((), {})
 
     means = [entry for entry in LIGAND_MEANS if entry.name in wanted]
@@ -101,17 +107,18 @@ def score(
         from cameo_ops.scoring.ligands.evaluation import LigandScorer  # most pairs need not wait for it
 
         names, relevance = {entry.basis for entry in means}, Relevance(listed(relevant), listed(irrelevant))
-        return LigandScorer(contents, names, listed(compounds), relevance, builder.warnings).score(comparisons)
+        return LigandScorer(contents, names, listed(compounds), relevance, warnings).score(comparisons)
 
-    ligands, chain_ligands = builder.attempt("ligands", score_ligands) or ((), ())
+    by_ligand, failure = attempt("ligands", score_ligands, warnings)
+    ligands, chain_ligands = by_ligand or ((), ())
     ligand_values, ligand_reasons = ligand_means(ligands + chain_ligands, means)
-    if "ligands" in builder.unscored:
-        ligand_reasons = dict.fromkeys(ligand_reasons, builder.unscored["ligands"])
+    if failure:
+        ligand_reasons = dict.fromkeys(ligand_reasons, failure)
 
     mapping = zip(best.reference.chain_names, best.mapping.tolist(), strict=True)
     return Result(
-        scores=builder.scores | ligand_values,
-        unscored={name: reason for name, reason in builder.unscored.items() if name in wanted} | ligand_reasons,
+        scores=values | ligand_values,
+        unscored={name: reason for name, reason in reasons.items() if reason} | ligand_reasons,
         local_lddt=of_mirrored | (local or {}),
         mapped_local_lddt=of_mirrored | (among_mapped or {}),
         chain_mapping={name: best.model.chain_names[chain] for name, chain in mapping if chain != ABSENT},
@@ -121,7 +128,7 @@ def score(
         interface_kinds=kinds,
         ligands=ligands,
         chain_ligands=chain_ligands,
-        warnings=tuple(dict.fromkeys(builder.warnings)),
+        warnings=tuple(dict.fromkeys(warnings)),
         versions={name: entry.version for name, entry in wanted.items()},
         violations=violations,
         violation_counts=violation_counts,
@@ -156,7 +163,8 @@ def _best_comparison(reference: Reference, comparisons: Sequence[Comparison]) ->
 def _suitability(pair: Comparison) -> float:
     """The model's oligo-lDDT on this assembly; for a trace, that of its backbone."""
     for function in (oligo_lddt, oligo_bb_lddt):
-        if (value := ResultBuilder([]).attempt("suitability", partial(function, pair))) is not None:
+        value, _ = attempt("suitability", partial(function, pair), warnings=[])
+        if value is not None:
             return round(value, 6)  # the first of equal assemblies wins, whatever the rounding
     return 0.0
 

@@ -6,11 +6,10 @@ of the model's, so nothing that a model holds can take a ligand out of a mean.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.domain.scores import LIGAND_MISSES
-from cameo_ops.scoring.comparison import Comparison, MatchingOptions, Unscored
+from cameo_ops.scoring.comparison import Comparison, MatchingOptions, Unscored, Value, attempt
 from cameo_ops.scoring.ligands.assignment import Match
 from cameo_ops.scoring.ligands.copies import LigandCopy
 from cameo_ops.scoring.matching.alignment import Alignment
@@ -18,9 +17,6 @@ from cameo_ops.scoring.matching.groups import group_reference
 from cameo_ops.scoring.matching.mappable import mappable
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.reference import Assembly
-from cameo_ops.scoring.result_builder import ResultBuilder
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -51,9 +47,8 @@ def require_readable(copy: LigandCopy, warnings: list[str]) -> None:
 
 def reference_reason(score: str, check: Callable[[], object], warnings: list[str]) -> str | None:
     """Run a check that sees only the reference, and return its reason, if any, to leave a ligand without this score."""
-    result = ResultBuilder(warnings)
-    result.attempt(score, check)
-    return result.unscored.get(score)
+    _, reason = attempt(score, check, warnings)
+    return reason
 
 
 def value_or_miss(
@@ -63,8 +58,7 @@ def value_or_miss(
 
     An error is ours, and no miss, only if `control`, the same computation on the reference itself, fails as well.
     """
-    result = ResultBuilder(warnings)
-    value, reason = result.attempt(score, compute), result.unscored.get(score)
+    value, reason = attempt(score, compute, warnings)
     if reason is None or reason in LIGAND_MISSES:
         return value, reason
     if reason == ScoreReason.SCORE_FAILED:

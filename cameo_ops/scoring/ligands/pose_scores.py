@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.domain.scores import LIGAND_MISSES, LIGAND_SCORES
-from cameo_ops.scoring.comparison import Comparison, Unscored
+from cameo_ops.scoring.comparison import Comparison, Unscored, Value
 from cameo_ops.scoring.graphs import descriptor_graph
 from cameo_ops.scoring.ligands.assignment import Match, PoseScorer, assign, match_poses
 from cameo_ops.scoring.ligands.bisyrmsd import bisyrmsd_scorer
@@ -15,7 +15,6 @@ from cameo_ops.scoring.ligands.budget import Budget, Budgets
 from cameo_ops.scoring.ligands.contacts import has_close_contacts, ligand_contacts, ligand_drmsd
 from cameo_ops.scoring.ligands.controls import (
     Outcome,
-    Value,
     against_itself,
     reference_reason,
     require_readable,
@@ -85,7 +84,7 @@ class PoseScores:
     def further(self, score: str, assigned_by: str, outcome: Outcome) -> Outcome:
         """Take a score that an assignment also serves, from the outcome of that assignment."""
 
-        def attempt(compute: Callable[[Comparison, Sequence[Match]], Value]) -> tuple[Value | None, str | None]:
+        def measure(compute: Callable[[Comparison, Sequence[Match]], Value]) -> tuple[Value | None, str | None]:
             def control() -> Value:
                 itself, match = _control(outcome.pair), outcome.matches[0]
                 return compute(itself, [_match_to_itself(itself, assigned_by, match.reference, match.identity)[0]])
@@ -100,9 +99,9 @@ class PoseScores:
         if outcome.value is None:
             return outcome
         if score in _OF_A_MATCH:
-            value, reason = attempt(partial(self._of_assigned_match, score))
+            value, reason = measure(partial(self._of_assigned_match, score))
             return replace(outcome, value=value, reason=reason)
-        failed, reason = attempt(self._fewest_failed_checks)
+        failed, reason = measure(self._fewest_failed_checks)
         return replace(outcome, value=None if reason else float(not failed), reason=reason, failed_checks=failed or ())
 
     def _check_control(self, score: str, pair: Comparison, copy: LigandCopy) -> None:
