@@ -24,10 +24,11 @@ from cameo_ops.scoring.matching.mappable import MappableChains, mappable
 from cameo_ops.scoring.matching.mapping import map_chains
 from cameo_ops.scoring.matching.rigid import map_rigidly
 from cameo_ops.scoring.matching.surplus import candidate_chains
-from cameo_ops.scoring.reference import Assembly
+from cameo_ops.scoring.reference import Assembly, cleaned_receptor
 from cameo_ops.structure.arrays import ABSENT, Indices, Mask, look_up
 from cameo_ops.structure.ligands import FileContents
 from cameo_ops.structure.polymers import Polymers
+from cameo_ops.structure.residues import Cleanup
 
 log = logging.getLogger(__name__)
 
@@ -113,6 +114,10 @@ class Comparison:
             if options.alignment is Alignment.SEQUENCE or not all(map(is_numbered_alike, sides)):
                 return aligned
         return matched(by_number=True)
+
+    def recleaned(self, model: FileContents, cleanup: Cleanup) -> "Comparison":
+        """Match the model to the same assembly again, with both cleaned in this way."""
+        return self.of(cleaned_receptor(model, cleanup), self.assembly.recleaned(cleanup), self.options)
 
     @property
     def reference(self) -> Polymers:

@@ -1,11 +1,13 @@
 """A reference, read and cleaned once for all its models."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.matching.groups import group_reference
 from cameo_ops.scoring.matching.mappable import mappable
+from cameo_ops.scoring.memo import memoised
+from cameo_ops.structure.arrays import ABSENT
 from cameo_ops.structure.assemblies import AssemblyPlan, assembly_plans
 from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
@@ -15,6 +17,7 @@ from cameo_ops.structure.ligands import FileContents, read_contents
 from cameo_ops.structure.limits import MAX_ATOMS
 from cameo_ops.structure.plausibility import check_coordinates, check_size, excess
 from cameo_ops.structure.polymers import Polymers
+from cameo_ops.structure.residues import Cleanup
 
 BEST, NONE = "best", "none"
 _ATOMS_IN_ALL = 2 * MAX_ATOMS  # of the assemblies that are compared
@@ -30,6 +33,16 @@ class Assembly:
     entities: tuple[str, ...] | None  # the full sequence of each chain, where the file gives them
     plan: AssemblyPlan | None
     contents: FileContents  # of the whole file
+
+    @memoised
+    def recleaned(self, cleanup: Cleanup) -> "Assembly":
+        """Build the assembly again from its file's atoms, for the scores that see modified residues as they are."""
+        deposited = cleaned_receptor(self.contents, cleanup)
+        polymers, sources = self.plan.build(deposited) if self.plan else (deposited, range(deposited.n_chains))
+        declared = dict(zip(self.polymers.chain_names, self.entities or (), strict=False))
+        is_declared = declared.keys() >= set(polymers.chain_names)
+        entities = tuple(declared[name] for name in polymers.chain_names) if is_declared else None
+        return replace(self, polymers=polymers, sources=tuple(sources), entities=entities)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,12 +93,18 @@ def prepare_reference(path: FilePath, *, assembly: str = BEST, ligands: Iterable
     return Reference(file.name, tuple(assemblies), _fullest(assemblies, polymers, entities), tuple(warnings))
 
 
+@memoised
+def cleaned_receptor(contents: FileContents, cleanup: Cleanup) -> Polymers:
+    """The polymers of a file without its ligands, cleaned in this way."""
+    return clean_polymers(contents.name, contents.receptor, cleanup)[0]
+
+
 def _fullest(assemblies: list[Assembly], deposited: Polymers, entities: tuple[str, ...] | None) -> tuple[Assembly, ...]:
     """The assemblies that a model may be held against. Among all, it could pick one that lacks the hard partner."""
     if len(assemblies) == 1:
         return tuple(assemblies)
     group_of = group_reference(mappable(deposited, True), entities, entities is not None).group_of
-    counts = [len({*group_of[list(assembly.sources)].tolist()} - {-1}) for assembly in assemblies]
+    counts = [len({*group_of[list(assembly.sources)].tolist()} - {ABSENT}) for assembly in assemblies]
     return tuple(assembly for assembly, count in zip(assemblies, counts, strict=True) if count == max(counts))
 
 

@@ -28,7 +28,6 @@ from cameo_ops.scoring.ligands.poses import ModelPoses, Pose
 from cameo_ops.scoring.ligands.surplus import without_junk_chains
 from cameo_ops.scoring.ligands.validity import can_check, failed_checks, require_chemistry
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.scoring.recleaning import recleaned, recleaned_assembly
 from cameo_ops.structure.ligands import FileContents
 from cameo_ops.structure.molecules import Molecule
 from cameo_ops.structure.residues import Cleanup
@@ -155,7 +154,7 @@ class PoseScores:
     @memoised
     def _receptors(self, pair: Comparison) -> Comparison:
         """The polymers as pose scores see them: with modified residues and OXT."""
-        return without_junk_chains(recleaned(pair, self.model, Cleanup.RECEPTOR))
+        return without_junk_chains(pair.recleaned(self.model, Cleanup.RECEPTOR))
 
     @memoised
     def _poses(self, reference: FileContents) -> ModelPoses:
@@ -177,7 +176,7 @@ class PoseScores:
 
 
 def _control(pair: Comparison) -> Comparison:
-    return against_itself(recleaned_assembly(pair.assembly, Cleanup.RECEPTOR), pair.options)
+    return against_itself(pair.assembly.recleaned(Cleanup.RECEPTOR), pair.options)
 
 
 @memoised

@@ -13,7 +13,6 @@ from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.neighbours import distance_matrix
 from cameo_ops.scoring.polymers.cad import cad_lt
 from cameo_ops.scoring.polymers.lddt import lddt
-from cameo_ops.scoring.recleaning import recleaned
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices
 from cameo_ops.structure.components import Component
 from cameo_ops.structure.ligands import FileContents
@@ -37,7 +36,7 @@ def _with_modifications(model: MatchedModel) -> Comparison:
     """The comparison with the best assembly, made anew with modified amino acids as they are."""
     if not _may_be_modified(model.best.assembly.contents):
         raise Unscored(ScoreReason.NO_MODIFIED_RESIDUE)
-    pair = recleaned(model.best, model.contents, Cleanup.NONCANONICAL)
+    pair = model.best.recleaned(model.contents, Cleanup.NONCANONICAL)
     names = [entry.id for entry in pair.reference.components if is_modified(entry.id)]
     modified = np.flatnonzero(pair.reference.residues_named(*names))
     if not modified.size:
