@@ -10,8 +10,7 @@ import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.matching.alignment import Alignment
-from cameo_ops.scoring.matching.atoms import align_chains, match_atoms
-from cameo_ops.scoring.matching.free_residues import pair_free_residues
+from cameo_ops.scoring.matching.atoms import match_atoms
 from cameo_ops.scoring.matching.groups import (
     ChainGroups,
     group_model,
@@ -22,6 +21,7 @@ from cameo_ops.scoring.matching.groups import (
 from cameo_ops.scoring.matching.handedness import sort_by_hand
 from cameo_ops.scoring.matching.mappable import MappableChains, mappable
 from cameo_ops.scoring.matching.mapping import map_chains
+from cameo_ops.scoring.matching.residues import align_chains, pair_free_residues
 from cameo_ops.scoring.matching.rigid import map_rigidly
 from cameo_ops.scoring.matching.surplus import candidate_chains
 from cameo_ops.scoring.reference import Assembly, cleaned_receptor

@@ -9,12 +9,11 @@ import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
-from cameo_ops.scoring.equivalent_atoms import exchanged_names
 from cameo_ops.scoring.graphs import AtomMaps
 from cameo_ops.scoring.ligands.assignment import Match
 from cameo_ops.scoring.ligands.receptors import residue_partners
 from cameo_ops.scoring.ligands.surroundings import CONTACT_RADIUS, SITE_RADIUS, surroundings
-from cameo_ops.scoring.matching.atoms import match_atoms
+from cameo_ops.scoring.matching.atoms import exchanged_names, match_atoms
 from cameo_ops.scoring.neighbours import distance_matrix
 from cameo_ops.structure.arrays import Floats, Indices
 from cameo_ops.structure.molecules import Molecule

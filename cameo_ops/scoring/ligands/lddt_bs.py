@@ -15,9 +15,9 @@ from cameo_ops.scoring.ligands.budget import Budget
 from cameo_ops.scoring.ligands.copies import LigandCopy, short_chains
 from cameo_ops.scoring.ligands.receptors import receptor
 from cameo_ops.scoring.ligands.surroundings import SITE_RADIUS, closest_approach
-from cameo_ops.scoring.matching.atoms import align_chains
 from cameo_ops.scoring.matching.groups import ChainGroups
 from cameo_ops.scoring.matching.mappable import mappable
+from cameo_ops.scoring.matching.residues import align_chains
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.polymers.lddt import ALL_PAIRS, LddtCounts, ReferenceDistances, checked_distances
 from cameo_ops.scoring.polymers.violations import model_checks

@@ -4,7 +4,6 @@ import numpy as np
 
 from cameo_ops.scoring.comparison import Comparison
 from cameo_ops.scoring.distance_test import THRESHOLDS
-from cameo_ops.scoring.equivalent_atoms import exchanged_names
 from cameo_ops.scoring.graphs import AtomMaps
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.ligands.assignment import PoseScorer
@@ -17,6 +16,7 @@ from cameo_ops.scoring.ligands.surroundings import (
     squared_distance,
     surroundings,
 )
+from cameo_ops.scoring.matching.atoms import exchanged_names
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import Floats, Indices, Mask
 from cameo_ops.structure.molecules import Molecule

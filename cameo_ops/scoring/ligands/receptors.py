@@ -1,7 +1,6 @@
 """Two receptors laid out so that a kernel finds an atom's counterpart under any mapping of a site's chains."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
@@ -10,11 +9,10 @@ import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
-from cameo_ops.scoring.equivalent_atoms import exchanged_names
 from cameo_ops.scoring.kernels import kernel
-from cameo_ops.scoring.matching.candidates import combine_mappings
+from cameo_ops.scoring.matching.atoms import exchanged_names
 from cameo_ops.scoring.matching.groups import ChainGroups
-from cameo_ops.scoring.matching.mapping import MOST_TRIED
+from cameo_ops.scoring.matching.mapping import MOST_TRIED, combine_mappings, count_mappings
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import Floats, Indices
 
@@ -84,20 +82,16 @@ def site_mappings(pair: Comparison, reference_chains: tuple[int, ...], model_cha
     in_model = by_group(pair.model_groups, model_chains)
     shared = {group: (wanted, sorted(in_model[group])) for group, wanted in in_reference.items() if group in in_model}
     for chain in reversed(model_chains):
-        if _count_mappings(shared.values()) <= MOST_TRIED:
+        if count_mappings(shared.values()) <= MOST_TRIED:
             break
         wanted, offered = shared.get(int(pair.model_groups.group_of[chain]), ([], []))
         if len(offered) > len(wanted):
             offered.remove(chain)
-    if _count_mappings(shared.values()) > MOST_TRIED:
+    if count_mappings(shared.values()) > MOST_TRIED:
         raise Unscored(ScoreReason.SEARCH_LIMIT)
     mappings = _enumerate_mappings(tuple((len(wanted), len(offered)) for wanted, offered in shared.values()))
     pairs = [chains for wanted, offered in shared.values() for chains in product(wanted, offered)]
     return SiteMappings(np.array(pairs, np.int64).reshape(-1, 2), mappings)
-
-
-def _count_mappings(groups: Iterable[tuple[list[int], list[int]]]) -> int:
-    return math.prod(math.perm(*sorted(map(len, both), reverse=True)) for both in groups)
 
 
 @lru_cache(maxsize=64)

@@ -1,7 +1,7 @@
 """Which model chain stands for which reference chain, and which residue and atom for which.
 
 In the order of the work: `mappable` picks the residues that count, `alignment` pairs those of two chains, and `groups`
-sorts chains by sequence. `handedness` and `surplus` set aside mirror images and extra guesses. `mapping` chooses among
-the `candidates` by an `objective`, with `greedy` where they are too many; `rigid` does so for the lowest RMSD.
-`atoms` and `free_residues` then pair what is in the chains.
+sorts chains by sequence. `handedness` and `surplus` set aside mirror images and extra guesses. `mapping` pairs the
+chains by an `objective` over their `contacts`, with `greedy` where there are too many ways; `rigid` does so for the
+lowest RMSD. `residues` and `atoms` then pair what is in the chains.
 """

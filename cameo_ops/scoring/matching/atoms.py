@@ -1,38 +1,33 @@
-"""Pair the residues of mapped chains, and the atoms of paired residues."""
+"""Pair the atoms of paired residues, by their names."""
 
 import numpy as np
 
 from cameo_ops.scoring.kernels import kernel
-from cameo_ops.scoring.matching.alignment import ChainSequence, pair_residues
-from cameo_ops.scoring.matching.mappable import mappable
+from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import ABSENT, Indices
-from cameo_ops.structure.polymers import Polymers
+from cameo_ops.structure.polymers import Polymers, name_code
+
+# Atoms whose names are a convention, so that a model may have them either way round.
+_EQUIVALENT = {
+    ("OD1", "OD2"): ("ASP",),
+    ("OE1", "OE2"): ("GLU",),
+    ("NH1", "NH2"): ("ARG",),
+    ("CG1", "CG2"): ("VAL",),
+    ("CD1", "CD2"): ("LEU", "PHE", "TYR"),
+    ("CE1", "CE2"): ("PHE", "TYR"),
+    ("OP1", "OP2"): ("A", "C", "G", "U", "DA", "DC", "DG", "DT"),
+}
 
 
-def align_chains(reference: Polymers, model: Polymers, mapping: Indices, by_number: bool) -> Indices:
-    """For each reference residue its model residue, by a direct alignment of each pair of whole chains."""
-    partner = np.full(reference.n_residues, ABSENT)
-    for chain, model_chain in enumerate(mapping.tolist()):
-        if model_chain >= 0:
-            residues, model_residues = reference.residues_of(chain), model.residues_of(model_chain)
-            first, second = (
-                ChainSequence.of(reference, chain, residues),
-                ChainSequence.of(model, model_chain, model_residues),
-            )
-            pairing = pair_residues(first, second, by_number)
-            if pairing.identical < min(len(first), len(second)) and (
-                _is_short(reference, chain) or _is_short(model, model_chain)
-            ):
-                # It was mapped by its sequence alone, so nothing has vouched for its numbers.
-                pairing = max(
-                    pairing, pair_residues(first, second, by_number=False), key=lambda candidate: candidate.identical
-                )
-            partner[residues.start + pairing.first] = model_residues.start + pairing.second
-    return partner
-
-
-def _is_short(polymers: Polymers, chain: int) -> bool:
-    return chain not in mappable(polymers, False).residues
+@memoised
+def exchanged_names(polymers: Polymers) -> Indices:
+    """Each atom's name after an exchange in its residue; most keep their own."""
+    names = polymers.atom_name.copy()
+    for pair, residues in _EQUIVALENT.items():
+        atoms = np.flatnonzero(polymers.residues_named(*residues)[polymers.atom_residue])
+        for old, new in (pair, pair[::-1]):
+            names[atoms[polymers.atom_name[atoms] == name_code(old)]] = name_code(new)
+    return names
 
 
 def match_atoms(reference: Polymers, model: Polymers, partner: Indices, names: Indices | None = None) -> Indices:

@@ -1,12 +1,18 @@
-"""Choose the chain mapping that most scores use."""
+"""List the possible chain mappings, and choose the one that most scores use.
+
+A *mapping* holds the model chain of each reference chain, or ABSENT.
+"""
+
+import itertools
+import math
+from collections.abc import Iterable
 
 import numpy as np
 
-from cameo_ops.scoring.matching.candidates import all_mappings, count_mappings, possible_pairs
 from cameo_ops.scoring.matching.greedy import greedy_mapping
 from cameo_ops.scoring.matching.groups import ChainGroups
 from cameo_ops.scoring.matching.objective import lddt_objective, qs_objective
-from cameo_ops.structure.arrays import Indices
+from cameo_ops.structure.arrays import ABSENT, Indices
 
 MOST_TRIED = 40_320  # all mappings of eight chains onto eight
 _TIE = 1e-9
@@ -15,7 +21,7 @@ _AS_GOOD = 0.0005  # in backbone lDDT
 
 def map_chains(reference: ChainGroups, model: ChainGroups) -> Indices:
     """The mapping of highest QS-global; of highest backbone lDDT for nucleic acids and for traces, which lack CB."""
-    count = count_mappings(reference, model)
+    count = count_mappings(zip(reference.members, model.members, strict=True))
     if count == 1:
         return all_mappings(reference, model)[0]
     by_lddt = any(sequence.nucleic for sequence in reference.representatives) or any(
@@ -41,3 +47,49 @@ def _break_tie(reference: ChainGroups, model: ChainGroups, tied: Indices) -> Ind
         return tied[0]
     values = lddt_objective(reference, model).rate(tied)
     return tied[np.argmax(values >= values.max() - _AS_GOOD)]
+
+
+def count_mappings(groups: Iterable[tuple[list[int], list[int]]]) -> int:
+    """How many mappings there are, given each group's reference chains and model chains."""
+    return math.prod(math.perm(*sorted(map(len, both), reverse=True)) for both in groups)
+
+
+def all_mappings(reference: ChainGroups, model: ChainGroups) -> Indices:
+    """Every mapping, (mappings, reference chains), in OpenStructure's order: the first of equally good ones wins."""
+    return combine_mappings(reference.members, model.members, reference.chains.polymers.n_chains)
+
+
+def combine_mappings(reference_groups: list[list[int]], model_groups: list[list[int]], n_chains: int) -> Indices:
+    """Every mapping of these groups of model chains onto these groups of reference chains."""
+    mappings = np.full((1, n_chains), ABSENT)
+    for places, chains in zip(reference_groups, model_groups, strict=True):
+        options = _options(len(places), chains)
+        mappings = np.repeat(mappings, len(options), axis=0)
+        mappings[:, places] = np.tile(options, (len(mappings) // len(options), 1))
+    return mappings
+
+
+def possible_pairs(reference: ChainGroups, model: ChainGroups) -> Indices:
+    """Rows of a reference chain and a model chain of one group, in an order that the model's file has no part in."""
+    rank = model.chains.intrinsic_rank
+    pairs = [
+        pair
+        for places, chains in zip(reference.members, model.members, strict=True)
+        for pair in itertools.product(places, sorted(chains, key=rank.__getitem__))
+    ]
+    return np.array(pairs, np.int64)
+
+
+def _options(places: int, chains: list[int]) -> Indices:
+    """Every way to put model chains on a group's places, (ways, places)."""
+    paired = min(places, len(chains))
+    orders = np.array(list(itertools.permutations(range(paired))), np.int64)
+    blocks = []
+    for chosen in itertools.combinations(range(max(places, len(chains))), paired):
+        block = np.full((len(orders), places), ABSENT)
+        if places > len(chains):
+            block[:, list(chosen)] = np.array(chains, np.int64)[orders]
+        else:
+            block[:] = np.array(chains)[list(chosen)][orders]
+        blocks.append(block)
+    return np.concatenate(blocks)

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from cameo_ops.scoring.kernels import kernel
-from cameo_ops.scoring.matching.candidates import all_mappings, count_mappings, possible_pairs
 from cameo_ops.scoring.matching.groups import ChainGroups
+from cameo_ops.scoring.matching.mapping import all_mappings, count_mappings, possible_pairs
 from cameo_ops.scoring.superposition import FEWEST_POINTS, N_MOMENTS, fit_transform
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices
 
@@ -22,7 +22,7 @@ def map_rigidly(reference: ChainGroups, model: ChainGroups, hint: Callable[[], I
 
     hint : gives another good mapping, for a search that cannot afford to start from every pair of chains.
     """
-    count = count_mappings(reference, model)
+    count = count_mappings(zip(reference.members, model.members, strict=True))
     if count == 1 or (moments := _pair_moments(reference, model)) is None:
         return None
     if count <= _MOST_TRIED:

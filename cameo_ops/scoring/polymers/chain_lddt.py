@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cameo_ops.scoring.comparison import Comparison, MatchedModel
-from cameo_ops.scoring.matching.atoms import align_chains
+from cameo_ops.scoring.matching.residues import align_chains
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.polymers.backbone_lddt import trace_of
 from cameo_ops.scoring.polymers.lddt import (

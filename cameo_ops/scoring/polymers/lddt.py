@@ -12,8 +12,7 @@ import numpy as np
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
 from cameo_ops.scoring.distance_test import DistanceTest, Scope
-from cameo_ops.scoring.equivalent_atoms import exchanged_names
-from cameo_ops.scoring.matching.atoms import match_atoms
+from cameo_ops.scoring.matching.atoms import exchanged_names, match_atoms
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.polymers.stereochemistry import sound_atoms
 from cameo_ops.scoring.polymers.violations import model_checks
