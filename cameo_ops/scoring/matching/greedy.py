@@ -9,7 +9,7 @@ import numpy as np
 
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.matching.objective import Objective
-from cameo_ops.structure.arrays import ABSENT, Floats, Indices, starts_of
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, starts_of
 
 # In steps of the inner loops, not in seconds, so that the result is the same on every machine. About a second.
 _BUDGET = 200_000_000
@@ -18,16 +18,6 @@ _MOST_SEEDS = 4096  # at once; each keeps its mapping in memory
 # since it mostly grows into them again, and finishes only the best starts.
 _MOST_FOR_ALL, _ENOUGH_HOLDERS, _FINISHED = 576, 3, 12
 _GAIN, _OVERLAP = 0, 1  # the columns of `offers`
-
-
-class _Tables(NamedTuple):
-    """What the kernels need of an `Objective`."""
-
-    reference_interface: Indices
-    model_interface: Indices
-    gain: Floats
-    overlap: Floats
-    total: float
 
 
 class _Graph(NamedTuple):
@@ -41,23 +31,23 @@ class _Graph(NamedTuple):
     model_next: Indices
 
 
-def greedy_mapping(objective: Objective, pairs: Indices) -> Indices:
+def greedy_mapping(objective: Objective, pairs: Indices, reference_touches: Mask, model_touches: Mask) -> Indices:
     """The best mapping that grows from any of the possible (reference chain, model chain) pairs.
 
     Growth adds the neighbouring pair that raises the objective most. Where it stops with chains left over, each
     remaining pair is tried as a further seed. Once the budget is spent, the mapping in hand is finished with the
-    first seeds that fit, and no other is begun.
+    first seeds that fit, and no other is begun. The `touches`, (chains, chains), say which chains are neighbours.
     """
     n_reference, n_model = len(objective.reference_interface), len(objective.model_interface)
     pair_number = np.full((n_reference, n_model), ABSENT)
     pair_number[pairs[:, 0], pairs[:, 1]] = np.arange(len(pairs))
-    tables, budget = _Tables(*(getattr(objective, name) for name in _Tables._fields)), _BUDGET
+    budget = _BUDGET
     enough, finished = (len(pairs), len(pairs)) if len(pairs) <= _MOST_FOR_ALL else (_ENOUGH_HOLDERS, _FINISHED)
-    graph = _Graph(pairs, pair_number, *_adjacent(objective.reference_touches), *_adjacent(objective.model_touches))
+    graph = _Graph(pairs, pair_number, *_adjacent(reference_touches), *_adjacent(model_touches))
 
     def extended(mapping: Indices, seeds: Indices) -> tuple[Indices, Floats]:
         nonlocal budget
-        grown, values, spent = _grow_each(tables, graph, mapping, seeds, enough, budget)
+        grown, values, spent = _grow_each(objective, graph, mapping, seeds, enough, budget)
         budget -= spent
         return grown, values
 
@@ -84,13 +74,13 @@ def greedy_mapping(objective: Objective, pairs: Indices) -> Indices:
     return best
 
 
-def _adjacent(touches: np.ndarray) -> tuple[Indices, Indices]:
+def _adjacent(touches: Mask) -> tuple[Indices, Indices]:
     return starts_of(touches.sum(axis=1)), np.nonzero(touches)[1].copy()
 
 
 @kernel
 def _grow_each(
-    tables: _Tables, graph: _Graph, base: Indices, seeds: Indices, enough: int, budget: int
+    objective: Objective, graph: _Graph, base: Indices, seeds: Indices, enough: int, budget: int
 ) -> tuple[Indices, Floats, int]:
     """Add each seed, a row of `graph.pairs`, to the base mapping and grow it, until the budget is spent.
 
@@ -120,52 +110,52 @@ def _grow_each(
         for a in range(len(base)):
             if mapping[a] >= 0:
                 is_taken[mapping[a]] = True
-                more_gain, more_overlap = _worth(tables, mapping, a, a + 1)
+                more_gain, more_overlap = _worth(objective, mapping, a, a + 1)
                 gain, overlap = gain + more_gain, overlap + more_overlap
-                count = _offer(tables, graph, mapping, a, offers, offered, count)
+                count = _offer(objective, graph, mapping, a, offers, offered, count)
                 spent += len(base)
         while True:
-            chosen, count = _best_offer(tables, pairs, mapping, is_taken, gain, overlap, offers, offered, count)
+            chosen, count = _best_offer(objective, pairs, mapping, is_taken, gain, overlap, offers, offered, count)
             spent += 3 * count + len(base)
             if chosen < 0:
                 break
             a, c = pairs[chosen, 0], pairs[chosen, 1]
             mapping[a], is_taken[c] = c, True
-            more_gain, more_overlap = _worth(tables, mapping, a, len(base))
+            more_gain, more_overlap = _worth(objective, mapping, a, len(base))
             gain, overlap = gain + more_gain, overlap + more_overlap
-            count = _offer(tables, graph, mapping, a, offers, offered, count)
+            count = _offer(objective, graph, mapping, a, offers, offered, count)
         for k in range(count):
             offers[offered[k], _GAIN] = offers[offered[k], _OVERLAP] = 0.0
         for a in range(len(base)):
             if mapping[a] >= 0:
                 holders[pair_number[a, mapping[a]]] += 1
-        values[done] = gain / (tables.total - overlap)
+        values[done] = gain / (objective.total - overlap)
         done += 1
     return grown[:done], values[:done], spent
 
 
 @kernel
-def _entry(tables: _Tables, a: int, b: int, c: int, d: int) -> tuple[float, float]:
+def _entry(objective: Objective, a: int, b: int, c: int, d: int) -> tuple[float, float]:
     """The gain and overlap of model chains c and d on reference chains a and b."""
-    row = tables.reference_interface[a, b]
-    column = tables.model_interface[c, d] if a <= b else tables.model_interface[d, c]
-    return tables.gain[row, column], tables.overlap[row, column]
+    row = objective.reference_interface[a, b]
+    column = objective.model_interface[c, d] if a <= b else objective.model_interface[d, c]
+    return objective.gain[row, column], objective.overlap[row, column]
 
 
 @kernel
-def _worth(tables: _Tables, mapping: Indices, a: int, end: int) -> tuple[float, float]:
+def _worth(objective: Objective, mapping: Indices, a: int, end: int) -> tuple[float, float]:
     """What mapped chain a adds with the mapped chains before `end`."""
     gain = overlap = 0.0
     for b in range(end):
-        if mapping[b] >= 0 and tables.reference_interface[a, b]:
-            more_gain, more_overlap = _entry(tables, a, b, mapping[a], mapping[b])
+        if mapping[b] >= 0 and objective.reference_interface[a, b]:
+            more_gain, more_overlap = _entry(objective, a, b, mapping[a], mapping[b])
             gain, overlap = gain + more_gain, overlap + more_overlap
     return gain, overlap
 
 
 @kernel
 def _offer(
-    tables: _Tables, graph: _Graph, mapping: Indices, a: int, offers: Floats, offered: Indices, count: int
+    objective: Objective, graph: _Graph, mapping: Indices, a: int, offers: Floats, offered: Indices, count: int
 ) -> int:
     """Credit the pairs that touch mapped chain a in both structures."""
     _, pair_number, reference_start, reference_next, model_start, model_next = graph
@@ -175,12 +165,12 @@ def _offer(
             continue
         for d in model_next[model_start[c] : model_start[c + 1]]:
             pair = pair_number[b, d]
-            gain, overlap = _entry(tables, a, b, c, d)
+            gain, overlap = _entry(objective, a, b, c, d)
             if pair < 0 or gain == 0:
                 continue
             if offers[pair, _GAIN] == 0:
                 offered[count] = pair
-                offers[pair, _GAIN] = _entry(tables, b, b, d, d)[0]
+                offers[pair, _GAIN] = _entry(objective, b, b, d, d)[0]
                 count += 1
             offers[pair, _GAIN] += gain
             offers[pair, _OVERLAP] += overlap
@@ -189,7 +179,7 @@ def _offer(
 
 @kernel
 def _best_offer(
-    tables: _Tables,
+    objective: Objective,
     pairs: Indices,
     mapping: Indices,
     is_taken: np.ndarray,
@@ -208,7 +198,7 @@ def _best_offer(
             continue
         offered[kept] = pair
         kept += 1
-        value = (gain + offers[pair, _GAIN]) / (tables.total - overlap - offers[pair, _OVERLAP])
+        value = (gain + offers[pair, _GAIN]) / (objective.total - overlap - offers[pair, _OVERLAP])
         if value > best:
             chosen, best = pair, value
     return chosen, kept

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -43,10 +42,6 @@ class ChainGroups:
         return [chain for chain in self.chains.residues if self.group_of[chain] < 0]
 
     @cached_property
-    def n_columns(self) -> int:
-        return sum(map(len, self.representatives))
-
-    @cached_property
     def residue_at(self) -> dict[int, Indices]:
         """For each grouped chain, its residue at each position of its representative."""
         offsets = _offsets(self.representatives)
@@ -58,11 +53,6 @@ class ChainGroups:
                 table[chain] = np.full(len(self.representatives[group]), ABSENT)
                 table[chain][self.column[residues] - offsets[group]] = residues
         return table
-
-
-class _Group(NamedTuple):
-    representative: ChainSequence
-    chains: list[int]
 
 
 def fits_sequence(chain_sequence: str, target_sequence: str, nucleic: bool) -> bool:
@@ -77,8 +67,8 @@ def fits_sequence(chain_sequence: str, target_sequence: str, nucleic: bool) -> b
 def group_reference(chains: MappableChains, entities: tuple[str, ...] | None, by_number: bool) -> ChainGroups:
     """Group the chains by their entities' sequences if the file gives them, else by identity. Proteins come first."""
     groups = _by_identity(chains, by_number) if entities is None else _by_entity(chains, entities)
-    groups.sort(key=lambda group: group.representative.nucleic)
-    representatives, members = [group.representative for group in groups], [group.chains for group in groups]
+    representatives = sorted(groups, key=lambda sequence: sequence.nucleic)
+    members = [groups[representative] for representative in representatives]
     return _with_columns(chains, representatives, members, by_number or entities is not None)
 
 
@@ -93,14 +83,7 @@ def group_model(chains: MappableChains, reference: ChainGroups, by_number: bool)
     for chain, sequence in chains.sequences.items():
         fits = [_fit(sequence, representative, by_number) for representative in reference.representatives]
         if not any(fits):
-            fits = [
-                any(
-                    _is_same_short(sequence, other)
-                    for other in (representative, *map(reference.chains.sequences.get, group_chains))
-                )
-                or (not by_number and _twin(sequence, reference, group_chains) is not None)
-                for representative, group_chains in zip(reference.representatives, reference.members, strict=True)
-            ]
+            fits = [_is_like_member(sequence, reference, group, by_number) for group in range(len(members))]
         if any(fits):
             members[group := int(np.argmax(fits))].append(chain)
             if not by_number and (twin := _twin(sequence, reference, reference.members[group])) is not None:
@@ -109,6 +92,14 @@ def group_model(chains: MappableChains, reference: ChainGroups, by_number: bool)
     for chain, twin in twins.items():
         grouped.column[chains.residues[chain]] = reference.column[reference.chains.residues[twin]]
     return grouped
+
+
+def _is_like_member(sequence: ChainSequence, reference: ChainGroups, group: int, by_number: bool) -> bool:
+    """Whether a chain that fits no representative is a short chain of this group, or has a member's very letters."""
+    chains = reference.members[group]
+    known = reference.representatives[group], *(reference.chains.sequences[chain] for chain in chains)
+    is_same_short = any(_is_same_short(sequence, other) for other in known)
+    return is_same_short or (not by_number and _twin(sequence, reference, chains) is not None)
 
 
 def _twin(sequence: ChainSequence, reference: ChainGroups, among: list[int]) -> int | None:
@@ -145,21 +136,21 @@ def _fit(chain: ChainSequence, representative: ChainSequence, by_number: bool) -
     return pairing.identical / len(representative) if belongs else 0.0
 
 
-def _is_same_short(chain: ChainSequence, other: ChainSequence | None) -> bool:
+def _is_same_short(chain: ChainSequence, other: ChainSequence) -> bool:
     """Whether two chains, one too short to align, are the same but for caps and other letterless ends."""
-    if other is None or chain.nucleic != other.nucleic or not (chain.is_short or other.is_short):
+    if chain.nucleic != other.nucleic or not (chain.is_short or other.is_short):
         return False
     return chain.letters.strip("X") == other.letters.strip("X")
 
 
-def _by_entity(chains: MappableChains, entities: tuple[str, ...]) -> list[_Group]:
+def _by_entity(chains: MappableChains, entities: tuple[str, ...]) -> dict[ChainSequence, list[int]]:
     members: dict[tuple[str, bool], list[int]] = {}
     for chain, sequence in chains.sequences.items():
         members.setdefault((entities[chain], sequence.nucleic), []).append(chain)
-    return [_Group(ChainSequence.numbered_from_one(*entity), group) for entity, group in members.items()]
+    return {ChainSequence.numbered_from_one(*entity): group for entity, group in members.items()}
 
 
-def _by_identity(chains: MappableChains, by_number: bool) -> list[_Group]:
+def _by_identity(chains: MappableChains, by_number: bool) -> dict[ChainSequence, list[int]]:
     sequences = chains.sequences
 
     def is_same(first: ChainSequence, second: ChainSequence) -> bool:
@@ -176,7 +167,7 @@ def _by_identity(chains: MappableChains, by_number: bool) -> list[_Group]:
         group.append(chain)
     for group in groups:
         group.sort(key=lambda chain: (len(sequences[chain]), chain), reverse=True)
-    return [_Group(sequences[group[0]], group) for group in groups]
+    return {sequences[group[0]]: group for group in groups}
 
 
 def _offsets(representatives: list[ChainSequence]) -> Indices:

@@ -48,9 +48,8 @@ def _moved(grouped: ChainGroups, chains: list[int], racemic: list[int]) -> Chain
     offsets, column = starts_of(list(map(len, representatives))), grouped.column.copy()
     for new, old in enumerate(racemic, len(members)):
         members.append([chain for chain in grouped.members[old] if chain in chains])
-        column[np.isin(grouped.chains.polymers.residue_chain, members[new]) & (column >= 0)] += (
-            offsets[new] - offsets[old]
-        )
+        is_moved = np.isin(grouped.chains.polymers.residue_chain, members[new]) & (column >= 0)
+        column[is_moved] += offsets[new] - offsets[old]
     return ChainGroups(grouped.chains, representatives, members, column)
 
 
@@ -59,7 +58,7 @@ def _mirror_images(grouped: ChainGroups, reference: ChainGroups) -> list[int]:
 
     Where too few stereocentres vouch for a chain, as in a trace or a backbone without CB, its fold is asked too.
     """
-    polymers, standard = grouped.chains.polymers, _standard(reference)
+    polymers, standard = grouped.chains.polymers, _standard_residues(reference)
     residues = np.flatnonzero(standard[grouped.column] >= 0)
     standard_residues, chain = standard[grouped.column[residues]], polymers.residue_chain[residues]
     agreement = _hands(polymers)[residues] * _hands(reference.chains.polymers)[standard_residues]
@@ -74,7 +73,7 @@ def _mirror_images(grouped: ChainGroups, reference: ChainGroups) -> list[int]:
 
 
 @memoised
-def _standard(reference: ChainGroups) -> Indices:
+def _standard_residues(reference: ChainGroups) -> Indices:
     """For each column, the residue of the group's longest chain. A last ABSENT serves residues without a column."""
     longest = (max(chains, key=lambda chain: len(reference.chains.residues[chain])) for chains in reference.members)
     return np.concatenate([*(reference.residue_at[chain] for chain in longest), [ABSENT]])
@@ -86,7 +85,7 @@ def _hands(polymers: Polymers) -> Indices:
     hands = np.zeros((polymers.n_residues, len(_CENTRES)), np.int64)
     centres = _CENTRES if polymers.is_nucleotide.any() else _OF_AMINO_ACIDS
     named = {name: polymers.find(name) for name in {*" ".join(centres).split()}}
-    named["CG1"][~polymers.residues_named("ILE", "DIL")] = -1  # valine's two methyl groups may have either name
+    named["CG1"][~polymers.residues_named("ILE", "DIL")] = ABSENT  # valine's two methyl groups may have either name
     atoms = np.array([[named[name] for name in names.split()] for names in centres])
     kind, residue = np.nonzero((atoms >= 0).all(axis=1))
     points = polymers.xyz[atoms[kind, :, residue]]

@@ -11,7 +11,7 @@ import numpy as np
 
 from cameo_ops.scoring.matching.greedy import greedy_mapping
 from cameo_ops.scoring.matching.groups import ChainGroups
-from cameo_ops.scoring.matching.objective import lddt_objective, qs_objective
+from cameo_ops.scoring.matching.objective import lddt_objective, qs_objective, touching_chains
 from cameo_ops.structure.arrays import ABSENT, Indices
 
 MOST_TRIED = 40_320  # all mappings of eight chains onto eight
@@ -29,7 +29,11 @@ def map_chains(reference: ChainGroups, model: ChainGroups) -> Indices:
     )
     objective = (lddt_objective if by_lddt else qs_objective)(reference, model)
     if count > MOST_TRIED:
-        return greedy_mapping(objective, possible_pairs(reference, model))
+        if by_lddt:
+            touches = objective.reference_interface > 0, objective.model_interface > 0
+        else:
+            touches = touching_chains(reference), touching_chains(model)
+        return greedy_mapping(objective, possible_pairs(reference, model), *touches)
     mappings = all_mappings(reference, model)
     values = objective.rate(mappings)
     tied = mappings[values >= values.max() - _TIE]

@@ -30,8 +30,6 @@ class Objective(NamedTuple):
     gain: Floats  # (reference interfaces, model interfaces), filled for reference chains in rising order
     overlap: Floats
     total: float
-    reference_touches: Mask  # (chains, chains): along which a greedy search may grow
-    model_touches: Mask
 
     def rate(self, mappings: Indices) -> Floats:
         """The objective of each mapping, (mappings, reference chains)."""
@@ -59,21 +57,23 @@ def qs_objective(reference: ChainGroups, model: ChainGroups) -> Objective:
     contacts = qs_contacts(reference.chains), qs_contacts(model.chains)
     total = sum(float(qs_weight(side.distance).sum()) for side in contacts)
     native, modelled = _side(reference, contacts[0], is_model=False), _side(model, contacts[1], is_model=True)
-    touches = _touches(reference, contacts[0]), _touches(model, contacts[1])
-    return Objective(
-        native.interfaces, modelled.interfaces, *_tables(native, modelled, is_qs=True), total or 1.0, *touches
-    )
+    return _tabulate(native, modelled, total, is_qs=True)
 
 
 def lddt_objective(reference: ChainGroups, model: ChainGroups) -> Objective:
     """lDDT over CA and C3' atoms as an objective."""
     native = _lddt_side(reference, _LDDT_RADIUS, False)
     modelled = _lddt_side(model, _LDDT_RADIUS + max(THRESHOLDS), True)
-    total = float(len(THRESHOLDS) * len(native.keys))
-    touches = native.interfaces > 0, modelled.interfaces > 0
-    return Objective(
-        native.interfaces, modelled.interfaces, *_tables(native, modelled, is_qs=False), total or 1.0, *touches
-    )
+    return _tabulate(native, modelled, float(len(THRESHOLDS) * len(native.keys)), is_qs=False)
+
+
+def touching_chains(grouped: ChainGroups) -> Mask:
+    """For each pair of chains, whether they have enough close contacts for a search by QS-score to grow along them."""
+    polymers, contacts = grouped.chains.polymers, qs_contacts(grouped.chains)
+    is_close = contacts.distance <= _TOUCHING_DISTANCE
+    pairs = polymers.residue_chain[contacts.first] * polymers.n_chains + polymers.residue_chain[contacts.second]
+    counts = np.bincount(pairs[is_close], minlength=polymers.n_chains**2).reshape(polymers.n_chains, -1)
+    return counts + counts.T >= _TOUCHING_CONTACTS
 
 
 @memoised
@@ -91,7 +91,8 @@ def _side(grouped: ChainGroups, contacts: Contacts, is_model: bool) -> _Side:
     interfaces = np.zeros((polymers.n_chains, polymers.n_chains), np.int64)
     interfaces[a, b] = 1
     interfaces[interfaces > 0] = np.arange(1, interfaces.sum() + 1)
-    keys = (grouped.column[first] * grouped.n_columns + grouped.column[second]) * 2 + (a == b)
+    n_columns = sum(map(len, grouped.representatives))
+    keys = (grouped.column[first] * n_columns + grouped.column[second]) * 2 + (a == b)
     order = np.argsort(keys)
     interface, distance = interfaces[a, b][order], distance[order]
     return _Side(
@@ -99,19 +100,11 @@ def _side(grouped: ChainGroups, contacts: Contacts, is_model: bool) -> _Side:
     )
 
 
-def _touches(grouped: ChainGroups, contacts: Contacts) -> Mask:
-    polymers = grouped.chains.polymers
-    is_close = contacts.distance <= _TOUCHING_DISTANCE
-    pairs = polymers.residue_chain[contacts.first] * polymers.n_chains + polymers.residue_chain[contacts.second]
-    counts = np.bincount(pairs[is_close], minlength=polymers.n_chains**2).reshape(polymers.n_chains, -1)
-    return np.ascontiguousarray(counts + counts.T >= _TOUCHING_CONTACTS)
-
-
-def _tables(reference: _Side, model: _Side, is_qs: bool) -> tuple[Floats, Floats]:
+def _tabulate(reference: _Side, model: _Side, total: float, is_qs: bool) -> Objective:
     shape = reference.interfaces.max() + 1, model.interfaces.max() + 1
     gain, overlap = np.zeros(shape), np.zeros(shape)
     _join(reference, model, is_qs, gain, overlap)
-    return gain, overlap
+    return Objective(reference.interfaces, model.interfaces, gain, overlap, total or 1.0)
 
 
 @kernel
