@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from cameo_ops.scoring.kernels import kernel
-from cameo_ops.structure.arrays import Indices
+from cameo_ops.structure.arrays import ABSENT, Indices
 from cameo_ops.structure.molfiles import elements_and_bonds
 
 AtomMaps = Indices  # (n_maps, n_atoms): in each correspondence, the other graph's atom for each atom of this one
@@ -17,7 +17,7 @@ AtomMaps = Indices  # (n_maps, n_atoms): in each correspondence, the other graph
 MOST_CORRESPONDENCES = 10_000
 _MOST_STEPS = 2_000_000
 _ROUNDS = 6  # of telling atoms apart by their neighbours
-_UNMAPPED, _DEGREE = -1, 0
+_DEGREE = 0  # the column in `Graph.adjacency`
 
 
 @dataclass(frozen=True)
@@ -121,25 +121,25 @@ def _backtrack(
     part, whole : as `Graph.adjacency`. Only atoms of equal labels are paired.
     """
     n = len(order)
-    image, n_tried = np.full(n, _UNMAPPED, np.int64), np.zeros(n + 1, np.int64)
+    image, n_tried = np.full(n, ABSENT, np.int64), np.zeros(n + 1, np.int64)
     is_taken = np.zeros(len(whole), np.int64)
     atom_maps = np.empty((MOST_CORRESPONDENCES, n), np.int64)
     count = depth = steps = 0
     while depth >= 0 and steps < _MOST_STEPS:
         steps += 1
         atom = order[depth]
-        if image[atom] != _UNMAPPED:
+        if image[atom] != ABSENT:
             is_taken[image[atom]] = 0
-            image[atom] = _UNMAPPED
+            image[atom] = ABSENT
         # The candidates are the neighbours of a mapped neighbour's image; for the first atom, all.
-        anchor, mapped_neighbours = _UNMAPPED, 0
+        anchor, mapped_neighbours = ABSENT, 0
         for k in range(1, part[atom, _DEGREE] + 1):
-            if image[part[atom, k]] != _UNMAPPED:
+            if image[part[atom, k]] != ABSENT:
                 anchor, mapped_neighbours = image[part[atom, k]], mapped_neighbours + 1
-        if n_tried[depth] == (len(whole) if anchor == _UNMAPPED else whole[anchor, _DEGREE]):
+        if n_tried[depth] == (len(whole) if anchor == ABSENT else whole[anchor, _DEGREE]):
             depth -= 1
             continue
-        other = n_tried[depth] if anchor == _UNMAPPED else whole[anchor, n_tried[depth] + 1]
+        other = n_tried[depth] if anchor == ABSENT else whole[anchor, n_tried[depth] + 1]
         n_tried[depth] += 1
         if is_taken[other] or whole_labels[other] != labels[atom] or whole[other, _DEGREE] < part[atom, _DEGREE]:
             continue

@@ -306,3 +306,14 @@ def _polish(axes: Singles, transform: Floats, d0_squared: float, reach_squared: 
         _weigh(axes, weights, moments)
         fit_transform(moments, transform)
     return best
+
+
+@kernel
+def add_point(moments: Floats, model: Floats, reference: Floats) -> None:
+    """Add one pair of points, each (3,) in Å, to the moments, (16,)."""
+    moments[0] += 1
+    for axis in range(3):
+        moments[1 + axis] += model[axis]
+        moments[4 + axis] += reference[axis]
+        for k in range(3):
+            moments[7 + 3 * axis + k] += model[axis] * reference[k]

@@ -8,11 +8,11 @@ from cameo_ops.scoring.graphs import AtomMaps
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.ligands.assignment import PoseScorer
 from cameo_ops.scoring.ligands.budget import SETUP_STEPS, Budget
-from cameo_ops.scoring.ligands.receptors import NONE, Receptor, counterpart, receptor, site_mappings
+from cameo_ops.scoring.ligands.receptors import Receptor, counterpart, receptor, site_mappings
 from cameo_ops.scoring.ligands.surroundings import REACH, SITE_RADIUS, squared_distance, surroundings
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.scoring.superposition import FEWEST_POINTS, N_MOMENTS, fit_transform
-from cameo_ops.structure.arrays import Floats, Indices, Mask
+from cameo_ops.scoring.superposition import FEWEST_POINTS, N_MOMENTS, add_point, fit_transform
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask
 from cameo_ops.structure.molecules import Molecule
 from cameo_ops.structure.polymers import Polymers
 
@@ -40,7 +40,7 @@ def bisyrmsd_scorer(pair: Comparison, ligand: Molecule, budget: Budget) -> PoseS
         budget.spend(SETUP_STEPS + len(mappings) * (_SUPERPOSITION_STEPS + 2 * atom_maps.size))
         moments = _site_moments(*receptors, backbone, is_trace, chain_pairs)
         rmsd, best = _lowest_rmsd(moments, mappings, ligand.xyz, pose.xyz, atom_maps)
-        return None if best == NONE else (rmsd, chain_pairs[mappings[best]])
+        return None if best == ABSENT else (rmsd, chain_pairs[mappings[best]])
 
     return score_pose
 
@@ -64,9 +64,9 @@ def _site_moments(reference: Receptor, model: Receptor, backbone: Indices, is_tr
             if reference.chain[atom] != pairs[pair, 0]:
                 continue
             partner = counterpart(reference, atom, reference.name[atom], model, pairs[pair, 1])
-            if partner != NONE:
+            if partner != ABSENT:
                 for atom_set in range(_TRACE if is_trace[k] else _BACKBONE, 2):
-                    _add_point(moments[pair, atom_set], model.xyz[partner], reference.xyz[atom])
+                    add_point(moments[pair, atom_set], model.xyz[partner], reference.xyz[atom])
     return moments
 
 
@@ -74,9 +74,9 @@ def _site_moments(reference: Receptor, model: Receptor, backbone: Indices, is_tr
 def _lowest_rmsd(
     moments: Floats, mappings: Indices, ligand: Floats, pose: Floats, atom_maps: AtomMaps
 ) -> tuple[float, int]:
-    """The lowest RMSD of `pose` from `ligand`, both (n_atoms, 3) in Å, and the mapping that gives it, or NONE."""
+    """The lowest RMSD of `pose` from `ligand`, both (n_atoms, 3) in Å, and the mapping that gives it, or ABSENT."""
     total, transform, placed = np.empty(N_MOMENTS), np.empty((3, 4)), np.empty((len(pose), 3))
-    lowest, best = np.inf, NONE
+    lowest, best = np.inf, ABSENT
     for mapping in range(len(mappings)):
         n_residues = 0.0
         for pair in mappings[mapping]:
@@ -100,14 +100,3 @@ def _lowest_rmsd(
             if squares < lowest:
                 lowest, best = squares, mapping
     return np.sqrt(lowest / len(ligand)), best
-
-
-@kernel
-def _add_point(moments: Floats, model: Floats, reference: Floats) -> None:
-    """Add one pair of points to the moments, which are laid out as `superposition` says."""
-    moments[0] += 1
-    for axis in range(3):
-        moments[1 + axis] += model[axis]
-        moments[4 + axis] += reference[axis]
-        for k in range(3):
-            moments[7 + 3 * axis + k] += model[axis] * reference[k]

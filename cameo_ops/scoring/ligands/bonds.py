@@ -11,7 +11,7 @@ from cameo_ops.domain.ligands import ADDITIVES
 from cameo_ops.scoring.graphs import Graph, correspondences, descriptor_graph, is_isomorphic
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.neighbours import distance_matrix
-from cameo_ops.structure.arrays import Floats, Indices, Mask
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask
 from cameo_ops.structure.components import Component, component
 from cameo_ops.structure.molecules import Molecule
 
@@ -87,7 +87,7 @@ def _from_dictionary(molecule: Molecule) -> Graph | None:
         # Without an element column the element is a guess from the name, and the dictionary knows better.
         if read not in (listed, 0) and not name.startswith(gemmi.Element(read).name.upper()):
             return None
-    position = np.full(len(entry.atom_names), -1)
+    position = np.full(len(entry.atom_names), ABSENT)
     position[slots] = np.arange(len(slots))
     bonds = position[entry.bonds]
     graph = Graph.of(elements, bonds[(bonds >= 0).all(axis=1)])

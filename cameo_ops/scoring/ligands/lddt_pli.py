@@ -8,7 +8,7 @@ from cameo_ops.scoring.graphs import AtomMaps
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.ligands.assignment import PoseScorer
 from cameo_ops.scoring.ligands.budget import SETUP_STEPS, Budget
-from cameo_ops.scoring.ligands.receptors import NONE, Receptor, by_group, counterpart, receptor, site_mappings
+from cameo_ops.scoring.ligands.receptors import Receptor, by_group, counterpart, receptor, site_mappings
 from cameo_ops.scoring.ligands.surroundings import (
     CONTACT_RADIUS,
     SHELL_RADIUS,
@@ -18,7 +18,7 @@ from cameo_ops.scoring.ligands.surroundings import (
 )
 from cameo_ops.scoring.matching.atoms import exchanged_names
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.structure.arrays import Floats, Indices, Mask
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask
 from cameo_ops.structure.molecules import Molecule
 from cameo_ops.structure.polymers import Polymers
 
@@ -61,7 +61,7 @@ def lddt_pli_scorer(pair: Comparison, ligand: Molecule, budget: Budget) -> PoseS
         budget.spend(testing + len(chain_pairs) * atom_maps.size * width / 4 + mappings.size * len(atom_maps))
         counts = _count_tests(*receptors, around.contacts, near.contacts, tally_column, width, chain_pairs, atom_maps)
         value, best = _highest_lddt(counts, len(around.contacts.atom), mappings)
-        return None if best == NONE else (value, chain_pairs[mappings[best]])
+        return None if best == ABSENT else (value, chain_pairs[mappings[best]])
 
     return score_pose
 
@@ -125,8 +125,8 @@ def _count_tests(
 
 @kernel
 def _highest_lddt(counts: np.ndarray, n_contacts: int, mappings: Indices) -> tuple[float, int]:
-    """The highest lDDT from these counts and the reference's number of contacts, and its mapping, or NONE."""
-    highest, best = -1.0, NONE
+    """The highest lDDT from these counts and the reference's number of contacts, and its mapping, or ABSENT."""
+    highest, best = -1.0, ABSENT
     for mapping in range(len(mappings)):
         for row in range(counts.shape[1]):
             passes, contacts = 0, n_contacts
@@ -161,7 +161,7 @@ def _tally_contacts(
             continue
         atom = counterpart(model, in_model.atom[k], model.name[in_model.atom[k]], reference, chain)
         distance = np.sqrt(squared_distance(reference.xyz, atom, in_reference.xyz, i))
-        if atom != NONE and distance > CONTACT_RADIUS:
+        if atom != ABSENT and distance > CONTACT_RADIUS:
             tally[_ADDED] += 1
             if tally_column[reference.residue[atom]] != _OUTSIDE_SHELL:
                 _test_contact(reference, atom, distance, model, model_chain, pose, j, tally_column, tally)
@@ -181,13 +181,13 @@ def _test_contact(
 ) -> None:
     """Test the reference's `distance`, in Å, from a polymer atom to the ligand atom that is `j` in the pose."""
     named = counterpart(reference, atom, reference.name[atom], model, chain)
-    if named == NONE:
+    if named == ABSENT:
         return
     passes = _thresholds_passed(np.sqrt(squared_distance(model.xyz, named, pose, j)) - distance)
     tally[_PASSES] += passes
     if reference.exchanged_name[atom] != reference.name[atom]:
         exchanged = counterpart(reference, atom, reference.exchanged_name[atom], model, chain)
-        if exchanged != NONE:
+        if exchanged != ABSENT:
             gain = _thresholds_passed(np.sqrt(squared_distance(model.xyz, exchanged, pose, j)) - distance) - passes
             tally[tally_column[reference.residue[atom]]] += gain
 

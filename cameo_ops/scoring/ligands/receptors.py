@@ -14,9 +14,7 @@ from cameo_ops.scoring.matching.atoms import exchanged_names
 from cameo_ops.scoring.matching.groups import ChainGroups
 from cameo_ops.scoring.matching.mapping import MOST_TRIED, combine_mappings, count_mappings
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.structure.arrays import Floats, Indices
-
-NONE = -1  # in place of an index, since a kernel's arrays cannot hold None
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices
 
 
 class Receptor(NamedTuple):
@@ -40,11 +38,11 @@ class SiteMappings(NamedTuple):
 @memoised
 def receptor(groups: ChainGroups) -> Receptor:
     polymers = groups.chains.polymers
-    position = np.full(polymers.n_residues, NONE)
-    residue_at = np.full((polymers.n_chains, max(map(len, groups.representatives), default=0)), NONE)
+    position = np.full(polymers.n_residues, ABSENT)
+    residue_at = np.full((polymers.n_chains, max(map(len, groups.representatives), default=0)), ABSENT)
     for chain, residues in groups.residue_at.items():
         residue_at[chain, : len(residues)] = residues
-        position[residues[residues != NONE]] = np.flatnonzero(residues != NONE)
+        position[residues[residues != ABSENT]] = np.flatnonzero(residues != ABSENT)
     names = np.ascontiguousarray(polymers.atom_name), exchanged_names(polymers)
     layout = polymers.atom_residue, polymers.atom_chain, polymers.residue_start
     return Receptor(polymers.xyz, *names, *layout, position, residue_at)
@@ -54,12 +52,12 @@ def receptor(groups: ChainGroups) -> Receptor:
 def counterpart(source: Receptor, atom: int, name: int, other: Receptor, chain: int) -> int:
     """Find the atom of this name in the residue of the other structure's `chain` that is aligned to `atom`'s."""
     position = source.position[source.residue[atom]]
-    if position != NONE and other.residue_at[chain, position] != NONE:
+    if position != ABSENT and other.residue_at[chain, position] != ABSENT:
         residue = other.residue_at[chain, position]
         for partner in range(other.residue_start[residue], other.residue_start[residue + 1]):
             if other.name[partner] == name:
                 return partner
-    return NONE
+    return ABSENT
 
 
 @memoised
@@ -68,7 +66,7 @@ def by_group(groups: ChainGroups, chains: tuple[int, ...]) -> dict[int, list[int
     members: dict[int, list[int]] = {}
     for chain in chains:
         members.setdefault(int(groups.group_of[chain]), []).append(chain)
-    members.pop(NONE, None)
+    members.pop(ABSENT, None)
     return members
 
 
@@ -105,13 +103,13 @@ def _enumerate_mappings(sizes: Sequence[tuple[int, int]]) -> Indices:
         first_pair += range(n_pairs, n_pairs + n_wanted * n_offered, n_offered)
         n_pairs += n_wanted * n_offered
     chosen = combine_mappings(members, [list(range(n_offered)) for _, n_offered in sizes], len(first_pair))
-    return (chosen + np.array(first_pair, np.int64))[chosen != NONE].reshape(len(chosen), -1)
+    return (chosen + np.array(first_pair, np.int64))[chosen != ABSENT].reshape(len(chosen), -1)
 
 
 def residue_partners(pair: Comparison, residues: Indices, chain_pairs: Indices) -> Indices:
-    """The model's residue for each of these reference residues, under these pairs of chains, or NONE."""
+    """The model's residue for each of these reference residues, under these pairs of chains, or ABSENT."""
     in_reference, in_model = receptor(pair.reference_groups), receptor(pair.model_groups)
-    mapping = np.full(pair.reference.n_chains, NONE)
+    mapping = np.full(pair.reference.n_chains, ABSENT)
     mapping[chain_pairs[:, 0]] = chain_pairs[:, 1]
     chains, positions = mapping[pair.reference.residue_chain[residues]], in_reference.position[residues]
-    return np.where((chains != NONE) & (positions != NONE), in_model.residue_at[chains, positions], NONE)
+    return np.where((chains != ABSENT) & (positions != ABSENT), in_model.residue_at[chains, positions], ABSENT)

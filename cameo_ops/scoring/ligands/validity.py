@@ -10,10 +10,10 @@ from cameo_ops.scoring.comparison import Comparison, Unscored
 from cameo_ops.scoring.ligands.assignment import Match
 from cameo_ops.scoring.ligands.bonds import has_metal, is_bonded
 from cameo_ops.scoring.ligands.budget import Budget
-from cameo_ops.scoring.ligands.receptors import NONE, residue_partners
+from cameo_ops.scoring.ligands.receptors import residue_partners
 from cameo_ops.scoring.ligands.surroundings import CONTACT_RADIUS, SITE_RADIUS, Surroundings, surroundings
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.structure.arrays import Indices
+from cameo_ops.structure.arrays import ABSENT, Indices
 from cameo_ops.structure.molecules import Molecule
 from cameo_ops.structure.polymers import Polymers
 
@@ -65,14 +65,16 @@ def _lacks_site_atoms(pair: Comparison, match: Match) -> bool:
     """Whether the site's chains in the model lack atoms that the pose might clash with."""
     site = surroundings(pair.reference_groups.chains, match.reference).within(SITE_RADIUS)
     partners, chains = residue_partners(pair, site, match.chain_pairs), pair.reference.residue_chain[site]
-    is_modelled = np.isin(chains, chains[partners != NONE])  # a monomer may have a valid pose in a site between chains
+    is_modelled = np.isin(
+        chains, chains[partners != ABSENT]
+    )  # a monomer may have a valid pose in a site between chains
     site, partners = site[is_modelled], partners[is_modelled]
     is_short = _atom_counts(pair.model)[partners] < _atom_counts(pair.reference)[site]
     # A model may give a modified residue as its parent, which has fewer atoms.
     is_standard = np.array(
         [gemmi.find_tabulated_residue(entry.id).is_standard() for entry in pair.reference.components]
     )
-    return bool(((partners == NONE) | (is_short & is_standard[pair.reference.residue_component[site]])).any())
+    return bool(((partners == ABSENT) | (is_short & is_standard[pair.reference.residue_component[site]])).any())
 
 
 @memoised

@@ -19,6 +19,7 @@ from cameo_ops.scoring.superposition import (
     N_MOMENTS,
     PairedPoints,
     SearchResult,
+    add_point,
     fit_transform,
     transformed,
 )
@@ -235,12 +236,7 @@ def _try_pieces(reference: Floats, model: Floats, pieces: Indices, d0_squared: n
     for piece in range(len(pieces)):
         i, j, transform, moments = pieces[piece, 0], pieces[piece, 1], transforms[piece], np.zeros(N_MOMENTS)
         for k in range(pieces[piece, 2]):
-            moments[0] += 1
-            for a in range(3):
-                moments[1 + a] += model[j + k, a]
-                moments[4 + a] += reference[i + k, a]
-                for b in range(3):
-                    moments[7 + 3 * a + b] += model[j + k, a] * reference[i + k, b]
+            add_point(moments, model[j + k], reference[i + k])
         fit_transform(moments, transform)
         for k in range(len(model)):
             x, y, z = model[k, 0], model[k, 1], model[k, 2]
