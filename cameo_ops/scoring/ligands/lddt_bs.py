@@ -10,7 +10,6 @@ import numpy as np
 from cameo_ops.domain.ligands import LigandKind
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
-from cameo_ops.scoring.distance_test import DistanceTest
 from cameo_ops.scoring.ligands.budget import Budget
 from cameo_ops.scoring.ligands.copies import LigandCopy, short_chains
 from cameo_ops.scoring.ligands.receptors import receptor
@@ -19,7 +18,7 @@ from cameo_ops.scoring.matching.groups import ChainGroups
 from cameo_ops.scoring.matching.mappable import mappable
 from cameo_ops.scoring.matching.residues import align_chains
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.scoring.polymers.lddt import ALL_PAIRS, LddtCounts, ReferenceDistances, checked_distances
+from cameo_ops.scoring.polymers.lddt import ALL_PAIRS, LddtCounts, distances_among
 from cameo_ops.scoring.polymers.violations import model_checks
 from cameo_ops.scoring.reference import Assembly
 from cameo_ops.scoring.superposition import FEWEST_POINTS, superpose, transformed
@@ -59,7 +58,7 @@ def check_site(itself: Comparison, site: Indices, by_number: bool, budget: Budge
     itself.require_all_atoms()
     layout = _site_layout(itself.assembly, site)
     _charge(budget, itself, layout.scored_chains)
-    distances = _reference_distances(itself.reference, layout.scored_chains, by_number)
+    distances = distances_among(itself.reference, layout.scored_chains, by_number, INCLUSION_RADIUS)
     if not distances.tests(ALL_PAIRS)[layout.residues].any():
         raise Unscored(ScoreReason.NO_DISTANCES)
 
@@ -83,7 +82,8 @@ def lddt_bs(pair: Comparison, site: Indices, budget: Budget) -> float:
 def _site_layout(assembly: Assembly, site: Indices) -> _SiteLayout:
     chains = tuple(np.unique(assembly.polymers.residue_chain[site]).tolist())
     scored_chains = (assembly.sources.index(assembly.sources[chains[0]]),) if len(chains) == 1 else chains
-    return _SiteLayout(chains, scored_chains, np.searchsorted(_residues_of(assembly.polymers, chains), site))
+    residues = np.r_[tuple(map(assembly.polymers.residues_of, chains))]
+    return _SiteLayout(chains, scored_chains, np.searchsorted(residues, site))
 
 
 @memoised
@@ -144,23 +144,11 @@ def _traces(groups: ChainGroups) -> Floats:
     return np.append(groups.chains.trace, [[np.nan] * 3], axis=0)[receptor(groups).residue_at]
 
 
-def _residues_of(polymers: Polymers, chains: Chains) -> Indices:
-    return np.r_[tuple(map(polymers.residues_of, chains))]
-
-
-@memoised
-def _reference_distances(reference: Polymers, site_chains: Chains, by_number: bool) -> ReferenceDistances:
-    residues = _residues_of(reference, site_chains)
-    part = reference.select(residues)
-    test = DistanceTest(part.xyz, part.residue_start, part.residue_chain, INCLUSION_RADIUS)
-    return ReferenceDistances(part, test, checked_distances(reference, by_number).keep[reference.atoms_in(residues)])
-
-
 @memoised
 def _local_lddt(pair: Comparison, site_chains: Chains, chains: Chains, budget: Budget) -> Floats:
     """The lDDT of each residue of these reference chains; NaN for one that has no distance to test."""
     budget.spend(_test_steps(pair.reference, site_chains))
-    distances = _reference_distances(pair.reference, site_chains, pair.by_number)
+    distances = distances_among(pair.reference, site_chains, pair.by_number, INCLUSION_RADIUS)
     partners = align_chains(distances.polymers, pair.model, np.array(chains), pair.by_number)
     counts = LddtCounts(distances, pair.model, partners, model_checks(pair).sound)
     tests = distances.tests(ALL_PAIRS)

@@ -7,21 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from cameo_ops.scoring.comparison import Comparison, MatchedModel
+from cameo_ops.scoring.distance_test import INCLUSION_RADIUS
 from cameo_ops.scoring.matching.residues import align_chains
-from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.polymers.backbone_lddt import trace_of
 from cameo_ops.scoring.polymers.lddt import (
     WITHIN,
     LddtCounts,
-    ReferenceDistances,
+    chains_alone,
     checked_counts,
-    checked_distances,
+    distances_among,
     passed_share,
-    unchecked_distances,
 )
 from cameo_ops.scoring.polymers.violations import model_checks
 from cameo_ops.structure.arrays import ABSENT, Indices
-from cameo_ops.structure.polymers import Polymers
 
 MOST_TRIED = 64  # pairs of chains for one entity; of more, those of the best backbone lDDT
 _MOST_RANKED = 1024  # every model chain, on as many reference chains as this allows
@@ -72,26 +70,13 @@ def _candidates(pairs: Sequence[Comparison], chosen: Comparison, group: int) -> 
     return list(candidates.values())
 
 
-@memoised
-def _alone(reference: Polymers, chain: int) -> Polymers:
-    return reference.copy_chains([chain], [reference.chain_names[chain]])
-
-
-@memoised
-def _chain_distances(reference: Polymers, chain: int, by_number: bool) -> ReferenceDistances:
-    whole = unchecked_distances(_alone(reference, chain))
-    return ReferenceDistances(
-        whole.polymers, whole.test, checked_distances(reference, by_number).keep[reference.atoms_of(chain)]
-    )
-
-
 def _partners(candidate: _Candidate) -> Indices:
     pair, chain, model_chain = candidate
-    return align_chains(_alone(pair.reference, chain), pair.model, np.array([model_chain]), pair.by_number)
+    return align_chains(chains_alone(pair.reference, (chain,)), pair.model, np.array([model_chain]), pair.by_number)
 
 
 def _backbone_lddt(candidate: _Candidate) -> float:
-    trace = trace_of(_alone(candidate.pair.reference, candidate.reference_chain))
+    trace = trace_of(chains_alone(candidate.pair.reference, (candidate.reference_chain,)))
     return trace.passes(candidate.pair.model, _partners(candidate)) / max(trace.tests, 1)
 
 
@@ -100,7 +85,7 @@ def _tally(candidate: _Candidate) -> _Tally:
     if model_chain in (pair.mapping[chain], ABSENT):  # the test of the whole complex has most of this at hand
         counts, residues = checked_counts(pair), pair.reference.residues_of(chain)
     else:
-        distances = _chain_distances(pair.reference, chain, pair.by_number)
+        distances = distances_among(pair.reference, (chain,), pair.by_number, INCLUSION_RADIUS)
         counts = LddtCounts(distances, pair.model, _partners(candidate), model_checks(pair).sound)
         residues = slice(None)
     return _Tally(int(counts.passes(WITHIN)[residues].sum()), int(counts.distances.tests(WITHIN)[residues].sum()))

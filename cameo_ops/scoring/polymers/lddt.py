@@ -14,7 +14,7 @@ from cameo_ops.scoring.comparison import Comparison, Unscored
 from cameo_ops.scoring.distance_test import DistanceTest, Scope
 from cameo_ops.scoring.matching.atoms import exchanged_names, match_atoms
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.scoring.polymers.stereochemistry import sound_atoms
+from cameo_ops.scoring.polymers.stereochemistry import run_checks
 from cameo_ops.scoring.polymers.violations import model_checks
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Singles
 from cameo_ops.structure.polymers import Polymers
@@ -117,8 +117,22 @@ def unchecked_distances(reference: Polymers) -> ReferenceDistances:
 @memoised
 def checked_distances(reference: Polymers, by_number: bool) -> ReferenceDistances:
     """The distances between the reference's atoms that pass the stereochemistry checks."""
-    whole, sound = unchecked_distances(reference), sound_atoms(reference, by_number)
+    whole, sound = unchecked_distances(reference), run_checks(reference, by_number, ()).sound
     return whole if sound.all() else ReferenceDistances(reference, whole.test, whole.keep & sound)
+
+
+@memoised
+def chains_alone(reference: Polymers, chains: tuple[int, ...]) -> Polymers:
+    """A structure of only these chains."""
+    return reference.copy_chains(chains, [reference.chain_names[chain] for chain in chains])
+
+
+@memoised
+def distances_among(reference: Polymers, chains: tuple[int, ...], by_number: bool, radius: float) -> ReferenceDistances:
+    """The checked distances under `radius` Å, within and between these chains alone."""
+    part, keep = chains_alone(reference, chains), checked_distances(reference, by_number).keep
+    test = DistanceTest(part.xyz, part.residue_start, part.residue_chain, radius)
+    return ReferenceDistances(part, test, np.concatenate([keep[reference.atoms_of(chain)] for chain in chains]))
 
 
 @memoised
@@ -150,6 +164,7 @@ def lddt(pair: Comparison) -> float:
 
 
 def lddt_no_stereo(pair: Comparison) -> float:
+    """As `lddt`, without stereochemistry checks."""
     return _pooled(unchecked_counts(pair), ALL_PAIRS)
 
 
@@ -159,6 +174,7 @@ def ilddt(pair: Comparison) -> float:
 
 
 def ilddt_no_stereo(pair: Comparison) -> float:
+    """As `ilddt`, without stereochemistry checks."""
     return _pooled(unchecked_counts(pair), BETWEEN)
 
 

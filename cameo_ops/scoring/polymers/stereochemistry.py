@@ -58,11 +58,6 @@ class StereoChecks(NamedTuple):
     faults: tuple[Faults, Faults, Faults]  # clashes, bonds and angles
 
 
-def sound_atoms(polymers: Polymers, numbers_link: bool) -> Mask:
-    """For each atom, whether it survives the checks."""
-    return run_checks(polymers, numbers_link, ()).sound
-
-
 @memoised
 def run_checks(polymers: Polymers, numbers_link: bool, breaks: tuple[int, ...]) -> StereoChecks:
     """Find the faults, and the atoms that they leave.

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cameo_ops.scoring import prepare_reference, score
-from cameo_ops.scoring.polymers.stereochemistry import sound_atoms
+from cameo_ops.scoring.polymers.stereochemistry import run_checks
 from tests.scoring.structures import entry, move, place, xyz
 
 LYSINE = 4  # its position in the chain
@@ -19,7 +19,7 @@ def helix():
 def removed(write):
     def removed(structure, numbers_link=True):
         polymers = prepare_reference(write(structure)).assemblies[0].polymers
-        lost = ~sound_atoms(polymers, numbers_link)
+        lost = ~run_checks(polymers, numbers_link, ()).sound
         return np.bincount(polymers.atom_residue[lost], minlength=polymers.n_residues).tolist()
 
     return removed
