@@ -29,6 +29,7 @@ def chosen_scores(names: Iterable[str] | None) -> dict[str, Score]:
 
 
 def chosen_alignment(name: str) -> Alignment:
+    """The alignment of this name."""
     try:
         return Alignment(name)
     except ValueError:

@@ -8,7 +8,7 @@ import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
-from cameo_ops.scoring.interfaces.partners import partners_of, rows_by_interface
+from cameo_ops.scoring.interfaces.partners import partners_of, rows_by_value
 from cameo_ops.scoring.interfaces.residue_contacts import partner_contacts
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.superposition import FEWEST_POINTS, rmsd_after, superpose
@@ -66,26 +66,27 @@ class DockedInterface(NamedTuple):
 
 
 def dockq_ave(pair: Comparison) -> float:
+    """The mean DockQ of the interfaces between mapped chains."""
     return dockq_means(pair, dockings(pair))["dockq_ave"]
 
 
 def dockq_wave(pair: Comparison) -> float:
+    """As `dockq_ave`, weighted by the reference's contacts."""
     return dockq_means(pair, dockings(pair))["dockq_wave"]
 
 
 def dockq_ave_full(pair: Comparison) -> float:
+    """The mean DockQ of all interfaces, with 0 for one that has an unmapped side."""
     return dockq_means(pair, dockings(pair))["dockq_ave_full"]
 
 
 def dockq_wave_full(pair: Comparison) -> float:
+    """As `dockq_ave_full`, weighted by the reference's contacts."""
     return dockq_means(pair, dockings(pair))["dockq_wave_full"]
 
 
 def dockq_means(pair: Comparison, interfaces: Collection[int]) -> dict[str, float]:
-    """The four means of DockQ over these interfaces, plain and weighted by contacts.
-
-    An interface with an unmapped side is passed over, or is 0 in the full means.
-    """
+    """The four means of DockQ, over these interfaces."""
     rows = [row for key, row in dockings(pair).items() if key in interfaces]
     if not rows:
         raise Unscored(ScoreReason.NO_INTERFACE)
@@ -112,16 +113,14 @@ def dockings(pair: Comparison) -> dict[int, DockedInterface]:
     is_kept = native.counterparts(modelled, pair.residue_partner) >= 0
     is_present = pair.has_residue[native.first] & pair.has_residue[native.second]
     nearby = partner_contacts(pair, eligible, is_model=False, cutoff=_INTERFACE_DISTANCE)
-    modelled_rows, nearby_rows = rows_by_interface(modelled.interface), rows_by_interface(nearby.interface)
+    modelled_rows, nearby_rows = rows_by_value(modelled.interface), rows_by_value(nearby.interface)
     backbone = np.flatnonzero(reference.atoms_named(_BACKBONE) & (pair.atom_partner >= 0))
-    backbone_of = {
-        key: backbone[rows]
-        for key, rows in rows_by_interface(partners.of_reference[reference.atom_chain[backbone]]).items()
-    }
+    backbone_rows = rows_by_value(partners.of_reference[reference.atom_chain[backbone]])
+    backbone_of = {side: backbone[rows] for side, rows in backbone_rows.items()}
     lengths = np.bincount(partners.of_reference, np.diff(reference.chain_start))
 
     interfaces: dict[int, DockedInterface] = {}
-    for interface, rows in rows_by_interface(native.interface).items():
+    for interface, rows in rows_by_value(native.interface).items():
         sides = sorted(partners.sides(interface), key=lambda side: (-lengths[side], reference.chain_names[side]))
         if not all(side in partners.of_model for side in sides):
             interfaces[interface] = DockedInterface(len(rows), None)

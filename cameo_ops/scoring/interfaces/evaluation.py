@@ -8,7 +8,7 @@ from cameo_ops.domain.scores import INTERFACE_SCORES
 from cameo_ops.scoring.comparison import Comparison, Unscored
 from cameo_ops.scoring.interfaces.dockq import dockings, dockq_means
 from cameo_ops.scoring.interfaces.ics import contact_interfaces, contact_scores
-from cameo_ops.scoring.interfaces.partners import partners_of
+from cameo_ops.scoring.interfaces.partners import partners_of, rows_by_value
 from cameo_ops.scoring.interfaces.qs import qs_scores, qs_terms
 from cameo_ops.scoring.result import Interface
 from cameo_ops.structure.arrays import ABSENT
@@ -18,8 +18,9 @@ from cameo_ops.structure.polymers import Polymers
 def score_interfaces(pair: Comparison) -> tuple[Interface, ...]:
     """Score each interface of the reference on its own."""
     partners, interfaces = partners_of(pair), []
+    chains_of = rows_by_value(partners.of_reference)
     for interface, (contacts, docking) in dockings(pair).items():
-        first, second = map(partners.chains, partners.sides(interface))
+        first, second = (chains_of[side].tolist() for side in partners.sides(interface))
         scores = docking.scores | _pooled(pair, {interface}) if docking else {}
         absent = [score.name for score in INTERFACE_SCORES if score.name not in scores]
         interfaces.append(

@@ -7,7 +7,7 @@ import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
-from cameo_ops.scoring.interfaces.partners import PartnerContacts, rows_by_interface
+from cameo_ops.scoring.interfaces.partners import PartnerContacts, rows_by_value
 from cameo_ops.scoring.interfaces.residue_contacts import partner_contacts
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import Indices, Mask
@@ -64,4 +64,4 @@ def _contacts(pair: Comparison) -> _Contacts:
     reference = partner_contacts(pair, pair.reference_groups.chains.mask, is_model=False)
     model = partner_contacts(pair, pair.model_groups.chains.mask, is_model=True)
     is_shared = reference.counterparts(model, pair.column_partner) >= 0
-    return _Contacts(reference, model, is_shared, *(rows_by_interface(side.interface) for side in (reference, model)))
+    return _Contacts(reference, model, is_shared, *(rows_by_value(side.interface) for side in (reference, model)))

@@ -1,7 +1,6 @@
 """The two sides of an interface. A *partner* is a chain, or several that the caller wants taken as one."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -37,17 +36,6 @@ class Partners:
     def kind_of(self, interface: int) -> str:
         """The kind of an interface, such as "protein-peptide"."""
         return "-".join(_KINDS[kind] for kind in sorted(self.kind[list(self.sides(interface))]))
-
-    def chains(self, partner: int) -> list[int]:
-        """The reference chains of a partner."""
-        return self._chains[partner]
-
-    @cached_property
-    def _chains(self) -> dict[int, list[int]]:
-        chains: dict[int, list[int]] = {}
-        for chain, partner in enumerate(self.of_reference.tolist()):
-            chains.setdefault(partner, []).append(chain)
-        return chains
 
 
 @dataclass(frozen=True)
@@ -111,8 +99,8 @@ def named_chains(assembly: Assembly, names: tuple[str, ...]) -> list[list[int]]:
     return list(copies.values())
 
 
-def rows_by_interface(interface: Indices) -> dict[int, Indices]:
+def rows_by_value(values: Indices) -> dict[int, Indices]:
     """For each value that occurs, the positions at which it does."""
-    order = np.argsort(interface, kind="stable")
-    distinct, starts = np.unique(interface[order], return_index=True)
+    order = np.argsort(values, kind="stable")
+    distinct, starts = np.unique(values[order], return_index=True)
     return dict(zip(distinct.tolist(), np.split(order, starts[1:]), strict=False))

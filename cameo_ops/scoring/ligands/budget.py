@@ -25,6 +25,7 @@ class Budget:
 
 
 def model_budget() -> Budget:
+    """A budget that only a model which costs far more than a right one uses up."""
     return Budget(_HEADROOM * Budget.steps, ScoreReason.MODEL_SEARCH_LIMIT)
 
 

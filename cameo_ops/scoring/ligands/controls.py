@@ -40,6 +40,7 @@ def against_itself(assembly: Assembly, options: MatchingOptions) -> Comparison:
 
 
 def require_readable(copy: LigandCopy, warnings: list[str]) -> None:
+    """Raise, with a warning, if a ligand of the reference could not be read."""
     if fault := copy.deposited.fault:
         warnings.append(f"reference: ligand {copy.deposited.name} is not scored: {fault}")
         raise Unscored(ScoreReason.BAD_LIGAND)

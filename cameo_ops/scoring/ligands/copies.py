@@ -35,6 +35,7 @@ class LigandCopy:
 
 
 def has_ligands(assembly: Assembly) -> bool:
+    """Whether it has a small molecule or a short chain."""
     return bool(small_molecules(assembly) or short_chains(assembly))
 
 
@@ -52,6 +53,7 @@ def small_molecules(assembly: Assembly) -> list[LigandCopy]:
 
 
 def within_limit(ligands: Sequence[Ligand], side: str, warnings: list[str]) -> list[Ligand]:
+    """The ligands up to the limit, with a warning if that leaves some out."""
     if len(ligands) > MAX_LIGANDS:
         warnings.append(f"{side}: only the first {MAX_LIGANDS:,} ligands were looked at")
     return list(ligands[:MAX_LIGANDS])

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from cameo_ops.domain.ligands import LigandKind, Relevance, ScoredLigand
-from cameo_ops.domain.scores import LIGAND_MISSES
+from cameo_ops.domain.scores import CATALOGUE, LIGAND_MISSES
 from cameo_ops.scoring.comparison import Comparison
 from cameo_ops.scoring.ligands.bonds import component_id
 from cameo_ops.scoring.ligands.budget import Budgets, model_budget
@@ -17,7 +17,7 @@ from cameo_ops.scoring.ligands.controls import (
 )
 from cameo_ops.scoring.ligands.copies import LigandCopy, short_chains, small_molecules, within_limit
 from cameo_ops.scoring.ligands.lddt_bs import binding_site, check_site, lddt_bs
-from cameo_ops.scoring.ligands.pose_scores import ASSIGNMENTS, HIGHER_IS_BETTER, PoseScores
+from cameo_ops.scoring.ligands.pose_scores import ASSIGNMENTS, PoseScores
 from cameo_ops.structure.ligands import FileContents
 
 
@@ -84,7 +84,7 @@ class LigandScorer:
         """A value beats a miss, and a miss beats an assembly in which the ligand does not count."""
 
         def merit(outcome: Outcome) -> tuple[bool, bool, float]:
-            signed = (outcome.value or 0.0) * (1 if HIGHER_IS_BETTER[score] else -1)
+            signed = (outcome.value or 0.0) * (1 if CATALOGUE[score].higher_is_better else -1)
             return outcome.value is not None, outcome.reason in LIGAND_MISSES, signed
 
         best = self._best[outcome.copy.name]
@@ -97,7 +97,7 @@ class LigandScorer:
                 outcomes[score] = outcome
             for name in ASSIGNMENTS[score].also_serves if score in ASSIGNMENTS else ():
                 if name in self._wanted:
-                    outcomes[name] = self._pose_scores.further(name, score, outcome)
+                    outcomes[name] = self._pose_scores.from_assignment(name, score, outcome)
         assigned = {score: outcome.matches[0] for score, outcome in best.items() if outcome.matches}
         by_rmsd, by_contacts, site = assigned.get("bisyrmsd"), assigned.get("lddt_pli"), best.get("lddt_bs")
         site_residues: Sequence[str] = ()

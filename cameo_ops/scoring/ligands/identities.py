@@ -9,14 +9,7 @@ import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Unscored
-from cameo_ops.scoring.graphs import (
-    AtomMaps,
-    Graph,
-    correspondences,
-    descriptor_graph,
-    is_isomorphic,
-    is_subgraph,
-)
+from cameo_ops.scoring.graphs import AtomMaps, Graph, correspondences, descriptor_graph, is_isomorphic, is_subgraph
 from cameo_ops.scoring.ligands.bonds import bond_graph, dictionary_entry, is_named
 from cameo_ops.scoring.ligands.copies import LigandCopy, small_molecules
 from cameo_ops.scoring.memo import memoised

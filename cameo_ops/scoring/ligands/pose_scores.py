@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from cameo_ops.domain.reasons import ScoreReason
-from cameo_ops.domain.scores import LIGAND_MISSES, LIGAND_SCORES
+from cameo_ops.domain.scores import CATALOGUE, LIGAND_MISSES
 from cameo_ops.scoring.comparison import Comparison, Unscored, Value
 from cameo_ops.scoring.graphs import descriptor_graph
 from cameo_ops.scoring.ligands.assignment import Match, PoseScorer, assign, match_poses
@@ -45,7 +45,6 @@ ASSIGNMENTS = {
     "bisyrmsd": Assignment(bisyrmsd_scorer, ScoreReason.TARGET_BINDING_SITE, ("lddt_lp", "pose_valid")),
     "lddt_pli": Assignment(lddt_pli_scorer, ScoreReason.NO_CONTACT, ("ligand_drmsd", "ligand_contacts")),
 }
-HIGHER_IS_BETTER = {score.name: score.higher_is_better for score in LIGAND_SCORES}
 _OF_A_MATCH = {"lddt_lp": lddt_lp, "ligand_drmsd": ligand_drmsd, "ligand_contacts": ligand_contacts}
 _MAPPED_ATOM_STEPS = 50  # of one of those, for each atom of each atom map
 
@@ -71,7 +70,7 @@ class PoseScores:
             candidates[copy], reasons[copy] = matches or [], reason or ScoreReason.STOICHIOMETRY.value
             if score == "lddt_pli" and has_close_contacts(_control(pair), copy.placed):
                 self._with_contacts.add(copy.name)
-        assigned, outcomes = assign(list(candidates.values()), HIGHER_IS_BETTER[score]), []
+        assigned, outcomes = assign(list(candidates.values()), CATALOGUE[score].higher_is_better), []
         for index, (copy, matches) in enumerate(candidates.items()):
             if match := assigned.get(index):
                 others = [other for other in matches if other.pose is match.pose and other is not match]
@@ -80,7 +79,7 @@ class PoseScores:
                 outcomes.append(Outcome(pair, copy, reason=reasons[copy] or ScoreReason.ALTERNATIVE.value))
         return outcomes
 
-    def further(self, score: str, assigned_by: str, outcome: Outcome) -> Outcome:
+    def from_assignment(self, score: str, assigned_by: str, outcome: Outcome) -> Outcome:
         """Take a score that an assignment also serves, from the outcome of that assignment."""
 
         def measure(compute: Callable[[Comparison, Sequence[Match]], Value]) -> tuple[Value | None, str | None]:

@@ -37,6 +37,7 @@ class SiteMappings(NamedTuple):
 
 @memoised
 def receptor(groups: ChainGroups) -> Receptor:
+    """Lay out a structure's grouped chains for the kernels."""
     polymers = groups.chains.polymers
     position = np.full(polymers.n_residues, ABSENT)
     residue_at = np.full((polymers.n_chains, max(map(len, groups.representatives), default=0)), ABSENT)

@@ -28,6 +28,7 @@ def inf_nwc(pair: Comparison) -> float:
 
 
 def inf_stack(pair: Comparison) -> float:
+    """The fidelity over stacks."""
     return _fidelity(pair, lambda kind: kind == STACK)
 
 
