@@ -145,7 +145,8 @@ def _from_pdb(file: StructureFile) -> Atoms:
             blank = blank[np.lexsort((flat.serials[blank], part[blank]))]
         chain[blank] = len(names) + _split_blank(number[blank], part[blank])
         order = np.concatenate([np.flatnonzero(chain < len(names)), blank])
-        free = (name for name in _chain_names() if name not in position)
+        all_names = itertools.chain(string.ascii_uppercase, map(str, itertools.count(1)))
+        free = (name for name in all_names if name not in position)
         names += itertools.islice(free, int(chain.max()) + 1 - len(names))
         warnings.append(f"chains without an id were named from {names[len(position)]} on")
     return Atoms(
@@ -168,7 +169,3 @@ def _split_blank(number: Indices, part: Indices) -> Indices:
     step = np.diff(number, prepend=number[0])
     after_ter = np.diff(part, prepend=part[0]) != 0
     return np.cumsum((step < 0) | (after_ter & ((step <= 1) | (step > _LONGEST_GAP))))
-
-
-def _chain_names() -> "itertools.chain[str]":
-    return itertools.chain(string.ascii_uppercase, map(str, itertools.count(1)))

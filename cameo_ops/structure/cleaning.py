@@ -42,15 +42,14 @@ def clean_polymers(file_name: str, atoms: Atoms, cleanup: Cleanup = Cleanup.CANO
     residue_start = _run_starts(residue)
     first = rows[residue_start[:-1]]
     chain_start = _run_starts(atoms.chain[first])
-    components = tuple(sorted({rule.component.id: rule.component for rule in rules if rule}.items()))
-    position = {component_id: index for index, (component_id, _) in enumerate(components)}
+    components = {rule.component.id: rule.component for rule in rules if rule}
+    position = {component_id: index for index, component_id in enumerate(sorted(components))}
+    component_of_type = np.array([position[rule.component.id] if rule else ABSENT for rule in rules])
     polymers = Polymers(
         chain_names=tuple(atoms.chain_names[chain] for chain in atoms.chain[first[chain_start[:-1]]]),
         chain_start=chain_start,
-        components=tuple(entry for _, entry in components),
-        residue_component=np.array([position[rule.component.id] if rule else ABSENT for rule in rules])[
-            residue_type[first]
-        ],
+        components=tuple(components[component_id] for component_id in position),
+        residue_component=component_of_type[residue_type[first]],
         residue_number=atoms.number[first],
         residue_insertion=atoms.insertion[first],
         residue_start=residue_start,
