@@ -38,9 +38,10 @@ def contact_interfaces(pair: Comparison) -> set[int]:
 
 def contact_scores(pair: Comparison, interfaces: Collection[int]) -> dict[str, float]:
     """ICS, the F1 score of contacts, and IPS, the Jaccard index of their residues, pooled over these interfaces."""
-    reference, model, is_shared, *rows = _contacts(pair)
+    reference, model, is_shared, reference_rows, model_rows = _contacts(pair)
     native, modelled = (
-        np.concatenate([np.empty(0, np.int64), *(table[key] for key in interfaces if key in table)]) for table in rows
+        np.concatenate([np.empty(0, np.int64), *(table[key] for key in interfaces if key in table)])
+        for table in (reference_rows, model_rows)
     )
     if not native.size:
         raise Unscored(ScoreReason.NO_INTERFACE)

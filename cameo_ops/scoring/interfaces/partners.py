@@ -48,9 +48,12 @@ class PartnerContacts:
     chosen: Mask  # which of the contacts between chains these are
 
     @classmethod
-    def of(cls, partners: Partners, partner_of_residue: Indices, first: Indices, second: Indices) -> "PartnerContacts":
-        """Keep those of the pairs of residues that join different partners."""
-        a, b = partner_of_residue[first], partner_of_residue[second]
+    def of(cls, pair: Comparison, first: Indices, second: Indices, *, is_model: bool) -> "PartnerContacts":
+        """Keep those of the reference's, or the model's, pairs of residues that join different partners."""
+        partners = partners_of(pair)
+        polymers, of_chain = (pair.model, partners.of_model) if is_model else (pair.reference, partners.of_reference)
+        of_residue = of_chain[polymers.residue_chain]
+        a, b = of_residue[first], of_residue[second]
         chosen = a != b
         return cls(first[chosen], second[chosen], partners.interface(a[chosen], b[chosen]), chosen)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from cameo_ops.scoring.comparison import Comparison
-from cameo_ops.scoring.interfaces.partners import PartnerContacts, partners_of
+from cameo_ops.scoring.interfaces.partners import PartnerContacts
 from cameo_ops.scoring.matching.contacts import QS_CUTOFF, qs_contacts, qs_weight
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import Floats
@@ -38,10 +38,10 @@ def qs_scores(pair: Comparison, interfaces: Iterable[int]) -> dict[str, float]:
 def qs_terms(pair: Comparison) -> dict[int, Floats]:
     """For each interface of either structure: the numerator, and the denominators of QS-global and QS-best."""
     pair.require_all_atoms()
-    partners, partner = partners_of(pair), pair.column_partner
+    partner = pair.column_partner
     reference, model = qs_contacts(pair.reference_groups.chains), qs_contacts(pair.model_groups.chains)
-    native = PartnerContacts.of(partners, partners.of_reference[pair.reference.residue_chain], *reference[:2])
-    modelled = PartnerContacts.of(partners, partners.of_model[pair.model.residue_chain], *model[:2])
+    native = PartnerContacts.of(pair, reference.first, reference.second, is_model=False)
+    modelled = PartnerContacts.of(pair, model.first, model.second, is_model=True)
     distance, model_distance = reference.distance[native.chosen], model.distance[modelled.chosen]
 
     counterpart = native.counterparts(modelled, partner)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cameo_ops.scoring.comparison import Comparison
-from cameo_ops.scoring.interfaces.partners import PartnerContacts, partners_of
+from cameo_ops.scoring.interfaces.partners import PartnerContacts
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.neighbours import bounding_spheres, close_pairs
@@ -31,11 +31,9 @@ def partner_contacts(
     pair: Comparison, eligible: Mask, *, is_model: bool, cutoff: float = CONTACT_DISTANCE
 ) -> PartnerContacts:
     """One structure's contacts between partners, among the eligible residues."""
-    partners = partners_of(pair)
-    polymers, of_chain = (pair.model, partners.of_model) if is_model else (pair.reference, partners.of_reference)
-    first, second = residue_contacts(polymers, cutoff)
+    first, second = residue_contacts(pair.model if is_model else pair.reference, cutoff)
     both = eligible[first] & eligible[second]
-    return PartnerContacts.of(partners, of_chain[polymers.residue_chain], first[both], second[both])
+    return PartnerContacts.of(pair, first[both], second[both], is_model=is_model)
 
 
 @kernel

@@ -203,19 +203,18 @@ class _Search:
         origin = self.reference.centres[0]
         reference = (self.reference.points - origin).astype(np.float32)
         model = (transformed(self.model.points, transform) - origin).astype(np.float32)
-        alignments = []
+        scores, residues = {}, {}
         for chain, model_chain in dict.fromkeys(candidates):
             rows, columns = self.reference.chains[chain], self.model.chains[model_chain]
             score, partner = _align(reference[rows], np.ascontiguousarray(model[columns].T), np.float32(self.d0**2))
-            alignments.append((score, chain, model_chain, np.array([rows, columns[partner]])[:, partner >= 0]))
-        chosen: dict[int, tuple[int, Indices]] = {}
-        taken = set()
-        for _, chain, model_chain, residues in sorted(alignments, key=lambda row: -row[0]):
-            if chain not in chosen and model_chain not in taken:
-                chosen[chain] = model_chain, residues
-                taken.add(model_chain)
-        paired = [np.empty((2, 0), np.int64), *(chosen[chain][1] for chain in sorted(chosen))]
-        return [(chain, model_chain) for chain, (model_chain, _) in chosen.items()], np.concatenate(paired, axis=1)
+            scores[chain, model_chain] = score
+            residues[chain, model_chain] = np.array([rows, columns[partner]])[:, partner >= 0]
+        chosen: dict[int, int] = {}
+        for chain, model_chain in sorted(scores, key=lambda chains: -scores[chains]):
+            if chain not in chosen and model_chain not in chosen.values():
+                chosen[chain] = model_chain
+        paired = [np.empty((2, 0), np.int64), *(residues[chains] for chains in sorted(chosen.items()))]
+        return list(chosen.items()), np.concatenate(paired, axis=1)
 
 
 def _spread(last: int, steps: int) -> list[int]:

@@ -109,8 +109,8 @@ def test_five_hundred_poses_score_as_the_first_alone(run, native, right):
     random, centre = np.random.default_rng(0), points_of(right).mean(axis=0)
     turns = Rotation.random(500, rng=random)
     poses = [at(right, turn.apply(points_of(right) - centre) + centre + random.normal(0, 0.5, 3)) for turn in turns]
-    one, many = (run(without_ligands(native), native, some) for some in (poses[:1], [*poses, right]))
-    assert many.scores == one.scores
+    single, many = (run(without_ligands(native), native, some) for some in (poses[:1], [*poses, right]))
+    assert many.scores == single.scores
     assert success(many) == 0
     assert "copies of CLQ were left out" in many.warnings[0]
     assert success(run(without_ligands(native), native, [right, *poses])) == 1

@@ -50,7 +50,7 @@ def polymers_of(path):
 
 def test_an_ideal_duplex_has_its_pairs_and_stacks(write):
     found = base_interactions(polymers_of(write(duplex())))
-    assert {one for one in found if one.kind != "stack"} == {(level, 15 - level, "cWW") for level in range(8)}
+    assert {pair for pair in found if pair.kind != "stack"} == {(level, 15 - level, "cWW") for level in range(8)}
     assert {(at, at + 1, "stack") for at in range(15) if at != 7} <= found
 
 
@@ -58,7 +58,7 @@ def test_a_base_that_swings_out_costs_its_interactions(write):
     reference, model = duplex(), duplex()
     move(model[0]["C"][3], shift=(20, 0, 0))
     interactions = base_interactions(polymers_of(write(reference)))
-    kept = np.mean([11 not in one[:2] for one in interactions])
+    kept = np.mean([11 not in (interaction.first, interaction.second) for interaction in interactions])
     _, deviation = Rotation.align_vectors(*(xyz(side) - xyz(side).mean(axis=0) for side in (reference, model)))
     rmsd = deviation / math.sqrt(len(xyz(model)))
     move(model, degrees=(40, 70, 10), shift=(5, 6, 7))
@@ -98,7 +98,7 @@ def test_annotations_agree_with_rnapolis(test_data):
         polymers = polymers_of(next(test_data.glob(f"pdb-sample/**/{name}.cif.gz")))
         index = {key: position for position, key in enumerate(polymers.residue_keys())}
         theirs |= {(name, Interaction.of(index[a], index[b], kind)) for a, b, kind in map(str.split, rows.split(","))}
-        ours |= {(name, one) for one in base_interactions(polymers)}
+        ours |= {(name, interaction) for interaction in base_interactions(polymers)}
     for counts, least in (
         (lambda k: k == "cWW", 0.98),
         (lambda k: k == "stack", 0.9),

@@ -24,7 +24,7 @@ def phosphorylated(oxygens=("O1P", "O2P", "O3P")):
         return np.vstack([og + 1.6 * along, og + 2.1 * along + 1.4 * spokes])
 
     serines = (residue for residue in structure[0][0] if residue.name == "SER")
-    serine = max(serines, key=lambda one: np.linalg.norm(others - phosphate(one)[1:, None], axis=2).min())
+    serine = max(serines, key=lambda residue: np.linalg.norm(others - phosphate(residue)[1:, None], axis=2).min())
     for name, point in zip(("P", *oxygens), phosphate(serine), strict=True):
         atom = gemmi.Atom()
         atom.name, atom.element, atom.pos = name, gemmi.Element(name[0]), gemmi.Position(*point)
