@@ -12,13 +12,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from cameo_ops.domain.errors import InputError
+from cameo_ops.scoring.evaluation import read_model
 from cameo_ops.structure import files, plausibility
 from cameo_ops.structure.assemblies import assembly_plans
 from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
 from cameo_ops.structure.components import component
 from cameo_ops.structure.files import open_structure
-from cameo_ops.structure.summary import summarise
 from tests.scoring.structures import as_mmcif, assemble, entry, place, with_assemblies, xyz
 
 DIMER = entry("3d5t", residues=slice(30))
@@ -45,7 +45,18 @@ def residue(name, *atom_names, altlocs=" "):
 
 
 def cleaned(path):
-    return clean_polymers(str(path), read_atoms(open_structure(path)))[0]
+    _, polymers, _ = read_model(path, ())
+    return polymers
+
+
+def sequences(path):
+    polymers = cleaned(path)
+    return {name: polymers.sequence(chain) for chain, name in enumerate(polymers.chain_names)}
+
+
+def first_warning(path):
+    _, _, warnings = read_model(path, ())
+    return warnings[0]
 
 
 BLANK = edited(PDB, lambda line: line[:21] + " " + line[22:])
@@ -71,14 +82,15 @@ SAME_STRUCTURE = {
 @pytest.mark.parametrize("form", SAME_STRUCTURE)
 def test_every_form_gives_the_same_chains(write, form):
     path = write(SAME_STRUCTURE[form])
-    assert [(chain.sequence, chain.kind) for chain in summarise(path).chains] == [(s, "protein") for s in SEQUENCES]
+    assert list(sequences(path).values()) == SEQUENCES
+    assert not cleaned(path).chain_is_nucleic.any()
     np.testing.assert_allclose(np.sort(cleaned(path).xyz, axis=0), np.sort(xyz(DIMER), axis=0), atol=1e-6)
 
 
 def test_ter_at_a_gap_does_not_split_a_blank_chain(write):
     lines = [line for line in BLANK[: BLANK.index("TER")].splitlines(True) if int(line[22:26]) not in (10, 11)]
     gap = next(index for index, line in enumerate(lines) if int(line[22:26]) == 12)
-    assert len(summarise(write("".join([*lines[:gap], "TER\n", *lines[gap:]]))).chains) == 1
+    assert cleaned(write("".join([*lines[:gap], "TER\n", *lines[gap:]]))).n_chains == 1
 
 
 @pytest.mark.parametrize(
@@ -105,8 +117,8 @@ def test_the_first_location_of_an_atom_is_taken(write):
 
 
 def test_what_is_left_out_unexpectedly_gets_a_warning(write):
-    assert "repeat" in summarise(write(PDB + PDB)).warnings[0]
-    assert summarise(write(PDB.replace("ALA", "ZZ?"))).warnings[0].endswith("left out: ZZ?")
+    assert "repeat" in first_warning(write(PDB + PDB))
+    assert first_warning(write(PDB.replace("ALA", "ZZ?"))).endswith("left out: ZZ?")
 
 
 def collapsed(scale):
@@ -142,14 +154,14 @@ def test_bad_input_has_a_named_reason(write, kind):
     content, reason = BAD_FILES[kind]
     path = write(content)
     with pytest.raises(InputError, match=re.escape(str(path))) as refused:
-        summarise(path)
+        cleaned(path)
     assert refused.value.reason == reason
 
 
 @pytest.mark.parametrize("name", ["absent", "."])
 def test_a_missing_file_or_a_folder(tmp_path, name):
     with pytest.raises(InputError) as refused:
-        summarise(tmp_path / name)
+        cleaned(tmp_path / name)
     assert refused.value.reason == "missing_file"
 
 
@@ -160,7 +172,7 @@ def test_a_missing_file_or_a_folder(tmp_path, name):
 def test_each_limit_of_size(write, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 1)
     with pytest.raises(InputError) as refused:
-        summarise(write(gzip.compress(PDB.encode())))
+        cleaned(write(gzip.compress(PDB.encode())))
     assert refused.value.reason == "structure_too_large"
 
 
@@ -168,7 +180,7 @@ def test_each_limit_of_size(write, monkeypatch, module, limit):
 @given(st.sampled_from([PDB, MMCIF]), st.integers(0, 2000), st.integers(0, 20), st.binary(max_size=12))
 def test_a_damaged_file_is_read_or_refused_with_a_reason(write, text, at, length, junk):
     try:
-        assert summarise(write(text[:at].encode() + junk + text[at + length :].encode())).chains
+        assert cleaned(write(text[:at].encode() + junk + text[at + length :].encode())).n_chains
     except InputError as error:
         assert error.reason
 
@@ -198,8 +210,8 @@ def test_the_component_table_knows_proline():
     assert component("~~~") is None
 
 
-def test_a_summary_needs_no_numba():
-    script = "import sys, cameo_ops.structure.summary; sys.exit('numba' in sys.modules)"
+def test_reading_a_file_needs_no_numba():
+    script = "import sys, cameo_ops.structure.cleaning; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
 
 
@@ -210,8 +222,8 @@ def test_every_real_prediction_gives_its_listed_sequences(test_data):
         title, *lines = record.splitlines()
         listed.setdefault(title.split()[0], []).append("".join(lines))
     assert len(listed) >= 23
-    for name, sequences in listed.items():
-        found = [chain.sequence for chain in summarise(folder / name).chains if chain.name != "_"]  # two GDP
-        assert len(found) == len(sequences), name
-        for ours, theirs in zip(found, sequences, strict=True):
+    for name, expected in listed.items():
+        found = [sequence for chain, sequence in sequences(folder / name).items() if chain != "_"]  # two GDP
+        assert len(found) == len(expected), name
+        for ours, theirs in zip(found, expected, strict=True):
             assert re.fullmatch(re.sub(r"\(\w+\)", ".?", theirs), ours), name
