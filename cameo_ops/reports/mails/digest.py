@@ -17,8 +17,7 @@ from cameo_ops.reports.rankings.ranking import IN_PAIRS
 from cameo_ops.store.queries import get_round
 from cameo_ops.store.rows import Call, Server
 from cameo_ops.store.seals import late_seals
-from cameo_ops.store.tables import entry, outbox, target
-from cameo_ops.store.tables.replies import unrouted
+from cameo_ops.store.tables import entry, outbox, target, unrouted
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,7 @@ from cameo_ops.domain.ids import target_name
 from cameo_ops.mail.letter import Letter, MailKind
 from cameo_ops.participants.requests.tokens import reply_address
 from cameo_ops.settings import Settings
-from cameo_ops.store.tables import request, server
-from cameo_ops.store.tables.replies import unrouted
+from cameo_ops.store.tables import request, server, unrouted
 
 
 @dataclass(frozen=True)
