@@ -15,8 +15,7 @@ from cameo_ops.reports.rounds.requests import verdicts
 from cameo_ops.steps.replies import routing
 from cameo_ops.steps.replies.checking import rechecks
 from cameo_ops.store.queries import get_round
-from cameo_ops.store.tables import message
-from cameo_ops.store.tables.replies import unrouted
+from cameo_ops.store.tables import message, unrouted
 
 command = typer.Typer(help="Sort out stray mail and refused replies.")
 
