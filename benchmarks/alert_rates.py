@@ -63,7 +63,7 @@ def week_rates(chance: Generator, scores: Scores, targets: int, others: int, mar
     for start, week in enumerate(boards[EARLIER_WEEKS:]):
         worse = {**week, 0: {target: max(value - loss, 0) for target, value in week[0].items()}}
         earlier = boards[start : start + EARLIER_WEEKS]
-        alarms.append([drop_from_record(0, one, earlier, margin) is not None for one in (week, worse)])
+        alarms.append([drop_from_record(0, tested, earlier, margin) is not None for tested in (week, worse)])
     return list(np.mean(alarms, axis=0))
 
 

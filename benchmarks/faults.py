@@ -49,28 +49,28 @@ def main() -> int:
             outcomes.append(outcome)
             print(f"{len(outcome.kills)} kills in {time.monotonic() - started:.0f} s")
             print(*outcome.problems or ["The same rows and mails"], sep="\n", flush=True)
-            if sum(len(one.kills) for one in outcomes) >= options.kills:
+            if sum(len(outcome.kills) for outcome in outcomes) >= options.kills:
                 break
     summarise(outcomes)
-    return int(any(one.problems for one in outcomes))
+    return int(any(outcome.problems for outcome in outcomes))
 
 
 def summarise(outcomes: list[Outcome]) -> None:
-    kills = [kill for one in outcomes for kill in one.kills]
+    kills = [kill for outcome in outcomes for kill in outcome.kills]
     figures = {
         "weeks": len(outcomes),
-        "weeks that differ": sum(bool(one.problems) for one in outcomes),
+        "weeks that differ": sum(bool(outcome.problems) for outcome in outcomes),
         "kills": f"{len(kills)}: {dict(Counter(victim for victim, _ in kills).most_common())}",
         "kills while a task ran": sum(bool(tasks) for _, tasks in kills),
-        "most tries of one task": max(one.most_tries for one in outcomes),
-        "sweeps for a failed run": sum(one.sweeps for one in outcomes),
-        "failures of wwPDB": sum(one.wwpdb_faults for one in outcomes),
-        "replies put off with a 4xx": sum(one.replies_put_off for one in outcomes),
-        "replies acknowledged": sum(one.record.acknowledged for one in outcomes),
-        "of them lost": sum(one.record.lost for one in outcomes),
-        "requests repeated": sum(one.record.repeated_requests for one in outcomes),
-        "mails repeated, under their Message-ID": sum(one.record.repeated_mails for one in outcomes),
-        "mails about failing tasks": sum(one.failure_mails for one in outcomes),
+        "most tries of one task": max(outcome.most_tries for outcome in outcomes),
+        "sweeps for a failed run": sum(outcome.sweeps for outcome in outcomes),
+        "failures of wwPDB": sum(outcome.wwpdb_faults for outcome in outcomes),
+        "replies put off with a 4xx": sum(outcome.replies_put_off for outcome in outcomes),
+        "replies acknowledged": sum(outcome.record.acknowledged for outcome in outcomes),
+        "of them lost": sum(outcome.record.lost for outcome in outcomes),
+        "requests repeated": sum(outcome.record.repeated_requests for outcome in outcomes),
+        "mails repeated, under their Message-ID": sum(outcome.record.repeated_mails for outcome in outcomes),
+        "mails about failing tasks": sum(outcome.failure_mails for outcome in outcomes),
     }
     print()
     for name, value in figures.items():

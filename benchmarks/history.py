@@ -16,8 +16,8 @@ from cameo_ops.store import tables
 TARGETS, SERVERS = 150, 40
 LAST = date(2026, 5, 16)
 _LETTERS = np.array(list("ACDEFGHIKLMNPQRSTVWY"))
-_COMPLEX = [name for name, one in RANKED_SCORES.items() if one.group is Group.COMPLEX and one.is_general]
-_INTERFACE = [name for name, one in RANKED_SCORES.items() if one.group is Group.INTERFACE]
+_COMPLEX = [name for name, score in RANKED_SCORES.items() if score.group is Group.COMPLEX and score.is_general]
+_INTERFACE = [name for name, score in RANKED_SCORES.items() if score.group is Group.INTERFACE]
 _FOLDS = ("gdt_ts", "gdt_ha", "maxsub", "tm_score")
 
 
@@ -118,7 +118,7 @@ def store_week(services, ago):
             "method": "X-RAY DIFFRACTION",
             "resolution_angstrom": 2,
         }
-        db.execute(sa.insert(tables.reference).values(stated), [{"target": one["number"]} for one in targets])
+        db.execute(sa.insert(tables.reference).values(stated), [{"target": target["number"]} for target in targets])
         db.execute(sa.select(sa.func.setseed(ago / 1000)))
         db.execute(sa.text(_WEEK), {"round": name, "week": ago, "opens": opens, "file": file})
         db.execute(sa.insert(tables.round_change).values(round=name))

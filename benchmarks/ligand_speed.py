@@ -88,9 +88,9 @@ def main() -> None:
         strain("200 ions on both sides, one chain", ions, ions)
         many = with_atoms(oligomer, folder / "many.pdb", "MG", "Mg", 200)
         strain("200 ions on both sides, twelve chains", many, many)
-        one = with_atoms(monomer, folder / "one.pdb", "MG", "Mg", 1)
-        strain("a model with 30,000 waters", with_atoms(one, folder / "wet.pdb", "HOH", "O", 30_000), one)
-        strain("a model with 9,000 ions", with_atoms(monomer, folder / "salty.pdb", "MG", "Mg", 9000), one)
+        one_ion = with_atoms(monomer, folder / "one.pdb", "MG", "Mg", 1)
+        strain("a model with 30,000 waters", with_atoms(one_ion, folder / "wet.pdb", "HOH", "O", 30_000), one_ion)
+        strain("a model with 9,000 ions", with_atoms(monomer, folder / "salty.pdb", "MG", "Mg", 9000), one_ion)
         for groups in (5, 12):
             ligand = symmetric(monomer, folder / "ligand.sdf", groups)
             strain(f"a ligand of {6**groups:,} symmetries", monomer, monomer, (ligand,))

@@ -42,7 +42,9 @@ from tests.support.estimates import sklearn_areas
 
 
 def digital(sequences):
-    texts = (easel.TextSequence(name=str(n), sequence=standard_letters(one)) for n, one in enumerate(sequences))
+    texts = (
+        easel.TextSequence(name=str(n), sequence=standard_letters(sequence)) for n, sequence in enumerate(sequences)
+    )
     return [text.digitize(easel.Alphabet.amino()) for text in texts]
 
 

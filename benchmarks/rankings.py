@@ -107,15 +107,15 @@ def main():
         local_services(load_settings(options.home or Path(scratch))) as services,
     ):
         seconds = fill(services, YEAR)
-        one, _ = measure(services)
+        one_year, _ = measure(services)
         seconds += fill(services, YEAR * options.years)
         many, memory = measure(services)
         with services.engine.connect() as db:
             rows = db.scalar(sa.text("SELECT count(*) FROM evaluation"))
             grids = db.scalar(sa.text("SELECT pg_total_relation_size('grid_array') / count(*) FROM grid"))
     print(f"{'ms':36} {'1 year':>8} {f'{options.years} years':>8} {'ratio':>6}")
-    for name in one:
-        print(f"{name:36} {1000 * one[name]:8.0f} {1000 * many[name]:8.0f} {many[name] / one[name]:6.2f}")
+    for name in one_year:
+        print(f"{name:36} {1000 * one_year[name]:8.0f} {1000 * many[name]:8.0f} {many[name] / one_year[name]:6.2f}")
     print(f"{rows:,} evaluations; grids {grids / 1e6:.1f} MB a week; the site holds {memory / 1e6:.0f} MB")
     if seconds:
         first, last = statistics.median(seconds[:5]), statistics.median(seconds[-5:])

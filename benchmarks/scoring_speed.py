@@ -49,8 +49,10 @@ def main() -> None:
         small = min(everything, key=lambda case: abs(case.atoms - 1000))
         print(f"one call, all scores, {small.name}: {ours(small.model, small.reference, repeats=5).wall:.2f} s")
         table = repeated([case for case in everything if case.size_class != "XL"], 4, folder)
-        one, two = (ours("--pairs", table, "--jobs", jobs, repeats=1).wall for jobs in (1, 2))
-        print(f"all scores, wall time: {one:.1f} s with one job, {two:.1f} s with two, {one / two:.2f} times")
+        serial, parallel = (ours("--pairs", table, "--jobs", jobs, repeats=1).wall for jobs in (1, 2))
+        print(
+            f"all scores: {serial:.1f} s with one job, {parallel:.1f} s with two, {serial / parallel:.2f} times as fast"
+        )
 
 
 if __name__ == "__main__":

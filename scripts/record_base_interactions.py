@@ -23,9 +23,9 @@ def annotate(path: Path) -> str:
         found = extract_base_interactions(read_3d_structure(file, 1))
     rows = [(pair, pair.lw.value) for pair in found.base_pairs] + [(stack, "stack") for stack in found.stackings]
     return ",".join(
-        f"{one.nt1.label.chain}.{one.nt1.label.number}. {one.nt2.label.chain}.{one.nt2.label.number}. {kind}"
-        for one, kind in rows
-        if one.nt1.label and one.nt2.label
+        f"{pair.nt1.label.chain}.{pair.nt1.label.number}. {pair.nt2.label.chain}.{pair.nt2.label.number}. {kind}"
+        for pair, kind in rows
+        if pair.nt1.label and pair.nt2.label
     )
 
 

@@ -23,7 +23,7 @@ def test_every_service_is_checked_restarted_and_on_loopback(tmp_path, home):
         assert {port["host_ip"] for port in service.get("ports", ())} <= {"127.0.0.1"}
         assert service["volumes"]
     assert services["scheduler"]["environment"].items() >= TUNING.items()
-    queues = {queue for one in services.values() for word in one["command"] for queue in word.split(",")}
+    queues = {queue for service in services.values() for word in service["command"] for queue in word.split(",")}
     assert queues >= {"default", PROGRAM_QUEUE, SCORING_QUEUE}
     assert set(re.findall(r"pools set (\w+)", setup["command"][-1])) == pools(load_settings()).keys()
 

@@ -52,9 +52,7 @@ class PreReleaseSensor(RoundSensor):
     def look(self, services: Services, context: Context) -> Wait:
         if not is_past(services, self.round_name):
             return store_prerelease(services, self.round_name)
-        from cameo_ops.steps.rounds.replay import (
-            store_replay,  # the science is slow to import, and DAGs are parsed often
-        )
+        from cameo_ops.steps.rounds.replay import store_replay  # slow to import, and DAGs are parsed often
 
         params = context["params"]
         return store_replay(services, self.round_name, params.get("archive"), params.get("policy"))

@@ -63,6 +63,8 @@ def test_the_installed_demo_runs_with_its_ports_taken_and_leaves_nothing_behind(
     (packages,) = (tmp_path / "venv").glob("lib/*/site-packages")
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     assert str(packages) in run(python, "-c", "import cameo_ops.dags as d; print(d.__file__)", cwd=tmp_path).stdout
+    for kernel in CHECKOUT.glob("cameo_ops/**/*.nb[ic]"):  # compiling them again would take a minute
+        shutil.copy(kernel, packages / kernel.relative_to(CHECKOUT))
 
     home = tmp_path / "a home with spaces"
     monkeypatch.setenv("CAMEO_HOME", str(home))

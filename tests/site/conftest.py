@@ -24,8 +24,13 @@ def model_of(name, maker, shift):
 
 
 @pytest.fixture
-def rounds(services):
+def rounds(services, stored_once):
     """A published round, a private one, and a published one whose call is still open. Skunkworks is in development."""
+    stored_once(services, _store_rounds)
+    return services
+
+
+def _store_rounds(services):
     for name, is_public in {"Open": True, "Rival": True, "Skunkworks": False}.items():
         profile = Profile(
             url=f"{dead_url()}/{name}", takes=("protein", "ligand"), confidence="plddt-100", method_version=f"{name}-1"
@@ -56,4 +61,3 @@ def rounds(services):
             evaluate_round(services, name)
         publish_round(services, name, name != "inhouse")
     aggregate(services)
-    return services

@@ -44,8 +44,8 @@ def answer_all(services, round_name, entries, **values):
 def perfect_servers(services, target, round_name=NAME):
     """Those whose first model has the reference's coordinates, by the stored scores."""
     with services.engine.connect() as db:
-        found = [one for one in round_results(db, round_name) if one.target == target]
-    return {one.server for one in found if one.scores.get("rmsd", 1) < 0.01}
+        found = [result for result in round_results(db, round_name) if result.target == target]
+    return {result.server for result in found if result.scores.get("rmsd", 1) < 0.01}
 
 
 def unpacked(response):

@@ -207,7 +207,9 @@ def disturbed(folder, plan, expected, report=lambda line: None):
         stack.callback(airflow_database.dispose)
         drill = _Drill(week, plan, volume, airflow_database, report)
         drill.service.keep_up()
-        stack.callback(lambda: drill.outcome.problems.extend(f"left running: {one}" for one in drill.service.stop()))
+        stack.callback(
+            lambda: drill.outcome.problems.extend(f"left running: {process}" for process in drill.service.stop())
+        )
         stack.callback(drill.end_outages)
         drill.play()
         drill.judge(expected)
@@ -260,7 +262,7 @@ class _Drill:
                 if not any(abs(moment - arrival) < IN_FLIGHT_SECONDS for moment in outcome.fault_times):
                     outcome.problems.append(f"mail {message_id} was repeated, though no fault had hit it")
         outcome.wwpdb_faults -= sum(map(len, week.wwpdb.failures.values()))
-        outcome.replies_put_off = sum(one.put_off for one in week.participants.values())
+        outcome.replies_put_off = sum(participant.put_off for participant in week.participants.values())
         outcome.failure_mails = sum(mail.key.startswith("failure:") for mail in rows(week.services, tables.outbox))
 
     def _wait_in(self, stage, is_ready=lambda: True):

@@ -94,7 +94,7 @@ class Week:
 
     def register_servers(self):
         for name, url in (
-            {name: one.web.url for name, one in self.participants.items()} | {"dead": dead_url()}
+            {name: peer.web.url for name, peer in self.participants.items()} | {"dead": dead_url()}
         ).items():
             wanted = Registration(name=name, owner=f"{name}@example.test", is_public=True, profile=Profile(url=url))
             add_server(self.services, wanted)
@@ -106,9 +106,8 @@ class Week:
         """Whether every request has had its reply, or for the dead server an attempt, and every reply its check."""
         requests = rows(self.services, tables.request)
         replied = {message.request for message in rows(self.services, tables.message)}
-        return all(one.id in replied or one.reason or one.state == "skipped" for one in requests) and not any(
-            one.has_mail_to_send for one in self.participants.values()
-        )
+        are_settled = all(request.id in replied or request.reason or request.state == "skipped" for request in requests)
+        return are_settled and not any(peer.has_mail_to_send for peer in self.participants.values())
 
     def arrives(self, moment):
         """Brings a moment of the call forward to now."""
@@ -126,7 +125,7 @@ class Week:
         for file in stored["file"]:
             self.services.files.get(file.sha256)  # which checks the hash
         kept = {message.file for message in stored["message"]}
-        acknowledged = [mail for one in self.participants.values() for mail in one.acknowledged]
+        acknowledged = [mail for peer in self.participants.values() for mail in peer.acknowledged]
         outbox = {mail.message_id: mail for mail in stored["outbox"]}
         copies = Counter(mail["Message-ID"] for mail in self.mail_server.mails)
         mails = {
@@ -134,7 +133,7 @@ class Week:
             for mail in self.mail_server.mails
             if outbox[mail["Message-ID"]].key.startswith(_TO_PARTICIPANTS_AND_DIGEST)
         }
-        asked = Counter(fields["email"][0] for one in self.participants.values() for fields in one.web.requests)
+        asked = Counter(fields["email"][0] for peer in self.participants.values() for fields in peer.web.requests)
         return Record(
             rows=_comparable(stored)
             | {"seal": self._sealed(*stored["call"]), "mail": Counter(map(repr, mails.values()))},

@@ -1,5 +1,6 @@
 """A real PostgreSQL for the session, and for each test a new database, file store and mail server."""
 
+import copy
 import itertools
 import os
 import shutil
@@ -11,13 +12,14 @@ from cameo_ops.local.postgres.server import Cluster
 from cameo_ops.settings import load_settings
 from cameo_ops.steps.services import open_services
 from cameo_ops.steps.workers import isolation
-from cameo_ops.store.database import connect, migrate
+from cameo_ops.store.database import connected, migrate
 from tests.support.clock import Clock
 from tests.support.forking import start_worker
 from tests.support.peers import mail_server
 from tests.support.rounds import configure
 
-NEEDLESS_FOR_SCRATCH_DATA = ("fsync", "synchronous_commit", "full_page_writes", "autovacuum")
+_DATABASE_NUMBERS = itertools.count()
+_NEEDLESS_FOR_SCRATCH_DATA = ("fsync", "synchronous_commit", "full_page_writes", "autovacuum")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -55,30 +57,64 @@ def cluster(tmp_path_factory):
     if not cluster.installed_binaries():
         pytest.skip("PostgreSQL is not installed; `make install` fetches it")
     with cluster.in_use():
-        engine = connect(cluster.url("cameo"))
-        with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as db:
-            for name in NEEDLESS_FOR_SCRATCH_DATA:
-                db.execute(sa.text(f"ALTER SYSTEM SET {name} = off"))
-            db.execute(sa.select(sa.func.pg_reload_conf()))
-        migrate(engine)
-        engine.dispose()
+        with connected(cluster.url("cameo")) as engine:
+            with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as db:
+                for name in _NEEDLESS_FOR_SCRATCH_DATA:
+                    db.execute(sa.text(f"ALTER SYSTEM SET {name} = off"))
+                db.execute(sa.select(sa.func.pg_reload_conf()))
+            migrate(engine)
         yield cluster
 
 
 @pytest.fixture(scope="session")
-def new_database(cluster):
+def administer(cluster):
+    """Runs a statement about whole databases."""
+    with connected(cluster.url("postgres")) as engine:
+
+        def run(statement):
+            with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as db:
+                db.execute(sa.text(statement))
+
+        yield run
+
+
+@pytest.fixture
+def new_database(cluster, administer):
     """Makes a database, empty or migrated, and gives its URL."""
-    numbers = itertools.count()
-    engine = connect(cluster.url("postgres")).execution_options(isolation_level="AUTOCOMMIT")
+    names = []
 
     def make(migrated=False):
-        name = f"test_{next(numbers)}"
-        with engine.connect() as db:
-            db.execute(sa.text(f"CREATE DATABASE {name} TEMPLATE {'cameo' if migrated else 'template0'}"))
-        return cluster.url(name)
+        names.append(f"test_{next(_DATABASE_NUMBERS)}")
+        administer(f"CREATE DATABASE {names[-1]} TEMPLATE {'cameo' if migrated else 'template0'}")
+        return cluster.url(names[-1])
 
     yield make
-    engine.dispose()
+    for name in names:
+        administer(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(scope="session")
+def stored_once(administer, tmp_path_factory):
+    """`stored_once(services, fill)` returns `fill(services)`. Later tests get a copy of what the first one stored."""
+    kept = {}
+
+    def store(services, fill):
+        database = services.engine.url.database
+        if fill not in kept:
+            result, files = fill(services), tmp_path_factory.mktemp("kept")
+            services.engine.dispose()
+            administer(f"CREATE DATABASE {files.name} TEMPLATE {database}")
+            shutil.copytree(services.files.folder, files, dirs_exist_ok=True)
+            kept[fill] = result, files
+        else:
+            result, files = kept[fill]
+            services.engine.dispose()
+            administer(f"DROP DATABASE {database}")
+            administer(f"CREATE DATABASE {database} TEMPLATE {files.name}")
+            shutil.copytree(files, services.files.folder, dirs_exist_ok=True)
+        return copy.deepcopy(result)
+
+    return store
 
 
 @pytest.fixture

@@ -125,7 +125,9 @@ def _store_round(db, day, file):
 
 def _store_target(db, target, sequence, file):
     key, entry = {"round": str(target.day)}, f"pdb_00005e{target.number:02d}"
-    polymers = [{"sequence": one, "type": "protein"} for one in ("MKV" * 12, sequence)[target.state != "heteromer" :]]
+    polymers = [
+        {"sequence": letters, "type": "protein"} for letters in ("MKV" * 12, sequence)[target.state != "heteromer" :]
+    ]
     add(db, tables.entry, **key, name=entry, pdb_id=entry, position=target.number, polymers=polymers, ligands=[])
     found = (
         {"reference": file, "fewest_chains": 1 + (target.state != "monomer")}

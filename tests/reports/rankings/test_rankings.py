@@ -45,8 +45,8 @@ SCORES = (
 
 
 @pytest.fixture
-def world(services):
-    return store_world(services)
+def world(services, stored_once):
+    return stored_once(services, store_world)
 
 
 def ranking(services, *servers, visitor=OPERATOR, scores=SCORES, **asked):

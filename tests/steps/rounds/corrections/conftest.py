@@ -44,12 +44,17 @@ def selected(services, wwpdb):
 
 
 @pytest.fixture
-def week(selected, wwpdb, tmp_path):
+def week(selected, wwpdb, clock, tmp_path, stored_once):
     """The week is sealed, scored and ranked. Each reference is the model of the server Exact."""
-    opening.open_call(selected, NAME)
-    answer_all(selected, NAME, list(ENTRIES.values()))
     wwpdb.release({pdb_id: written(tmp_path / f"{pdb_id}.pdb", chain_a(name)) for pdb_id, name in ENTRIES.items()})
-    close_and_score(selected, NAME)
-    evaluate_round(selected, NAME)
-    aggregate(selected)
+    stored_once(selected, _play)
+    clock.advance(minutes=10)  # past the moments of the test that played it first
     return selected
+
+
+def _play(services):
+    opening.open_call(services, NAME)
+    answer_all(services, NAME, list(ENTRIES.values()))
+    close_and_score(services, NAME)
+    evaluate_round(services, NAME)
+    aggregate(services)
