@@ -1,24 +1,28 @@
 """Registering the built-in methods, which take part like any other server."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import sqlalchemy as sa
 
 from cameo_ops.baselines import BASELINES, Predictor
-from cameo_ops.baselines.quality import CONSERVATION, Estimator
+from cameo_ops.baselines.quality import CONSERVATION, ESTIMATORS, Estimator
+from cameo_ops.domain.tasks import TaskName
 from cameo_ops.domain.transports import BASELINE
 from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.settings import Settings
 from cameo_ops.steps.accounts.servers import add_server, update_profile
 from cameo_ops.steps.services import Services
-from cameo_ops.steps.tasks import TASKS
 from cameo_ops.store import queries
 from cameo_ops.store.tables import server
 
 log = logging.getLogger(__name__)
 
 _LOCK = 0xBA5E  # two weeks of a backfill may both find the baselines missing
+_METHODS: dict[TaskName, Mapping[str, Predictor | Estimator]] = {
+    TaskName.STRUCTURE: BASELINES,
+    TaskName.QUALITY: ESTIMATORS,
+}
 
 
 def register_baselines(services: Services) -> None:
@@ -37,12 +41,12 @@ def register_baselines(services: Services) -> None:
 
 def _registrations(settings: Settings) -> Iterator[Registration]:
     owner = settings.smtp.operator
-    for task in TASKS.values():
-        for name, method in task.baselines().items():
+    for task, methods in _METHODS.items():
+        for name, method in methods.items():
             profile = profile_of(method, transport=BASELINE)
             if name == CONSERVATION and settings.quality.conservation_engine == "psiblast":  # part of its method
                 profile = profile.model_copy(update={"method_version": f"{method.version}-psiblast"})
-            yield Registration(name=name, owner=owner, task=task.name, is_public=True, profile=profile)
+            yield Registration(name=name, owner=owner, task=task, is_public=True, profile=profile)
 
 
 def profile_of(predictor: Predictor | Estimator, **address: object) -> Profile:

@@ -1,6 +1,5 @@
 """Quality estimation: a server gets another's model, and answers with an estimate for each of its residues."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +9,7 @@ from sqlalchemy.dialects.postgresql import insert
 from cameo_ops.domain.tasks import TaskName
 from cameo_ops.participants.programs.outputs import estimate_files
 from cameo_ops.participants.replies.opening import read_reply
+from cameo_ops.steps.evaluation.estimates import judge_quality_replies
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.tasks.task import Task
 from cameo_ops.steps.workers.isolation import Caller
@@ -19,7 +19,6 @@ from cameo_ops.store.rows import StoredReply, StoredRequest
 from cameo_ops.store.tables import estimate, request
 
 if TYPE_CHECKING:
-    from cameo_ops.baselines.quality import Estimator
     from cameo_ops.participants.quality.estimates import Estimates
 
 
@@ -39,11 +38,6 @@ class QualityEstimation(Task["Estimates"]):
 
     def program_output(self, folder: Path) -> dict[str, bytes]:
         return estimate_files(folder)
-
-    def baselines(self) -> Mapping[str, "Estimator"]:
-        from cameo_ops.baselines.quality import ESTIMATORS
-
-        return ESTIMATORS
 
     def read(self, services: Services, reply: StoredReply, data: bytes, call: Caller) -> "Estimates":
         _, sent = self.attachment(services, reply.request)
@@ -72,8 +66,6 @@ class QualityEstimation(Task["Estimates"]):
         )
 
     def evaluate(self, services: Services, round_name: str) -> int:
-        from cameo_ops.steps.evaluation.estimates import judge_quality_replies
-
         return judge_quality_replies(services, round_name)
 
 

@@ -1,9 +1,8 @@
 """Structure prediction: a server gets a target's sequences and ligands, and answers with up to five models."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -12,6 +11,7 @@ from cameo_ops.domain.tasks import TaskName
 from cameo_ops.participants.programs.outputs import model_files, rank_models
 from cameo_ops.participants.replies.control import control_model
 from cameo_ops.participants.replies.parts import Part
+from cameo_ops.steps.evaluation.estimates import judge_own_confidence
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.tasks.model_rows import store_parts
 from cameo_ops.steps.tasks.models import check_reply
@@ -20,9 +20,6 @@ from cameo_ops.steps.workers.isolation import Caller
 from cameo_ops.store.queries import counted_models
 from cameo_ops.store.rows import StoredReply
 from cameo_ops.store.tables import model, request
-
-if TYPE_CHECKING:
-    from cameo_ops.baselines import Predictor
 
 
 class StructurePrediction(Task[list[Part]]):
@@ -39,11 +36,6 @@ class StructurePrediction(Task[list[Part]]):
 
     def program_output(self, folder: Path) -> dict[str, bytes]:
         return rank_models(list(model_files(folder))).files()
-
-    def baselines(self) -> Mapping[str, "Predictor"]:
-        from cameo_ops.baselines import BASELINES
-
-        return BASELINES
 
     def read(self, services: Services, reply: StoredReply, data: bytes, call: Caller) -> list[Part]:
         parts = check_reply(data, reply.request.polymers, call)
@@ -83,6 +75,4 @@ class StructurePrediction(Task[list[Part]]):
 
     def evaluate(self, services: Services, round_name: str) -> int:
         """Judge the confidence in first models. `evaluation.scoring` has scored the models, in parallel batches."""
-        from cameo_ops.steps.evaluation.estimates import judge_own_confidence
-
         return judge_own_confidence(services, round_name)

@@ -1,9 +1,9 @@
 """The questions that the steps ask of every task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import sqlalchemy as sa
 
@@ -13,10 +13,6 @@ from cameo_ops.steps.services import Services
 from cameo_ops.steps.workers.isolation import Caller
 from cameo_ops.store.rows import StoredReply, StoredRequest
 
-if TYPE_CHECKING:
-    from cameo_ops.baselines import Predictor
-    from cameo_ops.baselines.quality import Estimator
-
 Contents = TypeVar("Contents")  # what a task finds in one reply
 
 
@@ -24,7 +20,7 @@ class Task(ABC, Generic[Contents]):
     """One thing that servers predict: what they are sent, how a reply is read and stored, and how it is scored.
 
     The defaults suit a task that is asked about a target's sequences, and answered with one file. The courier and the
-    site import every task, so a method that needs the science imports it when it runs, or leaves it to a worker.
+    site import every task, so a method that needs the science leaves it to a worker.
     """
 
     name: TaskName
@@ -48,17 +44,11 @@ class Task(ABC, Generic[Contents]):
         """Return the name and content of the file that goes with a request, if any. Raises DamagedFileError."""
         return None
 
-    # What answers on our own machines
+    # How a reply is read
 
     @abstractmethod
     def program_output(self, folder: Path) -> dict[str, bytes]:
         """Return, by name, the files in a local program's output folder that are its reply."""
-
-    @abstractmethod
-    def baselines(self) -> Mapping[str, "Predictor | Estimator"]:
-        """Return the built-in methods, by the names under which they are registered."""
-
-    # How a reply is read
 
     @abstractmethod
     def read(self, services: Services, reply: StoredReply, data: bytes, call: Caller) -> Contents:

@@ -22,7 +22,7 @@ class CountingFiles(Task):
     table = sa.Table(
         "file_count", sa.MetaData(), *(sa.Column(name, sa.Integer) for name in ("message", "request", "n"))
     )
-    program_output = baselines = control_files = None
+    program_output = control_files = None
 
     def read(self, services, reply, data, call):
         return call(read_reply, data, len)
