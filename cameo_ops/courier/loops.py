@@ -15,7 +15,7 @@ from cameo_ops.steps.replies.receiving import mailbox
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.upkeep import heartbeats, monitor
 from cameo_ops.steps.upkeep.outages import note_receiving
-from cameo_ops.store.tables.upkeep import Heartbeat
+from cameo_ops.store.tables import Heartbeat
 
 log = logging.getLogger(__name__)
 

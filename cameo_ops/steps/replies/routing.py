@@ -27,8 +27,7 @@ from cameo_ops.store.database import storable
 from cameo_ops.store.files import DamagedFileError
 from cameo_ops.store.pruning import require_kept
 from cameo_ops.store.rows import Server, read_all, read_first
-from cameo_ops.store.tables import call, request
-from cameo_ops.store.tables.replies import unrouted
+from cameo_ops.store.tables import call, request, unrouted
 
 log = logging.getLogger(__name__)
 

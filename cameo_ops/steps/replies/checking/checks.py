@@ -138,7 +138,7 @@ def _store(services: Services, reply: StoredReply, verdict: _Verdict, again: boo
         else:
             written = task.store(services, db, reply, verdict.contents)
         whole = {"reason": before.reason, "detail": before.detail}
-        if db.scalar(sa.select(sa.exists().where(task.table.c.message == reply.id))):
+        if queries.has_row(db, task.table.c.message == reply.id):
             whole = {"reason": None, "detail": ""}
         elif before.next_attempt_at or may_replace(verdict.reason, before.reason):
             whole = {"reason": verdict.reason, "detail": storable(verdict.detail)}

@@ -13,8 +13,7 @@ from cameo_ops.participants.replies.headers import mark_too_large
 from cameo_ops.steps.replies.receiving.intake import Channel, FloodError
 from cameo_ops.steps.replies.receiving.mails import receive_mail
 from cameo_ops.steps.services import Services, now
-from cameo_ops.store.tables import call
-from cameo_ops.store.tables.replies import mailbox_folder
+from cameo_ops.store.tables import call, mailbox_folder
 
 log = logging.getLogger(__name__)
 

@@ -27,8 +27,7 @@ from cameo_ops.steps.services import Services, now
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.rows import Server
-from cameo_ops.store.tables import message, outbox
-from cameo_ops.store.tables.replies import unrouted
+from cameo_ops.store.tables import message, outbox, unrouted
 
 log = logging.getLogger(__name__)
 
@@ -99,7 +98,7 @@ def _keep_unrouted(services: Services, header: Message, mail: bytes, channel: Ch
     row = {"channel": channel, "received_at": received_at, "sender": sender, "subject": subject}
     vouched = channel == Channel.IMAP and headers.is_vouched(header, services.settings.imap.authserv_id)
     with services.engine.begin() as db:
-        if db.scalar(sa.select(sa.exists().where(outbox.c.message_id == storable(str(header["Message-ID"]))))):
+        if queries.has_row(db, outbox.c.message_id == storable(str(header["Message-ID"]))):
             return  # one of our own, to the person whose mailbox this is
         verdict: dict[str, Any]
         if headers.is_bounce(header):  # it answers a mail of ours, whose title it quotes

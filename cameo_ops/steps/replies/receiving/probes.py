@@ -9,8 +9,9 @@ import sqlalchemy as sa
 
 from cameo_ops.participants.requests.tokens import new_token
 from cameo_ops.steps.services import Services, now
+from cameo_ops.store.queries import has_row
 from cameo_ops.store.rows import read_first
-from cameo_ops.store.tables.replies import probe
+from cameo_ops.store.tables import probe
 
 HEADER = "X-Cameo-Probe"
 _LIFE = timedelta(days=1)
@@ -32,7 +33,7 @@ def new_probe(services: Services) -> str:
 
 def is_awaited(services: Services, tokens: Sequence[str]) -> bool:
     with services.engine.connect() as db:
-        return bool(db.scalar(sa.select(sa.exists().where(probe.c.token.in_(tokens), probe.c.sent_at > now() - _LIFE))))
+        return has_row(db, probe.c.token.in_(tokens), probe.c.sent_at > now() - _LIFE)
 
 
 def receive_probe(services: Services, header: Message, mail: bytes, channel: str) -> bool:
