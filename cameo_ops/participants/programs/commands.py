@@ -73,7 +73,7 @@ def isolation_fault() -> str | None:
 
 
 def run_command(
-    words: Sequence[str], values: Mapping[str, str], folder: Path, limit_seconds: float, *, has_network: bool = True
+    words: Sequence[str], values: Mapping[str, str], folder: Path, limit_seconds: float, *, has_network: bool
 ) -> Run:
     """Run a program to its end or its time limit. Whatever it started ends with it."""
     arguments = [_PLACEHOLDER.sub(lambda match: values[match[1]], word) for word in words]

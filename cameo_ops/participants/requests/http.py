@@ -78,7 +78,7 @@ def send(
     timeout_seconds: float,
     model: tuple[str, bytes] | None = None,
     *,
-    allows_private: bool = True,
+    allows_private: bool,
 ) -> Outcome:
     """Send a request to a web server, once. Whatever goes wrong is in the outcome.
 

@@ -9,7 +9,7 @@ from tests.support.peers import eventually
 
 
 def python(folder, code, *arguments, seconds=60, **values):
-    return run_command([sys.executable, "-Sc", code, *arguments], values, folder, seconds)
+    return run_command([sys.executable, "-Sc", code, *arguments], values, folder, seconds, has_network=True)
 
 
 def test_arguments_reach_the_program_as_they_are(tmp_path):
@@ -33,13 +33,13 @@ def test_a_failure_names_its_status_and_last_line(tmp_path):
         "exit status 1: out of memory",
         b"start\nout of memory\n",
     )
-    absent = run_command([str(tmp_path / "absent")], {}, tmp_path, 10)
+    absent = run_command([str(tmp_path / "absent")], {}, tmp_path, 10, has_network=True)
     assert (absent.reason, "No such file" in absent.detail) == ("program_failed", True)
 
 
 @pytest.mark.parametrize(("ending", "seconds", "reason"), [("wait", 1, "program_timed_out"), ("true", 60, None)])
 def test_what_a_program_started_ends_with_it(tmp_path, ending, seconds, reason):
-    run = run_command(["sh", "-c", f"sleep 100 & echo $!; {ending}"], {}, tmp_path, seconds)
+    run = run_command(["sh", "-c", f"sleep 100 & echo $!; {ending}"], {}, tmp_path, seconds, has_network=True)
     assert run.reason == reason
 
     def is_gone():

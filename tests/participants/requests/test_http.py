@@ -23,7 +23,7 @@ SALT = Ligand("NAC", "InChI=1S/ClH.Na/h1H;/q;+1/p-1")
 def ask(url, seconds=20, sequences=("MKV", "GGA"), model=None, **options):
     profile = Profile(url=url, **options)
     query = make_query("a title & more", [Polymer(sequence) for sequence in sequences], [], profile.takes)
-    return send(profile, request_fields(profile, query, "cameo+1@localhost"), seconds, model)
+    return send(profile, request_fields(profile, query, "cameo+1@localhost"), seconds, model, allows_private=True)
 
 
 def fields(polymers=COMPLEX, ligands=(), takes=("protein", "ligand"), **options):

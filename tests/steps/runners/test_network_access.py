@@ -178,7 +178,7 @@ def test_a_daemons_socket_is_out_of_reach_and_the_programs_own_loopback_works(tm
         daemon.listen()
         words = [sys.executable, "-Sc", TALKER, daemon.getsockname(), __file__]
         assert (run_command(words, {}, tmp_path, 60, has_network=False).log, heard(daemon)) == (b"ran\n", b"")
-        assert (run_command(words, {}, tmp_path, 60).log, bool(heard(daemon))) == (b"ran\n", True)
+        assert (run_command(words, {}, tmp_path, 60, has_network=True).log, bool(heard(daemon))) == (b"ran\n", True)
     own = "import socket; own = socket.create_server(('127.0.0.1', 0)); socket.create_connection(own.getsockname())"
     assert run_command([sys.executable, "-Sc", own], {}, tmp_path, 60, has_network=False).reason is None
     absent = run_command([str(tmp_path / "absent")], {}, tmp_path, 60, has_network=False)
