@@ -1,4 +1,4 @@
-"""Rebuild cameo_ops/bundled from the wwPDB entries that three Debian packages ship. Needs apt-get and dpkg."""
+"""Rebuild cameo_ops/local/data from the wwPDB entries that three Debian packages ship. Needs apt-get and dpkg."""
 
 import gzip
 import subprocess
