@@ -99,6 +99,8 @@ Chain = list[Residue]
 
 
 class ThreadedChain(NamedTuple):
+    """A sequence of the target, laid onto one chain of a template."""
+
     target: str  # the sequence that it is a model of
     chain: Chain
 

@@ -15,7 +15,7 @@ _DAY_FORMATS = ("%Y %m %d", "%Y%m%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d
 
 
 def read_day(text: str, orders: Sequence[str] = _ORDERS) -> date:
-    """A date in any spelling that has one reading."""
+    """Read a date in any unambiguous spelling, or raise InputError. `orders` is as from `day_orders`."""
     bare = _TIME.sub("", text.strip())
     words = " ".join(re.split(r"[\s,./-]+", bare))
     orders = _ORDERS[:1] if "." in bare else orders

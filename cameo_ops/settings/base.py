@@ -1,4 +1,4 @@
-"""What the sections are made of."""
+"""The base class of the sections of the settings file, and the checked types of their fields."""
 
 import re
 from contextlib import suppress

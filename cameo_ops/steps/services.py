@@ -1,4 +1,4 @@
-"""What every step is handed."""
+"""What every step is handed: the settings, the database and the file store, and the clock."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

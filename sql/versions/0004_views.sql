@@ -72,13 +72,13 @@ SELECT round, target, kind, day, entry, categories, state, cluster, release_date
 ) AS is_withdrawn
 FROM results._target AS target;
 
--- Why a ligand counts as 0: COUNTED_AS_ZERO in domain/ligands.py.
+-- Why a ligand counts as 0: COUNTED_AS_ZERO in domain/scores.py.
 CREATE FUNCTION results._is_zero(reason text) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
     SELECT reason IN (
         'identity', 'stoichiometry', 'model_binding_site', 'oligomeric_state', 'model_search_limit', 'breaks_scorer')
 $$;
 
--- Why the lack of a score is a miss: MODEL_FAULTS in domain/measures.py.
+-- Why the lack of a score is a miss: MODEL_FAULTS in domain/scores.py.
 CREATE FUNCTION results._is_miss(reason text) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
     SELECT results._is_zero(reason)
         OR reason IN ('no_ligand', 'ca_only', 'chain_not_mapped', 'too_few_residues', 'no_interactions')

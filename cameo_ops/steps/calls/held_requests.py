@@ -22,7 +22,10 @@ def blame_owner(db: sa.Connection, server_id: int, detail: str) -> None:
 
 
 def blame_answers_ahead(db: sa.Connection, closing: Call) -> None:
-    """Blame the owners who answered requests that their own pace still held back, as a title allows."""
+    """Blame the owners who answered requests that their own `interval_seconds` had not yet let us send.
+
+    A mail without a token can do that, since a request's title can be guessed. Their unsent requests become misses.
+    """
     if not closing.is_blind:
         return
     has_own_pace = queries.REQUEST_VERSION, server_version.c.profile["interval_seconds"].astext.is_not(None)

@@ -100,7 +100,7 @@ def _rebuild(services: Services, round_name: str, relevance: Relevance) -> None:
 
 
 def _copy_catalogue(db: sa.Connection, relevance: Relevance) -> None:
-    """Give the SQL views the ranked scores and the irrelevant ligands, which only the code knows."""
+    """Give the SQL views what only the code knows: the ranked scores, as `measure`, and the irrelevant ligands."""
     listed = {*ADDITIVES, *map(str.upper, relevance.irrelevant)}
     components = [{"component": name} for name in listed if not relevance.holds(name, LigandKind.ORGANIC)]
     measures = [

@@ -1,4 +1,4 @@
-"""What servers predict. The other steps look a server's task up in `TASKS` and ask it, and never test its name.
+"""What servers predict. To ask a server, or to check and seal its reply, the steps look its task up in `TASKS`.
 
 `task` says what a task must answer, and `structure` and `quality` answer it. A new task is a name in `domain.tasks`, a
 module here, its entry in `TASKS`, and the tables for what its replies hold and score. `structure` reads a reply

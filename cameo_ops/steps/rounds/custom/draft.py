@@ -203,7 +203,7 @@ def _recognised(
 
 
 def _as_twin(member: Member, twins: Sequence[Template]) -> Member:
-    """Give a structure the id and the date of its twins' first release."""
+    """Give a structure the id and the date of the first released of its twins, the entries that are the same."""
     first, structure = first_released(twins), member.structure
     assert structure
     entry = replace(structure.deposit.entry, pdb_id=first.pdb_id or structure.deposit.entry.pdb_id)
