@@ -6,7 +6,7 @@ from cameo_ops.domain.corrections import CorrectionKind
 from cameo_ops.domain.errors import InputError
 from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.participants.registration import registration_of, stored_values
-from cameo_ops.steps.calls.held_requests import blame_owner
+from cameo_ops.steps.calls.withheld_requests import blame_owner
 from cameo_ops.steps.rounds.corrections.records import record_correction
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store.estimates import withdraw_blind_models

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.domain.rounds import RequestState
-from cameo_ops.steps.calls.held_requests import blame_answers_ahead
+from cameo_ops.steps.calls.withheld_requests import blame_answers_ahead
 from cameo_ops.steps.replies import routing, seals
 from cameo_ops.steps.replies.checking import checks
 from cameo_ops.steps.replies.receiving import intake, mailbox
