@@ -70,7 +70,7 @@ def create(
         require_targets(draft)
         with local_services(settings) as services:
             outcome = "Created" if store_round(services, draft) else "It was there already, and nothing changed"
-        outcome += f". Next: cameo round run {name}"
+        outcome += f".\nNext: `cameo submit METHOD FOLDER --round {name}`, or `cameo round run {name}` to ask servers."
     if as_json:
         print_json(_record(draft, member) for member in draft.members)
     else:
