@@ -12,6 +12,7 @@ from cameo_ops.cli.demo import print_ending
 from cameo_ops.cli.main import COMMANDS, build_app, main
 from cameo_ops.domain.reasons import Reason, in_words, spell_out
 from cameo_ops.local.demo.home import ROUND as DEMO
+from cameo_ops.local.ports import free_port
 from cameo_ops.steps.calls.dispatch import send_due_requests
 from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.replies.receiving.mails import receive_mail
@@ -41,7 +42,8 @@ def cameo(monkeypatch, capsys, home):
 
 
 @pytest.mark.slow
-def test_plain_output_has_words_where_json_has_codes(cameo, services, tmp_path):
+def test_plain_output_has_words_where_json_has_codes(cameo, services, home, tmp_path):
+    rounds.configure(home, intake={"port": free_port()})
     rounds.open_round(services, [CYTOCHROME, WITH_PEPTIDE], ["right", "wrong", "dead"])
     send_due_requests(services)
     answer(services, "right", structure(CYTOCHROME))

@@ -16,6 +16,7 @@ from cameo_ops.courier.receiver import receiving
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.ids import short_pdb_id, target_name
 from cameo_ops.domain.tasks import TaskName
+from cameo_ops.local import ports
 from cameo_ops.local.state import State
 from cameo_ops.reports.rounds.requests import latest_attempts
 from cameo_ops.reports.rounds.results import HEADLINE_SCORES, round_results
@@ -111,12 +112,12 @@ def _listening(services: Services) -> Iterator[Callable[[], None]]:
             except OSError as error:
                 warn(f"the mailbox could not be read: {error}")
 
+    intake = services.settings.intake
     with ExitStack() as stack:
-        try:
-            if is_alone:
-                stack.enter_context(receiving(services))
-        except OSError as error:
-            warn(f"not listening for mail: {error}")
+        if is_alone and ports.is_free(intake.host, intake.port):  # aiosmtpd would take a minute to find out
+            stack.enter_context(receiving(services))
+        elif is_alone:
+            warn(f"not listening for mail: {intake.host}:{intake.port} is taken")
         yield fetch
 
 

@@ -1,9 +1,11 @@
 import re
 import smtplib
+import socket
 import sys
 
 import pytest
 
+from cameo_ops.cli.server.trial import try_server
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.local.ports import free_port
 from cameo_ops.store import tables
@@ -209,6 +211,16 @@ def test_a_failed_trial_says_why_and_is_not_retried(services, home):
         ("sent", None),
         ("failed", None),
     ]
+
+
+def test_a_trial_says_that_its_mail_port_is_taken_and_goes_on(services, home, capsys):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        configure(home, intake={"port": port})
+        register(services, "dead")
+        with pytest.raises(CameoError, match="server unreachable"):
+            try_server("dead")
+    assert f"not listening for mail: 127.0.0.1:{port} is taken" in capsys.readouterr().err
 
 
 def test_a_program_is_tried_and_its_log_is_kept(services, tmp_path, monkeypatch):
