@@ -3,7 +3,6 @@ PYTHON ?= python3
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 LOWEST := .tools/lowest
-QUICK := -n 2 -m "not slow and not drill"
 
 .PHONY: install molstar cluster-tools demo test test-at quick lowest drills lint
 
@@ -38,14 +37,14 @@ test-at:
 	scripts/shifted.sh '$(or $(MOMENT),$(error Name a MOMENT in UTC))' $(BIN)/pytest -n 2 $(or $(TESTS),-m "not drill")
 
 quick:
-	$(BIN)/pytest $(QUICK)
+	$(BIN)/pytest -n 2 -m "not slow and not drill"
 
-# The quick tests, with the oldest version of each dependency that pyproject.toml allows.
+# The tests that start no Airflow, with the oldest version of each dependency that pyproject.toml allows.
 lowest: $(UV)
 	$(UV) venv --clear --python $(PYTHON) $(LOWEST)
 	$(UV) pip compile --quiet --all-extras --resolution lowest-direct --python $(LOWEST) pyproject.toml > $(LOWEST)/pins.txt
 	$(UV) pip install --quiet --compile-bytecode --python $(LOWEST) --requirement $(LOWEST)/pins.txt --group dev --editable .
-	NUMBA_CACHE_DIR=$(CURDIR)/$(LOWEST)/kernels $(LOWEST)/bin/pytest $(QUICK)
+	NUMBA_CACHE_DIR=$(CURDIR)/$(LOWEST)/kernels $(LOWEST)/bin/pytest -n 2 -m "not drill" --ignore tests/service
 
 # A quarter of an hour of faults and deployment, so they are run like the benchmarks, and not by .ci/run.
 drills:

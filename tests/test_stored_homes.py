@@ -33,6 +33,7 @@ def test_the_present_version_is_recorded():
     assert HOMES[-1].name == f"{SCHEMA}.tar.xz"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stored", HOMES, ids=lambda path: path.name)
 def test_a_stored_home_opens_whole_and_its_open_round_goes_on(stored, cluster, home, tmp_path, mailbox):
     (record := tmp_path / "record").mkdir()

@@ -33,6 +33,7 @@ def lost_to_checks(prediction, folder):
     return sum(value != 1 for value in trusted.values()) / len(trusted)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("target", "least"), [("1lfm", 0.8), ("1npm", 0.75), ("2f91", 0.7), ("3gvh", 0.75)])
 def test_a_model_is_whole_and_keeps_its_lddt_under_the_checks(target, least, templates, tmp_path):
     (sequence,) = demo_sequences(target)
@@ -51,6 +52,7 @@ def test_a_templates_own_sequence_gives_it_back(templates, tmp_path):
     assert sum(1.9 < a.dist(b) < 2.2 for a in sulfurs for b in sulfurs) == 2 * 6  # trypsin's six disulfides
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_random_substitutions_insertions_and_deletions_give_a_sound_chain(seed, view_of, tmp_path):
     rng, letters = random.Random(seed), "ACDEFGHIKLMNPQRSTVWY"

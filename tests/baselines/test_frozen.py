@@ -22,6 +22,7 @@ RECORDED = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "version", "target", "ligands", "note", "atoms", "total"), RECORDED)
 def test_a_version_always_builds_the_same_model(name, version, target, ligands, note, atoms, total, templates):
     prediction = BASELINES[name].predict(demo_sequences(target), templates, ligands)

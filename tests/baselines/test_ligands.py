@@ -44,12 +44,14 @@ def gap_to_protein(prediction, pose):
     return nearest(pose.GetConformer().GetPositions(), (c.atom.pos.tolist() for c in chains_of(prediction).all())).min()
 
 
+@pytest.mark.slow
 def test_a_cofactor_is_taken_over_in_every_chain(templates, tmp_path):
     prediction = COMPLEX.predict(demo_sequences("3gvh"), templates, [Ligand("NAD")])
     ligands = scored(prediction, demo_file("3gvh"), tmp_path, "bisyrmsd").ligands
     assert [ligand.scores["bisyrmsd"] < 1 for ligand in ligands] == [True] * 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [b"NAD", b"LIG"])
 def test_a_new_ligand_lies_on_the_common_substructure_whatever_the_names(predict, name):
     prediction = predict(Ligand("LIG", smiles=BENZYLADENOSINE), edit=lambda text: text.replace(b"NAD", name))

@@ -28,6 +28,7 @@ def in_a_row(copies, step):
     return "".join(f"REMARK 350 {record}\n" for record in records).encode() + text_of("2pcb")
 
 
+@pytest.mark.slow
 def test_the_demo_predictors_differ_in_quality_and_one_earns_an_alert(templates, tmp_path):
     models = [predictor.predict(demo_sequences("2pwz"), templates) for predictor in DEMO_PREDICTORS.values()]
     best, backbone, distant = (
@@ -48,6 +49,7 @@ def test_naive_template_is_one_chain_trimmed_to_what_the_hit_covers(templates):
     assert len(chains_of(TEMPLATE.predict(demo_sequences("1guz"), templates))) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("target", "chains"), [("1lfm", 1), ("1bmd", 2), ("1guz", 4)])
 def test_without_assembly_records_the_coordinates_are_the_oligomer(target, chains, templates):
     assert len(chains_of(COMPLEX.predict(demo_sequences(target), templates))) == chains
@@ -87,6 +89,7 @@ def test_of_equal_templates_the_one_with_a_like_ligand_is_taken(tmp_path, view_o
     assert COMPLEX.predict(target, view, [Ligand("ADN")]).note.startswith("template holo.pdb; ADN on 19 of its 19")
 
 
+@pytest.mark.slow
 def test_no_template_gives_no_model(tmp_path):
     library = open_library(str(DEMO / "templates"), tmp_path)
     assert TEMPLATE.predict(demo_sequences("3o21"), library.before(date(2010, 6, 16))) is None  # 3HSY's own day
@@ -106,6 +109,7 @@ def test_a_template_that_is_gone_or_has_only_ca_gives_way_to_the_next(tmp_path, 
     assert "1cih" in TEMPLATE.predict(demo_sequences("1lfm"), view).note
 
 
+@pytest.mark.slow
 def test_threads_and_repeats_give_the_same_bytes(templates):
     def predict(target):
         return COMPLEX.predict(demo_sequences(target), templates, [Ligand("BEN")])

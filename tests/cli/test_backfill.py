@@ -19,6 +19,7 @@ def refusal(*arguments):
     return str(raised.value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

@@ -55,6 +55,7 @@ def make_round(services, *names):
     create_custom_round(services, ROUND, [demo_file(name) for name in names], cutoff=date(2026, 5, 16))
 
 
+@pytest.mark.slow
 def test_inputs_hold_one_copy_unless_the_true_counts_are_asked_for(services, tmp_path):
     make_round(services, DIMER, WITH_PEPTIDE)
     plain = inputs(tmp_path / "plain", ROUND)
@@ -178,6 +179,7 @@ def test_packed_output_is_named(services, tmp_path):
         submit(tmp_path / "out")
 
 
+@pytest.mark.slow
 def test_a_target_that_the_server_does_not_take_is_refused_once(services, tmp_path):
     make_round(services, CYTOCHROME)
     register(services, "mine", max_length=50)
@@ -187,6 +189,7 @@ def test_a_target_that_the_server_does_not_take_is_refused_once(services, tmp_pa
     assert (submit(tmp_path / "out"), snapshot(services)) == (first, before)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("invited", ["mine", "another"])
 def test_a_live_round_takes_models_as_blind_and_tells_no_stoichiometry(services, tmp_path, invited):
     open_round(services, [CYTOCHROME, TRYPSIN], [invited])

@@ -101,6 +101,7 @@ def test_the_courier_closes_the_call_of_a_killed_test_and_it_is_no_miss(services
     assert [(row.state, row.reason) for row in rows(services, tables.request)] == [("skipped", "not_sent")]
 
 
+@pytest.mark.slow
 def test_going_back_to_an_earlier_model_counts_in_a_blind_call(services, tmp_path):
     open_round(services, [CYTOCHROME], ["mine"])
     with services.engine.begin() as db:

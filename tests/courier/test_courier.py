@@ -85,6 +85,7 @@ def test_a_mail_that_cannot_be_stored_is_not_acknowledged(services, client, home
     assert rows(services, tables.message) == []
 
 
+@pytest.mark.slow
 def test_the_chores_go_on_beside_a_hanging_server(services, mailbox):
     port = free_port()
     services = changed(services, intake={"port": port}, dispatch={"retry_seconds": 0.2, "timeout_seconds": 60})

@@ -69,6 +69,7 @@ def test_a_ligand_is_told_from_the_chain_and_known_by_its_atoms(read, text):
     assert "guessed" in guess
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hydrogens", [False, True])
 @pytest.mark.parametrize(
     "smiles",

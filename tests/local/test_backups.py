@@ -79,6 +79,7 @@ def test_a_private_home_comes_back_whole_and_its_open_round_goes_on(cluster, hom
     assert "is not empty" in cameo("restore", tmp_path / "backups", env=there, status=2).stderr
 
 
+@pytest.mark.slow
 def test_backups_share_their_files_and_the_latest_is_restored(services, tmp_path, new_database):
     place = tmp_path / "backups"
     open_round(services, [CYTOCHROME], ["one"])
@@ -97,6 +98,7 @@ def test_backups_share_their_files_and_the_latest_is_restored(services, tmp_path
             assert (len(rows(restored, tables.message)), restored.settings.live_since) == (messages, live_since)
 
 
+@pytest.mark.slow
 def test_a_backup_beside_a_writer_lacks_no_file_that_it_names(services, tmp_path, new_database):
     stop = threading.Event()
 
@@ -144,6 +146,7 @@ def test_what_is_no_usable_backup_is_refused_before_anything_is_written(services
     assert not (tmp_path / "other").exists()
 
 
+@pytest.mark.slow
 def test_a_move_keeps_the_other_settings_and_mends_a_store_that_it_shares(services, home, tmp_path, new_database):
     configure(home, files={"url": str(home / "files")}, site={"title": "Ours", "link_days": 3})
     with services.engine.begin() as db:

@@ -91,6 +91,7 @@ def test_a_home_has_one_service(home):
         pass
 
 
+@pytest.mark.slow
 def test_up_says_why_it_could_not_start(home):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         configure(home, intake={"port": taken.getsockname()[1]})

@@ -12,6 +12,8 @@ from tests.local.test_backups import new_home, quiet
 from tests.support.rounds import cameo, configure
 from tests.support.traps import damage
 
+pytestmark = pytest.mark.slow
+
 CONTENTS = [word * 50 for word in (b"first", b"second", b"third", b"fourth", b"fifth")]
 
 

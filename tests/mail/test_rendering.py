@@ -52,6 +52,7 @@ def test_the_link_in_the_header_is_whole_and_one_click_needs_https():
     assert "List-Unsubscribe-Post" not in received(letter, "http://127.0.0.1/mails/x")
 
 
+@pytest.mark.slow
 def test_every_mail_can_be_switched_and_fits_a_phone(home, browser):
     assert {*OWNER_KINDS, *OPERATOR_KINDS} == set(MailKind) - {MailKind.ACCOUNT}
     page = browser.new_page(viewport={"width": 320, "height": 700})

@@ -99,6 +99,7 @@ def test_commands_and_their_options_exist(page):
     assert unknown == []
 
 
+@pytest.mark.slow
 def test_the_python_example_runs():
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/formats.md").read_text(), re.DOTALL)
     assert subprocess.check_output([sys.executable, "-c", example], cwd=ROOT, text=True).startswith("best-hit 0.85")

@@ -83,6 +83,7 @@ def results(week):
     return {(line["pdb_id"], line["server"]): (line["blind"], line["reason"]) for line in lines}
 
 
+@pytest.mark.slow
 def test_after_a_weekend_the_call_is_blind_and_models_have_time_to_come_before_the_harvest(services, home, wwpdb):
     """It is Monday 00:00, in effect: the harvest was due 18 hours ago, and the deadline is 48 hours off."""
     week = NOW - WEEK

@@ -47,6 +47,7 @@ def test_a_trigger_is_rebuilt_from_its_stored_path(name):
     assert getattr(importlib.import_module(path.rpartition(".")[0]), name)(**arguments).round_name == "2026-05-16"
 
 
+@pytest.mark.slow
 def test_a_trigger_fires_only_once_its_condition_holds(services, home):
     configure(home, week={"poll_seconds": 0.05})
     open_round(services, [CYTOCHROME], ["one"])

@@ -24,6 +24,7 @@ def fields(count=400):
         yield random, cells.astype("f4"), ease, bool(number % 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("higher_is_better", [True, False])
 def test_not_answering_never_moves_a_server_up(higher_is_better):
     moved = 0

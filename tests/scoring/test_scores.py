@@ -234,6 +234,7 @@ def test_tm_score_aligns_out_of_register(write):
     assert scores["gdt_ts"] < 0.5
 
 
+@pytest.mark.slow
 def test_cad_agrees_with_cadscorelt_reading_the_files_itself(write, tmp_path):
     cadscorelt = pytest.importorskip("cadscorelt")
     paths = [tmp_path / "model.pdb", tmp_path / "reference.pdb"]

@@ -216,6 +216,7 @@ def test_a_larger_oligomer_still_has_every_part_of_the_reference(write, copies):
     assert scores == approx({"lddt_no_stereo": 1, "dockq_wave_full": 1}, abs=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("alone", "given"), [("U", "U"), ("U", "UP"), ("C", "C")])
 def test_a_model_cannot_pick_an_assembly_that_lacks_a_partner(write, alone, given):
     protease, peptide = entry("4zhl")[0]

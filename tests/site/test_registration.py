@@ -53,6 +53,7 @@ def current(services):
         return db.execute(queries.current_servers()).all()[-1]
 
 
+@pytest.mark.slow
 def test_a_form_waits_for_its_owner_and_the_operator_and_never_names_a_command(served, client, mailbox):
     register(served, "my fold", owner="other@example.test")
     submit(
@@ -173,6 +174,7 @@ def test_a_bad_form_comes_back_with_its_cause_and_its_text(served, client):
     assert rows(served, tables.application) == []
 
 
+@pytest.mark.slow
 def test_forms_and_mails_are_limited_and_links_expire(clock, served, client, mailbox):
     register(served, "one", owner=OWNER)
     assert [submit(client, "/register", **FORM).status_code for _ in range(6)] == [200] * 5 + [429]

@@ -13,6 +13,8 @@ from tests.support.rounds import cameo, json_lines, register
 from tests.support.site import serving
 from tests.support.stored_weeks import store_week
 
+pytestmark = pytest.mark.slow
+
 OWNER = "Lab@example.test"
 
 
@@ -51,7 +53,6 @@ def test_one_click_stops_that_kind_of_mail_and_a_look_stops_none(site, link, mai
     assert switched_off(site, OWNER) == {"summary"}
 
 
-@pytest.mark.slow
 def test_the_page_and_the_command_switch_each_mail(site, link, browser):
     assert "for lab@example.test: alert, summary." in run("off", " LAB@example.test", "Summary", "alert").stdout
     page = browser.new_page(viewport={"width": 360, "height": 700})

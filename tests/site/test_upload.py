@@ -25,6 +25,7 @@ def site(services):
     return TestClient(build_app(changed(services, intake={"max_megabytes": 1, "max_replies": 5})))
 
 
+@pytest.mark.slow
 def test_uploads_are_checked_and_sealed_like_mail(services, site):
     url = f"/upload/{request_of(services, 'one').token}"
     form = [("a", ("model_2.pdb.gz", gzip.compress(MODEL))), ("b", ("model_2_ligand_1.sdf", ETHANOL))]

@@ -81,6 +81,7 @@ def open_week(live):
     opening.open_call(live, NAME)
 
 
+@pytest.mark.slow
 def test_only_fresh_files_start_a_round(live, wwpdb):
     stale, fresh = prerelease_files(OLD), prerelease_files(NEW)
     for files in ({}, stale, dict.fromkeys(fresh, b""), stale | {CANONICAL: fresh[CANONICAL]}):
@@ -108,6 +109,7 @@ def test_a_round_becomes_live_only_in_its_own_time(live, wwpdb):
     assert (rows(live, tables.round_), wwpdb.requests) == ([], [])
 
 
+@pytest.mark.slow
 def test_a_call_that_opens_too_late_is_not_blind_and_asks_no_participant(live, wwpdb):
     register(live, "one")
     store_prerelease(live, NAME)
@@ -120,6 +122,7 @@ def test_a_call_that_opens_too_late_is_not_blind_and_asks_no_participant(live, w
     assert len(rows(live, tables.target)) == 3
 
 
+@pytest.mark.slow
 def test_every_entry_gets_a_verdict_that_is_frozen(live, wwpdb):
     files = prerelease_files(NEW)
     wwpdb.announce(files | {CANONICAL: files[CANONICAL] + b"9ZZ5\t1\tMK\x00V?\n"})
@@ -135,6 +138,7 @@ def test_every_entry_gets_a_verdict_that_is_frozen(live, wwpdb):
     assert snapshot(live) == before
 
 
+@pytest.mark.slow
 def test_a_postponed_entry_holds_up_no_other_and_is_scored_later(live, wwpdb, mailbox):
     register(live, "one")
     open_week(live)
@@ -164,6 +168,7 @@ def test_a_postponed_entry_holds_up_no_other_and_is_scored_later(live, wwpdb, ma
         assert funnel(db, NAME).lines()[0] == "4 entries, 3 targets, 3 requests, 3 first models, 2 scored"
 
 
+@pytest.mark.slow
 def test_a_release_that_never_comes_is_not_waited_for_for_ever(live):
     open_week(live)
     assert not references.release_wait(live, NAME).is_over
@@ -184,6 +189,7 @@ def test_an_outage_of_the_archive_fails_the_step_and_loses_nothing(live, wwpdb):
     assert all(target.reference and not target.reason for target in rows(live, tables.target))
 
 
+@pytest.mark.slow
 def test_selection_waits_for_the_library_and_tells_the_operator_once(live, wwpdb, mailbox):
     store_prerelease(live, NAME)
     wwpdb.failures[HOLDINGS] = [403] * 3
@@ -216,6 +222,7 @@ def test_a_week_without_targets_is_a_result(live, wwpdb):
     assert references.release_wait(live, NAME).is_over
 
 
+@pytest.mark.slow
 def test_ligands_and_caps_follow_each_servers_choice(live, wwpdb):
     files = prerelease_files({"9zz5": demo_file("1cet")} | NEW)
     inchis = ["InChI=1S/C18H26ClN3/c1-4", "InChI=1S/ClH.Na/h1H;/q;+1/p-1"]
@@ -233,6 +240,7 @@ def test_ligands_and_caps_follow_each_servers_choice(live, wwpdb):
     assert skipped == [(1, 1, "not_opted_in"), (3, 4, "over_cap"), (3, 1, "over_cap")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("weeks_ago", "first", "again"), [(11, "not_released", "announced_before"), (13, "never_released", None)]
 )
@@ -252,6 +260,7 @@ def test_an_entry_is_one_target_until_it_is_given_up(live, wwpdb, weeks_ago, fir
     assert [entry.reason for entry in rows(live, tables.entry, round=NAME)][:2] == [None, again]
 
 
+@pytest.mark.slow
 def test_a_poor_reference_is_excluded_for_good_with_its_reason(live, wwpdb):
     wwpdb.announce(prerelease_files({"9zz1": demo_file(WITH_PEPTIDE)}))
     open_week(live)
@@ -303,6 +312,7 @@ def test_a_single_chain_is_scored_against_its_best_copy_alone(live, wwpdb, tmp_p
     assert half.oligo_lddt < 0.5
 
 
+@pytest.mark.slow
 def test_annotation_comes_when_its_sources_do(live, wwpdb, tmp_path):
     entries = {"9zz1": NEW["9zz1"], "9zz5": demo_file("1cet")}
     wwpdb.announce(prerelease_files(entries))

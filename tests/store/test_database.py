@@ -59,6 +59,7 @@ def test_postgresql_takes_any_text_made_storable(services, text):
         assert db.scalar(sa.select(sa.cast(storable(text), sa.Text))) == storable(text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("earlier", [f"{number:04d}" for number in range(1, int(SCHEMA))])
 def test_a_round_that_was_open_before_a_migration_goes_on_after_it(services, home, new_database, earlier):
     open_round(services, [CYTOCHROME], ["before", "after"])

@@ -29,6 +29,7 @@ def test_a_changed_file_is_noticed(services, home):
         services.files.get(ABC)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("remote", [False, True])
 @pytest.mark.parametrize("rest", [None, b"", b"\x1f\x8b\x08", gzip.compress(b"abd", mtime=0)])
 def test_storing_the_same_bytes_again_repairs_a_file(services, remote, rest):

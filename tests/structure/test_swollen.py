@@ -36,6 +36,7 @@ for read in readers:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("head", "part", "times"),
     [(LOOP, b"1\n", 40_000_000), (b"data_x\n", b"_a 1\n", 12_000_000), (ATOM, b"REMARK\n", 3_000_000)],

@@ -16,12 +16,12 @@ def wait_for_task(airflow, dag, run, task, state):
         assert "failed" not in states.values(), states
         return states.get(task) == state
 
-    eventually(look, seconds=240, pause=0.5)
+    eventually(look, seconds=240, pause=1)
 
 
 def wait_for_run(airflow, dag, run):
     """Its final state."""
-    return eventually(lambda: {airflow.run_state(dag, run)} & {"success", "failed"}, seconds=300, pause=0.5).pop()
+    return eventually(lambda: {airflow.run_state(dag, run)} & {"success", "failed"}, seconds=300, pause=1).pop()
 
 
 def task_log(airflow, dag, run, task):

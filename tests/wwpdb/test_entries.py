@@ -125,6 +125,7 @@ def test_the_demo_data_is_small_and_credited():
     assert [file.name for file in files if file.name[:4].upper() not in credits] == []
 
 
+@pytest.mark.slow
 def test_real_entries_agree_with_the_samples_index(test_data):
     archive = test_data / "pdb-sample/archive"
     rows = list(csv.DictReader((archive / "index.tsv").read_text().splitlines(), delimiter="\t"))

@@ -244,6 +244,7 @@ def test_a_weeks_update_reads_the_new_and_revised_and_drops_the_obsolete(wwpdb, 
     assert (update().before(None).pdb_ids, wwpdb.asked_about) == (now.pdb_ids, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "failure",
     [[503] * 4, [204], [b""], [b"<html>"], [b'{"errors": [{"message": "no"}]}'], [b'{"data": {"entries": []}}']],
@@ -257,6 +258,7 @@ def test_a_first_build_that_rcsb_fails_is_unfinished_and_resumes(wwpdb, update, 
     assert (len(update().templates), wwpdb.asked_about) == (5, [["1CET", "2PCB"], ["1LFM"]])
 
 
+@pytest.mark.slow
 def test_what_rcsb_cannot_describe_is_read_from_its_file(wwpdb, update):
     del wwpdb.described["1CIH"], wwpdb.described["2PCB"]
     wwpdb.described["1CET"]["polymer_entities"] = [{"entity_poly": None}]

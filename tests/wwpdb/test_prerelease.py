@@ -199,6 +199,7 @@ def test_one_odd_entry_does_not_hold_up_a_week():
     assert why_refused(THIS_WEEK | {LIGANDS: b"PDB_ID\tComponent_ID\tInChI\n"}, RELEASED) is None
 
 
+@pytest.mark.slow
 def test_the_week_rolls_over_on_a_server(wwpdb):
     def ask():
         return why_refused(fetch_prerelease(wwpdb.prerelease_url, 5), Archive(wwpdb.archive_url).released_ids())

@@ -58,6 +58,7 @@ def test_copies_and_method_leave_no_trace(wwpdb):
     assert rebuild_prerelease(archive, ["4zhl"]) == first
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -77,6 +78,7 @@ def test_a_bad_entry_costs_only_itself(wwpdb, tmp_path, content, cause):
     assert cause in warning
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("failure", "cause"), [([503] * 4, "503"), ([b"<html>"] * 2, "mmCIF"), ([404] * 2, "no file")])
 def test_an_outage_does_not_make_a_smaller_week(wwpdb, tmp_path, failure, cause):
     names = ["1cih", "1lfm", "2pcb"]

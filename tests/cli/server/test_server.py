@@ -178,6 +178,7 @@ def test_approval_says_who_gets_the_models_and_which_of_their_servers_compete(se
     assert "no models of a blind call in which its owner competes with predictor" in server("approve", "judge")
 
 
+@pytest.mark.slow
 def test_a_web_server_is_tried_without_the_service(services, home):
     port = free_port()
     configure(home, intake={"port": port})

@@ -37,6 +37,7 @@ def test_a_failure_names_its_status_and_last_line(tmp_path):
     assert (absent.reason, "No such file" in absent.detail) == ("program_failed", True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("ending", "seconds", "reason"), [("wait", 1, "program_timed_out"), ("true", 60, None)])
 def test_what_a_program_started_ends_with_it(tmp_path, ending, seconds, reason):
     run = run_command(["sh", "-c", f"sleep 100 & echo $!; {ending}"], {}, tmp_path, seconds, has_network=True)

@@ -142,6 +142,7 @@ def drip(handler, fields):
         handler.wfile.write(b"X-Still: here\r\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("behaviour", [hang, drip])
 def test_a_slow_server_runs_into_the_limit(behaviour):
     with WebServer(behaviour) as server:
@@ -159,6 +160,7 @@ def test_a_script_that_answers_first_and_queues_later_is_heard_out():
     assert (outcome.reason, outcome.detail) == (None, "HTTP 200 OK: Checking Job 7 & 8 queued")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("chunk", "seconds"), [(b".", 2), (b"<" * 500_000, 60)], ids=["drips", "floods"])
 def test_the_status_decides_though_the_body_never_ends(chunk, seconds):
     def endless(handler, fields):

@@ -10,6 +10,7 @@ from cameo_ops.store.tables import judgement
 from tests.support.estimates import sklearn_areas
 
 
+@pytest.mark.slow
 def test_many_residues_are_pooled_by_quality(services):
     random = np.random.default_rng(0)
     lddt = random.random((4, 200_000))

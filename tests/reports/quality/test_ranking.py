@@ -89,6 +89,7 @@ class Weeks:
         return {name: line["confidence"]["place"] or np.inf for name, line in self.lines().items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_leaving_estimates_out_never_moves_a_server_up(services, seed):
     weeks = Weeks(services, seed)
@@ -110,6 +111,7 @@ def test_leaving_estimates_out_never_moves_a_server_up(services, seed):
         assert weeks.places()["tricky"] >= before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_the_same_estimates_have_the_same_place_whenever_a_server_joined(services, seed):
     weeks = Weeks(services, seed)
@@ -132,6 +134,7 @@ def test_the_same_estimates_have_the_same_place_whenever_a_server_joined(service
     assert founder["roc_auc"] == pytest.approx(sklearn_areas(same.ravel(), weeks.lddt.ravel())["roc_auc"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_a_newcomer_that_beats_everyone_on_hard_models_leads(services, seed):
     weeks = Weeks(services, seed)
@@ -166,6 +169,7 @@ def test_tables_and_curves_hold_only_full_estimates_of_the_same_models(services)
     assert weeks.lines()["picky"]["confidence"]["roc_auc"] == 1, "the JSON's areas stay those of its own estimates"
 
 
+@pytest.mark.slow
 def test_what_we_failed_at_is_no_miss(services):
     weeks = Weeks(services)
     same = weeks.estimates(0.2)

@@ -47,6 +47,7 @@ def execute(services, statement):
         db.execute(statement)
 
 
+@pytest.mark.slow
 def test_neither_easy_targets_nor_easy_weeks_win_and_a_better_newcomer_leads(services):
     enrol(services, "honest", "picky", "twin", "newcomer")
     hard, easy = [0.4, 0.3, 0.2], [0.9, 0.8, 0.3]
@@ -74,6 +75,7 @@ def test_neither_easy_targets_nor_easy_weeks_win_and_a_better_newcomer_leads(ser
         assert "miss" in site.get("/head-to-head?server=picky&server=honest&csv=targets").text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("higher_is_better", [True, False])
 def test_sql_gives_the_same_places(services, higher_is_better):
     query = sa.text("SELECT * FROM results._places(:servers, :targets, CAST(:scores AS float[]), :higher)")
@@ -102,6 +104,7 @@ def test_a_trend_has_both_means_on_the_same_targets(services):
         assert "week1 4 4 2 0.250 0.450" in words(site.get("/servers/wide"))
 
 
+@pytest.mark.slow
 def test_the_same_targets_have_the_same_interval_and_each_named_round_counts(services, tmp_path):
     enrol(services, "old", "new")
     chance = random.Random(1)
@@ -177,6 +180,7 @@ def test_poses_that_nobody_asked_for_give_no_place(services):
     assert "shy does not take ligands" in printed("--score", "ligand_success")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_checked", [True, False])
 def test_a_model_without_ligands_keeps_its_target_in_the_means_though_nobody_else_has_a_pose(services, is_checked):
     enrol(services, "docker", takes=("protein", "ligand"))
@@ -195,6 +199,7 @@ def test_a_model_without_ligands_keeps_its_target_in_the_means_though_nobody_els
             assert db.scalar(query, {"score": score}) == mean
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("reason", "coverage"), [("crashed", 1), (None, 1), ("breaks_checker", 0.5)])
 def test_a_reply_that_we_failed_to_check_is_no_miss(services, reason, coverage):
     enrol(services, "unlucky")
@@ -209,6 +214,7 @@ def test_a_reply_that_we_failed_to_check_is_no_miss(services, reason, coverage):
         assert db.scalar(sa.text("SELECT coverage FROM results.ranking()")) == coverage
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("down_minutes", "back_minutes", "coverage"),
     [(-60, 30, 1), (-60, -30, 1), (-1, 1, 0.5), (-300, -120, 0.5), (10, 30, 0.5), (-600, 400, 1)],

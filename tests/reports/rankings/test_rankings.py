@@ -30,6 +30,8 @@ from tests.support.site import client_for
 from tests.support.stored_weeks import add
 from tests.support.world import CUTOFF, LAST, WITH_LIGANDS, store_world
 
+pytestmark = pytest.mark.slow
+
 MISS = "miss"
 SCORES = (
     "oligo_lddt",

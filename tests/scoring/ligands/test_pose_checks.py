@@ -18,6 +18,7 @@ COMPOUNDS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", COMPOUNDS)
 def test_shaken_poses_fail_the_same_checks_as_in_posebusters(name):
     posebusters = pytest.importorskip("posebusters", reason="needs the extra `validity`")

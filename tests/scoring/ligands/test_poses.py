@@ -302,6 +302,7 @@ def test_each_ligand_takes_its_best_assembly_and_copies_are_named(poses):
     }
 
 
+@pytest.mark.slow
 def test_ions_by_the_hundred_are_scored_and_waters_passed_over(poses):
     reference = without_ligands(bound("1cet"))
     points = xyz(reference)[::11][:200] + 1.2

@@ -258,6 +258,7 @@ def test_either_stereoisomer_in_the_pocket_of_5db0_is_right(test_data, write):
         assert result.scores == approx({"ligand_success": 1, "lddt_pli": 1})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["1igt", "5kc1"])
 def test_a_crowded_entry_loses_nothing_as_its_own_model(test_data, name):
     """1igt has sugars that are parts and isomers of one another, and 5kc1 chains with different residues resolved."""
@@ -337,6 +338,7 @@ def test_a_site_between_chains_stays_in_the_mean_whatever_the_models_chains(run)
     assert found == approx([0.5, 1], abs=0.002)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_which_ligands_count_depends_on_the_reference_alone(run, seed):
     """Ions at every distance from the protein, in two assemblies, against models that miss them at random."""

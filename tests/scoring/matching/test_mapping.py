@@ -58,6 +58,7 @@ def test_the_greedy_search_finds_what_trying_everything_finds(write, monkeypatch
     assert 0.1 < greedy.scores["qs_global"] == approx(exhaustive.scores["qs_global"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("copies", [3, 10])
 def test_nucleic_acids_are_mapped_by_their_distances(write, copies):
     places = {chain: (9.0 * copy + copy**2 / 2, 3.0 * (copy % 3)) for copy, chain in enumerate("ABCDEFGHIJ"[:copies])}
@@ -73,6 +74,7 @@ def test_sugars_may_have_their_old_names(write):
     assert score(write(text.replace("'", "*")), write(text), scores=["lddt_no_stereo"]).scores == {"lddt_no_stereo": 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("offset", [1, 1000, -50])
 def test_a_renumbered_chain_is_aligned_with_a_warning(write, offset):
     reference = entry("3d5t", residues=slice(80))

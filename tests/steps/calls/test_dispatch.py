@@ -39,6 +39,7 @@ def states(services, server_id):
     return [(row.state, row.reason) for row in rows(services, tables.request, server=server_id)]
 
 
+@pytest.mark.slow
 def test_each_target_goes_out_once_with_its_own_reply_address(services):
     with WebServer() as server:
         number = register(services, "good", server.url)
@@ -66,6 +67,7 @@ def test_a_server_gets_only_what_it_takes(services):
     assert sorted(len(fields["sequence"]) for fields in server.requests) == [1, 1, 1, 2]
 
 
+@pytest.mark.slow
 def test_bad_servers_cost_only_their_own_requests(services):
     services = changed(services, dispatch={"timeout_seconds": 2})
     with WebServer() as good, WebServer(hang) as slow, WebServer(lambda *_: 500) as broken:
@@ -124,6 +126,7 @@ def test_a_custom_call_needs_known_servers(services):
     assert rows(services, tables.call) == []
 
 
+@pytest.mark.slow
 def test_the_pace_holds_however_many_send(services):
     busy, overlaps = Event(), []
 
@@ -144,6 +147,7 @@ def test_the_pace_holds_however_many_send(services):
     assert all((later - earlier).total_seconds() >= 0.3 for earlier, later in pairwise(starts))
 
 
+@pytest.mark.slow
 def test_a_slow_pace_is_left_to_the_courier(services):
     with WebServer() as server:
         number = register(services, "slow", server.url, interval_seconds=3600)
@@ -244,6 +248,7 @@ def test_no_answer_makes_a_request_count_as_unsent(services):
     assert states(services, number) == [("failed", "server_error")] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("act", "rest"),
     [

@@ -87,6 +87,7 @@ def test_lateness_goes_by_our_clock_and_the_deadline(services):
         assert [prediction.reason for prediction in round_results(db, ROUND)] == ["late"]
 
 
+@pytest.mark.slow
 def test_a_reply_on_its_way_in_is_not_shut_out(services, monkeypatch):
     open_round(services, [CYTOCHROME], ["one"])
     stamped, go_on, put = Event(), Event(), services.files.put

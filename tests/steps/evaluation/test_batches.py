@@ -12,6 +12,7 @@ def week(sizes, servers=40):
     return [Owed(number, *model) for number, model in enumerate(models)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_batches_are_even_put_first_models_first_and_keep_a_huge_target_apart(seed):
     chance = random.Random(seed)
@@ -33,6 +34,7 @@ def test_a_small_round_fills_the_slots_and_a_tiny_one_is_one_task():
     assert cut_batches([], 500, 2) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [ORDINARY, 50 * ORDINARY])
 def test_there_are_never_more_batches_than_airflow_maps(size):
     batches = cut_batches(week([size] * 1500, 1), 1, 2)

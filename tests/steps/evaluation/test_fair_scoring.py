@@ -55,6 +55,7 @@ def let_time_pass(services):
         db.execute(sa.update(tables.evaluation).where(tables.evaluation.c.retry_at > now()).values(retry_at=now()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [CYTOCHROME, DIMER, WITH_PEPTIDE, WITH_LIGANDS])
 def test_the_control_is_a_perfect_model(name):
     reference = (structure(name),)
@@ -100,6 +101,7 @@ def test_a_model_that_crashes_or_hangs_a_working_scorer_is_a_miss(services, trap
     assert cameo("rescore", ROUND).stdout == "2 scored\n", "as after an upgrade"
 
 
+@pytest.mark.slow
 def test_a_scorer_that_fails_on_the_reference_too_is_our_fault_and_is_tried_again(services, trap):
     open_round(services, [CYTOCHROME], ["one"])
     answer(services, "one", WHOLE)
@@ -146,6 +148,7 @@ def test_single_scores_that_a_model_breaks_count_as_misses(services, trap):
     assert not any(row.retry_at for row in rows(services, tables.evaluation))
 
 
+@pytest.mark.slow
 def test_a_single_score_that_fails_on_the_reference_too_is_tried_again(services, trap):
     open_round(services, [DIMER], ["one"])
     answer(services, "one", structure(DIMER))
@@ -160,6 +163,7 @@ def test_a_single_score_that_fails_on_the_reference_too_is_tried_again(services,
     assert rows(services, tables.evaluation)[0].retry_at is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lose", [False, True])
 def test_a_damaged_model_or_reference_costs_only_itself_until_it_is_repaired(services, lose):
     open_round(services, [CYTOCHROME, TRYPSIN], ["one", "two"])

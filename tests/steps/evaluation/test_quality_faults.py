@@ -1,5 +1,7 @@
 """Faults of ours between the harvest and the quality servers' replies."""
 
+import pytest
+
 from cameo_ops.steps.calls.dispatch import send_due_requests
 from cameo_ops.steps.calls.harvest import harvest
 from cameo_ops.steps.replies.checking import checks, rechecks
@@ -11,6 +13,7 @@ from tests.support.rounds import CYTOCHROME, ROUND, answer, changed, open_round,
 from tests.support.traps import damage
 
 
+@pytest.mark.slow
 def test_a_damaged_file_or_a_failed_check_is_no_miss_of_a_quality_server(services):
     makers = ["lost", "copy-lost", "whole"]
     for name in makers:

@@ -23,6 +23,7 @@ def text(mailbox, server, subject="Summary"):
     return " ".join(part(mailbox.find(f"{server}@example.test", subject)).split())
 
 
+@pytest.mark.slow
 def test_each_pair_is_compared_on_the_targets_that_both_were_asked(services, mailbox):
     for name in ("one", "two", "three"):
         register(services, name)
@@ -52,6 +53,7 @@ def test_each_pair_is_compared_on_the_targets_that_both_were_asked(services, mai
     assert "week1_00000001,pdb_00005e01,one,,1,true,predicted,,,1800,0.9000" in attachment.get_content()
 
 
+@pytest.mark.slow
 def test_only_closed_calls_that_say_so_are_mailed_and_blind_results_stay_apart(services, mailbox):
     for name in ("one", "two", "three", "four"):
         register(services, name)
@@ -65,6 +67,7 @@ def test_only_closed_calls_that_say_so_are_mailed_and_blind_results_stay_apart(s
     assert "Lead server2 1 0.800 0.900 -0.100 Whole" in text(mailbox, "three")
 
 
+@pytest.mark.slow
 def test_a_week_below_the_record_alerts_and_a_hard_week_does_not(services, mailbox):
     for name in ("one", "two", "three"):
         register(services, name)

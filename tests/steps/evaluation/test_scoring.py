@@ -34,6 +34,8 @@ from tests.support.rounds import (
 )
 from tests.support.wwpdb import demo_file
 
+pytestmark = pytest.mark.slow
+
 
 def results(services):
     with services.engine.connect() as db:

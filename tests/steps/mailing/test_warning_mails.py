@@ -66,6 +66,7 @@ def test_a_check_tells_the_owner_of_a_refusal_and_of_nothing_else(services, mail
     assert "<other>" not in part(mailbox.find("one@example.test", "Model refused: one, target trial_00000001"), "html")
 
 
+@pytest.mark.slow
 def test_refusals_are_bounded_for_each_cause_and_in_all(services, mailbox):
     open_week(services, {"one": [None], "two": [None]})
     flood = [checked_reply(services, "one", "wrong_target", of_model=True) for _ in range(5)]

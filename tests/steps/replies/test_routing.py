@@ -48,6 +48,7 @@ def test_a_valid_token_in_any_recipient_header_is_enough(services):
     assert [row.request for row in rows(services, tables.message)] == [asked.id] * len(names)
 
 
+@pytest.mark.slow
 def test_a_title_routes_mail_from_the_registered_sender_alone(services):
     register(services, "one", senders=["Robot@example.test"])
     ask(services, [CYTOCHROME, TRYPSIN], ["one", "two"])
@@ -79,6 +80,7 @@ def test_a_title_routes_mail_from_the_registered_sender_alone(services):
     assert [(row.rank, row.reason) for row in rows(services, tables.model)] == [(2, None), (1, None)]
 
 
+@pytest.mark.slow
 def test_mail_that_is_assigned_after_the_seal_goes_into_a_supplement(services):
     ask(services, [CYTOCHROME], ["one"])
     punctual = bytes(reply(("m.pdb", MODEL), subject="[bold]ours"))

@@ -61,6 +61,7 @@ def places_that_say_late(services, mailbox):
     return {place for place, text in texts.items() if "was written late" in " ".join(text.split())}
 
 
+@pytest.mark.slow
 def test_the_seal_is_public_before_the_release(clock, live, mailbox):
     clock.set(RELEASE - timedelta(hours=2))
     closing.close_due_calls(live, NAME)
@@ -70,6 +71,7 @@ def test_the_seal_is_public_before_the_release(clock, live, mailbox):
     assert places_that_say_late(live, mailbox) == set()
 
 
+@pytest.mark.slow
 def test_a_late_seal_says_so_and_its_models_count(clock, live, mailbox):
     clock.set(RELEASE + timedelta(hours=9))
     closing.close_due_calls(live, NAME)
@@ -78,6 +80,7 @@ def test_a_late_seal_says_so_and_its_models_count(clock, live, mailbox):
     assert places_that_say_late(live, mailbox) == {"status", "page", "digest"}
 
 
+@pytest.mark.slow
 def test_slow_checks_do_not_hold_the_seal_past_the_release(clock, live, monkeypatch):
     def slow_check(*arguments, check=checks.check, **options):
         if rows(live, tables.model):  # the second reply hangs
@@ -95,6 +98,7 @@ def test_slow_checks_do_not_hold_the_seal_past_the_release(clock, live, monkeypa
     assert [model["server"] for model in supplement["models"]] == ["server2"]
 
 
+@pytest.mark.slow
 def test_a_supplement_after_the_release_is_late_and_leaves_the_seal_as_it_is(clock, live, mailbox):
     clock.set(RELEASE - timedelta(hours=2))
     closing.close_due_calls(live, NAME)

@@ -41,6 +41,7 @@ def targets(services, name=NAME):
     return {row.entry[-4:]: row.number for row in rows(services, tables.target, round=name) if not row.is_withdrawn}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policy", ["complexes", "single-chain"])
 def test_a_rerun_gives_the_targets_of_the_whole_mirror_and_renames_none(services, mirror, policy):
     prepare_week(services, SATURDAY, mirror("1zz1", "2zz2", "2zz3"), policy)
@@ -75,6 +76,7 @@ def test_baselines_see_the_templates_that_came_later_and_participants_keep_their
     assert len(rows(services, tables.request, server=1)) == 2, "the participant is not asked again"
 
 
+@pytest.mark.slow
 def test_a_damaged_or_missing_file_is_named_until_it_is_mended(services, mirror, tmp_path):
     location = mirror("1zz1", "2zz1", "2zz2")
     file = tmp_path / "mirror" / entry_file("2zz2")
@@ -89,6 +91,7 @@ def test_a_damaged_or_missing_file_is_named_until_it_is_mended(services, mirror,
     assert "lacks 1 of the entries" in shortfalls(services, [NAME])[NAME]
 
 
+@pytest.mark.slow
 def test_an_entry_that_a_server_gave_damaged_is_taken_in_by_a_rerun(services):
     with StandIn() as wwpdb:
         for pdb_id in ("1zz1", "2zz1", "2zz2"):
@@ -115,6 +118,7 @@ def test_a_reference_that_the_mirror_lacked_for_a_while_is_not_given_up(services
     assert (bool(rows(services, tables.target)[0].reference), shortfalls(services, [NAME])) == (True, {})
 
 
+@pytest.mark.slow
 def test_a_former_target_that_the_operator_has_reinstated_stays(services, mirror):
     register(services, "lab")
     prepare_week(services, SATURDAY, mirror("1zz1", "2zz2"))

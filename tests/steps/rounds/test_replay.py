@@ -92,6 +92,7 @@ def test_a_past_week_is_rebuilt_and_sees_no_template_of_its_own_time(services, m
     assert len(rows(services, tables.request)) == len(before["request"]) + 2
 
 
+@pytest.mark.slow
 def test_a_week_is_downloaded_once_and_a_corrupt_entry_costs_itself(services):
     with StandIn() as wwpdb:
         for pdb_id, (path, day) in ENTRIES.items():

@@ -86,6 +86,7 @@ def ask(services, round_name=ROUND):
     return rows(services, tables.request, id=asked.id)[0]
 
 
+@pytest.mark.slow
 def test_an_inhouse_sequence_leaves_only_with_consent_to_that_command(services, talker, listener, inhouse):
     def leaks(name, **options):
         create_custom_round(services, name, [inhouse], **options)
@@ -107,6 +108,7 @@ def test_an_inhouse_sequence_leaves_only_with_consent_to_that_command(services, 
     assert not leaks("revoked")
 
 
+@pytest.mark.slow
 def test_what_is_public_may_go_to_a_server(services, talker, listener, inhouse, tmp_path):
     put(tmp_path / "pdb" / entry_file("1lfm"), as_archive_entry(demo_file("1lfm"), "1lfm", date(2002, 7, 31)))
     put(tmp_path / "table.csv", "file,copies\n1lfm,1\n")
@@ -122,6 +124,7 @@ def test_what_is_public_may_go_to_a_server(services, talker, listener, inhouse, 
     assert leaked == ["ids", "shown", "week"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_blind", [False, True])
 def test_a_quality_program_cannot_send_a_private_or_blind_model(services, talker, listener, is_blind):
     open_round(services, [CYTOCHROME], ["maker"])
@@ -138,6 +141,7 @@ def test_a_quality_program_cannot_send_a_private_or_blind_model(services, talker
     assert (services.files.get(rows(services, tables.attempt)[0].log), heard(listener)) == (b"ran\n", b"")
 
 
+@pytest.mark.slow
 def test_without_namespaces_a_program_waits_for_consent_and_has_not_missed(services, talker, listener, inhouse):
     def ask_without_namespaces():
         number = opening.open_call(services, ROUND, ["mine"])

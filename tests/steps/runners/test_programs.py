@@ -62,6 +62,7 @@ def test_only_the_operators_pause_excuses_a_program_in_a_blind_call(services, by
     assert (request.state, request.reason) == outcome
 
 
+@pytest.mark.slow
 def test_a_program_gets_its_inputs_and_its_models_are_scored(services, tmp_path):
     (tmp_path / "a.pdb").write_bytes(backbone(structure(CYTOCHROME)))
     (tmp_path / "b.pdb").write_bytes(structure(CYTOCHROME))
@@ -83,6 +84,7 @@ def test_a_program_gets_its_inputs_and_its_models_are_scored(services, tmp_path)
     assert second.scores["lddt"] < 0.7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "minutes", "reason", "detail"),
     [

@@ -73,6 +73,7 @@ def test_a_week_without_a_call_is_overdue_only_while_one_can_still_open(live):
     assert found(with_opening(7)) == [], "it has only just gone live"
 
 
+@pytest.mark.slow
 def test_each_stage_after_the_deadline_is_overdue_in_turn(live):
     open_round(live, [CYTOCHROME], ["one"])
     answer(live, "one", structure(CYTOCHROME))

@@ -84,6 +84,7 @@ def answered(services):
     return services
 
 
+@pytest.mark.slow
 def test_only_old_mails_and_further_models_go_and_every_reader_names_the_reason(answered, home, tmp_path):
     services = answered
     close_and_score(services)
@@ -135,6 +136,7 @@ def test_only_old_mails_and_further_models_go_and_every_reader_names_the_reason(
     assert (scoring.plan_batches(services, ROUND), evaluate_round(services, ROUND)) == ([], 0)
 
 
+@pytest.mark.slow
 def test_nothing_goes_that_is_still_to_be_checked_or_scored(answered):
     grow_old(answered)
     assert prune(answered, **AGES) == {"raw_mails": 1}, "only the dismissed one, while the call is open"
@@ -145,6 +147,7 @@ def test_nothing_goes_that_is_still_to_be_checked_or_scored(answered):
     assert [bool(result.scores) for result in results(answered)] == [True] * 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moment", ["mark_pruned", "_spare_the_needed", "_erase_some", "afterwards"])
 def test_the_same_bytes_may_come_in_again_at_any_moment(services, monkeypatch, moment):
     mail = reply().as_bytes()
@@ -178,6 +181,7 @@ def test_the_same_bytes_may_come_in_again_at_any_moment(services, monkeypatch, m
     assert (services.files.get(stored[0]), rows(services, tables.pruned)) == (mail, [])
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_is_finished_by_the_next(services, monkeypatch):
     receive_mail(services, reply().as_bytes(), "smtp")
     routing.dismiss(services, [1])

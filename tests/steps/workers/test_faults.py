@@ -63,6 +63,7 @@ def retry(services, times):
         dispatch.send_due_requests(services)
 
 
+@pytest.mark.slow
 def test_an_entry_that_came_out_before_the_deadline_is_no_blind_target(live, wwpdb):
     """The deadline is the very moment of a punctual release: Wednesday 00:00 UTC."""
     wednesday = WEEK - timedelta(days=3)
@@ -77,6 +78,7 @@ def test_an_entry_that_came_out_before_the_deadline_is_no_blind_target(live, wwp
     assert references.rounds_awaiting_references(live) == []
 
 
+@pytest.mark.slow
 def test_references_are_downloaded_side_by_side_and_once(live, wwpdb):
     wwpdb.release(NEW)
     all_asked = threading.Barrier(len(NEW))
@@ -87,6 +89,7 @@ def test_references_are_downloaded_side_by_side_and_once(live, wwpdb):
     assert all(target.reference for target in rows(live, tables.target))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("status", "is_given_up"), [(None, True), (503, True), (404, True), (429, False)])
 def test_a_replay_does_not_wait_a_day_for_a_server_that_keeps_failing(services, status, is_given_up):
     with WebServer(lambda *_: status) as server:
@@ -103,6 +106,7 @@ def test_a_replay_does_not_wait_a_day_for_a_server_that_keeps_failing(services, 
         assert not closing.closing_wait(services, ROUND).is_over, "and is tried before it is given up again"
 
 
+@pytest.mark.slow
 def test_a_blind_call_waits_for_a_dead_server_to_the_end(live):
     retry(live, 7)
     assert closing.closing_wait(live, NAME).note.startswith("0 of 3")
@@ -123,6 +127,7 @@ def test_a_server_may_name_the_time_at_which_to_come_back(services):
     assert later <= rows(services, tables.request)[0].next_attempt_at < later + timedelta(minutes=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_written", [False, True])
 def test_a_kill_around_the_mail_of_a_refusal_neither_loses_nor_repeats_it(services, mailbox, monkeypatch, is_written):
     def killed(*arguments):

@@ -18,6 +18,7 @@ def _new_interpreters(monkeypatch):
     monkeypatch.setattr(isolation, "_start_child", start_new_interpreter)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "reason"),
     [
@@ -52,6 +53,7 @@ def test_faults_of_the_machine_are_not_blamed_on_the_file():
         worker.call(jobs._LazyModule("no_such_module").anything)
 
 
+@pytest.mark.slow
 def test_imports_are_not_counted_against_the_time_limit(tmp_path, monkeypatch):
     (tmp_path / "slow_to_load.py").write_text("import time\ntime.sleep(1.5)\ndef answer(): return 42\n")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
@@ -66,6 +68,7 @@ def test_each_module_of_jobs_is_the_one_that_type_checkers_see():
     assert {name: getattr(jobs, name).name for name in jobs.__all__} == checked
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("module", ["courier.__main__", "site.app", "cli.check"])
 def test_those_who_hand_out_jobs_do_not_load_the_scorer(module):
     code = f"import sys, cameo_ops.{module}; print({{'numba', 'rdkit', 'cameo_ops.scoring'}} & sys.modules.keys())"

@@ -92,6 +92,7 @@ def test_by_default_a_title_routes_nothing(services):
     assert (notice["To"], "does not count" in part(notice)) == (OWNER, True)
 
 
+@pytest.mark.slow
 def test_the_owner_or_the_operator_makes_the_choice(services):
     ask(services)
     invoke("server", "edit", "one", "--sender", OWNER)
@@ -119,6 +120,7 @@ def test_where_no_token_is_sent_titles_route_every_server(services):
     assert f"/upload/{request_of(services, 'one').token}" in part(notices(services)[0])
 
 
+@pytest.mark.slow
 def test_the_owner_is_told_of_each_mail_once_and_in_words_that_route_nothing(services):
     ask(services, senders=[OWNER])
     for route, name in (("token", "own"), ("title", "forged"), ("vouched", "verified")):
@@ -135,6 +137,7 @@ def test_the_owner_is_told_of_each_mail_once_and_in_words_that_route_nothing(ser
     assert services.files.get(sealed["sha256"]).startswith(b"REMARK own")
 
 
+@pytest.mark.slow
 def test_the_same_model_counts_in_whatever_order_mail_is_found(services):
     """The last by token, else the last that is vouched for, else the first."""
     ask(services, senders=[OWNER])
@@ -162,6 +165,7 @@ def test_only_the_mailbox_vouches(services):
     assert counted(services) == {1: "first"}
 
 
+@pytest.mark.slow
 def test_forged_mail_neither_stops_the_request_nor_uses_up_the_allowance(services):
     services = changed(services, intake={"max_replies": 2, "max_unrouted": 1})
     ask(services, senders=[OWNER])
@@ -189,6 +193,7 @@ def test_a_title_means_the_blind_call_while_that_is_open(services):
     assert [row.request for row in rows(services, unrouted)] == [request_of(services, "one", call=n).id for n in (1, 2)]
 
 
+@pytest.mark.slow
 def test_the_operator_vouches_but_changes_no_blind_model_after_the_deadline(services):
     ask(services, senders=[OWNER])
     with services.engine.begin() as db:
@@ -204,6 +209,7 @@ def test_the_operator_vouches_but_changes_no_blind_model_after_the_deadline(serv
     assert counted(services) == {1: "own", 2: "second"}
 
 
+@pytest.mark.slow
 def test_an_estimate_by_title_does_not_replace_one_by_token(services):
     enrol(services, "maker")
     judge = enrol(services, "judge", task="quality", senders=[OWNER], confidence="plddt-100")
@@ -255,6 +261,7 @@ def upgrade(services, url):
     return type(services)(services.settings, engine, services.files)
 
 
+@pytest.mark.slow
 def test_the_upgrade_keeps_the_route_of_those_who_used_it_and_mends_an_open_call(services, new_database):
     ask(services, senders=[OWNER])
     for name in ("by-token", "assigned"):
@@ -276,6 +283,7 @@ def test_the_upgrade_keeps_the_route_of_those_who_used_it_and_mends_an_open_call
     upgraded.engine.dispose()
 
 
+@pytest.mark.slow
 def test_a_check_after_the_upgrade_leaves_a_sealed_call_with_the_models_of_its_seal(services, new_database):
     ask(services, senders=[OWNER])
     send(services, "token", "own")

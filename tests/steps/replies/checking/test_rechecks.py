@@ -101,6 +101,7 @@ def test_a_reply_that_breaks_a_working_checker_is_a_miss_until_an_upgrade_reads_
     assert "no round named" in cameo("inbox", "recheck", "other", status=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("job", ["read_reply", "check_model"])
 def test_a_checker_that_fails_on_everything_is_our_fault_and_is_tried_again(services, trap, job):
     open_round(services, [CYTOCHROME], ["one"])
@@ -128,6 +129,7 @@ def test_a_late_reply_stays_late_whatever_becomes_of_its_check(services):
     assert ({check.reason, *reasons(services)} - {None}, check.retry_at) == ({"late"}, None)
 
 
+@pytest.mark.slow
 def test_a_failure_of_ours_does_not_undo_a_refusal(services, trap):
     open_round(services, [CYTOCHROME], ["one", "two"])
     answer(services, "one", structure(TRYPSIN))
@@ -156,6 +158,7 @@ def test_a_damaged_reply_keeps_no_call_open_and_is_checked_once_it_is_sent_again
     assert reasons(services) == [None, None]
 
 
+@pytest.mark.slow
 def test_a_damaged_seal_holds_back_only_the_reply_that_would_add_to_it(services, trap):
     open_round(services, [CYTOCHROME], ["one"])
     answer(services, "one", WHOLE)
@@ -173,6 +176,7 @@ def test_a_damaged_seal_holds_back_only_the_reply_that_would_add_to_it(services,
     assert (reasons(services), len(rows(services, tables.metadata.tables["supplement"]))) == ([None], 1)
 
 
+@pytest.mark.slow
 def test_what_the_release_failed_to_check_is_due_after_the_upgrade_unless_it_was_late(services, new_database):
     open_round(services, [CYTOCHROME], ["punctual", "late"])
     answer(services, "punctual", WHOLE)

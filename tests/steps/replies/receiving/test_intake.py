@@ -29,6 +29,7 @@ def test_files_are_stored_unparsed_and_once_unless_they_replace(services, reques
     assert (stored, rows(services, tables.model)) == ([files] * 2, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stored_as", [bundled, as_mail], ids=["bundle", "the first release's mail"])
 def test_local_files_are_checked_sealed_and_checked_again(services, request_id, stored_as):
     store_reply(services, request_id, stored_as({"model_1.pdb": MODEL, "model_2.pdb": b"Killed"}), FILES.name)

@@ -82,6 +82,7 @@ def log_in(home, **settings):
         return mailbox.folders(("inbox", "Nowhere"))
 
 
+@pytest.mark.slow
 def test_every_way_to_log_in(dovecot, tmp_path, monkeypatch):
     found = (["INBOX", "Unerwünscht"], ["Nowhere"])
     secured = [dovecot.settings(security="starttls"), dovecot.settings(security="tls", port=dovecot.tls_port)]
@@ -122,6 +123,7 @@ def count_fetched(services):
     return read.call_count
 
 
+@pytest.mark.slow
 def test_mail_is_fetched_once_with_the_mailboxs_time_and_left_as_it_is(services, dovecot):
     open_round(services, [CYTOCHROME], ["one"])
     services = changed(services, imap={"folders": ("INBOX", "Models")}, intake={"max_megabytes": 0.1})
@@ -149,6 +151,7 @@ def test_mail_is_fetched_once_with_the_mailboxs_time_and_left_as_it_is(services,
     assert rows(services, unrouted) == []
 
 
+@pytest.mark.slow
 def test_a_mailbox_that_is_down_at_closing_costs_no_model(services, dovecot):
     open_round(services, [CYTOCHROME], ["one"])
     dovecot.put(to_request(services, ("m.pdb", MODEL)))
@@ -161,6 +164,7 @@ def test_a_mailbox_that_is_down_at_closing_costs_no_model(services, dovecot):
     assert len(json.loads(services.files.get(added.file))["models"]) == 1
 
 
+@pytest.mark.slow
 def test_the_doctors_mail_goes_through_the_mailbox_or_the_receiver(services, dovecot):
     assert "came by IMAP" in send_probe(changed(services, smtp={"port": dovecot.smtp_port}), 60)
     assert "came by SMTP" in send_probe(changed(services, smtp={"host": ""}, imap={"host": ""}), 60)
@@ -185,6 +189,7 @@ def test_a_title_replaces_a_model_only_on_the_mailboxs_word(services, dovecot):
     assert verdicts == {"first.pdb": None, "forged.pdb": "not_replacing", "verified.pdb": None}
 
 
+@pytest.mark.slow
 def test_a_live_call_on_imap_alone(services, dovecot, mailbox):
     week, entries = this_week(), {"9zz1": demo_file(CYTOCHROME), "9zz2": demo_file(TRYPSIN)}
 

@@ -55,6 +55,7 @@ def run_custom_round(services):
     mail_results(services, ROUND, MailKind.SUMMARY)
 
 
+@pytest.mark.slow
 def test_a_deleted_round_leaves_only_the_record_of_its_deletion(week):
     before, files = snapshot(week), stored_files(week)
     run_custom_round(week)
@@ -87,6 +88,7 @@ def test_an_interrupted_deletion_is_finished_by_the_next(services, monkeypatch):
     assert (delete_round(services, ROUND), stored_files(services)) == (False, set())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["Hinged", "Skunkworks"])
 def test_a_removed_server_keeps_its_blind_results_and_nothing_else(week, mailbox, name, tmp_path):
     number, owner = list(SHIFTS).index(name) + 1, f"{name.lower()}-lab@example.test"
@@ -134,6 +136,7 @@ def test_a_removed_server_keeps_its_blind_results_and_nothing_else(week, mailbox
         opening.open_call(week, ROUND, [f"server{number}"])
 
 
+@pytest.mark.slow
 def test_a_server_that_leaves_during_a_blind_call_is_not_in_its_seal(selected):
     opening.open_call(selected, NAME)
     answer_all(selected, NAME, list(ENTRIES.values()), target=1)
@@ -143,6 +146,7 @@ def test_a_server_that_leaves_during_a_blind_call_is_not_in_its_seal(selected):
     assert [model["server"] for model in seal["models"]] == ["server1", "server3"]
 
 
+@pytest.mark.slow
 def test_old_names_lead_to_a_server_for_those_who_could_know_them(week):
     cameo("server", "rename", "hinged", "Jointed")
     assert "already" in cameo("server", "rename", "Hinged", "Jointed").stdout

@@ -49,6 +49,7 @@ def protease_with_peptide():
     return gemmi.read_structure(str(demo_file(WITH_PEPTIDE))).make_pdb_string().encode()
 
 
+@pytest.mark.slow
 def test_a_replaced_reference_is_scored_against_and_stays(week, wwpdb, tmp_path):
     (call,) = rows(week, tables.call)
     (before, _), judged = rows(week, tables.target), rows(week, tables.judgement)
@@ -70,6 +71,7 @@ def test_a_replaced_reference_is_scored_against_and_stays(week, wwpdb, tmp_path)
     assert (rows(week, tables.call), rows(week, tables.outbox)) == ([call], [])
 
 
+@pytest.mark.slow
 def test_a_file_that_is_not_of_the_target_is_refused(services, tmp_path):
     open_round(services, [WITH_PEPTIDE], ["one"])
     references.prepare_references(services, ROUND)
@@ -90,6 +92,7 @@ def test_a_file_that_is_not_of_the_target_is_refused(services, tmp_path):
     assert snapshot(services) == before
 
 
+@pytest.mark.slow
 def test_no_reference_is_given_that_would_spoil_blindness(selected, wwpdb, tmp_path):
     corrected = written(tmp_path / "corrected.pdb", chain_a(CYTOCHROME))
     for _ in ("before the call", "while it is open"):
@@ -107,6 +110,7 @@ def test_no_reference_is_given_that_would_spoil_blindness(selected, wwpdb, tmp_p
     ]
 
 
+@pytest.mark.slow
 def test_state_and_ligands_follow_and_no_old_score_counts_meanwhile(services, tmp_path):
     open_round(services, ["1i0z"], ["one"])
     answer(services, "one", chain_a("1i0z"))
@@ -121,6 +125,7 @@ def test_state_and_ligands_follow_and_no_old_score_counts_meanwhile(services, tm
     assert rows(services, tables.ligand, evaluation=scored.id) == []
 
 
+@pytest.mark.slow
 def test_a_score_that_was_under_way_is_not_stored(services, tmp_path, monkeypatch):
     open_round(services, [CYTOCHROME], ["one"])
     answer(services, "one", chain_a(CYTOCHROME))
@@ -147,6 +152,7 @@ def test_a_single_chain_is_cut_from_its_new_entry(services, tmp_path):
     assert rows(services, tables.target)[0].fewest_chains == 1
 
 
+@pytest.mark.slow
 def test_sdf_ligands_stay_only_in_their_own_frame(services, tmp_path):
     def pose(shift):
         molecule = Chem.MolFromPDBBlock(

@@ -24,6 +24,8 @@ from tests.support.peers import part
 from tests.support.rounds import CYTOCHROME, changed, close_and_score, rows
 from tests.support.wwpdb import HOLDINGS, REMOVED, entry_file, write_mirror
 
+pytestmark = pytest.mark.slow
+
 ENTRY = f"/{entry_file('9zz1')}"
 
 

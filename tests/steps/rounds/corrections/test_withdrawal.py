@@ -43,6 +43,7 @@ REASON = "=Wrong <b>register</b> in 'A'"
 TARGET = f"{ROUND}_00000001"
 
 
+@pytest.mark.slow
 def test_a_withdrawal_is_recorded_shown_and_undone(week, tmp_path):
     with client_for(week) as client:
         seal, ranking = client.get(f"/seals/{NAME}/1").content, client.get("/api/v1/rankings").json()
@@ -81,6 +82,7 @@ def test_a_withdrawal_is_recorded_shown_and_undone(week, tmp_path):
         assert (client.get(f"/seals/{NAME}/1").content, client.get("/api/v1/rankings").json()) == (seal, ranking)
 
 
+@pytest.mark.slow
 def test_statistics_and_an_empty_comparison_tell_withdrawn_targets_apart(week):
     def table(name):
         return list(csv.DictReader(client.get(f"/statistics?csv={name}").content.decode("utf-8-sig").splitlines()))
@@ -110,6 +112,7 @@ def test_bad_input_changes_nothing(services):
     assert snapshot(services) == before
 
 
+@pytest.mark.slow
 def test_a_withdrawn_target_is_not_sent_until_it_is_reinstated(selected):
     with WebServer() as peer:
         register(selected, "listening", peer.url)
@@ -133,6 +136,7 @@ def test_a_late_reinstatement_makes_no_miss(selected, clock):
     assert {(row.state, row.reason) for row in rows(selected, tables.request, target=1)} == {("skipped", "not_sent")}
 
 
+@pytest.mark.slow
 def test_nobody_is_reminded_of_a_withdrawn_target_or_told_of_its_refused_model(selected, clock, mailbox):
     with WebServer() as peer:
         register(selected, "silent", peer.url)
@@ -152,6 +156,7 @@ def test_nobody_is_reminded_of_a_withdrawn_target_or_told_of_its_refused_model(s
     assert mailbox.find("silent@example.test", "Reminder")
 
 
+@pytest.mark.slow
 def test_no_alert_is_about_a_withdrawn_target(week, mailbox):
     withdraw_target(week, FIRST, "Retracted")
     aggregate(week)
