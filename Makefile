@@ -39,7 +39,7 @@ test-at:
 quick:
 	$(BIN)/pytest -n 2 -m "not slow and not drill"
 
-# The tests that start no Airflow, with the oldest version of each dependency that pyproject.toml allows.
+# All but the tests of the whole service, with the oldest dependencies that pyproject.toml allows.
 lowest: $(UV)
 	$(UV) venv --clear --python $(PYTHON) $(LOWEST)
 	$(UV) pip compile --quiet --all-extras --resolution lowest-direct --python $(LOWEST) pyproject.toml > $(LOWEST)/pins.txt

@@ -90,6 +90,7 @@ def test_an_unknown_residue_is_a_bare_backbone(templates):
     assert (chain[50].name, [atom.name for atom in chain[50]]) == ("UNK", ["N", "CA", "C", "O"])
 
 
+@pytest.mark.slow
 def test_confidence_follows_the_local_lddt(templates, tmp_path):
     prediction = TEMPLATE.predict(demo_sequences("1fiw"), templates)
     local = scored(prediction, demo_file("1fiw"), tmp_path, "local_lddt").local_lddt

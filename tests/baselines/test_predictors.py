@@ -55,6 +55,7 @@ def test_without_assembly_records_the_coordinates_are_the_oligomer(target, chain
     assert len(chains_of(COMPLEX.predict(demo_sequences(target), templates))) == chains
 
 
+@pytest.mark.slow
 def test_assembly_records_pick_the_dimer_out_of_four_chains(view_of):
     assert len(chains_of(COMPLEX.predict(demo_sequences("3o21"), view_of(demo_file("3o21"))))) == 2
 
@@ -80,6 +81,7 @@ def test_a_new_peptide_goes_where_the_template_has_one(view_of):
     assert max(ours["CA"][0].pos.dist(its["CA"][0].pos) for ours, its in zip(peptide, template, strict=True)) < 0.5
 
 
+@pytest.mark.slow
 def test_of_equal_templates_the_one_with_a_like_ligand_is_taken(tmp_path, view_of):
     lines = text_of("1bmd").splitlines(keepends=True)
     (tmp_path / "apo.pdb").write_bytes(b"".join(line for line in lines if not line.startswith(b"HETATM")))

@@ -70,6 +70,7 @@ def test_inputs_hold_one_copy_unless_the_true_counts_are_asked_for(services, tmp
     assert [line["stoichiometry_given"] for line in json_lines(invoke("results", ROUND, "--json"))] == [True]
 
 
+@pytest.mark.slow
 def test_inputs_follow_a_servers_limits_and_spare_other_files(services, tmp_path):
     make_round(services, CYTOCHROME, TRYPSIN)
     register(services, "small", max_length=150, takes=("protein", "ligand"))
@@ -158,6 +159,7 @@ def test_output_is_submitted_in_parts_and_repeatedly(services, tmp_path):
     assert all(row.seal for row in rows(services, tables.call))
 
 
+@pytest.mark.slow
 def test_one_bad_target_costs_only_itself_and_nothing_is_sent(services, tmp_path):
     make_round(services, CYTOCHROME, TRYPSIN)
     put(tmp_path / "out/1LFM_final.pdb", structure(TRYPSIN))

@@ -28,6 +28,7 @@ def mirror(home, tmp_path):
     return tmp_path / "mirror"
 
 
+@pytest.mark.slow
 def test_refitted_parameters_can_be_applied(mirror, tmp_path):
     (chains := tmp_path / "list").write_text("\n".join([*NAMES, "9zzzA", "1lfmQ"]))
     done = potential("fit", chains, tmp_path / "mine", "--archive", mirror)

@@ -37,6 +37,7 @@ def test_looking_at_a_new_home_creates_nothing(home):
     assert not home.exists()
 
 
+@pytest.mark.slow
 def test_the_doctor_passes_a_sound_setup(services, home):
     with StandIn() as wwpdb, WebServer() as web:
         wwpdb.release({"1zz1": demo_file("1ceq")})

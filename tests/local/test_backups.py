@@ -118,6 +118,7 @@ def test_a_backup_beside_a_writer_lacks_no_file_that_it_names(services, tmp_path
         assert 0 < len(stored_files(restored)) < len(stored_files(services))
 
 
+@pytest.mark.slow
 def test_a_damaged_file_is_named_and_costs_no_other(services, home, tmp_path):
     with services.engine.begin() as db:
         cut, gone, _ = (services.files.put(db, data) for data in (b"cut", b"gone", b"sound"))

@@ -33,6 +33,7 @@ def test_the_first_live_week_leaves_servers_a_day(home, moment, week):
     assert daemon.first_live_week(load_settings(), moment) == week
 
 
+@pytest.mark.slow
 def test_down_ends_what_a_killed_service_left_but_no_stranger_with_a_reused_id(home, services, tmp_path):
     subfolder(tmp_path, "other")
     subfolder(home, "run")

@@ -41,6 +41,7 @@ def test_every_score_has_a_value_or_a_reason_and_the_result_pickles(write):
     assert pickle.loads(pickle.dumps(result)) == result
 
 
+@pytest.mark.slow
 def test_a_prepared_reference_gives_the_same_results_for_any_run_of_models(write, dimer, monkeypatch):
     monkeypatch.setattr(cad, "_MOST_ATOMS_HELD", 1500)
     reference, models = write(dimer), [write(bend(dimer.clone(), 1.0, seed)) for seed in range(4)]

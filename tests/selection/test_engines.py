@@ -80,6 +80,7 @@ def test_hhblits_sees_no_entry_of_its_database_past_the_cut_off(outcomes, tmp_pa
         Engines(remote_templates="hhblits", hhblits_structures=str(tmp_path / "absent")).versions()
 
 
+@pytest.mark.slow
 def test_the_real_week_has_the_same_clusters_and_verdicts_by_cd_hit(test_data):
     program("cd-hit")
     prerelease = parse_prerelease(read_prerelease_folder(test_data / "pdb-sample/prerelease/2016-12-10"))

@@ -152,6 +152,7 @@ def test_an_empty_week_and_an_unknown_policy():
         select(week([A]), view(), policy="all")
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.lists(st.sampled_from([A, mutant(A, 1), B, PEPTIDE, DNA, "XX"]), min_size=1, max_size=3), max_size=6)
 )

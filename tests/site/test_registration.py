@@ -95,6 +95,7 @@ def test_a_form_waits_for_its_owner_and_the_operator_and_never_names_a_command(s
     assert current(served).id == server.id
 
 
+@pytest.mark.slow
 def test_an_owner_cannot_reach_a_command_or_keep_consent_for_another_url(served):
     program = add_server(
         served,
@@ -120,6 +121,7 @@ def test_an_owner_cannot_reach_a_command_or_keep_consent_for_another_url(served)
     assert len(rows(served, tables.server_version, server=program)) == 1
 
 
+@pytest.mark.slow
 def test_nothing_goes_to_a_private_address_without_consent_or_after_a_redirect(served, client, mailbox):
     with WebServer() as elsewhere, WebServer() as own:
 
@@ -148,6 +150,7 @@ def test_a_guarded_request_goes_to_the_address_that_was_checked(monkeypatch):
     assert hosts == [url.split("/")[2]]
 
 
+@pytest.mark.slow
 def test_a_bad_form_comes_back_with_its_cause_and_its_text(served, client):
     for fields, said in [
         ({"url": ""}, "URL: must be given"),

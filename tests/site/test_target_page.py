@@ -3,6 +3,7 @@
 import csv
 import io
 
+import pytest
 import sqlalchemy as sa
 
 from cameo_ops.steps.evaluation.aggregation import aggregate
@@ -12,6 +13,7 @@ from tests.support.site import client_for
 from tests.support.stored_weeks import add, store_week
 
 
+@pytest.mark.slow
 def test_resubmitting_does_not_head_the_table(services):
     tries, _ = (register(services, name) for name in ("tries", "steady"))
     store_week(services, 1, {"tries": [0.9], "steady": [0.7]}, is_blind=False)

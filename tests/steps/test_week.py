@@ -214,6 +214,7 @@ def test_a_half_copied_mirror_is_no_finished_library(live, tmp_path):
     assert select_targets(mirrored, NAME).is_over
 
 
+@pytest.mark.slow
 def test_a_week_without_targets_is_a_result(live, wwpdb):
     wwpdb.announce(prerelease_files({"9zz4": NEW["9zz4"]}))
     register(live, "one")

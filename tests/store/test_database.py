@@ -27,6 +27,7 @@ from tests.support.rounds import (
 )
 
 
+@pytest.mark.slow
 def test_the_migrations_give_the_described_schema(new_database):
     engine = connect(new_database())
     with ThreadPoolExecutor() as pool:  # as when two commands start at once

@@ -176,6 +176,7 @@ def test_each_limit_of_size(write, monkeypatch, module, limit):
     assert refused.value.reason == "structure_too_large"
 
 
+@pytest.mark.slow
 @settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.sampled_from([PDB, MMCIF]), st.integers(0, 2000), st.integers(0, 20), st.binary(max_size=12))
 def test_a_damaged_file_is_read_or_refused_with_a_reason(write, text, at, length, junk):

@@ -48,6 +48,7 @@ def test_every_reader_refuses_a_swollen_file(tmp_path, head, part, times):
     assert set(printed.split()) == {"structure_too_large"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(20))
 def test_the_limits_are_exact_wherever_a_chunk_ends(monkeypatch, seed):
     choose = random.Random(seed)

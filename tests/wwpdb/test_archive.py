@@ -124,6 +124,7 @@ def test_passing_trouble_is_retried(archive, wwpdb):
     assert wwpdb.requests == [ENTRY] * 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("failure", "tries"), [(500, 4), (429, 4), ("cut", 4), (403, 1)])
 def test_lasting_trouble_is_an_error(archive, wwpdb, failure, tries):
     wwpdb.failures[ENTRY] = [failure] * 9
@@ -161,6 +162,7 @@ def test_holdings_without_entries_are_an_error(archive, wwpdb, content):
         archive.released_ids()
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("wwpdb")
 @pytest.mark.parametrize(("listens", "cause"), [(False, "ConnectError"), (True, "Timeout")])
 def test_a_dead_or_silent_server_is_an_error(listens, cause):
@@ -172,6 +174,7 @@ def test_a_dead_or_silent_server_is_an_error(listens, cause):
             Archive(f"http://127.0.0.1:{server.getsockname()[1]}", timeout_seconds=0.05).fetch("1lfm")
 
 
+@pytest.mark.slow
 def test_real_holdings(archive, wwpdb, test_data):
     wwpdb.files[HOLDINGS] = (test_data / "pdb-sample/holdings" / HOLDINGS.rpartition("/")[2]).read_bytes()
     ids = archive.released_ids()

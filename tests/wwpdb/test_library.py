@@ -216,6 +216,7 @@ def test_offline_opens_no_connection_and_has_the_coordinates_that_were_fetched(w
     assert (offline.templates, view.structure(other), wwpdb.requests) == (online.templates, None, [])
 
 
+@pytest.mark.slow
 def test_a_revised_entry_is_not_taken_from_the_cache(wwpdb, update):
     def residues():
         view = update().before(None)
@@ -226,6 +227,7 @@ def test_a_revised_entry_is_not_taken_from_the_cache(wwpdb, update):
     assert residues() == len(*demo_sequences("1f0t"))
 
 
+@pytest.mark.slow
 def test_a_weeks_update_reads_the_new_and_revised_and_drops_the_obsolete(wwpdb, update):
     update()
     wwpdb.release({"1cih": demo_file("1f0t")}, OLD)
@@ -291,6 +293,7 @@ def test_rcsbs_error_in_one_entry_does_not_stop_a_first_build(wwpdb, update, mon
     assert (len(view), view.named("pdb_00001cet").ligands) == (5, {"CLQ"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("content", [None, b"", b"{}", b"<html></html>"])
 def test_a_server_without_holdings_is_not_an_empty_library(wwpdb, update, content):
     wwpdb.files[HOLDINGS] = content
@@ -298,6 +301,7 @@ def test_a_server_without_holdings_is_not_an_empty_library(wwpdb, update, conten
         update()
 
 
+@pytest.mark.slow
 def test_rcsb_and_a_mirror_give_the_same_real_entries(wwpdb, tmp_path, test_data):
     """A hybrid of types, modified residues, five-character ligands, sugars, NMR and a capsid."""
     names = ("1pfe", "1ehz", "13jk", "1n8z", "1l2y", "1a34", "1a8o", "6q9t", "1cbn")

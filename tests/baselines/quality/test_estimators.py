@@ -29,6 +29,7 @@ def polymers(name):
     return ModelFile.read(structure(name)).polymers
 
 
+@pytest.mark.slow
 def test_the_kernel_agrees_with_all_distances():
     model = polymers(WITH_PEPTIDE)
     atoms, energies = TypedAtoms.of(model), shipped_potential().energies
@@ -83,6 +84,7 @@ def test_conservation_follows_the_papers_formula_however_the_model_is_numbered()
     assert np.isnan(conservation_errors(model, [polymers(DIMER).sequence(0)], lambda _: bits)).mean() > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES)
 def test_conserved_positions_carry_more_information(engine, tmp_path):
     sequence, random = polymers(CYTOCHROME).sequence(0), np.random.default_rng(0)

@@ -53,6 +53,7 @@ def test_servers_are_added_and_listed(services):
     assert url in server("list")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     [
@@ -199,6 +200,7 @@ def test_a_web_server_is_tried_without_the_service(services, home):
     assert "HTTP 202" in server("log", "lab")
 
 
+@pytest.mark.slow
 def test_a_failed_trial_says_why_and_is_not_retried(services, home):
     configure(home, intake={"port": free_port()})
     with WebServer() as mute:
@@ -214,6 +216,7 @@ def test_a_failed_trial_says_why_and_is_not_retried(services, home):
     ]
 
 
+@pytest.mark.slow
 def test_a_trial_says_that_its_mail_port_is_taken_and_goes_on(services, home, capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
@@ -224,6 +227,7 @@ def test_a_trial_says_that_its_mail_port_is_taken_and_goes_on(services, home, ca
     assert f"not listening for mail: 127.0.0.1:{port} is taken" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_program_is_tried_and_its_log_is_kept(services, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "my fold.py").write_text("print('loading weights'); raise SystemExit('no GPU')")

@@ -43,6 +43,7 @@ def as_mmcif(data):
     return read.make_mmcif_document().as_string().encode()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [CYTOCHROME, TRYPSIN, DIMER, WITH_PEPTIDE])
 @pytest.mark.parametrize("offset", [0, 10_000])
 def test_the_copy_has_the_same_residues_and_atoms_in_either_format(name, offset):

@@ -15,6 +15,7 @@ def pool_of(values, lddt, scale):
     return ResiduePool.of([pack_outcomes(to_levels(np.array(values, float), scale), np.array(lddt, float))])
 
 
+@pytest.mark.slow
 @given(seed=st.integers(0, 10**6), size=st.integers(4, 400), decimals=st.integers(-1, 2))
 def test_areas_of_values_that_fit_a_b_factor_column_are_exact(seed, size, decimals):
     random = np.random.default_rng(seed)

@@ -23,6 +23,8 @@ from tests.support.peers import dead_url
 from tests.support.rounds import rows
 from tests.support.stored_weeks import START, add, store_week
 
+pytestmark = pytest.mark.slow
+
 WEEKS, TARGETS, RESIDUES = 2, 4, 100
 MODELS = WEEKS * TARGETS
 HARD, EASY = slice(0, TARGETS), slice(TARGETS, MODELS)
@@ -89,7 +91,6 @@ class Weeks:
         return {name: line["confidence"]["place"] or np.inf for name, line in self.lines().items()}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_leaving_estimates_out_never_moves_a_server_up(services, seed):
     weeks = Weeks(services, seed)
@@ -111,7 +112,6 @@ def test_leaving_estimates_out_never_moves_a_server_up(services, seed):
         assert weeks.places()["tricky"] >= before
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_the_same_estimates_have_the_same_place_whenever_a_server_joined(services, seed):
     weeks = Weeks(services, seed)
@@ -134,7 +134,6 @@ def test_the_same_estimates_have_the_same_place_whenever_a_server_joined(service
     assert founder["roc_auc"] == pytest.approx(sklearn_areas(same.ravel(), weeks.lddt.ravel())["roc_auc"])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_a_newcomer_that_beats_everyone_on_hard_models_leads(services, seed):
     weeks = Weeks(services, seed)
@@ -169,7 +168,6 @@ def test_tables_and_curves_hold_only_full_estimates_of_the_same_models(services)
     assert weeks.lines()["picky"]["confidence"]["roc_auc"] == 1, "the JSON's areas stay those of its own estimates"
 
 
-@pytest.mark.slow
 def test_what_we_failed_at_is_no_miss(services):
     weeks = Weeks(services)
     same = weeks.estimates(0.2)

@@ -96,6 +96,7 @@ def test_sql_blames_the_same_reasons(services):
             assert set(db.scalars(query, {"reasons": list(map(str, (*ScoreReason, *WorkerReason)))})) == set(reasons)
 
 
+@pytest.mark.slow
 def test_a_trend_has_both_means_on_the_same_targets(services):
     enrol(services, "wide", "narrow")
     store_week(services, 1, {"wide": [0.9, 0.9, 0.3, 0.2], "narrow": [NOT_ASKED, NOT_ASKED, 0.5, 0.4]})
@@ -130,6 +131,7 @@ def test_nine_wins_to_none_are_too_few_clusters_and_not_noise(services):
     assert ranked()["strong"]["lead"]["verdict"] == "too_few_clusters"
 
 
+@pytest.mark.slow
 def test_a_capri_table_is_ordered_by_that_class_or_better_and_a_trace_is_a_miss(services):
     enrol(services, "fair", "exact", "trace")
     store_week(services, 1, {"fair": [0.5], "exact": [1.0], "trace": [0.3]})
@@ -235,6 +237,7 @@ def test_a_reply_that_our_outage_made_late_is_no_miss(services, clock, down_minu
     assert ranked()["punctual"]["scores"]["oligo_lddt"]["coverage"] == coverage
 
 
+@pytest.mark.slow
 def test_refusing_a_request_until_the_model_is_ready_saves_no_response_time(services):
     enrol(services, "stalling")
     store_week(services, 1, {"stalling": [0.8]})
@@ -246,6 +249,7 @@ def test_refusing_a_request_until_the_model_is_ready_saves_no_response_time(serv
         assert db.scalar(sa.text("SELECT mean FROM results.ranking('response_time')")) == 90 * 60
 
 
+@pytest.mark.slow
 def test_a_place_that_rests_on_few_clusters_says_so(services):
     enrol(services, "proven", "lucky")
     store_week(services, 1, {"proven": [0.9] * 10, "lucky": [0.91]})

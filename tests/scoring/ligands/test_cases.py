@@ -11,6 +11,7 @@ from cameo_ops.scoring import score
 TOLERANCES = {"bisyrmsd": 0.01, "lddt_lp": 0.005, "lddt_pli": 0.005}
 
 
+@pytest.mark.slow
 def test_every_pair_agrees_and_the_same_ligands_stay_unassigned(test_data):
     compared = 0
     for path in sorted(test_data.glob("scoring-cases/*/expected.json")):

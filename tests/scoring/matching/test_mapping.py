@@ -22,6 +22,7 @@ def renumbered(structure, offset):
     return structure
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("copies", [3, 8, 20, 60])
 def test_shuffled_chains_are_found_again(write, copies):
     reference = bend(ring(copies), 0.7)  # which leaves one right mapping

@@ -86,6 +86,7 @@ def test_bad_servers_cost_only_their_own_requests(services):
     assert request_of(services, "broken").detail.startswith("HTTP 500")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mended_by", ["restart", "new address"])
 def test_a_request_is_retried_until_the_server_is_back(services, mended_by):
     services = changed(services, dispatch={"retry_seconds": 0.2})

@@ -45,6 +45,7 @@ def sha256(data):
     return hashlib.sha256(data).hexdigest()
 
 
+@pytest.mark.slow
 def test_the_last_accepted_punctual_model_of_a_rank_is_sealed(services):
     open_round(services, [CYTOCHROME], ["one"])
     answer(services, "one", BACKBONE, BACKBONE)

@@ -91,6 +91,7 @@ def test_the_digest_gives_the_rankings_places_and_no_lead_for_answering_the_easy
     assert "Place Time Others steady 2/2 1 60 min 30 min choosy 1/2 2 30 min 60 min" in digest
 
 
+@pytest.mark.slow
 def test_response_times_are_set_against_others_on_the_same_targets(services, mailbox):
     for name in ("choosy", "steady"):
         register(services, name)
@@ -106,6 +107,7 @@ def test_response_times_are_set_against_others_on_the_same_targets(services, mai
     assert "steady 3/3 1 60 min 30 min choosy 1/3 2 30 min 60 min" in digest
 
 
+@pytest.mark.slow
 def test_a_reply_that_we_failed_to_check_is_told_as_no_miss(services, mailbox):
     register(services, "unlucky")
     store_week(services, 1, {"unlucky": [None]})

@@ -47,6 +47,7 @@ def mail_refusal(services, message_id):
         notices.mail_refusal(services, message_id, db)
 
 
+@pytest.mark.slow
 def test_a_check_tells_the_owner_of_a_refusal_and_of_nothing_else(services, mailbox):
     open_round(services, [CYTOCHROME], ["one"])
     request = request_of(services, "one")
@@ -80,6 +81,7 @@ def test_refusals_are_bounded_for_each_cause_and_in_all(services, mailbox):
     assert [mail["To"] for mail in mailbox.mails] == ["one@example.test"] * 12 + ["two@example.test"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("call", "reasons"),
     [

@@ -114,6 +114,7 @@ def test_a_supplement_after_the_release_is_late_and_leaves_the_seal_as_it_is(clo
     assert places_that_say_late(live, mailbox) == {"status", "page", "digest"}
 
 
+@pytest.mark.slow
 def test_the_operator_hears_of_a_missing_seal_before_the_release(clock, live):
     def overdue(hours_left):
         clock.set(RELEASE - timedelta(hours=hours_left))

@@ -108,6 +108,7 @@ def test_an_entry_that_a_server_gave_damaged_is_taken_in_by_a_rerun(services):
     assert rows(services, tables.round_)[0].warnings == []
 
 
+@pytest.mark.slow
 def test_a_reference_that_the_mirror_lacked_for_a_while_is_not_given_up(services, mirror, tmp_path):
     store_replay(services, NAME, mirror("1zz1", "2zz1"))
     select_targets(services, NAME)

@@ -105,6 +105,7 @@ def test_a_week_is_downloaded_once_and_a_corrupt_entry_costs_itself(services):
     assert sum(entry_file("2zz1") in str(path) for path in wwpdb.requests) == 1
 
 
+@pytest.mark.slow
 def test_an_empty_week_is_a_result_until_the_mirror_has_its_entries(services, tmp_path):
     mirror = str(write_mirror(tmp_path / "mirror", {"1zz1": ENTRIES["1zz1"]}))
     assert play(services, prepare_week(services, SATURDAY, mirror)) == {}
@@ -116,6 +117,7 @@ def test_an_empty_week_is_a_result_until_the_mirror_has_its_entries(services, tm
     assert select_targets(services, NAME).note == "1 of 1 entries give targets"
 
 
+@pytest.mark.slow
 def test_another_policy_makes_another_round_of_the_same_source(services, mirror):
     for policy, name in [("complexes", NAME), ("single-chain", f"{NAME}.single-chain"), (None, NAME)]:
         assert prepare_week(services, SATURDAY, mirror, policy) == name
@@ -172,6 +174,7 @@ def test_a_new_server_on_a_week_that_ran_live_is_not_blind_and_changes_no_blind_
     assert "new (not blind)" in cameo("results", name).stdout
 
 
+@pytest.mark.slow
 def test_requests_that_we_gave_up_are_no_miss_and_are_asked_again(services):
     create_custom_round(services, ROUND, [demo_file(CYTOCHROME)])
     results = play(services, ROUND).values()  # the settings name no archive that exists
@@ -180,6 +183,7 @@ def test_requests_that_we_gave_up_are_no_miss_and_are_asked_again(services):
     assert opening.open_call(services, ROUND) == 2
 
 
+@pytest.mark.slow
 def test_a_custom_round_sees_neither_its_own_entries_nor_the_network_when_offline(services, mirror):
     create_custom_round(services, ROUND, [Path(mirror, entry_file("2zz1"))], archive=mirror)
     assert template_source(services, ROUND).view().pdb_ids == {"pdb_00001zz1", "pdb_00002zz2", "pdb_00003zz1"}

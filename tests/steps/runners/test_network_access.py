@@ -199,6 +199,7 @@ def test_an_ordinary_user_needs_no_privilege(listener):
         assert (said.split(), bool(heard(listener))) == (["ran", str(os.geteuid() or 65534)], is_heard)
 
 
+@pytest.mark.slow
 def test_on_a_cluster_an_unpublished_job_has_the_network_only_with_consent(
     services, talker, listener, inhouse, tmp_path
 ):

@@ -45,6 +45,7 @@ def results(services):
         return round_results(db, ROUND)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("by_owner", "outcome"), [(True, ("failed", "held_by_owner")), (False, ("skipped", "not_sent"))]
 )

@@ -167,6 +167,7 @@ def test_lasting_trouble_is_mailed_once_a_week_and_silences_the_heartbeat(servic
     assert "GB free" in part(mailbox.mails[0])
 
 
+@pytest.mark.slow
 def test_status_of_a_service_that_runs_elsewhere(services, home):
     def status():
         (line,) = json_lines(cameo("status", "--json", status=1))

@@ -109,6 +109,7 @@ def test_the_owner_or_the_operator_makes_the_choice(services):
     assert counted(services) == {1: "first", 3: "next"}
 
 
+@pytest.mark.slow
 def test_where_no_token_is_sent_titles_route_every_server(services):
     services = changed(services, intake={"by_title_only": True, "reply_address": "cameo@localhost"})
     ask(services)
@@ -157,6 +158,7 @@ def test_the_same_model_counts_in_whatever_order_mail_is_found(services):
                     db.execute(sa.delete(table))
 
 
+@pytest.mark.slow
 def test_only_the_mailbox_vouches(services):
     ask(services, senders=[OWNER])
     send(services, "title", "first")
@@ -179,6 +181,7 @@ def test_forged_mail_neither_stops_the_request_nor_uses_up_the_allowance(service
     assert counted(services) == {1: "own", 2: "verified"}
 
 
+@pytest.mark.slow
 def test_a_title_means_the_blind_call_while_that_is_open(services):
     ask(services, senders=[OWNER])
     with services.engine.begin() as db:

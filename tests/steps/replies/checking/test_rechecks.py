@@ -143,6 +143,7 @@ def test_a_failure_of_ours_does_not_undo_a_refusal(services, trap):
         assert (rows(services, tables.model), rows(services, tables.message_check)) == before
 
 
+@pytest.mark.slow
 def test_a_damaged_reply_keeps_no_call_open_and_is_checked_once_it_is_sent_again(services):
     open_round(services, [CYTOCHROME], ["one", "two"])
     answer(services, "one", WHOLE)

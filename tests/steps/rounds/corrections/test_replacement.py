@@ -143,6 +143,7 @@ def test_a_score_that_was_under_way_is_not_stored(services, tmp_path, monkeypatc
     assert rows(services, tables.evaluation) == []
 
 
+@pytest.mark.slow
 def test_a_single_chain_is_cut_from_its_new_entry(services, tmp_path):
     templates = str(write_mirror(tmp_path / "mirror", {"1zz1": (demo_file("2pcb"), WEEK)}))
     create_custom_round(services, ROUND, [demo_file(WITH_PEPTIDE)], policy="single-chain", archive=templates)

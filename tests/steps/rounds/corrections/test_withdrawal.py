@@ -128,6 +128,7 @@ def test_a_withdrawn_target_is_not_sent_until_it_is_reinstated(selected):
         assert [fields["title"] for fields in peer.requests] == [[f"{FIRST}_full_4"]]
 
 
+@pytest.mark.slow
 def test_a_late_reinstatement_makes_no_miss(selected, clock):
     opening.open_call(selected, NAME)
     withdraw_target(selected, FIRST, "In doubt")
