@@ -36,7 +36,6 @@ from cameo_ops.steps.replies.checking import checks
 from cameo_ops.steps.rounds.custom.creation import create_custom_round
 from cameo_ops.steps.services import Services
 from cameo_ops.store.tables import message, request
-from tests.support.replies import attached
 
 TARGET = bundled.bundled_file("2f91")
 RECEIVER = """
@@ -95,6 +94,10 @@ def check_times(services: Services, count: int = 10) -> None:
         for _ in range(count):
             checks.check_next(services, checker)
         print(f"check of a mail with five models: {(sum(map(cpu_seconds, processes)) - used) / count:.2f} s of CPU")
+
+
+def attached(name: str, data: bytes) -> bytes:
+    return f"Content-Type: application/octet-stream; name={name}\r\n\r\n".encode() + data
 
 
 def refusals() -> None:
