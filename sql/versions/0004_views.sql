@@ -84,7 +84,8 @@ CREATE FUNCTION results._is_miss(reason text) RETURNS boolean LANGUAGE sql IMMUT
         OR reason IN ('no_ligand', 'ca_only', 'chain_not_mapped', 'too_few_residues', 'no_interactions')
 $$;
 
--- Each compound weighs the same, by the mean of its copies in its best assembly. -1 is a miss.
+-- Each compound weighs the same, by the mean of its copies in its best assembly.
+-- Here and in `_cell`, a miss is -infinity, which no score reaches.
 CREATE OR REPLACE FUNCTION results._of_ligands(bigint, measure) RETURNS float LANGUAGE sql STABLE AS $$
     WITH copy AS (
         SELECT kind, coalesce(component, reference) AS compound, assemblies, unscored ->> $2.basis AS reason,
@@ -109,7 +110,8 @@ CREATE OR REPLACE FUNCTION results._of_ligands(bigint, measure) RETURNS float LA
         SELECT CASE WHEN $2.higher_is_better THEN max(mean) ELSE min(mean) END AS best FROM by_assembly GROUP BY kind,
             compound
     )
-    SELECT coalesce((SELECT avg(best) FROM by_compound), (SELECT -1 FROM copy WHERE results._is_miss(reason) LIMIT 1))
+    SELECT coalesce((SELECT avg(best) FROM by_compound),
+        (SELECT '-infinity'::float FROM copy WHERE results._is_miss(reason) LIMIT 1))
 $$;
 
 CREATE FUNCTION results._capri_classes(score text) RETURNS text[] LANGUAGE sql IMMUTABLE AS $$
@@ -123,34 +125,36 @@ CREATE OR REPLACE VIEW results._cell AS
 SELECT one.*, measure.name AS score, measure.family, measure.is_general,
     (one.versions ->> measure.basis)::int AS version,
     CASE
-        WHEN one.model IS NULL THEN CASE WHEN one.reason IS NULL THEN -1 END
+        WHEN one.model IS NULL THEN CASE WHEN one.reason IS NULL THEN '-infinity'::float END
         WHEN measure.family = 'time' THEN (
             SELECT extract(epoch FROM one.received_at - coalesce(
                 min(started_at) FILTER (WHERE reason IN ('server_error', 'server_timed_out')), max(started_at)))::float
             FROM attempt WHERE request = one.request AND started_at <= one.received_at)
         WHEN one.evaluation IS NULL OR is_our_fault(one.reason) THEN NULL
-        WHEN one.reason IS NOT NULL THEN -1
+        WHEN one.reason IS NOT NULL THEN '-infinity'::float
         WHEN measure.family IN ('pose', 'site') THEN results._of_ligands(one.evaluation, measure)
         WHEN measure.family = 'capri' AND NOT EXISTS (SELECT FROM interface WHERE evaluation = one.evaluation) THEN (
-            SELECT -1 FROM evaluation WHERE id = one.evaluation AND results._is_miss(unscored ->> 'dockq_wave_full'))
+            SELECT '-infinity'::float FROM evaluation
+            WHERE id = one.evaluation AND results._is_miss(unscored ->> 'dockq_wave_full'))
         WHEN measure.family = 'capri' THEN (
             SELECT avg((coalesce(capri_class, 'incorrect') = ANY (results._capri_classes(measure.name)))::int)::float
             FROM interface WHERE evaluation = one.evaluation AND kind = coalesce(measure.kind, kind))
         ELSE (
             SELECT coalesce((to_jsonb(scored) ->> measure.name)::float,
-                CASE WHEN results._is_miss(unscored ->> measure.name) THEN -1 END)
+                CASE WHEN results._is_miss(unscored ->> measure.name) THEN '-infinity'::float END)
             FROM evaluation AS scored WHERE id = one.evaluation)
     END AS stored
 FROM results._prediction AS one CROSS JOIN measure;
 
 CREATE OR REPLACE VIEW results.score AS
 SELECT round, target_name AS target, day, name AS server, server AS server_id, is_public, is_blind, in_training, score,
-    newest AS version, nullif(value, -1) AS value, family <> 'pose' OR takes_ligands AS was_asked
+    newest AS version, nullif(value, '-infinity') AS value, family <> 'pose' OR takes_ligands AS was_asked
 FROM (
-    SELECT *, bool_or(value >= 0) OVER same_target AS has_value,
-        bool_and(value IS NOT DISTINCT FROM -1) OVER same_target AS is_unanswered,
-        bool_or(value = -1 AND evaluation IS NOT NULL AND reason IS NULL) OVER same_target AS is_missed_by_a_model,
-        bool_or(value >= 0) OVER (PARTITION BY round, day, is_blind, score) AS round_has_value
+    SELECT *, bool_or(value > '-infinity') OVER same_target AS has_value,
+        bool_and(value IS NOT DISTINCT FROM '-infinity') OVER same_target AS is_unanswered,
+        bool_or(value = '-infinity' AND evaluation IS NOT NULL AND reason IS NULL) OVER same_target
+            AS is_missed_by_a_model,
+        bool_or(value > '-infinity') OVER (PARTITION BY round, day, is_blind, score) AS round_has_value
     FROM (
         SELECT *, max(version) OVER same_round AS newest,
             CASE WHEN coalesce(version = max(version) OVER same_round, true) THEN stored END AS value
@@ -164,7 +168,7 @@ WHERE value IS NOT NULL
             AND score NOT IN ('lddt_lp', 'ligand_drmsd', 'pose_valid')
             AND (score <> 'ligand_success_valid' OR round_has_value))
     AND (family NOT IN ('interface', 'capri') OR state <> 'monomer')
-    AND (family <> 'pose' OR takes_ligands OR value >= 0);
+    AND (family <> 'pose' OR takes_ligands OR value > '-infinity');
 
 -- The order of `places` in ranking/pairs.py, which explains it. A null value is a miss.
 CREATE FUNCTION results._places(servers int[], targets text[], scores float[], higher_is_better boolean)

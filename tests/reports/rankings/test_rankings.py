@@ -277,6 +277,17 @@ def views_agree(services, blind, since="-infinity"):
     return compared
 
 
+def test_a_negative_value_is_no_miss(services, world):
+    before = ranking(services)["alpha"].scores["qs_global"].answered
+    with services.engine.begin() as db:
+        db.execute(sa.update(tables.evaluation).where(tables.evaluation.c.qs_global.is_not(None)).values(qs_global=-1))
+    aggregate(services)
+    after = ranking(services)["alpha"].scores["qs_global"].answered
+    with services.engine.connect() as db:
+        in_sql = db.execute(sa.text("SELECT targets, mean FROM results.ranking('qs_global') WHERE server = 'alpha'"))
+        assert tuple(in_sql.one()) == (after.targets, after.mean) == (before.targets, -1)
+
+
 def test_the_sql_views_give_the_same_rankings_and_difficulty(services, world):
     assert views_agree(services, True, str(LAST - timedelta(10))) > 50
     assert views_agree(services, False) > 25
