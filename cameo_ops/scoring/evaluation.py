@@ -20,12 +20,8 @@ from cameo_ops.scoring.polymers.violations import costly_violations
 from cameo_ops.scoring.reference import BEST, Reference, prepare_reference
 from cameo_ops.scoring.result import Result
 from cameo_ops.structure.arrays import ABSENT
-from cameo_ops.structure.atoms import read_atoms
-from cameo_ops.structure.cleaning import clean_polymers
 from cameo_ops.structure.files import FilePath, open_structure, refusal
-from cameo_ops.structure.ligands import FileContents, read_contents
-from cameo_ops.structure.plausibility import check_size
-from cameo_ops.structure.polymers import Polymers
+from cameo_ops.structure.models import read_model
 
 # The function behind each score of a whole model: the one of its name, in the module that the catalogue gives.
 SCORE_FUNCTIONS: dict[str, Callable[..., float]] = {
@@ -66,7 +62,7 @@ def score(
     options = MatchingOptions(chosen_alignment(alignment), short_chains, chosen_partners(partners))
     if isinstance(reference, Reference) and (assembly is not None or reference_ligands):
         raise ValueError("A prepared reference has its assemblies and ligands already: pass them to prepare_reference.")
-    contents, polymers, model_warnings = read_model(model, model_ligands)
+    contents, polymers, model_warnings = read_model(open_structure(model), model_ligands)
     if not isinstance(reference, Reference):
         reference = prepare_reference(reference, assembly=assembly or BEST, ligands=reference_ligands)
     check_partners(reference, options.partners)
@@ -133,15 +129,6 @@ def score(
         violations=violations,
         violation_counts=violation_counts,
     )
-
-
-def read_model(path: FilePath, ligands: Iterable[FilePath]) -> tuple[FileContents, Polymers, list[str]]:
-    """Read and clean a model: all that its file holds, its polymers, and warnings about what was left out."""
-    file = open_structure(path)
-    atoms = read_atoms(file)
-    polymers, warnings = clean_polymers(file.name, atoms)
-    check_size(file.name, polymers)
-    return read_contents(file, atoms, ligands), polymers, warnings
 
 
 def _require_match(name: str, reference: Reference, comparisons: Sequence[Comparison], warnings: list[str]) -> None:

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 
 from cameo_ops.scoring.comparison import Comparison, MatchingOptions
-from cameo_ops.scoring.evaluation import read_model
 from cameo_ops.scoring.ligands.copies import small_molecules
 from cameo_ops.scoring.polymers.gdt import closest_transform
 from cameo_ops.scoring.reference import Assembly, Reference
 from cameo_ops.scoring.superposition import transformed
-from cameo_ops.structure.files import FilePath
+from cameo_ops.structure.files import FilePath, open_structure
+from cameo_ops.structure.models import read_model
 from cameo_ops.structure.molecules import Molecule
 from cameo_ops.structure.polymers import Polymers
 
@@ -31,7 +31,7 @@ def overlay(
 ) -> tuple[Shape, Shape]:
     """The assembly with this id, and the model superposed on it so that as much as possible lies close."""
     assembly = next((built for built in reference.assemblies if built.id == assembly_id), reference.assemblies[0])
-    contents, polymers, _ = read_model(model, ligands)
+    contents, polymers, _ = read_model(open_structure(model), ligands)
     transform = closest_transform(Comparison.of(polymers, assembly, MatchingOptions()))
     placed = [
         replace(ligand, xyz=transformed(ligand.xyz, transform)) for ligand in contents.ligands if not ligand.fault

@@ -12,13 +12,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from cameo_ops.domain.errors import InputError
-from cameo_ops.scoring.evaluation import read_model
 from cameo_ops.structure import files, plausibility
 from cameo_ops.structure.assemblies import assembly_plans
 from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
 from cameo_ops.structure.components import component
 from cameo_ops.structure.files import open_structure
+from cameo_ops.structure.models import read_model
 from tests.scoring.structures import as_mmcif, assemble, entry, place, with_assemblies, xyz
 
 DIMER = entry("3d5t", residues=slice(30))
@@ -45,7 +45,7 @@ def residue(name, *atom_names, altlocs=" "):
 
 
 def cleaned(path):
-    _, polymers, _ = read_model(path, ())
+    _, polymers, _ = read_model(open_structure(path), ())
     return polymers
 
 
@@ -55,7 +55,7 @@ def sequences(path):
 
 
 def first_warning(path):
-    _, _, warnings = read_model(path, ())
+    _, _, warnings = read_model(open_structure(path), ())
     return warnings[0]
 
 

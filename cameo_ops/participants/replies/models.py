@@ -16,11 +16,9 @@ from cameo_ops.participants.replies.ranks import RankedModel, assign_ranks
 from cameo_ops.participants.replies.splitting import MAX_BLOCKS, Piece, split
 from cameo_ops.participants.replies.unpacking import ReplyFile
 from cameo_ops.scoring.matching.groups import fits_sequence
-from cameo_ops.structure.atoms import Atoms, read_atoms
-from cameo_ops.structure.cleaning import clean_polymers
+from cameo_ops.structure.atoms import Atoms
 from cameo_ops.structure.files import open_structure
-from cameo_ops.structure.ligands import read_contents
-from cameo_ops.structure.plausibility import check_size
+from cameo_ops.structure.models import read_model
 from cameo_ops.structure.polymers import Polymers
 
 _COORDINATES = re.compile(rb"(\.\d{1,20}\s{0,20}-?\d{1,5}){2}\.\d")
@@ -95,10 +93,7 @@ def check_model(part: Part, polymers: Sequence[Polymer]) -> list[Part]:
     with temporary_files({"model": part.data or b"", **ligand_files}) as (path, *ligands):
         try:
             file = open_structure(path)
-            atoms = read_atoms(file)
-            cleaned, warnings = clean_polymers(file.name, atoms)
-            check_size(file.name, cleaned)
-            contents = read_contents(file, atoms, ligands)
+            contents, cleaned, warnings = read_model(file, ligands)
             chains = _true_chains(cleaned, contents.receptor)
             part = replace(part, chains=tuple((chain.name, chain.sequence) for chain in chains))
             warnings += _compare_chains(chains, polymers)
