@@ -23,6 +23,7 @@ from cameo_ops.reports.rounds.targets import (
 )
 from cameo_ops.site.lanes import PAGES, POOLING, turn_of
 from cameo_ops.site.visits import HEADERS, Pooling, Visit, Visiting, visit_in
+from cameo_ops.store.rows import fields_of
 
 PREFIX = "/api/v1"
 
@@ -94,7 +95,7 @@ def quality(visit: Pooling) -> list[Record]:
 def scores() -> list[Record]:
     """What can order a ranking."""
     keys = ("name", "label", "description", "unit", "higher_is_better")
-    return [_fields(score, *keys) for score in RANKED_SCORES.values()]
+    return [fields_of(score, *keys) for score in RANKED_SCORES.values()]
 
 
 @router.get("/servers")
@@ -136,18 +137,14 @@ def target(visit: Visiting, name: str) -> Record:
     results = visible_results(visit.db, shown.round, visit.visitor, relevance, shown.number)
     interfaces, violations = interfaces_of(visit.db, results), violations_of(visit.db, results)
     models = [
-        _fields(prediction, *_MODEL_KEYS, *_RESULT_KEYS)
-        | {"ligands": [_fields(ligand, *_LIGAND_KEYS) for ligand in prediction.ligands]}
+        fields_of(prediction, *_MODEL_KEYS, *_RESULT_KEYS)
+        | {"ligands": [fields_of(ligand, *_LIGAND_KEYS) for ligand in prediction.ligands]}
         | {"interfaces": list(map(_interface, interfaces[prediction.evaluation_id]))}
         | violations[prediction.evaluation_id]
         for prediction in results
     ]
     made = visible_corrections(visit.db, visit.visitor, target=shown)
     return _target(shown) | {"corrections": [correction.record() for correction in made], "models": models}
-
-
-def _fields(source: object, *keys: str) -> Record:
-    return {key: getattr(source, key) for key in keys}
 
 
 def _target(shown: ShownTarget) -> Record:
@@ -160,7 +157,7 @@ def _target(shown: ShownTarget) -> Record:
         "ligands": [ligand["component_id"] for ligand in shown.ligands],
         "withdrawn": shown.is_withdrawn,
         "withdrawal_reason": shown.withdrawal_reason,
-    } | _fields(shown, *_TARGET_KEYS)
+    } | fields_of(shown, *_TARGET_KEYS)
 
 
 def _interface(scored: ScoredInterface) -> Record:

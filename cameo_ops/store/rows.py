@@ -40,6 +40,11 @@ def read_one(db: sa.Connection, kind: type[T], query: sa.Executable) -> T:
     return kind(*_columns_of(kind, db.execute(query)).one())
 
 
+def fields_of(source: object, *names: str) -> dict[str, Any]:
+    """Return these attributes of a row or a result by name, as for JSON or CSV."""
+    return {name: getattr(source, name) for name in names}
+
+
 def scores_in(row: sa.Row[*tuple[Any, ...]], scores: Iterable[Score]) -> dict[str, float]:
     """Return the values of a row that has a column for each of these scores, without the nulls."""
     columns = row._mapping

@@ -14,6 +14,7 @@ from cameo_ops.reports.rounds.results import HEADLINE_SCORES, Prediction, round_
 from cameo_ops.reports.rounds.targets import violations_of
 from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.services import Services
+from cameo_ops.store.rows import fields_of
 
 _JSON_KEYS = (
     *("round", "target", "entry", "pdb_id", "server", "model", "blind", "scores", "unscored", "versions"),
@@ -28,7 +29,7 @@ def print_round_json(services: Services, round_name: str, *, with_missing: bool 
         predictions = round_results(db, round_name, services.settings.scoring.relevance)
         violations = violations_of(db, predictions)
     print_json(
-        {key: getattr(prediction, key) for key in _JSON_KEYS}
+        fields_of(prediction, *_JSON_KEYS)
         | {"ligands": list(map(vars, prediction.ligands))}
         | violations[prediction.evaluation_id]
         for prediction in predictions

@@ -17,7 +17,7 @@ from cameo_ops.reports.mails.week import ScoredWeek, read_week
 from cameo_ops.reports.rounds.results import Prediction, round_results
 from cameo_ops.reports.spreadsheets import csv_bytes
 from cameo_ops.store import queries
-from cameo_ops.store.rows import Call, Server
+from cameo_ops.store.rows import Call, Server, fields_of
 from cameo_ops.store.tables import call, request, server_version, target
 
 EARLIER_WEEKS = 8
@@ -101,7 +101,7 @@ class CallResults:
             "target": prediction.target,
             # A spreadsheet would read the short id 5E83 as a number.
             "entry": long_pdb_id(prediction.pdb_id) if prediction.pdb_id else prediction.entry,
-            **{key: getattr(prediction, key) for key in ("server", "method_version", "model", "blind")},
+            **fields_of(prediction, "server", "method_version", "model", "blind"),
             "outcome": outcome_of(prediction),
             "reason": prediction.reason,
             "detail": prediction.detail,

@@ -31,6 +31,7 @@ from cameo_ops.reports.rankings.ranking import difference_record
 from cameo_ops.reports.rankings.trends import Pairing, pair_with
 from cameo_ops.reports.visibility import Visitor
 from cameo_ops.store import queries
+from cameo_ops.store.rows import fields_of
 from cameo_ops.store.streaming import integers
 from cameo_ops.store.tables import judgement, request, server_version
 
@@ -124,7 +125,7 @@ class ConfidenceRanking:
         }
         keys = ("server", "server_id", "asked", "answered", "compared", "non_blind", "method_versions")
         terms = {"blind": self.filter.blind, "scores": {}, "confidence": confidence}
-        return {key: getattr(standing, key) for key in keys} | terms
+        return fields_of(standing, *keys) | terms
 
 
 def _figures(confidence: Confidence | None, reason: str | None = None) -> dict[str, Any]:

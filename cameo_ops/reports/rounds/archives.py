@@ -33,7 +33,7 @@ from cameo_ops.store import queries
 from cameo_ops.store.embargo import IS_DISCLOSED, Embargo
 from cameo_ops.store.files import DamagedFileError, FileStore
 from cameo_ops.store.pruning import lacks_a_copy
-from cameo_ops.store.rows import Round, read_all
+from cameo_ops.store.rows import Round, fields_of, read_all
 from cameo_ops.store.tables import call, evaluation, model, request, round_
 
 FORMAT = 1
@@ -179,7 +179,7 @@ class Archive:
     def _interface_records(self, prediction: Prediction) -> Iterator[dict[str, Any]]:
         for scored in self._interfaces[prediction.evaluation_id]:
             chains = {"chains": "/".join(scored.reference_chains)}
-            facts = _fields(prediction, *_KEYS) | chains | _fields(scored, "kind", "capri_class")
+            facts = fields_of(prediction, *_KEYS) | chains | fields_of(scored, "kind", "capri_class")
             yield facts | _values(scored, INTERFACE_SCORES)
 
 
@@ -190,7 +190,7 @@ def _target_record(target: ShownTarget) -> dict[str, Any]:
         "categories": " ".join(target.categories),
         "state": target.state,
         "ligands": " ".join(ligand["component_id"] for ligand in target.ligands),
-        **_fields(target, "cluster", "release_date", "method", "resolution_angstrom", "reason"),
+        **fields_of(target, "cluster", "release_date", "method", "resolution_angstrom", "reason"),
         "withdrawn": target.is_withdrawn,
         "withdrawal_reason": target.withdrawal_reason,
     }
@@ -200,17 +200,13 @@ def _score_record(prediction: Prediction, path: str | None) -> dict[str, Any]:
     """Return a line of `scores.csv`. `path` is that of the model's file, or why there is none."""
     terms = ("server_id", "method_version", "blind", "stoichiometry_given", "was_asked", "reason")
     values = _values(prediction, (*MODEL_SCORES, *LIGAND_MEANS))
-    return _fields(prediction, *_KEYS, *terms) | {"file": path} | values | {"counts": prediction.counts}
+    return fields_of(prediction, *_KEYS, *terms) | {"file": path} | values | {"counts": prediction.counts}
 
 
 def _ligand_records(prediction: Prediction) -> Iterator[dict[str, Any]]:
     for ligand in prediction.ligands:
-        facts = _fields(prediction, *_KEYS) | _fields(ligand, "reference", "component", "kind", "relevant")
+        facts = fields_of(prediction, *_KEYS) | fields_of(ligand, "reference", "component", "kind", "relevant")
         yield facts | _values(ligand, LIGAND_SCORES)
-
-
-def _fields(source: object, *names: str) -> dict[str, Any]:
-    return {name: getattr(source, name) for name in names}
 
 
 def _values(scored: Prediction | ScoredLigand | ScoredInterface, scores: Iterable[Score]) -> dict[str, Any]:

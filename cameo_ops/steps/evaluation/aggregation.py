@@ -12,7 +12,7 @@ from cameo_ops.reports.rankings.grids import build_grids, recipe
 from cameo_ops.selection.clustering import cluster_greedily, join_known_clusters
 from cameo_ops.steps.services import Services, now
 from cameo_ops.store import queries
-from cameo_ops.store.rows import StoredTarget, read_all
+from cameo_ops.store.rows import StoredTarget, fields_of, read_all
 from cameo_ops.store.tables import (
     call,
     cluster,
@@ -104,7 +104,7 @@ def _copy_catalogue(db: sa.Connection, relevance: Relevance) -> None:
     listed = {*ADDITIVES, *map(str.upper, relevance.irrelevant)}
     components = [{"component": name} for name in listed if not relevance.holds(name, LigandKind.ORGANIC)]
     measures = [
-        {key: getattr(score, key) for key in ("name", "kind", "ordered_by", "is_general", "higher_is_better")}
+        fields_of(score, "name", "kind", "ordered_by", "is_general", "higher_is_better")
         | {"family": score.group.name.lower(), "basis": None if score is RESPONSE_TIME else score.basis}
         for score in RANKED_SCORES.values()
     ]
