@@ -104,7 +104,7 @@ def _print(settings: Settings, state: State | None, status: _Status) -> None:
     for trouble in status.troubles.values():
         print(f"  ! {trouble.seen} {trouble.remedy}")
     if state:
-        print_places(state.airflow_url, state.site_url)
+        print_places(load_settings(), state.airflow_url, state.site_url)
     if status.is_running and status.database:
         print(f"  Database  {status.database}")
     print(*status.disks, f"Live since {settings.live_since}." if settings.live_since else "No week is live.", sep="\n")

@@ -33,12 +33,13 @@ def command(
         if state.is_on_demand:
             raise CameoError("another command runs a service here, which is not live. Let it end, then `cameo up`")
         print("The service is already running.")
-        print_places(state.airflow_url, state.site_url)
+        print_places(settings, state.airflow_url, state.site_url)
     else:
         state = daemon.start_in_background(settings, progress)
         _print_overview(state.airflow_url, state.site_url)
 
 
 def _print_overview(airflow_url: str, site_url: str) -> None:
-    print(f"The service is up. Its first live week is that of Saturday {load_settings().live_since}.")
-    print_places(airflow_url, site_url)
+    settings = load_settings()  # anew, since the start may have set live_since
+    print(f"The service is up. Its first live week is that of Saturday {settings.live_since}.")
+    print_places(settings, airflow_url, site_url)

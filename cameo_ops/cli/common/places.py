@@ -2,11 +2,10 @@
 
 from cameo_ops.local.airflow.setup import USER, password_file
 from cameo_ops.local.catcher import INDEX
-from cameo_ops.settings import load_settings
+from cameo_ops.settings import Settings
 
 
-def print_places(airflow_url: str, site_url: str) -> None:
-    settings = load_settings()
+def print_places(settings: Settings, airflow_url: str, site_url: str) -> None:
     print(f"  Airflow   {airflow_url}")
     if not settings.airflow.url:
         print(f"  Login     {USER}, with the password in {password_file(settings.home)}")

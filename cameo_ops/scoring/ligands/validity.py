@@ -65,9 +65,8 @@ def _lacks_site_atoms(pair: Comparison, match: Match) -> bool:
     """Whether the site's chains in the model lack atoms that the pose might clash with."""
     site = surroundings(pair.reference_groups.chains, match.reference).within(SITE_RADIUS)
     partners, chains = residue_partners(pair, site, match.chain_pairs), pair.reference.residue_chain[site]
-    is_modelled = np.isin(
-        chains, chains[partners != ABSENT]
-    )  # a monomer may have a valid pose in a site between chains
+    # A monomer may have a valid pose in a site between chains.
+    is_modelled = np.isin(chains, chains[partners != ABSENT])
     site, partners = site[is_modelled], partners[is_modelled]
     is_short = _atom_counts(pair.model)[partners] < _atom_counts(pair.reference)[site]
     # A model may give a modified residue as its parent, which has fewer atoms.
