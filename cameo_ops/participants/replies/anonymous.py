@@ -1,7 +1,6 @@
 """The copy of a model that others may see: what scoring reads, and no word on who made it or how."""
 
 import re
-from collections.abc import Iterable
 
 import gemmi
 
@@ -9,7 +8,6 @@ from cameo_ops.structure.files import StructureFile
 
 _RECORDS = re.compile(rb"^(?:ATOM  |ATOM \d|HETATM|CONECT)[^\r\n]{0,74}|^TER(?=\s)", re.MULTILINE)
 _ELEMENT_AND_CHARGE = re.compile(rb"(?: [A-Za-z]|[A-Za-z]{2}|[A-Za-z](?: |$))(?:\d[+-])?")
-_MOLFILE = re.compile(rb"^[ \d]{6,40}[Vv][23]000", re.MULTILINE)
 _CATEGORIES = {
     "_entity.": "id type",
     "_entity_poly.": "entity_id type pdbx_strand_id pdbx_seq_one_letter_code pdbx_seq_one_letter_code_can",
@@ -40,13 +38,3 @@ def _bare(record: bytes) -> bytes:
     """A PDB record without the signature that some programs put where segment, element and charge belong."""
     element = _ELEMENT_AND_CHARGE.match(record, 76)
     return (record[:72].ljust(76) + (element[0] if element else b"")).rstrip()
-
-
-def anonymous_ligands(texts: Iterable[bytes]) -> bytes:
-    """The molfiles of SDF or LG texts as one SDF, without titles, program lines and data items."""
-    records = []
-    for text in texts:
-        for part in re.split(rb"(?m)^LIGAND[ \t].*$" if b"PFRMAT" in text else rb"\$\$\$\$", text):
-            if (counts := _MOLFILE.search(part)) and (end := part.find(b"\nM  END", counts.start())) > 0:
-                records.append(b"\n\n\n" + part[counts.start() : end].replace(b"\r", b"") + b"\nM  END\n$$$$\n")
-    return b"".join(records)

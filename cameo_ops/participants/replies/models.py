@@ -10,7 +10,8 @@ from cameo_ops.domain.reasons import ReplyReason
 from cameo_ops.domain.rounds import MAX_MODELS
 from cameo_ops.fileio.temporary import temporary_files
 from cameo_ops.participants.replies import unpacking
-from cameo_ops.participants.replies.anonymous import anonymous_ligands, anonymous_model
+from cameo_ops.participants.replies.anonymous import anonymous_model
+from cameo_ops.participants.replies.anonymous_ligands import anonymous_ligands
 from cameo_ops.participants.replies.parts import Part
 from cameo_ops.participants.replies.ranks import RankedModel, assign_ranks
 from cameo_ops.participants.replies.splitting import MAX_BLOCKS, Piece, split
