@@ -6,10 +6,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from cameo_ops.structure.components import ChainKind, Component, component
+from cameo_ops.structure.force_fields import AMINO_ACIDS
 from cameo_ops.structure.polymers import name_code
 
-_AMINO_ACIDS = "ALA ARG ASN ASP CYS GLN GLU GLY HIS ILE LEU LYS MET PHE PRO SER THR TRP TYR VAL"
-_PARENTS = dict(zip("ARNDCQEGHILKMFPSTWYV", _AMINO_ACIDS.split(), strict=True))
+_PARENTS = dict(zip("ARNDCQEGHILKMFPSTWYV", AMINO_ACIDS, strict=True))
 _STUMP = ("N", "CA", "C", "O", "CB")
 
 

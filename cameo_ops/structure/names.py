@@ -1,0 +1,128 @@
+"""Gives residues and atoms the names that the PDB's component dictionary has for them, whatever program wrote the file.
+
+Residues of the same name and atoms are read once, by `readings`. What names leave open, the coordinates decide here.
+"""
+
+import itertools
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Names
+from cameo_ops.structure.components import ChainKind
+from cameo_ops.structure.force_fields import DEOXY, NOT_HEAVY
+from cameo_ops.structure.readings import BACKBONE, Reading, read_residue, read_solvent, spelling
+
+_WIDTH = 8  # bytes of a name
+_LONGEST_LINK = 2.0  # Å
+_LONGEST_STEP = 9.0  # Å, from a backbone atom to the same one of the next nucleotide
+_LINKS = (("C", "N"), ("O3'", "P"))
+_SAYS_DNA = {"DT": 1, "DA": 1, "DC": 1, "DG": 1, "U": -1}
+
+
+@dataclass(frozen=True, eq=False)
+class _Kind:
+    """What holds for all residues that have the same name and the same atoms."""
+
+    given: Reading
+    reading: Reading
+    is_changed: bool
+    may_be_dna: bool  # it is read as RNA, but has no O2' to show for it
+    rows: bytes  # for each atom, the reading's two names
+
+
+def standard_names(
+    residue: Indices, residue_name: Names, name: Names, xyz: Floats, is_declared: Mask
+) -> tuple[Names, Names]:
+    """Each atom's residue name and atom name, as the dictionary has them.
+
+    The arguments have a row for each atom record, in the file's order.
+    residue : a number that changes from one residue to the next.
+    is_declared : whether an mmCIF file declares the atom to be no polymer. Then only water and ions are renamed.
+    """
+    residue_name, name = np.ascontiguousarray(residue_name, "S8"), np.ascontiguousarray(name, "S8")
+    if not len(name):
+        return residue_name, name
+    codes = residue_name.view("<i8")
+    start = np.flatnonzero(np.concatenate([[True], (residue[1:] != residue[:-1]) | (codes[1:] != codes[:-1]), [True]]))
+    text = name.tobytes()
+    atoms = [text[first:last] for first, last in itertools.pairwise((_WIDTH * start).tolist())]
+    kinds = list(map(_kind, residue_name[start[:-1]].tolist(), atoms, is_declared[start[:-1]].tolist()))
+    if not any(kind.is_changed or kind.may_be_dna for kind in set(kinds)):
+        return residue_name, name
+
+    rows = [kind.rows for kind in kinds]
+    for at, kind in enumerate(kinds):
+        if kind.reading.needs_link and not any(_is_linked(kinds, start, xyz, before) for before in (at - 1, at)):
+            rows[at] = _rows(kind.given)
+    if any(kind.may_be_dna for kind in set(kinds)):
+        for at in _deoxynucleotides(kinds, start, xyz):
+            rows[at] = _rows(Reading(DEOXY[kinds[at].reading.name], kinds[at].reading.atoms))
+    table = np.frombuffer(b"".join(rows), "S8").reshape(-1, 2)
+    return table[:, 0].copy(), table[:, 1].copy()
+
+
+def is_hydrogen_or_virtual(name: Names) -> Mask:
+    """For atoms of amino acids and nucleotides, whether the name is that of a hydrogen or of a site without mass.
+
+    Ask only about atoms that their component does not have: HG may be mercury.
+    """
+    distinct, position = np.unique(name, return_inverse=True)
+    return np.array([bool(NOT_HEAVY.fullmatch(spelling(_text(atom)))) for atom in distinct.tolist()], bool)[position]
+
+
+def _text(name: bytes) -> str:
+    return name.decode("latin-1")
+
+
+@lru_cache(maxsize=4096)
+def _kind(residue_name: bytes, names: bytes, is_declared: bool) -> _Kind:
+    written = Reading(_text(residue_name), tuple(map(_text, np.frombuffer(names, "S8").tolist())))
+    name, atoms = _text(residue_name.strip().upper()), tuple(atom.strip() for atom in written.atoms)
+    given = Reading(written.name.strip() if is_declared else name, atoms)
+    reading = read_solvent(name, atoms) or (given if is_declared else read_residue(name, atoms))
+    may_be_dna = reading.name in DEOXY and "O2'" not in reading.atoms and not is_declared and name[0] != "R"
+    return _Kind(given, reading, reading != written, may_be_dna, _rows(reading))
+
+
+@lru_cache(maxsize=4096)
+def _rows(reading: Reading) -> bytes:
+    names = [name.encode("latin-1", "replace") for atom in reading.atoms for name in (reading.name, atom)]
+    return np.array(names, "S8").tobytes()
+
+
+def _is_linked(kinds: list[_Kind], start: Indices, xyz: Floats, before: int) -> bool:
+    """Whether a peptide or phosphodiester bond joins this residue to the next."""
+    if not 0 <= before < len(kinds) - 1:
+        return False
+    tails, heads = kinds[before].reading.atoms, kinds[before + 1].reading.atoms
+    return any(
+        np.linalg.norm(xyz[start[before] + tails.index(tail)] - xyz[start[before + 1] + heads.index(head)])
+        < _LONGEST_LINK
+        for tail, head in _LINKS
+        if tail in tails and head in heads
+    )
+
+
+def _deoxynucleotides(kinds: list[_Kind], start: Indices, xyz: Floats) -> list[int]:
+    """The residues that are DNA under a name that serves for RNA too.
+
+    Each stretch of a strand without O2' is judged as a whole: by its thymines against its uracils, and failing that
+    by whether it has several sugars that are complete but for that atom.
+    """
+    described = {kind: _sugar(kind.reading) for kind in set(kinds)}
+    anchor, vote, is_bare = np.array([described[kind] for kind in kinds]).T
+    steps = np.linalg.norm(np.diff(xyz[start[:-1] + anchor], axis=0), axis=1)
+    goes_on = (anchor[:-1] >= 0) & (anchor[1:] >= 0) & (steps < _LONGEST_STEP)
+    stretch = np.concatenate([[0], np.cumsum(~goes_on)])
+    votes, sugars = np.bincount(stretch, vote), np.bincount(stretch, is_bare)
+    is_dna = (votes > 0) | ((votes == 0) & (sugars > 1))
+    return [at for at in np.flatnonzero(is_dna[stretch]).tolist() if kinds[at].may_be_dna]
+
+
+def _sugar(reading: Reading) -> tuple[int, int, bool]:
+    """A backbone atom of a nucleotide without O2', or ABSENT; its base's vote for DNA; and whether it has C2'."""
+    atoms = () if "O2'" in reading.atoms else reading.atoms
+    anchor = next((atoms.index(atom) for atom in BACKBONE[ChainKind.NUCLEIC] if atom in atoms), ABSENT)
+    return anchor, _SAYS_DNA.get(reading.name, 0), "C2'" in atoms
