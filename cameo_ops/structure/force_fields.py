@@ -1,21 +1,21 @@
 """What force fields, modelling programs and PDB format 2 call residues and atoms, by the dictionary's names for them.
 
-Many of these names are also those of other components, so `names` believes one only where the atoms bear it out.
+Many of these names are also those of other components, so `readings` believes one only where the atoms bear it out.
 """
 
 import re
 
 _TWENTY = "ALA ARG ASN ASP CYS GLN GLU GLY HIS ILE LEU LYS MET PHE PRO SER THR TRP TYR VAL"
 AMINO_ACIDS = tuple(_TWENTY.split())
-DEOXY = {"A": "DA", "C": "DC", "G": "DG"}
-STANDARD_RESIDUES = (*AMINO_ACIDS, *DEOXY, "U", *DEOXY.values(), "DT")
+DEOXY = {"A": "DA", "C": "DC", "G": "DG", "I": "DI", "U": "DU"}
+STANDARD_RESIDUES = frozenset({*AMINO_ACIDS, *DEOXY, *DEOXY.values(), "DT"})
 
 # States of protonation and bonding, in Amber, CHARMM, GROMACS, HADDOCK, Maestro, PDB2PQR and Rosetta.
 _STATES = {
     "ARG": "ARN ARGN AR0",
     "ASN": "ASN1",
     "ASP": "ASH ASPH ASPP ASP1 AS0 AS4",
-    "CYS": "CYX CYM CYN CYSH CYS1 CYS2 CYD CYZ CYV CYF CYT CY-",
+    "CYS": "CYX CYM CYN CYSH CYS1 CYS2 CYD CYZ CYV CYF CYC CFE CYT CY-",
     "GLN": "QLN",
     "GLU": "GLH GLUH GLUP GL0 GL4",
     "HIS": "HID HIE HIP HSD HSE HSP HSH HIH HISA HISB HISD HISE HISH HISP HIS1 HIS2 HIS+ HIS_D HI+",
@@ -27,20 +27,24 @@ _AMINO_ACIDS = {
     standard: " ".join(end + name for name in (standard, *_STATES.get(standard, "").split()) for end in ("", "N", "C"))
     for standard in AMINO_ACIDS
 }
-# Amber puts 5 or 3 after the first and the last nucleotide, and N after a lone one.
+# Amber puts 5 or 3 after the first and the last nucleotide, and N after a lone one. A name of DNA stands for RNA if
+# the residue has O2'. Whether a name of RNA stands for DNA depends on the strand, and is left to `names`.
 _NUCLEOTIDES = {
     standard: " ".join([names, *(stem + end for stem in stems.split() for end in ("", "5", "3", "N"))])
     for standard, stems, names in (
         ("A", "A RA", "ADE RAD RADE DA"),
         ("C", "C RC", "CYT RCY RCYT DC"),
         ("G", "G RG", "GUA RGU RGUA DG"),
-        ("U", "U RU", "URA URI RUR RURA DU"),
+        ("U", "U RU", "URA URI DU DT"),
         ("DA", "DA", "DAD DADE"),
         ("DC", "DC", "DCY DCYT"),
         ("DG", "DG", "DGU DGUA"),
         ("DT", "DT T", "THY DTH DTHY"),
     )
 }
+# CHARMM and GROMOS put D before the name of a mirror image.
+_MIRRORED = "DAL DAR DSG DAS DCY DGN DGL GLY DHI DIL DLE DLY MED DPN DPR DSN DTH DTR DTY DVA"
+_D_AMINO_ACIDS = {mirrored: f"D{name}" for mirrored, name in zip(_MIRRORED.split(), AMINO_ACIDS, strict=True)}
 _OTHERS = {
     "ALA": "NAL CAL",  # cut to three letters; a longer side chain tells by itself what it is
     "GLY": "NGL CGL",
@@ -50,14 +54,14 @@ _OTHERS = {
     "HIP": "H1D H2D",
     "NEP": "H1E H2E",
     "MSE": "MET",
+    "DHI": "DHSD DHSE DHSP",
     "HYP": "NHYP CHYP",
     "PCA": "PGLU PGL",
-    "DAL": "DALA",
     "ABA": "ABU",
     "MLE": "MELEU MELE",
     "MVA": "MEVAL MEVA",
     "NME": "NMA NAC CT3 N-M",
-    "NH2": "NHE CT2",
+    "NH2": "NHE CT2 CTN",
     "HEM": "HEME",
 }
 
@@ -79,6 +83,7 @@ _ATOMS = {
     "CYS": {"SG": "SG1"},
     "GLN": {"OE1": "OE", "NE2": "NE"},
     "ILE": {"CD1": "CD"},
+    "DIL": {"CD1": "CD"},
     "SER": {"OG": "OG1"},
     "THR": {"OG1": "OG", "CG2": "CG"},
     "MSE": {"SE": "SD SED"},
@@ -108,7 +113,7 @@ def _meanings(*tables: dict[str, str]) -> dict[str, tuple[str, ...]]:
     return meanings
 
 
-RESIDUES = _meanings(_AMINO_ACIDS, _NUCLEOTIDES, _OTHERS)
+RESIDUES = _meanings(_AMINO_ACIDS, _NUCLEOTIDES, _D_AMINO_ACIDS, _OTHERS)
 ATOMS = {
     owner: {name: standard for standard, names in table.items() for name in names.split()}
     for owner, table in _ATOMS.items()

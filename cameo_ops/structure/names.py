@@ -11,14 +11,14 @@ import numpy as np
 
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Names
 from cameo_ops.structure.components import ChainKind
-from cameo_ops.structure.force_fields import DEOXY, NOT_HEAVY
-from cameo_ops.structure.readings import BACKBONE, Reading, read_residue, read_solvent, spelling
+from cameo_ops.structure.force_fields import DEOXY
+from cameo_ops.structure.readings import BACKBONE, Reading, is_heavy, read_residue, read_solvent, spelling
+from cameo_ops.structure.skeletons import LONGEST_BOND, Skeleton, names_by_bonds
 
 _WIDTH = 8  # bytes of a name
-_LONGEST_LINK = 2.0  # Å
 _LONGEST_STEP = 9.0  # Å, from a backbone atom to the same one of the next nucleotide
 _LINKS = (("C", "N"), ("O3'", "P"))
-_SAYS_DNA = {"DT": 1, "DA": 1, "DC": 1, "DG": 1, "U": -1}
+_SAYS_DNA = {"DT": 1, "DA": 1, "DC": 1, "DG": 1, "DU": 1, "U": -1}
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class _Kind:
 
     given: Reading
     reading: Reading
-    is_changed: bool
+    is_tidy: bool  # whether its names stay, whatever its coordinates
     may_be_dna: bool  # it is read as RNA, but has no O2' to show for it
     rows: bytes  # for each atom, the reading's two names
 
@@ -49,9 +49,12 @@ def standard_names(
     text = name.tobytes()
     atoms = [text[first:last] for first, last in itertools.pairwise((_WIDTH * start).tolist())]
     kinds = list(map(_kind, residue_name[start[:-1]].tolist(), atoms, is_declared[start[:-1]].tolist()))
-    if not any(kind.is_changed or kind.may_be_dna for kind in set(kinds)):
+    if all(kind.is_tidy for kind in set(kinds)):
         return residue_name, name
 
+    for at, kind in enumerate(kinds):
+        if kind.reading.skeleton:
+            kinds[at] = _by_bonds(kind, kind.reading.skeleton, xyz[start[at] : start[at + 1]])
     rows = [kind.rows for kind in kinds]
     for at, kind in enumerate(kinds):
         if kind.reading.needs_link and not any(_is_linked(kinds, start, xyz, before) for before in (at - 1, at)):
@@ -69,7 +72,7 @@ def is_hydrogen_or_virtual(name: Names) -> Mask:
     Ask only about atoms that their component does not have: HG may be mercury.
     """
     distinct, position = np.unique(name, return_inverse=True)
-    return np.array([bool(NOT_HEAVY.fullmatch(spelling(_text(atom)))) for atom in distinct.tolist()], bool)[position]
+    return np.array([not is_heavy(_text(atom)) for atom in distinct.tolist()], bool)[position]
 
 
 def _text(name: bytes) -> str:
@@ -82,14 +85,27 @@ def _kind(residue_name: bytes, names: bytes, is_declared: bool) -> _Kind:
     name, atoms = _text(residue_name.strip().upper()), tuple(atom.strip() for atom in written.atoms)
     given = Reading(written.name.strip() if is_declared else name, atoms)
     reading = read_solvent(name, atoms) or (given if is_declared else read_residue(name, atoms))
-    may_be_dna = reading.name in DEOXY and "O2'" not in reading.atoms and not is_declared and name[0] != "R"
-    return _Kind(given, reading, reading != written, may_be_dna, _rows(reading))
+    may_be_dna = reading.name in DEOXY and "O2'" not in reading.atoms and not is_declared and not name.startswith("R")
+    return _Kind(given, reading, reading == written and not may_be_dna, may_be_dna, _rows(reading))
 
 
 @lru_cache(maxsize=4096)
 def _rows(reading: Reading) -> bytes:
     names = [name.encode("latin-1", "replace") for atom in reading.atoms for name in (reading.name, atom)]
     return np.array(names, "S8").tobytes()
+
+
+def _by_bonds(kind: _Kind, skeleton: Skeleton, xyz: Floats) -> _Kind:
+    """The residue with its heavy atoms named by their bonds, if those are the skeleton's."""
+    atoms = [spelling(atom) for atom in kind.reading.atoms]
+    heavy = [at for at, atom in enumerate(atoms) if is_heavy(atom)]
+    names = names_by_bonds(skeleton, [atoms[at] for at in heavy], xyz[heavy])
+    if names is None:
+        return kind
+    for at, name in zip(heavy, names, strict=True):
+        atoms[at] = name
+    reading = Reading(skeleton.component, tuple(atoms))
+    return _Kind(kind.given, reading, is_tidy=False, may_be_dna=False, rows=_rows(reading))
 
 
 def _is_linked(kinds: list[_Kind], start: Indices, xyz: Floats, before: int) -> bool:
@@ -99,7 +115,7 @@ def _is_linked(kinds: list[_Kind], start: Indices, xyz: Floats, before: int) -> 
     tails, heads = kinds[before].reading.atoms, kinds[before + 1].reading.atoms
     return any(
         np.linalg.norm(xyz[start[before] + tails.index(tail)] - xyz[start[before + 1] + heads.index(head)])
-        < _LONGEST_LINK
+        < LONGEST_BOND
         for tail, head in _LINKS
         if tail in tails and head in heads
     )
