@@ -12,11 +12,10 @@ from typer.testing import CliRunner
 from cameo_ops.cli.main import build_app
 from cameo_ops.cli.score import batch
 from cameo_ops.domain.errors import InputError
-from cameo_ops.domain.reasons import ScoreReason
+from tests.support.disguises.checks import MISLEADING, TOLERANCE, anonymous_copy
 
 pytestmark = pytest.mark.slow
 
-TOLERANCE = 0.002
 # Cases are parameters, so they are listed before any fixture runs. The stand-in skips with the fixture's reason.
 FOLDER = os.environ.get("CAMEO_TEST_DATA")
 NAMES = sorted(path.parent.name for path in Path(FOLDER).glob("user-files/*/case.json")) if FOLDER else []
@@ -54,6 +53,20 @@ def test_a_file_gives_the_scores_of_its_clean_copy(case):
         found = cameo_score(case["args"], case["compare"])
     except InputError as error:
         assert case["may_refuse"], f"{case['what']} It was refused: {error}"
-        assert error.reason not in (ScoreReason.NO_MATCHING_CHAIN, ScoreReason.NO_POLYMER), "that is not the cause"
+        assert error.reason not in MISLEADING, "that is not the cause"
     else:
         assert found == approx(clean, abs=TOLERANCE), case["what"]
+
+
+def test_the_anonymous_copy_scores_as_the_original(case, tmp_path):
+    model, reference, *options = case["args"]
+    try:
+        original = cameo_score(case["args"], case["compare"])
+    except InputError:
+        with pytest.raises(InputError, match="intake refused it"):
+            anonymous_copy(model, [], tmp_path)
+        return
+    poses = options[1::2] if "--model-ligand" in options else []
+    copy, copied_poses = anonymous_copy(model, poses, tmp_path)
+    options = [word for pose in copied_poses for word in ("--model-ligand", pose)] + ([] if poses else options)
+    assert cameo_score([copy, reference, *options], case["compare"]) == approx(original, abs=TOLERANCE)
