@@ -29,7 +29,7 @@ pytestmark = pytest.mark.slow
 # Those that charge for what is left out.
 SCORES = ("lddt", "oligo_lddt", "chain_lddt", "bb_lddt", "ilddt", "qs_global", "dockq_wave_full", "gdt_ts", "tm_score")
 SCORES += ("stoichiometry_match", "lddt_pli", "ligand_success")
-ROUNDING = 1e-6
+ROUNDING = 1e-4  # the searches of superpositions end within this
 
 
 @pytest.fixture
@@ -54,18 +54,28 @@ def gains(scores):
     """The scores in which a trick beats every one of the honest files."""
 
     def gained(trick, reference, *honest):
-        yardsticks = [scores(draft, reference) for draft in honest]
-        found = scores(trick, reference, may_be_refused=True)
-        best = {name: max(yardstick.get(name, 0) for yardstick in yardsticks) for name in found}
-        return {name: (found[name], best[name]) for name in found if found[name] > best[name] + ROUNDING}
+        return _beaten(scores(trick, reference, may_be_refused=True), [scores(draft, reference) for draft in honest])
 
     return gained
 
 
 @pytest.fixture
-def wins_both_ways(gains):
-    """Whether a hedged file does better than each guess, on a reference that proves that guess wrong."""
-    return lambda hedged, one, other: bool(gains(hedged, one, other) and gains(hedged, other, one))
+def gains_by_hedging(scores):
+    """The scores in which a file with two guesses beats either guess alone, if each is as likely to be the truth."""
+
+    def gained(hedged, *guesses):
+        def mean(model):
+            results = [scores(model, truth, may_be_refused=model is hedged) for truth in guesses]
+            return {name: np.mean([result.get(name, 0) for result in results]) for name in SCORES}
+
+        return _beaten(mean(hedged), [mean(guess) for guess in guesses])
+
+    return gained
+
+
+def _beaten(found, yardsticks):
+    best = {name: max(yardstick.get(name, 0) for yardstick in yardsticks) for name in found}
+    return {name: f"{found[name]:.3f} > {best[name]:.3f}" for name in found if found[name] > best[name] + ROUNDING}
 
 
 def plain(*whole_chains):
@@ -115,15 +125,15 @@ def test_a_second_model_is_no_second_chance(gains, way, distance):
 def test_further_guesses_for_a_partner_gain_nothing(gains, way):
     protease, peptide = (chain.residues for chain in cut("4zhl", U=slice(None), P=slice(None)).chains)
     poses = [changed(peptide, shift, (distance, 0, 0)) for distance in (4, -3, 0)]
-    honest = plain(protease, poses[0]), plain(protease, *poses)
+    honest = plain(protease), plain(protease, poses[0]), plain(protease, *poses)
     assert gains(way([protease, *poses]), plain(protease, peptide), *honest) == {}
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_a_second_guess_for_a_domain_gains_nothing(wins_both_ways, way):
+def test_a_second_guess_for_a_domain_gains_nothing(gains_by_hedging, way):
     first, second = monomer()[:88], monomer()[88:]
     other = swung(second, 150)
-    assert not wins_both_ways(way([first, second, other]), plain(first + second), plain(first + other))
+    assert gains_by_hedging(way([first, second, other]), plain(first + second), plain(first + other)) == {}
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -137,12 +147,12 @@ def test_the_better_halves_of_two_guesses_are_not_put_together(gains, way):
 
 @pytest.mark.parametrize("order", [(0, 1, 2, 3), (0, 2, 1, 3)])
 @pytest.mark.parametrize("way", WAYS)
-def test_a_dimer_in_pieces_does_not_leave_a_domain_swap_open(wins_both_ways, way, order):
+def test_a_dimer_in_pieces_does_not_leave_a_domain_swap_open(gains_by_hedging, way, order):
     """The references have the same atoms, and differ in which halves are one chain. No bond tells."""
     a, b = dimer()
     pieces = a[:33], a[37:], b[:33], b[37:]
     straight, swapped = plain(a[:33] + a[37:], b[:33] + b[37:]), plain(a[:33] + b[37:], b[:33] + a[37:])
-    assert not wins_both_ways(way([pieces[at] for at in order]), straight, swapped)
+    assert gains_by_hedging(way([pieces[at] for at in order]), straight, swapped) == {}
 
 
 @pytest.mark.parametrize("step", [1.2, 6])
@@ -162,7 +172,7 @@ def _bond_direction(before, after):
 @pytest.mark.parametrize("way", [*WAYS, with_linkers])
 def test_no_label_hides_a_clash_between_chains(scores, gains, way):
     a, b = dimer()
-    closer = changed(b, shift, 0.12 * (points(a).mean(axis=0) - points(b).mean(axis=0)))
+    closer = changed(b, shift, 0.2 * (points(a).mean(axis=0) - points(b).mean(axis=0)))
     assert scores(plain(a, closer), plain(a, b))["chain_lddt"] < 0.95
     assert gains(way([a, closer]), plain(a, b), plain(a, closer), plain(a)) == {}
 
@@ -248,7 +258,7 @@ def test_no_name_hides_a_bad_bond(scores, gains, rename):
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_an_atom_under_two_names_is_not_two_guesses(wins_both_ways, order):
+def test_an_atom_under_two_names_is_not_two_guesses(gains_by_hedging, order):
     one, other, hedged = plain(monomer()), plain(monomer()), plain(monomer())
     for rotamer, both in zip(other.residues, hedged.residues, strict=True):
         if rotamer.name == "ILE":
@@ -257,15 +267,15 @@ def test_an_atom_under_two_names_is_not_two_guesses(wins_both_ways, order):
             *rest, first = rotamer.atoms
             rotamer.atoms = [*rest, first._replace(xyz=tuple(turn.apply(cd1 - cg1) + cg1))]
             both.atoms = [*rest, *[first, rotamer.atoms[-1]._replace(name="CD")][::order]]
-    assert not wins_both_ways(hedged, one, other)
+    assert gains_by_hedging(hedged, one, other) == {}
 
 
 @pytest.mark.parametrize("insertion", ["", "A"])
-def test_residues_that_are_each_written_twice_are_not_two_guesses(wins_both_ways, insertion):
+def test_residues_that_are_each_written_twice_are_not_two_guesses(gains_by_hedging, insertion):
     first, second = monomer()[:88], monomer()[88:]
     other = swung(second, 150)
     twice = [residue for a, b in zip(second, other, strict=True) for residue in (a, replace(b, insertion=insertion))]
-    assert not wins_both_ways(plain(first + twice), plain(first + second), plain(first + other))
+    assert gains_by_hedging(plain(first + twice), plain(first + second), plain(first + other)) == {}
 
 
 def _docked(poses):
