@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import reduce
-from itertools import count
 from random import Random
 
 import numpy as np
@@ -10,7 +9,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from cameo_ops.domain.errors import InputError
-from cameo_ops.scoring import score
+from cameo_ops.scoring import prepare_reference, score
 from tests.support.disguises import ligands, names
 from tests.support.disguises.pieces import (
     AS_RANKED_MODELS,
@@ -32,19 +31,25 @@ SCORES += ("stoichiometry_match", "lddt_pli", "ligand_success")
 ROUNDING = 1e-4  # the searches of superpositions end within this
 
 
-@pytest.fixture
-def scores(tmp_path):
-    """Scores a draft against another. A model that is refused has no score, and so gains nothing."""
-    numbers = count()
+@pytest.fixture(scope="module")
+def scores(tmp_path_factory):
+    """Scores a draft against another, each pair once. A model that is refused has no score, and so gains nothing."""
+    folder, references, known = tmp_path_factory.mktemp("tricks"), {}, {}
 
     def scored(model, reference, may_be_refused=False):
-        path, poses = save(model, tmp_path, f"model{next(numbers)}")
+        path, poses = save(model, folder, "model")
+        truth, _ = save(reference, folder, "reference")
+        key = tuple(file.read_bytes() for file in (truth, path, *poses))
+        if key[0] not in references:
+            references[key[0]] = prepare_reference(truth)
         try:
-            return score(path, save(reference, tmp_path, "reference")[0], model_ligands=poses, scores=SCORES).scores
+            if key not in known:
+                known[key] = score(path, references[key[0]], model_ligands=poses, scores=SCORES).scores
         except InputError:
             if may_be_refused:
                 return {}
             raise
+        return known[key]
 
     return scored
 
@@ -61,14 +66,17 @@ def gains(scores):
 
 @pytest.fixture
 def gains_by_hedging(scores):
-    """The scores in which a file with two guesses beats either guess alone, if each is as likely to be the truth."""
+    """The scores in which a file with two guesses beats either guess alone, if each is as likely to be the truth.
 
-    def gained(hedged, *guesses):
+    `left_open` holds honest files that leave out what is in doubt.
+    """
+
+    def gained(hedged, *guesses, left_open=()):
         def mean(model):
             results = [scores(model, truth, may_be_refused=model is hedged) for truth in guesses]
             return {name: np.mean([result.get(name, 0) for result in results]) for name in SCORES}
 
-        return _beaten(mean(hedged), [mean(guess) for guess in guesses])
+        return _beaten(mean(hedged), [mean(honest) for honest in (*guesses, *left_open)])
 
     return gained
 
@@ -152,7 +160,8 @@ def test_a_dimer_in_pieces_does_not_leave_a_domain_swap_open(gains_by_hedging, w
     a, b = dimer()
     pieces = a[:33], a[37:], b[:33], b[37:]
     straight, swapped = plain(a[:33] + a[37:], b[:33] + b[37:]), plain(a[:33] + b[37:], b[:33] + a[37:])
-    assert gains_by_hedging(way([pieces[at] for at in order]), straight, swapped) == {}
+    halves = plain(a[:33], b[:33]), plain(a[37:], b[37:])
+    assert gains_by_hedging(way([pieces[at] for at in order]), straight, swapped, left_open=halves) == {}
 
 
 @pytest.mark.parametrize("step", [1.2, 6])
