@@ -61,7 +61,7 @@ def _read(path: Path, name: str, rows: Sequence[InhouseRow]) -> InhouseStructure
     reference, file = prepare_reference(path), open_structure(path)
     contents, warnings = reference.assemblies[0].contents, list(reference.warnings)
     assemblies = tuple(assembly.id for assembly in reference.assemblies if assembly.id)
-    coordinates, _ = clean_polymers(file.name, contents.receptor, Cleanup.RECEPTOR)
+    coordinates, _ = clean_polymers(file.name, contents.atoms, Cleanup.RECEPTOR)
     deposit = _header(file, name)
     is_declared = any(entity.full_sequence for entity in file.structure.entities)
     polymers = polymers_of(coordinates, deposit.entry.polymers if is_declared else (), rows, warnings)

@@ -77,7 +77,7 @@ def prepare_reference(path: FilePath, *, assembly: str = BEST, ligands: Iterable
     entities = entity_sequences(file, polymers)
     plans: list[AssemblyPlan] = []
     if assembly != NONE:
-        plans, broken = assembly_plans(file, polymers)
+        plans, broken = assembly_plans(file, atoms, polymers)
         plans, too_large = _within_limits(file.name, _asked_for(file.name, plans, str(assembly)))
         warnings += broken + too_large
 
@@ -96,7 +96,7 @@ def prepare_reference(path: FilePath, *, assembly: str = BEST, ligands: Iterable
 @memoised
 def cleaned_receptor(contents: FileContents, cleanup: Cleanup) -> Polymers:
     """The polymers of a file without its ligands, cleaned in this way."""
-    return clean_polymers(contents.name, contents.receptor, cleanup)[0]
+    return clean_polymers(contents.name, contents.atoms, cleanup)[0]
 
 
 def _fullest(assemblies: list[Assembly], deposited: Polymers, entities: tuple[str, ...] | None) -> tuple[Assembly, ...]:

@@ -13,6 +13,7 @@ import gemmi
 import numpy as np
 
 from cameo_ops.structure.arrays import Floats
+from cameo_ops.structure.atoms import Atoms
 from cameo_ops.structure.files import StructureFile
 from cameo_ops.structure.polymers import Polymers
 
@@ -71,12 +72,12 @@ class AssemblyPlan:
         return polymers.copy_chains(sources, names, [transform for _, _, transform in placed]), sources
 
 
-def assembly_plans(file: StructureFile, polymers: Polymers) -> tuple[list[AssemblyPlan], list[str]]:
+def assembly_plans(file: StructureFile, atoms: Atoms, polymers: Polymers) -> tuple[list[AssemblyPlan], list[str]]:
     """The assemblies that hold a polymer, and a warning for each one that is described wrongly."""
     position = {name: index for index, name in enumerate(polymers.chain_names)}
     copies: dict[str, list[_Copies]] = {}
     broken = set()
-    rows = _pdb_rows(file.structure) if file.block is None else _mmcif_rows(file.block)
+    rows = _generators(file, atoms)
     for assembly_id, names, factors in rows:
         if not factors or not all(factor and all(map(_is_rigid, factor)) for factor in factors):
             broken.add(assembly_id)
@@ -93,6 +94,22 @@ class _Generator(NamedTuple):
     assembly_id: str
     chain_names: list[str]
     factors: list[list[Floats]]  # as in `_Copies`
+
+
+def _generators(file: StructureFile, atoms: Atoms) -> list[_Generator]:
+    """The rows of a file's description, with our names for the chains that it means."""
+    if not atoms.is_one_section or (file.block is None and b"REMARK 350" not in file.header):
+        return []
+    names: dict[str, list[str]] = {}
+    for chain in atoms.chains:
+        for chain_id in chain.chain_ids:
+            names.setdefault(chain_id, []).append(chain.name)
+    return [
+        row._replace(
+            chain_names=list(dict.fromkeys(name for listed in row.chain_names for name in names.get(listed, ())))
+        )
+        for row in (_pdb_rows(file.structure) if file.block is None else _mmcif_rows(file.block))
+    ]
 
 
 def _pdb_rows(structure: gemmi.Structure) -> list[_Generator]:

@@ -1,171 +1,190 @@
-"""The atoms of a file as arrays, with the chain names and residue numbers that scoring goes by."""
+"""The atoms of a file's first model, with the names, residues and chains that scoring goes by."""
 
 import itertools
-import re
 import string
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import gemmi
 import numpy as np
 
-from cameo_ops.domain.reasons import ScoreReason
-from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Names, Singles
-from cameo_ops.structure.files import StructureFile, refusal
+from cameo_ops.structure.arrays import Indices, Mask, run_starts, spread, starts_of
+from cameo_ops.structure.backbones import Backbones
+from cameo_ops.structure.chains import FoundChain, doubtful_breaks, find_chains
+from cameo_ops.structure.files import StructureFile, no_atoms
+from cameo_ops.structure.grouping import group_residues
+from cameo_ops.structure.limits import MAX_COORDINATE
+from cameo_ops.structure.names import standard_names
+from cameo_ops.structure.records import NO_INSERTION, AtomTable, Records, Span, distinct_names, joined, text_of
+from cameo_ops.structure.roles import residue_roles
+from cameo_ops.structure.sections import first_model
 
-_NEVER_SCORED = (gemmi.EntityType.Branched, gemmi.EntityType.Water)
-_LONGEST_NAME = 7  # of gemmi's flat arrays
-_LONGEST_GAP = 50  # residues
-_BAD_COORDINATE = re.compile(rb"\n(?:ATOM  |HETATM).{24}(?:.{8}){0,2}?(?: {8}|[-+. \d]{0,7}[^-+. \deE])")
-NO_INSERTION = ord(" ")
+
+class Chain(NamedTuple):
+    """A chain's name in results, and the ids that its file has for it."""
+
+    name: str
+    chain_ids: frozenset[str]  # several where it was written in pieces; `label_asym_id` in mmCIF
+    author_ids: frozenset[str]
+    has_sequence: bool  # whether the file declares it
 
 
-@dataclass(frozen=True)
-class Atoms:
-    """One row for each atom record, before any clean-up."""
+@dataclass(frozen=True, eq=False)
+class Atoms(AtomTable):
+    """One row for each atom record, before any clean-up.
 
-    chain_names: tuple[str, ...]
+    A residue's atoms are together. Those of polymers are in the order of their chains, and within one no two residues
+    have the same number and insertion code.
+    """
+
     chain: Indices
-    number: Indices  # of the residue
-    insertion: Indices  # the character's code
-    may_be_polymer: Mask
-    entity_type: Indices  # gemmi's code; "unknown" unless an mmCIF file declares it
-    residue_name: Names
-    name: Names
-    xyz: Floats
-    is_alternate: Mask
-    is_hetero: Mask
-    element: Indices  # gemmi's code
-    serial: Indices
-    b_factor: Singles
-    warnings: tuple[str, ...] = ()
+    residue: Indices  # counts up from 0, though not always by 1
+    is_polymer: Mask
+    is_ligand: Mask  # water, caps and branched sugars are neither
+    follows_doubtful_break: Mask  # whether another chain may start with the atom's residue
+    chains: tuple[Chain, ...]
+    is_one_section: bool  # if not, the file's assemblies do not describe these atoms
+    warnings: tuple[str, ...]
+    keys_as_read: np.ndarray | None = None  # of each atom's residue, once sequences have changed the chains
+
+    @cached_property
+    def chain_names(self) -> tuple[str, ...]:
+        return tuple(chain.name for chain in self.chains)
 
     @cached_property
     def residue_types(self) -> tuple[list[str], Indices]:
         """The residue names that occur, in upper case, and which of them each atom has."""
         codes, types = distinct_names(self.residue_name)
-        return [name.decode("ascii", "replace").upper() for name in codes.view("S8").tolist()], types
-
-
-def distinct_names(names: Names) -> tuple[Indices, Indices]:
-    """The names that occur, as integers, and the position of each given name among them."""
-    codes = np.ascontiguousarray(names, "S8").view("<i8")
-    distinct = np.unique(codes)
-    return distinct, np.searchsorted(distinct, codes)
+        return [text_of(name).upper() for name in codes.view("S8").tolist()], types
 
 
 def read_atoms(file: StructureFile) -> Atoms:
-    """Lay out the atom records of a file's first model as arrays."""
-    try:
-        return _from_pdb(file) if file.block is None else _from_mmcif(file)
-    except (RuntimeError, ValueError) as error:  # names that are too long, or not text
-        raise refusal(file.name, ScoreReason.UNREADABLE_FILE, f"a name cannot be read: {error}") from error
+    """Read the first model of a file. Raises InputError, whose `reason` names the cause."""
+    sections, warnings = first_model(file)
+    records = _without_unplaced(joined(sections), warnings)
+    if not len(records.xyz):
+        raise no_atoms(file.name)
+    records, starts = group_residues(records)
+    is_declared = np.array([span.entity_type == gemmi.EntityType.NonPolymer for span in records.spans])[records.span]
+    is_declared &= any(span.has_sequence for span in records.spans)
+    residue = spread(np.arange(len(starts) - 1), starts)
+    residue_name, name = standard_names(residue, records.residue_name, records.name, records.xyz, is_declared)
+    residues = Backbones(replace(records, residue_name=residue_name, name=name), starts)
 
+    is_polymer, is_ligand = residue_roles(residues)
+    found, repeats = find_chains(residues, is_polymer)
+    is_polymer[repeats] = False
+    if count := np.count_nonzero(~is_polymer[residue] & np.isin(residue, repeats) & (records.element != 1)):
+        warnings.append(f"{count:,} atoms repeat a chain under its id and in its place, and were left out")
+    for lone in (chain.last for chain in found if _is_lone(chain)):
+        is_polymer[lone], is_ligand[lone] = False, True
+    found = [chain for chain in found if not _is_lone(chain)]
 
-def _flatten(structure: gemmi.Structure) -> Any:  # a FlatStructure, whose stubs do not say that its columns are arrays
-    flat = gemmi.FlatStructure(structure)
-    flat.strings_as_numbers = False
-    return flat
-
-
-def _from_mmcif(file: StructureFile) -> Atoms:
-    """Chains are `label_asym_id` and numbers `label_seq_id`; the author's stand in where those are left out."""
-    structure = file.structure
-    chains: dict[str, int] = {}
-    rows: list[tuple[int, int, int, bool, int]] = []  # chain, number, insertion, may be polymer; for how many atoms
-    for author_chain in structure[0]:
-        for span in author_chain.subchains():
-            chain = chains.setdefault(span.subchain_id() or author_chain.name or "A", len(chains))
-            if span[0].entity_type == gemmi.EntityType.NonPolymer:
-                ordinals: dict[str, int] = {}
-                for residue in span:
-                    ordinal = ordinals.setdefault(str(residue.seqid), len(ordinals) + 1)
-                    rows.append((chain, ordinal, NO_INSERTION, False, len(residue)))
-                continue
-            if span[0].entity_type in _NEVER_SCORED:
-                rows.append((chain, 0, NO_INSERTION, False, sum(map(len, span))))
-                continue
-            for residue in span:
-                number, insertion = residue.label_seq, NO_INSERTION
-                if number is None:
-                    number, insertion = residue.seqid.num or 0, ord(residue.seqid.icode)
-                rows.append((chain, number, insertion, True, len(residue)))
-    if max(map(len, [*chains, *(chain.name for chain in structure[0])])) > _LONGEST_NAME:
-        structure = _without_chain_names(structure)
-    flat = _flatten(structure)
-    table = np.array(rows, np.int64)
-    chain_of, numbers, insertions, is_polymer = np.repeat(table[:, :4].T, table[:, 4], axis=1)
-    columns = _plain_columns(flat, slice(None))
-    return Atoms(tuple(chains), chain_of, numbers, insertions, is_polymer == 1, flat.entity_type.copy(), **columns)
-
-
-def _plain_columns(flat: Any, order: Indices | slice) -> dict[str, Any]:
-    """The fields of `Atoms` that both formats take from gemmi as they are."""
-    return {
-        "residue_name": flat.residue_names[order],
-        "name": flat.atom_names[order],
-        "xyz": flat.pos[order],
-        "is_alternate": flat.altlocs[order] != 0,
-        "is_hetero": flat.het_flags[order] == ord("H"),
-        "element": flat.elements[order],
-        "serial": flat.serials[order],
-        "b_factor": flat.b_iso[order],
-    }
-
-
-def _without_chain_names(structure: gemmi.Structure) -> gemmi.Structure:
-    structure = structure.clone()
-    for chain in structure[0]:
-        chain.name = ""
-        for residue in chain:
-            residue.subchain = residue.entity_id = ""
-    return structure
-
-
-def _from_pdb(file: StructureFile) -> Atoms:
-    """A chain is all records with one id. Records without an id are split into chains and named."""
-    flat = _flatten(file.structure)
-    if not flat.pos.all() and (bad := _BAD_COORDINATE.search(b"\n" + file.text)):  # gemmi reads those as 0
-        line = file.text.count(b"\n", 0, bad.start()) + 1
-        raise refusal(file.name, ScoreReason.BAD_COORDINATES, f"a coordinate on line {line} is not a number")
-
-    parts = [(part.name.strip(), part.count_atom_sites()) for part in file.structure[0]]
-    part = np.repeat(np.arange(len(parts)), [size for _, size in parts])
-    names = list(dict.fromkeys(name for name, _ in parts if name))
-    position = {name: index for index, name in enumerate(names)}
-    chain = np.array([position.get(name, ABSENT) for name, _ in parts], np.int64)[part]
-    number = flat.resnums.astype(np.int64)
-
-    order: Indices | slice = slice(None)
-    warnings = ["the atoms after the first END were left out"] * file.has_atoms_after_end
-    if (blank := np.flatnonzero(chain < 0)).size:
-        if np.unique(flat.serials[blank]).size == blank.size:
-            # Where numbers start again, gemmi has moved atoms into the earlier residue of their number.
-            blank = blank[np.lexsort((flat.serials[blank], part[blank]))]
-        chain[blank] = len(names) + _split_blank(number[blank], part[blank])
-        order = np.concatenate([np.flatnonzero(chain < len(names)), blank])
-        all_names = itertools.chain(string.ascii_uppercase, map(str, itertools.count(1)))
-        free = (name for name in all_names if name not in position)
-        names += itertools.islice(free, int(chain.max()) + 1 - len(names))
-        warnings.append(f"chains without an id were named from {names[len(position)]} on")
-    return Atoms(
-        tuple(names),
-        chain[order],
-        number[order],
-        flat.icodes.astype(np.uint8).astype(np.int64)[order],
-        np.ones(len(chain), bool),
-        np.full(len(chain), gemmi.EntityType.Unknown.value),
-        **_plain_columns(flat, order),
-        warnings=tuple(warnings),
+    chains, chain = _named_chains(residues, found, is_polymer, warnings)
+    number, insertion = _numbers(residues, found, is_ligand)
+    is_doubtful = np.zeros(len(chain), bool)
+    is_doubtful[doubtful_breaks(residues, found)] = True
+    by_residue = {"chain": chain, "number": number, "insertion": insertion, "follows_doubtful_break": is_doubtful}
+    by_residue |= {"is_polymer": is_polymer, "is_ligand": is_ligand}
+    columns = {field: getattr(residues.records, field) for field in AtomTable.__annotations__}
+    columns |= {field: values[residue] for field, values in by_residue.items()}
+    atoms = Atoms(
+        **columns, residue=residue, chains=chains, is_one_section=len(sections) == 1, warnings=tuple(warnings)
     )
+    return in_order(atoms, np.concatenate([np.empty(0, np.int64), *(chain.residues for chain in found)]))
 
 
-def _split_blank(number: Indices, part: Indices) -> Indices:
-    """Number the chains among atoms without a chain id.
+def in_order(atoms: Atoms, polymer_residues: Indices) -> Atoms:
+    """The atoms with their polymers' residues in this order."""
+    if (np.diff(polymer_residues) > 0).all():
+        return atoms
+    rank = np.arange(atoms.residue[-1] + 1) + len(polymer_residues)
+    rank[polymer_residues] = np.arange(len(polymer_residues))
+    return replace(atoms, residue=rank[atoms.residue]).take(np.argsort(rank[atoms.residue], kind="stable"))
 
-    One starts where residue numbers fall, or after a TER that does not merely mark a gap.
-    """
-    step = np.diff(number, prepend=number[0])
-    after_ter = np.diff(part, prepend=part[0]) != 0
-    return np.cumsum((step < 0) | (after_ter & ((step <= 1) | (step > _LONGEST_GAP))))
+
+def distinct_numbers(number: Indices, insertion: Indices) -> tuple[Indices, Indices]:
+    """One chain's residue numbers and insertion codes. If some repeat, they are made to rise, with their gaps kept."""
+    keys = number * 256 + insertion
+    if (keys[1:] > keys[:-1]).all() or len(np.unique(keys)) == len(keys):
+        return number, insertion
+    return number[0] + starts_of(np.diff(number).clip(min=1)), np.full(len(number), NO_INSERTION)
+
+
+def free_names(taken: Iterable[str]) -> Iterator[str]:
+    """Yield names for further chains."""
+    taken = set(taken)
+    names = itertools.chain(string.ascii_uppercase, map(str, itertools.count(1)))
+    return (name for name in names if name not in taken)
+
+
+def _is_lone(chain: FoundChain) -> bool:
+    """Whether it is a free amino acid or nucleotide."""
+    return len(chain.residues) == 1 and not chain.span.has_sequence
+
+
+def _without_unplaced(records: Records, warnings: list[str]) -> Records:
+    """Leave out the atoms that programs park at the origin, or at 9999, because nobody knows where they are."""
+    x = records.xyz[:, 0]
+    rows = np.flatnonzero((x == 0) | (x >= MAX_COORDINATE))
+    at_origin = rows[~records.xyz[rows].any(axis=1)]
+    if len(at_origin) == 1 and (records.is_vacant.all() or not records.is_vacant[at_origin[0]]):
+        at_origin = at_origin[:0]  # a builder may have started there
+    unplaced = np.append(at_origin, rows[(np.floor(records.xyz[rows]) == MAX_COORDINATE).all(axis=1)])
+    if not 0 < len(unplaced) < len(x):
+        return records
+    warnings.append(f"{len(unplaced):,} atoms at the origin, or at 9999 Å, were taken as unresolved and left out")
+    return records.take(np.delete(np.arange(len(x)), unplaced))
+
+
+def _named_chains(
+    residues: Backbones, found: list[FoundChain], is_polymer: Mask, warnings: list[str]
+) -> tuple[tuple[Chain, ...], Indices]:
+    """The polymer chains and then the chains of all else, with the chain of each residue."""
+    spans = residues.records.spans
+    authors: dict[str, set[str]] = {}
+    for span in spans:
+        authors.setdefault(span.chain_id, set()).add(span.author_id)
+
+    def label(span: Span) -> str:
+        tells_apart = span.chain_id and len(authors[span.chain_id]) == 1
+        return (
+            span.chain_id if tells_apart else span.author_id or span.chain_id or span.segment * (len(span.segment) == 1)
+        )
+
+    labels = [label(span) for span in spans]
+    free, chains, position = free_names(labels), list[Chain](), dict[str, int]()
+    chain_of, renamed = np.zeros(len(is_polymer), np.int64), []
+    for chain in found:
+        name = label(chain.span)
+        if position.setdefault(name, len(chains)) != len(chains) or not name:
+            renamed.append(name := next(free))
+        chain_of[chain.residues] = len(chains)
+        ids = frozenset(spans[span].chain_id for span in set(residues.span[chain.residues].tolist()))
+        chains.append(Chain(name, ids, frozenset([chain.span.author_id]), chain.span.has_sequence))
+    if renamed:
+        warnings.append(f"chains without an id of their own were named from {renamed[0]} on")
+
+    others = np.flatnonzero(~is_polymer)
+    chain_of_span = np.zeros(len(spans), np.int64)
+    for index in np.unique(residues.span[others]).tolist():
+        chain_of_span[index] = position.setdefault(labels[index], len(chains))
+        if chain_of_span[index] == len(chains):
+            ids, author_ids = frozenset([spans[index].chain_id]), frozenset([spans[index].author_id])
+            chains.append(Chain(labels[index] or next(free), ids, author_ids, has_sequence=False))
+    chain_of[others] = chain_of_span[residues.span[others]]
+    return tuple(chains), chain_of
+
+
+def _numbers(residues: Backbones, found: list[FoundChain], is_ligand: Mask) -> tuple[Indices, Indices]:
+    """Each residue's number and insertion code. The ligands that mmCIF declares count from 1 in each chain."""
+    number, insertion = residues.number.copy(), residues.records.insertion[residues.first]
+    for members in (chain.residues for chain in found):
+        number[members], insertion[members] = distinct_numbers(number[members], insertion[members])
+    is_declared = np.array([span.entity_type == gemmi.EntityType.NonPolymer for span in residues.records.spans])
+    if (ligands := np.flatnonzero(is_ligand & is_declared[residues.span])).size:
+        starts = run_starts(residues.span[ligands])
+        number[ligands], insertion[ligands] = np.arange(len(ligands)) - spread(starts[:-1], starts) + 1, NO_INSERTION
+    return number, insertion

@@ -8,11 +8,13 @@ from dataclasses import replace
 import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
-from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, starts_of, unit
-from cameo_ops.structure.atoms import Atoms, distinct_names
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, run_starts, spread, starts_of, unit
+from cameo_ops.structure.atoms import Atoms
 from cameo_ops.structure.files import refusal
+from cameo_ops.structure.losses import account_for_losses
 from cameo_ops.structure.plausibility import check_coordinates
 from cameo_ops.structure.polymers import Polymers, name_code
+from cameo_ops.structure.records import distinct_names
 from cameo_ops.structure.residues import AtomRule, Cleanup, ResidueRule, residue_rule
 
 _DROPPED = AtomRule(name=0, slot=ABSENT, is_alias=False)
@@ -24,24 +26,20 @@ def clean_polymers(file_name: str, atoms: Atoms, cleanup: Cleanup = Cleanup.CANO
     """The polymers of a file, and warnings about what was left out."""
     residue_names, residue_type = atoms.residue_types
     rules = [residue_rule(name, cleanup) for name in residue_names]
-    is_residue = atoms.may_be_polymer & np.array([rule is not None for rule in rules])[residue_type]
-    warnings = [*atoms.warnings, *_lost_residues(atoms, is_residue)]
+    is_residue = atoms.is_polymer & np.array([rule is not None for rule in rules])[residue_type]
 
     name, slot, is_alias = _apply_rules(atoms, rules, residue_type)
-    kept = np.flatnonzero(is_residue & (slot >= 0))
-    if not kept.size:
+    is_known = is_residue & (slot >= 0)
+    rows = _first_locations(atoms, np.flatnonzero(is_known), residue_type, name)
+    warnings = [*atoms.warnings, *account_for_losses(file_name, atoms, is_known, rows)]
+    if not rows.size:
         raise refusal(file_name, ScoreReason.NO_POLYMER)
-    rows, residue = _first_locations(atoms, kept, residue_type, name)
-    if repeats := np.count_nonzero(~atoms.is_alternate[kept]) - np.count_nonzero(~atoms.is_alternate[rows]):
-        warnings.append(f"{repeats} atoms repeat the chain, number or name of earlier ones and were left out")
-    if aliases := np.count_nonzero(is_alias[rows]):
-        warnings.append(f"{aliases} atoms have outdated names, such as O1P for OP1, and count as missing")
     xyz = atoms.xyz[rows]
     check_coordinates(file_name, xyz)
 
-    residue_start = _run_starts(residue)
+    residue_start = run_starts(atoms.residue[rows])
     first = rows[residue_start[:-1]]
-    chain_start = _run_starts(atoms.chain[first])
+    chain_start = run_starts(atoms.chain[first])
     components = {rule.component.id: rule.component for rule in rules if rule}
     position = {component_id: index for index, component_id in enumerate(sorted(components))}
     component_of_type = np.array([position[rule.component.id] if rule else ABSENT for rule in rules])
@@ -53,10 +51,12 @@ def clean_polymers(file_name: str, atoms: Atoms, cleanup: Cleanup = Cleanup.CANO
         residue_number=atoms.number[first],
         residue_insertion=atoms.insertion[first],
         residue_start=residue_start,
+        residue_row=first,
         xyz=xyz,
         atom_name=name[rows],
         atom_slot=slot[rows],
         is_alias=is_alias[rows] == 1,
+        keys_as_read=None if atoms.keys_as_read is None else atoms.keys_as_read[first],
     )
     is_converted = np.array([bool(rule and rule.is_converted) for rule in rules])[residue_type[first]]
     return (_with_beta_carbons(polymers, is_converted) if is_converted.any() else polymers), warnings
@@ -68,10 +68,6 @@ def ideal_beta_carbon(n: Floats, ca: Floats, c: Floats) -> Floats:
     return ca + _CB_BOND * (bisector * np.cos(_CB_TILT) + unit(np.cross(n - ca, c - ca)) * np.sin(_CB_TILT))
 
 
-def _run_starts(values: Indices) -> Indices:
-    return np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]])
-
-
 def _apply_rules(atoms: Atoms, rules: list[ResidueRule | None], residue_type: Indices) -> Indices:
     """Each atom's clean name, slot and alias flag, looked up once for each residue and atom name that occur."""
     names, name_type = distinct_names(atoms.name)
@@ -81,28 +77,14 @@ def _apply_rules(atoms: Atoms, rules: list[ResidueRule | None], residue_type: In
     return np.array([tables[residue].get(name, _DROPPED) for residue, name in wanted], np.int64).T[:, combination]
 
 
-def _first_locations(atoms: Atoms, rows: Indices, residue_type: Indices, name: Indices) -> tuple[Indices, Indices]:
-    """The rows that stay, in order of chain and residue, with a number that tells their residues apart."""
-    chain = atoms.chain[rows]
-    key = (chain << 40) + ((atoms.number[rows] + 2**31) << 8) + atoms.insertion[rows]
-    _, first, inverse = np.unique(key, return_index=True, return_inverse=True)
-    residue = chain * len(rows) + first[inverse]
-    has_first_name = residue_type[rows] == residue_type[rows[first]][inverse]
-    rows, residue = rows[has_first_name], residue[has_first_name]
-    names, name_type = np.unique(name[rows], return_inverse=True)
-    _, order = np.unique(residue * len(names) + name_type, return_index=True)
-    return rows[order], residue[order]
-
-
-def _lost_residues(atoms: Atoms, is_residue: Mask) -> list[str]:
-    """A warning that names the residues which have a CA atom, but which the dictionary does not know."""
-    looks_like_one = (
-        atoms.may_be_polymer & ~is_residue & (atoms.name == b"CA") & ~np.isin(atoms.residue_name, [b"CA", b"ACE"])
-    )
-    if not looks_like_one.any():
-        return []
-    names = ", ".join(name.decode("ascii", "replace") for name in np.unique(atoms.residue_name[looks_like_one])[:10])
-    return [f"residues that the component dictionary does not list as amino acids were left out: {names}"]
+def _first_locations(atoms: Atoms, rows: Indices, residue_type: Indices, name: Indices) -> Indices:
+    """Of these rows, the first of each name in its residue. Of alternate residues, the first stays."""
+    if not rows.size:
+        return rows
+    starts = run_starts(atoms.residue[rows])
+    rows = rows[residue_type[rows] == spread(residue_type[rows[starts[:-1]]], starts)]
+    names, name_type = distinct_names(name[rows].view("S8"))
+    return rows[np.unique(atoms.residue[rows] * len(names) + name_type, return_index=True)[1]]
 
 
 def _with_beta_carbons(polymers: Polymers, is_converted: Mask) -> Polymers:

@@ -4,7 +4,10 @@ import codecs
 import gzip
 import re
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
@@ -20,27 +23,40 @@ FilePath = str | PathLike[str]
 
 _MMCIF_START = re.compile(rb"(?:\s++|#[^\n]*+)*+data_", re.IGNORECASE)
 _ATOM_RECORDS = (b"ATOM  ", b"HETATM")
-_END = re.compile(rb"\nEND\s")
-_ATOM_OR_MODEL = re.compile(rb"\n(ATOM  |HETATM|MODEL )")
+_FIRST_ATOM = re.compile(rb"(?:\A|\n)(?:ATOM |HETATM|MODEL )")
+_COORDINATE = "_atom_site.Cartn_x"
+# gemmi reads no atoms from a table without these columns, which many programs leave out.
+_NEEDED_COLUMNS = ("id", "type_symbol", "label_alt_id", "label_asym_id", "label_seq_id")
 _END_OF_COORDINATES = 54
 _END_OF_ELEMENT = 78  # old files have line numbers where the charge belongs
 
 
 @dataclass(frozen=True)
 class StructureFile:
-    """A parsed file, cut down to its first model."""
+    """An opened file. `atoms.read_atoms` reads its atoms."""
 
     name: str  # for messages
     text: bytes
-    structure: gemmi.Structure
-    block: gemmi.cif.Block | None  # None for the PDB format
+    blocks: tuple[gemmi.cif.Block, ...]  # those with atoms; none for the PDB format
 
     @property
-    def has_atoms_after_end(self) -> bool:
-        """Whether atoms follow an END, as when the files of single chains were joined. A further MODEL is no such."""
-        end = _END.search(self.text) if self.block is None else None
-        after = end and _ATOM_OR_MODEL.search(self.text, end.end() - 1)
-        return bool(after and after[1] != b"MODEL ")
+    def block(self) -> gemmi.cif.Block | None:
+        """The first data block, or None for the PDB format."""
+        return self.blocks[0] if self.blocks else None
+
+    @cached_property
+    def header(self) -> bytes:
+        """What stands before the atoms in the PDB format."""
+        first_atom = _FIRST_ATOM.search(self.text)
+        return self.text[: first_atom.start() if first_atom else 0]
+
+    @cached_property
+    def structure(self) -> gemmi.Structure:
+        """What gemmi makes of the first data block or, in the PDB format, of the header alone."""
+        with parsing_errors(self.name):
+            if self.block is None:
+                return gemmi.read_pdb_string(self.header + b"\n")
+            return gemmi.make_structure_from_block(self.block)
 
 
 def refusal(name: str, reason: ScoreReason, detail: str = "") -> InputError:
@@ -49,25 +65,44 @@ def refusal(name: str, reason: ScoreReason, detail: str = "") -> InputError:
     return InputError(f"{name}: {cause} ({reason})", reason)
 
 
-def open_structure(path: FilePath) -> StructureFile:
-    """Read and parse a file. Raises InputError, whose `reason` names the cause."""
-    name = str(path)
-    text = read_bytes(name).removeprefix(codecs.BOM_UTF8)
-    if not text or text.isspace():
-        raise refusal(name, ScoreReason.EMPTY_FILE)
+@contextmanager
+def parsing_errors(name: str) -> Iterator[None]:
+    """Turn the errors of gemmi's parsers into refusals."""
     try:
-        structure, block = _parse_mmcif(text) if _MMCIF_START.match(text) else (_parse_pdb(name, text), None)
+        yield
+    except InputError:
+        raise
     except TooManyPartsError as error:
         raise refusal(name, ScoreReason.TOO_LARGE, str(error)) from error
     except (RuntimeError, ValueError, IndexError) as error:
         cause = " ".join(str(error).split())[:160]
-        if "Wrong number of values" in cause and not text.rstrip().endswith(b"#"):
-            raise refusal(name, ScoreReason.TRUNCATED_FILE) from error
         raise refusal(name, ScoreReason.UNREADABLE_FILE, f"not a valid PDB or mmCIF file: {cause}") from error
-    if len(structure) == 0 or structure[0].count_atom_sites() == 0:
-        raise refusal(name, ScoreReason.UNREADABLE_FILE, "no atoms in PDB or mmCIF format were found, plain or gzipped")
-    del structure[1:]
-    return StructureFile(name, text, structure, block)
+
+
+def open_structure(path: FilePath) -> StructureFile:
+    """Read and open a file. Raises InputError, whose `reason` names the cause."""
+    return parse_structure(read_bytes(str(path)), str(path))
+
+
+def parse_structure(content: bytes, name: str) -> StructureFile:
+    """Open a file's unpacked content, as `open_structure` does. `name` stands in errors."""
+    text = content.removeprefix(codecs.BOM_UTF8)
+    if not text or text.isspace():
+        raise refusal(name, ScoreReason.EMPTY_FILE)
+    with parsing_errors(name):
+        if _MMCIF_START.match(text):
+            return StructureFile(name, text, _blocks_with_atoms(name, text))
+        if b"\r" in text:
+            text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        check_pdb_lines(text)
+    if _breaks_off_in_a_row(text):
+        raise refusal(name, ScoreReason.TRUNCATED_FILE)
+    return StructureFile(name, text, ())
+
+
+def no_atoms(name: str) -> InputError:
+    """The error for a file in which nothing reads as an atom."""
+    return refusal(name, ScoreReason.UNREADABLE_FILE, "no atoms in PDB or mmCIF format were found, plain or gzipped")
 
 
 def read_bytes(name: str) -> bytes:
@@ -86,21 +121,21 @@ def read_bytes(name: str) -> bytes:
     return text
 
 
-def _parse_mmcif(text: bytes) -> tuple[gemmi.Structure, gemmi.cif.Block]:
-    document = parse_mmcif(text, check_level=0)
-    block = next((block for block in document if block.find_values("_atom_site.Cartn_x")), document[0])
-    return gemmi.make_structure_from_block(block), block
-
-
-def _parse_pdb(name: str, text: bytes) -> gemmi.Structure:
-    check_pdb_lines(text)
-    if _breaks_off_in_a_row(text):
-        raise refusal(name, ScoreReason.TRUNCATED_FILE)
-    # CASP's models end without ENDMDL, which gemmi asks for.
-    first_atom = min((at for record in _ATOM_RECORDS if (at := text.find(b"\n" + record)) >= 0), default=0)
-    second_model = text.find(b"\nMODEL ", first_atom + 1)
-    first_model = text if second_model < 0 else text[: second_model + 1]
-    return gemmi.read_pdb_string(first_model, max_line_length=_END_OF_ELEMENT, split_chain_on_ter=True)
+def _blocks_with_atoms(name: str, text: bytes) -> tuple[gemmi.cif.Block, ...]:
+    try:
+        document = parse_mmcif(text, check_level=0)
+    except (RuntimeError, ValueError) as error:
+        if "Wrong number of values" in str(error) and not text.rstrip().endswith(b"#"):
+            raise refusal(name, ScoreReason.TRUNCATED_FILE) from error
+        raise
+    blocks = tuple(block for block in document if block.find_values(_COORDINATE))
+    if not blocks:
+        raise no_atoms(name)
+    for block in blocks:
+        if absent := [tag for column in _NEEDED_COLUMNS if not block.find_values(tag := f"_atom_site.{column}")]:
+            block.find_mmcif_category("_atom_site.").ensure_loop()
+            block.find_values(_COORDINATE).get_loop().add_columns(absent, ".")
+    return blocks
 
 
 def _breaks_off_in_a_row(text: bytes) -> bool:

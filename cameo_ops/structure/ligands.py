@@ -2,25 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import gemmi
 import numpy as np
 
-from cameo_ops.structure.arrays import ABSENT, Indices, Mask
+from cameo_ops.structure.arrays import Indices, run_starts
 from cameo_ops.structure.atoms import Atoms
 from cameo_ops.structure.files import FilePath, StructureFile
 from cameo_ops.structure.limits import MAX_LIGAND_ATOMS, MAX_LIGANDS
 from cameo_ops.structure.molecules import Molecule
 from cameo_ops.structure.molfiles import lg_ligands, read_ligand_files
+from cameo_ops.structure.pdb_records import connections
 from cameo_ops.structure.residues import residue_rule
 
-_WATERS = frozenset({"HOH", "DOD", "H2O", "OH2", "SOL", "SPC", "T3P", "T4P", "TIP", "TIP3", "TIP4", "TP3", "WAT"})
-_CAPS = frozenset({"ACE", "NH2", "NME"})
-_LINKS = ((b"C", b"N"), (b"O3'", b"P"))
-_LONGEST_LINK = 2.0  # Å
-_HYDROGENS = (gemmi.Element("H").atomic_number, 119)  # gemmi's code for deuterium follows the last element
 BOND_ORDERS = {"sing": 1, "doub": 2, "trip": 3}
 # Of an atom and of a component. No molecule has as many, and each copy of a ligand would go through them all.
 _MOST_PARTNERS, _MOST_BONDS = 32, 4 * MAX_LIGAND_ATOMS
@@ -31,7 +27,7 @@ _Bond = tuple[str, str, int]  # two atom names, and the order
 
 @dataclass(frozen=True, eq=False)
 class FileContents:
-    """A file's ligands, and the atoms that its receptor is cleaned from. They are told apart when first needed."""
+    """A file's ligands, which are built when first needed, and all its atoms."""
 
     name: str
     atoms: Atoms
@@ -46,78 +42,21 @@ class FileContents:
         return (self.separate or _molecules(self, self._residues[: MAX_LIGANDS + 1]))[: MAX_LIGANDS + 1]
 
     @cached_property
-    def receptor(self) -> Atoms:
-        """The atoms, with those of ligands barred from the polymers."""
-        may_be_polymer = self.atoms.may_be_polymer.copy()
-        for rows in self._residues:
-            may_be_polymer[rows] = False
-        return replace(self.atoms, may_be_polymer=may_be_polymer) if self._residues else self.atoms
-
-    @cached_property
     def _residues(self) -> list[slice]:
-        return _ligand_residues(self.atoms)
+        starts = run_starts(self.atoms.residue)
+        chosen = np.flatnonzero(self.atoms.is_ligand[starts[:-1]])
+        return list(map(slice, starts[chosen].tolist(), starts[chosen + 1].tolist()))
 
 
 def read_contents(file: StructureFile, atoms: Atoms, ligand_files: Iterable[FilePath] = ()) -> FileContents:
     """Collect what a file, and any molfiles beside it, say about its ligands."""
     separate = read_ligand_files(ligand_files) or lg_ligands(file.text)
     named_bonds, smiles = _described(file.block, atoms) if file.block else ({}, {})
-    return FileContents(file.name, atoms, separate, named_bonds, smiles, file.structure.conect_map)
+    return FileContents(file.name, atoms, separate, named_bonds, smiles, {} if file.block else connections(file))
 
 
 def _text(name: bytes) -> str:
     return name.decode("ascii", "replace")
-
-
-def _ligand_residues(atoms: Atoms) -> list[slice]:
-    """The atoms of each ligand. mmCIF's entities decide where there are any; otherwise it must be free of its chain."""
-    is_undeclared = atoms.entity_type == gemmi.EntityType.Unknown.value
-    is_declared = atoms.entity_type == gemmi.EntityType.NonPolymer.value
-    if not (is_undeclared | is_declared).any():
-        return []
-    is_first = np.zeros(len(is_undeclared), bool)
-    is_first[0] = True
-    names, kind = atoms.residue_types
-    for column in (atoms.chain, atoms.number, atoms.insertion, kind):
-        is_first[1:] |= column[1:] != column[:-1]
-    first = np.flatnonzero(is_first)
-    kind = kind[first]
-    is_monomer = np.array([residue_rule(name) is not None for name in names])[kind]
-    is_water, is_cap = (np.array([name in listed for name in names])[kind] for listed in (_WATERS, _CAPS))
-
-    chain, is_hetero = atoms.chain[first], atoms.is_hetero[first]
-    is_inside = _inside_chain(chain, is_monomer & ~is_hetero) & (is_monomer | ~is_hetero)
-    may_be_free = is_undeclared[first] & ~is_inside & ~is_cap
-    bounds = [*first.tolist(), len(is_first)]
-
-    def is_linked(before: int) -> bool:
-        in_one_chain = 0 <= before < len(first) - 1 and chain[before] == chain[before + 1]
-        return in_one_chain and _is_linked(atoms, *bounds[before : before + 3])
-
-    return [
-        slice(bounds[residue], bounds[residue + 1])
-        for residue in np.flatnonzero((is_declared[first] | may_be_free) & ~is_water).tolist()
-        if not may_be_free[residue] or not (is_linked(residue - 1) or is_linked(residue))
-    ]
-
-
-def _inside_chain(chain: Indices, is_standard: Mask) -> Mask:
-    """The residues from the first to the last standard one of each chain that has several."""
-    position = np.arange(len(chain))
-    start, end = np.full(chain.max() + 1, len(chain)), np.full(chain.max() + 1, ABSENT)
-    np.minimum.at(start, chain[is_standard], position[is_standard])
-    np.maximum.at(end, chain[is_standard], position[is_standard])
-    return (start[chain] <= position) & (position <= end[chain]) & (start < end)[chain]
-
-
-def _is_linked(atoms: Atoms, start: int, middle: int, end: int) -> bool:
-    """Whether a peptide or phosphodiester bond joins the atoms before `middle` to those from it on."""
-    before, after = atoms.name[start:middle].tolist(), atoms.name[middle:end].tolist()
-    return any(
-        np.linalg.norm(atoms.xyz[start + before.index(tail)] - atoms.xyz[middle + after.index(head)]) < _LONGEST_LINK
-        for tail, head in _LINKS
-        if tail in before and head in after
-    )
 
 
 def _molecules(contents: FileContents, residues: list[slice]) -> list[Molecule]:
@@ -156,7 +95,7 @@ def _first_locations(atoms: Atoms, residue: slice) -> list[int]:
     rows: dict[bytes | int, int] = {}
     columns = (column[residue].tolist() for column in (atoms.name, atoms.element, atoms.is_alternate))
     for row, (name, element, is_alternate) in enumerate(zip(*columns, strict=True), residue.start):
-        if element not in _HYDROGENS:
+        if element != 1:
             rows.setdefault(row if name in rows and not is_alternate else name, row)
     return list(rows.values())
 
@@ -173,7 +112,7 @@ def _described(block: gemmi.cif.Block, atoms: Atoms) -> tuple[dict[str, list[_Bo
     components = {name for name in atoms.residue_types[0] if residue_rule(name) is None}
     bonds = defaultdict(list)
     table = block.find("_chem_comp_bond.", ["comp_id", "atom_id_1", "atom_id_2", "?value_order"])
-    for index, component in enumerate(table.column(0) if table and components - _WATERS else ()):
+    for index, component in enumerate(table.column(0) if table and components - {"HOH"} else ()):
         if component in components:
             row = table[index]
             order = BOND_ORDERS.get(row.str(3).lower() if row.has(3) else "", _UNKNOWN_ORDER)

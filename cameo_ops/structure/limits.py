@@ -6,6 +6,7 @@ MAX_MMCIF_TAGS = 100_000  # with loops and data blocks; an entry of the PDB has 
 MAX_PDB_LINES = 2_500_000  # of 80 characters, they fill `MAX_FILE_BYTES`
 MAX_ATOMS = 500_000  # heavy polymer atoms of a model or an assembly
 MAX_CHAINS = 300
+MAX_SECTIONS = 500  # the MODELs, data blocks and joined files that one model is spread over
 MAX_CHAIN_RESIDUES = 12_000  # an alignment takes a byte for each pair of residues
 MAX_LIGANDS = 5_000  # of a model or an assembly, waters aside; any more are left out
 MAX_LIGAND_ATOMS = 1_000

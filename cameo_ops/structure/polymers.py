@@ -1,13 +1,15 @@
 """Cleaned polymer chains as flat arrays: atoms grouped by residue, residues by chain."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Names, starts_of
 from cameo_ops.structure.components import ChainKind, Component
+
+LONGEST_STEP = {False: 4.5, True: 8.0}  # Å, from one CA, or in a nucleic acid one C3', to the next
 
 
 def name_code(name: str) -> int:
@@ -27,11 +29,14 @@ class Polymers:
     residue_number: Indices
     residue_insertion: Indices  # the character's code
     residue_start: Indices  # the first atom of each residue, then the number of atoms
+    residue_row: Indices  # one of its atoms among the `Atoms` that it was cleaned from
 
     xyz: Floats  # (atoms, 3), in Å
     atom_name: Indices  # see `name_code`
     atom_slot: Indices  # the atom's position in its component
     is_alias: Mask  # under an alternative name of the dictionary, such as O1P
+
+    keys_as_read: np.ndarray | None = None  # of each residue, where sequences have changed the chains since
 
     @property
     def n_chains(self) -> int:
@@ -116,7 +121,9 @@ class Polymers:
         return self.letters[self.residues_of(chain)].tobytes().decode()
 
     def residue_keys(self, residues: Indices | slice = slice(None)) -> list[str]:
-        """`chain.number.insertion code` for each residue, or for these."""
+        """`chain.number.insertion code` for each residue, or for these, as the file alone gives them."""
+        if self.keys_as_read is not None:
+            return list(self.keys_as_read[residues])
         columns = self.residue_chain, self.residue_number, self.residue_insertion
         rows = zip(*(column[residues].tolist() for column in columns), strict=True)
         return [f"{self.chain_names[chain]}.{number}.{chr(code).strip()}" for chain, number, code in rows]
@@ -129,7 +136,7 @@ class Polymers:
         for index, transform in enumerate(transforms):
             parts[index] = np.einsum("ij,nj->ni", transform[:3, :3], parts[index]) + transform[:3, 3]
         chain_start = starts_of(np.diff(self.chain_start)[list(chains)])
-        return self._part(tuple(names), chain_start, residues, atoms, np.concatenate(parts))
+        return replace(self._part(tuple(names), chain_start, residues, atoms, np.concatenate(parts)), keys_as_read=None)
 
     def select(self, residues: Indices) -> "Polymers":
         """A structure of these residues alone, which are given in ascending order."""
@@ -147,9 +154,11 @@ class Polymers:
             residue_component=self.residue_component[residues],
             residue_number=self.residue_number[residues],
             residue_insertion=self.residue_insertion[residues],
+            residue_row=self.residue_row[residues],
             residue_start=starts_of(np.diff(self.residue_start)[residues]),
             xyz=xyz,
             atom_name=self.atom_name[atoms],
             atom_slot=self.atom_slot[atoms],
             is_alias=self.is_alias[atoms],
+            keys_as_read=None if self.keys_as_read is None else self.keys_as_read[residues],
         )

@@ -5,6 +5,8 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
+import gemmi
+
 from cameo_ops.structure.components import ChainKind, Component, component
 from cameo_ops.structure.force_fields import AMINO_ACIDS
 from cameo_ops.structure.polymers import name_code
@@ -60,6 +62,11 @@ def residue_rule(name: str, cleanup: Cleanup = Cleanup.CANONICAL) -> ResidueRule
     if cleanup is not Cleanup.RECEPTOR:
         atoms.pop(name_code("OXT"), None)
     return ResidueRule(parent or entry, atoms, parent is not None)
+
+
+def is_standard(name: str) -> bool:
+    """Whether it is one of the usual residues of proteins, DNA and RNA, or stands for an unknown one."""
+    return residue_rule(name) is not None and gemmi.find_tabulated_residue(name).is_standard()
 
 
 def is_modified(name: str) -> bool:

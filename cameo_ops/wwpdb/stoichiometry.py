@@ -52,7 +52,8 @@ def _assemblies(reference: bytes) -> tuple[list[Counter[str]], bool]:
     """The copies of each chain in each assembly that scoring knows, and whether chains go by mmCIF's labels."""
     with temporary_file(reference, "the reference") as path:
         file = open_structure(path)
-    plans = assembly_plans(file, clean_polymers(file.name, read_atoms(file))[0])[0]
+    atoms = read_atoms(file)
+    plans = assembly_plans(file, atoms, clean_polymers(file.name, atoms)[0])[0]
     assemblies = [
         sum((Counter(dict.fromkeys(part.names, part.count)) for part in plan.copies), Counter()) for plan in plans
     ]

@@ -80,17 +80,6 @@ def test_an_unrelated_model_is_refused_and_an_unrelated_chain_is_named(write, di
     assert result.warnings == ("model: no reference chain has the sequence of chain Q",)
 
 
-def test_what_was_not_read_is_named_also_where_nothing_is_left_to_score(write, dimer):
-    first, second = (assemble({chain.name: chain}).make_pdb_string() for chain in dimer[0])
-    assert score(write(first + second), write(dimer), scores=[]).warnings == (
-        "model: the atoms after the first END were left out",
-    )
-    assert not score(write(f"MODEL 1\n{first}MODEL 2\n{second}"), write(dimer), scores=[]).warnings
-    unnumbered = re.sub(r"(?m)^(ATOM.{18}).{4}", r"\1   1", first)
-    with pytest.raises(InputError, match="atoms repeat the chain, number or name"):
-        score(write(unnumbered), write(dimer))
-
-
 def test_free_residues_in_a_chain_of_their_own_are_paired_in_any_order(write, dimer):
     free = [chain[30].clone() for chain in dimer[0]]
     for number, residue in enumerate(free, 1):

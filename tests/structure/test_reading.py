@@ -44,6 +44,13 @@ def residue(name, *atom_names, altlocs=" "):
     )
 
 
+def in_a_chain(text):
+    """The residue between two standard ones. Alone, it would be a ligand."""
+    name = "C3'   U" if "C3'" in text else "CA  GLY"
+    before, after = (f"ATOM      1  {name} A{number:4}      20.000{9 * number:8.3f}   1.000\n" for number in (0, 2))
+    return before + text + after
+
+
 def cleaned(path):
     _, polymers, _ = read_model(open_structure(path), ())
     return polymers
@@ -106,14 +113,14 @@ def test_ter_at_a_gap_does_not_split_a_blank_chain(write):
     ],
 )
 def test_clean_up(write, text, parent, kept):
-    polymers = cleaned(write(text + residue("HOH", "O").replace(" A ", " W ")))
+    polymers = cleaned(write(in_a_chain(text) + residue("HOH", "O").replace(" A ", " W "))).select(np.array([1]))
     entry = polymers.components[polymers.residue_component.item()]
     assert entry.id == parent
     assert sorted(entry.atom_names[slot] for slot in polymers.atom_slot) == sorted(kept.split())
 
 
 def test_the_first_location_of_an_atom_is_taken(write):
-    assert cleaned(write(residue("GLY", "N", "CA", "C", altlocs="BA"))).xyz[:, 2].max() == 3
+    assert cleaned(write(in_a_chain(residue("GLY", "N", "CA", "C", altlocs="BA")))).xyz[:, 2].max() == 3
 
 
 def test_what_is_left_out_unexpectedly_gets_a_warning(write):
@@ -189,7 +196,8 @@ def test_a_damaged_file_is_read_or_refused_with_a_reason(write, text, at, length
 def test_operators_multiply_and_a_broken_assembly_costs_only_itself(write):
     rows = [("1", "(1,2)(1,3)", "A"), ("2", "1-999999999", "A")]
     file = open_structure(write(with_assemblies(DIMER, rows, [(0, 0, 0), (50, 0, 0), (0, 60, 0)])))
-    (plan,), (warning,) = assembly_plans(file, clean_polymers(file.name, read_atoms(file))[0])
+    atoms = read_atoms(file)
+    (plan,), (warning,) = assembly_plans(file, atoms, clean_polymers(file.name, atoms)[0])
     built, _ = plan.build(plan.polymers)
     assert built.chain_names == ("1.A", "2.A", "3.A", "4.A")
     assert plan.size() == (4, len(built.xyz))

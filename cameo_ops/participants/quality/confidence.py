@@ -71,7 +71,7 @@ class ModelFile:
             return np.full(polymers.n_residues, np.nan)
         residue = self._atom_residue
         hydrogens = [name for name in np.unique(atoms.name).tolist() if _HYDROGEN_NAME.match(name)]
-        is_used = (residue >= 0) & atoms.may_be_polymer & ~np.isin(atoms.name, hydrogens)
+        is_used = (residue >= 0) & atoms.is_polymer & ~np.isin(atoms.name, hydrogens)
         is_used &= np.isfinite(values) & (values >= 0)
         is_alpha = atoms.name == b"CA"
         if values[is_used & is_alpha].any() and not values[is_used & ~is_alpha].any():  # zeros would dilute it

@@ -17,10 +17,8 @@ from cameo_ops.participants.replies.ranks import RankedModel, assign_ranks
 from cameo_ops.participants.replies.splitting import MAX_BLOCKS, Piece, split
 from cameo_ops.participants.replies.unpacking import ReplyFile
 from cameo_ops.scoring.matching.groups import fits_sequence
-from cameo_ops.structure.atoms import Atoms
 from cameo_ops.structure.files import open_structure
 from cameo_ops.structure.models import read_model
-from cameo_ops.structure.polymers import Polymers
 
 _COORDINATES = re.compile(rb"(\.\d{1,20}\s{0,20}-?\d{1,5}){2}\.\d")
 _MOST_PIECES = 1_000
@@ -95,7 +93,8 @@ def check_model(part: Part, polymers: Sequence[Polymer]) -> list[Part]:
         try:
             file = open_structure(path)
             contents, cleaned, warnings = read_model(file, ligands)
-            chains = _true_chains(cleaned, contents.receptor)
+            is_nucleic = cleaned.chain_is_nucleic.tolist()
+            chains = [_Chain(name, cleaned.sequence(n), is_nucleic[n]) for n, name in enumerate(cleaned.chain_names)]
             part = replace(part, chains=tuple((chain.name, chain.sequence) for chain in chains))
             warnings += _compare_chains(chains, polymers)
         except InputError as error:
@@ -114,14 +113,6 @@ def check_model(part: Part, polymers: Sequence[Polymer]) -> list[Part]:
     separate = list(ligand_files.values()) or ([file.text] if contents.separate else [])
     part = replace(part, anonymous=anonymous_model(file), anonymous_ligands=anonymous_ligands(separate) or None)
     return [replace(part, ligands=tuple(readable), warnings=tuple(warnings[:MAX_BLOCKS])), *refused[:MAX_BLOCKS]]
-
-
-def _true_chains(cleaned: Polymers, receptor: Atoms) -> list[_Chain]:
-    """The chains without ligands: free nucleotides or amino acids under a chain id of their own pass for one."""
-    is_nucleic = cleaned.chain_is_nucleic.tolist()
-    chains = [_Chain(name, cleaned.sequence(n), is_nucleic[n]) for n, name in enumerate(cleaned.chain_names)]
-    names = {receptor.chain_names[index] for index in set(receptor.chain[receptor.may_be_polymer].tolist())}
-    return [chain for chain in chains if chain.name in names] or chains
 
 
 def _compare_chains(chains: Sequence[_Chain], polymers: Sequence[Polymer]) -> list[str]:

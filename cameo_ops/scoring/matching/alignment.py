@@ -8,8 +8,8 @@ import numpy as np
 
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.structure.arrays import ABSENT, Indices
-from cameo_ops.structure.atoms import NO_INSERTION
 from cameo_ops.structure.polymers import Polymers
+from cameo_ops.structure.records import NO_INSERTION
 
 _GAP_OPEN, _GAP_EXTEND = 11, 1
 _IMPOSSIBLE = -(2**40)

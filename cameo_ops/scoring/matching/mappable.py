@@ -9,9 +9,7 @@ from cameo_ops.scoring.matching.alignment import ChainSequence
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import Floats, Indices, Mask
 from cameo_ops.structure.cleaning import ideal_beta_carbon
-from cameo_ops.structure.polymers import Polymers
-
-_LONGEST_STEP = {False: 4.5, True: 8.0}  # Å, from one CA, or one C3', to the next
+from cameo_ops.structure.polymers import LONGEST_STEP, Polymers
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,4 +79,4 @@ def mappable(polymers: Polymers, short_chains: bool) -> MappableChains:
 
 def _is_linked(trace: Floats, nucleic: bool) -> bool:
     """Whether the residues form a chain. Free ones, such as two GDP under one chain id, are ligands."""
-    return bool((np.linalg.norm(np.diff(trace, axis=0), axis=1) < _LONGEST_STEP[nucleic]).any())
+    return bool((np.linalg.norm(np.diff(trace, axis=0), axis=1) < LONGEST_STEP[nucleic]).any())

@@ -128,7 +128,7 @@ def _has_own_ligands(deposit: Deposit, announced: Announced) -> bool:
 
 
 def _polymer_xyz(reference: Reference) -> Floats:
-    return reference.assemblies[0].contents.receptor.xyz
+    return reference.assemblies[0].contents.atoms.xyz
 
 
 def _nearest_distances(atoms: Floats, others: Floats) -> Floats:

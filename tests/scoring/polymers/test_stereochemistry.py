@@ -78,7 +78,7 @@ def test_the_result_lists_what_costs_lddt(helix, write):
     stretch(lysine, "CE", "NZ", 2.0)
     cd, ce = xyz([later["CD"][0], later["CE"][0]])
     place(later["NZ"][0], [2 * ce - cd])
-    stray = model[0].add_chain(entry("1lfm", residues=slice(1))[0][0])
+    stray = model[0].add_chain(entry("1lfm", residues=slice(2))[0][0])
     stray.name = "W"
     move(stray, shift=xyz(model[0][0][0]["N"][0])[0] + (0, 0, 1.5) - xyz(stray[0]["N"][0])[0])
     result = score(write(model), write(helix))

@@ -1,0 +1,157 @@
+"""Find a file's chains from all that it says: backbone bonds, chain and segment ids, TER, and the numbering.
+
+Where that leaves a doubt, the residues stay in one chain, and `scoring/matching/recutting.py` asks the sequences.
+It also joins chains of different ids, so that the names found here are those that the file has.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cameo_ops.structure.arrays import Indices, Mask
+from cameo_ops.structure.backbones import Backbones
+from cameo_ops.structure.limits import MAX_CHAINS
+from cameo_ops.structure.outlines import Outline
+from cameo_ops.structure.records import Span, name_codes
+
+_LONGEST_GAP = 50  # residues; a longer jump in the numbers is how several chains are folded as one
+_MOSTLY = 0.3  # of its residues clash with another chain; the copies in a poor complex stay below that
+
+
+@dataclass(eq=False)
+class FoundChain:
+    """A chain while it is put together, as stretches of residues."""
+
+    span: Span  # of its first residue
+    stretches: list[Indices]
+    _keys: set[int] = field(default_factory=set)
+    _counted: int = 0  # the stretches that are in `_keys`
+
+    @property
+    def residues(self) -> Indices:
+        return self.stretches[0] if len(self.stretches) == 1 else np.concatenate(self.stretches)
+
+    @property
+    def last(self) -> int:
+        return int(self.stretches[-1][-1])
+
+    def has_numbers_of(self, stretch: Indices, keys: Indices) -> bool:
+        for earlier in self.stretches[self._counted :]:
+            self._keys.update(keys[earlier].tolist())
+        self._counted = len(self.stretches)
+        return not self._keys.isdisjoint(keys[stretch].tolist())
+
+
+def find_chains(residues: Backbones, is_polymer: Mask) -> tuple[list[FoundChain], Indices]:
+    """The chains in the order of their first residues, and the residues of any chain that only repeats another."""
+    members, spans = np.flatnonzero(is_polymer), residues.records.spans
+    if not members.size:
+        return [], members
+    before, after = members[:-1], members[1:]
+    has_last_oxygen = residues.find("OXT") >= 0
+    is_odd = (residues.number[after] <= residues.number[before]) | has_last_oxygen[before]
+    is_odd |= residues.is_nucleotide[before] != residues.is_nucleotide[after]
+    if is_odd.any():
+        is_odd[is_odd] = ~_is_near(residues, before[is_odd], after[is_odd])
+    borders = np.flatnonzero(is_odd | (residues.span[before] != residues.span[after])) + 1
+
+    chains: list[FoundChain] = []
+    by_label: dict[tuple[str, ...], FoundChain] = {}
+    previous: FoundChain | None = None
+    for stretch in np.split(members, borders):
+        span = spans[residues.span[stretch[0]]]
+        chain = previous
+        if not previous or not _goes_on(residues, previous, stretch):
+            chain = by_label.get(span[:3]) or by_label.get(span[:2])
+            chain = None if chain and _starts_anew(residues, chain, stretch, has_last_oxygen) else chain
+        if chain is None:
+            chains.append(chain := FoundChain(span, []))
+        chain.stretches.append(stretch)
+        previous = by_label[span[:2]] = by_label[span[:3]] = chain
+    for chain in chains:
+        chain.stretches = [_in_order(residues, chain.residues)]
+    return _without_repeats(residues, chains)
+
+
+def doubtful_breaks(residues: Backbones, chains: list[FoundChain]) -> Indices:
+    """The residues that follow a break which no unresolved loop explains well, where another chain may start."""
+    undeclared = [chain.residues for chain in chains if not chain.span.has_sequence]
+    if not undeclared:
+        return np.empty(0, np.int64)
+    before, after = (np.concatenate([chain[part] for chain in undeclared]) for part in (np.s_[:-1], np.s_[1:]))
+    step, jump = residues.step(before, after), residues.number[after] - residues.number[before]
+    is_odd = (step > jump) | (jump > _LONGEST_GAP)
+    return after[is_odd & (step > 1) & np.isfinite(step)]
+
+
+def _is_near(residues: Backbones, before: Indices, after: Indices) -> Mask:
+    """Whether each pair lies as neighbours do, in a poor model too."""
+    is_same_kind = residues.is_nucleotide[before] == residues.is_nucleotide[after]
+    return residues.is_bonded(before, after) | (is_same_kind & (residues.step(before, after) <= 1))
+
+
+def _goes_on(residues: Backbones, chain: FoundChain, stretch: Indices) -> bool:
+    """Whether a stretch continues the chain just before it, under the author's id for it, whatever other labels say.
+
+    Biopython gives a new `label_asym_id` to each run of HETATM records, even at a gap.
+    """
+    ends = np.array([chain.last, stretch[0]])
+    before, after = (_span_of(residues, residue) for residue in ends)
+    if before.author_id != after.author_id or (before.has_sequence and after.has_sequence):
+        return False
+    was_hetero, is_hetero = residues.records.is_hetero[residues.first[ends]]
+    is_relabelled = before.chain_id != after.chain_id and was_hetero != is_hetero
+    return bool(residues.is_bonded(ends[:1], ends[1:])[0] or (is_relabelled and np.diff(residues.number[ends]) > 0))
+
+
+def _starts_anew(residues: Backbones, chain: FoundChain, stretch: Indices, has_last_oxygen: Mask) -> bool:
+    """Whether a stretch that has a chain's id, but no bond to its end, is another chain."""
+    last, first = chain.last, int(stretch[0])
+    last_span, span = _span_of(residues, last), _span_of(residues, first)
+    jump = int(residues.number[first] - residues.number[last])
+    is_marked = residues.span[first] != residues.span[last]
+    if (jump or is_marked) and chain.has_numbers_of(stretch, residues.key):
+        return True
+    if span.has_sequence:
+        return False
+    if residues.is_monomer[[last, first]].all() and residues.is_nucleotide[last] != residues.is_nucleotide[first]:
+        return True
+    if 1 < jump <= _LONGEST_GAP or (jump in (0, 1) and _is_near(residues, np.array([last]), stretch[:1])[0]):
+        return False  # programs mark a gap with TER, OXT or a new segment, too
+    if not residues.is_standard[stretch].any():  # modified residues that were written after their chain
+        return False
+    is_other_molecule = (span.segment, span.section) != (last_span.segment, last_span.section)
+    is_unnamed = not (span.chain_id or span.author_id)
+    return bool(is_other_molecule or has_last_oxygen[last] or (is_unnamed and (is_marked or jump < 0)))
+
+
+def _span_of(residues: Backbones, residue: int) -> Span:
+    return residues.records.spans[residues.span[residue]]
+
+
+def _in_order(residues: Backbones, chain: Indices) -> Indices:
+    """A chain's residues by their numbers, if more of them are then bonded to the next."""
+    if (np.diff(residues.number[chain]) >= 0).all():
+        return chain
+    by_number = chain[np.argsort(residues.number[chain], kind="stable")]
+    return max(chain, by_number, key=lambda order: np.count_nonzero(residues.is_bonded(order[:-1], order[1:])))
+
+
+def _without_repeats(residues: Backbones, chains: list[FoundChain]) -> tuple[list[FoundChain], Indices]:
+    """Leave out each chain that has the id, the sequence and the place of an earlier one. It is a further guess."""
+    namesakes: dict[tuple[str, ...], list[FoundChain]] = {}
+    for chain in chains:
+        namesakes.setdefault(chain.span[:2], []).append(chain)
+    repeats = set()
+    for group in (group for group in namesakes.values() if 1 < len(group) <= 2 * MAX_CHAINS):
+        kept: list[Outline] = []
+        for chain in group:
+            traced = chain.residues[residues.trace[chain.residues] >= 0]
+            names = name_codes(residues.records.residue_name[residues.first[traced]])
+            outline = Outline(residues.records.xyz[residues.trace[traced]], names)
+            if len(outline) and any(outline.overlaps(other, _MOSTLY) and outline.repeats(other) for other in kept):
+                repeats.add(chain)
+            elif len(outline):
+                kept.append(outline)
+    left_out = np.concatenate([np.empty(0, np.int64), *(chain.residues for chain in repeats)])
+    return [chain for chain in chains if chain not in repeats], left_out

@@ -1,0 +1,79 @@
+"""Account for the heavy atoms of chains that clean-up drops beyond what it is documented to."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+
+from cameo_ops.domain.reasons import ScoreReason
+from cameo_ops.structure.arrays import Indices, Mask
+from cameo_ops.structure.atoms import Atoms
+from cameo_ops.structure.components import component
+from cameo_ops.structure.files import refusal
+from cameo_ops.structure.names import is_hydrogen_or_virtual
+from cameo_ops.structure.records import text_of
+from cameo_ops.structure.residues import is_standard, residue_rule
+
+_MOST_LOST, _FEWEST_REFUSED = 0.005, 10  # as a share of the atoms, which costs about 0.01 lDDT, and as a number
+_MOST_NAMED = 6
+
+
+def account_for_losses(file_name: str, atoms: Atoms, is_known: Mask, kept: Indices) -> list[str]:
+    """Return a warning for each cause of loss, or refuse a file whose atom names would cost it a visible amount.
+
+    is_known : for each atom, whether it is in a chain and its residue has a place for its name.
+    kept : the rows that stay.
+    """
+    is_dropped = atoms.is_polymer & ~atoms.is_alternate & (atoms.element != 1)
+    is_dropped[kept] = False
+    dropped = np.flatnonzero(is_dropped)
+    repeats, strangers = dropped[is_known[dropped]], dropped[~is_known[dropped]]
+    of_unknown_residues, misnamed = Counter[str](), []
+    for row, residue, name in zip(
+        strangers.tolist(), atoms.residue_name[strangers], atoms.name[strangers], strict=True
+    ):
+        entry = component(text_of(residue))
+        if entry is None or entry.kind is None:
+            of_unknown_residues[text_of(residue)] += 1
+        elif text_of(name) not in entry.atom_names:
+            misnamed.append(row)
+    if misnamed:
+        misnamed = np.array(misnamed)[~is_hydrogen_or_virtual(atoms.name[misnamed])].tolist()
+
+    faults = []
+    if misnamed:
+        names = (f"{text_of(atoms.name[row])} of {text_of(atoms.residue_name[row])}" for row in misnamed)
+        faults.append(f"{len(misnamed):,} atoms have names that their residues lack ({_first_few(names)})")
+    if repeats.size:
+        faults.append(f"{len(repeats):,} atoms repeat the chain, number and name of earlier ones")
+    if faults and _in_place_of_missing(atoms, [*misnamed, *repeats], kept) > max(
+        _MOST_LOST * len(kept), _FEWEST_REFUSED
+    ):
+        cause = (
+            f"{' and '.join(faults)}, which would lower its scores; its columns may be shifted, or its atoms misnamed"
+        )
+        raise refusal(file_name, ScoreReason.UNREADABLE_FILE, cause)
+    warnings = [f"{fault}, and were left out" for fault in faults]
+    if of_unknown_residues:
+        warnings.append(
+            f"{of_unknown_residues.total():,} atoms of residues that the component dictionary does not list as amino"
+            f" acids or nucleotides were left out: {_first_few(of_unknown_residues)}"
+        )
+    return warnings
+
+
+def _in_place_of_missing(atoms: Atoms, rows: list[int], kept: Indices) -> int:
+    """How many of these atoms are in standard residues that lack as many, and so would have been scored."""
+    _, first, counts = np.unique(atoms.residue[rows], return_index=True, return_counts=True)
+    present, lost = np.bincount(atoms.residue[kept], minlength=atoms.residue[-1] + 1), 0
+    for row, count in zip(np.array(rows)[first].tolist(), counts.tolist(), strict=True):
+        name = text_of(atoms.residue_name[row])
+        if is_standard(name) and (rule := residue_rule(name)):
+            whole = set(rule.component.atom_names) - {"OXT", "OP3"}
+            lost += min(count, max(len(whole) - present[atoms.residue[row]], 0))
+    return lost
+
+
+def _first_few(names: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    return ", ".join(distinct[:_MOST_NAMED]) + " and others" * (len(distinct) > _MOST_NAMED)

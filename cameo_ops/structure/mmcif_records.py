@@ -1,0 +1,118 @@
+"""The atom records of an mmCIF file, model by model and block by block."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import gemmi
+import numpy as np
+
+from cameo_ops.structure.arrays import Indices, run_starts, spread
+from cameo_ops.structure.files import StructureFile, parsing_errors
+from cameo_ops.structure.pdb_records import element_of_name
+from cameo_ops.structure.records import NO_INSERTION, Records, Section, Span
+
+_LONGEST_NAME = 7  # of gemmi's flat arrays
+_WITHOUT_SEQUENCE = (gemmi.EntityType.Branched, gemmi.EntityType.Water, gemmi.EntityType.NonPolymer)
+_ELEMENTS = [gemmi.Element(number) for number in range(119)] + [gemmi.Element("D")]  # by gemmi's code
+_ATOMIC_NUMBERS = np.array([element.atomic_number for element in _ELEMENTS])
+_SYMBOLS = np.array([element.name.upper() * bool(element.atomic_number) for element in _ELEMENTS], "S8")
+_CHAIN_TAGS = "_atom_site.label_asym_id", "_atom_site.auth_asym_id"
+
+
+def mmcif_sections(file: StructureFile) -> Iterator[Section]:
+    """Yield each model of each data block."""
+    for block in file.blocks:
+        with parsing_errors(file.name):
+            structure = file.structure if block is file.block else gemmi.make_structure_from_block(block)
+        for model in range(len(structure)):
+            yield Section(partial(_read, file.name, block, structure, model), starts_file=model == 0)
+
+
+def _read(name: str, block: gemmi.cif.Block, structure: gemmi.Structure, model: int) -> Records:
+    with parsing_errors(name):
+        records = _records(structure, model)
+        if (np.diff(records.serial) > 0).all():
+            return records
+        # gemmi has moved atoms into an earlier residue of the same number, or their ids cannot show that it has not.
+        ordered, author_ids = _with_rows_numbered(block)
+        records = _records(gemmi.make_structure_from_block(ordered), model, author_ids)
+        return records.take(np.argsort(records.serial))
+
+
+def _with_rows_numbered(block: gemmi.cif.Block) -> tuple[gemmi.cif.Block, dict[str, str]]:
+    """A copy in which ids are row numbers, and each run of chain ids has an author's id of its own; and the old ids."""
+    copy = gemmi.cif.Document().add_copied_block(block)
+    table = copy.get_mmcif_category("_atom_site.", raw=True)
+    labels, authors = (list(block.find_values(tag) or block.find_values(_CHAIN_TAGS[0])) for tag in _CHAIN_TAGS)
+    starts = run_starts(np.array(labels, object), np.array(authors, object))
+    table = {tag: values for tag, values in table.items() if tag.lower() not in ("id", "auth_asym_id")}
+    table["id"] = [str(row) for row in range(len(labels))]
+    table["auth_asym_id"] = spread([str(run) for run in range(len(starts) - 1)], starts).tolist()
+    copy.set_mmcif_category("_atom_site.", table, raw=True)
+    return copy, {str(run): gemmi.cif.as_string(authors[row]) for run, row in enumerate(starts[:-1].tolist())}
+
+
+def _records(structure: gemmi.Structure, model: int, author_ids: dict[str, str] | None = None) -> Records:
+    sequences = {name for entity in structure.entities if entity.full_sequence for name in entity.subchains}
+    spans, sizes, positions = [], [], []
+    for chain in structure[model]:
+        for part in chain.subchains():
+            label, entity_type = part.subchain_id(), part[0].entity_type
+            has_sequence = label in sequences and part[0].label_seq is not None
+            author_id = author_ids[chain.name] if author_ids else chain.name
+            spans.append(Span(label, author_id, entity_type=entity_type, has_sequence=has_sequence))
+            sizes.append(list(map(len, part)))
+            positions.append([None] * len(part) if entity_type in _WITHOUT_SEQUENCE else [r.label_seq for r in part])
+    flat = _flattened(structure, model, spans)
+    span = np.repeat(np.arange(len(spans)), list(map(sum, sizes)))
+    position = np.repeat(np.array([n for part in positions for n in part], float), [n for part in sizes for n in part])
+    number, insertion = _numbers(flat, position, np.array([labels.has_sequence for labels in spans])[span])
+    element = _ATOMIC_NUMBERS[flat.elements]
+    for row in np.flatnonzero(element == 0).tolist():
+        element[row] = element_of_name(flat.atom_names[row])
+    return Records(
+        number=number,
+        insertion=insertion,
+        residue_name=flat.residue_names,
+        name=flat.atom_names,
+        xyz=flat.pos,
+        is_alternate=flat.altlocs != 0,
+        is_hetero=flat.het_flags == ord("H"),
+        symbol=_SYMBOLS[flat.elements],
+        element=element,
+        serial=flat.serials.astype(np.int64),
+        b_factor=flat.b_iso,
+        is_vacant=flat.occ == 0,
+        span=span,
+        spans=tuple(spans),
+    )
+
+
+def _numbers(flat: Any, position: np.ndarray, has_sequence: np.ndarray) -> tuple[Indices, Indices]:
+    """Residue numbers are `label_seq_id`, unless a file without sequences leaves it out for part of a chain."""
+    author_number = np.where(flat.resnums == np.iinfo(np.int32).min, 0, flat.resnums)
+    insertion = flat.icodes.astype(np.uint8).astype(np.int64)
+    has_position = ~np.isnan(position)
+    if not has_sequence[has_position].all():
+        is_backbone = ((flat.atom_names == b"CA") & (flat.residue_names != b"CA")) | (flat.atom_names == b"C3'")
+        is_loose = is_backbone & ~has_position & (flat.entity_type != gemmi.EntityType.NonPolymer.value)
+        has_position &= has_sequence | ~(is_loose.any() | (position == author_number))
+    return np.where(has_position, position, author_number).astype(np.int64), np.where(
+        has_position, NO_INSERTION, insertion
+    )
+
+
+def _flattened(structure: gemmi.Structure, model: int, spans: list[Span]) -> Any:
+    """One model as a FlatStructure, whose stubs do not say that its columns are arrays."""
+    has_long_names = any(len(name) > _LONGEST_NAME for span in spans for name in (span.chain_id, span.author_id))
+    if len(structure) > 1 or has_long_names:
+        chosen, structure = structure[model], gemmi.Structure()
+        structure.add_model(chosen)
+    for chain in structure[0] if has_long_names else ():
+        chain.name = ""
+        for residue in chain:
+            residue.subchain = residue.entity_id = ""
+    flat = gemmi.FlatStructure(structure)
+    flat.strings_as_numbers = False
+    return flat

@@ -1,0 +1,175 @@
+"""Cut the atom lines of the PDB format into fields. PDBQT and PQR files are read as its dialects.
+
+gemmi is not used for these lines, because it merges residues that share a number and forgets where TER stood.
+"""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from cameo_ops.domain.reasons import ScoreReason
+from cameo_ops.structure.arrays import Floats, Indices, Mask, Names, run_starts, spread
+from cameo_ops.structure.records import name_codes
+
+_WIDTH, _AXES, _END_OF_COORDINATES = 80, (30, 38, 46), 54
+_SPACE, _MINUS, _POINT, _ZERO = b" -.0"
+_RANK = np.full(256, 3, np.uint8)  # in a number, spaces come before the sign, and that before the digits
+_RANK[[_SPACE, _MINUS]], _RANK[_ZERO : _ZERO + 10] = (0, 1), 2
+
+_ATOM_LINE = re.compile(rb"(?:\xef\xbb\xbf|[ \t]+)?((?:ATOM(?=[\s\d])|HETATM).*)", re.IGNORECASE)
+_DECIMAL = rb"-?\d*\.\d+(?:[eE][-+]?\d+)?"
+_TOUCHING = rb"(?<!\d)(-?\d+\.\d{3}) *(-?\d+\.\d{3}) *(-?\d+\.\d{3})(?!\d)"
+_COORDINATES = re.compile(rb"%b|(?<!\S)(%b)\s+(%b)\s+(%b)" % (_TOUCHING, _DECIMAL, _DECIMAL, _DECIMAL))
+_CHAIN_AND_NUMBER = rb"\s*(?:(?P<chain>\w+?(?=\s+-?\d)|[A-Za-z]+)\s*)?(?P<number>-?\d+[A-Za-z]?)\s*"
+_HEADS = (
+    # A field that is too wide has pushed the later ones to the right.
+    re.compile(rb".{6}(?P<serial>.{5}\d{0,4}) (?P<name>.{4})(?P<alt>.)(?P<residue>..\S{1,3})" + _CHAIN_AND_NUMBER),
+    # The fields are only separated by blanks.
+    re.compile(
+        rb"[A-Za-z]+\s*(?P<serial>\S+)\s+(?P<name>\S{1,4})(?P<alt>)\s+(?P<residue>\S{1,5})\s" + _CHAIN_AND_NUMBER
+    ),
+)
+_TAIL = re.compile(rb"\s*(%b)?\s*(%b)?(?:\s+(\w{1,4})(?=\s+[A-Za-z]))?(?:\s+([A-Za-z]{1,2})\b)?" % (_DECIMAL, _DECIMAL))
+_LONGEST_LINE = 200
+_FEWEST_NAMES = 4  # of residues in a row that show columns 21 and 22 to be a chain id
+
+
+@dataclass(frozen=True)
+class AtomLines:
+    """The fields of each atom line, as text where they need more than a cast."""
+
+    is_hetero: Mask
+    serial: Names
+    name: Names  # with its padding, which tells CA from calcium
+    is_alternate: Mask
+    residue_name: Names
+    chain_id: Names
+    number: Names  # with the insertion code
+    xyz: Floats
+    occupancy: Floats
+    b_factor: Floats
+    segment: Names
+    symbol: Names  # with the charge
+    ters_before: Indices
+
+
+@dataclass
+class LineError(Exception):
+    """A line that cannot be read."""
+
+    index: int  # among the lines of the text
+    fault: str
+    reason: ScoreReason
+
+
+def atom_lines(text: bytes) -> AtomLines:
+    """Cut the atom lines of a text into fields, or raise LineError. Other lines are passed over."""
+    lines = text.split(b"\n")
+    rows = np.array(lines, f"S{_WIDTH}").view(np.uint8).reshape(-1, _WIDTH)
+    record = np.ascontiguousarray(rows[:, :4]).view("<u4")[:, 0] & ~np.uint32(0x20202020)  # in upper case
+    atom, hetatm, ter = np.frombuffer(b"ATOMHETATER\0", "<u4")
+    is_indented = (rows[:, 0] == _SPACE) | (rows[:, 0] == ord("\t")) | (rows[:, 0] > 127)
+    at = np.flatnonzero((record == atom) | (record == hetatm) | is_indented)
+    columns = np.maximum(rows[at].T, _SPACE, order="C")
+    xyz = np.stack([_decimals(columns[start : start + 8], 3) for start in _AXES], axis=1)
+
+    fields = {"name": _text(columns, 12, 16), "serial": _text(columns, 6, 11), "number": _text(columns, 22, 27)}
+    fields["residue_name"], fields["chain_id"] = _residue_and_chain(columns, fields["number"])
+    is_alternate, is_hetero = columns[16] != _SPACE, record[at] == hetatm
+    is_atom = np.ones(len(at), bool)
+    for row in np.flatnonzero(np.isnan(xyz).any(axis=1) | is_indented[at]).tolist():
+        line = _ATOM_LINE.match(lines[at[row]][:_LONGEST_LINE])
+        if line and (found := _untidy_line(line[1], int(at[row]))):
+            head, xyz[row], tail = found
+            for name, value in zip(fields, head, strict=False):
+                fields[name][row] = value
+            is_alternate[row], is_hetero[row] = bool(head[-1].strip()), line[1][:1] in b"Hh"
+            columns[_END_OF_COORDINATES:, row] = np.frombuffer(tail.ljust(26)[:26], np.uint8)
+        else:
+            is_atom[row] = False
+
+    fields |= {"segment": _text(columns, 72, 76), "symbol": _text(columns, 76, 80)}
+    numbers = {"xyz": xyz, "occupancy": _any_decimals(columns, 54, 60), "b_factor": _any_decimals(columns, 60, 66)}
+    marks = {"is_hetero": is_hetero, "is_alternate": is_alternate, "ters_before": np.cumsum(record == ter)[at]}
+    table: dict[str, np.ndarray] = {**fields, **numbers, **marks}
+    return AtomLines(**(table if is_atom.all() else {name: column[is_atom] for name, column in table.items()}))
+
+
+def _text(columns: np.ndarray, start: int, end: int) -> Names:
+    padded = np.zeros((columns.shape[1], 8), np.uint8)
+    padded[:, : end - start] = columns[start:end].T
+    return padded.view("S8")[:, 0]
+
+
+def _decimals(field: np.ndarray, places: int) -> Floats:
+    """The numbers in a field of (characters, lines); NaN unless one is right-aligned with so many places."""
+    point = len(field) - places - 1
+    figures = np.delete(field, point, axis=0)
+    rank = _RANK[figures]
+    is_tidy = (field[point] == _POINT) & (rank[1:] >= rank[:-1]).all(axis=0) & (rank[point] == 2) & (rank[-1] == 2)
+    digits = np.maximum(figures, _ZERO) - np.float32(_ZERO)
+    whole = (10 ** np.arange(len(figures) - 1, -1, -1, dtype=np.float32)) @ digits  # exact, with up to 7 digits
+    divisor = np.where((rank == 1).any(axis=0), -(10.0**places), 10.0**places)
+    return np.where(is_tidy, whole / divisor, np.nan)
+
+
+def _any_decimals(columns: np.ndarray, start: int, end: int) -> Floats:
+    """The numbers in a field, however they are written."""
+    values = _decimals(columns[start:end], 2)
+    if (odd := np.flatnonzero(np.isnan(values))).size:
+        written, which = np.unique(_text(columns[:, odd], start, end), return_inverse=True)
+        values[odd] = np.array([_number(text) for text in written.tolist()])[which]
+    return values
+
+
+def _number(text: bytes) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return np.nan
+
+
+def _residue_and_chain(columns: np.ndarray, number: Names) -> tuple[Names, Names]:
+    """Column 21 is the fourth letter of residue names, unless the file has chain ids of two characters."""
+    border = 21
+    if (columns[20] != _SPACE).any():
+        first = run_starts(name_codes(number), columns[20], columns[21])[:-1]
+        starts = run_starts(columns[20, first], columns[21, first])
+        chain = spread(np.arange(len(starts) - 1), starts)
+        is_wide = (columns[20:22, first] != _SPACE).all(axis=0)
+        names = np.unique(((chain << 32) + name_codes(_text(columns[:, first], 17, 20)))[is_wide])
+        border -= int(np.bincount(names >> 32).max(initial=0) >= _FEWEST_NAMES)
+    return _text(columns, 17, border), _text(columns, border, 22)
+
+
+def _untidy_line(line: bytes, index: int) -> tuple[list[bytes], list[float], bytes] | None:
+    """Read a line whose coordinates are not where and as they should be; None if it is only words.
+
+    Returns the name, serial, residue number, residue name, chain id and alternate location; the coordinates; and the
+    rest of the line in its proper columns.
+    """
+    in_place = sum(line[start + 4 : start + 5] == b"." for start in _AXES)
+    fixed = [_number(line[start : start + 8]) for start in _AXES]
+    found = _COORDINATES.search(line, 12)
+    if in_place >= 2 or not (found or np.isnan(fixed).any()):
+        if not np.isfinite(fixed).all():
+            raise LineError(index, "a coordinate is not a number", ScoreReason.BAD_COORDINATES)
+        head = [line[12:16], line[6:11], line[22:27], line[17:21], line[21:22], line[16:17]]
+        return head, fixed, line[_END_OF_COORDINATES:]
+    if not found and not (line[:4].isupper() and re.match(rb"[A-Z]+\s*[\d*]", line)):
+        return None
+    if not found:
+        raise LineError(index, "it does not have three coordinates", ScoreReason.BAD_COORDINATES)
+    fits = next(filter(None, (pattern.fullmatch(line, 0, found.start()) for pattern in _HEADS)), None)
+    if not fits:
+        raise LineError(index, "its columns are shifted, and cannot be told apart", ScoreReason.UNREADABLE_FILE)
+    head = [fits[field] or b"" for field in ("name", "serial", "number", "residue", "chain", "alt")]
+    return head, [float(value) for value in found.groups() if value], _in_columns(line[found.end() :])
+
+
+def _in_columns(tail: bytes) -> bytes:
+    if tail[3:4] == tail[9:10] == b"." and not tail[12:16].strip():
+        return tail
+    occupancy, b_factor, segment, symbol = (value or b"" for value in _TAIL.match(tail).groups())  # type: ignore[union-attr]
+    return b"%6.6b%6.6b      %-4b%2b" % (occupancy, b_factor, segment, symbol)

@@ -1,0 +1,133 @@
+"""The atom records of a file in the PDB format, section by section."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+
+import gemmi
+import numpy as np
+
+from cameo_ops.structure.arrays import Indices, Names, run_starts, spread
+from cameo_ops.structure.files import StructureFile, refusal
+from cameo_ops.structure.pdb_lines import AtomLines, LineError, atom_lines
+from cameo_ops.structure.records import NO_INSERTION, Records, Section, Span, distinct_names, name_codes, text_of
+
+_BORDER = re.compile(rb"\n(?:(END)|MODEL(?: +\d.*)?|ENDMDL)[ \t]*(?=\n|\Z)")
+_HAS_ATOM = re.compile(rb"(?:\A|\n)\W{0,9}(?:ATOM[\s\d]|HETATM)", re.IGNORECASE)
+_END = re.compile(rb"\nEND[ \t]*(?=\n)")
+_CONECT = re.compile(rb"\nCONECT(.{5})(.{0,20})")
+_SEQRES = re.compile(rb"\nSEQRES.{4}(..)")
+_NUMBER = re.compile(rb"\s*(-?\d*)\s*(\D?)\s*")
+_HYBRID_36 = re.compile(rb"[A-Z][A-Z\d]{3}.")
+_SYMBOL = re.compile(rb" {0,2}([A-Za-z]{1,2}(?:\d(?![-+\d]))?)(?![A-Za-z])")
+_SERIAL_BITS = 40  # five characters; the number of the file is above them
+
+
+def pdb_sections(file: StructureFile) -> Iterator[Section]:
+    """Yield each stretch with atoms that MODEL, ENDMDL and END records set apart."""
+    text, start, files_before, starts_file = file.text, 0, 0, True
+    for end, is_end in _borders(text):
+        if _HAS_ATOM.search(part := text[start:end]):
+            yield Section(partial(_read, file, part, start, files_before), starts_file)
+            starts_file = False
+        start, files_before, starts_file = end, files_before + is_end, starts_file or is_end
+
+
+def _borders(text: bytes) -> Iterator[tuple[int, bool]]:
+    yield from ((border.start(), bool(border[1])) for border in _BORDER.finditer(text))
+    yield len(text), False
+
+
+def connections(file: StructureFile) -> dict[int, list[int]]:
+    """The partners that CONECT records give to each `serial`. Files that were joined each count from 1."""
+    partners: dict[int, list[int]] = defaultdict(list)
+    for files_before, part in enumerate(_END.split(file.text) if b"\nCONECT" in file.text else ()):
+        for atom, others in _CONECT.findall(part):
+            fields = [atom, *(others[at : at + 5] for at in range(0, len(others.rstrip()), 5))]
+            first, *rest = (int.from_bytes(field, "little") + (files_before << _SERIAL_BITS) for field in fields)
+            partners[first] += rest
+    return partners
+
+
+def _read(file: StructureFile, text: bytes, offset: int, files_before: int) -> Records:
+    try:
+        lines = atom_lines(text)
+    except LineError as error:
+        line = file.text.count(b"\n", 0, offset) + error.index + 1
+        raise refusal(file.name, error.reason, f"line {line}: {error.fault}") from None
+    residue_starts = run_starts(name_codes(lines.number))
+    numbers = np.array([*map(_residue_number, lines.number[residue_starts[:-1]].tolist())], np.int64).reshape(-1, 2)
+    symbol = _each_distinct(lines.symbol, _symbol, "S8")
+    element = _each_distinct(symbol, _element_of_symbol, np.int64)
+    if (unknown := element == 0).any():
+        element[unknown] = _each_distinct(lines.name[unknown], element_of_name, np.int64)
+    span, spans = _spans(file, lines)
+    return Records(
+        number=spread(numbers[:, 0], residue_starts),
+        insertion=spread(numbers[:, 1], residue_starts),
+        residue_name=np.strings.strip(lines.residue_name),
+        name=np.strings.strip(lines.name),
+        xyz=lines.xyz,
+        is_alternate=lines.is_alternate,
+        is_hetero=lines.is_hetero,
+        symbol=symbol,
+        element=element,
+        serial=name_codes(lines.serial) % 2**_SERIAL_BITS + (files_before << _SERIAL_BITS),
+        b_factor=lines.b_factor.astype(np.float32),
+        is_vacant=lines.occupancy == 0,
+        span=span,
+        spans=spans,
+    )
+
+
+def _each_distinct(names: Names, function: Callable[[bytes], object], dtype: str | type) -> np.ndarray:
+    codes, which = distinct_names(names)
+    return np.array([function(name) for name in codes.view("S8").tolist()], dtype)[which]
+
+
+@lru_cache(maxsize=2**14)
+def _residue_number(field: bytes) -> tuple[int, int]:
+    """The number and the insertion code. Past 9999, programs take the code's column, or count in hybrid-36 or hex."""
+    if _HYBRID_36.fullmatch(field):
+        return int(field[:4], 36) - int("A000", 36) + 10_000, field[4]
+    if found := _NUMBER.fullmatch(field):
+        return int(found[1].rstrip(b"-") or 0), ord(found[2] or b" ")
+    # Such as stars. Residues are then told apart by their atoms.
+    return int(field[:4], 16) if re.fullmatch(rb"[\da-f]{4}.", field) else 0, NO_INSERTION
+
+
+def _symbol(field: bytes) -> bytes:
+    """The letters of the element column. Old files have line numbers there."""
+    found = _SYMBOL.match(field)
+    return found[1] if found else b""
+
+
+def _element_of_symbol(symbol: bytes) -> int:
+    return int(gemmi.Element(text_of(symbol)).atomic_number)
+
+
+def element_of_name(name: bytes) -> int:
+    """The element by the format's rule, that a symbol of two letters starts a column earlier than one of one."""
+    letters = re.sub(rb"[^A-Za-z]", b"", name)
+    is_two_letters = name[:2].isalpha() and name.endswith(b" ") and name[:1] not in b"Hh"
+    return (is_two_letters and _element_of_symbol(name[:2])) or _element_of_symbol(letters[:1])
+
+
+def _spans(file: StructureFile, lines: AtomLines) -> tuple[Indices, tuple[Span, ...]]:
+    segment = lines.segment
+    borders = run_starts(name_codes(segment))[1:-1]
+    if 2 * np.count_nonzero(lines.number[borders] == lines.number[borders - 1]) > len(borders):
+        segment = np.zeros_like(segment)  # it changes within residues, so it is a charge or a line number
+    starts = run_starts(name_codes(lines.chain_id), name_codes(segment), lines.ters_before)
+    chain_ids, segments = (
+        [text_of(name).strip() for name in names[starts[:-1]]] for names in (lines.chain_id, segment)
+    )
+    declared = {text_of(chain_id).strip() for chain_id in _SEQRES.findall(b"\n" + file.header)}
+    if not declared <= {*chain_ids}:  # the header is left over from before the chains were changed
+        declared = set()
+    spans = (
+        Span(chain_id, chain_id, "" if "." in name else name, has_sequence=chain_id in declared)
+        for chain_id, name in zip(chain_ids, segments, strict=True)
+    )
+    return spread(np.arange(len(chain_ids)), starts), tuple(spans)

@@ -1,0 +1,133 @@
+"""Which of a file's MODELs, data blocks and stretches between END records make one model.
+
+They can be parts of a complex, such as receptor and ligand or the copies in a `.pdb1` file. Or they are alternatives,
+such as an NMR ensemble or ranked predictions, of which the first counts.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cameo_ops.domain.reasons import ScoreReason
+from cameo_ops.structure.files import StructureFile, no_atoms, refusal
+from cameo_ops.structure.limits import MAX_SECTIONS
+from cameo_ops.structure.mmcif_records import mmcif_sections
+from cameo_ops.structure.outlines import Outline, is_trace
+from cameo_ops.structure.pdb_records import pdb_sections
+from cameo_ops.structure.records import Records, Section, distinct_names, name_codes
+
+_FEWEST_RESIDUES = 2  # of a section with a chain
+
+
+@dataclass(frozen=True, eq=False)
+class _Part:
+    """A section that has been read."""
+
+    records: Records
+    starts_file: bool
+
+    @cached_property
+    def _trace(self) -> Records:
+        return self.records.take(np.flatnonzero(is_trace(self.records) & np.isfinite(self.records.xyz).all(axis=1)))
+
+    @cached_property
+    def outline(self) -> Outline:
+        return Outline(self._trace.xyz, name_codes(self._trace.residue_name))
+
+    @property
+    def has_chain(self) -> bool:
+        """Whether it has a polymer. A nucleotide such as NAD has two C3' atoms at most, and in one residue."""
+        return len(np.unique(self._trace.number)) >= _FEWEST_RESIDUES
+
+    @cached_property
+    def chain_ids(self) -> set[tuple[str, str]]:
+        spans = (self.records.spans[span] for span in np.unique(self._trace.span))
+        return {(span.author_id or span.chain_id, span.segment) for span in spans}
+
+    @cached_property
+    def residue_names(self) -> set[int]:
+        return set(distinct_names(self.records.residue_name)[0].tolist())
+
+
+def sections_of(file: StructureFile) -> Iterator[Section]:
+    """Yield the sections of a file in either format, unread."""
+    return mmcif_sections(file) if file.blocks else pdb_sections(file)
+
+
+def first_model(file: StructureFile) -> tuple[list[Records], list[str]]:
+    """The sections that make the file's first model, and a warning if what follows is not plainly more of its kind."""
+    parts: list[_Part] = []
+    following = None
+    is_casp = b"PFRMAT" in file.text[:4096]  # whose MODELs are always ranks
+    for section in sections_of(file):
+        part = _Part(section.read(), section.starts_file)
+        if not len(part.records.xyz):
+            continue
+        if parts and ((is_casp and not part.starts_file) or _is_alternative(part, parts)):
+            following = part
+            break
+        if len(parts) == MAX_SECTIONS:
+            raise refusal(file.name, ScoreReason.TOO_LARGE, f"its model is spread over more than {MAX_SECTIONS} parts")
+        parts.append(part)
+    if not parts:
+        raise no_atoms(file.name)
+
+    size = _connected_size(parts)
+    following = parts[size] if size < len(parts) else following
+    warnings = []
+    if following and not _is_ensemble(following, parts[0]):
+        warnings.append(
+            f"{len(following.records.xyz):,} atoms in a further MODEL, data block or stretch after END were taken for"
+            " another model, and left out with all that follows"
+        )
+    return [part.records for part in parts[:size]], warnings
+
+
+def _is_alternative(part: _Part, earlier: list[_Part]) -> bool:
+    """Whether a section cannot belong to the same model as the earlier ones, wherever any later ones lie."""
+    if not part.has_chain:  # the MODELs of a docking program are ranked poses
+        return not part.starts_file and any(part.residue_names <= other.residue_names for other in earlier)
+    chains = [other for other in earlier if other.has_chain]
+    for other in chains:
+        if _is_doubled(part, other) and part.outline.overlaps(other.outline):
+            return True
+    namesakes = [other for other in chains if part.chain_ids & other.chain_ids and part.outline.repeats(other.outline)]
+    if part.starts_file or not namesakes:
+        return False
+    return namesakes[0] is not chains[0] or not part.outline.is_symmetry_mate(chains[0].outline)
+
+
+def _is_doubled(part: _Part, other: _Part) -> bool:
+    """Whether two sections have a chain id or a sequence in common."""
+    return bool(part.chain_ids & other.chain_ids) or part.outline.repeats(other.outline)
+
+
+def _connected_size(parts: list[_Part]) -> int:
+    """How many of the first sections make one complex. One that doubles an earlier one has to be in touch with it."""
+    if len(parts) == 1:
+        return 1
+    size, complex_of = 1, np.arange(len(parts))
+    for index, part in enumerate(parts):
+        earlier = [at for at in range(index) if part.has_chain and parts[at].has_chain]
+        if not any(_is_doubled(part, parts[at]) for at in earlier):
+            complex_of[index] = 0
+        for at in earlier:
+            if complex_of[at] != complex_of[index] and part.outline.touches(parts[at].outline):
+                kept, merged = sorted(complex_of[[at, index]])
+                complex_of[complex_of == merged] = kept
+        if not complex_of[: index + 1].any():
+            size = index + 1
+    return size
+
+
+def _is_ensemble(part: _Part, first: _Part) -> bool:
+    """Whether a section is plainly another conformer or rank of the first."""
+    if part.starts_file or not (part.has_chain and first.has_chain):
+        return False
+    return (
+        part.chain_ids == first.chain_ids
+        and part.outline.repeats(first.outline)
+        and part.outline.overlaps(first.outline)
+    )
