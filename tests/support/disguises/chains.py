@@ -109,6 +109,14 @@ def one_id_with_segments(draft, random):
         ligand.segment = "HETA"
 
 
+def blank_ids_with_segments(draft, random):
+    """As CHARMM and CNS write chains."""
+    require(draft.format == "pdb")
+    one_id_with_segments(draft, random)
+    for chain in draft.everything:
+        chain.id = ""
+
+
 def one_segment_for_all_chains(draft, random):
     """In mmCIF, the chains differ only in auth_asym_id."""
     require(len(draft.chains) > 1 and _has_two_chain_ids(draft))
@@ -136,6 +144,11 @@ def ter_at_every_gap(draft, random):
         parts += [chain.copy(residues=chain.residues[a:b]) for a, b in pairwise([0, *cuts, None])]
     require(len(parts) > len(draft.chains))
     draft.chains = parts
+
+
+def ligands_first(draft, random):
+    require(draft.ligands and not draft.edits)
+    draft.frames = [draft.ligands + draft.chains]
 
 
 def _one_chain_to_a_frame(draft):

@@ -61,6 +61,18 @@ def no_element_column(draft, random):
     draft.omitted.add("type_symbol")
 
 
+def lines_that_end_with_the_coordinates(draft, random):
+    require(not draft.edits and not any(chain.segment for chain in draft.everything))
+    require(all(atom.occupancy for residue in draft.residues for atom in residue.atoms))
+    _edit(draft, r"^((?:ATOM  |HETATM).{48}).*", r"\1")
+
+
+def names_from_column_13(draft, random):
+    """As scripts often write them. The element column still tells CA from calcium."""
+    require(not draft.edits and not draft.omitted)
+    _edit(draft, r"^((?:ATOM  |HETATM).{6}) (.{3})", r"\1\2 ")
+
+
 def trailing_score_lines(draft, random):
     """Rosetta's, with no END before them."""
     _edit(draft, r"^END\n\Z", _SCORE_LINES)

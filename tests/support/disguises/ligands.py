@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from biotite.structure import BondType, info
 
-from tests.support.disguises.records import Atom, Chain, Residue, require
+from tests.support.disguises.numbering import renumber
+from tests.support.disguises.records import Atom, Chain, Residue, require, residues_of
 from tests.support.disguises.writers import pdb_lines
 
 _METALS = {"FE", "MG", "ZN", "CO", "CA", "NA"}
@@ -201,6 +202,12 @@ def nameless_ligands(draft, random):
     name = random.choice(["LIG", "UNL", "MOL"])
     for residue in (ligand.residues[0] for ligand in draft.ligands):
         residue.name, residue.atoms = name, list(_by_element(random.sample(residue.atoms, len(residue.atoms))))
+
+
+def ligands_numbered_from_one(draft, random):
+    """Under the receptor's chain id, whose first residues may have the same numbers."""
+    require(draft.ligands and draft.format == "pdb")
+    renumber(residues_of(draft.ligands), 1)
 
 
 def ligands_as_unk(draft, random):

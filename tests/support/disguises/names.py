@@ -151,6 +151,13 @@ def atoms_at_the_origin(draft, random):
         residue.atoms += [Atom(*atom, (0.0, 0.0, 0.0), 0.0) for atom in wanted if residue.find(atom[0]) is None]
 
 
+def atoms_in_another_order(draft, random):
+    """Force fields list the side chain before C and O, and some writers sort by name."""
+    key = random.choice([lambda atom: atom.name, lambda atom: atom.name in ("C", "O", "O3'", "O3*")])
+    for residue in draft.residues:
+        residue.atoms.sort(key=key)
+
+
 def solvent(draft, random):
     """Water as GROMACS, Amber or CHARMM name it."""
     name, oxygen = random.choice(
