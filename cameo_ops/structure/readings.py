@@ -52,12 +52,11 @@ def read_residue(name: str, atoms: tuple[str, ...]) -> Reading:
 
     believed = [fit for fit in meant if _is_believed(fit, real, len(heavy))]
     best = min(believed, key=lambda fit: fit.strays, default=real)
+    skeleton = None
     if best is None or best.strays or not best.has_backbone:
         if name not in STANDARD_RESIDUES and (standard := _by_atoms().get(_signature(heavy))):
             return Reading(standard.id, _fit(standard, spelt, heavy).atoms, not believed and not is_monomer)
         skeleton = _skeleton([name, *force_fields.RESIDUES.get(name, ())], spelt)
-    else:
-        skeleton = None
     if best is None or (best is real and not is_monomer):
         return Reading(name, atoms, skeleton=skeleton)
     # The first uridine of a strand that CNS calls URI has just the atoms of the ligand URI.
