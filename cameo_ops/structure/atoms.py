@@ -13,11 +13,21 @@ import numpy as np
 from cameo_ops.structure.arrays import Indices, Mask, run_starts, spread, starts_of
 from cameo_ops.structure.backbones import Backbones
 from cameo_ops.structure.chains import FoundChain, doubtful_breaks, find_chains
-from cameo_ops.structure.files import StructureFile, no_atoms
+from cameo_ops.structure.components import component
+from cameo_ops.structure.files import StructureFile, no_atoms, parsing_errors
 from cameo_ops.structure.grouping import group_residues
 from cameo_ops.structure.limits import MAX_COORDINATE
 from cameo_ops.structure.names import standard_names
-from cameo_ops.structure.records import NO_INSERTION, AtomTable, Records, Span, distinct_names, joined, text_of
+from cameo_ops.structure.records import (
+    NO_INSERTION,
+    AtomTable,
+    Records,
+    Span,
+    distinct_names,
+    joined,
+    name_codes,
+    text_of,
+)
 from cameo_ops.structure.roles import residue_roles
 from cameo_ops.structure.sections import first_model
 
@@ -67,11 +77,8 @@ def read_atoms(file: StructureFile) -> Atoms:
     if not len(records.xyz):
         raise no_atoms(file.name)
     records, starts = group_residues(records)
-    is_declared = np.array([span.entity_type == gemmi.EntityType.NonPolymer for span in records.spans])[records.span]
-    is_declared &= any(span.has_sequence for span in records.spans)
     residue = spread(np.arange(len(starts) - 1), starts)
-    residue_name, name = standard_names(residue, records.residue_name, records.name, records.xyz, is_declared)
-    residues = Backbones(replace(records, residue_name=residue_name, name=name), starts)
+    residues = Backbones(_renamed(file.name, records, residue), starts)
 
     is_polymer, is_ligand = residue_roles(residues)
     found, repeats = find_chains(residues, is_polymer)
@@ -123,6 +130,22 @@ def free_names(taken: Iterable[str]) -> Iterator[str]:
 def _is_lone(chain: FoundChain) -> bool:
     """Whether it is a free amino acid or nucleotide."""
     return len(chain.residues) == 1 and not chain.span.has_sequence
+
+
+def _renamed(file_name: str, records: Records, residue: Indices) -> Records:
+    """The records under the dictionary's names. A renamed ion gets its element too: programs take SOD for sulfur."""
+    is_declared = np.array([span.entity_type == gemmi.EntityType.NonPolymer for span in records.spans])[records.span]
+    is_declared &= any(span.has_sequence for span in records.spans)
+    with parsing_errors(file_name):
+        residue_name, name = standard_names(residue, records.residue_name, records.name, records.xyz, is_declared)
+    symbol, element = records.symbol.copy(), records.element.copy()
+    renamed = np.flatnonzero(name_codes(residue_name) != name_codes(records.residue_name))
+    for entry in (component(text_of(new)) for new in set(residue_name[renamed].tolist())):
+        if entry and len(entry.elements) == 1:
+            is_ion = (residue_name[renamed] == entry.id.encode()) & (name[renamed] == entry.atom_names[0].encode())
+            rows = renamed[is_ion]
+            symbol[rows], element[rows] = entry.elements[0].upper(), entry.atomic_numbers[0]
+    return replace(records, residue_name=residue_name, name=name, symbol=symbol, element=element)
 
 
 def _without_unplaced(records: Records, warnings: list[str]) -> Records:

@@ -34,6 +34,8 @@ def clean_polymers(file_name: str, atoms: Atoms, cleanup: Cleanup = Cleanup.CANO
     warnings = [*atoms.warnings, *account_for_losses(file_name, atoms, is_known, rows)]
     if not rows.size:
         raise refusal(file_name, ScoreReason.NO_POLYMER)
+    if aliases := np.count_nonzero(is_alias[rows]):
+        warnings.append(f"{aliases:,} atoms of peptide-like residues have outdated names, and count as missing")
     xyz = atoms.xyz[rows]
     check_coordinates(file_name, xyz)
 

@@ -56,6 +56,11 @@ class Component:
         return ChainKind.NUCLEIC if "dna" in self.type or "rna" in self.type else None
 
     @property
+    def is_inhibitor_part(self) -> bool:
+        """Whether it is merely like an amino acid. As in OpenStructure, outdated names of its atoms are not renamed."""
+        return self.type == "peptide-like"
+
+    @property
     def letter(self) -> str:
         if len(self.one_letter_code) == 1 and self.one_letter_code.isalpha():
             return self.one_letter_code.upper()

@@ -12,6 +12,8 @@ import numpy as np
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Names
 from cameo_ops.structure.components import ChainKind
 from cameo_ops.structure.force_fields import DEOXY
+from cameo_ops.structure.limits import MAX_RESIDUE_KINDS
+from cameo_ops.structure.parsing import TooManyPartsError
 from cameo_ops.structure.readings import BACKBONE, Reading, is_heavy, read_residue, read_solvent, spelling
 from cameo_ops.structure.skeletons import LONGEST_BOND, Skeleton, names_by_bonds
 
@@ -35,7 +37,7 @@ class _Kind:
 def standard_names(
     residue: Indices, residue_name: Names, name: Names, xyz: Floats, is_declared: Mask
 ) -> tuple[Names, Names]:
-    """Each atom's residue name and atom name, as the dictionary has them.
+    """Each atom's residue name and atom name, as the dictionary has them. May raise TooManyPartsError.
 
     The arguments have a row for each atom record, in the file's order.
     residue : a number that changes from one residue to the next.
@@ -48,7 +50,10 @@ def standard_names(
     start = np.flatnonzero(np.concatenate([[True], (residue[1:] != residue[:-1]) | (codes[1:] != codes[:-1]), [True]]))
     text = name.tobytes()
     atoms = [text[first:last] for first, last in itertools.pairwise((_WIDTH * start).tolist())]
-    kinds = list(map(_kind, residue_name[start[:-1]].tolist(), atoms, is_declared[start[:-1]].tolist()))
+    names = residue_name[start[:-1]].tolist()
+    if len(names) > MAX_RESIDUE_KINDS and len(set(zip(names, atoms, strict=True))) > MAX_RESIDUE_KINDS:
+        raise TooManyPartsError(f"it has over {MAX_RESIDUE_KINDS:,} residues that all differ in their names")
+    kinds = list(map(_kind, names, atoms, is_declared[start[:-1]].tolist()))
     if all(kind.is_tidy for kind in set(kinds)):
         return residue_name, name
 

@@ -14,7 +14,7 @@ _LOWER_CASE = 0x20202020
 
 
 class TooManyPartsError(ValueError):
-    """The text has too many lines, tags or values. A ValueError, as are gemmi's own refusals."""
+    """The text has too many lines, tags, values or names. A ValueError, as are gemmi's own refusals."""
 
 
 def parse_mmcif(text: bytes, check_level: int = 1) -> gemmi.cif.Document:

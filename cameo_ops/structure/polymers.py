@@ -34,7 +34,7 @@ class Polymers:
     xyz: Floats  # (atoms, 3), in Å
     atom_name: Indices  # see `name_code`
     atom_slot: Indices  # the atom's position in its component
-    is_alias: Mask  # under an alternative name of the dictionary, such as O1P
+    is_alias: Mask  # under an outdated name, which only an inhibitor's atoms keep
 
     keys_as_read: np.ndarray | None = None  # of each residue, where sequences have changed the chains since
 

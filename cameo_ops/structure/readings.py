@@ -129,6 +129,8 @@ def _is_believed(fit: _Fit, real: _Fit | None, n_heavy: int) -> bool:
 @lru_cache(maxsize=4096)
 def _aliases(entry: Component) -> tuple[dict[str, str], dict[str, str]]:
     """A component's atoms by the dictionary's alternative names, and by all other names that they go by."""
+    if entry.is_inhibitor_part:
+        return {}, {}
     outdated = dict(zip(map(spelling, entry.alternative_names), entry.atom_names, strict=True))
     listed = force_fields.ATOMS.get(entry.kind or "", {}) | force_fields.ATOMS.get(entry.id, {})
     # Modified nucleotides may have the old names of a phosphate as their proper ones.

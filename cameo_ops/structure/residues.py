@@ -28,7 +28,7 @@ class AtomRule(NamedTuple):
 
     name: int  # see `name_code`
     slot: int  # its position in the component
-    is_alias: bool  # whether the file has it under an alternative name of the dictionary
+    is_alias: bool  # whether the file has it under an outdated name, which only an inhibitor's atoms keep
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,8 @@ def residue_rule(name: str, cleanup: Cleanup = Cleanup.CANONICAL) -> ResidueRule
     parent = None if is_kept else _parent(entry)
     if parent is None:
         # A proper name wins over an alternative that is spelt the same.
-        atoms = _slots(entry.alternative_names, is_alias=True) | _slots(entry.atom_names)
-        if entry.kind is ChainKind.NUCLEIC:  # without its sugars, under their old names, a chain could not be mapped
-            atoms |= {name_code(atom.replace("'", "*")): atoms[name_code(atom)] for atom in entry.atom_names}
+        outdated = entry.alternative_names if entry.is_inhibitor_part else ()
+        atoms = _slots(outdated, is_alias=True) | _slots(entry.atom_names)
     else:
         atoms = _slots(parent.atom_names)
         if name == "MSE":

@@ -1,4 +1,4 @@
-"""Names the atoms of a whole residue by their bonds, where a program has called them C, C, C or C1, C2, C3."""
+"""Names the atoms of a standard residue by their bonds, where a program has called them C, C, C or C1, C2, C3."""
 
 import itertools
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cameo_ops.structure.arrays import Floats, Mask
-from cameo_ops.structure.components import Component
+from cameo_ops.structure.components import ChainKind, Component
 
 # What a whole residue may lack: the atom that leaves when a chain grows, and the phosphate of a 5' end.
 LEAVING_ATOMS = (frozenset[str](), frozenset({"OXT", "OP3"}), frozenset({"OP3", "P", "OP1", "OP2"}))
@@ -28,11 +28,13 @@ class Skeleton(NamedTuple):
 
 @lru_cache(maxsize=256)
 def skeletons(entry: Component) -> dict[str, Skeleton]:
-    """The forms of a standard residue, by their elements in alphabetical order."""
+    """The forms of a standard residue, by their elements in alphabetical order: whole, or cut short."""
     bonded = np.zeros((len(entry.atom_names),) * 2, bool)
     bonded[entry.bonds, entry.bonds[:, ::-1]] = True
     forms = {}
-    for leaving in LEAVING_ATOMS:
+    # The dictionary lists a side chain after the backbone's four atoms, from CB outwards.
+    unresolved = range(4, len(entry.atom_names)) if entry.kind is ChainKind.PROTEIN else ()
+    for leaving in (*(entry.atom_names[first:] for first in unresolved), *LEAVING_ATOMS):
         kept = [slot for slot, atom in enumerate(entry.atom_names) if atom not in leaving]
         atoms, elements = tuple(entry.atom_names[slot] for slot in kept), "".join(entry.elements[slot] for slot in kept)
         forms["".join(sorted(elements))] = Skeleton(entry.id, atoms, elements, bonded[np.ix_(kept, kept)].tobytes())

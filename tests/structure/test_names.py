@@ -10,10 +10,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cameo_ops import bundled
+from cameo_ops.domain.errors import InputError
+from cameo_ops.scoring import score
 from cameo_ops.structure import force_fields
+from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.components import component
+from cameo_ops.structure.files import open_structure
 from cameo_ops.structure.names import is_hydrogen_or_virtual, standard_names
-from tests.scoring.structures import entry
+from tests.scoring.structures import bend, entry
 
 BACKBONE = "N CA C O"
 HISTIDINE = f"{BACKBONE} CB CG ND1 CD2 CE1 NE2"
@@ -230,6 +234,50 @@ def test_hydrogens_and_virtual_sites_are_told_from_heavy_atoms():
     assert is_hydrogen_or_virtual(np.array(light.split(), "S8")).all()
     heavy = {atom for name in force_fields.STANDARD_RESIDUES for atom in atoms_of(name, "").split()}
     assert not is_hydrogen_or_virtual(np.array([*heavy, "SE", "OC1", "CAY", "X"], "S8")).any()
+
+
+def pdb_line(serial, name, residue_name, number, position, element=""):
+    xyz = "".join(f"{value:8.3f}" for value in position)
+    return f"ATOM  {serial:5} {name:^4} {residue_name:<4}A{number:4}    {xyz}  1.00  0.00{element:>12}\n"
+
+
+def as_pdb(structure, residue_names, atom_name):
+    return "".join(
+        pdb_line(
+            serial,
+            atom_name(site.residue.name, site.atom.name),
+            residue_names.get(site.residue.name, site.residue.name),
+            site.residue.seqid.num,
+            site.atom.pos.tolist(),
+        )
+        for serial, site in enumerate(structure[0].all(), 1)
+    )
+
+
+def charmm_name(residue, atom):
+    return "CD" if (residue, atom) == ("ILE", "CD1") else atom
+
+
+@pytest.mark.parametrize("atom_name", [charmm_name, lambda residue, atom: atom[0]], ids=["charmm", "elements"])
+def test_a_file_scores_the_same_under_other_names(write, atom_name):
+    reference = entry("3d5t", "A", slice(90))
+    model, wanted = bend(reference.clone(), 0.7), ["lddt", "rmsd", "coverage"]
+    expected = score(write(as_pdb(model, {}, lambda residue, atom: atom)), write(reference), scores=wanted)
+    found = score(write(as_pdb(model, {"HIS": "HSE", "GLU": "GLUP"}, atom_name)), write(reference), scores=wanted)
+    assert (found.scores, found.warnings) == (expected.scores, expected.warnings)
+
+
+@pytest.mark.parametrize("has_elements", [False, True])
+def test_a_renamed_ion_gets_its_element(write, has_elements):
+    ions = enumerate(["SOD", "POT", "CLA", "CAL"], 1)
+    text = "".join(pdb_line(at, ion, ion, at, (5 * at, 1, 1), ion[0] * has_elements) for at, ion in ions)
+    assert read_atoms(open_structure(write(text))).element.tolist() == [11, 19, 17, 20]
+
+
+def test_too_many_different_residues_are_refused(write, monkeypatch):
+    monkeypatch.setattr("cameo_ops.structure.names.MAX_RESIDUE_KINDS", 3)
+    with pytest.raises(InputError, match="over 3 residues that all differ"):
+        read_atoms(open_structure(write(entry("3d5t", "A", slice(20)))))
 
 
 RESIDUE_NAMES = st.sampled_from([b"", b"A", b"HSE", b"SER", b"GLY", b"ION", b"URI", b"SOL"]) | st.binary(max_size=5)
