@@ -145,8 +145,7 @@ class Comparison:
     @cached_property
     def rigid_mapping(self) -> Indices:
         """The chain mapping of lowest RMSD, for the scores that superpose."""
-        mapping = map_rigidly(self.reference_groups, self.candidates, lambda: self.mapping)
-        return self.mapping if mapping is None else mapping
+        return map_rigidly(self.reference_groups, self.candidates, lambda: self.mapping)
 
     @cached_property
     def extra_copies(self) -> Indices:

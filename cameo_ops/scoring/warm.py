@@ -28,7 +28,8 @@ def _sheet(sequence: tuple[str, ...], spacing: float) -> bytes:
     """A PDB file of straight, parallel chains that lie `spacing` Å apart, with one ion."""
     lines: list[str] = []
     for row, chain in enumerate(_CHAINS):
-        for number, residue in enumerate(sequence, 1):
+        # Copies of unequal length call for one more search.
+        for number, residue in enumerate(sequence if row else sequence[:-1], 1):
             for name, offset in _ATOMS.items():
                 x, y, z = np.add(offset, (3.6 * number, spacing * row, 0))
                 lines.append(

@@ -83,6 +83,11 @@ def ring(copies, residues=slice(20)):
     return structure
 
 
+def shuffled(structure, seed=0):
+    order = np.random.default_rng(seed).permutation(len(structure[0])).tolist()
+    return assemble({f"M{position}": structure[0][chain] for position, chain in enumerate(order)})
+
+
 def strands(places):
     """Copies of a made-up strand of DNA, from the dictionary's ideal nucleotides."""
     lines = []

@@ -2,6 +2,7 @@
 
 In the order of the work: `mappable` picks the residues that count, `alignment` pairs those of two chains, and `groups`
 sorts chains by sequence. `handedness` and `surplus` set aside mirror images and extra guesses. `mapping` pairs the
-chains by an `objective` over their `contacts`, with `greedy` where there are too many ways; `rigid` does so for the
-lowest RMSD. `residues` and `atoms` then pair what is in the chains.
+chains by an `objective` over their `contacts`, with `greedy` where there are too many ways. `rigid` does so for the
+lowest RMSD, and `closest` for the most residues that superpose; both rate the possible `pairs` by their `moments`.
+`residues` and `atoms` then pair what is in the chains.
 """

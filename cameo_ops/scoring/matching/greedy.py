@@ -1,4 +1,4 @@
-"""The search for a chain mapping where there are too many to try: grow one from each pair of chains.
+"""The search for a chain mapping where there are too many to try: grow one from each of many seeds.
 
 In the kernels, a and b are reference chains, and c and d the model chains that are laid on them.
 """
@@ -9,14 +9,11 @@ import numpy as np
 
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.matching.objective import Objective
+from cameo_ops.scoring.matching.pairs import Choices
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, starts_of
 
 # In steps of the inner loops, not in seconds, so that the result is the same on every machine. About a second.
 _BUDGET = 200_000_000
-_MOST_SEEDS = 4096  # at once; each keeps its mapping in memory
-# Up to 24 chains on 24 the search is OpenStructure's. Past that it passes over a seed that several mappings have held,
-# since it mostly grows into them again, and finishes only the best starts.
-_MOST_FOR_ALL, _ENOUGH_HOLDERS, _FINISHED = 576, 3, 12
 _GAIN, _OVERLAP = 0, 1  # the columns of `offers`
 
 
@@ -30,6 +27,18 @@ class _Graph(NamedTuple):
     model_start: Indices
     model_next: Indices
 
+    @classmethod
+    def of(cls, pairs: Indices, reference_touches: Mask, model_touches: Mask) -> "_Graph":
+        pair_number = np.full((len(reference_touches), len(model_touches)), ABSENT)
+        pair_number[pairs[:, 0], pairs[:, 1]] = np.arange(len(pairs))
+        return cls(pairs, pair_number, *_adjacent(reference_touches), *_adjacent(model_touches))
+
+    def is_free(self, mapping: Indices) -> Mask:
+        """For each pair, whether the mapping has neither of its chains."""
+        is_taken = np.zeros(len(self.model_start), bool)  # the last one is for ABSENT
+        is_taken[mapping] = True
+        return (mapping[self.pairs[:, 0]] < 0) & ~is_taken[self.pairs[:, 1]]
+
 
 def greedy_mapping(objective: Objective, pairs: Indices, reference_touches: Mask, model_touches: Mask) -> Indices:
     """The best mapping that grows from any of the possible (reference chain, model chain) pairs.
@@ -38,29 +47,22 @@ def greedy_mapping(objective: Objective, pairs: Indices, reference_touches: Mask
     remaining pair is tried as a further seed. Once the budget is spent, the mapping in hand is finished with the
     first seeds that fit, and no other is begun. The `touches`, (chains, chains), say which chains are neighbours.
     """
-    n_reference, n_model = len(objective.reference_interface), len(objective.model_interface)
-    pair_number = np.full((n_reference, n_model), ABSENT)
-    pair_number[pairs[:, 0], pairs[:, 1]] = np.arange(len(pairs))
-    budget = _BUDGET
-    enough, finished = (len(pairs), len(pairs)) if len(pairs) <= _MOST_FOR_ALL else (_ENOUGH_HOLDERS, _FINISHED)
-    graph = _Graph(pairs, pair_number, *_adjacent(reference_touches), *_adjacent(model_touches))
+    graph, budget = _Graph.of(pairs, reference_touches, model_touches), _BUDGET
 
     def extended(mapping: Indices, seeds: Indices) -> tuple[Indices, Floats]:
         nonlocal budget
-        grown, values, spent = _grow_each(objective, graph, mapping, seeds, enough, budget)
+        grown, values, spent = _grow_each(objective, graph, mapping, seeds, budget)
         budget -= spent
         return grown, values
 
-    starts, start_values = extended(np.full(n_reference, ABSENT), np.arange(len(pairs)))
+    starts, start_values = extended(np.full(len(reference_touches), ABSENT), np.arange(len(pairs)))
     budget = _BUDGET
     best, best_value, seen = starts[0], -1.0, set()
-    for start in np.argsort(-start_values.round(9), kind="stable")[:finished]:
+    for start in np.argsort(-start_values.round(9), kind="stable"):
         mapping, value = starts[start], start_values[start]
         while (key := mapping.tobytes()) not in seen:
             seen.add(key)
-            is_taken = np.zeros(n_model + 1, bool)
-            is_taken[mapping] = True
-            seeds = np.flatnonzero((mapping[pairs[:, 0]] < 0) & ~is_taken[pairs[:, 1]])
+            seeds = np.flatnonzero(graph.is_free(mapping))
             if not seeds.size:
                 if value > best_value + 1e-9:
                     best, best_value = mapping, value
@@ -74,61 +76,74 @@ def greedy_mapping(objective: Objective, pairs: Indices, reference_touches: Mask
     return best
 
 
+def anchored_mapping(objective: Objective, choices: Choices, reference_touches: Mask, model_touches: Mask) -> Indices:
+    """As `greedy_mapping`, for more chains than that can afford: only the best growth of each round is kept.
+
+    A round may spend half of what is left of the budget. It always tries the pairs of one anchor, though, so that the
+    last of many separate parts still finds its best place.
+    """
+    graph, budget = _Graph.of(choices.pairs, reference_touches, model_touches), _BUDGET
+    anchor_of = np.repeat(np.arange(len(choices.side)), np.diff(choices.start))
+    mapping = np.full(len(reference_touches), ABSENT)
+    while (free := np.flatnonzero(graph.is_free(mapping))).size:
+        best, best_value, reserve = mapping, -1.0, max(budget // 2, 0)
+        for anchor in np.unique(anchor_of[free]):
+            grown, values, spent = _grow_each(objective, graph, mapping, free[anchor_of[free] == anchor], _BUDGET)
+            if values.max() > best_value + 1e-9:
+                best, best_value = grown[values.round(9).argmax()], values.max()
+            budget -= spent + 10_000 + len(free)  # with what a turn of this loop costs
+            if budget <= reserve:
+                break
+        mapping = best
+    return mapping
+
+
 def _adjacent(touches: Mask) -> tuple[Indices, Indices]:
     return starts_of(touches.sum(axis=1)), np.nonzero(touches)[1].copy()
 
 
 @kernel
 def _grow_each(
-    objective: Objective, graph: _Graph, base: Indices, seeds: Indices, enough: int, budget: int
+    objective: Objective, graph: _Graph, base: Indices, seeds: Indices, budget: int
 ) -> tuple[Indices, Floats, int]:
     """Add each seed, a row of `graph.pairs`, to the base mapping and grow it, until the budget is spent.
 
-    At least one is grown. Returns the mappings, (grown, reference chains), their objectives, and the steps spent.
+    The base is empty or fully grown, so it has no offers of its own. At least one seed is grown.
+
+    Returns the mappings, (grown, reference chains), their objectives, and the steps spent.
     """
     pairs, pair_number = graph.pairs, graph.pair_number
-    most = min(len(seeds), _MOST_SEEDS)
-    grown, values = np.empty((most, len(base)), np.int64), np.empty(most)
-    holders = np.zeros(len(pairs), np.int64)  # the grown mappings that hold each pair
+    grown, values = np.empty((len(seeds), len(base)), np.int64), np.empty(len(seeds))
     offers = np.zeros((len(pairs), 2))  # the gain and overlap of each pair with its mapped neighbours
     offered = np.empty(len(pairs), np.int64)
     is_taken = np.zeros(pair_number.shape[1], np.bool_)
+    base_gain = base_overlap = 0.0
+    for a in range(len(base)):
+        if base[a] >= 0:
+            more_gain, more_overlap = _worth(objective, base, a, a + 1)
+            base_gain, base_overlap = base_gain + more_gain, base_overlap + more_overlap
     spent = done = 0
     for seed in seeds:
-        if done == most or (done > 0 and spent >= budget):
+        if done > 0 and spent >= budget:
             break
-        if holders[seed] >= enough:
-            continue
         mapping = grown[done]
         for c in range(len(is_taken)):
             is_taken[c] = False
         for a in range(len(base)):
             mapping[a] = base[a]
-        mapping[pairs[seed, 0]] = pairs[seed, 1]
-        gain = overlap = 0.0
-        count = np.int64(0)
-        for a in range(len(base)):
-            if mapping[a] >= 0:
-                is_taken[mapping[a]] = True
-                more_gain, more_overlap = _worth(objective, mapping, a, a + 1)
-                gain, overlap = gain + more_gain, overlap + more_overlap
-                count = _offer(objective, graph, mapping, a, offers, offered, count)
-                spent += len(base)
-        while True:
-            chosen, count = _best_offer(objective, pairs, mapping, is_taken, gain, overlap, offers, offered, count)
-            spent += 3 * count + len(base)
-            if chosen < 0:
-                break
+            if base[a] >= 0:
+                is_taken[base[a]] = True
+        chosen, count, gain, overlap = seed, np.int64(0), base_gain, base_overlap
+        while chosen >= 0:
             a, c = pairs[chosen, 0], pairs[chosen, 1]
             mapping[a], is_taken[c] = c, True
             more_gain, more_overlap = _worth(objective, mapping, a, len(base))
             gain, overlap = gain + more_gain, overlap + more_overlap
             count = _offer(objective, graph, mapping, a, offers, offered, count)
+            chosen, count = _best_offer(objective, pairs, mapping, is_taken, gain, overlap, offers, offered, count)
+            spent += 3 * count + len(base)
         for k in range(count):
             offers[offered[k], _GAIN] = offers[offered[k], _OVERLAP] = 0.0
-        for a in range(len(base)):
-            if mapping[a] >= 0:
-                holders[pair_number[a, mapping[a]]] += 1
         values[done] = gain / (objective.total - overlap)
         done += 1
     return grown[:done], values[:done], spent

@@ -9,12 +9,15 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from cameo_ops.scoring.matching.greedy import greedy_mapping
+from cameo_ops.scoring.matching.closest import closest_mappings
+from cameo_ops.scoring.matching.greedy import anchored_mapping, greedy_mapping
 from cameo_ops.scoring.matching.groups import ChainGroups
 from cameo_ops.scoring.matching.objective import lddt_objective, qs_objective, touching_chains
+from cameo_ops.scoring.matching.pairs import choices_of, possible_pairs
 from cameo_ops.structure.arrays import ABSENT, Indices
 
 MOST_TRIED = 40_320  # all mappings of eight chains onto eight
+_MOST_SEEDED = 576  # pairs of chains, which is 24 on 24; up to there the greedy search is OpenStructure's
 _TIE = 1e-9
 _AS_GOOD = 0.0005  # in backbone lDDT
 
@@ -33,7 +36,12 @@ def map_chains(reference: ChainGroups, model: ChainGroups) -> Indices:
             touches = objective.reference_interface > 0, objective.model_interface > 0
         else:
             touches = touching_chains(reference), touching_chains(model)
-        return greedy_mapping(objective, possible_pairs(reference, model), *touches)
+        if np.dot(reference.sizes, model.sizes) <= _MOST_SEEDED:
+            return greedy_mapping(objective, possible_pairs(reference, model), *touches)
+        # Growth follows close contacts only. A superposition also places the parts that these do not join.
+        grown = anchored_mapping(objective, choices_of(reference, model), *touches)
+        mappings = np.vstack([closest_mappings(model, reference).mappings, grown])
+        return mappings[objective.rate(mappings).round(9).argmax()]
     mappings = all_mappings(reference, model)
     values = objective.rate(mappings)
     tied = mappings[values >= values.max() - _TIE]
@@ -71,17 +79,6 @@ def combine_mappings(reference_groups: list[list[int]], model_groups: list[list[
         mappings = np.repeat(mappings, len(options), axis=0)
         mappings[:, places] = np.tile(options, (len(mappings) // len(options), 1))
     return mappings
-
-
-def possible_pairs(reference: ChainGroups, model: ChainGroups) -> Indices:
-    """Rows of a reference chain and a model chain of one group, in an order that the model's file has no part in."""
-    rank = model.chains.intrinsic_rank
-    pairs = [
-        pair
-        for places, chains in zip(reference.members, model.members, strict=True)
-        for pair in itertools.product(places, sorted(chains, key=rank.__getitem__))
-    ]
-    return np.array(pairs, np.int64)
 
 
 def _options(places: int, chains: list[int]) -> Indices:

@@ -17,6 +17,8 @@ from cameo_ops.structure.arrays import Floats, Indices, Mask
 
 _LDDT_RADIUS = 30.0  # Å; wide, as the C3' atoms of paired strands are far apart
 _TOUCHING_DISTANCE, _TOUCHING_CONTACTS = 8.0, 3
+_FEW_COPIES = 8  # which are never sampled
+_MOST_JOINED = 100_000_000  # pairs of a reference contact and a model contact, for lDDT
 
 
 class Objective(NamedTuple):
@@ -64,6 +66,8 @@ def lddt_objective(reference: ChainGroups, model: ChainGroups) -> Objective:
     """lDDT over CA and C3' atoms as an objective."""
     native = _lddt_side(reference, _LDDT_RADIUS, False)
     modelled = _lddt_side(model, _LDDT_RADIUS + max(THRESHOLDS), True)
+    if max(reference.sizes) * max(model.sizes) > _FEW_COPIES**2:
+        native = _sampled(native, modelled)
     return _tabulate(native, modelled, float(len(THRESHOLDS) * len(native.keys)), is_qs=False)
 
 
@@ -100,6 +104,20 @@ def _side(grouped: ChainGroups, contacts: Contacts, is_model: bool) -> _Side:
     )
 
 
+def _sampled(reference: _Side, model: _Side) -> _Side:
+    """The reference's contacts between only every so many pairs of columns, if there are too many to join them all.
+
+    Their number grows as the square of the number of copies. All interfaces are still judged by the same residues.
+    """
+    starts = np.flatnonzero(np.diff(reference.keys, prepend=-1))
+    keys, counts = reference.keys[starts], np.diff(starts, append=len(reference.keys))
+    joined = counts @ (model.keys.searchsorted(keys, "right") - model.keys.searchsorted(keys))
+    if joined <= _MOST_JOINED:
+        return reference
+    is_kept = np.repeat(np.arange(len(keys)) % -(-joined // _MOST_JOINED) == 0, counts)
+    return _Side(reference.interfaces, *(values[is_kept] for values in reference[1:]))
+
+
 def _tabulate(reference: _Side, model: _Side, total: float, is_qs: bool) -> Objective:
     shape = reference.interfaces.max() + 1, model.interfaces.max() + 1
     gain, overlap = np.zeros(shape), np.zeros(shape)
@@ -124,5 +142,8 @@ def _join(reference: _Side, model: _Side, is_qs: bool, gain: Floats, overlap: Fl
                 gain[interface[i], model_interface[j]] += max(weight[i], model_weight[j]) * (1 - error / QS_CUTOFF)
                 overlap[interface[i], model_interface[j]] += min(weight[i], model_weight[j])
             else:
+                passed = 0
                 for threshold in THRESHOLDS:
-                    gain[interface[i], model_interface[j]] += error < threshold
+                    passed += error < threshold
+                if passed:  # most fail, and are spared the look into a large table
+                    gain[interface[i], model_interface[j]] += passed

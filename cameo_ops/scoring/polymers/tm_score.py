@@ -1,114 +1,84 @@
 """TM-score (Zhang and Skolnick 2004) of a structural alignment, as MM-align makes it for complexes.
 
-From our chain mappings, three steps take turns: superpose, pair the chains anew, and align each pair by distance
-alone. Sequences play no part after the start.
+The search for that alignment starts from our chain mappings. Sequences play no part after the start.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Iterator
 from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
-from cameo_ops.scoring.kernels import kernel
-from cameo_ops.scoring.superposition import (
-    FEWEST_POINTS,
-    N_MOMENTS,
-    PairedPoints,
-    SearchResult,
-    add_point,
-    fit_transform,
-    transformed,
-)
-from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Singles
-from cameo_ops.structure.polymers import Polymers
+from cameo_ops.scoring.matching.closest import closest_mappings
+from cameo_ops.scoring.matching.mapping import all_mappings, count_mappings
+from cameo_ops.scoring.polymers.structural_alignment import AlignmentSearch, Fit, Trace, best_superposition
+from cameo_ops.scoring.superposition import FEWEST_POINTS
+from cameo_ops.structure.arrays import Indices
 
-_STARTS, _FINAL_STARTS = 20, 100  # for each length of window
-_ROUNDS = 10
-_NEAREST_CHAINS = 3  # tried as new partners of a reference chain
+_FINAL_STARTS = 100  # for each length of window
 _ANY_DISTANCE = 1e5  # Å
 _GOOD_FIT = 0.8  # a score that no alignment out of register beats
-_FRAGMENT_BUDGET, _MOST_STEPS = 2_000_000, 10  # cells of alignment; places along a chain
-_FRAGMENT_STARTS = 4
-_PAIRED, _AS_ABOVE = 1, 2  # the bits of a cell in the alignment's traceback; with neither, it is as good as its left
-
-_ChainPairs = list[tuple[int, int]]  # a reference chain and a model chain
-
-
-class _Fit(NamedTuple):
-    """A structural alignment with its superposition."""
-
-    score: float
-    transform: Floats
-    chains: _ChainPairs
-    residues: Indices  # (2, n): the reference's, then the model's
-
-
-@dataclass(frozen=True)
-class _Trace:
-    """The CA and C3' atoms of one structure."""
-
-    polymers: Polymers
-
-    @cached_property
-    def points(self) -> Floats:
-        return self.polymers.xyz[self.polymers.trace]
-
-    @cached_property
-    def chains(self) -> dict[int, Indices]:
-        """The residues of each chain that have the atom."""
-        traced = np.flatnonzero(self.polymers.trace >= 0)
-        parts = np.split(traced, np.searchsorted(traced, self.polymers.chain_start[1:-1]))
-        return {chain: residues for chain, residues in enumerate(parts) if len(residues) >= FEWEST_POINTS}
-
-    @cached_property
-    def centres(self) -> Floats:
-        return np.array([self.points[residues].mean(axis=0) for residues in self.chains.values()])
-
-    @cached_property
-    def residues(self) -> Indices:
-        return np.concatenate([np.empty(0, np.int64), *self.chains.values()])
+_COVERED = 0.998  # a share of aligned residues that leaves another pairing of the chains nothing to add
+_MOST_TRIED = 6  # chain mappings
+_PAIRING_BUDGET, _PAIRING_STARTS = 400_000_000, 2  # cells of alignment; pairings that are refined
+_PROMISING = 0.95  # of the best score; from below, refining a start does not catch up
 
 
 def tm_score(pair: Comparison) -> float:
     """The TM-score, normalised by the length of the reference, unmapped chains included."""
-    reference, model = _Trace(pair.reference), _Trace(pair.model)
+    reference, model = Trace(pair.reference), Trace(pair.model)
     nucleic = np.concatenate([side.polymers.is_nucleotide[side.residues] for side in (reference, model)])
     length = len(reference.residues)
     d0 = _d0(length, 2 * nucleic.sum() > len(nucleic))
-    search = _Search(reference, model, min(length, len(model.residues)))
+    search = AlignmentSearch(reference, model, min(length, len(model.residues)))
 
-    fits = []
-    for mapping in {mapping.tobytes(): mapping for mapping in (pair.rigid_mapping, pair.mapping)}.values():
-        reference_residues, model_residues = pair.paired_residues(mapping)
-        if min(len(reference_residues), search.shorter) >= FEWEST_POINTS:
-            chains = [
-                (chain, model_chain)
-                for chain, model_chain in enumerate(mapping.tolist())
-                if chain in reference.chains and model_chain in model.chains
-            ]
-            fits.append(search.refine(search.superpose(chains, np.array([reference_residues, model_residues]))))
-    if not fits:
+    mappings = {mapping.tobytes(): mapping for mapping in (pair.rigid_mapping, pair.mapping)}.values()
+    if not (fits := [search.refine(fit) for fit in _superposed(pair, search, mappings)]):
         raise Unscored(ScoreReason.TOO_FEW_RESIDUES)
     best = max(fits, key=attrgetter("score"))
+    if best.residues.shape[1] < _COVERED * search.shorter or best.score < _GOOD_FIT * search.shorter:
+        best = max([best, *map(search.refine, _other_pairings(pair, search, best))], key=attrgetter("score"))
     if best.score < _GOOD_FIT * search.shorter:
         best = max([best, *map(search.refine, search.fragment_fits(best))], key=attrgetter("score"))
 
     points = search.pairs_within_reach(best)
-    best_start = _best_superposition(points, _FINAL_STARTS, d0, _ANY_DISTANCE)
+    best_start = best_superposition(points, _FINAL_STARTS, d0, _ANY_DISTANCE)
     # Few pairs get every start, as in TM-align. Many get a sample, and a climb to the maximum makes up for it.
     total = best_start.score if points.n <= _FINAL_STARTS else points.polish(best_start.transform, d0, _ANY_DISTANCE)[0]
     return min(1.0, total / length)
 
 
-def _best_superposition(points: PairedPoints, starts: int, d0: float, reach: float) -> SearchResult:
-    """TM-align's search for the superposition of a given alignment."""
-    windows = (*(points.n >> halvings for halvings in range(1, 5) if points.n >> halvings > 4), 4)
-    cutoff = min(max(d0, 4.5), 8.0)
-    return points.search(windows, starts, (cutoff - 1, cutoff + 1), d0, reach)
+def _superposed(pair: Comparison, search: AlignmentSearch, mappings: Iterable[Indices]) -> Iterator[Fit]:
+    """The best superposition of the residues that each mapping pairs by sequence, if it pairs enough."""
+    for mapping in mappings:
+        residues = np.array(pair.paired_residues(mapping))
+        if min(residues.shape[1], search.shorter) >= FEWEST_POINTS:
+            yield search.superpose(search.chain_pairs(mapping), residues)
+
+
+def _other_pairings(pair: Comparison, search: AlignmentSearch, fit: Fit) -> list[Fit]:
+    """Starts with other pairs of chains. Where copies resolve different stretches, one symmetry may cover more."""
+    reference, model = pair.reference_groups, pair.candidates
+    count = count_mappings(zip(reference.members, model.members, strict=True))
+    stretches = max(len({chain.letters for chain in side.chains.sequences.values()}) for side in (reference, model))
+    if count == 1 or stretches <= np.count_nonzero(model.sizes):
+        return []
+    if count <= _MOST_TRIED:
+        tried = pair.rigid_mapping.tolist(), pair.mapping.tolist()
+        others = (mapping for mapping in all_mappings(reference, model) if mapping.tolist() not in tried)
+        starts = [(start.chains, start.transform) for start in _superposed(pair, search, others)]
+    else:
+        mappings, transforms = closest_mappings(model, reference)
+        starts = list(zip(map(search.chain_pairs, mappings), transforms, strict=True))
+    # Each is rated by an alignment, as the sequences pair only what the longest copy of the reference has.
+    cells = len(search.reference.residues) * len(search.model.residues) // len(search.model.chains)
+    fits = [
+        search.aligned(chains + search.nearest_chains(transform, 1), transform)
+        for chains, transform in starts[: max(_PAIRING_BUDGET // cells, _PAIRING_STARTS)]
+    ]
+    fits.sort(key=attrgetter("score"), reverse=True)
+    return [other for other in fits[:_PAIRING_STARTS] if other.score > _PROMISING * fit.score]
 
 
 def _d0(length: int, nucleic: bool) -> float:
@@ -118,165 +88,3 @@ def _d0(length: int, nucleic: bool) -> float:
     if length >= 30:
         return 0.6 * (length - 0.5) ** 0.5 - 2.5
     return 0.3 + 0.1 * sum(length > step for step in (11, 15, 19, 23))
-
-
-@dataclass(frozen=True)
-class _Search:
-    """The search for an alignment, on TM-align's scales, which go by the shorter structure."""
-
-    reference: _Trace
-    model: _Trace
-    shorter: int
-
-    @property
-    def d0(self) -> float:
-        return 0.8 + (0.168 if self.shorter <= 19 else 1.24 * (self.shorter - 15) ** (1 / 3) - 1.8)
-
-    @property
-    def reach(self) -> float:
-        return 1.5 * self.shorter**0.3 + 3.5
-
-    def superpose(self, chains: _ChainPairs, residues: Indices) -> _Fit:
-        """The best superposition of these paired residues."""
-        points = self._points(*residues)
-        start = _best_superposition(points, _STARTS, self.d0, self.reach).transform
-        return _Fit(*points.polish(start, self.d0, self.reach), chains, residues)
-
-    def refine(self, fit: _Fit) -> _Fit:
-        """Align and superpose in turns, for as long as the score rises."""
-        for round_ in range(_ROUNDS):
-            others = self._nearest_chains(fit.transform) if round_ < 2 else []
-            chains, residues = self._pair_chains(fit.chains + others, fit.transform)
-            if residues.shape[1] < FEWEST_POINTS:
-                break
-            better = _Fit(*self._points(*residues).polish(fit.transform, self.d0, self.reach), chains, residues)
-            if better.score < fit.score * (1 + 1e-5):
-                break
-            fit = better
-        return fit
-
-    def fragment_fits(self, fit: _Fit) -> list[_Fit]:
-        """Starts out of register, from pieces of the longest pair of chains: a helix may fit best when shifted."""
-        if not fit.chains:
-            return []
-        chain, model_chain = max(fit.chains, key=lambda chains: len(self.reference.chains[chains[0]]))
-        reference = self.reference.points[self.reference.chains[chain]]
-        model = self.model.points[self.model.chains[model_chain]]
-        shorter = min(len(reference), len(model))
-        steps = min(_MOST_STEPS, int((_FRAGMENT_BUDGET / (2 * len(reference) * len(model))) ** 0.5))
-        if steps < 2 or shorter < 3 * FEWEST_POINTS:
-            return []
-        pieces = [
-            (i, j, size)
-            for size in (min(20, shorter // 3), min(100, shorter // 2))
-            for i in _spread(len(reference) - size, steps)
-            for j in _spread(len(model) - size, steps)
-        ]
-        scores, transforms = _try_pieces(reference, model, np.array(pieces), np.float32(self.d0**2))
-        best = np.argsort(-scores)[:_FRAGMENT_STARTS]
-        return [_Fit(0.0, transform, fit.chains, fit.residues) for transform in transforms[best]]
-
-    def pairs_within_reach(self, fit: _Fit) -> PairedPoints:
-        """The aligned pairs that are close under the fit, and at least the three closest."""
-        reference_residues, model_residues = fit.residues
-        superposed = transformed(self.model.points[model_residues], fit.transform)
-        distance = np.linalg.norm(superposed - self.reference.points[reference_residues], axis=1)
-        is_near = distance <= max(self.reach, np.partition(distance, FEWEST_POINTS - 1)[FEWEST_POINTS - 1])
-        return self._points(reference_residues[is_near], model_residues[is_near])
-
-    def _points(self, reference_residues: Indices, model_residues: Indices) -> PairedPoints:
-        return PairedPoints(self.model.points[model_residues], self.reference.points[reference_residues])
-
-    def _nearest_chains(self, transform: Floats) -> _ChainPairs:
-        """Pairs of one kind whose centres are close, seen from the structure that has fewer chains."""
-        chains, model_chains = np.array(list(self.reference.chains)), np.array(list(self.model.chains))
-        apart = np.linalg.norm(self.reference.centres[:, None] - transformed(self.model.centres, transform), axis=2)
-        kinds = self.reference.polymers.chain_is_nucleic[chains], self.model.polymers.chain_is_nucleic[model_chains]
-        apart[kinds[0][:, None] != kinds[1]] = np.inf
-        axis = int(len(chains) <= len(model_chains))
-        rank = apart.argsort(axis=axis).argsort(axis=axis)
-        rows, columns = np.nonzero((rank < _NEAREST_CHAINS) & np.isfinite(apart))
-        return list(zip(chains[rows].tolist(), model_chains[columns].tolist(), strict=True))
-
-    def _pair_chains(self, candidates: _ChainPairs, transform: Floats) -> tuple[_ChainPairs, Indices]:
-        """Align each candidate pair of chains, and take them best first. Returns those and their paired residues."""
-        origin = self.reference.centres[0]
-        reference = (self.reference.points - origin).astype(np.float32)
-        model = (transformed(self.model.points, transform) - origin).astype(np.float32)
-        scores, residues = {}, {}
-        for chain, model_chain in dict.fromkeys(candidates):
-            rows, columns = self.reference.chains[chain], self.model.chains[model_chain]
-            score, partner = _align(reference[rows], np.ascontiguousarray(model[columns].T), np.float32(self.d0**2))
-            scores[chain, model_chain] = score
-            residues[chain, model_chain] = np.array([rows, columns[partner]])[:, partner >= 0]
-        chosen: dict[int, int] = {}
-        for chain, model_chain in sorted(scores, key=lambda chains: -scores[chains]):
-            if chain not in chosen and model_chain not in chosen.values():
-                chosen[chain] = model_chain
-        paired = [np.empty((2, 0), np.int64), *(residues[chains] for chains in sorted(chosen.items()))]
-        return list(chosen.items()), np.concatenate(paired, axis=1)
-
-
-def _spread(last: int, steps: int) -> list[int]:
-    return sorted({round(last * step / (steps - 1)) for step in range(steps)})
-
-
-@kernel
-def _try_pieces(reference: Floats, model: Floats, pieces: Indices, d0_squared: np.float32) -> tuple[Floats, Floats]:
-    """Superpose on each pair of pieces, and rate the transform by the best alignment of the whole chains under it.
-
-    reference, model : (n, 3) and (m, 3), in Å.
-    pieces : (pieces, 3), the start in the reference, the start in the model, and the length.
-
-    Returns the scores, (pieces,), and the transforms, (pieces, 3, 4).
-    """
-    scores, transforms = np.empty(len(pieces)), np.empty((len(pieces), 3, 4))
-    points, axes = reference.astype(np.float32), np.empty((3, len(model)), np.float32)
-    for piece in range(len(pieces)):
-        i, j, transform, moments = pieces[piece, 0], pieces[piece, 1], transforms[piece], np.zeros(N_MOMENTS)
-        for k in range(pieces[piece, 2]):
-            add_point(moments, model[j + k], reference[i + k])
-        fit_transform(moments, transform)
-        for k in range(len(model)):
-            x, y, z = model[k, 0], model[k, 1], model[k, 2]
-            for a in range(3):
-                axes[a, k] = transform[a, 0] * x + transform[a, 1] * y + transform[a, 2] * z + transform[a, 3]
-        scores[piece] = _align(points, axes, d0_squared)[0]
-    return scores, transforms
-
-
-@kernel
-def _align(reference: Singles, model_axes: Singles, d0_squared: np.float32) -> tuple[float, Indices]:
-    """Find the order-keeping pairing with the highest sum of TM terms, by dynamic programming with free gaps.
-
-    reference, model_axes : (n, 3) and (3, m), in Å, superposed.
-
-    Returns that sum and, for each reference point, its model point or ABSENT.
-    """
-    n, m = len(reference), model_axes.shape[1]
-    above, row, matched = np.zeros(m + 1, np.float32), np.zeros(m + 1, np.float32), np.empty(m, np.float32)
-    steps = np.empty((n, m), np.uint8)
-    for i in range(n):
-        x, y, z = reference[i, 0], reference[i, 1], reference[i, 2]
-        for j in range(m):
-            dx, dy, dz = model_axes[0, j] - x, model_axes[1, j] - y, model_axes[2, j] - z
-            matched[j] = above[j] + d0_squared / (d0_squared + dx * dx + dy * dy + dz * dz)
-        # The one loop that cannot be vectorised. Positive floats sort as their bits do, and integers are quicker.
-        bits, above_bits, row_bits, best = matched.view(np.int32), above.view(np.int32), row.view(np.int32), np.int32(0)
-        for j in range(m):
-            best = max(best, max(bits[j], above_bits[j + 1]))
-            row_bits[j + 1] = best
-        for j in range(m):
-            steps[i, j] = _PAIRED * (row[j + 1] == matched[j]) + _AS_ABOVE * (row[j + 1] == above[j + 1])
-        above, row = row, above
-    partner = np.full(n, ABSENT, np.int64)
-    i, j = n - 1, m - 1
-    while i >= 0 and j >= 0:
-        if steps[i, j] & _PAIRED:
-            partner[i] = j
-            i, j = i - 1, j - 1
-        elif steps[i, j]:
-            i -= 1
-        else:
-            j -= 1
-    return float(above[m]), partner

@@ -7,12 +7,7 @@ from pytest import approx
 from cameo_ops.domain.errors import InputError
 from cameo_ops.scoring import prepare_reference, score
 from cameo_ops.scoring.matching import mapping, rigid
-from tests.scoring.structures import as_mmcif, assemble, bend, entry, move, ring, strands, with_assemblies
-
-
-def shuffled(structure, seed=0):
-    order = np.random.default_rng(seed).permutation(len(structure[0])).tolist()
-    return assemble({f"M{position}": structure[0][chain] for position, chain in enumerate(order)})
+from tests.scoring.structures import as_mmcif, assemble, bend, entry, move, ring, shuffled, strands, with_assemblies
 
 
 def renumbered(structure, offset):

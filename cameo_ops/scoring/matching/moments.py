@@ -1,0 +1,69 @@
+"""The sums that give, without another look at the atoms, how well two chains fit under any superposition.
+
+They are the moments of `superposition`, and then the sum of the squares of the coordinates.
+"""
+
+import numpy as np
+
+from cameo_ops.scoring.kernels import kernel
+from cameo_ops.scoring.matching.groups import ChainGroups
+from cameo_ops.scoring.superposition import N_MOMENTS
+from cameo_ops.structure.arrays import Floats, Indices
+
+N_SUMS = N_MOMENTS + 1
+
+
+def pair_moments(reference: ChainGroups, model: ChainGroups, positions: list[Indices] | None = None) -> Floats:
+    """The sums, (reference chains, model chains, 17), over the residues that two chains of a group both have.
+
+    positions : for each group, the positions of its representative that count; all by default.
+    """
+    moments = np.zeros((reference.chains.polymers.n_chains, model.chains.polymers.n_chains, N_SUMS))
+    terms, model_terms = _terms(reference), _terms(model)
+    for group, (places, chains) in enumerate(zip(reference.members, model.members, strict=True)):
+        if not chains:
+            continue
+        counted = slice(None) if positions is None else positions[group]
+        ours = terms[np.array([reference.residue_at[chain][counted] for chain in places])]
+        theirs = model_terms[np.array([model.residue_at[chain][counted] for chain in chains])]
+        sums = np.tensordot(ours, theirs, (1, 1)).transpose(0, 2, 3, 1)  # the two chains, a model's term, a reference's
+        products = sums[..., 1:4, 1:4].reshape(len(places), len(chains), 9)
+        squares = sums[..., 0, 4:] + sums[..., 4:, 0]
+        moments[np.ix_(places, chains)] = np.concatenate([sums[..., :4, 0], sums[..., 0, 1:4], products, squares], 2)
+    return moments
+
+
+def origin_of(grouped: ChainGroups) -> Floats:
+    """The structure's centre, from which the sums take their coordinates so as to keep their digits."""
+    return grouped.chains.trace[grouped.chains.mask].mean(axis=0)
+
+
+def _terms(grouped: ChainGroups) -> Floats:
+    """For each residue 1, x, y, z and x² + y² + z². A last row of zeros stands for an ABSENT one."""
+    points = grouped.chains.trace - origin_of(grouped)
+    terms = np.zeros((len(points) + 1, 5))
+    terms[:-1, 0], terms[:-1, 1:4], terms[:-1, 4] = 1, points, np.einsum("ni,ni->n", points, points)
+    return terms
+
+
+@kernel
+def set_coefficients(transform: Floats, out: Floats) -> None:
+    """Write the coefficients, (17,), by which the sums give the squared deviations under a transform."""
+    out[0] = transform[0, 3] ** 2 + transform[1, 3] ** 2 + transform[2, 3] ** 2
+    for i in range(3):
+        out[1 + i] = 2 * (
+            transform[0, i] * transform[0, 3] + transform[1, i] * transform[1, 3] + transform[2, i] * transform[2, 3]
+        )
+        out[4 + i] = -2 * transform[i, 3]
+        for j in range(3):
+            out[7 + 3 * i + j] = -2 * transform[j, i]
+    out[N_MOMENTS] = 1.0
+
+
+@kernel
+def mean_square(moments: Floats, coefficients: Floats) -> float:
+    """The squared RMSD, in Å², of the residues behind these sums, (17,)."""
+    total = 0.0
+    for k in range(N_SUMS):
+        total += moments[k] * coefficients[k]
+    return total / moments[0]
