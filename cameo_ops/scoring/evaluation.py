@@ -1,6 +1,7 @@
 """Score one model: read it, match it to each assembly, choose the best, and ask each score."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 
@@ -10,10 +11,11 @@ from cameo_ops.domain.ligands import Relevance, ScoredLigand, ligand_means
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.domain.scores import LIGAND_MEANS, LOCAL_LDDT, MODEL_SCORES
 from cameo_ops.scoring.comparison import Comparison, MatchedModel, MatchingOptions, attempt
+from cameo_ops.scoring.interfaces.chain_ids import resolve_partners
 from cameo_ops.scoring.interfaces.evaluation import score_interfaces, score_kinds
 from cameo_ops.scoring.ligands.copies import has_ligands
 from cameo_ops.scoring.matching.alignment import Alignment
-from cameo_ops.scoring.options import check_partners, chosen_alignment, chosen_partners, chosen_scores, listed
+from cameo_ops.scoring.options import chosen_alignment, chosen_partners, chosen_scores, listed
 from cameo_ops.scoring.polymers.backbone_lddt import oligo_bb_lddt
 from cameo_ops.scoring.polymers.lddt import local_lddt, mapped_local_lddt, oligo_lddt
 from cameo_ops.scoring.polymers.violations import costly_violations
@@ -50,7 +52,8 @@ def score(
     scores : names from the catalogue, or "local_lddt"; all by default. Any DockQ score also fills `interfaces`.
     alignment : "residue-number", "sequence", or "auto" for the numbers wherever they agree with the sequences.
     assembly : as for `prepare_reference`, and only with a reference that is given as a path.
-    partners : groups of reference chains, such as `[("H", "L")]`, that QS, ICS, IPS and DockQ take as one.
+    partners : groups of reference chains, such as `[("H", "L")]`, that QS, ICS, IPS and DockQ take as one. They go
+        by their names in results, or by the author's ids.
     short_chains : whether to map chains of under six amino acids or four nucleotides, which OpenStructure does not.
     model_ligands, reference_ligands : SDF files, which take the place of the ligands inside that file.
     compounds : the InChI or SMILES of the target's ligands, for those whose bonds no file gives.
@@ -65,14 +68,15 @@ def score(
     contents, polymers, model_warnings = read_model(open_structure(model), model_ligands)
     if not isinstance(reference, Reference):
         reference = prepare_reference(reference, assembly=assembly or BEST, ligands=reference_ligands)
-    check_partners(reference, options.partners)
+    groups, partner_warnings = resolve_partners(reference, options.partners)
+    options = replace(options, partners=groups)
 
     comparisons = [Comparison.of(polymers, candidate, options) for candidate in reference.assemblies]
     _require_match(contents.name, reference, comparisons, model_warnings)
     best = _best_comparison(reference, comparisons)
     matched = MatchedModel(contents, [pair for pair in comparisons if pair.has_match], best)
     warnings = [f"model: {text}" for text in model_warnings]
-    warnings += [f"reference: {text}" for text in reference.warnings] + _matching_warnings(best)
+    warnings += [f"reference: {text}" for text in reference.warnings] + _matching_warnings(best) + partner_warnings
 
     values: dict[str, float] = {}
     reasons: dict[str, str | None] = {}

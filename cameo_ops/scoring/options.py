@@ -1,15 +1,11 @@
 """Check what a caller asks for, before any work is done."""
 
-from collections import Counter
 from collections.abc import Iterable
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.domain.scores import LIGAND_MEANS, LOCAL_LDDT, MODEL_SCORES, Score
-from cameo_ops.scoring.interfaces.partners import named_chains
 from cameo_ops.scoring.matching.alignment import Alignment
-from cameo_ops.scoring.reference import Reference
-from cameo_ops.structure.files import refusal
 
 
 def listed(names: Iterable[str]) -> list[str]:
@@ -43,14 +39,3 @@ def chosen_partners(partners: Iterable[Iterable[str]]) -> tuple[tuple[str, ...],
     if any(isinstance(names, str) for names in groups):
         raise InputError("each partner is a group of chain names, as in [('H', 'L')]", ScoreReason.BAD_OPTION)
     return tuple(map(tuple, groups))
-
-
-def check_partners(reference: Reference, partners: tuple[tuple[str, ...], ...]) -> None:
-    """Refuse a partner's chain that is named twice, or that no assembly has."""
-    for name, times in Counter(name for names in partners for name in names).items():
-        if times > 1:
-            raise InputError(f"chain {name!r} is named twice among the partners", ScoreReason.BAD_OPTION)
-        if not any(named_chains(assembly, (name,)) for assembly in reference.assemblies):
-            known = ", ".join(reference.assemblies[0].polymers.chain_names[:30])
-            detail = f"it has no chain {name!r}, only {known}; in mmCIF, chains go by label_asym_id, not the author's"
-            raise refusal(reference.name, ScoreReason.BAD_OPTION, detail)

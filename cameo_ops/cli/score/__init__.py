@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from cameo_ops.cli.common.options import JsonOption
-from cameo_ops.cli.score.pairs import Pair, read_pairs
+from cameo_ops.cli.score.pairs import Pair, read_pairs, split_names
 from cameo_ops.domain.errors import InputError
 
 
@@ -25,7 +25,8 @@ def command(
     alignment: Annotated[str, typer.Option(help="How residues are paired: auto, residue-number or sequence.")] = "auto",
     assembly: Annotated[str, typer.Option(help="The reference's assembly: best, none or an id.")] = "best",
     partner: Annotated[
-        list[str] | None, typer.Option(help="Reference chains that form one side of an interface, such as H,L.")
+        list[str] | None,
+        typer.Option(help="Reference chains that form one side of an interface, such as H,L, by any of their ids."),
     ] = None,
     short_chains: Annotated[bool, typer.Option(help="Map chains of under 6 amino acids or 4 nucleotides.")] = True,
     model_ligand: Annotated[list[str] | None, typer.Option(help="An SDF file with ligands of the model.")] = None,
@@ -57,14 +58,14 @@ def command(
     gc.freeze()
     gc.enable()
     options = batch.ScoringOptions(
-        scores=tuple(chosen_scores(_split(scores.lower()))) if scores else None,
+        scores=tuple(chosen_scores(split_names(scores.lower()))) if scores else None,
         alignment=chosen_alignment(alignment),
         assembly=assembly,
-        partners=tuple(map(_split, partner or ())),
+        partners=tuple(map(split_names, partner or ())),
         short_chains=short_chains,
         compounds=tuple(compound or ()),
-        relevant=_split(relevant),
-        irrelevant=_split(irrelevant),
+        relevant=split_names(relevant),
+        irrelevant=split_names(irrelevant),
     )
     batch.start_process(options)
     if pairs:
@@ -74,7 +75,3 @@ def command(
         pair = Pair(model or "", reference or "", model_ligands=of_model, reference_ligands=of_reference)
         report.print_pair(pair, batch.score_pair(options, pair), options.scores, as_json)
     gc.freeze()  # or Python spends a fifth of a small job on tidying up numba's objects at exit
-
-
-def _split(text: str) -> tuple[str, ...]:
-    return tuple(text.replace(",", " ").split())

@@ -56,7 +56,7 @@ def score_pair(options: ScoringOptions, pair: Pair) -> Result:
         reference,
         scores=options.scores,
         alignment=pair.alignment or options.alignment,
-        partners=options.partners,
+        partners=pair.partners or options.partners,
         short_chains=options.short_chains,
         model_ligands=[pair.folder / path for path in pair.model_ligands],
         compounds=(*pair.compounds, *options.compounds),

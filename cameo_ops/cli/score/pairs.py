@@ -6,7 +6,7 @@ from pathlib import Path
 from cameo_ops.fileio.spreadsheets import TableRow, read_table
 
 _REQUIRED = ("model", "reference")
-_OPTIONAL = ("alignment", "assembly", "model_ligands", "reference_ligands", "compounds")
+_OPTIONAL = ("alignment", "assembly", "model_ligands", "reference_ligands", "compounds", "partner")
 
 
 @dataclass(frozen=True)
@@ -21,20 +21,27 @@ class Pair:
     model_ligands: tuple[str, ...] = ()
     reference_ligands: tuple[str, ...] = ()
     compounds: tuple[str, ...] = ()  # InChI or SMILES
+    partners: tuple[tuple[str, ...], ...] = ()
     fault: str | None = None  # why the row cannot be scored
 
 
 def read_pairs(path: Path) -> list[Pair]:
-    return [_pair(path, row) for row in read_table(path, _REQUIRED, _OPTIONAL).rows]
+    return [_pair(path, row) for row in read_table(path, _REQUIRED, _OPTIONAL, {"partners": "partner"}).rows]
+
+
+def split_names(text: str) -> tuple[str, ...]:
+    """The names in a list such as `H,L` or `H L`."""
+    return tuple(text.replace(",", " ").split())
 
 
 def _pair(path: Path, row: TableRow) -> Pair:
-    model, reference, alignment, assembly, *ligands = (row.cells[name] for name in (*_REQUIRED, *_OPTIONAL))
+    model, reference, alignment, assembly, *lists = (row.cells[name] for name in (*_REQUIRED, *_OPTIONAL))
     assembly = assembly.lower() if assembly.lower() in ("best", "none") else assembly  # an id keeps its case
     fault = None
     if row.has_surplus:
-        fault = f"{path}, line {row.line}: more cells than the header has; quote a path that holds the separator"
+        fault = f"{path}, line {row.line}: more cells than the header has; quote a cell that holds the separator"
     elif not model or not reference:
         fault = f"{path}, line {row.line}: the {'reference' if model else 'model'} is missing"
-    of_model, of_reference, compounds = (tuple(filter(None, map(str.strip, cell.split("|")))) for cell in ligands)
-    return Pair(model, reference, path.parent, alignment.lower(), assembly, of_model, of_reference, compounds, fault)
+    of_model, of_reference, compounds, groups = (tuple(filter(None, map(str.strip, cell.split("|")))) for cell in lists)
+    ligands, partners = (of_model, of_reference, compounds), tuple(map(split_names, groups))
+    return Pair(model, reference, path.parent, alignment.lower(), assembly, *ligands, partners, fault)
