@@ -1,4 +1,4 @@
-"""Open a PDB or mmCIF file, gzipped or not. The content decides, never the name."""
+"""Open a PDB, mmCIF or BinaryCIF file, gzipped or not. The content decides, never the name."""
 
 import codecs
 import gzip
@@ -16,6 +16,7 @@ import gemmi
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.fileio.compression import read_unpacked
+from cameo_ops.structure.binary_cif import as_mmcif, is_binary_cif
 from cameo_ops.structure.limits import MAX_FILE_BYTES
 from cameo_ops.structure.parsing import TooManyPartsError, check_pdb_lines, parse_mmcif
 
@@ -90,6 +91,8 @@ def parse_structure(content: bytes, name: str) -> StructureFile:
     if not text or text.isspace():
         raise refusal(name, ScoreReason.EMPTY_FILE)
     with parsing_errors(name):
+        if is_binary_cif(text):
+            text = as_mmcif(text)
         if _MMCIF_START.match(text):
             return StructureFile(name, text, _blocks_with_atoms(name, text))
         if b"\r" in text:

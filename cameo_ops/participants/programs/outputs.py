@@ -18,7 +18,7 @@ from cameo_ops.domain.rounds import MAX_MODELS
 from cameo_ops.fileio.reading import read_file
 from cameo_ops.structure.limits import MAX_FILE_BYTES
 
-_MODEL_SUFFIX = re.compile(r"\.(cif|mmcif|pdb|ent)(\.gz)?$", re.IGNORECASE)
+_MODEL_SUFFIX = re.compile(r"\.(cif|mmcif|bcif|pdb1?|ent|pdbqt|pqr)(\.gz)?$", re.IGNORECASE)
 _PACKED = re.compile(r"\.(cif\.zst|zip|tar|tar\.gz|tgz)$", re.IGNORECASE)
 _ESTIMATE_SUFFIXES = (".pdb", ".cif", ".qa", ".txt")
 # Programs keep templates among their output, and a template must never pass for a model.
