@@ -42,7 +42,8 @@ def map_rigidly(reference: ChainGroups, model: ChainGroups, hint: Callable[[], I
         else:
             known = np.vstack([closest_mappings(model, reference).mappings, hint()])
             starts = np.flatnonzero(known[0, pairs[:, 0]] == pairs[:, 1])
-            mappings = np.vstack([_grow(moments, pairs, starts[:: -(-len(starts) // max(affordable, 1))]), known])
+            starts = starts[:: -(-len(starts) // max(affordable, 1))].copy()
+            mappings = np.vstack([_grow(moments, pairs, starts), known])
     return mappings[_mean_squares(moments, mappings).round(9).argmin()]
 
 

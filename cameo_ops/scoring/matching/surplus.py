@@ -10,23 +10,26 @@ from cameo_ops.structure.arrays import Mask
 
 _OVERLAP = 2.5  # Å between two CB or C3' atoms, which real chains never come within
 _OVERLAPPING_SHARE = 0.1  # of a chain's residues
+_MODEST_SURPLUS = 0.25  # of the reference's chains; too few to hold a second guess at the complex
 
 
 def candidate_chains(reference: ChainGroups, model: ChainGroups) -> ChainGroups:
     """The model's groups without the surplus copies that overlap an earlier copy, or lie away from the first.
 
     From the first chain on, chains are taken as far as a complex of the reference's size can reach. While a group
-    is short of copies, that is repeated from its next chain.
+    is short of copies, that is repeated from its next chain. A modest surplus may lie anywhere, since a reference of
+    separate parts may lack a chain in each.
     """
     wanted, given = reference.sizes, model.sizes
-    if np.subtract(given, wanted).clip(min=0).sum() <= 1:  # servers are not told how many copies there are
+    surplus = np.subtract(given, wanted).clip(min=0).sum()
+    if surplus <= 1:  # servers are not told how many copies there are
         return model
     touches, overlaps = chain_relations(model)
     chains, is_apart = np.flatnonzero(model.group_of >= 0).tolist(), np.zeros(len(touches), bool)
     for chain in chains:
         is_apart[chain] = not (overlaps[chain] & is_apart).any()
 
-    is_taken = np.zeros(len(touches), bool)
+    is_taken = is_apart & (surplus <= _MODEST_SURPLUS * sum(wanted))
     for chain in sorted(chains, key=lambda chain: not is_apart[chain]):
         group = model.group_of[chain]
         if not is_taken[chain] and is_taken[model.members[group]].sum() < wanted[group]:

@@ -52,29 +52,38 @@ def disguised(model):
     return model
 
 
-@pytest.mark.parametrize("copies", [3, 7])
-def test_tm_score_takes_the_symmetry_that_covers_most(write, copies):
-    """Turned by one place, the model has every residue of the reference, but for a slight bend.
+def unevenly_resolved(copies, seed):
+    """A ring twice, with other stretches of its copies; and the most of the second that any turn of the first has."""
+    whole, random = bend(ring(copies, slice(60)), 0.05), np.random.default_rng(seed)
+    first, end = random.integers(0, 26, (2, copies)), random.integers(35, 61, (2, copies))
+    model, reference = (trimmed(whole, map(slice, *ends)) for ends in zip(first.tolist(), end.tolist(), strict=True))
+    shared = [
+        np.sum(np.minimum(np.roll(end[0], turn), end[1]) - np.maximum(np.roll(first[0], turn), first[1]))
+        for turn in range(copies)
+    ]
+    return model, reference, max(shared) / np.sum(end[1] - first[1])
 
-    Unturned it has the same bend as the reference, and so the lowest RMSD.
-    """
-    whole = bend(ring(copies, slice(40)), 0.05)
-    stretches = [slice(12, 30), slice(0, 25), *[slice(0, 40)] * (copies - 2)]
-    reference, model = trimmed(whole, stretches), trimmed(whole, np.roll(stretches, 1))
-    assert score(write(disguised(model)), write(reference), scores=["tm_score"]).scores["tm_score"] > 0.995
+
+@pytest.mark.parametrize(("copies", "seed"), [(3, 1), (3, 3), (7, 0), (7, 7), (7, 10)])
+def test_tm_score_takes_the_symmetry_that_covers_most(write, copies, seed):
+    """With these seeds, that is the turn of neither the lowest RMSD nor the best QS-score."""
+    model, reference, covered = unevenly_resolved(copies, seed)
+    value = score(write(disguised(model)), write(reference), scores=["tm_score"]).scores["tm_score"]
+    assert value == approx(covered, abs=0.001)
 
 
-def test_copies_that_share_no_residue_are_mapped_to_cover_most(write):
-    stretches = [slice(0, 40), slice(0, 15), slice(25, 40), slice(10, 30), slice(0, 40)]
-    reference = trimmed(ring(5, slice(40)), stretches)
-    for chain in reference[0]:
-        move(chain, shift=4 * xyz(chain).mean(axis=0))  # out of touch, so that no contact tells the chains apart
-    scores = score(write(disguised(reference)), write(reference), scores=["rmsd", "gdt_ha", "tm_score"]).scores
+def test_copies_that_have_no_residue_in_common_are_superposed(write):
+    """The chains are out of touch, so no contact tells which is which."""
+    whole = ring(5, slice(60))
+    for copy, chain in enumerate(whole[0]):
+        move(chain, shift=(0, 0, 50 * copy**2))
+    reference = trimmed(whole, [slice(0, 60), slice(0, 25), slice(35, 60), slice(0, 60), slice(0, 60)])
+    scores = score(write(disguised(whole)), write(reference), scores=["rmsd", "gdt_ha", "tm_score"]).scores
     assert scores == approx({"rmsd": 0, "gdt_ha": 1, "tm_score": 1}, abs=1e-4)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("layout", "tiles", "missing"), [("line", 75, 0), ("grid", 50, 15), ("ring", 40, 7)])
+@pytest.mark.parametrize(("layout", "tiles", "missing"), [("line", 75, 0), ("grid", 50, 15), ("ring", 60, 30)])
 def test_hundreds_of_chains_are_superposed(write, layout, tiles, missing):
     reference = keep_atoms(tiled(tiles, layout), ["N", "CA", "C", "CB"])
     model = shaken(reference, missing)
@@ -99,6 +108,15 @@ def test_each_of_many_separate_parts_finds_its_place(write):
     model = assemble({chain.name: chain for index, chain in enumerate(scattered[0]) if index % 4 != index // 4 % 4})
     scores = score(write(disguised(model)), write(reference), scores=["dockq_ave", "mapped_ilddt"]).scores
     assert scores == approx({"dockq_ave": 1, "mapped_ilddt": 1})
+
+
+@pytest.mark.slow
+def test_a_reference_of_separate_parts_may_lack_a_few_chains(write):
+    """The model has more than a whole tile too many, and each of its tiles is needed."""
+    model = tiled(10, "grid")
+    reference = assemble({chain.name: chain for index, chain in enumerate(model[0]) if index % 7})
+    scores = score(write(disguised(model)), write(reference), scores=["rmsd", "lddt_no_stereo"]).scores
+    assert scores == approx({"rmsd": 0, "lddt_no_stereo": 1}, abs=1e-3)
 
 
 @pytest.mark.slow
