@@ -1,8 +1,10 @@
 """A molecule as a graph labelled by element, and the correspondences between the atoms of two.
 
 The search is our own because it must be bounded, and must find induced subgraphs; RDKit's does neither.
+    reorder_twins : whether to list the ways that differ only in the order of the part's `twins`.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -61,6 +63,15 @@ class Graph:
         return order[:1] + sorted(order[1:], key=lambda atom: len(self.neighbours[atom]) == 1)
 
     @cached_property
+    def twins(self) -> list[list[int]]:
+        """The groups of two or three end atoms of one element on one atom, which any correspondence may reorder."""
+        groups = defaultdict(list)
+        for atom, near in enumerate(self.neighbours):
+            if len(near) == 1:
+                groups[near[0], self.elements[atom]].append(atom)
+        return [group for group in groups.values() if len(group) in (2, 3)]
+
+    @cached_property
     def colours(self) -> list[int]:
         """Labels by Weisfeiler-Lehman refinement, which are equal for atoms that an isomorphism may pair."""
         colours = list(self.elements)
@@ -84,10 +95,11 @@ def descriptor_graph(text: str) -> Graph | None:
     return Graph.of(*elements_and_bonds(parsed)) if parsed else None
 
 
-def correspondences(part: Graph, whole: Graph, induced: bool = True) -> AtomMaps | None:
+def correspondences(part: Graph, whole: Graph, induced: bool = True, reorder_twins: bool = True) -> AtomMaps | None:
     """Find every way to lay the connected `part` into `whole` so that elements and bonds agree; None if too many.
 
     induced : whether atoms that are not bonded in the part must not be bonded in the whole either.
+    reorder_twins : whether to list the ways that differ only in the order of the part's `twins`.
     """
     nothing = np.empty((0, len(part)), np.int64)
     if len(part) > len(whole) or len(part.bonds) > len(whole.bonds) or not {*part.elements} <= {*whole.elements}:
@@ -97,7 +109,10 @@ def correspondences(part: Graph, whole: Graph, induced: bool = True) -> AtomMaps
     if is_same_size and sorted(labels) != sorted(whole_labels):
         return nothing
     order, in_part, in_whole = (np.array(values, np.int64) for values in (part.search_order, labels, whole_labels))
-    atom_maps, is_complete = _backtrack(order, part.adjacency, in_part, whole.adjacency, in_whole, induced)
+    follows = np.full(len(part), ABSENT, np.int64)
+    for group in () if reorder_twins else part.twins:
+        follows[group[1:]] = group[:-1]
+    atom_maps, is_complete = _backtrack(order, follows, part.adjacency, in_part, whole.adjacency, in_whole, induced)
     return atom_maps if is_complete else None
 
 
@@ -108,16 +123,23 @@ def is_isomorphic(first: Graph, second: Graph) -> bool:
 
 def is_subgraph(part: Graph, whole: Graph) -> bool:
     """Whether the connected `part` is `whole`, or an induced subgraph of it."""
-    atom_maps = correspondences(part, whole)
+    atom_maps = correspondences(part, whole, reorder_twins=False)
     return atom_maps is None or len(atom_maps) > 0
 
 
 @kernel
 def _backtrack(
-    order: Indices, part: Indices, labels: Indices, whole: Indices, whole_labels: Indices, induced: bool
+    order: Indices,
+    follows: Indices,
+    part: Indices,
+    labels: Indices,
+    whole: Indices,
+    whole_labels: Indices,
+    induced: bool,
 ) -> tuple[AtomMaps, bool]:
     """Map the part's atoms in this order, depth first. Returns the maps, and whether the search came to its end.
 
+    follows : for each atom, one earlier in the order whose image must be lower than its own, or ABSENT.
     part, whole : as `Graph.adjacency`. Only atoms of equal labels are paired.
     """
     n = len(order)
@@ -142,6 +164,8 @@ def _backtrack(
         other = n_tried[depth] if anchor == ABSENT else whole[anchor, n_tried[depth] + 1]
         n_tried[depth] += 1
         if is_taken[other] or whole_labels[other] != labels[atom] or whole[other, _DEGREE] < part[atom, _DEGREE]:
+            continue
+        if follows[atom] != ABSENT and other < image[follows[atom]]:
             continue
         kept_bonds = taken_neighbours = 0
         for k in range(1, whole[other, _DEGREE] + 1):

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cameo_ops.scoring.graphs import AtomMaps
 from cameo_ops.scoring.ligands.identities import Identity
 from cameo_ops.scoring.ligands.poses import Pose
+from cameo_ops.scoring.ligands.symmetry import Pairings
 from cameo_ops.structure.arrays import Indices
 from cameo_ops.structure.molecules import Molecule
 
 _COVERAGE_MARGIN = 0.2  # a fragment that fits well must not take the place of the whole molecule
 
 # Scores a model's ligand against one of the reference. Returns the best value, and its pairs of chains.
-PoseScorer = Callable[[Molecule, AtomMaps], tuple[float, Indices] | None]
+PoseScorer = Callable[[Molecule, Pairings], tuple[float, Indices] | None]
 
 
 class Match(NamedTuple):
@@ -23,7 +23,7 @@ class Match(NamedTuple):
     reference: Molecule
     identity: Identity  # of the reference's ligand
     pose: Pose
-    atom_maps: AtomMaps  # from its atoms to the pose's
+    pairings: Pairings  # of its atoms with the pose's
     value: float
     chain_pairs: Indices  # (n_pairs, 2), the reference's and the model's chains that gave the value
 
@@ -34,11 +34,11 @@ class Match(NamedTuple):
 
 
 def match_poses(
-    reference: Molecule, identity: Identity, poses: Sequence[tuple[Pose, AtomMaps]], scorer: PoseScorer
+    reference: Molecule, identity: Identity, poses: Sequence[tuple[Pose, Pairings]], scorer: PoseScorer
 ) -> list[Match]:
     """Score each pose against a reference ligand. One that gets no value is left out."""
-    scored = ((pose, atom_maps, scorer(pose.molecule, atom_maps)) for pose, atom_maps in poses)
-    return [Match(reference, identity, pose, atom_maps, *best) for pose, atom_maps, best in scored if best]
+    scored = ((pose, pairings, scorer(pose.molecule, pairings)) for pose, pairings in poses)
+    return [Match(reference, identity, pose, pairings, *best) for pose, pairings, best in scored if best]
 
 
 def assign(candidates: Sequence[Sequence[Match]], higher_is_better: bool) -> dict[int, Match]:

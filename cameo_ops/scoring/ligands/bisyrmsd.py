@@ -10,6 +10,7 @@ from cameo_ops.scoring.ligands.assignment import PoseScorer
 from cameo_ops.scoring.ligands.budget import SETUP_STEPS, Budget
 from cameo_ops.scoring.ligands.receptors import Receptor, counterpart, receptor, site_mappings
 from cameo_ops.scoring.ligands.surroundings import REACH, SITE_RADIUS, squared_distance, surroundings
+from cameo_ops.scoring.ligands.symmetry import Pairings
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.superposition import FEWEST_POINTS, N_MOMENTS, add_point, fit_transform
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask
@@ -34,12 +35,12 @@ def bisyrmsd_scorer(pair: Comparison, ligand: Molecule, budget: Budget) -> PoseS
     is_trace = backbone == pair.reference.trace[pair.reference.atom_residue[backbone]]
     receptors = receptor(pair.reference_groups), receptor(pair.model_groups)
 
-    def score_pose(pose: Molecule, atom_maps: AtomMaps) -> tuple[float, Indices] | None:
+    def score_pose(pose: Molecule, pairings: Pairings) -> tuple[float, Indices] | None:
         model_chains = surroundings(pair.model_groups.chains, pose).nearest_chains(REACH)
         chain_pairs, mappings = site_mappings(pair, site_chains, model_chains)
-        budget.spend(SETUP_STEPS + len(mappings) * (_SUPERPOSITION_STEPS + 2 * atom_maps.size))
+        budget.spend(SETUP_STEPS + len(mappings) * (_SUPERPOSITION_STEPS + 2 * pairings.size))
         moments = _site_moments(*receptors, backbone, is_trace, chain_pairs)
-        rmsd, best = _lowest_rmsd(moments, mappings, ligand.xyz, pose.xyz, atom_maps)
+        rmsd, best = _lowest_rmsd(moments, mappings, ligand.xyz, pose.xyz, *pairings)
         return None if best == ABSENT else (rmsd, chain_pairs[mappings[best]])
 
     return score_pose
@@ -72,9 +73,12 @@ def _site_moments(reference: Receptor, model: Receptor, backbone: Indices, is_tr
 
 @kernel
 def _lowest_rmsd(
-    moments: Floats, mappings: Indices, ligand: Floats, pose: Floats, atom_maps: AtomMaps
+    moments: Floats, mappings: Indices, ligand: Floats, pose: Floats, atom_maps: AtomMaps, orders: Indices
 ) -> tuple[float, int]:
-    """The lowest RMSD of `pose` from `ligand`, both (n_atoms, 3) in Å, and the mapping that gives it, or ABSENT."""
+    """The lowest RMSD of `pose` from `ligand`, both (n_atoms, 3) in Å, and the mapping that gives it, or ABSENT.
+
+    atom_maps, orders : as in `Pairings`.
+    """
     total, transform, placed = np.empty(N_MOMENTS), np.empty((3, 4)), np.empty((len(pose), 3))
     lowest, best = np.inf, ABSENT
     for mapping in range(len(mappings)):
@@ -97,6 +101,15 @@ def _lowest_rmsd(
             squares = 0.0
             for atom in range(len(ligand)):
                 squares += squared_distance(ligand, atom, placed, atom_maps[row, atom])
+            as_listed = squares
+            for group in range(len(orders)):
+                least = as_listed
+                for order in range(1, orders.shape[1]):
+                    reordered = 0.0
+                    for atom in range(len(ligand)):
+                        reordered += squared_distance(ligand, atom, placed, atom_maps[row, orders[group, order, atom]])
+                    least = min(least, reordered)
+                squares = max(squares - (as_listed - least), 0.0)
             if squares < lowest:
                 lowest, best = squares, mapping
     return np.sqrt(lowest / len(ligand)), best

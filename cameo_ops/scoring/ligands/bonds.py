@@ -113,7 +113,7 @@ def _by_distance(molecule: Molecule, tolerance: float) -> Graph:
 def _laid_on(molecule: Molecule, compound: Graph) -> Graph | None:
     """Lay a compound's bonds on a pose whose clashes or long bonds mislead the distances."""
     bonds = np.array(list(compound.bonds), np.int64).reshape(-1, 2)
-    atom_maps = correspondences(compound, _by_distance(molecule, _STRETCHED), induced=False)
+    atom_maps = correspondences(compound, _by_distance(molecule, _STRETCHED), induced=False, reorder_twins=False)
     if atom_maps is not None and len(atom_maps):
         strain = np.square(_stretch(molecule, atom_maps[:, bonds[:, 0]], atom_maps[:, bonds[:, 1]])).sum(axis=1)
         return Graph.of(molecule.elements, atom_maps[strain.argmin()][bonds])

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from rdkit import Chem, rdBase
 
-from cameo_ops.scoring.graphs import AtomMaps, Graph, correspondences, is_subgraph
+from cameo_ops.scoring.graphs import Graph, correspondences, is_subgraph
 from cameo_ops.scoring.ligands.assignment import Match
 from cameo_ops.scoring.ligands.bonds import dictionary_entry
+from cameo_ops.scoring.ligands.symmetry import Pairings, pairings
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.neighbours import distance_matrix
-from cameo_ops.structure.arrays import Floats
+from cameo_ops.structure.arrays import Floats, Indices
 from cameo_ops.structure.molecules import Molecule
 from cameo_ops.structure.molfiles import elements_and_bonds, parse_molfile
 from cameo_ops.structure.rdkit_molecules import build_molecule, component_molecule, parse_descriptor, with_coordinates
@@ -21,7 +22,7 @@ _CHARGES = {(5, 4): -1, (7, 4): 1, (8, 3): 1, (16, 3): 1}  # by atomic number an
 
 class Chemistry(NamedTuple):
     compound: Chem.Mol  # sanitised
-    atom_maps: AtomMaps  # from its atoms to those of the graph that it was sought for
+    pairings: Pairings  # of its atoms with those of the graph that it was sought for
 
 
 @memoised
@@ -33,11 +34,11 @@ def chemistry_of(ligand: Molecule, descriptors: tuple[str, ...], graph: Graph) -
 def posed_molecules(match: Match, descriptors: tuple[str, ...]) -> tuple[Chem.Mol, Chem.Mol] | None:
     """The pose and the reference's ligand as RDKit molecules; None if the pose is of another compound."""
     ligand, identity, xyz = match.reference, match.identity, match.pose.molecule.xyz
-    true_xyz = ligand.xyz[np.argsort(match.atom_maps[0])] if match.coverage == 1 else None
+    true_xyz = ligand.xyz[np.argsort(match.pairings.maps[0])] if match.coverage == 1 else None
     chemistry, full_graphs = chemistry_of(ligand, descriptors, match.pose.graph), identity.full_graphs
     if not chemistry and (not full_graphs or any(is_subgraph(match.pose.graph, full) for full in full_graphs)):
         # The model has a part of the compound, or atoms that nothing describes: the resolved part is checked.
-        xyz, true_xyz = _most_alike(xyz[match.atom_maps], ligand.xyz), ligand.xyz
+        xyz, true_xyz = _most_alike(xyz, match.pairings, ligand.xyz), ligand.xyz
         wholes = filter(None, (chemistry_of(ligand, descriptors, full) for full in full_graphs))
         parts = filter(None, (_part_of(whole.compound, identity.graph) for whole in wholes))
         chemistry = chemistry_of(ligand, descriptors, identity.graph) or next(parts, None)
@@ -48,7 +49,7 @@ def posed_molecules(match: Match, descriptors: tuple[str, ...]) -> tuple[Chem.Mo
     if true_xyz is None:  # a partly resolved reference cannot judge the handedness
         return pose, pose
     # Closest in shape, so that a phosphate's oxygens, say, get the same bond orders on both sides.
-    return pose, with_coordinates(chemistry.compound, _most_alike(true_xyz[chemistry.atom_maps], xyz))
+    return pose, with_coordinates(chemistry.compound, _most_alike(true_xyz, chemistry.pairings, xyz))
 
 
 def _descriptions(ligand: Molecule, descriptors: Sequence[str]) -> Iterator[Chem.Mol | None]:
@@ -75,8 +76,8 @@ def _first_with(graph: Graph, candidates: Iterable[Chem.Mol | None]) -> Chemistr
             continue
         with rdBase.BlockLogs():
             is_sound = not Chem.SanitizeMol(compound, catchErrors=True)
-        if is_sound and (atom_maps := correspondences(its_graph, graph)) is not None and len(atom_maps):
-            return Chemistry(compound, atom_maps)
+        if is_sound and (ways := pairings(its_graph, graph)) and len(ways.maps):
+            return Chemistry(compound, ways)
     return None
 
 
@@ -84,7 +85,7 @@ def _part_of(compound: Chem.Mol, graph: Graph) -> Chemistry | None:
     """The first part of a larger compound that has this graph."""
     whole = Chem.Mol(compound)
     Chem.Kekulize(whole, clearAromaticFlags=True)
-    atom_maps = correspondences(graph, Graph.of(*elements_and_bonds(whole)))
+    atom_maps = correspondences(graph, Graph.of(*elements_and_bonds(whole)), reorder_twins=False)
     if atom_maps is None or not len(atom_maps):
         return None
     return _first_with(graph, [_without(whole, [atom not in atom_maps[0] for atom in range(whole.GetNumAtoms())])])
@@ -99,15 +100,21 @@ def _without(compound: Chem.Mol, is_absent: list[bool]) -> Chem.Mol | None:
 
 def _by_bond_orders(chemistry: Chemistry, xyz: Floats) -> Floats:
     """A pose's coordinates in the compound's order, by the map that puts its multiple bonds on the shortest."""
-    compound, atom_maps = chemistry
+    compound, ways = chemistry
     first, second = elements_and_bonds(compound)[1].T
     orders = [bond.GetBondTypeAsDouble() for bond in compound.GetBonds()]
-    return xyz[atom_maps[(distance_matrix(xyz, xyz)[atom_maps[:, first], atom_maps[:, second]] @ orders).argmin()]]
+    distances = distance_matrix(xyz, xyz)
+    return xyz[ways.cheapest(lambda atom_maps: distances[atom_maps[:, first], atom_maps[:, second]] @ orders)]
 
 
-def _most_alike(orderings: Floats, xyz: Floats) -> Floats:
-    """Of (n_orderings, n_atoms, 3) coordinates, those that superpose best on `xyz` without a reflection."""
-    covariances = np.einsum("wni,nj->wij", orderings - orderings.mean(axis=1, keepdims=True), xyz - xyz.mean(axis=0))
-    singular = np.linalg.svd(covariances, compute_uv=False)
-    singular[:, 2] *= np.sign(np.linalg.det(covariances))
-    return orderings[singular.sum(axis=1).argmax()]
+def _most_alike(mobile: Floats, ways: Pairings, fixed: Floats) -> Floats:
+    """The `mobile` coordinates, in the order in which they superpose best on the `fixed` without a reflection."""
+
+    def misfit(atom_maps: Indices) -> Floats:
+        centred = mobile[atom_maps] - mobile[atom_maps].mean(axis=1, keepdims=True)
+        covariances = np.einsum("wni,nj->wij", centred, fixed - fixed.mean(axis=0))
+        singular = np.linalg.svd(covariances, compute_uv=False)
+        singular[:, 2] *= np.sign(np.linalg.det(covariances))
+        return -singular.sum(axis=1)
+
+    return mobile[ways.cheapest(misfit)]

@@ -9,10 +9,11 @@ import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
-from cameo_ops.scoring.graphs import AtomMaps
 from cameo_ops.scoring.ligands.assignment import Match
+from cameo_ops.scoring.ligands.budget import Budget
 from cameo_ops.scoring.ligands.receptors import residue_partners
 from cameo_ops.scoring.ligands.surroundings import CONTACT_RADIUS, SITE_RADIUS, surroundings
+from cameo_ops.scoring.ligands.symmetry import Pairings, highest_total
 from cameo_ops.scoring.matching.atoms import exchanged_names, match_atoms
 from cameo_ops.scoring.neighbours import distance_matrix
 from cameo_ops.structure.arrays import Floats, Indices
@@ -29,19 +30,19 @@ class _AtomPairs(NamedTuple):
     n_in_reference: int
 
 
-def ligand_drmsd(pair: Comparison, match: Match) -> float:
+def ligand_drmsd(pair: Comparison, match: Match, budget: Budget) -> float:
     """The RMS error of the distances, in Å, over the pairs within 6 Å in the reference that the model has."""
     pairs = _atom_pairs(pair, match, CONTACT_RADIUS)
     if not len(pairs.distance):
         raise Unscored(ScoreReason.MODEL_BINDING_SITE)
     squares = np.square(pairs.in_model - pairs.distance[:, None, None])
-    return float(np.sqrt(_least_total(pairs, squares, match.atom_maps) / len(pairs.distance)))
+    return float(np.sqrt(_least_total(pairs, squares, match.pairings, budget) / len(pairs.distance)))
 
 
-def ligand_contacts(pair: Comparison, match: Match) -> float:
+def ligand_contacts(pair: Comparison, match: Match, budget: Budget) -> float:
     """The share of the pairs within 4 Å in the reference that are within 4 Å in the model."""
     pairs = _atom_pairs(pair, match, SITE_RADIUS)
-    lost = _least_total(pairs, (pairs.in_model > SITE_RADIUS).astype(float), match.atom_maps)
+    lost = _least_total(pairs, (pairs.in_model > SITE_RADIUS).astype(float), match.pairings, budget)
     return (len(pairs.distance) - lost) / pairs.n_in_reference
 
 
@@ -70,13 +71,20 @@ def _atom_pairs(pair: Comparison, match: Match, radius: float) -> _AtomPairs:
     return _AtomPairs(ligand_atom, site.atom_residue[atom], distance, in_model[atom], int(is_close.sum()))
 
 
-def _least_total(pairs: _AtomPairs, costs: Floats, atom_maps: AtomMaps) -> float:
+def _least_total(pairs: _AtomPairs, costs: Floats, pairings: Pairings, budget: Budget) -> float:
     """The least sum of the pairs' costs over the correspondences, each residue under its better naming."""
     if not len(costs):
         return 0.0
+    atom_maps = pairings.variants()
     totals = np.zeros((pairs.residue.max() + 1, 2, len(atom_maps)))
     # A ligand atom's pairs with one residue are consecutive.
     run_starts = np.flatnonzero(np.diff(pairs.ligand_atom * len(totals) + pairs.residue, prepend=-1))
     for start, cost in zip(run_starts.tolist(), np.add.reduceat(costs, run_starts), strict=True):
         totals[pairs.residue[start]] += cost[:, atom_maps[:, pairs.ligand_atom[start]]]
-    return float(totals.min(axis=1).sum(axis=0).min())
+    if not pairings.has_twins:
+        return float(totals.min(axis=1).sum(axis=0).min())
+    named, exchanged = totals[:, 0], totals[:, 1]
+    highest = -np.inf
+    for terms in pairings.by_group(np.vstack([-named.sum(axis=0), named - exchanged]).T):
+        highest, _ = highest_total(terms, highest, budget)
+    return max(0.0, round(-highest, 9))  # a count stays whole

@@ -9,9 +9,10 @@ import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Unscored
-from cameo_ops.scoring.graphs import AtomMaps, Graph, correspondences, descriptor_graph, is_isomorphic, is_subgraph
+from cameo_ops.scoring.graphs import Graph, descriptor_graph, is_isomorphic, is_subgraph
 from cameo_ops.scoring.ligands.bonds import bond_graph, dictionary_entry, is_named
 from cameo_ops.scoring.ligands.copies import LigandCopy, small_molecules
+from cameo_ops.scoring.ligands.symmetry import Pairings, pairings
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.neighbours import distance_matrix
 from cameo_ops.scoring.reference import Assembly
@@ -44,7 +45,7 @@ class Identity:
         has_same_id = bool(self.component) and self.component == other.component
         return has_same_id or any(map(self.is_compound, (other.graph, *other.full_graphs)))
 
-    def symmetries(self) -> AtomMaps:
+    def symmetries(self) -> Pairings:
         """Its correspondences with itself. Raises if even a right model's ligand could not be matched."""
         if not self.graph.is_connected:
             raise Unscored(ScoreReason.DISCONNECTED)
@@ -53,10 +54,10 @@ class Identity:
         return self._symmetries
 
     @cached_property
-    def _symmetries(self) -> AtomMaps | None:
+    def _symmetries(self) -> Pairings | None:
         larger = (full for full in self.full_graphs if len(full) > len(self.graph))
-        are_too_many = any(correspondences(self.graph, full) is None for full in larger)
-        return None if are_too_many else correspondences(self.graph, self.graph)
+        are_too_many = any(pairings(self.graph, full) is None for full in larger)
+        return None if are_too_many else pairings(self.graph, self.graph)
 
 
 @dataclass(frozen=True, eq=False)

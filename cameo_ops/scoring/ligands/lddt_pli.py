@@ -16,6 +16,7 @@ from cameo_ops.scoring.ligands.surroundings import (
     squared_distance,
     surroundings,
 )
+from cameo_ops.scoring.ligands.symmetry import ROUNDING, Pairings, highest_total, total
 from cameo_ops.scoring.matching.atoms import exchanged_names
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask
@@ -50,8 +51,8 @@ def lddt_pli_scorer(pair: Comparison, ligand: Molecule, budget: Budget) -> PoseS
     others = tuple(chain for chain in np.argsort(np.square(offsets).sum(axis=1)).tolist() if chain not in shell_chains)
     inside, outside = by_group(pair.reference_groups, shell_chains), by_group(pair.reference_groups, others)
 
-    def score_pose(pose: Molecule, atom_maps: AtomMaps) -> tuple[float, Indices] | None:
-        near = surroundings(pair.model_groups.chains, pose)
+    def score_pose(pose: Molecule, pairings: Pairings) -> tuple[float, Indices] | None:
+        near, atom_maps = surroundings(pair.model_groups.chains, pose), pairings.variants()
         reference_chains, model_chains = shell_chains, near.nearest_chains(SHELL_RADIUS)
         for group, members in by_group(pair.model_groups, model_chains).items():
             reference_chains += tuple(outside.get(group, ())[: max(len(members) - len(inside.get(group, ())), 0)])
@@ -59,11 +60,44 @@ def lddt_pli_scorer(pair: Comparison, ligand: Molecule, budget: Budget) -> PoseS
         n_tests = len(around.contacts.atom) * len(model_chains) + len(near.contacts.atom) * len(reference_chains)
         testing = SETUP_STEPS + _CONTACT_STEPS * n_tests * _mean_partners(atom_maps)
         budget.spend(testing + len(chain_pairs) * atom_maps.size * width / 4 + mappings.size * len(atom_maps))
-        counts = _count_tests(*receptors, around.contacts, near.contacts, tally_column, width, chain_pairs, atom_maps)
-        value, best = _highest_lddt(counts, len(around.contacts.atom), mappings)
+        tests, n_contacts = (*receptors, around.contacts, near.contacts, tally_column, width), len(around.contacts.atom)
+        if pairings.has_twins and len(chain_pairs):
+            tallies = [_tally_maps(*tests, chains, atom_maps) for chains in chain_pairs]
+            value, best = _highest_over_twins(np.array(tallies), n_contacts, mappings, pairings, budget)
+        else:
+            value, best = _highest_lddt(_count_tests(*tests, chain_pairs, atom_maps), n_contacts, mappings)
         return None if best == ABSENT else (value, chain_pairs[mappings[best]])
 
     return score_pose
+
+
+def _highest_over_twins(
+    tallies: np.ndarray, n_contacts: int, mappings: Indices, pairings: Pairings, budget: Budget
+) -> tuple[float, int]:
+    """As `_highest_lddt`, over all orders of twins, from the tallies of the variants: (n_pairs, n_variants, width).
+
+    Passes over contacts is no sum, but it beats a ratio if the passes less that ratio of the contacts are positive. So
+    the ratio is raised until no choice beats it (Dinkelbach 1967). Mappings and maps are tried by their upper bounds.
+    """
+    gains = _FIRST_GAIN + np.flatnonzero(tallies[..., _FIRST_GAIN:].any(axis=(0, 1)))
+    terms = np.array([pairings.by_group(of_pair[:, [_ADDED, _PASSES, *gains]]) for of_pair in tallies])
+    most_passes, fewest_added = total(terms[..., 1:]).max(axis=3).sum(axis=2), terms[..., 0].min(axis=3).sum(axis=2)
+    bounds = sum(most_passes[pairs] for pairs in mappings.T)
+    bounds = bounds / (n_contacts + sum(fewest_added[pairs] for pairs in mappings.T)).clip(min=1)
+    highest, best = -1.0, ABSENT
+    for mapping, row in zip(*np.unravel_index(np.argsort(-bounds, axis=None), bounds.shape), strict=True):
+        if bounds[mapping, row] <= highest + ROUNDING:
+            break
+        mapped = terms[mappings[mapping], row].sum(axis=0)
+        added, passes = mapped[..., 0], mapped[..., 1:]
+        while True:
+            net = np.dstack([passes[..., 0] - highest * added, passes[..., 1:]])
+            _, choice = highest_total(net, highest * n_contacts, budget)
+            if choice is None:
+                break
+            chosen = mapped[np.arange(len(mapped)), choice].sum(axis=0).round()
+            highest, best = float(total(chosen[1:]) / (n_contacts + chosen[0])), int(mapping)
+    return highest / len(THRESHOLDS), best
 
 
 def _mean_partners(atom_maps: AtomMaps) -> float:
@@ -98,29 +132,42 @@ def _count_tests(
 ) -> np.ndarray:
     """Count passes and added contacts, (n_pairs, n_maps, 2), for each pair of chains under each atom map.
 
-    They add up over pairs of chains and pairs of ligand atoms, so each of those is tested once.
     tally_column : (n_residues,), for each of the reference's, where its gain goes in a tally of `width` columns.
     """
     counts = np.zeros((len(pairs), len(atom_maps), _FIRST_GAIN), np.int32)
     for pair in range(len(pairs)):
-        totals = np.zeros((len(atom_maps), width), np.int32)
-        for i in range(len(in_reference.xyz)):
-            tallies = np.zeros((len(in_model.xyz), width), np.int32)
-            is_done = np.zeros(len(in_model.xyz), np.int32)
-            for row in range(len(atom_maps)):
-                j = atom_maps[row, i]
-                if not is_done[j]:
-                    is_done[j] = 1
-                    _tally_contacts(
-                        reference, model, in_reference, in_model, tally_column, pairs[pair], i, j, tallies[j]
-                    )
-                for k in range(width):
-                    totals[row, k] += tallies[j, k]
+        totals = _tally_maps(reference, model, in_reference, in_model, tally_column, width, pairs[pair], atom_maps)
         for row in range(len(atom_maps)):
             counts[pair, row, _PASSES], counts[pair, row, _ADDED] = totals[row, _PASSES], totals[row, _ADDED]
             for k in range(_FIRST_GAIN, width):
                 counts[pair, row, _PASSES] += max(totals[row, k], 0)
     return counts
+
+
+@kernel
+def _tally_maps(
+    reference: Receptor,
+    model: Receptor,
+    in_reference: Contacts,
+    in_model: Contacts,
+    tally_column: Indices,
+    width: int,
+    chains: Indices,
+    atom_maps: AtomMaps,
+) -> np.ndarray:
+    """Tally one pair of chains under each atom map: (n_maps, width). Each pair of ligand atoms is tested once."""
+    totals = np.zeros((len(atom_maps), width), np.int32)
+    for i in range(len(in_reference.xyz)):
+        tallies = np.zeros((len(in_model.xyz), width), np.int32)
+        is_done = np.zeros(len(in_model.xyz), np.int32)
+        for row in range(len(atom_maps)):
+            j = atom_maps[row, i]
+            if not is_done[j]:
+                is_done[j] = 1
+                _tally_contacts(reference, model, in_reference, in_model, tally_column, chains, i, j, tallies[j])
+            for k in range(width):
+                totals[row, k] += tallies[j, k]
+    return totals
 
 
 @kernel

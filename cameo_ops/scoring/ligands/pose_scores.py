@@ -45,7 +45,11 @@ ASSIGNMENTS = {
     "bisyrmsd": Assignment(bisyrmsd_scorer, ScoreReason.TARGET_BINDING_SITE, ("lddt_lp", "pose_valid")),
     "lddt_pli": Assignment(lddt_pli_scorer, ScoreReason.NO_CONTACT, ("ligand_drmsd", "ligand_contacts")),
 }
-_OF_A_MATCH = {"lddt_lp": lddt_lp, "ligand_drmsd": ligand_drmsd, "ligand_contacts": ligand_contacts}
+_OF_A_MATCH: dict[str, Callable[[Comparison, Match, Budget], float]] = {
+    "lddt_lp": lambda pair, match, _: lddt_lp(pair, match),
+    "ligand_drmsd": ligand_drmsd,
+    "ligand_contacts": ligand_contacts,
+}
 _MAPPED_ATOM_STEPS = 50  # of one of those, for each atom of each atom map
 
 
@@ -142,8 +146,9 @@ class PoseScores:
         return matches
 
     def _of_assigned_match(self, score: str, pair: Comparison, matches: Sequence[Match]) -> float:
-        self.budgets.of_model[score].spend(_MAPPED_ATOM_STEPS * matches[0].atom_maps.size)
-        return _OF_A_MATCH[score](pair, matches[0])
+        budget = self.budgets.of_model[score]
+        budget.spend(_MAPPED_ATOM_STEPS * matches[0].pairings.size)
+        return _OF_A_MATCH[score](pair, matches[0], budget)
 
     def _fewest_failed_checks(self, pair: Comparison, matches: Sequence[Match]) -> tuple[str, ...]:
         """Against the alternative that the pose fails least, since those may be each other's stereoisomers."""

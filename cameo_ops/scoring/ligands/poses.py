@@ -11,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from cameo_ops.scoring.comparison import Comparison
-from cameo_ops.scoring.graphs import AtomMaps, Graph, correspondences
+from cameo_ops.scoring.graphs import AtomMaps, Graph
 from cameo_ops.scoring.ligands.bonds import bond_graph, is_collapsed
 from cameo_ops.scoring.ligands.budget import SETUP_STEPS, model_budget
 from cameo_ops.scoring.ligands.copies import within_limit
 from cameo_ops.scoring.ligands.identities import CompoundCopies, Identity, first_in_place
 from cameo_ops.scoring.ligands.surplus import MOST_SURPLUS, spare_chains, surplus_factor
 from cameo_ops.scoring.ligands.surroundings import REACH, surroundings
+from cameo_ops.scoring.ligands.symmetry import Pairings, pairings
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.molecules import Molecule
 
@@ -54,17 +55,17 @@ class ModelPoses:
                 warnings.append(f"model: ligand {ligand.name} was left out: {fault}")
 
     @memoised
-    def counted(self, pair: Comparison, identity: Identity, compound: CompoundCopies) -> list[tuple[Pose, AtomMaps]]:
+    def counted(self, pair: Comparison, identity: Identity, compound: CompoundCopies) -> list[tuple[Pose, Pairings]]:
         """The poses that count for a reference ligand, each with its correspondences.
 
         Of those that overlap, the first counts. Of the others, the first that the reference has room for.
         """
         n_exact, kept = 0, []
         matching, again = tee(self._matching(pair, identity))
-        for (pose, atom_maps), first in zip(matching, first_in_place(pose.molecule for pose, _ in again), strict=True):
+        for (pose, ways), first in zip(matching, first_in_place(pose.molecule for pose, _ in again), strict=True):
             n_exact += self._is_compound(identity, pose.graph)
             if first is pose.molecule:
-                kept.append((pose, atom_maps))
+                kept.append((pose, ways))
             if len(kept) > MOST_SURPLUS * len(compound.copies):
                 break
         if len(kept) > len(compound.copies):
@@ -74,7 +75,7 @@ class ModelPoses:
             self._warnings.append(f"model: copies of {name} were left out, since they overlap or are too many")
         return kept
 
-    def _matching(self, pair: Comparison, identity: Identity) -> Iterator[tuple[Pose, AtomMaps]]:
+    def _matching(self, pair: Comparison, identity: Identity) -> Iterator[tuple[Pose, Pairings]]:
         """The poses that hold a ligand's graph: the compound itself before larger ones, those on a spare chain last."""
         spare = spare_chains(pair)
 
@@ -83,17 +84,17 @@ class ModelPoses:
             return 0 if self._is_compound(identity, pose.graph) else len(pose.graph), bool(near) and near[0] in spare
 
         for pose in sorted(self._poses, key=precedence):
-            if len(atom_maps := self._atom_maps(identity, pose.graph)):
-                yield pose, atom_maps
+            if ways := self._pairings(identity, pose.graph):
+                yield pose, ways
 
     @memoised
-    def _atom_maps(self, identity: Identity, graph: Graph) -> AtomMaps:
-        atom_maps = correspondences(identity.graph, graph)
-        self._budget.spend(_ABANDONED_SEARCH_STEPS if atom_maps is None else SETUP_STEPS + 10 * atom_maps.size)
-        if atom_maps is None:  # the right compound has few enough, so this is another
-            return np.empty((0, len(identity.graph)), np.int64)
-        is_one_pose = not len(atom_maps) or len(graph) == len(identity.graph) or identity.may_be_compound(graph)
-        return atom_maps if is_one_pose else _on_first_part(atom_maps)
+    def _pairings(self, identity: Identity, graph: Graph) -> Pairings | None:
+        ways = pairings(identity.graph, graph)
+        self._budget.spend(_ABANDONED_SEARCH_STEPS if ways is None else SETUP_STEPS + 10 * ways.size)
+        if ways is None or not len(ways.maps):  # the right compound has few enough, so this is another
+            return None
+        is_one_pose = len(graph) == len(identity.graph) or identity.may_be_compound(graph)
+        return ways if is_one_pose else ways._replace(maps=_on_first_part(ways.maps))
 
     @memoised
     def _is_compound(self, identity: Identity, graph: Graph) -> bool:
