@@ -15,7 +15,8 @@ from cameo_ops.domain.ligands import ADDITIVES
 from cameo_ops.inhouse.bond_orders import Orders, guessed_orders, skeleton, with_orders
 from cameo_ops.inhouse.table import InhouseRow
 from cameo_ops.scoring.graphs import Graph, correspondences, descriptor_graph
-from cameo_ops.scoring.ligands.bonds import bond_graph, component_id, dictionary_entry
+from cameo_ops.scoring.ligands.bonds import bond_graph, component_id, dictionary_entry, is_part_of_component
+from cameo_ops.scoring.ligands.fragments import reference_fragments
 from cameo_ops.structure.arrays import Floats
 from cameo_ops.structure.components import component
 from cameo_ops.structure.files import StructureFile
@@ -80,8 +81,8 @@ def _ligands_of_table(
     posed: list[_Copy] = []
     for row in rows:
         descriptors = [row.smiles] if row.smiles else []
-        for record in row.sdf:
-            descriptors.append(descriptor := row.smiles or _smiles_of(record, row))
+        for record in (part for whole in row.sdf for part in _parts(whole, present, row)):
+            descriptors.append(descriptor := row.smiles or _smiles_of(record, row, warnings))
             is_repeated = any(np.array_equal(copy.molecule.xyz, record.xyz) for copy in posed)
             if not _fitting(present, descriptor, row) and not is_repeated:
                 posed.append(_pose(record, descriptor, row, receptor))
@@ -89,6 +90,14 @@ def _ligands_of_table(
             ligand = _assign(descriptor, row, [*present, *posed], warnings)
             ligands[ligand] = row.ligand_copies or ligands.get(ligand)
     return ligands, posed
+
+
+def _parts(record: Molecule, present: Sequence[_Copy], row: InhouseRow) -> list[Molecule]:
+    """The ligands in a record, without counter-ions. A salt that only describes one of the structure's stays whole."""
+    parts = reference_fragments(record)
+    if len(parts) > 1 and _fitting(present, row.smiles or _smiles_of(record, row, []), row):
+        return [record]
+    return [part for part in parts if part.component not in ADDITIVES] or parts
 
 
 def _guess_unknown(copies: Sequence[_Copy], file: StructureFile, contents: FileContents, warnings: list[str]) -> None:
@@ -238,13 +247,20 @@ def _hydrogens(molecule: Molecule, contents: FileContents) -> list[int] | None:
     return counts.tolist() if counts[molecule.elements == CARBON].any() else None
 
 
-def _smiles_of(record: Molecule, row: InhouseRow) -> str:
+def _smiles_of(record: Molecule, row: InhouseRow, warnings: list[str]) -> str:
     if ion := _ion_smiles(record):
         return ion
-    with rdBase.BlockLogs():
-        parsed = Chem.MolFromMolBlock(record.molfile or "", strictParsing=False)
+    if record.molfile:
+        with rdBase.BlockLogs():
+            parsed = Chem.MolFromMolBlock(record.molfile, strictParsing=False)
+    elif record.smiles and descriptor_graph(record.smiles):
+        parsed = _parsed(record.smiles)
+    elif is_part_of_component(record) and (smiles := describe_ligand(str(record.component)).smiles):
+        parsed = _parsed(smiles)
+    elif parsed := with_orders(graph := bond_graph(record), record.xyz, guessed_orders(graph, record.xyz)):
+        warnings.append(f"the bond orders of {record.name} are guessed from its atoms: {Chem.MolToSmiles(parsed)}")
     if not parsed:
-        raise row.mismatch(f"{record.name} has impossible valences or no bonds; give its SMILES in the same row")
+        raise row.mismatch(f"{record.name} has impossible valences; give its SMILES in the same row")
     return str(Chem.MolToSmiles(parsed))
 
 

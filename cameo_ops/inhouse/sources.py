@@ -15,7 +15,7 @@ _MAX_STRUCTURES = 20_000
 _NAMES_SHOWN = 3
 _STRUCTURE_SUFFIX = re.compile(r"\.(cif|mmcif|pdb\d*|ent)(\.gz)?$", re.IGNORECASE)
 _LIST_SUFFIXES = (".txt", ".list", ".lst", ".ids", ".csv", ".tsv", "")
-_BESIDE_STRUCTURES = (".sdf", ".mol", ".csv", ".tsv")  # what a table needs
+_BESIDE_STRUCTURES = (".sdf", ".mol", ".mol2", ".pdbqt", ".csv", ".tsv")  # what a table needs
 _COORDINATES = re.compile(rb"^(ATOM  |HETATM|HEADER|data_)|\A\x1f\x8b", re.MULTILINE)
 _SEPARATORS = re.compile(r"[\s,;\"']+")
 

@@ -16,9 +16,9 @@ from cameo_ops.domain.prerelease import BRACKETED_RESIDUE
 from cameo_ops.domain.reasons import CustomReason
 from cameo_ops.fileio.spreadsheets import TableRow, read_table
 from cameo_ops.inhouse.sources import GivenStructure, as_id, bare_name, first_few
+from cameo_ops.structure.ligand_files import read_ligand_files
 from cameo_ops.structure.limits import MAX_CHAIN_RESIDUES, MAX_CHAINS
 from cameo_ops.structure.molecules import Molecule
-from cameo_ops.structure.molfiles import read_ligand_files
 
 _COLUMNS = ("sequence", "smiles", "sdf", "ligand", "copies", "ligand_copies", "date")
 _SYNONYMS = {
@@ -164,7 +164,7 @@ def _copy_number(text: str) -> int | None:
 
 
 def _sdf_records(path: Path) -> tuple[Molecule, ...]:
-    records = read_ligand_files([path])
+    records = read_ligand_files([path], warnings=[])
     if faulty := next((record for record in records if record.fault), None):
         raise InputError(f"{path.parent / faulty.name}: {faulty.fault}")
     return tuple(records)

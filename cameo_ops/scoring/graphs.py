@@ -53,6 +53,26 @@ class Graph:
         return len(self.search_order) == len(self)
 
     @cached_property
+    def components(self) -> list[list[int]]:
+        """The atoms of each connected part, in their order."""
+        parts, seen = [], set()
+        for first in range(len(self)):
+            if first not in seen:
+                part = [first]
+                seen.add(first)
+                for atom in part:
+                    part += [other for other in self.neighbours[atom] if other not in seen]
+                    seen.update(self.neighbours[atom])
+                parts.append(sorted(part))
+        return parts
+
+    def select(self, atoms: list[int]) -> "Graph":
+        """These atoms, which are in their order, and the bonds among them."""
+        position = {atom: at for at, atom in enumerate(atoms)}
+        bonds = frozenset((position[a], position[b]) for a, b in self.bonds if a in position and b in position)
+        return Graph(tuple(self.elements[atom] for atom in atoms), bonds)
+
+    @cached_property
     def search_order(self) -> list[int]:
         """Each atom after one that it is bonded to. End atoms come last, since they only multiply the maps."""
         order = [max(range(len(self)), key=lambda atom: (len(self.neighbours[atom]), self.elements[atom]))]
@@ -93,6 +113,15 @@ def descriptor_graph(text: str) -> Graph | None:
 
     parsed = parse_descriptor(text)
     return Graph.of(*elements_and_bonds(parsed)) if parsed else None
+
+
+def descriptor_parts(text: str | None) -> tuple[str, ...]:
+    """An InChI or a SMILES, or a SMILES for each part of a salt or a mixture. Nothing if it is not valid."""
+    if not text or not (graph := descriptor_graph(text)):
+        return ()
+    from cameo_ops.structure.rdkit_molecules import smiles_of_parts
+
+    return (text,) if graph.is_connected else smiles_of_parts(text)
 
 
 def correspondences(part: Graph, whole: Graph, induced: bool = True, reorder_twins: bool = True) -> AtomMaps | None:

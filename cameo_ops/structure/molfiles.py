@@ -1,15 +1,11 @@
 """Ligands that come with their bonds: SDF files and molfiles, and the molfiles inside CASP's LG format."""
 
 import re
-from collections.abc import Iterable
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from cameo_ops.domain.errors import InputError
-from cameo_ops.domain.reasons import ScoreReason
-from cameo_ops.structure.files import FilePath, read_bytes
 from cameo_ops.structure.limits import MAX_LIGAND_ATOMS, MAX_LIGANDS
 from cameo_ops.structure.molecules import Molecule
 
@@ -20,45 +16,29 @@ _COUNTS_LINE = re.compile(r"^[ \d]{6,40}[Vv][23]000", re.MULTILINE)
 _COMPONENT_ID = re.compile(r"[A-Z0-9]{1,5}")
 _V3000_COUNTS = re.compile(r"^M  V30 COUNTS\s+(\d{1,20})\s+(\d{0,20})", re.MULTILINE | re.IGNORECASE)
 # With hydrogens. RDKit reserves memory for as many as a file claims, and lists them in quadratic time.
-_MOST_ATOMS_OR_BONDS = 4 * MAX_LIGAND_ATOMS
-
-
-def read_ligand_files(paths: FilePath | Iterable[FilePath]) -> list[Molecule]:
-    """Every record of these files. One that cannot be read is kept, marked; only a missing file raises."""
-    listed = [str(path) for path in (paths if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths])]
-    listed = list(dict.fromkeys(listed))
-    names = [Path(path).name for path in listed]
-    molecules = []
-    for path, name in zip(listed, names if len(set(names)) == len(names) else listed, strict=True):
-        try:
-            text = read_bytes(path).decode("utf-8-sig", "replace")
-        except InputError as error:
-            if error.reason == ScoreReason.MISSING_FILE:
-                raise
-            text = ""
-        molecules += _read_lg(text, f"{name}#") or _read_sdf(text, name)
-    return molecules
+MOST_ATOMS_OR_BONDS = 4 * MAX_LIGAND_ATOMS
 
 
 def lg_ligands(text: bytes) -> list[Molecule]:
     """The ligands that follow the receptor in a model of CASP's LG format; none in any other file."""
-    return _read_lg(text.decode("utf-8", "replace"), "LIGAND ") if b"PFRMAT" in text[:4096] else []
+    return read_lg(text.decode("utf-8", "replace"), "LIGAND ") if b"PFRMAT" in text[:4096] else []
 
 
-def _read_lg(text: str, prefix: str) -> list[Molecule]:
+def read_lg(text: str, prefix: str) -> list[Molecule]:
     """The first pose of each ligand of the first model, if the text is in CASP's LG format."""
     if not _LG_HEADER.search(text):
         return []
     first_model = "".join(_LG_MODEL.split(text, maxsplit=2)[:2])
     parts = _LG_LIGAND.split(first_model, maxsplit=MAX_LIGANDS + 1)[1:]
     records = zip(parts[::3], parts[1::3], parts[2::3], strict=True)
-    return [_molecule(prefix + number, title, record) for number, title, record in records]
+    return [read_molfile(prefix + number, title, record) for number, title, record in records]
 
 
-def _read_sdf(text: str, name: str) -> list[Molecule]:
+def read_sdf(text: str, name: str) -> list[Molecule]:
+    """Every record of an SDF file. One that cannot be read is kept, marked."""
     records = [record for record in re.split(r"\$\$\$\$.*\n?", text, maxsplit=MAX_LIGANDS + 1) if record.strip()]
     return [
-        _molecule(f"{name}#{number}" if len(records) > 1 else name, record.partition("\n")[0].strip(), record)
+        read_molfile(f"{name}#{number}" if len(records) > 1 else name, record.partition("\n")[0].strip(), record)
         for number, record in enumerate(records or [""], 1)
     ]
 
@@ -79,14 +59,16 @@ def elements_and_bonds(parsed: Any) -> tuple[np.ndarray, np.ndarray]:
     return np.array(elements, np.int64), np.array(bonds, np.int64).reshape(-1, 2)
 
 
-def _molecule(name: str, title: str, record: str) -> Molecule:
+def read_molfile(name: str, title: str, record: str) -> Molecule:
+    """One molfile's heavy atoms and bonds. If it cannot be read, the molecule says so."""
     # The three lines of the header say nothing, and mailers and LG writers drop the empty ones.
     counts = _COUNTS_LINE.search(record)
     molfile = "\n\n\n" + record[counts.start() :] if counts else record
     component = title if _COMPONENT_ID.fullmatch(title) else None
-    is_huge = any(int(n or 0) > _MOST_ATOMS_OR_BONDS for counts in _V3000_COUNTS.findall(molfile) for n in counts)
+    is_huge = any(int(n or 0) > MOST_ATOMS_OR_BONDS for counts in _V3000_COUNTS.findall(molfile) for n in counts)
     if is_huge or (parsed := parse_molfile(molfile)) is None or not parsed.GetNumConformers():
-        return Molecule(name, component, is_readable=False)
+        return Molecule(name, component, unreadable="it is not a valid molfile")
     elements, bonds = elements_and_bonds(parsed)
     xyz = np.ascontiguousarray(parsed.GetConformer().GetPositions())
-    return Molecule(name, component, elements=elements, xyz=xyz, bonds=bonds, molfile=molfile if len(bonds) else None)
+    molecule = Molecule(name, component, elements=elements, xyz=xyz)
+    return replace(molecule, bonds=bonds, has_all_bonds=True, molfile=molfile) if len(bonds) else molecule

@@ -3,7 +3,7 @@
 RDKit is slow to import, so what scores a model imports this module only once it is needed.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import repeat
 
@@ -12,8 +12,12 @@ from rdkit import Chem, rdBase
 
 from cameo_ops.structure.arrays import Floats
 from cameo_ops.structure.components import Component
+from cameo_ops.structure.elements import IS_METAL
 from cameo_ops.structure.limits import MAX_LIGAND_ATOMS
+from cameo_ops.structure.molfiles import parse_molfile
 
+# By atomic number and valence, for files that have bond orders and no charges.
+CHARGE_BY_VALENCE: dict[tuple[int, float], int] = {(5, 4): -1, (7, 4): 1, (8, 3): 1, (16, 3): 1}
 _LONGEST_DESCRIPTOR = 10 * MAX_LIGAND_ATOMS  # characters
 
 
@@ -26,6 +30,13 @@ def parse_descriptor(text: str) -> Chem.Mol | None:
     with rdBase.BlockLogs():
         parsed = Chem.MolFromInchi(text) if text.startswith("InChI=") else Chem.MolFromSmiles(text)
         return Chem.RemoveAllHs(parsed) if parsed and parsed.GetNumHeavyAtoms() else None
+
+
+@lru_cache(maxsize=256)
+def smiles_of_parts(text: str) -> tuple[str, ...]:
+    """A SMILES for each connected part of an InChI or a SMILES."""
+    parsed = parse_descriptor(text)
+    return tuple(Chem.MolToSmiles(parsed).split(".")) if parsed else ()
 
 
 def build_molecule(
@@ -56,3 +67,26 @@ def with_coordinates(molecule: Chem.Mol, xyz: Floats) -> Chem.Mol:
     copy.RemoveAllConformers()
     copy.AddConformer(conformer)
     return copy
+
+
+def as_molfile(molecule: Chem.Mol, xyz: Floats) -> str:
+    """Write a molecule at these coordinates as a molfile with an empty header. It need not be sound."""
+    posed = with_coordinates(molecule, xyz)
+    posed.UpdatePropertyCache(strict=False)
+    with rdBase.BlockLogs():
+        return "\n\n\n" + Chem.MolToMolBlock(posed, includeStereo=False, kekulize=False).split("\n", 3)[3]
+
+
+def split_molfile(molfile: str, to_metals: Iterable[tuple[int, int]], groups: list[list[int]]) -> Iterator[str]:
+    """A molfile for each group of heavy atoms, once these bonds to metals have been added as dative ones."""
+    whole = Chem.RWMol(parse_molfile(molfile))
+    for bond in to_metals:
+        donor, metal = sorted(bond, key=lambda atom: IS_METAL[whole.GetAtomWithIdx(atom).GetAtomicNum()])
+        whole.AddBond(donor, metal, Chem.BondType.DATIVE)
+    for group in groups:
+        part = Chem.RWMol(whole)
+        part.BeginBatchEdit()
+        for atom in set(range(whole.GetNumAtoms())).difference(group):
+            part.RemoveAtom(atom)
+        part.CommitBatchEdit()
+        yield as_molfile(part, part.GetConformer().GetPositions())

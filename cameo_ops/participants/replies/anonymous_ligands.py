@@ -1,16 +1,32 @@
-"""The copy of a model's ligand files that others may see."""
+"""The copy of a model's ligand files that others may see. It is written anew, so no word of theirs is left in it."""
 
-import re
 from collections.abc import Iterable
 
-_MOLFILE = re.compile(rb"^[ \d]{6,40}[Vv][23]000", re.MULTILINE)
+from cameo_ops.scoring.ligands.bonds import bond_graph, stated_bonds
+from cameo_ops.structure.molecules import Molecule
+from cameo_ops.structure.molfiles import elements_and_bonds, parse_molfile
 
 
-def anonymous_ligands(texts: Iterable[bytes]) -> bytes:
-    """The molfiles of SDF or LG texts as one SDF, without titles, program lines and data items."""
-    records = []
-    for text in texts:
-        for part in re.split(rb"(?m)^LIGAND[ \t].*$" if b"PFRMAT" in text else rb"\$\$\$\$", text):
-            if (counts := _MOLFILE.search(part)) and (end := part.find(b"\nM  END", counts.start())) > 0:
-                records.append(b"\n\n\n" + part[counts.start() : end].replace(b"\r", b"") + b"\nM  END\n$$$$\n")
-    return b"".join(records)
+def anonymous_ligands(molecules: Iterable[Molecule]) -> bytes:
+    """The heavy atoms and the bonds of those ligands that can be read, as one SDF that scores as they do."""
+    return "".join(f"{_molfile(molecule)}$$$$\n" for molecule in molecules if not molecule.fault).encode()
+
+
+def _molfile(molecule: Molecule) -> str:
+    from cameo_ops.structure.rdkit_molecules import as_molfile, build_molecule  # slow to import
+
+    if molecule.molfile:
+        parsed = parse_molfile(molecule.molfile)
+        orders = [int(bond.GetBondType()) for bond in parsed.GetBonds()]
+        charges = [atom.GetFormalCharge() for atom in parsed.GetAtoms()]
+        elements, bonds = elements_and_bonds(parsed)
+        return as_molfile(build_molecule(elements, bonds.tolist(), orders, charges), molecule.xyz)
+    # Bonds that nothing states are left for the scorer to find, which knows the reference's compounds.
+    graph = stated_bonds(molecule)
+    if not graph and molecule.smiles and (described := bond_graph(molecule)).is_connected:
+        graph = described
+
+    return as_molfile(
+        build_molecule(graph.elements if graph else molecule.elements, sorted(graph.bonds) if graph else ()),
+        molecule.xyz,
+    )

@@ -110,8 +110,9 @@ def check_model(part: Part, polymers: Sequence[Polymer]) -> list[Part]:
             refused.append(Part(name, reason=ReplyReason.UNREADABLE_LIGAND, detail=molecule.fault))
         else:
             readable.append(molecule.component or name)
-    separate = list(ligand_files.values()) or ([file.text] if contents.separate else [])
-    part = replace(part, anonymous=anonymous_model(file), anonymous_ligands=anonymous_ligands(separate) or None)
+    part = replace(
+        part, anonymous=anonymous_model(file), anonymous_ligands=anonymous_ligands(contents.separate) or None
+    )
     return [replace(part, ligands=tuple(readable), warnings=tuple(warnings[:MAX_BLOCKS])), *refused[:MAX_BLOCKS]]
 
 

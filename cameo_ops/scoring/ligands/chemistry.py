@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from rdkit import Chem, rdBase
 
-from cameo_ops.scoring.graphs import Graph, correspondences, is_subgraph
+from cameo_ops.scoring.graphs import Graph, correspondences, descriptor_parts, is_subgraph
 from cameo_ops.scoring.ligands.assignment import Match
 from cameo_ops.scoring.ligands.bonds import dictionary_entry
 from cameo_ops.scoring.ligands.symmetry import Pairings, pairings
@@ -15,9 +15,13 @@ from cameo_ops.scoring.neighbours import distance_matrix
 from cameo_ops.structure.arrays import Floats, Indices
 from cameo_ops.structure.molecules import Molecule
 from cameo_ops.structure.molfiles import elements_and_bonds, parse_molfile
-from cameo_ops.structure.rdkit_molecules import build_molecule, component_molecule, parse_descriptor, with_coordinates
-
-_CHARGES = {(5, 4): -1, (7, 4): 1, (8, 3): 1, (16, 3): 1}  # by atomic number and valence
+from cameo_ops.structure.rdkit_molecules import (
+    CHARGE_BY_VALENCE,
+    build_molecule,
+    component_molecule,
+    parse_descriptor,
+    with_coordinates,
+)
 
 
 class Chemistry(NamedTuple):
@@ -56,8 +60,7 @@ def _descriptions(ligand: Molecule, descriptors: Sequence[str]) -> Iterator[Chem
     yield from map(parse_descriptor, descriptors)
     if ligand.molfile:
         yield parse_molfile(ligand.molfile)
-    if ligand.smiles:
-        yield parse_descriptor(ligand.smiles)
+    yield from map(parse_descriptor, descriptor_parts(ligand.smiles))
     if entry := dictionary_entry(ligand):
         yield (whole := component_molecule(entry))
         # Without the atoms that are not resolved, or that left when the ligand formed a bond.
@@ -65,7 +68,8 @@ def _descriptions(ligand: Molecule, descriptors: Sequence[str]) -> Iterator[Chem
     if ligand.bond_orders:
         # An entry's own table of its components has no charges. Without these, a valence would be wrong.
         valences = np.bincount(ligand.bonds.ravel(), np.repeat(ligand.bond_orders, 2), len(ligand.elements))
-        charges = [_CHARGES.get(atom, 0) for atom in zip(ligand.elements.tolist(), valences.tolist(), strict=True)]
+        atoms = zip(ligand.elements.tolist(), valences.tolist(), strict=True)
+        charges = [CHARGE_BY_VALENCE.get(atom, 0) for atom in atoms]
         yield build_molecule(ligand.elements, ligand.bonds.tolist(), ligand.bond_orders, charges)
 
 

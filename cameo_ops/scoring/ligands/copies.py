@@ -8,15 +8,18 @@ from typing import TypeVar
 import numpy as np
 
 from cameo_ops.domain.ligands import LigandKind
+from cameo_ops.scoring.ligands.fragments import reference_fragments
 from cameo_ops.scoring.matching.mappable import mappable
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.reference import Assembly
 from cameo_ops.scoring.superposition import transformed
 from cameo_ops.structure.arrays import Floats
+from cameo_ops.structure.ligands import FileContents
 from cameo_ops.structure.limits import MAX_LIGANDS
 from cameo_ops.structure.molecules import CARBON, Molecule
 
 LONGEST_LIGAND_CHAIN = 10  # residues
+NOT_IN_REFERENCE = "ligands that the reference does not have are not scored"
 
 Ligand = TypeVar("Ligand")
 
@@ -40,9 +43,15 @@ def has_ligands(assembly: Assembly) -> bool:
 
 
 @memoised
+def deposited_ligands(contents: FileContents) -> list[Molecule]:
+    """The small molecules of a reference's file or of its ligand files, up to one past the limit."""
+    return list(islice((part for ligand in contents.ligands for part in reference_fragments(ligand)), MAX_LIGANDS + 1))
+
+
+@memoised
 def small_molecules(assembly: Assembly) -> list[LigandCopy]:
     """Place the small molecules, up to one past the limit. One of a chain that no assembly names stays as it is."""
-    ligands, plan = assembly.contents.ligands, assembly.plan
+    ligands, plan = deposited_ligands(assembly.contents), assembly.plan
     by_chain: dict[str | None, list[Molecule]] = {}
     for ligand in ligands:
         by_chain.setdefault(ligand.chain if plan and ligand.chain in plan.named_anywhere else None, []).append(ligand)
@@ -65,7 +74,7 @@ def _placed(ligand: Molecule, number: int, transform: Floats) -> LigandCopy:
 
 
 def _kind(ligand: Molecule) -> LigandKind:
-    return LigandKind.ORGANIC if CARBON in ligand.elements or not ligand.is_readable else LigandKind.ION
+    return LigandKind.ORGANIC if CARBON in ligand.elements or ligand.unreadable else LigandKind.ION
 
 
 @memoised

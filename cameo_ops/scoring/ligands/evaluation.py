@@ -50,6 +50,8 @@ class LigandScorer:
                     seen.setdefault(copy.name, copy)
                     assemblies[copy.name] += [pair.assembly.id] if pair.assembly.id else []
             self._score_assembly(pair, molecules, chains)
+        if set(self._wanted) != {"lddt_bs"}:
+            self._pose_scores.warn_of_uncounted(pairs[0].assembly.contents)
         ligands = self._additives_last((all_molecules | all_chains).values())
         rows = {copy.name: self._scored_ligand(copy, assemblies[copy.name]) for copy in ligands}
         return tuple(rows[name] for name in all_molecules), tuple(rows[name] for name in all_chains)

@@ -9,18 +9,20 @@ import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Unscored
-from cameo_ops.scoring.graphs import Graph, descriptor_graph, is_isomorphic, is_subgraph
+from cameo_ops.scoring.graphs import Graph, descriptor_graph, descriptor_parts, is_isomorphic, is_subgraph
 from cameo_ops.scoring.ligands.bonds import bond_graph, dictionary_entry, is_named
-from cameo_ops.scoring.ligands.copies import LigandCopy, small_molecules
+from cameo_ops.scoring.ligands.copies import LigandCopy, deposited_ligands, small_molecules
 from cameo_ops.scoring.ligands.symmetry import Pairings, pairings
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.neighbours import distance_matrix
 from cameo_ops.scoring.reference import Assembly
+from cameo_ops.structure.arrays import Floats
 from cameo_ops.structure.ligands import FileContents
 from cameo_ops.structure.limits import MAX_LIGANDS
 from cameo_ops.structure.molecules import Molecule
 
 _OVERLAPPING = 2.0  # Å between two atoms
+_POCKET = 8.0  # Å between two poses that are tries at one site
 
 
 @dataclass(frozen=True)
@@ -72,12 +74,24 @@ class CompoundCopies:
         first_by_id = ({copy.deposited.component: copy for copy in reversed(place)} for place in self.places)
         return [copy for place in first_by_id for copy in place.values()]
 
+    @cached_property
+    def spacing(self) -> float:
+        """The least distance between atoms of two places, in Å, up to twice the width of a pocket."""
+        molecules = [place[0].placed for place in self.places]
+        centres, radii = map(np.array, zip(*map(_sphere, molecules), strict=True))
+        least = 2 * _POCKET
+        for at, molecule in enumerate(molecules):
+            gaps = np.linalg.norm(centres[:at] - centres[at], axis=1) - radii[:at] - radii[at]
+            for other in np.flatnonzero(gaps < least):
+                least = min(least, distance_matrix(molecule.xyz, molecules[other].xyz).min())
+        return float(least)
+
 
 @memoised
 def identify(contents: FileContents, descriptors: tuple[str, ...]) -> dict[Molecule, Identity]:
     """Find the identity of each deposited ligand that can be read."""
     alike: dict[tuple[str | None, Graph], list[Molecule]] = defaultdict(list)
-    for ligand in contents.ligands:
+    for ligand in deposited_ligands(contents):
         if not ligand.fault:
             alike[ligand.component if is_named(ligand) else None, bond_graph(ligand, (), descriptors)].append(ligand)
     unnamed = [graph for name, graph in alike if not name and graph.is_connected]
@@ -94,7 +108,7 @@ def _full_graphs(
     """The compounds that hold a graph: from the dictionary, else the SMILES and InChI, else the other ligands."""
     entry = dictionary_entry(ligand)
     listed = [Graph.of(entry.atomic_numbers, entry.bonds)] if entry and entry.atom_names else []
-    described = [descriptor_graph(text) for text in (ligand.smiles, *descriptors) if text]
+    described = list(map(descriptor_graph, (*descriptor_parts(ligand.smiles), *descriptors)))
     for source in (listed, described, [other for other in others if len(other) > len(graph)]):
         if holding := [full for full in source if full and full.is_connected and is_subgraph(graph, full)]:
             return (graph,) if len(graph) in map(len, holding) else tuple(dict.fromkeys(holding))
@@ -123,22 +137,29 @@ def _by_place(copies: list[LigandCopy]) -> list[list[LigandCopy]]:
     return list(places.values())
 
 
-def first_in_place(molecules: Iterable[Molecule]) -> Iterator[Molecule]:
-    """Yield for each molecule the first that it overlaps, or itself. One that overlaps another displaces no later."""
+def first_in_place(molecules: Iterable[Molecule], apart: float = 0.0) -> Iterator[Molecule]:
+    """Yield for each molecule the first that it overlaps, or itself. One that overlaps another displaces no later.
+
+    apart : in Å, a distance within which they are in one place even if they do not overlap.
+    """
     standing: list[Molecule] = []
     centres, radii = np.empty((0, 3)), np.empty(0)
     for molecule in molecules:
-        centre = molecule.xyz.mean(axis=0)
-        radius = np.linalg.norm(molecule.xyz - centre, axis=1).max()
-        near = np.flatnonzero(np.linalg.norm(centres - centre, axis=1) < radii + radius + _OVERLAPPING)
-        first = next((standing[index] for index in near if _overlap(standing[index], molecule)), molecule)
+        centre, radius = _sphere(molecule)
+        near = np.flatnonzero(np.linalg.norm(centres - centre, axis=1) < radii + radius + max(_OVERLAPPING, apart))
+        first = next((standing[index] for index in near if _overlap(standing[index], molecule, apart)), molecule)
         if first is molecule:
             standing.append(molecule)
             centres, radii = np.vstack([centres, centre]), np.append(radii, radius)
         yield first
 
 
-def _overlap(first: Molecule, second: Molecule) -> bool:
+def _sphere(molecule: Molecule) -> tuple[Floats, float]:
+    centre = molecule.xyz.mean(axis=0)
+    return centre, float(np.linalg.norm(molecule.xyz - centre, axis=1).max())
+
+
+def _overlap(first: Molecule, second: Molecule, apart: float) -> bool:
     """One close pair of atoms is not enough, unless both are single atoms: it may be a bond, as between two sugars."""
-    is_close = distance_matrix(first.xyz, second.xyz) < _OVERLAPPING
-    return bool(is_close.sum() >= min(2, is_close.size))
+    distances = distance_matrix(first.xyz, second.xyz)
+    return bool((distances < _OVERLAPPING).sum() >= min(2, distances.size) or distances.min() < apart)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.domain.scores import CATALOGUE, LIGAND_MISSES
-from cameo_ops.scoring.comparison import Comparison, Unscored, Value
-from cameo_ops.scoring.graphs import descriptor_graph
+from cameo_ops.scoring.comparison import Comparison, Unscored, Value, attempt
+from cameo_ops.scoring.graphs import descriptor_parts
 from cameo_ops.scoring.ligands.assignment import Match, PoseScorer, assign, match_poses
 from cameo_ops.scoring.ligands.bisyrmsd import bisyrmsd_scorer
 from cameo_ops.scoring.ligands.budget import Budget, Budgets
@@ -106,6 +106,11 @@ class PoseScores:
         failed, reason = measure(self._fewest_failed_checks)
         return replace(outcome, value=None if reason else float(not failed), reason=reason, failed_checks=failed or ())
 
+    def warn_of_uncounted(self, reference: FileContents) -> None:
+        """Once every assembly is scored, name the model's ligands that played no part."""
+        if self.model.ligands:
+            attempt("ligands", lambda: self._poses(reference).warn_of_uncounted(), self.warnings)
+
     def _check_control(self, score: str, pair: Comparison, copy: LigandCopy) -> None:
         """Raise unless the reference, as its own model, gets a value for this ligand within the budget."""
         require_readable(copy, self.warnings)
@@ -163,7 +168,7 @@ class PoseScores:
     @memoised
     def _poses(self, reference: FileContents) -> ModelPoses:
         identities = self._identities(reference).values()
-        return ModelPoses(self.model.ligands, identities, self._descriptors, self.warnings)
+        return ModelPoses(self.model, identities, self._descriptors, self.warnings)
 
     def _identities(self, reference: FileContents) -> dict[Molecule, Identity]:
         return identify(reference, self._descriptors)
@@ -174,9 +179,9 @@ class PoseScores:
     @cached_property
     def _descriptors(self) -> tuple[str, ...]:
         for text in self.given_descriptors:
-            if not descriptor_graph(text):
+            if not descriptor_parts(text):
                 self.warnings.append(f"the compound {text[:60]!r} is not a valid InChI or SMILES, and was left out")
-        return tuple(filter(descriptor_graph, self.given_descriptors))
+        return tuple(part for text in self.given_descriptors for part in descriptor_parts(text))
 
 
 def _control(pair: Comparison) -> Comparison:

@@ -4,25 +4,31 @@ The choice never looks at where the reference has the ligand, so that more poses
 """
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import tee
+from itertools import islice, tee
 from typing import NamedTuple
 
 import numpy as np
 
 from cameo_ops.scoring.comparison import Comparison
-from cameo_ops.scoring.graphs import AtomMaps, Graph
-from cameo_ops.scoring.ligands.bonds import bond_graph, is_collapsed
+from cameo_ops.scoring.graphs import AtomMaps, Graph, is_subgraph
+from cameo_ops.scoring.ligands.bonds import is_collapsed
 from cameo_ops.scoring.ligands.budget import SETUP_STEPS, model_budget
-from cameo_ops.scoring.ligands.copies import within_limit
+from cameo_ops.scoring.ligands.copies import NOT_IN_REFERENCE, within_limit
+from cameo_ops.scoring.ligands.fragments import complexes_among, model_fragments, with_their_metals
 from cameo_ops.scoring.ligands.identities import CompoundCopies, Identity, first_in_place
 from cameo_ops.scoring.ligands.surplus import MOST_SURPLUS, spare_chains, surplus_factor
-from cameo_ops.scoring.ligands.surroundings import REACH, surroundings
+from cameo_ops.scoring.ligands.surroundings import REACH, SHELL_RADIUS, surroundings
 from cameo_ops.scoring.ligands.symmetry import Pairings, pairings
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.structure.molecules import Molecule
+from cameo_ops.structure.ligands import FileContents
+from cameo_ops.structure.limits import MAX_LIGANDS
+from cameo_ops.structure.molecules import Molecule, listed
 
 _ABANDONED_SEARCH_STEPS = 20_000_000  # for a search of graphs that runs into its own bound
+_COLLAPSED = "its atoms lie on top of one another"
+_IN_PIECES = "its atoms are not all bonded into one molecule"
 
 
 class Pose(NamedTuple):
@@ -37,43 +43,81 @@ class ModelPoses:
     """The usable ligands of a model, in its order. The reference's `identities` help to find their bonds."""
 
     def __init__(
-        self,
-        ligands: Sequence[Molecule],
-        identities: Iterable[Identity],
-        descriptors: Sequence[str],
-        warnings: list[str],
+        self, model: FileContents, identities: Iterable[Identity], descriptors: Sequence[str], warnings: list[str]
     ) -> None:
         self._warnings, self._budget = warnings, model_budget()
-        self._poses: list[Pose] = []
-        compounds = list(dict.fromkeys(identity.graph for identity in identities if identity.graph.is_connected))
-        for position, ligand in enumerate(within_limit(ligands, "model", warnings)):
-            fault = ligand.fault or (is_collapsed(ligand) and "its atoms lie on top of one another")
-            if not fault and (graph := bond_graph(ligand, compounds, descriptors)).is_connected:
-                self._poses.append(Pose(position, ligand, graph))
-            else:
-                fault = fault or "its atoms are not all bonded into one molecule"
-                warnings.append(f"model: ligand {ligand.name} was left out: {fault}")
+        self._may_be_ranked = any(not ligand.fault for ligand in model.separate)
+        self._identities = [identity for identity in dict.fromkeys(identities) if identity.graph.is_connected]
+        self._asked: dict[Identity, str] = {}  # those that poses were counted for, with their names
+        self._counted: set[int] = set()
+        found = within_limit(list(islice(self._found(model.ligands, descriptors), MAX_LIGANDS + 1)), "model", warnings)
+        self._poses = [Pose(position, *pose) for position, pose in enumerate(found)]
+
+    def _found(self, ligands: Sequence[Molecule], descriptors: Sequence[str]) -> Iterator[tuple[Molecule, Graph]]:
+        """Each molecule in the model's records and residues, with its bonds. A warning names what is of no use."""
+        compounds = list(dict.fromkeys(identity.graph for identity in self._identities))
+        complexes = complexes_among([*compounds, *(full for each in self._identities for full in each.full_graphs)])
+        sound = [ligand for ligand in ligands if self._is_usable(ligand, ligand.fault)]
+        for ligand in with_their_metals(sound, complexes):
+            # Only stated bonds tell poses in one record from a heap.
+            if not self._is_usable(ligand, not ligand.has_all_bonds and is_collapsed(ligand) and _COLLAPSED):
+                continue
+            for part, graph in model_fragments(ligand, compounds, complexes, descriptors):
+                is_heap = part.has_all_bonds and is_collapsed(part)
+                if self._is_usable(part, (is_heap and _COLLAPSED) or (not graph.is_connected and _IN_PIECES)):
+                    yield part, graph
+
+    def _is_usable(self, ligand: Molecule, fault: str | bool | None) -> bool:
+        if fault:
+            atoms = f", with its {len(ligand.xyz):,} heavy atoms" * (len(ligand.xyz) > 1)
+            self._warnings.append(f"model: ligand {ligand.name} was left out{atoms}: {fault}")
+        return not fault
 
     @memoised
     def counted(self, pair: Comparison, identity: Identity, compound: CompoundCopies) -> list[tuple[Pose, Pairings]]:
         """The poses that count for a reference ligand, each with its correspondences.
 
-        Of those that overlap, the first counts. Of the others, the first that the reference has room for.
+        Of those in one place, the first counts. Of the others, the first that the reference has room for.
+
+        A ligand file may list ranked poses, and does not say so. There, two are in one place as soon as they are far
+        closer than any two of the reference, and a chain holds no more than a chain of the reference does.
         """
-        n_exact, kept = 0, []
+        self._asked[identity] = identity.component or compound.copies[0].deposited.name
+        is_ranked = self._may_be_ranked and len(self._poses) > 1
+        kept: list[tuple[Pose, Pairings]] = []
+        held: Counter[int] = Counter()
         matching, again = tee(self._matching(pair, identity))
-        for (pose, ways), first in zip(matching, first_in_place(pose.molecule for pose, _ in again), strict=True):
-            n_exact += self._is_compound(identity, pose.graph)
-            if first is pose.molecule:
+        firsts = first_in_place((pose.molecule for pose, _ in again), compound.spacing / 2 if is_ranked else 0.0)
+        for (pose, ways), first in zip(matching, firsts, strict=True):
+            if first is not pose.molecule:
+                continue
+            hosts = surroundings(pair.model_groups.chains, first).nearest_chains(REACH)[:1] if is_ranked else ()
+            if not hosts or held[hosts[0]] < _most_on_a_chain(pair, compound)[pair.model_groups.group_of[hosts[0]]]:
+                held.update(hosts)
                 kept.append((pose, ways))
             if len(kept) > MOST_SURPLUS * len(compound.copies):
                 break
         if len(kept) > len(compound.copies):
             kept = kept[: _copies_allowed(pair, compound, [pose.molecule for pose, _ in kept])]
-        if n_exact > len(kept):
-            name = identity.component or compound.copies[0].deposited.name
-            self._warnings.append(f"model: copies of {name} were left out, since they overlap or are too many")
+        self._counted.update(pose.position for pose, _ in kept)
         return kept
+
+    def warn_of_uncounted(self) -> None:
+        """Once all is scored, name the ligands that counted for nothing, and the cause."""
+        by_cause = defaultdict(list)
+        for pose in self._poses:
+            if pose.position not in self._counted and (cause := self._why_uncounted(pose.graph)):
+                by_cause[cause].append(pose.molecule)
+        self._warnings += [f"model: {cause}: {listed(molecules)}" for cause, molecules in by_cause.items()]
+
+    @memoised
+    def _why_uncounted(self, graph: Graph) -> str | None:
+        """None for a copy of a ligand that no model is asked for, whose own reason says so."""
+        same = [identity for identity in self._identities if self._is_compound(identity, graph)]
+        held = same or [identity for identity in self._asked if is_subgraph(identity.graph, graph)]
+        if name := next(filter(None, map(self._asked.get, held)), None):
+            return f"copies of {name} were left out, since they overlap or are too many"
+        return None if held else NOT_IN_REFERENCE
 
     def _matching(self, pair: Comparison, identity: Identity) -> Iterator[tuple[Pose, Pairings]]:
         """The poses that hold a ligand's graph: the compound itself before larger ones, those on a spare chain last."""
@@ -115,3 +159,17 @@ def _copies_allowed(pair: Comparison, compound: CompoundCopies, poses: list[Mole
         hosts = surroundings(pair.reference_groups.chains, copy.placed).nearest_chains(REACH)
         total += surplus_factor(pair, int(pair.reference_groups.group_of[hosts[0]]), near) if hosts else 1
     return math.ceil(round(total, 6))
+
+
+@memoised
+def _most_on_a_chain(pair: Comparison, compound: CompoundCopies) -> dict[int, int]:
+    """By group of chains, the most copies that lie near one chain of the reference, or else 1."""
+    groups = pair.reference_groups
+    near = (surroundings(groups.chains, copy.placed) for copy in compound.copies)
+    counts = Counter(
+        chain for each in near for chain in {*each.chains_within(SHELL_RADIUS), *each.nearest_chains(REACH)[:1]}
+    )
+    most: dict[int, int] = defaultdict(lambda: 1)
+    for chain, count in counts.items():
+        most[groups.group_of[chain]] = max(most[groups.group_of[chain]], count)
+    return most

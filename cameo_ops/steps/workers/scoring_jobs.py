@@ -18,11 +18,14 @@ _prepared: dict[Files, Reference] = {}  # the last one: a batch comes target by 
 
 
 def score_model(model: Files, reference: Files, compounds: Sequence[str] = ()) -> Result:
-    """Score a model against a reference. `compounds` are the announced ligands, as SMILES or InChI."""
+    """Score a model against a reference. `compounds` are the announced ligands, as SMILES or InChI.
+
+    A ligand that cannot be read was refused when it came, and the model counts without it.
+    """
     import_without_adapters()
     prepared = _accepted_reference(reference)
     with _as_paths(model, "model") as (path, *ligands):
-        return score(path, prepared, model_ligands=ligands, compounds=compounds)
+        return score(path, prepared, model_ligands=ligands, compounds=compounds, skip_bad_ligands=True)
 
 
 def reference_as_model(reference: Files) -> Files:

@@ -1,0 +1,26 @@
+"""When a model is refused for a ligand, since a score of 0 would blame its pose for its file."""
+
+from collections.abc import Iterable
+
+from cameo_ops.domain.ligands import ScoredLigand
+from cameo_ops.domain.reasons import ScoreReason
+from cameo_ops.structure.files import refusal
+from cameo_ops.structure.ligands import FileContents
+from cameo_ops.structure.molecules import NO_ELEMENT
+
+_NOT_FOUND = (ScoreReason.IDENTITY, ScoreReason.STOICHIOMETRY)
+
+
+def refuse_doubtful_miss(model: FileContents, scored: Iterable[ScoredLigand]) -> None:
+    """Raise if the model lacks a relevant ligand, and has one that could not be read in full and may be that one."""
+    if not any(reason in _NOT_FOUND for ligand in scored if ligand.relevant for reason in ligand.unscored.values()):
+        return
+    for ligand in model.ligands:
+        cause = ligand.unreadable
+        if NO_ELEMENT in ligand.elements and ligand.component != "UNX":  # the PDB's unknown atom
+            atom = ligand.elements.tolist().index(NO_ELEMENT)
+            cause = (
+                f"nothing says which element its atom {ligand.atom_names[atom] if ligand.atom_names else atom + 1} is"
+            )
+        if cause:
+            raise refusal(model.name, ScoreReason.BAD_LIGAND, f"ligand {ligand.name}: {cause}")
