@@ -14,6 +14,7 @@ from cameo_ops.scoring.comparison import Comparison, MatchedModel, MatchingOptio
 from cameo_ops.scoring.interfaces.chain_ids import resolve_partners
 from cameo_ops.scoring.interfaces.evaluation import score_interfaces, score_kinds
 from cameo_ops.scoring.ligands.copies import has_ligands
+from cameo_ops.scoring.ligands.left_out import refuse_doubtful_miss, warn_of_all
 from cameo_ops.scoring.matching.alignment import Alignment
 from cameo_ops.scoring.options import chosen_alignment, chosen_partners, chosen_scores, listed
 from cameo_ops.scoring.polymers.backbone_lddt import oligo_bb_lddt
@@ -23,6 +24,7 @@ from cameo_ops.scoring.reference import BEST, Reference, prepare_reference
 from cameo_ops.scoring.result import Result
 from cameo_ops.structure.arrays import ABSENT
 from cameo_ops.structure.files import FilePath, open_structure, refusal
+from cameo_ops.structure.ligand_files import require_readable
 from cameo_ops.structure.models import read_model
 
 # The function behind each score of a whole model: the one of its name, in the module that the catalogue gives.
@@ -46,6 +48,7 @@ def score(
     compounds: Iterable[str] = (),
     relevant: Iterable[str] = (),
     irrelevant: Iterable[str] = (),
+    skip_bad_ligands: bool = False,
 ) -> Result:
     """Score a model, a PDB or mmCIF file, against a reference.
 
@@ -55,9 +58,10 @@ def score(
     partners : groups of reference chains, such as `[("H", "L")]`, that QS, ICS, IPS and DockQ take as one. They go
         by their names in results, or by the author's ids.
     short_chains : whether to map chains of under six amino acids or four nucleotides, which OpenStructure does not.
-    model_ligands, reference_ligands : SDF files, which take the place of the ligands inside that file.
+    model_ligands, reference_ligands : SDF, MOL2, PDBQT, PDB or mmCIF files, in place of the ligands in that file.
     compounds : the InChI or SMILES of the target's ligands, for those whose bonds no file gives.
     relevant, irrelevant : component ids to take off, and to put on, the list of ligands that the means leave out.
+    skip_bad_ligands : whether a ligand of the model that cannot be read counts as missing, rather than as an error.
 
     Raises InputError, whose `reason` names the cause, if the pair cannot be scored at all.
     """
@@ -66,6 +70,7 @@ def score(
     if isinstance(reference, Reference) and (assembly is not None or reference_ligands):
         raise ValueError("A prepared reference has its assemblies and ligands already: pass them to prepare_reference.")
     contents, polymers, model_warnings = read_model(open_structure(model), model_ligands)
+    require_readable(contents.separate if model_ligands and not skip_bad_ligands else ())
     if not isinstance(reference, Reference):
         reference = prepare_reference(reference, assembly=assembly or BEST, ligands=reference_ligands)
     groups, partner_warnings = resolve_partners(reference, options.partners)
@@ -103,6 +108,7 @@ def score(
 
     def score_ligands() -> tuple[tuple[ScoredLigand, ...], tuple[ScoredLigand, ...]]:
         if not means or not any(map(has_ligands, reference.assemblies)):
+            warnings.extend(warn_of_all(contents) if means else ())
             return (), ()
         from cameo_ops.scoring.ligands.evaluation import LigandScorer  # most pairs need not wait for it
 
@@ -111,6 +117,7 @@ def score(
 
     by_ligand, failure = attempt("ligands", score_ligands, warnings)
     ligands, chain_ligands = by_ligand or ((), ())
+    refuse_doubtful_miss(contents, () if skip_bad_ligands else ligands)
     ligand_values, ligand_reasons = ligand_means(ligands + chain_ligands, means)
     if failure:
         ligand_reasons = dict.fromkeys(ligand_reasons, failure)

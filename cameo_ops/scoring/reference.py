@@ -13,6 +13,7 @@ from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
 from cameo_ops.structure.entities import entity_sequences
 from cameo_ops.structure.files import FilePath, open_structure, refusal
+from cameo_ops.structure.ligand_files import require_readable
 from cameo_ops.structure.ligands import FileContents, read_contents
 from cameo_ops.structure.limits import MAX_ATOMS
 from cameo_ops.structure.plausibility import check_coordinates, check_size, excess
@@ -66,14 +67,15 @@ def prepare_reference(path: FilePath, *, assembly: str = BEST, ligands: Iterable
 
     assembly : "best" to score each model against the biological assembly that suits it best, "none" for the
         coordinates as they stand, or an assembly's id. A file that describes no assembly is taken as it stands.
-    ligands : SDF files, which take the place of the ligands inside the file.
+    ligands : SDF, MOL2, PDBQT, PDB or mmCIF files, which take the place of the ligands inside the file.
 
     Raises InputError, whose `reason` names the cause.
     """
     file = open_structure(path)
     atoms = read_atoms(file)
     polymers, warnings = clean_polymers(file.name, atoms)
-    contents = read_contents(file, atoms, ligands)
+    contents = read_contents(file, atoms, ligands, warnings)
+    require_readable(contents.separate if ligands else ())
     entities = entity_sequences(file, polymers)
     plans: list[AssemblyPlan] = []
     if assembly != NONE:

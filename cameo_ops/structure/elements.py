@@ -12,9 +12,8 @@ import gemmi
 import numpy as np
 
 from cameo_ops.structure.arrays import Floats, Indices
-from cameo_ops.structure.molecules import CARBON, NO_ELEMENT, named_component
-
-VIRTUAL = -1  # in place of an atomic number
+from cameo_ops.structure.limits import MAX_LIGAND_ATOMS
+from cameo_ops.structure.molecules import CARBON, NO_ELEMENT, VIRTUAL, named_component
 
 # By atomic number.
 COVALENT_RADIUS = np.array([gemmi.Element(number).covalent_r for number in range(119)])
@@ -28,7 +27,9 @@ _BONDED_TO_CARBON = frozenset({"CL", "BR", "SE", "SI"})
 _AUTODOCK_CARBON = re.compile(r"A|CG\d?")
 # Lone pairs and dummies; AutoDock's ends of an opened ring, its waters, and the sites that it puts around zinc.
 _VIRTUAL_NAME = re.compile(r"(?:LP|EP|DU|TZ)\w*|G\d*|\*+\d*")
-_BENEFIT_OF_DOUBT = 0.05  # Å, by which the second candidate must fit better than the first
+# Å, by which the second candidate must fit better than the first. The bonds of metals vary more.
+_BENEFIT_OF_DOUBT, _BENEFIT_FOR_A_METAL = 0.05, 0.25
+_MOST_ATOMS = 4 * MAX_LIGAND_ATOMS  # a larger residue is not scored, whatever it holds
 _ALONE = 9.0  # Å, to the nearest atom where there is none
 
 
@@ -45,7 +46,7 @@ def infer_elements(names: Sequence[str], symbols: Sequence[str], xyz: Floats, co
             for name, options in zip(names, candidates, strict=True)
         ]
     elements = np.array([options[0] for options in candidates], np.int64)
-    if all(len(options) == 1 for options in candidates):
+    if all(len(options) == 1 for options in candidates) or len(elements) > _MOST_ATOMS:
         return elements
     # As a neighbour, an atom that may be a metal is taken for the alternative, which it mostly is.
     radii = COVALENT_RADIUS[[min(options, key=IS_METAL.__getitem__) for options in candidates]]
@@ -55,7 +56,8 @@ def infer_elements(names: Sequence[str], symbols: Sequence[str], xyz: Floats, co
             distances[atom] = distances[elements == VIRTUAL] = _ALONE
             nearest = distances.argmin()
             first, second = np.abs(distances[nearest] - radii[nearest] - COVALENT_RADIUS[list(options)])
-            elements[atom] = options[int(second + _BENEFIT_OF_DOUBT < first)]
+            benefit = _BENEFIT_FOR_A_METAL if IS_METAL[options[0]] else _BENEFIT_OF_DOUBT
+            elements[atom] = options[int(second + benefit < first)]
     return elements
 
 
@@ -68,14 +70,15 @@ def _candidates(name: str, symbol: str) -> tuple[int, ...]:
     letters, stated = _letters(name), _letters(symbol)
     if symbol == "LP" or (name, symbol) == ("WAT", "W") or (_VIRTUAL_NAME.fullmatch(name) and symbol not in _NUMBER):
         return (VIRTUAL,)
-    if stated == "X" and letters == "UNK":  # the PDB's unknown atom
+    if letters == "UNK" and stated not in _NUMBER:  # the PDB's unknown atom
         return (NO_ELEMENT,)
     if stated not in _NUMBER:
         return _beginning(letters) or _beginning(stated[:1]) or (NO_ELEMENT,)
     if len(stated) == 2:
         # Programs fill the column from the name, so that a carbon called CA becomes calcium. NA and OS are also types.
-        is_doubtful = stated[0] in _ORGANIC and stated not in _BONDED_TO_CARBON
-        return _beginning(stated) if is_doubtful else (_NUMBER[stated],)
+        if stated[0] not in _ORGANIC or stated in _BONDED_TO_CARBON:
+            return (_NUMBER[stated],)
+        return (_NUMBER[stated], _NUMBER[stated[0]]) if IS_METAL[_NUMBER[stated]] else (_NUMBER[stated[0]],)
     two = letters[:2]
     may_be_cut = stated in two and (letters == two or two in _BONDED_TO_CARBON or stated not in _ORGANIC)
     if may_be_cut and two != stated and two in _NUMBER and two not in _UNLIKELY:

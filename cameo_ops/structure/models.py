@@ -15,4 +15,4 @@ def read_model(file: StructureFile, ligands: Iterable[FilePath]) -> tuple[FileCo
     atoms = read_atoms(file)
     polymers, warnings = clean_polymers(file.name, atoms)
     check_size(file.name, polymers)
-    return read_contents(file, atoms, ligands), polymers, warnings
+    return read_contents(file, atoms, ligands, warnings), polymers, warnings

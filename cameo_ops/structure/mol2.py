@@ -6,14 +6,15 @@ docking programs, and turns every alcohol into an anion where a file has no hydr
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, combinations, islice
 
 import numpy as np
 from rdkit import Chem, rdBase
 
-from cameo_ops.structure.elements import VIRTUAL, infer_elements
+from cameo_ops.structure.elements import infer_elements
 from cameo_ops.structure.limits import MAX_LIGANDS
-from cameo_ops.structure.molecules import HYDROGEN, OXYGEN, Molecule
+from cameo_ops.structure.molecules import HYDROGEN, OXYGEN, VIRTUAL, Molecule
 from cameo_ops.structure.molfiles import MOST_ATOMS_OR_BONDS, read_molfile
 from cameo_ops.structure.rdkit_molecules import CHARGE_BY_VALENCE, as_molfile, build_molecule
 
@@ -28,7 +29,7 @@ def read_mol2(text: str, name: str) -> list[Molecule]:
     """Every record of a MOL2 file. One that cannot be read is kept, marked."""
     records = _MOLECULE.split(text, maxsplit=MAX_LIGANDS + 1)[1:] or [""]
     names = [f"{name}#{number}" for number in range(1, len(records) + 1)] if len(records) > 1 else [name]
-    return list(map(_molecule, names, records))
+    return [replace(molecule, source=name) for molecule in map(_molecule, names, records)]
 
 
 def _molecule(name: str, record: str) -> Molecule:

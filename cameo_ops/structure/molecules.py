@@ -13,6 +13,7 @@ from cameo_ops.structure.components import Component, component
 from cameo_ops.structure.limits import MAX_COORDINATE, MAX_LIGAND_ATOMS
 
 NO_ELEMENT, HYDROGEN, CARBON, OXYGEN = 0, 1, 6, 8
+VIRTUAL = -1  # in place of an atomic number, for a lone pair or another point that is no atom
 
 # What programs call any ligand. Some of these are ids of unrelated compounds in the dictionary.
 PLACEHOLDER = re.compile(r"LIG.*|LG\d+|L\d\d|UN[KLX]|MOL|DRG|INH|RES|XXX|\*+", re.IGNORECASE)
@@ -34,6 +35,7 @@ class Molecule:
     has_all_bonds: bool = False  # as a molfile has, whereas CONECT records may list only some
     molfile: str | None = None
     smiles: str | None = None
+    source: str | None = None  # the ligand file that lists it, perhaps among ranked poses
     unreadable: str | None = None  # why, in words
 
     @property
@@ -75,7 +77,7 @@ def named_component(name: str | None) -> Component | None:
     return component(name.upper()) if name and not PLACEHOLDER.fullmatch(name) else None
 
 
-def listed(molecules: Sequence[Molecule]) -> str:
+def listing(molecules: Sequence[Molecule]) -> str:
     """Name molecules and count their atoms, for a warning."""
     names = [f"{molecule.name} ({molecule.formula})" for molecule in molecules[:_NAMES_SHOWN]]
     more = f" and {len(molecules) - _NAMES_SHOWN:,} more" * (len(molecules) > _NAMES_SHOWN)

@@ -13,6 +13,8 @@ _LG_HEADER = re.compile(r"^PFRMAT[ \t]+LG", re.MULTILINE)
 _LG_LIGAND = re.compile(r"^LIGAND[ \t]+(\S+)[ \t]*(\S*)", re.MULTILINE)
 _LG_MODEL = re.compile(r"^MODEL[ \t]+\d", re.MULTILINE)
 _COUNTS_LINE = re.compile(r"^[ \d]{6,40}[Vv][23]000", re.MULTILINE)
+SOURCE_ITEM = "> <CAMEO_FILE>"  # where several files were made one SDF, it says which of them a record was in
+_SOURCE = re.compile(rf"\n{SOURCE_ITEM}\r?\n(\d+)")
 _COMPONENT_ID = re.compile(r"[A-Z0-9]{1,5}")
 _V3000_COUNTS = re.compile(r"^M  V30 COUNTS\s+(\d{1,20})\s+(\d{0,20})", re.MULTILINE | re.IGNORECASE)
 # With hydrogens. RDKit reserves memory for as many as a file claims, and lists them in quadratic time.
@@ -37,10 +39,12 @@ def read_lg(text: str, prefix: str) -> list[Molecule]:
 def read_sdf(text: str, name: str) -> list[Molecule]:
     """Every record of an SDF file. One that cannot be read is kept, marked."""
     records = [record for record in re.split(r"\$\$\$\$.*\n?", text, maxsplit=MAX_LIGANDS + 1) if record.strip()]
-    return [
-        read_molfile(f"{name}#{number}" if len(records) > 1 else name, record.partition("\n")[0].strip(), record)
-        for number, record in enumerate(records or [""], 1)
-    ]
+    molecules = []
+    for number, record in enumerate(records or [""], 1):
+        title, source = record.partition("\n")[0].strip(), _SOURCE.search(record)
+        molecule = read_molfile(f"{name}#{number}" if len(records) > 1 else name, title, record)
+        molecules.append(replace(molecule, source=f"{name} {source[1]}" if source else name))
+    return molecules
 
 
 def parse_molfile(molfile: str) -> Any:

@@ -14,7 +14,7 @@ from cameo_ops.structure.arrays import Floats
 from cameo_ops.structure.components import Component
 from cameo_ops.structure.elements import IS_METAL
 from cameo_ops.structure.limits import MAX_LIGAND_ATOMS
-from cameo_ops.structure.molfiles import parse_molfile
+from cameo_ops.structure.molfiles import elements_and_bonds, parse_molfile
 
 # By atomic number and valence, for files that have bond orders and no charges.
 CHARGE_BY_VALENCE: dict[tuple[int, float], int] = {(5, 4): -1, (7, 4): 1, (8, 3): 1, (16, 3): 1}
@@ -37,6 +37,14 @@ def smiles_of_parts(text: str) -> tuple[str, ...]:
     """A SMILES for each connected part of an InChI or a SMILES."""
     parsed = parse_descriptor(text)
     return tuple(Chem.MolToSmiles(parsed).split(".")) if parsed else ()
+
+
+@lru_cache(maxsize=256)
+def smiles_bonds(smiles: str) -> list[list[int]]:
+    """The bonds of a SMILES, by the positions of its atoms. A hydrogen that marks a double bond's side has one."""
+    with rdBase.BlockLogs():
+        parsed = Chem.MolFromSmiles(smiles) if parse_descriptor(smiles) else None
+    return elements_and_bonds(parsed)[1].tolist() if parsed else []
 
 
 def build_molecule(

@@ -4,8 +4,8 @@ import gemmi
 
 from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.files import open_structure
+from cameo_ops.structure.ligand_files import read_ligand_files
 from cameo_ops.structure.ligands import read_contents
-from cameo_ops.structure.molfiles import read_ligand_files
 
 CARBON = "HETATM    1  C1  EOH B   1      10.000  10.000  10.000  1.00 50.00           C\n"
 OXYGEN = "HETATM    2  O   EOH B   1      11.400  10.000  10.000  1.00 50.00           O\n"
@@ -36,4 +36,4 @@ def test_a_molfile_of_very_many_atoms_is_not_parsed(tmp_path):
         return "\n\n\n  0  0  0  0  0  0  0  0  0  0999 V3000\n" + "".join(f"M  V30 {line}\n" for line in lines)
 
     (tmp_path / "l.sdf").write_text(f"{molfile(5)}M  END\n$$$$\n{molfile(4001)}M  END\n$$$$\n")
-    assert [molecule.is_readable for molecule in read_ligand_files(tmp_path / "l.sdf")] == [True, False]
+    assert [not molecule.unreadable for molecule in read_ligand_files(tmp_path / "l.sdf", [])] == [True, False]

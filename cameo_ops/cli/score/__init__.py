@@ -29,9 +29,11 @@ def command(
         typer.Option(help="Reference chains that form one side of an interface, such as H,L, by any of their ids."),
     ] = None,
     short_chains: Annotated[bool, typer.Option(help="Map chains of under 6 amino acids or 4 nucleotides.")] = True,
-    model_ligand: Annotated[list[str] | None, typer.Option(help="An SDF file with ligands of the model.")] = None,
+    model_ligand: Annotated[
+        list[str] | None, typer.Option(help="The model's ligands: SDF, MOL2, PDBQT or PDB.")
+    ] = None,
     reference_ligand: Annotated[
-        list[str] | None, typer.Option(help="An SDF file with ligands of the reference.")
+        list[str] | None, typer.Option(help="The reference's ligands, in the same formats.")
     ] = None,
     compound: Annotated[list[str] | None, typer.Option(help="The InChI or SMILES of a ligand without bonds.")] = None,
     relevant: Annotated[str, typer.Option(help="Component ids that count although listed as additives.")] = "",
@@ -46,7 +48,7 @@ def command(
     if (model is not None) if pairs else (reference is None):
         raise InputError("give either MODEL and REFERENCE, or --pairs FILE")
     if pairs and (model_ligand or reference_ligand):
-        raise InputError("with --pairs, name the SDF files in the columns model_ligands and reference_ligands")
+        raise InputError("with --pairs, name the ligand files in the columns model_ligands and reference_ligands")
     rows = read_pairs(pairs) if pairs else []
 
     # Imported late, so that other commands and a mistyped call do not wait for numba.

@@ -4,12 +4,16 @@ from collections.abc import Iterable
 
 from cameo_ops.scoring.ligands.bonds import bond_graph, stated_bonds
 from cameo_ops.structure.molecules import Molecule
-from cameo_ops.structure.molfiles import elements_and_bonds, parse_molfile
+from cameo_ops.structure.molfiles import SOURCE_ITEM, elements_and_bonds, parse_molfile
 
 
 def anonymous_ligands(molecules: Iterable[Molecule]) -> bytes:
     """The heavy atoms and the bonds of those ligands that can be read, as one SDF that scores as they do."""
-    return "".join(f"{_molfile(molecule)}$$$$\n" for molecule in molecules if not molecule.fault).encode()
+    readable, numbers = [molecule for molecule in molecules if not molecule.fault], dict[object, int]()
+    # Only those of one file may be ranked poses.
+    files = [numbers.setdefault(molecule.source or molecule, len(numbers) + 1) for molecule in readable]
+    items = (f"{SOURCE_ITEM}\n{file}\n\n" * (len(numbers) > 1) for file in files)
+    return "".join(f"{_molfile(molecule)}{item}$$$$\n" for molecule, item in zip(readable, items, strict=True)).encode()
 
 
 def _molfile(molecule: Molecule) -> str:

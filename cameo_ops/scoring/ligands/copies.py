@@ -19,7 +19,6 @@ from cameo_ops.structure.limits import MAX_LIGANDS
 from cameo_ops.structure.molecules import CARBON, Molecule
 
 LONGEST_LIGAND_CHAIN = 10  # residues
-NOT_IN_REFERENCE = "ligands that the reference does not have are not scored"
 
 Ligand = TypeVar("Ligand")
 

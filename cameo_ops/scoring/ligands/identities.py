@@ -140,7 +140,7 @@ def _by_place(copies: list[LigandCopy]) -> list[list[LigandCopy]]:
 def first_in_place(molecules: Iterable[Molecule], apart: float = 0.0) -> Iterator[Molecule]:
     """Yield for each molecule the first that it overlaps, or itself. One that overlaps another displaces no later.
 
-    apart : in Å, a distance within which they are in one place even if they do not overlap.
+    apart : in Å, a distance within which two of one ligand file are in one place even if they do not overlap.
     """
     standing: list[Molecule] = []
     centres, radii = np.empty((0, 3)), np.empty(0)
@@ -162,4 +162,5 @@ def _sphere(molecule: Molecule) -> tuple[Floats, float]:
 def _overlap(first: Molecule, second: Molecule, apart: float) -> bool:
     """One close pair of atoms is not enough, unless both are single atoms: it may be a bond, as between two sugars."""
     distances = distance_matrix(first.xyz, second.xyz)
-    return bool((distances < _OVERLAPPING).sum() >= min(2, distances.size) or distances.min() < apart)
+    are_alternatives = first.source and first.source == second.source and distances.min() < apart
+    return bool(are_alternatives or (distances < _OVERLAPPING).sum() >= min(2, distances.size))

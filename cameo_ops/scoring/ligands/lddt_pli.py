@@ -82,8 +82,7 @@ def _highest_over_twins(
     gains = _FIRST_GAIN + np.flatnonzero(tallies[..., _FIRST_GAIN:].any(axis=(0, 1)))
     terms = np.array([pairings.by_group(of_pair[:, [_ADDED, _PASSES, *gains]]) for of_pair in tallies])
     most_passes, fewest_added = total(terms[..., 1:]).max(axis=3).sum(axis=2), terms[..., 0].min(axis=3).sum(axis=2)
-    bounds = sum(most_passes[pairs] for pairs in mappings.T)
-    bounds = bounds / (n_contacts + sum(fewest_added[pairs] for pairs in mappings.T)).clip(min=1)
+    bounds = most_passes[mappings].sum(axis=1) / (n_contacts + fewest_added[mappings].sum(axis=1)).clip(min=1)
     highest, best = -1.0, ABSENT
     for mapping, row in zip(*np.unravel_index(np.argsort(-bounds, axis=None), bounds.shape), strict=True):
         if bounds[mapping, row] <= highest + ROUNDING:

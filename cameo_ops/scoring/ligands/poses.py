@@ -15,16 +15,17 @@ from cameo_ops.scoring.comparison import Comparison
 from cameo_ops.scoring.graphs import AtomMaps, Graph, is_subgraph
 from cameo_ops.scoring.ligands.bonds import is_collapsed
 from cameo_ops.scoring.ligands.budget import SETUP_STEPS, model_budget
-from cameo_ops.scoring.ligands.copies import NOT_IN_REFERENCE, within_limit
+from cameo_ops.scoring.ligands.copies import within_limit
 from cameo_ops.scoring.ligands.fragments import complexes_among, model_fragments, with_their_metals
 from cameo_ops.scoring.ligands.identities import CompoundCopies, Identity, first_in_place
+from cameo_ops.scoring.ligands.left_out import NOT_IN_REFERENCE
 from cameo_ops.scoring.ligands.surplus import MOST_SURPLUS, spare_chains, surplus_factor
 from cameo_ops.scoring.ligands.surroundings import REACH, SHELL_RADIUS, surroundings
 from cameo_ops.scoring.ligands.symmetry import Pairings, pairings
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.ligands import FileContents
 from cameo_ops.structure.limits import MAX_LIGANDS
-from cameo_ops.structure.molecules import Molecule, listed
+from cameo_ops.structure.molecules import Molecule, listing
 
 _ABANDONED_SEARCH_STEPS = 20_000_000  # for a search of graphs that runs into its own bound
 _COLLAPSED = "its atoms lie on top of one another"
@@ -46,12 +47,13 @@ class ModelPoses:
         self, model: FileContents, identities: Iterable[Identity], descriptors: Sequence[str], warnings: list[str]
     ) -> None:
         self._warnings, self._budget = warnings, model_budget()
-        self._may_be_ranked = any(not ligand.fault for ligand in model.separate)
         self._identities = [identity for identity in dict.fromkeys(identities) if identity.graph.is_connected]
         self._asked: dict[Identity, str] = {}  # those that poses were counted for, with their names
         self._counted: set[int] = set()
         found = within_limit(list(islice(self._found(model.ligands, descriptors), MAX_LIGANDS + 1)), "model", warnings)
         self._poses = [Pose(position, *pose) for position, pose in enumerate(found)]
+        sources = [molecule.source for molecule, _ in found if molecule.source]
+        self._may_be_ranked = len(set(sources)) < len(sources)
 
     def _found(self, ligands: Sequence[Molecule], descriptors: Sequence[str]) -> Iterator[tuple[Molecule, Graph]]:
         """Each molecule in the model's records and residues, with its bonds. A warning names what is of no use."""
@@ -79,21 +81,25 @@ class ModelPoses:
 
         Of those in one place, the first counts. Of the others, the first that the reference has room for.
 
-        A ligand file may list ranked poses, and does not say so. There, two are in one place as soon as they are far
-        closer than any two of the reference, and a chain holds no more than a chain of the reference does.
+        A ligand file may list ranked poses without saying so. So two of one file are in one place as soon as they are
+        far closer than any two of the reference, and a file gives a chain no more than a chain of the reference has.
         """
         self._asked[identity] = identity.component or compound.copies[0].deposited.name
-        is_ranked = self._may_be_ranked and len(self._poses) > 1
+        is_ranked = self._may_be_ranked
         kept: list[tuple[Pose, Pairings]] = []
-        held: Counter[int] = Counter()
+        held: Counter[tuple[str | None, int]] = Counter()
         matching, again = tee(self._matching(pair, identity))
         firsts = first_in_place((pose.molecule for pose, _ in again), compound.spacing / 2 if is_ranked else 0.0)
         for (pose, ways), first in zip(matching, firsts, strict=True):
             if first is not pose.molecule:
                 continue
-            hosts = surroundings(pair.model_groups.chains, first).nearest_chains(REACH)[:1] if is_ranked else ()
-            if not hosts or held[hosts[0]] < _most_on_a_chain(pair, compound)[pair.model_groups.group_of[hosts[0]]]:
-                held.update(hosts)
+            hosts = (
+                surroundings(pair.model_groups.chains, first).nearest_chains(REACH)[:1]
+                if is_ranked and first.source
+                else ()
+            )
+            held.update((first.source, host) for host in hosts)
+            if all(held[first.source, host] <= _room_on(pair, compound, host) for host in hosts):
                 kept.append((pose, ways))
             if len(kept) > MOST_SURPLUS * len(compound.copies):
                 break
@@ -108,7 +114,7 @@ class ModelPoses:
         for pose in self._poses:
             if pose.position not in self._counted and (cause := self._why_uncounted(pose.graph)):
                 by_cause[cause].append(pose.molecule)
-        self._warnings += [f"model: {cause}: {listed(molecules)}" for cause, molecules in by_cause.items()]
+        self._warnings += [f"model: {cause}: {listing(molecules)}" for cause, molecules in by_cause.items()]
 
     @memoised
     def _why_uncounted(self, graph: Graph) -> str | None:
@@ -162,14 +168,12 @@ def _copies_allowed(pair: Comparison, compound: CompoundCopies, poses: list[Mole
 
 
 @memoised
-def _most_on_a_chain(pair: Comparison, compound: CompoundCopies) -> dict[int, int]:
-    """By group of chains, the most copies that lie near one chain of the reference, or else 1."""
+def _room_on(pair: Comparison, compound: CompoundCopies, model_chain: int) -> int:
+    """The most copies that lie near one reference chain of this chain's sequence, or else 1."""
     groups = pair.reference_groups
     near = (surroundings(groups.chains, copy.placed) for copy in compound.copies)
     counts = Counter(
         chain for each in near for chain in {*each.chains_within(SHELL_RADIUS), *each.nearest_chains(REACH)[:1]}
     )
-    most: dict[int, int] = defaultdict(lambda: 1)
-    for chain, count in counts.items():
-        most[groups.group_of[chain]] = max(most[groups.group_of[chain]], count)
-    return most
+    group = pair.model_groups.group_of[model_chain]
+    return max((count for chain, count in counts.items() if groups.group_of[chain] == group), default=1)

@@ -153,21 +153,19 @@ def test_molfiles_give_the_same_as_a_ligand_inside_the_file(baseline):
     assert (inside.scores, inside.ligands[0].model) == (approx(expected, abs=0.003), "LIGAND 001")
 
 
-def test_a_broken_or_wrong_molecule_costs_only_itself(poses, write):
+def test_a_broken_or_wrong_molecule_costs_only_itself_if_it_is_skipped(poses, write):
     reference = bound("1cet")
     good = sdf(ligand_of(reference))
     cut = Chem.RWMol(molecule(ligand_of(reference)))
     cut.RemoveBond(*cut.GetSubstructMatch(Chem.MolFromSmarts("[CH3]C")))
     bad = [good[:400], "", b"\x1f\x8b\x00", Chem.MolToMolBlock(cut), good.replace(" Cl ", " Br ")]
     files = [write(text) for text in (*bad, good)]
-    result = poses(without_ligands(reference), reference, model_ligands=files, compounds=["InChI=1S/nonsense"])
+    options = {"model_ligands": files, "compounds": ["InChI=1S/nonsense"], "skip_bad_ligands": True}
+    result = poses(without_ligands(reference), reference, **options)
     assert result.scores == PERFECT
     assert len(result.warnings) == 5
-    assert all(any(path.name in warning for warning in result.warnings) for path in files[:4])
+    assert all(any(path.name in warning for warning in result.warnings) for path in files[:5])
 
-    result = poses(reference, reference, reference_ligands=files)
-    reasons = [ligand.unscored.get("bisyrmsd") for ligand in result.ligands]
-    assert reasons == ["bad_ligand", "bad_ligand", "bad_ligand", "disconnected", "identity", None]
     with pytest.raises(InputError, match="absent"):
         poses(reference, reference, model_ligands=["absent.sdf"])
 
@@ -318,7 +316,7 @@ def test_ions_by_the_hundred_are_scored_and_waters_passed_over(poses):
 
 def test_a_search_past_its_bound_gives_a_reason(poses, write, monkeypatch):
     reference = bound("1cet")
-    fluorinated = Chem.MolFromSmiles("OC" + "C(C(F)(F)F)(C(F)(F)F)" * 3 + "F")
+    fluorinated = Chem.MolFromSmiles("OC" + "C(CF)(CF)" * 14 + "F")
     rdDepictor.Compute2DCoords(fluorinated)
     conformer = fluorinated.GetConformer()
     conformer.SetPositions(conformer.GetPositions() + xyz(ligand_of(reference))[0])

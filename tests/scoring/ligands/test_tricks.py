@@ -303,7 +303,7 @@ def test_a_ligand_that_the_model_makes_too_costly_or_breaks_is_a_zero(run, monke
     assert set(result.ligands[0].unscored.values()) == {"model_search_limit"}
     # Only the reference as its own model gets past this.
     monkeypatch.setattr(Comparison, "require_all_atoms", lambda pair: 1 / (pair.model is pair.reference))
-    monkeypatch.setattr("cameo_ops.scoring.ligands.poses.bond_graph", lambda *_: 1 / 0)
+    monkeypatch.setattr("cameo_ops.scoring.ligands.poses.model_fragments", lambda *_: 1 / 0)
     result = run(reference, reference, scores=wanted)
     assert result.scores == dict.fromkeys(wanted, 0)
     assert set(result.ligands[0].unscored.values()) == {"breaks_scorer"}
@@ -393,11 +393,12 @@ def validity(run):
     return check, without_ligands(reference), nad
 
 
-@pytest.mark.parametrize("element", ["Zn", "F"])
-def test_an_added_atom_does_not_spare_a_pose_its_checks(validity, element):
+@pytest.mark.parametrize(("element", "failed"), [("Zn", "minimum_distance_to_protein"), ("F", "molecular_formula")])
+def test_an_added_atom_does_not_spare_a_pose_its_checks(validity, element, failed):
+    """A metal is taken for an ion beside the pose."""
     check, receptor, nad = validity
-    tagged = joined(nad, made_of([element], points_of(nad)[:1] + 1, []))
-    assert check(receptor, tagged) == (0, ("molecular_formula",))
+    clashing = shifted(nad, (0, 1.8, 0))
+    assert check(receptor, joined(clashing, made_of([element], points_of(clashing)[:1] + 1, []))) == (0, (failed,))
 
 
 def test_leaving_out_the_atoms_that_a_pose_clashes_with_does_not_make_it_valid(validity):

@@ -1,4 +1,4 @@
-"""When a model is refused for a ligand, since a score of 0 would blame its pose for its file."""
+"""What becomes of a model's ligands that are not scored: a warning, or a refusal if the file may be to blame."""
 
 from collections.abc import Iterable
 
@@ -6,9 +6,15 @@ from cameo_ops.domain.ligands import ScoredLigand
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.structure.files import refusal
 from cameo_ops.structure.ligands import FileContents
-from cameo_ops.structure.molecules import NO_ELEMENT
+from cameo_ops.structure.molecules import NO_ELEMENT, listing
 
+NOT_IN_REFERENCE = "ligands that the reference does not have are not scored"
 _NOT_FOUND = (ScoreReason.IDENTITY, ScoreReason.STOICHIOMETRY)
+
+
+def warn_of_all(model: FileContents) -> list[str]:
+    """The warning for a model's ligands, if it has any, against a reference that has none."""
+    return [f"model: {NOT_IN_REFERENCE}: {listing(model.ligands)}"] if model.ligands else []
 
 
 def refuse_doubtful_miss(model: FileContents, scored: Iterable[ScoredLigand]) -> None:
