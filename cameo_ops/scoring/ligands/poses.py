@@ -52,8 +52,8 @@ class ModelPoses:
         self._counted: set[int] = set()
         found = within_limit(list(islice(self._found(model.ligands, descriptors), MAX_LIGANDS + 1)), "model", warnings)
         self._poses = [Pose(position, *pose) for position, pose in enumerate(found)]
-        sources = [molecule.source for molecule, _ in found if molecule.source]
-        self._may_be_ranked = len(set(sources)) < len(sources)
+        sources = Counter(molecule.source for molecule, _ in found if molecule.source)
+        self._lists = {source for source, count in sources.items() if count > 1}  # the files that have several poses
 
     def _found(self, ligands: Sequence[Molecule], descriptors: Sequence[str]) -> Iterator[tuple[Molecule, Graph]]:
         """Each molecule in the model's records and residues, with its bonds. A warning names what is of no use."""
@@ -85,22 +85,19 @@ class ModelPoses:
         far closer than any two of the reference, and a file gives a chain no more than a chain of the reference has.
         """
         self._asked[identity] = identity.component or compound.copies[0].deposited.name
-        is_ranked = self._may_be_ranked
         kept: list[tuple[Pose, Pairings]] = []
         held: Counter[tuple[str | None, int]] = Counter()
         matching, again = tee(self._matching(pair, identity))
-        firsts = first_in_place((pose.molecule for pose, _ in again), compound.spacing / 2 if is_ranked else 0.0)
+        firsts = first_in_place((pose.molecule for pose, _ in again), compound.spacing / 2 if self._lists else 0.0)
         for (pose, ways), first in zip(matching, firsts, strict=True):
             if first is not pose.molecule:
                 continue
-            hosts = (
-                surroundings(pair.model_groups.chains, first).nearest_chains(REACH)[:1]
-                if is_ranked and first.source
-                else ()
-            )
-            held.update((first.source, host) for host in hosts)
-            if all(held[first.source, host] <= _room_on(pair, compound, host) for host in hosts):
-                kept.append((pose, ways))
+            hosts = surroundings(pair.model_groups.chains, first).nearest_chains(REACH)
+            if first.source in self._lists and hosts:
+                held[first.source, hosts[0]] += 1
+                if held[first.source, hosts[0]] > _room_on(pair, compound, hosts[0]):
+                    continue
+            kept.append((pose, ways))
             if len(kept) > MOST_SURPLUS * len(compound.copies):
                 break
         if len(kept) > len(compound.copies):

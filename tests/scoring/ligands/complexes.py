@@ -1,6 +1,7 @@
 """Complexes for tests, made from the bundled PDB entries with gemmi and RDKit alone."""
 
 import gemmi
+from biotite.structure import info
 from rdkit import Chem
 from rdkit.Chem import AllChem
 
@@ -60,3 +61,34 @@ def molecule(residue):
 
 def sdf(residue):
     return Chem.MolToMolBlock(molecule(residue)) + "$$$$\n"
+
+
+def atomic_numbers(symbols):
+    return [gemmi.Element(symbol).atomic_number for symbol in symbols]
+
+
+def from_dictionary(name, centre):
+    """A component of the dictionary for RDKit, without hydrogens, in its ideal shape around a point."""
+    component = info.residue(name)
+    component = component[component.element != "H"]
+    component.coord += centre - component.coord.mean(axis=0)
+    built = Chem.RWMol()
+    for number, charge in zip(atomic_numbers(component.element), component.charge.tolist(), strict=True):
+        built.GetAtomWithIdx(built.AddAtom(Chem.Atom(number))).SetFormalCharge(charge)
+    component.bonds.remove_aromaticity()
+    for first, second, order in component.bonds.as_array().tolist():
+        built.AddBond(first, second, Chem.BondType.values[order if order <= 3 else 1])
+    built.AddConformer(Chem.Conformer(len(component)))
+    built.GetConformer().SetPositions(component.coord.astype(float))
+    built.UpdatePropertyCache(strict=False)
+    return built.GetMol(), component.atom_name.tolist()
+
+
+def as_sdf(*molecules):
+    return "".join(Chem.MolToMolBlock(molecule, kekulize=False) + "$$$$\n" for molecule in molecules)
+
+
+def shifted(molecule, shift):
+    copy = Chem.Mol(molecule)
+    copy.GetConformer().SetPositions(molecule.GetConformer().GetPositions() + shift)
+    return copy

@@ -20,7 +20,16 @@ from cameo_ops.scoring import score
 from cameo_ops.scoring.comparison import Comparison
 from cameo_ops.scoring.ligands import evaluation
 from cameo_ops.scoring.ligands.budget import Budget, Budgets
-from tests.scoring.ligands.complexes import CHLOROQUINE, add_ligand, bound, ligand_of, molecule, pdb, without_ligands
+from tests.scoring.ligands.complexes import (
+    CHLOROQUINE,
+    add_ligand,
+    bound,
+    ligand_of,
+    molecule,
+    pdb,
+    shifted,
+    without_ligands,
+)
 from tests.scoring.structures import assemble, bend, keep_atoms, move, place, ring, xyz
 
 X, Y, _ = np.eye(3)
@@ -57,10 +66,6 @@ def at(pose, points):
     copy = Chem.Mol(pose)
     copy.GetConformer().SetPositions(np.asarray(points, float))
     return copy
-
-
-def shifted(pose, shift):
-    return at(pose, points_of(pose) + shift)
 
 
 def reversed_in_place(pose):
