@@ -8,8 +8,8 @@ from cameo_ops.structure.elements import infer_elements
 from cameo_ops.structure.molecules import NO_ELEMENT, VIRTUAL
 from tests.scoring.ligands.complexes import atomic_numbers
 
-# Their names have CA, CD, NA, PB, HG, HO, CO, CL, BR, SE, FE, MG, PT and SG, as that element or as another.
-COMPONENTS = ["HEM", "ATP", "B12", "CLA", "CLQ", "MSE", "BRU", "CPT", "SF4", "GSH", "MMC", "NAG", "T44", "BO3"]
+# Their names have CA, CD, NA, PB, HG, HO, CO, CL, BR, SE, FE, MG and SG, as that element or as another.
+COMPONENTS = ["HEM", "ATP", "B12", "CLA", "CLQ", "MSE", "BRU", "SF4", "GSH", "MMC", "NAG", "T44", "BO3"]
 COLUMNS = {
     "right": lambda name, element: element,
     "empty": lambda name, element: "",

@@ -20,7 +20,7 @@ from cameo_ops.scoring.ligands.fragments import complexes_among, model_fragments
 from cameo_ops.scoring.ligands.identities import CompoundCopies, Identity, first_in_place
 from cameo_ops.scoring.ligands.left_out import NOT_IN_REFERENCE
 from cameo_ops.scoring.ligands.surplus import MOST_SURPLUS, spare_chains, surplus_factor
-from cameo_ops.scoring.ligands.surroundings import REACH, SHELL_RADIUS, surroundings
+from cameo_ops.scoring.ligands.surroundings import REACH, SITE_RADIUS, surroundings
 from cameo_ops.scoring.ligands.symmetry import Pairings, pairings
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.ligands import FileContents
@@ -170,7 +170,7 @@ def _room_on(pair: Comparison, compound: CompoundCopies, model_chain: int) -> in
     groups = pair.reference_groups
     near = (surroundings(groups.chains, copy.placed) for copy in compound.copies)
     counts = Counter(
-        chain for each in near for chain in {*each.chains_within(SHELL_RADIUS), *each.nearest_chains(REACH)[:1]}
+        chain for each in near for chain in {*each.chains_within(SITE_RADIUS), *each.nearest_chains(REACH)[:1]}
     )
     group = pair.model_groups.group_of[model_chain]
     return max((count for chain, count in counts.items() if groups.group_of[chain] == group), default=1)

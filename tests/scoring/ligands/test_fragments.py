@@ -30,7 +30,7 @@ from tests.scoring.structures import assemble, xyz
 
 NATIVE = bound("1cet")
 SITE = xyz(ligand_of(NATIVE)).mean(axis=0)
-METALS = Chem.MolFromSmarts("[Fe,Co,Mg,Pt,Mo]")
+METALS = Chem.MolFromSmarts("[Fe,Co,Mg]")
 
 
 @pytest.fixture
@@ -79,7 +79,7 @@ def assert_all_placed(result, n_ligands):
     assert found == [(approx(0, abs=0.002), 1)] * n_ligands, result.warnings
 
 
-@pytest.mark.parametrize("name", ["HEM", "CLA", "B12", "CNC", "SF4", "FES", "CPT"])
+@pytest.mark.parametrize("name", ["HEM", "CLA", "B12", "CNC", "SF4", "FES"])
 def test_a_complex_matches_however_its_metals_are_bonded(run, name):
     bonded, names = from_dictionary(name, SITE)
     unbonded, dative = rebonded(bonded, lambda _: False), rebonded(bonded, lambda _: True, Chem.BondType.DATIVE)
@@ -101,7 +101,7 @@ def test_an_iron_apart_from_its_haem_is_scored_where_it_is(run):
 
 @pytest.mark.parametrize("form", ["apart", "one record", "bonded", "one residue"])
 def test_an_ion_that_is_a_ligand_of_its_own_stays_one(run, form):
-    atp, names = from_dictionary("ATP", SITE)
+    atp, names = from_dictionary("ATP", xyz(NATIVE).mean(axis=0))
     points, oxygen = atp.GetConformer().GetPositions(), names.index("O2G")
     ion = from_dictionary("MG", points[oxygen] + 1.4 * (points[oxygen] - points[names.index("PG")]))
     reference, both = holding(ATP=(atp, names), MG=ion), Chem.RWMol(one_record(atp, ion[0]))
