@@ -42,7 +42,7 @@ def replace_reference(
     file: Annotated[Path, typer.Argument(help="PDB or mmCIF, gzipped or not.")],
     ligands: Annotated[
         list[Path] | None,
-        typer.Option("--ligand", metavar="SDF", help="A ligand in place of the file's own. May be repeated."),
+        typer.Option("--ligand", metavar="FILE", help="A ligand in place of the file's own. May be repeated."),
     ] = None,
     reason: ReasonOption = "",
 ) -> None:

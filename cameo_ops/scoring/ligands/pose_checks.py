@@ -1,11 +1,12 @@
 """PoseBusters' checks of one pose (Buttenschoen et al. 2024). Three are our own code, since its own are far slower."""
 
+import sys
 from collections import defaultdict
 from functools import cache
 from typing import Any
 
 import numpy as np
-from rdkit import Chem, rdBase
+from rdkit import Chem, log_handler, rdBase
 from rdkit.Chem.rdDistGeom import GetMoleculeBoundsMatrix
 
 from cameo_ops.structure.arrays import Floats, Indices
@@ -23,6 +24,7 @@ def posebusters_faults(pose: Chem.Mol, truth: Chem.Mol, elements: Indices, xyz: 
     receptor = with_coordinates(build_molecule(elements, bonds=()), xyz)
     for atom in receptor.GetAtoms():  # PoseBusters takes atoms without a residue for a cofactor's
         atom.SetMonomerInfo(Chem.AtomPDBResidueInfo())
+    log_handler.stream = sys.stderr  # PoseBusters flushes the last one that it saw, which a caller may have closed
     with rdBase.BlockLogs():
         results = _buster().bust(pose, truth, receptor).iloc[0]
     return [name for name, passed in results.dropna().items() if not passed]  # one that does not apply has no value
