@@ -73,7 +73,7 @@ def test_a_table_reads_the_same_however_it_is_saved(tmp_path, text):
         ("file,smiles\na,C1CC", "line 2: 'C1CC' is not a valid SMILES"),
         ('file,smiles\na,"CCO\nCCN"', "is not a valid SMILES"),
         ("file,sdf\na,gone.sdf", r"line 2: .*gone\.sdf: No such file"),
-        ("file,sdf\na,t", "line 2: .*not a valid molfile"),
+        ("file,sdf\na,t", "line 2: .*no ligand in the SDF"),
         ("file,date\na,03/04/2024", "may be 2024-03-04 or 2024-04-03"),
         ("file,date\na,14/03/25", "may be 2014-03-25 or 2025-03-14"),
         ("file,date\na,45376", "not a date"),

@@ -144,6 +144,18 @@ def test_an_sdf_file_is_a_pose_only_where_the_structure_lacks_the_ligand(read, t
         read(APO, "file,sdf", "x,drawing.sdf")
 
 
+def test_a_pose_may_be_a_salt_or_have_no_bond_orders(read, tmp_path):
+    pose, chloride = Chem.MolFromMolBlock(ligand_sdf(WITH_LIG)), Chem.MolFromSmiles("[Cl-]")
+    chloride.AddConformer(Chem.Conformer(1))
+    (tmp_path / "salt").write_text(Chem.MolToMolBlock(Chem.CombineMols(pose, chloride)))
+    (tmp_path / "bare").write_text(Chem.MolToPDBBlock(pose, flavor=2))
+    salt, bare = (read(APO, "file,sdf", f"x,{name}") for name in ("salt", "bare"))
+    assert ligands(salt) == [("LIG", flat(CHLOROQUINE))]
+    assert [smiles for _, smiles in ligands(bare)] == [flat(CHLOROQUINE)]
+    assert salt.sdf.count(b"$$$$") == bare.sdf.count(b"$$$$") == 1
+    assert any("are guessed" in warning for warning in bare.warnings)
+
+
 def test_a_row_gives_the_whole_sequence_and_its_copies(read):
     whole = "MHHHHHH" + read(DIMER).deposit.entry.polymers[0].sequence
     reading = read(DIMER, "file,sequence,copies", f"x,{whole.lower()},2")
