@@ -46,7 +46,7 @@ class _Chain:
         letters = "".join(map(sequence_letter, self.residues))
         ours = alignment.ChainSequence.numbered_from_one(letters, self.is_nucleic)
         theirs = alignment.ChainSequence.numbered_from_one(sequence, self.is_nucleic)
-        return alignment.pair_residues(ours, theirs, by_number=False).identical / len(letters)
+        return alignment.pair_residues(ours, theirs, alignment.Alignment.SEQUENCE).identical / len(letters)
 
     def closest(self, polymers: Sequence[Polymer]) -> Polymer:
         return max(polymers, key=lambda polymer: self.fit(polymer.sequence))

@@ -75,7 +75,7 @@ class Comparison:
     assembly: Assembly
     reference_groups: ChainGroups
     model_groups: ChainGroups
-    by_number: bool  # whether residues are paired by their numbers, and not by aligning sequences
+    alignment: Alignment  # as asked for, but RESIDUE_NUMBER where AUTO has found that all numbers agree
     options: MatchingOptions
     mirrored: dict[str, int] = field(default_factory=dict)  # model chains left out, to a reference chain of each
 
@@ -90,8 +90,8 @@ class Comparison:
             rest = cls.of(model.select(np.flatnonzero(~np.isin(model.residue_chain, mirrored))), assembly, options)
             return replace(rest, mirrored=names | rest.mirrored)
         if mirrored:
-            model_groups = group_model(MappableChains(model, {}, {}), reference_groups, pair.by_number)
-        return cls(assembly, reference_groups, model_groups, pair.by_number, options, names)
+            model_groups = group_model(MappableChains(model, {}, {}), reference_groups, pair.alignment)
+        return cls(assembly, reference_groups, model_groups, pair.alignment, options, names)
 
     @classmethod
     def _by_sequence(cls, model: Polymers, assembly: Assembly, options: MatchingOptions) -> "Comparison":
@@ -99,21 +99,21 @@ class Comparison:
         reference_chains = mappable(assembly.polymers, options.short_chains)
         model_chains = mappable(model, options.short_chains)
 
-        def matched(by_number: bool) -> "Comparison":
-            groups = group_reference(reference_chains, assembly.entities, by_number)
-            return cls(assembly, groups, group_model(model_chains, groups, by_number), by_number, options)
+        def matched(alignment: Alignment) -> "Comparison":
+            groups = group_reference(reference_chains, assembly.entities, alignment)
+            return cls(assembly, groups, group_model(model_chains, groups, alignment), alignment, options)
 
         if options.alignment is Alignment.AUTO and assembly.entities:
             # The usual case, which spares aligning every chain to every entity.
-            numbered = matched(by_number=True)
+            numbered = matched(Alignment.RESIDUE_NUMBER)
             if is_numbered_exactly(numbered.model_groups):
                 return numbered
         if options.alignment is not Alignment.RESIDUE_NUMBER:
-            aligned = matched(by_number=False)
+            aligned = matched(options.alignment)
             sides = aligned.reference_groups, aligned.model_groups
             if options.alignment is Alignment.SEQUENCE or not all(map(is_numbered_alike, sides)):
                 return aligned
-        return matched(by_number=True)
+        return matched(Alignment.RESIDUE_NUMBER)
 
     def recleaned(self, model: FileContents, cleanup: Cleanup) -> "Comparison":
         """Match the model to the same assembly again, with both cleaned in this way."""
@@ -163,7 +163,7 @@ class Comparison:
     @cached_property
     def residue_partner(self) -> Indices:
         """The paired residues, aligned over whole chains, as lDDT, DockQ and CAD take them."""
-        partner = align_chains(self.reference, self.model, self.mapping, self.by_number)
+        partner = align_chains(self.reference, self.model, self.mapping, self.alignment)
         if self.options.short_chains:
             return pair_free_residues(self.reference_groups.chains, self.model_groups.chains, partner)
         return partner

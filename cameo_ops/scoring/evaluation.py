@@ -11,6 +11,7 @@ from cameo_ops.domain.ligands import Relevance, ScoredLigand, ligand_means
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.domain.scores import LIGAND_MEANS, LOCAL_LDDT, MODEL_SCORES
 from cameo_ops.scoring.comparison import Comparison, MatchedModel, MatchingOptions, attempt
+from cameo_ops.scoring.fitting import fit_chains
 from cameo_ops.scoring.interfaces.chain_ids import resolve_partners
 from cameo_ops.scoring.interfaces.evaluation import score_interfaces, score_kinds
 from cameo_ops.scoring.ligands.copies import has_ligands
@@ -73,6 +74,8 @@ def score(
     require_readable(contents.separate if model_ligands and not skip_bad_ligands else ())
     if not isinstance(reference, Reference):
         reference = prepare_reference(reference, assembly=assembly or BEST, ligands=reference_ligands)
+    contents, polymers, reference, changes = fit_chains(contents, polymers, reference)
+    model_warnings += changes
     groups, partner_warnings = resolve_partners(reference, options.partners)
     options = replace(options, partners=groups)
 
@@ -130,7 +133,7 @@ def score(
         mapped_local_lddt=of_mirrored | (among_mapped or {}),
         chain_mapping={name: best.model.chain_names[chain] for name, chain in mapping if chain != ABSENT},
         assembly=best.assembly.id,
-        alignment=(Alignment.RESIDUE_NUMBER if best.by_number else Alignment.SEQUENCE).value,
+        alignment=(Alignment.SEQUENCE if best.alignment is Alignment.AUTO else best.alignment).value,
         interfaces=interfaces,
         interface_kinds=kinds,
         ligands=ligands,
@@ -169,7 +172,7 @@ def _suitability(pair: Comparison) -> float:
 
 def _matching_warnings(pair: Comparison) -> list[str]:
     warnings = []
-    if pair.options.alignment is Alignment.AUTO and not pair.by_number:
+    if pair.alignment is Alignment.AUTO:
         warnings.append("the residue numbers do not agree with the sequences, so residues were paired by alignment")
     if unmatched := [pair.model.chain_names[chain] for chain in pair.model_groups.unmatched]:
         warnings.append(f"model: no reference chain has the sequence of chain {', '.join(unmatched)}")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from cameo_ops.scoring.comparison import Comparison, MatchingOptions
+from cameo_ops.scoring.fitting import fit_chains
 from cameo_ops.scoring.ligands.copies import small_molecules
 from cameo_ops.scoring.polymers.gdt import closest_transform
 from cameo_ops.scoring.reference import Assembly, Reference
@@ -30,8 +31,9 @@ def overlay(
     model: FilePath, ligands: list[FilePath], reference: Reference, assembly_id: str | None
 ) -> tuple[Shape, Shape]:
     """The assembly with this id, and the model superposed on it so that as much as possible lies close."""
-    assembly = next((built for built in reference.assemblies if built.id == assembly_id), reference.assemblies[0])
     contents, polymers, _ = read_model(open_structure(model), ligands)
+    contents, polymers, reference, _ = fit_chains(contents, polymers, reference)
+    assembly = next((built for built in reference.assemblies if built.id == assembly_id), reference.assemblies[0])
     transform = closest_transform(Comparison.of(polymers, assembly, MatchingOptions()))
     placed = [
         replace(ligand, xyz=transformed(ligand.xyz, transform)) for ligand in contents.ligands if not ligand.fault

@@ -1,23 +1,28 @@
 """A reference, read and cleaned once for all its models."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from cameo_ops.domain.reasons import ScoreReason
+from cameo_ops.scoring.matching.alignment import Alignment, ChainSequence
 from cameo_ops.scoring.matching.groups import group_reference
 from cameo_ops.scoring.matching.mappable import mappable
+from cameo_ops.scoring.matching.recutting import WantedChain, cut_at_open_seams, describe_changes, has_open_seams
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import ABSENT
 from cameo_ops.structure.assemblies import AssemblyPlan, assembly_plans
 from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
 from cameo_ops.structure.entities import entity_sequences
-from cameo_ops.structure.files import FilePath, open_structure, refusal
+from cameo_ops.structure.files import FilePath, StructureFile, open_structure, refusal
 from cameo_ops.structure.ligand_files import require_readable
 from cameo_ops.structure.ligands import FileContents, read_contents
 from cameo_ops.structure.limits import MAX_ATOMS
 from cameo_ops.structure.plausibility import check_coordinates, check_size, excess
 from cameo_ops.structure.polymers import Polymers
+from cameo_ops.structure.regrouping import regrouped
 from cameo_ops.structure.residues import Cleanup
 
 BEST, NONE = "best", "none"
@@ -57,17 +62,33 @@ class Reference:
     assemblies: tuple[Assembly, ...]
     fullest: tuple[Assembly, ...]  # those with the most entities
     warnings: tuple[str, ...]
+    source: "_Source | None" = None  # kept where a model's chains may still settle where the reference's end
 
     def __repr__(self) -> str:
         return f"<Reference {self.name}>"
 
 
-def prepare_reference(path: FilePath, *, assembly: str = BEST, ligands: Iterable[FilePath] = ()) -> Reference:
+@dataclass(frozen=True, eq=False)
+class _Source:
+    """A reference's file as it was read, before its chains are settled."""
+
+    file: StructureFile
+    contents: FileContents
+    polymers: Polymers
+    warnings: tuple[str, ...]
+    assembly: str
+
+
+def prepare_reference(
+    path: FilePath, *, assembly: str = BEST, ligands: Iterable[FilePath] = (), sequences: Iterable[str] | None = None
+) -> Reference:
     """Read a PDB or mmCIF file, gzipped or not, to score any number of models against.
 
     assembly : "best" to score each model against the biological assembly that suits it best, "none" for the
         coordinates as they stand, or an assembly's id. A file that describes no assembly is taken as it stands.
     ligands : SDF, MOL2, PDBQT, PDB or mmCIF files, which take the place of the ligands inside the file.
+    sequences : the target's, in one-letter codes. They settle where a chain ends, if the file leaves that open. By
+        default each model's chains do, so give them, or an empty list, where models compete.
 
     Raises InputError, whose `reason` names the cause.
     """
@@ -76,12 +97,68 @@ def prepare_reference(path: FilePath, *, assembly: str = BEST, ligands: Iterable
     polymers, warnings = clean_polymers(file.name, atoms)
     contents = read_contents(file, atoms, ligands, warnings)
     require_readable(contents.separate if ligands else ())
+    source = _Source(file, contents, polymers, tuple(warnings), str(assembly))
+    if not has_open_seams(atoms, polymers):
+        return _built(source, contents, polymers, [])
+    if sequences is None:
+        return replace(_settled(source, ()), source=source)
+    texts = {text.upper() for text in ([sequences] if isinstance(sequences, str) else sequences) if text}
+    return _settled(
+        source, [ChainSequence.numbered_from_one(text, nucleic) for text in sorted(texts) for nucleic in (False, True)]
+    )
+
+
+def settled_by(reference: Reference, model: Polymers) -> Reference:
+    """The reference with the chains that a model's sequences show, where its file leaves them open."""
+    if reference.source is None:
+        return reference
+    chains = (ChainSequence.of(model, chain, model.residues_of(chain)) for chain in range(model.n_chains))
+    return _settled(reference.source, list({sequence.letters: sequence for sequence in chains}.values()))
+
+
+@memoised
+def wanted_chains(reference: Reference) -> list[WantedChain]:
+    """The sequences that a model's chains are to match, with the most copies that an assembly has of each."""
+    wanted: dict[tuple[str, bool], WantedChain] = {}
+    for assembly in reference.assemblies:
+        alignment = Alignment.RESIDUE_NUMBER if assembly.entities else Alignment.AUTO
+        groups = group_reference(mappable(assembly.polymers, True), assembly.entities, alignment)
+        for sequence, chains in zip(groups.representatives, groups.members, strict=True):
+            columns = [groups.column[groups.chains.residues[chain]] for chain in chains]
+            placed = [column[column >= 0] for column in columns if (column >= 0).any()]
+            is_in_pieces = max(map(np.min, placed), default=0) > min(map(np.max, placed), default=0)
+            known = wanted.get(key := (sequence.letters, sequence.nucleic), WantedChain(sequence, 0))
+            wanted[key] = WantedChain(
+                sequence, max(known.copies, len(chains)), bool(known.is_in_pieces or is_in_pieces)
+            )
+    return list(wanted.values())
+
+
+def _settled(source: _Source, sequences: Sequence[ChainSequence]) -> Reference:
+    chains = cut_at_open_seams(source.contents.atoms, source.polymers, sequences)
+    return _with_chains(source, tuple(tuple(residues.tolist()) for residues in chains))
+
+
+@memoised
+def _with_chains(source: _Source, residues: tuple[tuple[int, ...], ...]) -> Reference:
+    chains = [np.array(chain) for chain in residues]
+    atoms = replace(regrouped(source.contents.atoms, source.polymers, chains), keys_as_read=None)
+    polymers, _ = clean_polymers(source.file.name, atoms)
+    return _built(source, replace(source.contents, atoms=atoms), polymers, describe_changes(source.polymers, chains))
+
+
+def _built(source: _Source, contents: FileContents, polymers: Polymers, changes: list[str]) -> Reference:
+    """Build the assemblies of a reference whose chains are settled."""
+    file, atoms, assembly, warnings = source.file, contents.atoms, source.assembly, [*source.warnings, *changes]
     entities = entity_sequences(file, polymers)
     plans: list[AssemblyPlan] = []
     if assembly != NONE:
         plans, broken = assembly_plans(file, atoms, polymers)
-        plans, too_large = _within_limits(file.name, _asked_for(file.name, plans, str(assembly)))
+        plans, too_large = _within_limits(file.name, _asked_for(file.name, plans, assembly))
         warnings += broken + too_large
+    named = plans[0].named_anywhere if plans else polymers.chain_names
+    if unnamed := [name for name in polymers.chain_names if name not in named]:
+        warnings.append(f"chain {', '.join(unnamed)} is in no assembly, and was left out; assembly {NONE!r} has it")
 
     assemblies = []
     for plan in plans:
@@ -105,7 +182,7 @@ def _fullest(assemblies: list[Assembly], deposited: Polymers, entities: tuple[st
     """The assemblies that a model may be held against. Among all, it could pick one that lacks the hard partner."""
     if len(assemblies) == 1:
         return tuple(assemblies)
-    group_of = group_reference(mappable(deposited, True), entities, entities is not None).group_of
+    group_of = group_reference(mappable(deposited, True), entities, Alignment.AUTO).group_of
     counts = [len({*group_of[list(assembly.sources)].tolist()} - {ABSENT}) for assembly in assemblies]
     return tuple(assembly for assembly, count in zip(assemblies, counts, strict=True) if count == max(counts))
 

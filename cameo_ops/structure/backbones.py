@@ -12,7 +12,7 @@ from cameo_ops.structure.polymers import LONGEST_STEP, name_code
 from cameo_ops.structure.records import Records, distinct_names, name_codes, text_of
 from cameo_ops.structure.residues import is_standard, residue_rule
 
-_LONGEST_BOND = 2.0  # Å
+LONGEST_BOND = 2.0  # Å
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +110,7 @@ class Backbones:
     def is_bonded(self, before: Indices, after: Indices) -> Mask:
         """Whether a peptide or phosphodiester bond joins each pair. In a trace, numbers and distance have to say so."""
         tails, heads = self.tail[before], self.head[after]
-        is_bonded = self._distance(tails, heads) < _LONGEST_BOND
+        is_bonded = self._distance(tails, heads) < LONGEST_BOND
         if (is_bare := (tails < 0) & (heads < 0) & self.is_monomer[before] & self.is_monomer[after]).any():
             is_bonded |= is_bare & (self.step(before, after) <= 1) & (self.number[after] == self.number[before] + 1)
         return is_bonded

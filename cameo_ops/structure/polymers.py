@@ -85,6 +85,13 @@ class Polymers:
         """Whether nearly all of these residues are a single atom."""
         return bool(np.mean(np.diff(self.residue_start)[residues] == 1) > 0.9)
 
+    def breaks(self, residues: Indices | slice) -> Mask:
+        """For each of these residues but the last, whether it is too far from the next to be bonded to it."""
+        trace = self.trace[residues]
+        steps = np.diff(self.xyz[trace], axis=0)
+        longest = np.where(self.is_nucleotide[residues][1:], LONGEST_STEP[True], LONGEST_STEP[False])
+        return (np.einsum("ij,ij->i", steps, steps) > longest**2) & (trace[1:] >= 0) & (trace[:-1] >= 0)
+
     def find(self, name: str) -> Indices:
         """For each residue its atom of that name, or ABSENT."""
         atoms = np.flatnonzero(self.atom_name == name_code(name))

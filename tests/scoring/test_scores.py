@@ -208,7 +208,8 @@ def test_each_kind_of_interface_is_scored_apart(write):
 
 def test_superposition_scores_agree_with_the_zhang_programs(write):
     """TMscore and TMalign of 2019-08-22. TMscore's search for GDT is coarser, so its values are lower bounds."""
-    scores = score(*(write(s.make_pdb_string()) for s in (bend(entry("1ceq"), 3.0), entry("1cet")))).scores
+    files = (write(s.make_pdb_string()) for s in (bend(entry("1ceq"), 3.0), entry("1cet")))
+    scores = score(*files, alignment="residue-number").scores  # as TMscore pairs them
     assert scores["rmsd"] == approx(1.835, abs=0.001)
     assert scores["maxsub"] == approx(0.7875, abs=0.001)
     assert scores["tm_score"] == approx(0.92558, abs=0.001)

@@ -34,9 +34,9 @@ class Outcome:
 @memoised
 def against_itself(assembly: Assembly, options: MatchingOptions) -> Comparison:
     """Compare an assembly with itself, as its own model."""
-    by_number = bool(assembly.entities) or options.alignment is Alignment.RESIDUE_NUMBER
-    groups = group_reference(mappable(assembly.polymers, options.short_chains), assembly.entities, by_number)
-    return Comparison(assembly, groups, groups, by_number, options)
+    alignment = Alignment.RESIDUE_NUMBER if assembly.entities else options.alignment
+    groups = group_reference(mappable(assembly.polymers, options.short_chains), assembly.entities, alignment)
+    return Comparison(assembly, groups, groups, alignment, options)
 
 
 def require_readable(copy: LigandCopy, warnings: list[str]) -> None:

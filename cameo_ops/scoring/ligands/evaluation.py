@@ -69,7 +69,7 @@ class LigandScorer:
         def check() -> None:
             require_readable(copy, self._warnings)
             itself, budget = against_itself(pair.assembly, pair.options), self._budgets.of_reference["lddt_bs"]
-            check_site(itself, binding_site(pair.assembly, copy), pair.by_number, budget)
+            check_site(itself, binding_site(pair.assembly, copy), budget)
 
         def compute() -> float:
             return lddt_bs(pair, binding_site(pair.assembly, copy), self._budgets.of_model["lddt_bs"])

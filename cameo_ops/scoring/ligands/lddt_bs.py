@@ -19,7 +19,7 @@ from cameo_ops.scoring.matching.mappable import mappable
 from cameo_ops.scoring.matching.residues import align_chains
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.polymers.lddt import ALL_PAIRS, LddtCounts, distances_among
-from cameo_ops.scoring.polymers.violations import model_checks
+from cameo_ops.scoring.polymers.violations import model_checks, reference_breaks
 from cameo_ops.scoring.reference import Assembly
 from cameo_ops.scoring.superposition import FEWEST_POINTS, superpose, transformed
 from cameo_ops.structure.arrays import Floats, Indices
@@ -51,14 +51,14 @@ def binding_site(assembly: Assembly, ligand: LigandCopy) -> Indices:
     return site[[chain in receptors for chain in polymers.residue_chain[site].tolist()]]
 
 
-def check_site(itself: Comparison, site: Indices, by_number: bool, budget: Budget) -> None:
+def check_site(itself: Comparison, site: Indices, budget: Budget) -> None:
     """Raise if no model can be scored on this site. `itself` is the reference as its own model."""
     if not site.size:
         raise Unscored(ScoreReason.TARGET_BINDING_SITE)
     itself.require_all_atoms()
     layout = _site_layout(itself.assembly, site)
     _charge(budget, itself, layout.scored_chains)
-    distances = distances_among(itself.reference, layout.scored_chains, by_number, INCLUSION_RADIUS)
+    distances = distances_among(itself.reference, layout.scored_chains, reference_breaks(itself), INCLUSION_RADIUS)
     if not distances.tests(ALL_PAIRS)[layout.residues].any():
         raise Unscored(ScoreReason.NO_DISTANCES)
 
@@ -148,8 +148,8 @@ def _traces(groups: ChainGroups) -> Floats:
 def _local_lddt(pair: Comparison, site_chains: Chains, chains: Chains, budget: Budget) -> Floats:
     """The lDDT of each residue of these reference chains; NaN for one that has no distance to test."""
     budget.spend(_test_steps(pair.reference, site_chains))
-    distances = distances_among(pair.reference, site_chains, pair.by_number, INCLUSION_RADIUS)
-    partners = align_chains(distances.polymers, pair.model, np.array(chains), pair.by_number)
+    distances = distances_among(pair.reference, site_chains, reference_breaks(pair), INCLUSION_RADIUS)
+    partners = align_chains(distances.polymers, pair.model, np.array(chains), pair.alignment)
     counts = LddtCounts(distances, pair.model, partners, model_checks(pair).sound)
     tests = distances.tests(ALL_PAIRS)
     return counts.passes(ALL_PAIRS) / np.where(tests > 0, tests, np.nan)

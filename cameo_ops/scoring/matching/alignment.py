@@ -1,17 +1,18 @@
 """Pair the residues of two chains, by their numbers or by aligning their sequences."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
 from cameo_ops.scoring.kernels import kernel
-from cameo_ops.structure.arrays import ABSENT, Indices
+from cameo_ops.structure.arrays import ABSENT, Indices, Mask
 from cameo_ops.structure.polymers import Polymers
 from cameo_ops.structure.records import NO_INSERTION
 
-_GAP_OPEN, _GAP_EXTEND = 11, 1
+_GAP, _GAP_AT_BREAK = (11, 1), (4, 0)  # what opening and extending it costs
+_BY_CHANCE = 0.005  # of the identical residues that an alignment finds
 _IMPOSSIBLE = -(2**40)
 # A cell of the traceback holds a direction, and a bit for each kind of gap that goes on.
 _DIAGONAL, _UP, _LEFT, _DIRECTION_BITS = 0, 1, 2, 3
@@ -33,15 +34,19 @@ class ChainSequence:
     letters: str
     numbers: Indices  # residue number and insertion code in one
     nucleic: bool
+    breaks: Mask  # for each residue but the last, whether it is too far from the next for a bond
 
     @classmethod
     def of(cls, polymers: Polymers, chain: int, residues: Indices | slice) -> "ChainSequence":
         numbers = polymers.residue_number[residues] * 256 + polymers.residue_insertion[residues]
-        return cls(polymers.letters[residues].tobytes().decode(), numbers, bool(polymers.chain_is_nucleic[chain]))
+        letters = polymers.letters[residues].tobytes().decode()
+        return cls(letters, numbers, bool(polymers.chain_is_nucleic[chain]), polymers.breaks(residues))
 
     @classmethod
     def numbered_from_one(cls, letters: str, nucleic: bool) -> "ChainSequence":
-        return cls(letters, np.arange(1, len(letters) + 1) * 256 + NO_INSERTION, nucleic)
+        return cls(
+            letters, np.arange(1, len(letters) + 1) * 256 + NO_INSERTION, nucleic, np.zeros(len(letters[1:]), bool)
+        )
 
     def __len__(self) -> int:
         return len(self.letters)
@@ -76,27 +81,56 @@ class ResiduePairing:
         return self.identical / max(len(self), 1)
 
 
-def pair_residues(first: ChainSequence, second: ChainSequence, by_number: bool) -> ResiduePairing:
-    """Pair the positions of two sequences, by their residue numbers or by a global alignment."""
-    pairing = _pair_numbers(first, second) if by_number else None
+def pair_residues(first: ChainSequence, second: ChainSequence, alignment: Alignment) -> ResiduePairing:
+    """Pair the positions of two sequences.
+
+    AUTO goes by the numbers, as they are or shifted as a whole, if the letters bear them out. Otherwise it aligns, with
+    gaps where a chain is broken. SEQUENCE aligns as OpenStructure does, by the letters alone.
+    """
+    numbered = None if alignment is Alignment.SEQUENCE else _pair_numbers(first, second)
     shorter = min(len(first), len(second))
-    if (first.is_short or second.is_short) and not (pairing and pairing.identical == shorter):
+    if numbered and numbered.identical == shorter:
+        return numbered
+    if first.is_short or second.is_short:
         # A few residues are placed by their exact sequence, whatever their numbers.
         offsets = first.letters.find(second.letters), second.letters.find(first.letters)
         if max(offsets) >= 0:
             return ResiduePairing(
                 np.arange(shorter) + max(offsets[0], 0), np.arange(shorter) + max(offsets[1], 0), shorter
             )
-    return _align(first.letters, second.letters, first.nucleic) if pairing is None else pairing
+    if numbered is None:
+        return _align(first.letters, second.letters, first.nucleic)
+    if alignment is Alignment.RESIDUE_NUMBER:
+        return numbered
+    aligned = _align(first.letters, second.letters, first.nucleic, first.breaks.tobytes(), second.breaks.tobytes())
+    if _is_as_good(numbered, aligned, first, second):
+        return numbered
+    shifts, counts = np.unique(first.numbers[aligned.first] - second.numbers[aligned.second], return_counts=True)
+    shifted = _pair_numbers(first, replace(second, numbers=second.numbers + shifts[counts.argmax()]))
+    return shifted if _is_as_good(shifted, aligned, first, second) else aligned
 
 
 def numbers_agree(first: ChainSequence, second: ChainSequence) -> bool:
-    """Whether equal numbers pair as many identical residues as an alignment, but for what that finds by chance."""
-    by_number = pair_residues(first, second, by_number=True).identical
-    if by_number == min(len(first), len(second)):
-        return True
-    aligned = pair_residues(first, second, by_number=False).identical
-    return by_number >= max(0.98 * aligned - 2, 0.8 * aligned)
+    """Whether AUTO pairs the residues of equal numbers."""
+    numbered, chosen = (pair_residues(first, second, way) for way in (Alignment.RESIDUE_NUMBER, Alignment.AUTO))
+    return np.array_equal(numbered.first, chosen.first) and np.array_equal(numbered.second, chosen.second)
+
+
+def _is_as_good(numbered: ResiduePairing, aligned: ResiduePairing, first: ChainSequence, second: ChainSequence) -> bool:
+    """Whether numbers pair as many identical residues as an alignment, and never stop where both chains go on alike."""
+    has_no_mismatch = numbered.identical == len(numbered)
+    if not numbered or numbered.identical < aligned.identical - has_no_mismatch * (1 + _BY_CHANCE * aligned.identical):
+        return False
+    partner = np.full(len(first), ABSENT)
+    partner[numbered.first] = numbered.second
+    for step in (-1, 1):
+        i, j = numbered.first + step, numbered.second + step
+        is_inside = (i >= 0) & (i < len(first)) & (j >= 0) & (j < len(second))
+        i, j, bond = i[is_inside], j[is_inside], -(step > 0)
+        goes_on = ~first.breaks[i + bond] & ~second.breaks[j + bond] & (first.codes[i] == second.codes[j])
+        if (goes_on & (partner[i] != j)).any():
+            return False
+    return True
 
 
 def _codes(letters: str) -> np.ndarray:
@@ -112,13 +146,24 @@ def _pair_numbers(first: ChainSequence, second: ChainSequence) -> ResiduePairing
 
 
 @lru_cache(maxsize=1024)
-def _align(first: str, second: str, nucleic: bool) -> ResiduePairing:
+def _align(
+    first: str, second: str, nucleic: bool, first_breaks: bytes = b"", second_breaks: bytes = b""
+) -> ResiduePairing:
     if first == second:
         return ResiduePairing(np.arange(len(first)), np.arange(len(first)), len(first))
     a, b = _codes(first), _codes(second)
-    partner = _needleman_wunsch(a, b, _substitution_scores(nucleic))
+    partner = _needleman_wunsch(
+        a, b, _substitution_scores(nucleic), _gap_costs(a, first_breaks), _gap_costs(b, second_breaks)
+    )
     i = np.flatnonzero(partner >= 0)
     return ResiduePairing(i, partner[i], int(np.count_nonzero(a[i] == b[partner[i]])))
+
+
+def _gap_costs(codes: np.ndarray, breaks: bytes) -> Indices:
+    """What opening and extending a gap after each residue costs, as (n, 2)."""
+    costs = np.tile(np.array(_GAP, np.int64), (len(codes), 1))
+    costs[np.flatnonzero(np.frombuffer(breaks, bool))] = _GAP_AT_BREAK
+    return costs
 
 
 @cache
@@ -135,10 +180,11 @@ def _substitution_scores(nucleic: bool) -> np.ndarray:
 
 
 @kernel
-def _needleman_wunsch(a: np.ndarray, b: np.ndarray, scores: Indices) -> Indices:
+def _needleman_wunsch(a: np.ndarray, b: np.ndarray, scores: Indices, a_gaps: Indices, b_gaps: Indices) -> Indices:
     """Align two sequences with affine gaps and free end gaps (Needleman and Wunsch 1970, Gotoh 1982).
 
     a, b : (n,) and (m,) character codes, which index `scores`.
+    a_gaps, b_gaps : (n, 2) and (m, 2), the costs of opening and extending a gap after each position.
 
     Returns for each position of `a` its partner in `b`, or ABSENT.
     """
@@ -148,11 +194,12 @@ def _needleman_wunsch(a: np.ndarray, b: np.ndarray, scores: Indices) -> Indices:
     best, end_i, end_j = _IMPOSSIBLE, n - 1, m - 1
     for i in range(n):
         row, corner, here, left = scores[a[i]], 0, 0, _IMPOSSIBLE
+        left_open, left_extend = a_gaps[i, 0], a_gaps[i, 1]
         for j in range(m):
-            step = _UP_EXTENDS * (up[j] - _GAP_EXTEND >= above[j] - _GAP_OPEN)
-            step += _LEFT_EXTENDS * (left - _GAP_EXTEND >= here - _GAP_OPEN)
-            up[j] = max(up[j] - _GAP_EXTEND, above[j] - _GAP_OPEN)
-            left = max(left - _GAP_EXTEND, here - _GAP_OPEN)
+            up_extended, up_opened = up[j] - b_gaps[j, 1], above[j] - b_gaps[j, 0]
+            step = _UP_EXTENDS * (up_extended >= up_opened) + _LEFT_EXTENDS * (left - left_extend >= here - left_open)
+            up[j] = max(up_extended, up_opened)
+            left = max(left - left_extend, here - left_open)
             diagonal = corner + row[b[j]]
             here = max(diagonal, up[j], left)
             steps[i, j] = step + (here != diagonal) * (_LEFT - (here == up[j]))

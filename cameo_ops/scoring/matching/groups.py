@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cameo_ops.scoring.matching.alignment import ChainSequence, numbers_agree, pair_residues
+from cameo_ops.scoring.matching.alignment import Alignment, ChainSequence, numbers_agree, pair_residues
 from cameo_ops.scoring.matching.mappable import MappableChains
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import ABSENT, Indices, starts_of
@@ -60,19 +60,21 @@ def fits_sequence(chain_sequence: str, target_sequence: str, nucleic: bool) -> b
     chain, target = (
         ChainSequence.numbered_from_one(text.upper(), nucleic) for text in (chain_sequence, target_sequence)
     )
-    return min(len(chain), len(target)) > 0 and (_fit(chain, target, False) > 0 or _is_same_short(chain, target))
+    return min(len(chain), len(target)) > 0 and (
+        _fit(chain, target, Alignment.SEQUENCE) > 0 or _is_same_short(chain, target)
+    )
 
 
 @memoised
-def group_reference(chains: MappableChains, entities: tuple[str, ...] | None, by_number: bool) -> ChainGroups:
+def group_reference(chains: MappableChains, entities: tuple[str, ...] | None, alignment: Alignment) -> ChainGroups:
     """Group the chains by their entities' sequences if the file gives them, else by identity. Proteins come first."""
-    groups = _by_identity(chains, by_number) if entities is None else _by_entity(chains, entities)
+    groups = _by_identity(chains, alignment) if entities is None else _by_entity(chains, entities)
     representatives = sorted(groups, key=lambda sequence: sequence.nucleic)
     members = [groups[representative] for representative in representatives]
-    return _with_columns(chains, representatives, members, by_number or entities is not None)
+    return _with_columns(chains, representatives, members, alignment if entities is None else Alignment.RESIDUE_NUMBER)
 
 
-def group_model(chains: MappableChains, reference: ChainGroups, by_number: bool) -> ChainGroups:
+def group_model(chains: MappableChains, reference: ChainGroups, alignment: Alignment) -> ChainGroups:
     """Give each model chain to the reference's group that it fits best.
 
     Where chains are aligned, one with the very letters of a reference chain is placed as that is: an alignment to the
@@ -81,25 +83,30 @@ def group_model(chains: MappableChains, reference: ChainGroups, by_number: bool)
     members: list[list[int]] = [[] for _ in reference.members]
     twins: dict[int, int] = {}
     for chain, sequence in chains.sequences.items():
-        fits = [_fit(sequence, representative, by_number) for representative in reference.representatives]
+        fits = [_fit(sequence, representative, alignment) for representative in reference.representatives]
         if not any(fits):
-            fits = [_is_like_member(sequence, reference, group, by_number) for group in range(len(members))]
+            fits = [_is_like_member(sequence, reference, group, alignment) for group in range(len(members))]
         if any(fits):
             members[group := int(np.argmax(fits))].append(chain)
-            if not by_number and (twin := _twin(sequence, reference, reference.members[group])) is not None:
+            if (
+                alignment is not Alignment.RESIDUE_NUMBER
+                and (twin := _twin(sequence, reference, reference.members[group])) is not None
+            ):
                 twins[chain] = twin
-    grouped = _with_columns(chains, reference.representatives, members, by_number)
+    grouped = _with_columns(chains, reference.representatives, members, alignment)
     for chain, twin in twins.items():
         grouped.column[chains.residues[chain]] = reference.column[reference.chains.residues[twin]]
     return grouped
 
 
-def _is_like_member(sequence: ChainSequence, reference: ChainGroups, group: int, by_number: bool) -> bool:
+def _is_like_member(sequence: ChainSequence, reference: ChainGroups, group: int, alignment: Alignment) -> bool:
     """Whether a chain that fits no representative is a short chain of this group, or has a member's very letters."""
     chains = reference.members[group]
     known = reference.representatives[group], *(reference.chains.sequences[chain] for chain in chains)
     is_same_short = any(_is_same_short(sequence, other) for other in known)
-    return is_same_short or (not by_number and _twin(sequence, reference, chains) is not None)
+    return is_same_short or (
+        alignment is not Alignment.RESIDUE_NUMBER and _twin(sequence, reference, chains) is not None
+    )
 
 
 def _twin(sequence: ChainSequence, reference: ChainGroups, among: list[int]) -> int | None:
@@ -127,11 +134,11 @@ def is_numbered_exactly(grouped: ChainGroups) -> bool:
     )
 
 
-def _fit(chain: ChainSequence, representative: ChainSequence, by_number: bool) -> float:
+def _fit(chain: ChainSequence, representative: ChainSequence, alignment: Alignment) -> float:
     """Identity times coverage, or 0 for a chain that does not belong."""
     if chain.nucleic != representative.nucleic:
         return 0.0
-    pairing = pair_residues(representative, chain, by_number)
+    pairing = pair_residues(representative, chain, alignment)
     belongs = len(pairing) >= chain.fewest_columns and pairing.identity >= FITS_GROUP
     return pairing.identical / len(representative) if belongs else 0.0
 
@@ -150,13 +157,13 @@ def _by_entity(chains: MappableChains, entities: tuple[str, ...]) -> dict[ChainS
     return {ChainSequence.numbered_from_one(*entity): group for entity, group in members.items()}
 
 
-def _by_identity(chains: MappableChains, by_number: bool) -> dict[ChainSequence, list[int]]:
+def _by_identity(chains: MappableChains, alignment: Alignment) -> dict[ChainSequence, list[int]]:
     sequences = chains.sequences
 
     def is_same(first: ChainSequence, second: ChainSequence) -> bool:
         if first.nucleic != second.nucleic or first.is_short or second.is_short:
             return _is_same_short(first, second)
-        pairing = pair_residues(first, second, by_number)
+        pairing = pair_residues(first, second, alignment)
         return len(pairing) >= first.fewest_columns and pairing.identity >= SAME_ENTITY
 
     groups: list[list[int]] = []
@@ -175,11 +182,11 @@ def _offsets(representatives: list[ChainSequence]) -> Indices:
 
 
 def _with_columns(
-    chains: MappableChains, representatives: list[ChainSequence], members: list[list[int]], by_number: bool
+    chains: MappableChains, representatives: list[ChainSequence], members: list[list[int]], alignment: Alignment
 ) -> ChainGroups:
     column = np.full(chains.polymers.n_residues, ABSENT)
     for offset, representative, group in zip(_offsets(representatives), representatives, members, strict=False):
         for chain in group:
-            pairing = pair_residues(representative, chains.sequences[chain], by_number)
+            pairing = pair_residues(representative, chains.sequences[chain], alignment)
             column[chains.residues[chain][pairing.second]] = offset + pairing.first
     return ChainGroups(chains, representatives, members, column)

@@ -9,7 +9,7 @@ from cameo_ops.scoring.matching.alignment import ChainSequence
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import Floats, Indices, Mask
 from cameo_ops.structure.cleaning import ideal_beta_carbon
-from cameo_ops.structure.polymers import LONGEST_STEP, Polymers
+from cameo_ops.structure.polymers import Polymers
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,13 +70,6 @@ def mappable(polymers: Polymers, short_chains: bool) -> MappableChains:
     residues, sequences = {}, {}
     for index, chain_residues in enumerate(np.split(chosen, np.searchsorted(chosen, polymers.chain_start[1:-1]))):
         sequence = ChainSequence.of(polymers, index, chain_residues)
-        if not sequence.is_short or (
-            short_chains and _is_linked(polymers.xyz[polymers.trace[chain_residues]], sequence.nucleic)
-        ):
+        if not sequence.is_short or (short_chains and not sequence.breaks.all()):  # free residues are no chain
             residues[index], sequences[index] = chain_residues, sequence
     return MappableChains(polymers, residues, sequences)
-
-
-def _is_linked(trace: Floats, nucleic: bool) -> bool:
-    """Whether the residues form a chain. Free ones, such as two GDP under one chain id, are ligands."""
-    return bool((np.linalg.norm(np.diff(trace, axis=0), axis=1) < LONGEST_STEP[nucleic]).any())

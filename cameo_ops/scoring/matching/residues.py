@@ -4,7 +4,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from cameo_ops.scoring.matching.alignment import ChainSequence, pair_residues
+from cameo_ops.scoring.matching.alignment import Alignment, ChainSequence, pair_residues
 from cameo_ops.scoring.matching.mappable import MappableChains, mappable
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices
 from cameo_ops.structure.polymers import Polymers
@@ -12,7 +12,7 @@ from cameo_ops.structure.polymers import Polymers
 _MOST_PAIRED, _MOST_ANCHORS = 100, 200
 
 
-def align_chains(reference: Polymers, model: Polymers, mapping: Indices, by_number: bool) -> Indices:
+def align_chains(reference: Polymers, model: Polymers, mapping: Indices, alignment: Alignment) -> Indices:
     """For each reference residue its model residue, by a direct alignment of each pair of whole chains."""
     partner = np.full(reference.n_residues, ABSENT)
     for chain, model_chain in enumerate(mapping.tolist()):
@@ -21,11 +21,11 @@ def align_chains(reference: Polymers, model: Polymers, mapping: Indices, by_numb
         residues, model_residues = reference.residues_of(chain), model.residues_of(model_chain)
         first = ChainSequence.of(reference, chain, residues)
         second = ChainSequence.of(model, model_chain, model_residues)
-        pairing = pair_residues(first, second, by_number)
+        pairing = pair_residues(first, second, alignment)
         is_exact = pairing.identical == min(len(first), len(second))
         if not is_exact and (_is_short(reference, chain) or _is_short(model, model_chain)):
             # It was mapped by its sequence alone, so nothing has vouched for its numbers.
-            pairing = max(pairing, pair_residues(first, second, by_number=False), key=attrgetter("identical"))
+            pairing = max(pairing, pair_residues(first, second, Alignment.SEQUENCE), key=attrgetter("identical"))
         partner[residues.start + pairing.first] = model_residues.start + pairing.second
     return partner
 

@@ -18,7 +18,7 @@ from cameo_ops.scoring.polymers.lddt import (
     distances_among,
     passed_share,
 )
-from cameo_ops.scoring.polymers.violations import model_checks
+from cameo_ops.scoring.polymers.violations import model_checks, reference_breaks
 from cameo_ops.structure.arrays import ABSENT, Indices
 
 MOST_TRIED = 64  # pairs of chains for one entity; of more, those of the best backbone lDDT
@@ -72,7 +72,7 @@ def _candidates(pairs: Sequence[Comparison], chosen: Comparison, group: int) -> 
 
 def _partners(candidate: _Candidate) -> Indices:
     pair, chain, model_chain = candidate
-    return align_chains(chains_alone(pair.reference, (chain,)), pair.model, np.array([model_chain]), pair.by_number)
+    return align_chains(chains_alone(pair.reference, (chain,)), pair.model, np.array([model_chain]), pair.alignment)
 
 
 def _backbone_lddt(candidate: _Candidate) -> float:
@@ -85,7 +85,7 @@ def _tally(candidate: _Candidate) -> _Tally:
     if model_chain in (pair.mapping[chain], ABSENT):  # the test of the whole complex has most of this at hand
         counts, residues = checked_counts(pair), pair.reference.residues_of(chain)
     else:
-        distances = distances_among(pair.reference, (chain,), pair.by_number, INCLUSION_RADIUS)
+        distances = distances_among(pair.reference, (chain,), reference_breaks(pair), INCLUSION_RADIUS)
         counts = LddtCounts(distances, pair.model, _partners(candidate), model_checks(pair).sound)
         residues = slice(None)
     return _Tally(int(counts.passes(WITHIN)[residues].sum()), int(counts.distances.tests(WITHIN)[residues].sum()))

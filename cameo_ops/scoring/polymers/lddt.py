@@ -15,7 +15,7 @@ from cameo_ops.scoring.distance_test import DistanceTest, Scope
 from cameo_ops.scoring.matching.atoms import exchanged_names, match_atoms
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.polymers.stereochemistry import run_checks
-from cameo_ops.scoring.polymers.violations import model_checks
+from cameo_ops.scoring.polymers.violations import model_checks, reference_breaks
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Singles
 from cameo_ops.structure.polymers import Polymers
 
@@ -115,9 +115,9 @@ def unchecked_distances(reference: Polymers) -> ReferenceDistances:
 
 
 @memoised
-def checked_distances(reference: Polymers, by_number: bool) -> ReferenceDistances:
+def checked_distances(reference: Polymers, breaks: tuple[int, ...]) -> ReferenceDistances:
     """The distances between the reference's atoms that pass the stereochemistry checks."""
-    whole, sound = unchecked_distances(reference), run_checks(reference, by_number, ()).sound
+    whole, sound = unchecked_distances(reference), run_checks(reference, breaks).sound
     return whole if sound.all() else ReferenceDistances(reference, whole.test, whole.keep & sound)
 
 
@@ -128,9 +128,11 @@ def chains_alone(reference: Polymers, chains: tuple[int, ...]) -> Polymers:
 
 
 @memoised
-def distances_among(reference: Polymers, chains: tuple[int, ...], by_number: bool, radius: float) -> ReferenceDistances:
+def distances_among(
+    reference: Polymers, chains: tuple[int, ...], breaks: tuple[int, ...], radius: float
+) -> ReferenceDistances:
     """The checked distances under `radius` Å, within and between these chains alone."""
-    part, keep = chains_alone(reference, chains), checked_distances(reference, by_number).keep
+    part, keep = chains_alone(reference, chains), checked_distances(reference, breaks).keep
     test = DistanceTest(part.xyz, part.residue_start, part.residue_chain, radius)
     return ReferenceDistances(part, test, np.concatenate([keep[reference.atoms_of(chain)] for chain in chains]))
 
@@ -147,7 +149,7 @@ def unchecked_counts(pair: Comparison) -> LddtCounts:
 def checked_counts(pair: Comparison) -> LddtCounts:
     """The model's counts, where an atom of either structure that fails a stereochemistry check is missing."""
     unchecked = unchecked_counts(pair)
-    distances, sound = checked_distances(pair.reference, pair.by_number), model_checks(pair).sound
+    distances, sound = checked_distances(pair.reference, reference_breaks(pair)), model_checks(pair).sound
     if distances is unchecked.distances and sound.all():
         return unchecked
     return LddtCounts(distances, pair.model, pair.residue_partner, sound)

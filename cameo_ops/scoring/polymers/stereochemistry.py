@@ -59,12 +59,8 @@ class StereoChecks(NamedTuple):
 
 
 @memoised
-def run_checks(polymers: Polymers, numbers_link: bool, breaks: tuple[int, ...]) -> StereoChecks:
-    """Find the faults, and the atoms that they leave.
-
-    numbers_link : whether consecutive numbers mean a bond, so that a chain break between them is a fault.
-    breaks : further residues that should be bonded to the next.
-    """
+def run_checks(polymers: Polymers, breaks: tuple[int, ...]) -> StereoChecks:
+    """Find the faults, and the atoms that they leave. `breaks` are the residues that lack a due bond to the next."""
     tables = _tables(polymers.components)
     slots = np.where(polymers.is_alias, ABSENT, polymers.atom_slot)
     layout = polymers.residue_start, polymers.residue_component, slots, tables.bonded.shape[1]
@@ -72,7 +68,7 @@ def run_checks(polymers: Polymers, numbers_link: bool, breaks: tuple[int, ...]) 
         _faults_within_residues(polymers.xyz, *layout, tables.restraint_start, tables.restraints, tables.ideals)
     ]
 
-    is_linked = bonded_to_next(polymers) | (numbers_link & (np.diff(polymers.residue_number) == 1))
+    is_linked = bonded_to_next(polymers).copy()
     is_linked[list(breaks)] = True
     linked_to = np.full(len(polymers.xyz), ABSENT)
     for nucleic in np.unique(polymers.is_nucleotide):

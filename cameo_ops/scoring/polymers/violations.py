@@ -7,29 +7,48 @@ from cameo_ops.scoring.comparison import Comparison
 from cameo_ops.scoring.matching.alignment import Alignment
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.polymers.stereochemistry import StereoChecks, bonded_to_next, run_checks
-from cameo_ops.structure.arrays import Indices
+from cameo_ops.structure.arrays import ABSENT, Indices, Mask
 from cameo_ops.structure.polymers import Polymers
-
-_DOUBTFUL = 3  # residues on either side of a gap, which an alignment may have put on the wrong side of it
 
 
 @memoised
 def model_checks(pair: Comparison) -> StereoChecks:
-    """Run the checks on the model. Where `auto` has aligned it, the reference says which residues should be bonded."""
-    is_aligned_unasked = pair.options.alignment is Alignment.AUTO and not pair.by_number
-    return run_checks(pair.model, pair.by_number, _chain_breaks(pair) if is_aligned_unasked else ())
-
-
-def _chain_breaks(pair: Comparison) -> tuple[int, ...]:
-    """The model's residues that lack the bond to the next which the reference has, so that no numbering hides one."""
+    """Run the checks on the model. Under `auto` the reference says which bonds are due, so no numbering hides a break."""
+    if pair.options.alignment is not Alignment.AUTO:
+        return run_checks(pair.model, _as_asked(pair.model, pair.options.alignment))
     columns, model_columns = pair.reference_groups.column, pair.model_groups.column
-    is_bond = (np.diff(columns) == 1) & (columns[:-1] >= 0) & bonded_to_next(pair.reference)
-    in_one_chain = np.diff(pair.model.residue_chain) == 0
-    is_gap = in_one_chain & (np.diff(model_columns) != 1)
-    is_broken = in_one_chain & np.isin(model_columns[:-1], columns[:-1][is_bond]) & ~bonded_to_next(pair.model)
-    return tuple(
-        at for at in np.flatnonzero(is_broken).tolist() if not is_gap[max(at - _DOUBTFUL, 0) : at + _DOUBTFUL + 1].any()
-    )
+    is_broken = _is_unbonded(pair.model) & (np.diff(model_columns) == 1) & (model_columns[:-1] >= 0)
+    if is_broken.any() and not pair.assembly.entities:  # the columns then close up over unresolved loops
+        is_due = (np.diff(columns) == 1) & bonded_to_next(pair.reference)
+        is_due[list(reference_breaks(pair))] = True
+        is_broken &= np.isin(model_columns[:-1], columns[:-1][is_due])
+    return run_checks(pair.model, tuple(np.flatnonzero(is_broken).tolist()))
+
+
+@memoised
+def reference_breaks(pair: Comparison) -> tuple[int, ...]:
+    """The reference's residues that lack a bond to the next, though their numbers are consecutive.
+
+    Programs number on across an unresolved loop. So where the reference declares no sequence, `auto` believes its
+    numbers only if the model's are consecutive there too.
+    """
+    breaks = _as_asked(pair.reference, pair.options.alignment)
+    if not breaks or pair.options.alignment is not Alignment.AUTO or pair.assembly.entities:
+        return breaks
+    model_columns = pair.model_groups.column
+    is_consecutive = (np.diff(model_columns) == 1) & (np.diff(pair.model.residue_number) == 1)
+    consecutive = set(model_columns[:-1][is_consecutive].tolist()) - {ABSENT}
+    return tuple(residue for residue in breaks if pair.reference_groups.column[residue] in consecutive)
+
+
+def _as_asked(polymers: Polymers, alignment: Alignment) -> tuple[int, ...]:
+    """The breaks that OpenStructure finds: between consecutive numbers, unless it pairs residues by sequence."""
+    is_broken = _is_unbonded(polymers) & (np.diff(polymers.residue_number) == 1)
+    return () if alignment is Alignment.SEQUENCE else tuple(np.flatnonzero(is_broken).tolist())
+
+
+def _is_unbonded(polymers: Polymers) -> Mask:
+    return (np.diff(polymers.residue_chain) == 0) & ~bonded_to_next(polymers)
 
 
 def costly_violations(pair: Comparison) -> tuple[tuple[Violation, ...], dict[str, int]]:

@@ -98,7 +98,7 @@ def _chains(reference: Reference) -> dict[str, alignment.ChainSequence]:
 
 def _fits(chain: alignment.ChainSequence, sequence: alignment.ChainSequence) -> bool:
     known = len(chain) - chain.letters.count("N" if chain.nucleic else "X")
-    identical = alignment.pair_residues(chain, sequence, by_number=False).identical
+    identical = alignment.pair_residues(chain, sequence, alignment.Alignment.SEQUENCE).identical
     return chain.nucleic == sequence.nucleic and identical >= LEAST_FIT * max(known, 1)
 
 

@@ -7,7 +7,7 @@ from Bio import Align
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cameo_ops.scoring.matching.alignment import ChainSequence, pair_residues
+from cameo_ops.scoring.matching.alignment import Alignment, ChainSequence, pair_residues
 from cameo_ops.scoring.matching.groups import fits_sequence
 
 BLOSUM62 = Align.substitution_matrices.load("BLOSUM62")
@@ -19,7 +19,7 @@ pieces = st.text("ACDEFGHIKLMNPQRSTVWY", max_size=8)
 def test_an_alignment_scores_as_high_as_biopythons(head, insert, tail, cut, resume):
     first, second = TARGET + tail, head + TARGET[:cut] + insert + TARGET[resume:]
     pairing = pair_residues(
-        *(ChainSequence.numbered_from_one(text, False) for text in (first, second)), by_number=False
+        *(ChainSequence.numbered_from_one(text, False) for text in (first, second)), Alignment.SEQUENCE
     )
     total = sum(BLOSUM62[first[i]][second[j]] for i, j in zip(pairing.first, pairing.second, strict=True))
     total -= sum(9 + b - a for side in (pairing.first, pairing.second) for a, b in pairwise(side) if b - a > 1)

@@ -1,0 +1,22 @@
+"""Bring the chains of a model and its reference into agreement, before they are compared."""
+
+from dataclasses import replace
+
+from cameo_ops.scoring.matching.recutting import fitted_to_sequences
+from cameo_ops.scoring.reference import Reference, settled_by, wanted_chains
+from cameo_ops.structure.cleaning import clean_polymers
+from cameo_ops.structure.ligands import FileContents
+from cameo_ops.structure.plausibility import check_size
+from cameo_ops.structure.polymers import Polymers
+
+
+def fit_chains(
+    contents: FileContents, polymers: Polymers, reference: Reference
+) -> tuple[FileContents, Polymers, Reference, list[str]]:
+    """The model with the chains that the reference's sequences show, that reference, and what has changed."""
+    reference = settled_by(reference, polymers)
+    atoms, changes = fitted_to_sequences(contents.atoms, polymers, wanted_chains(reference))
+    if atoms is not contents.atoms:
+        contents, (polymers, _) = replace(contents, atoms=atoms), clean_polymers(contents.name, atoms)
+        check_size(contents.name, polymers)
+    return contents, polymers, reference, changes

@@ -1,0 +1,211 @@
+"""Cut and join a structure's chains so that they are those of the sequences that they are to match.
+
+Only sequences and the structure's own geometry have a say. So the result is a file that its author could have written,
+and no model gains by leaving its chains open.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise, permutations
+
+import numpy as np
+
+from cameo_ops.scoring.matching.alignment import ChainSequence
+from cameo_ops.scoring.matching.segments import BOND, BORDER, DOUBTFUL_BREAK, GAP, Segment, find_segments
+from cameo_ops.structure.arrays import Indices
+from cameo_ops.structure.atoms import Atoms
+from cameo_ops.structure.limits import MAX_CHAINS
+from cameo_ops.structure.polymers import Polymers
+from cameo_ops.structure.regrouping import bonded_chains, is_border, linked, regrouped
+
+_LINKER = re.compile(r"[GSX]{5,}(?:.{1,3}?[GSX]{2,})*")
+_BEYOND_CHANCE = 12  # matched residues
+_BEYOND_MOTIF = 30  # the same, for tags and motifs that unrelated chains share
+
+
+@dataclass(frozen=True)
+class WantedChain:
+    """A sequence that chains are to match."""
+
+    sequence: ChainSequence
+    copies: int = MAX_CHAINS  # a bond or a gap is cut only to reach this number: a repeat is no further chain
+    is_in_pieces: bool = False  # whether its copies have different parts of it, so that a model's may too
+
+
+@dataclass(frozen=True, eq=False)
+class _Piece:
+    """The residues that one segment accounts for."""
+
+    residues: Indices
+    seam: int  # what stands before it; BORDER at the start of a chain
+    wanted: WantedChain | None  # None if nothing matches
+    segment: Segment  # with `first` and `last` counted within the piece
+
+    @property
+    def is_convincing(self) -> bool:
+        """Whether it matches too well for a mere part of its neighbour."""
+        matches = self.segment.matches
+        if self.wanted and (2 * matches > len(self.wanted.sequence) or matches >= _BEYOND_MOTIF):
+            return True
+        return self.seam != BOND and matches >= max(0.8 * len(self.residues), _BEYOND_CHANCE)
+
+
+def fitted_to_sequences(atoms: Atoms, polymers: Polymers, wanted: Sequence[WantedChain]) -> tuple[Atoms, list[str]]:
+    """A model's atoms with the chains that the sequences show, and warnings; the same object if nothing changes."""
+    runs = [_pieces(atoms, polymers, residues, wanted) for residues in bonded_chains(atoms, polymers)]
+    surplus = Counter(piece.wanted for run in runs for piece in run)
+    surplus.subtract({chain: chain.copies for chain in wanted})
+    pieces, in_linkers = list[_Piece](), 0
+    for run in runs:
+        run, dropped = _without_linkers(polymers, _without_repeats(run, surplus))
+        pieces += run
+        in_linkers += dropped
+    chains = linked([piece.residues for piece in pieces], _continuations(polymers, pieces))
+    fitted = regrouped(atoms, polymers, chains)
+    if fitted is atoms:
+        return atoms, []
+    return fitted, describe_changes(polymers, chains) + [f"{in_linkers:,} atoms of linkers were left out"] * bool(
+        in_linkers
+    )
+
+
+def has_open_seams(atoms: Atoms, polymers: Polymers) -> bool:
+    """Whether a reference leaves it open where its chains end: it has a doubtful break, or bonds between chain ids."""
+    return bool(atoms.follows_doubtful_break.any()) or len(bonded_chains(atoms, polymers)) < polymers.n_chains
+
+
+def cut_at_open_seams(atoms: Atoms, polymers: Polymers, sequences: Sequence[ChainSequence]) -> list[Indices]:
+    """The residues of a reference's chains, cut at those open seams where one of these sequences follows another."""
+    wanted, chains = [WantedChain(sequence) for sequence in sequences], []
+    for residues in bonded_chains(atoms, polymers):
+        is_open = (_seams(atoms, polymers, residues) <= DOUBTFUL_BREAK).any()
+        pieces = _pieces(atoms, polymers, residues, wanted) if is_open else []
+        starts = np.cumsum([len(piece.residues) for piece in pieces], dtype=np.int64)
+        is_cut = [
+            after.seam <= DOUBTFUL_BREAK and not _is_one_numbering(polymers, before, after)
+            for before, after in pairwise(pieces)
+        ]
+        chains += np.split(residues, starts[:-1][np.array(is_cut, bool)])
+    return chains
+
+
+def describe_changes(polymers: Polymers, chains: Sequence[Indices]) -> list[str]:
+    """Say where these chains differ from those of the file."""
+    joined = [list(dict.fromkeys(polymers.residue_chain[residues].tolist())) for residues in chains]
+    said = [
+        f"chains {' and '.join(polymers.chain_names[chain] for chain in parts)} are parts of one, and were joined"
+        for parts in joined
+        if len(parts) > 1
+    ]
+    sources = Counter(chain for parts in joined for chain in parts)
+    return said + [
+        f"chain {polymers.chain_names[chain]} holds {count} chains by its sequence, and was cut"
+        for chain, count in sources.items()
+        if count > 1
+    ]
+
+
+def _seams(atoms: Atoms, polymers: Polymers, residues: Indices) -> Indices:
+    """What stands before each residue but the first."""
+    is_doubtful = atoms.follows_doubtful_break[polymers.residue_row[residues[1:]]]
+    is_gap = polymers.breaks(residues) | (np.abs(np.diff(polymers.residue_number[residues])) > 1)
+    return np.select([is_border(polymers, residues), is_doubtful, is_gap], [BORDER, DOUBTFUL_BREAK, GAP], BOND)
+
+
+def _pieces(atoms: Atoms, polymers: Polymers, residues: Indices, wanted: Sequence[WantedChain]) -> list[_Piece]:
+    """Cut a run of residues where another sequence convincingly starts."""
+    nucleic = polymers.chain_is_nucleic[polymers.residue_chain[residues[0]]]
+    # The shortest first, for a peptide that is also part of a protein.
+    wanted = sorted(
+        (chain for chain in wanted if chain.sequence.nucleic == nucleic), key=lambda chain: len(chain.sequence)
+    )
+    seams = _seams(atoms, polymers, residues).astype(np.uint8).tobytes()
+    letters = polymers.letters[residues].tobytes().decode()
+    segments = find_segments(letters, seams, tuple(chain.sequence for chain in wanted))
+    if not segments:
+        return [_Piece(residues, BORDER, None, Segment(0, 0, 0, 0, 0, 0, 0))]
+    pieces: list[_Piece] = []
+    for segment, end in zip(segments, [*(segment.start for segment in segments[1:]), len(residues)], strict=True):
+        start = segment.start
+        inner = segment._replace(first=segment.first - start, last=segment.last - start)
+        piece = _Piece(residues[start:end], seams[start - 1] if start else BORDER, wanted[segment.sequence], inner)
+        is_written_so = piece.seam == BORDER
+        if (
+            pieces
+            and not is_written_so
+            and not (piece.is_convincing and replace(pieces[-1], seam=piece.seam).is_convincing)
+        ):
+            pieces[-1] = _merged(pieces[-1], piece)
+        else:
+            pieces.append(piece)
+    return pieces
+
+
+def _merged(before: _Piece, after: _Piece) -> _Piece:
+    """Two pieces as one, which is what the better of them is."""
+    residues, shift = np.concatenate([before.residues, after.residues]), len(before.residues)
+    if before.segment.matches >= after.segment.matches:
+        return replace(before, residues=residues)
+    segment = after.segment._replace(first=after.segment.first + shift, last=after.segment.last + shift)
+    return _Piece(residues, before.seam, after.wanted, segment)
+
+
+def _without_repeats(run: list[_Piece], surplus: Counter[WantedChain | None]) -> list[_Piece]:
+    """Undo the cuts at a bond or a gap that give more copies than are wanted. `surplus` is kept up to date."""
+    kept = run[:1]
+    for piece in run[1:]:
+        weaker = min(piece, kept[-1], key=lambda piece: (surplus[piece.wanted] <= 0, piece.segment.matches))
+        if piece.seam > DOUBTFUL_BREAK and surplus[weaker.wanted] > 0:
+            surplus[weaker.wanted] -= 1
+            kept[-1] = _merged(
+                *(replace(p, segment=p.segment._replace(matches=0)) if p is weaker else p for p in (kept[-1], piece))
+            )
+        else:
+            kept.append(piece)
+    return kept
+
+
+def _without_linkers(polymers: Polymers, run: list[_Piece]) -> tuple[list[_Piece], int]:
+    """Leave out the glycines and serines between two pieces, and count their atoms. All else stays as chain ends."""
+    residues = np.concatenate([piece.residues for piece in run])
+    starts = np.cumsum([0, *(len(piece.residues) for piece in run)]).tolist()
+    letters, ends, dropped = polymers.letters[residues].tobytes().decode(), starts[1:], 0
+    for index, (before, after) in enumerate(pairwise(run)):
+        between = ends[index] - len(before.residues) + before.segment.last + 1, ends[index] + after.segment.first
+        linker = max(_LINKER.finditer(letters, *between), key=lambda found: len(found[0]), default=None)
+        if linker and after.seam != BORDER:
+            ends[index], starts[index + 1] = linker.span()
+            dropped += len(polymers.atoms_in(residues[slice(*linker.span())]))
+    return [replace(piece, residues=residues[a:b]) for piece, a, b in zip(run, starts, ends, strict=False)], dropped
+
+
+def _continuations(polymers: Polymers, pieces: Sequence[_Piece]) -> list[tuple[int, int]]:
+    """The pairs of pieces of which the second goes on where the first ends in one sequence, the likeliest first."""
+    placed: dict[WantedChain, list[int]] = {}
+    for index, piece in enumerate(pieces[: 2 * MAX_CHAINS]):
+        is_placed = piece.segment.matches >= min(len(piece.residues), _BEYOND_CHANCE)
+        if is_placed and piece.wanted and not piece.wanted.is_in_pieces:
+            placed.setdefault(piece.wanted, []).append(index)
+    candidates = []
+    for index, other in (pair for indices in placed.values() for pair in permutations(indices, 2)):
+        before, after = pieces[index], pieces[other]
+        if (skipped := after.segment.first_position - before.segment.last_position) > 0:
+            ends = polymers.xyz[polymers.residue_start[[before.residues[-1], after.residues[0]]]]
+            distance = float(np.linalg.norm(ends[0] - ends[1]))
+            weight = 0.5 if other == index + 1 else 1  # files keep the parts of a chain together
+            candidates.append((weight * distance + skipped, index, other))
+    return [(index, other) for _, index, other in sorted(candidates)]
+
+
+def _is_one_numbering(polymers: Polymers, before: _Piece, after: _Piece) -> bool:
+    """Whether two different sequences are numbered as the two sides of a break are, so that they are the split ones."""
+    if after.seam == BORDER or not before.wanted or not after.wanted or before.wanted is after.wanted:
+        return False
+    numbers = polymers.residue_number[[before.residues[before.segment.last], after.residues[after.segment.first]]]
+    theirs = (
+        before.wanted.sequence.numbers[before.segment.last_position],
+        after.wanted.sequence.numbers[after.segment.first_position],
+    )
+    return bool((numbers == np.array(theirs) // 256).all())

@@ -1,0 +1,89 @@
+"""Give the residues of a structure's polymers to other chains than those that they were read in."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cameo_ops.structure.arrays import ABSENT, Indices, Mask
+from cameo_ops.structure.atoms import Atoms, Chain, distinct_numbers, free_names, in_order
+from cameo_ops.structure.backbones import LONGEST_BOND
+from cameo_ops.structure.polymers import Polymers
+
+
+def bonded_chains(atoms: Atoms, polymers: Polymers) -> list[Indices]:
+    """The residues of each chain, where chains that are bonded end to end count as one, unless both are declared."""
+    starts, lasts = polymers.chain_start[:-1], polymers.chain_start[1:] - 1
+    residues = [np.arange(start, last + 1) for start, last in zip(starts, lasts, strict=True)]
+    is_declared = np.array([atoms.chains[chain].has_sequence for chain in atoms.chain[polymers.residue_row[starts]]])
+    if polymers.n_chains == 1 or is_declared.all():
+        return residues
+    is_nucleic = polymers.chain_is_nucleic
+    tails = heads = np.full(len(starts), ABSENT)
+    for nucleic in np.unique(is_nucleic):
+        tail, head = ("O3'", "P") if nucleic else ("C", "N")
+        tails = np.where(is_nucleic == nucleic, polymers.find(tail)[lasts], tails)
+        heads = np.where(is_nucleic == nucleic, polymers.find(head)[starts], heads)
+    lengths = np.linalg.norm(polymers.xyz[tails][:, None] - polymers.xyz[heads], axis=2)
+    may_bond = np.outer(tails >= 0, heads >= 0) & ~np.outer(is_declared, is_declared)
+    links = np.argwhere(may_bond & (is_nucleic[:, None] == is_nucleic) & (lengths < LONGEST_BOND))
+    return linked(residues, links.tolist())
+
+
+def linked(pieces: Sequence[Indices], links: Sequence[Sequence[int]]) -> list[Indices]:
+    """Join pieces by these links, each from an end to a start. The earlier link wins an end, and none closes a ring."""
+    runs = {piece: [piece] for piece in range(len(pieces))}  # by their first piece
+    first_of = {piece: piece for piece in runs}  # by the last piece of a run
+    for before, after in links:
+        if before in first_of and after in runs and first_of[before] != after:
+            run = runs[first := first_of.pop(before)]
+            run += runs.pop(after)
+            first_of[run[-1]] = first
+    return [np.concatenate([pieces[piece] for piece in run]) for run in runs.values()]
+
+
+def is_border(polymers: Polymers, residues: Indices) -> Mask:
+    """For each of these residues but the first, whether the file has it in another chain than the one before."""
+    return np.diff(polymers.residue_chain[residues]) != 0
+
+
+def regrouped(atoms: Atoms, polymers: Polymers, chains: Sequence[Indices]) -> Atoms:
+    """The atoms with these chains, each given as residues of `polymers`. Residues in none of them are left out.
+
+    A chain has the name that its first residue had, if that is still free.
+    """
+    if len(chains) == polymers.n_chains and all(
+        np.array_equal(residues, np.r_[polymers.residues_of(chain)]) for chain, residues in enumerate(chains)
+    ):
+        return atoms
+    rows, size = polymers.residue_row, atoms.residue[-1] + 1
+    listed, free, taken = list(atoms.chains), free_names(atoms.chain_names), set()
+    chain, number, insertion = np.full(size, ABSENT), np.zeros(size, np.int64), np.zeros(size, np.int64)
+    for residues in chains:
+        members, sources = atoms.residue[rows[residues]], atoms.chain[rows[residues]].tolist()
+        parts = [atoms.chains[source] for source in set(sources)]
+        index = len(listed) if sources[0] in taken else sources[0]
+        name = next(free) if sources[0] in taken else listed[index].name
+        ids = (
+            frozenset().union(*sets)
+            for sets in zip(*((part.chain_ids, part.author_ids) for part in parts), strict=True)
+        )
+        listed[index : index + 1] = [Chain(name, next(ids), next(ids), has_sequence=False)]
+        taken.add(index)
+        chain[members] = index
+        columns = polymers.residue_number[residues], polymers.residue_insertion[residues]
+        number[members], insertion[members] = distinct_numbers(*columns)
+
+    keys = np.empty(size, object)
+    keys[atoms.residue[rows]] = polymers.residue_keys()
+    is_kept = chain[atoms.residue] >= 0
+    changed = replace(
+        atoms,
+        chains=tuple(listed),
+        chain=np.where(is_kept, chain[atoms.residue], atoms.chain),
+        number=np.where(is_kept, number[atoms.residue], atoms.number),
+        insertion=np.where(is_kept, insertion[atoms.residue], atoms.insertion),
+        is_polymer=is_kept,
+        keys_as_read=keys[atoms.residue],
+    )
+    return in_order(changed, atoms.residue[rows[np.concatenate(chains)]])
