@@ -92,12 +92,12 @@ def _best_segments(
             opening[i] = closed[i, 0] - cut[i] if is_better else opening[i - 1]
             opened_at[i] = i if is_better else opened_at[i - 1]
         closed[i + 1] = closed[i]
-        diagonal = before = _NEVER
-        diagonal_from = before_from = 0
+        diagonal, diagonal_from, before, before_from = _NEVER, 0, _NEVER, 0
         for j in range(m):
             best, origin = opening[i], i * m + j
             if position_skip[j] != ABSENT:
-                if (resumed := before - min(skip[i], position_skip[j])) > best:
+                resumed = before - min(skip[i], position_skip[j])
+                if resumed > best:
                     best, origin = resumed, before_from
                 if diagonal >= best:
                     best, origin = diagonal, diagonal_from
