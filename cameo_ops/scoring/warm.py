@@ -17,7 +17,10 @@ _ION = "HETATM 9999 ZN    ZN Z   1      10.000   2.000   2.500  1.00  0.00      
 def warm_up() -> None:
     """Index the component dictionary and compile every kernel, by scoring a small made-up sheet."""
     report_compiling()
-    files = {"model.pdb": _sheet((*_SEQUENCE[1:], "GLN"), spacing=11.0), "reference.pdb": _sheet(_SEQUENCE, spacing=5.0)}
+    files = {
+        "model.pdb": _sheet((*_SEQUENCE[1:], "GLN"), spacing=11.0),
+        "reference.pdb": _sheet(_SEQUENCE, spacing=5.0),
+    }
     with temporary_files(files) as (model, reference):
         result = score(model, reference)
     if ScoreReason.SCORE_FAILED in result.unscored.values():

@@ -11,11 +11,10 @@ import numpy as np
 from cameo_ops.structure.arrays import Indices, Mask
 from cameo_ops.structure.backbones import Backbones
 from cameo_ops.structure.limits import MAX_CHAINS
-from cameo_ops.structure.outlines import Outline
+from cameo_ops.structure.outlines import MOSTLY, Outline
 from cameo_ops.structure.records import Span, name_codes
 
 _LONGEST_GAP = 50  # residues; a longer jump in the numbers is how several chains are folded as one
-_MOSTLY = 0.3  # of its residues clash with another chain; the copies in a poor complex stay below that
 
 
 @dataclass(eq=False)
@@ -122,7 +121,8 @@ def _starts_anew(residues: Backbones, chain: FoundChain, stretch: Indices, has_l
         return False
     is_other_molecule = (span.segment, span.section) != (last_span.segment, last_span.section)
     is_unnamed = not (span.chain_id or span.author_id)
-    return bool(is_other_molecule or has_last_oxygen[last] or (is_unnamed and (is_marked or jump < 0)))
+    signs = int(is_unnamed) + int(is_marked) + int(jump < 0)  # one alone is common within a chain
+    return bool(is_other_molecule or has_last_oxygen[last] or signs > 1)
 
 
 def _span_of(residues: Backbones, residue: int) -> Span:
@@ -149,7 +149,7 @@ def _without_repeats(residues: Backbones, chains: list[FoundChain]) -> tuple[lis
             traced = chain.residues[residues.trace[chain.residues] >= 0]
             names = name_codes(residues.records.residue_name[residues.first[traced]])
             outline = Outline(residues.records.xyz[residues.trace[traced]], names)
-            if len(outline) and any(outline.overlaps(other, _MOSTLY) and outline.repeats(other) for other in kept):
+            if len(outline) and any(outline.overlaps(other, MOSTLY) and outline.repeats(other) for other in kept):
                 repeats.add(chain)
             elif len(outline):
                 kept.append(outline)

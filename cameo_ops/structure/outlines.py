@@ -12,6 +12,7 @@ _TRACE_NAMES = name_codes(np.array([b"CA", b"C3'", b"C3*"]))
 _WORD = 8  # residues, which even two long RNAs seldom share by chance
 _CLASH, _CONTACT = 3.0, 10.0  # Å between two trace atoms
 _MOST_CLASHING = 0.03  # of the residues of a real partner
+MOSTLY = 0.3  # of its residues clash with a further guess at a chain; the copies in a poor complex stay below that
 _MOST_SAMPLED = 400  # residues
 _SAME_SHAPE = 0.05  # Å of RMSD; symmetry copies differ by rounding only
 _LEAST_TURN, _LONGEST_SCREW = np.radians(10), 3.0  # the latter in Å

@@ -14,7 +14,7 @@ from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.structure.files import StructureFile, no_atoms, refusal
 from cameo_ops.structure.limits import MAX_SECTIONS
 from cameo_ops.structure.mmcif_records import mmcif_sections
-from cameo_ops.structure.outlines import Outline, is_trace
+from cameo_ops.structure.outlines import MOSTLY, Outline, is_trace
 from cameo_ops.structure.pdb_records import pdb_sections
 from cameo_ops.structure.records import Records, Section, distinct_names, name_codes
 
@@ -93,6 +93,8 @@ def _is_alternative(part: _Part, earlier: list[_Part]) -> bool:
     for other in chains:
         if _is_doubled(part, other) and part.outline.overlaps(other.outline):
             return True
+        if part.outline.overlaps(other.outline, MOSTLY) and part.outline.repeats(other.outline):
+            return True
     namesakes = [other for other in chains if part.chain_ids & other.chain_ids and part.outline.repeats(other.outline)]
     if part.starts_file or not namesakes:
         return False
@@ -100,8 +102,8 @@ def _is_alternative(part: _Part, earlier: list[_Part]) -> bool:
 
 
 def _is_doubled(part: _Part, other: _Part) -> bool:
-    """Whether two sections have a chain id or a sequence in common."""
-    return bool(part.chain_ids & other.chain_ids) or part.outline.repeats(other.outline)
+    """Whether two sections have a chain id in common. In files that were joined, its sequence has to be the same."""
+    return bool(part.chain_ids & other.chain_ids) and (not part.starts_file or part.outline.repeats(other.outline))
 
 
 def _connected_size(parts: list[_Part]) -> int:

@@ -28,8 +28,8 @@ def sites(write):
     ],
 )
 def test_it_is_the_mean_of_openstructures_local_lddt(sites, model, chain, reference, ligand, residues, expected):
-    """From `scripts/record_binding_sites.py`, with OpenStructure 2.3.1."""
-    result = sites(without_ligands(bound(model, chain)), bound(reference))
+    """From `scripts/record_binding_sites.py`, with OpenStructure 2.3.1, which paired residues by number."""
+    result = sites(without_ligands(bound(model, chain)), bound(reference), alignment="residue-number")
     (found,) = (scored for scored in result.ligands if scored.component == ligand)
     assert (len(found.binding_site), found.scores["lddt_bs"]) == (residues, approx(expected, abs=0.001))
 

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from cameo_ops.scoring import prepare_reference, score
-from cameo_ops.scoring.polymers.stereochemistry import run_checks
+from cameo_ops.scoring.comparison import Comparison, MatchingOptions
+from cameo_ops.scoring.matching.alignment import Alignment
+from cameo_ops.scoring.polymers.violations import model_checks
 from tests.scoring.structures import entry, move, place, xyz
 
 LYSINE = 4  # its position in the chain
@@ -17,9 +19,10 @@ def helix():
 
 @pytest.fixture
 def removed(write):
-    def removed(structure, numbers_link=True):
-        polymers = prepare_reference(write(structure)).assemblies[0].polymers
-        lost = ~run_checks(polymers, numbers_link, ()).sound
+    def removed(structure, alignment=Alignment.RESIDUE_NUMBER):
+        assembly = prepare_reference(write(structure)).assemblies[0]
+        polymers, options = assembly.polymers, MatchingOptions(alignment)
+        lost = ~model_checks(Comparison.of(polymers, assembly, options)).sound
         return np.bincount(polymers.atom_residue[lost], minlength=polymers.n_residues).tolist()
 
     return removed
@@ -60,7 +63,7 @@ def test_a_bad_angle_counts_though_the_bonds_are_right(helix, removed):
 def test_a_chain_break_is_a_fault_only_where_numbers_promise_a_bond(helix, removed):
     move(helix[0][0][LYSINE + 1 :], shift=(50, 0, 0))
     assert removed(helix) == only(r4=9, r5=4)
-    assert removed(helix, numbers_link=False) == only()
+    assert removed(helix, alignment=Alignment.SEQUENCE) == only()
 
 
 def test_chains_on_top_of_each_other_clash(helix, write):
