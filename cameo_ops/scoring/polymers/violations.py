@@ -13,7 +13,7 @@ from cameo_ops.structure.polymers import Polymers
 
 @memoised
 def model_checks(pair: Comparison) -> StereoChecks:
-    """Run the checks on the model. Under `auto` the reference says which bonds are due, so no numbering hides a break."""
+    """Run the checks on the model. Under `auto` the reference says which bonds are due, so no numbers hide a break."""
     if pair.options.alignment is not Alignment.AUTO:
         return run_checks(pair.model, _as_asked(pair.model, pair.options.alignment))
     columns, model_columns = pair.reference_groups.column, pair.model_groups.column
