@@ -44,6 +44,9 @@ def joined_with_running_numbers(draft, random):
 def joined_by_a_linker(draft, random):
     """As ESMFold folds a complex."""
     require(not draft.is_reference and not any(residue.is_nucleotide for residue in draft.residues))
+    require(
+        not any(residue.name == "NME" or residue.atoms[-1].name in ("OC2", "OT2", "O2") for residue in draft.residues)
+    )
     _under_one_id(draft, "A", has_ter=False)
     pattern, centre = random.choice([["GLY"], ["GLY"] * 4 + ["SER"]]), points(draft.residues).mean(axis=0)
     for before, after in pairwise(draft.chains):
@@ -149,6 +152,29 @@ def ter_at_every_gap(draft, random):
 def ligands_first(draft, random):
     require(draft.ligands and not draft.edits)
     draft.frames = [draft.ligands + draft.chains]
+
+
+def _moved_to_the_end(draft, part_of):
+    """Write a part of each residue after all chains, under the chain's id and the residue's number."""
+    require(draft.format in ("pdb", "pymol") and not draft.edits)
+    keys = [(chain.id, residue.number, residue.insertion) for chain in draft.chains for residue in chain.residues]
+    require(len(set(keys)) == len(keys) and len({chain.id for chain in draft.chains}) == len(draft.chains))
+    early, late = copies(draft.chains), copies(draft.chains)
+    for stays, moves in zip(residues_of(early), residues_of(late), strict=True):
+        moves.atoms = part_of(moves)
+        stays.atoms = [atom for atom in stays.atoms if atom not in moves.atoms]
+    require(any(residue.atoms for residue in residues_of(late)))
+    draft.frames = [early + draft.ligands + [chain.copy(has_ter=False) for chain in late]]
+
+
+def hetatm_records_last(draft, random):
+    """As PyMOL and Open Babel sort modified residues."""
+    _moved_to_the_end(draft, lambda residue: residue.atoms * residue.is_hetero)
+
+
+def hydrogens_last(draft, random):
+    """As Open Babel and RDKit add them."""
+    _moved_to_the_end(draft, lambda residue: [atom for atom in residue.atoms if atom.element == "H"])
 
 
 def _one_chain_to_a_frame(draft):

@@ -37,6 +37,7 @@ STEPS = (
         numbering.shifted_insertion_codes,
     ),
     (numbering.stripped_insertion_codes,),
+    (names.caps,),
     (
         chains.joined_by_an_index_gap,
         chains.joined_with_running_numbers,
@@ -70,6 +71,8 @@ STEPS = (
     (names.solvent,),
     (
         chains.ligands_first,
+        chains.hetatm_records_last,
+        chains.hydrogens_last,
         chains.chains_as_models,
         chains.concatenated_files,
         chains.symmetry_copies_as_models,
@@ -90,6 +93,7 @@ STEPS = (
 DISGUISES = tuple(disguise for step in STEPS for disguise in step)
 # These have something to change only after one of the others.
 NEEDS = {
+    chains.hydrogens_last: (names.hydrogens,),
     formats.missing_columns: (formats.mmcif, formats.binary_cif, formats.mmcif_of_pymol),
     names.unknown_residues_as_hetatm: (names.amber_residues, names.charmm_residues),
 }

@@ -79,6 +79,25 @@ def terminal_oxygens(draft, random):
             last.rename_atoms({"O": first, "OXT": second})
 
 
+def caps(draft, random):
+    """An acetyl before each protein chain and a methylamide after it, as for a simulation."""
+    for chain in _protein_chains(draft):
+        first, last = chain.residues[0], chain.residues[-1]
+        require(all(residue.find(name) is not None for residue in (first, last) for name in ("N", "CA", "C")))
+        require(not {"OXT", "OC2", "OT2", "O2"} & {atom.name for atom in last.atoms})
+        acetyl = _in_line(first.find("CA"), first.find("N"), ("C", "CH3"))
+        amide = _in_line(last.find("CA"), last.find("C"), ("N", random.choice(["C", "CH3"])))
+        chain.residues = [
+            Residue("ACE", first.number - 1, acetyl),
+            *chain.residues,
+            Residue("NME", last.number + 1, amide),
+        ]
+
+
+def _in_line(before, end, names):
+    return [Atom(name, name[0], tuple((end + n * (end - before)).round(3).tolist())) for n, name in enumerate(names, 1)]
+
+
 def amber_nucleotides(draft, random):
     """The ends have a 5 or a 3, and before ff10 RNA had an R."""
     prefix = random.choice(["", "R"])
