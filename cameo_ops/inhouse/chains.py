@@ -1,7 +1,7 @@
 """The sequences of an in-house structure: from the round's table, else as the file declares them, else its atoms."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,12 +12,9 @@ from cameo_ops.inhouse.table import InhouseRow
 from cameo_ops.scoring.matching import alignment
 from cameo_ops.structure.polymers import Polymers
 from cameo_ops.structure.residues import sequence_letter
-from cameo_ops.wwpdb.entities import merged_residues
 
 LEAST_FIT = 0.9  # of a chain's residues are in its sequence
 _LONGEST_CA_STEP, _LONGEST_C3_STEP = 4.5, 8.5  # Å, from one residue's CA, or C3', to the next
-# The residues that a pre-release spells with a letter, and not in brackets.
-_BARE = frozenset("ALA ARG ASN ASP CYS GLN GLU GLY HIS ILE LEU LYS MET PHE PRO SER THR TRP TYR VAL A C G U".split())  # noqa: SIM905
 
 
 @dataclass(frozen=True)
@@ -53,9 +50,16 @@ class _Chain:
 
 
 def polymers_of(
-    coordinates: Polymers, declared: Sequence[Polymer], rows: Sequence[InhouseRow], warnings: list[str]
+    coordinates: Polymers,
+    of_file: Sequence[Polymer],
+    undeclared: Container[str],
+    rows: Sequence[InhouseRow],
+    warnings: list[str],
 ) -> dict[Polymer, int | None]:
-    """Return each distinct polymer, with its number of copies where a row states that, and add to `warnings`."""
+    """Return each distinct polymer, with its number of copies where a row states that, and add to `warnings`.
+
+    `of_file` are the polymers that the file alone gives, and `undeclared` the chains for which it has only atoms.
+    """
     chains = [_chain(coordinates, index) for index in range(coordinates.n_chains)]
     polymers: dict[Polymer, int | None] = {}
     for row in (row for row in rows if row.sequence):
@@ -70,11 +74,14 @@ def polymers_of(
 
     if polymers:
         chains = [chain for chain in chains if all(chain.fit(polymer.sequence) < LEAST_FIT for polymer in polymers)]
-        declared = list(dict.fromkeys(chain.closest(declared) for chain in chains if declared))
+        of_file = [chain.closest(of_file) for chain in chains]
         if chains:
             names = ", ".join(chain.name for chain in chains)
             warnings.append(f"the table has no sequence for chain {names}, so the file's is added")
-    polymers |= {polymer: None for polymer in declared or _from_atoms(chains, warnings) if polymer not in polymers}
+    polymers |= {polymer: None for polymer in of_file if polymer not in polymers}
+    for chain in (chain for chain in chains if chain.gaps and chain.name in undeclared):
+        after = ", ".join(map(str, chain.gaps[:8])) + " and others" * (len(chain.gaps) > 8)
+        warnings.append(f"chain {chain.name} has a gap after residue {after}; its sequence is read from the atoms")
 
     for row in (row for row in rows if row.copies and not row.sequence):
         if len(polymers) > 1:
@@ -98,26 +105,6 @@ def _add_with_copies(polymers: dict[Polymer, int | None], polymer: Polymer, row:
     if row.copies and polymers.get(polymer) not in (None, row.copies):
         raise row.mismatch(f"an earlier row gives this sequence {polymers[polymer]} copies")
     polymers[polymer] = row.copies or polymers.get(polymer)
-
-
-def _from_atoms(chains: Sequence[_Chain], warnings: list[str]) -> list[Polymer]:
-    """Read sequences from the atoms. Copies of a molecule fill each other's gaps."""
-    groups: list[tuple[_Chain, list[str]]] = []
-    for chain in chains:
-        for index, (first, residues) in enumerate(groups):
-            if both := merged_residues(residues, chain.residues):
-                groups[index] = first, both
-                break
-        else:
-            groups.append((chain, chain.residues))
-        if chain.gaps:
-            after = ", ".join(map(str, chain.gaps[:8])) + " and others" * (len(chain.gaps) > 8)
-            warnings.append(f"chain {chain.name} has a gap after residue {after}; its sequence is read from the atoms")
-    return [first.polymer("".join(map(_spelled, residues))) for first, residues in groups]
-
-
-def _spelled(residue: str) -> str:
-    return sequence_letter(residue) if residue in _BARE else f"({residue})"
 
 
 def _chain(coordinates: Polymers, index: int) -> _Chain:

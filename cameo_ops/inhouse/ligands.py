@@ -128,7 +128,7 @@ def _by_name(copy: _Copy, file: StructureFile) -> Ligand | None:
         share = _share(graph, whole)  # wwPDB's own entries may have the atom names of an older dictionary
         return describe_ligand(entry.id) if share == 1 or (share and is_from_wwpdb) else None
     if is_from_wwpdb and not component(copy.name):
-        ligand = describe_ligand(molecule.component or "", file.text)  # newer than our dictionary
+        ligand = describe_ligand(molecule.component or "", file)  # newer than our dictionary
         return ligand if ligand.smiles else None
     return None
 

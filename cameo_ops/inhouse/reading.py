@@ -9,7 +9,6 @@ from pathlib import Path
 
 from cameo_ops.domain.entries import Ligand
 from cameo_ops.domain.errors import InputError
-from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.fileio.temporary import temporary_file
 from cameo_ops.inhouse.chains import polymers_of, unmet_copies
 from cameo_ops.inhouse.table import InhouseRow
@@ -17,13 +16,10 @@ from cameo_ops.scoring import prepare_reference
 from cameo_ops.structure.cleaning import clean_polymers
 from cameo_ops.structure.files import StructureFile, open_structure
 from cameo_ops.structure.residues import Cleanup
-from cameo_ops.wwpdb.entries import Deposit, read_entry
+from cameo_ops.wwpdb.entities import entities_of
+from cameo_ops.wwpdb.entries import Deposit, deposit_of
 
 _DEPOSITION = "_pdbx_database_status.recvd_initial_deposition_date"
-# AMBER's and CHARMM's names for states of protonation. The PDB gives them to other compounds, in HETATM records.
-_STATES = {b"HIS": b"HID HIE HIP HSD HSE HSP", b"CYS": b"CYX CYM", b"ASP": b"ASH", b"GLU": b"GLH", b"LYS": b"LYN"}
-_STANDARD_NAMES = {state: name for name, states in _STATES.items() for state in states.split()}
-_STATE_IN_A_RECORD = re.compile(rb"^(ATOM  [ \d]{5}.{6})(%b)(?= .[ \d-]{4}.   )" % b"|".join(_STANDARD_NAMES), re.M)
 
 
 @dataclass(frozen=True)
@@ -44,7 +40,7 @@ def read_inhouse(data: bytes, name: str, rows: Sequence[InhouseRow]) -> InhouseS
 
     Raises InputError, with a reason, if no model could be scored against it or the rows do not fit it.
     """
-    with temporary_file(with_standard_names(data), name) as path:
+    with temporary_file(data, name) as path:
         try:
             return _read(path, name, rows)
         except InputError as error:
@@ -52,19 +48,16 @@ def read_inhouse(data: bytes, name: str, rows: Sequence[InhouseRow]) -> InhouseS
             raise InputError(message, error.reason) from None
 
 
-def with_standard_names(data: bytes) -> bytes:
-    """Undo the names that a force field gives to residues in a PDB file. Scoring would leave those out."""
-    return _STATE_IN_A_RECORD.sub(lambda record: record[1] + _STANDARD_NAMES[record[2]], data)
-
-
 def _read(path: Path, name: str, rows: Sequence[InhouseRow]) -> InhouseStructure:
     reference, file = prepare_reference(path), open_structure(path)
     contents, warnings = reference.assemblies[0].contents, list(reference.warnings)
     assemblies = tuple(assembly.id for assembly in reference.assemblies if assembly.id)
     coordinates, _ = clean_polymers(file.name, contents.atoms, Cleanup.RECEPTOR)
-    deposit = _header(file, name)
-    is_declared = any(entity.full_sequence for entity in file.structure.entities)
-    polymers = polymers_of(coordinates, deposit.entry.polymers if is_declared else (), rows, warnings)
+    deposit = deposit_of(replace(file, name=name), contents.atoms)
+    undeclared = {
+        name for entity in entities_of(file, contents.atoms) if entity.declared_as is None for name in entity.chains
+    }
+    polymers = polymers_of(coordinates, deposit.entry.polymers, undeclared, rows, warnings)
     warnings += [] if assemblies else unmet_copies(coordinates, polymers)
 
     ligands: dict[Ligand, int | None] = {}
@@ -82,13 +75,6 @@ def _read(path: Path, name: str, rows: Sequence[InhouseRow]) -> InhouseStructure
     deposit = replace(deposit, entry=entry, release_date=day or deposit.release_date)
     copies = tuple(polymers.values()), tuple(ligands.values())
     return InhouseStructure(deposit, earliest, *copies, sdf, assemblies, tuple(dict.fromkeys(warnings)))
-
-
-def _header(file: StructureFile, name: str) -> Deposit:
-    try:
-        return read_entry(file.text, name)
-    except InputError as error:
-        raise InputError(error.message.removeprefix(f"{name}: "), ScoreReason.UNREADABLE_FILE) from None
 
 
 def _deposition_date(file: StructureFile) -> date | None:

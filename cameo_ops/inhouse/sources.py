@@ -10,13 +10,13 @@ from pathlib import Path
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import long_pdb_id
 from cameo_ops.fileio.reading import read_text
+from cameo_ops.structure.formats import STRUCTURE_SUFFIX
 
 _MAX_STRUCTURES = 20_000
 _NAMES_SHOWN = 3
-_STRUCTURE_SUFFIX = re.compile(r"\.(cif|mmcif|pdb\d*|ent)(\.gz)?$", re.IGNORECASE)
 _LIST_SUFFIXES = (".txt", ".list", ".lst", ".ids", ".csv", ".tsv", "")
-_BESIDE_STRUCTURES = (".sdf", ".mol", ".mol2", ".pdbqt", ".csv", ".tsv")  # what a table needs
-_COORDINATES = re.compile(rb"^(ATOM  |HETATM|HEADER|data_)|\A\x1f\x8b", re.MULTILINE)
+_BESIDE_STRUCTURES = (".sdf", ".mol", ".mol2", ".csv", ".tsv")  # what a table needs
+_COORDINATES = re.compile(rb"^(ATOM  |HETATM|HEADER|data_)|_atom_site|\A\x1f\x8b", re.MULTILINE)
 _SEPARATORS = re.compile(r"[\s,;\"']+")
 
 
@@ -46,12 +46,12 @@ def find_structures(arguments: Sequence[str | Path], warnings: list[str]) -> lis
 
 def structure_files(folder: Path) -> list[Path]:
     """Return the files below a folder that are named as PDB or mmCIF files, hidden ones aside."""
-    return [path for path in _files_below(folder) if _STRUCTURE_SUFFIX.search(path.name)]
+    return [path for path in _files_below(folder) if STRUCTURE_SUFFIX.search(path.name)]
 
 
 def bare_name(name: str) -> str:
     """Return a file's name without a suffix such as .cif.gz."""
-    return _STRUCTURE_SUFFIX.sub("", name) or name
+    return STRUCTURE_SUFFIX.sub("", name) or name
 
 
 def as_id(text: str) -> str | None:
@@ -72,7 +72,7 @@ def _named_by(argument: str | Path, warnings: list[str]) -> Sequence[Path | str]
     if not path.is_dir():
         return _ids_in(path, warnings) if _is_list(path) else [path]
     if not (files := structure_files(path)):
-        raise InputError(f"{path}: the folder holds no file that ends in .pdb, .ent, .cif or .mmcif, gzipped or not")
+        raise InputError(f"{path}: the folder holds no file that ends in .pdb, .cif, .bcif or the like, gzipped or not")
     others = sorted(
         file.name for file in {*_files_below(path)} - {*files} if file.suffix.lower() not in _BESIDE_STRUCTURES
     )

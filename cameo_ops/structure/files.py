@@ -17,12 +17,12 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.fileio.compression import read_unpacked
 from cameo_ops.structure.binary_cif import as_mmcif, is_binary_cif
+from cameo_ops.structure.formats import MMCIF_START
 from cameo_ops.structure.limits import MAX_FILE_BYTES
 from cameo_ops.structure.parsing import TooManyPartsError, check_pdb_lines, parse_mmcif
 
 FilePath = str | PathLike[str]
 
-_MMCIF_START = re.compile(rb"(?:\s++|#[^\n]*+)*+data_", re.IGNORECASE)
 _ATOM_RECORDS = (b"ATOM  ", b"HETATM")
 _FIRST_ATOM = re.compile(rb"(?:\A|\n)(?:ATOM |HETATM|MODEL )")
 _COORDINATE = "_atom_site.Cartn_x"
@@ -93,7 +93,7 @@ def parse_structure(content: bytes, name: str) -> StructureFile:
     with parsing_errors(name):
         if is_binary_cif(text):
             text = as_mmcif(text)
-        if _MMCIF_START.match(text):
+        if MMCIF_START.match(text):
             return StructureFile(name, text, _blocks_with_atoms(name, text))
         if b"\r" in text:
             text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")

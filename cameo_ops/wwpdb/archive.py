@@ -17,6 +17,7 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import long_pdb_id, short_pdb_id
 from cameo_ops.fileio.compression import unpack
 from cameo_ops.fileio.writing import write_atomically
+from cameo_ops.structure.formats import MMCIF_START
 from cameo_ops.wwpdb.download import DownloadError, download, is_url
 
 log = logging.getLogger(__name__)
@@ -30,7 +31,6 @@ _ENTRY_FILES = dict.fromkeys(_BY_ENTRY, "??/pdb_*/structures/pdb_*.cif*") | {_DI
 _DIVIDED_NAME, _BY_ENTRY_NAME = re.compile(r"(..)/[1-9]\1.\.cif(\.gz)?"), re.compile(r"(..)/pdb_.{5}\1.")
 _RELEASED_LIST = "released_structures_last_modified_dates.json.gz"  # the smallest list of all entries
 _REMOVED_LIST = "all_removed_entries.json.gz"
-MMCIF_START = re.compile(rb"\s*(?:#[^\n]*\n\s*)*data_", re.IGNORECASE)
 
 
 class CorruptFileError(DownloadError):

@@ -8,10 +8,9 @@ import numpy as np
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import long_pdb_id, short_pdb_id
 from cameo_ops.fileio.reading import read_text
-from cameo_ops.fileio.temporary import temporary_file
 from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
-from cameo_ops.structure.files import open_structure
+from cameo_ops.structure.files import parse_structure
 from cameo_ops.structure.polymers import Polymers
 from cameo_ops.wwpdb.archive import Archive
 
@@ -43,12 +42,9 @@ def listed_chain(archive: Archive, pdb_id: str, chain: str | None) -> tuple[str,
     name = short_pdb_id(pdb_id)
     if (data := archive.fetch(pdb_id)) is None:
         raise InputError(f"{name}: {archive.location} does not have it")
-    with temporary_file(data, name) as path:
-        file = open_structure(path)
-    authors = {
-        span.subchain_id(): named_chain.name for named_chain in file.structure[0] for span in named_chain.subchains()
-    }
-    polymers, _ = clean_polymers(name, read_atoms(file))
+    atoms = read_atoms(parse_structure(data, name))
+    polymers, _ = clean_polymers(name, atoms)
+    authors = {found.name: min(found.author_ids) for found in atoms.chains}
     by_author: dict[str, int] = {}
     for index in np.flatnonzero(~polymers.chain_is_nucleic).tolist():
         by_author.setdefault(authors[polymers.chain_names[index]], index)

@@ -10,7 +10,7 @@ from rdkit import Chem, rdBase
 
 from cameo_ops.domain.entries import Ligand
 from cameo_ops.structure.components import Component, component
-from cameo_ops.structure.parsing import parse_mmcif
+from cameo_ops.structure.files import StructureFile
 
 Positions = Mapping[str, Sequence[float]]  # by atom name
 
@@ -20,7 +20,7 @@ _BOND_ITEMS = ("atom_id_1", "atom_id_2", "value_order")
 _CHARGES = {("N", 4): 1, ("N", 2): -1, ("O", 1): -1, ("O", 3): 1, ("S", 1): -1, ("S", 3): 1, ("P", 4): 1, ("B", 4): -1}
 
 
-def describe_ligand(component_id: str, mmcif: bytes | None = None) -> Ligand:
+def describe_ligand(component_id: str, file: StructureFile | None = None) -> Ligand:
     """Return a component with its InChI and SMILES, or without them if its bonds are unknown.
 
     They come from the bundled dictionary or, for a newer component, from the mmCIF file of an entry that has it.
@@ -29,7 +29,9 @@ def describe_ligand(component_id: str, mmcif: bytes | None = None) -> Ligand:
         with rdBase.BlockLogs():
             if known := component(component_id):
                 return _of_dictionary(known)
-            return _of_entry(component_id, mmcif) if mmcif else Ligand(component_id)
+            return (
+                _of_entry(component_id, file.block, file.structure[0]) if file and file.block else Ligand(component_id)
+            )
     except (ValueError, RuntimeError, LookupError):  # no valid molecule, such as a metal cluster
         return Ligand(component_id)
 
@@ -47,9 +49,7 @@ def _of_dictionary(known: Component) -> Ligand:
     return _ligand(known.id, _with_stereo(molecule, positions))
 
 
-def _of_entry(component_id: str, mmcif: bytes) -> Ligand:
-    block = parse_mmcif(mmcif)[0]
-
+def _of_entry(component_id: str, block: gemmi.cif.Block, model: gemmi.Model) -> Ligand:
     def rows(category: str, *items: str) -> list[list[str]]:
         table = block.find(category, ["comp_id", *items])
         return [list(map(gemmi.cif.as_string, row))[1:] for row in table if row.str(0) == component_id]
@@ -61,7 +61,6 @@ def _of_entry(component_id: str, mmcif: bytes) -> Ligand:
     for atom in molecule.GetAtoms():
         valence = sum(bond.GetBondTypeAsDouble() for bond in atom.GetBonds())
         atom.SetFormalCharge(_CHARGES.get((atom.GetSymbol(), valence), 0))
-    model = gemmi.make_structure_from_block(block)[0]
     fullest = max((residue for chain in model for residue in chain if residue.name == component_id), key=len)
     molecule = _with_stereo(molecule, {atom.name: atom.pos.tolist() for atom in fullest.first_conformer()})
     stated = rows("_chem_comp_atom.", "atom_id", "pdbx_stereo_config")

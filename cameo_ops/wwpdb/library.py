@@ -1,6 +1,5 @@
 """Brings the template library of a wwPDB server, a local mirror or a folder of structures up to date, and opens it."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -11,6 +10,7 @@ from pathlib import Path
 import gemmi
 
 from cameo_ops.domain.errors import CameoError, InputError
+from cameo_ops.structure.formats import STRUCTURE_SUFFIX
 from cameo_ops.templates.library import TemplateLibrary
 from cameo_ops.wwpdb import rcsb
 from cameo_ops.wwpdb.archive import Archive, CorruptFileError, file_stamp
@@ -23,7 +23,6 @@ Progress = Callable[[list[str]], Iterable[str]]
 MOST_FILES = 2000  # downloaded in one update, in place of RCSB's answers: a week's changes, but never the archive
 _STRAY_FRACTION = 0.001  # of an archive's entries may be out of reach, and the library still counts as finished
 _STRAY_FILES = 10  # or this many of a small mirror's
-_STRUCTURE_FILE = re.compile(r"[^.].*\.(cif|mmcif|pdb|ent)(\.gz)?", re.IGNORECASE)
 
 
 def open_library(
@@ -171,5 +170,5 @@ def _deposit_or_error(data: bytes, name: str, pdb_id: str | None) -> Deposit | s
 
 
 def _structure_files(folder: Path) -> dict[str, str]:
-    paths = (path for path in sorted(folder.rglob("*")) if _STRUCTURE_FILE.fullmatch(path.name))
-    return {str(path.relative_to(folder)): str(path) for path in paths}
+    paths = (path for path in sorted(folder.rglob("*")) if STRUCTURE_SUFFIX.search(path.name))
+    return {str(path.relative_to(folder)): str(path) for path in paths if not path.name.startswith(".")}

@@ -13,7 +13,7 @@ from cameo_ops.wwpdb.announcement import BRACKETED, CANONICAL, LIGANDS, PH
 from cameo_ops.wwpdb.archive import Archive, CorruptFileError
 from cameo_ops.wwpdb.descriptors import describe_ligand
 from cameo_ops.wwpdb.download import DownloadError
-from cameo_ops.wwpdb.entries import read_entry
+from cameo_ops.wwpdb.entries import deposit_of, open_entry
 
 
 def released_in(library: TemplateLibrary, week: date) -> list[str]:
@@ -54,8 +54,8 @@ def extended_prerelease(files: Mapping[str, bytes], added: Mapping[str, bytes]) 
 
 
 def _as_announced(mmcif: bytes, name: str) -> Entry:
-    entry = read_entry(mmcif, name).entry
-    return replace(entry, ligands=tuple(describe_ligand(ligand.component_id, mmcif) for ligand in entry.ligands))
+    entry = deposit_of(file := open_entry(mmcif, name)).entry
+    return replace(entry, ligands=tuple(describe_ligand(ligand.component_id, file) for ligand in entry.ligands))
 
 
 def _prerelease_files(entries: Sequence[Entry]) -> dict[str, bytes]:

@@ -1,17 +1,18 @@
 """How many copies of a target's polymers and ligands its reference holds."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import gemmi
 
 from cameo_ops.domain.entries import Ligand, Polymer
-from cameo_ops.fileio.temporary import temporary_file
-from cameo_ops.structure.assemblies import assembly_plans
+from cameo_ops.structure.arrays import run_starts
+from cameo_ops.structure.assemblies import AssemblyPlan, assembly_plans
 from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
-from cameo_ops.structure.files import open_structure
-from cameo_ops.wwpdb.entries import read_structure
+from cameo_ops.structure.records import text_of
+from cameo_ops.wwpdb.entities import entities_of
+from cameo_ops.wwpdb.entries import open_entry
 
 _WORD = 3
 
@@ -24,20 +25,19 @@ def reference_copies(
     They are those of the first assembly with the most of these polymers or, without assemblies, of the coordinates as
     they stand. A ligand that the coordinates do not name, or whose name stands for several, counts once.
     """
-    structure = read_structure(reference, "the reference")
-    assemblies, by_subchain = _assemblies(reference)
-    matches = {name: _closest_polymer(entity, polymers) for entity in structure.entities for name in entity.subchains}
+    file = open_entry(reference, "the reference")
+    atoms = read_atoms(file)
     members: list[tuple[str, int | str]] = []  # a chain's name, with a polymer's index or a ligand's id
-    for chain in structure[0]:
-        for part in chain.subchains():
-            name = part.subchain_id() if by_subchain else chain.name
-            if part[0].entity_type != gemmi.EntityType.Polymer:
-                members += [(name, residue.name) for residue in part]
-            elif (index := matches.get(part.subchain_id())) is not None:
-                members.append((name, index))
+    for entity in entities_of(file, atoms):
+        index = _closest_polymer(entity.residues, polymers)
+        members += [(name, index) for name in entity.chains]
+    first = run_starts(atoms.residue)[:-1]
+    for row in first[~atoms.is_polymer[first]].tolist():
+        members.append((atoms.chain_names[atoms.chain[row]], text_of(atoms.residue_name[row])))
+    plans = assembly_plans(file, atoms, clean_polymers(file.name, atoms)[0])[0]
     deposited = Counter(member for _, member in members)
     counts = max(
-        (_count(members, assembly) for assembly in assemblies),
+        (_count(members, plan) for plan in plans),
         key=lambda copies: sum(index in copies for index in range(len(polymers))),
         default=deposited,
     )
@@ -48,28 +48,16 @@ def reference_copies(
     )
 
 
-def _assemblies(reference: bytes) -> tuple[list[Counter[str]], bool]:
-    """The copies of each chain in each assembly that scoring knows, and whether chains go by mmCIF's labels."""
-    with temporary_file(reference, "the reference") as path:
-        file = open_structure(path)
-    atoms = read_atoms(file)
-    plans = assembly_plans(file, atoms, clean_polymers(file.name, atoms)[0])[0]
-    assemblies = [
-        sum((Counter(dict.fromkeys(part.names, part.count)) for part in plan.copies), Counter()) for plan in plans
-    ]
-    return assemblies, file.block is not None
-
-
-def _count(members: Sequence[tuple[str, int | str]], assembly: Mapping[str, int]) -> Counter[int | str]:
+def _count(members: Sequence[tuple[str, int | str]], plan: AssemblyPlan) -> Counter[int | str]:
+    assembly = sum((Counter(dict.fromkeys(part.names, part.count)) for part in plan.copies), Counter())
     counts: Counter[int | str] = Counter()
     for chain, member in members:
         counts[member] += assembly[chain]
     return +counts
 
 
-def _closest_polymer(entity: gemmi.Entity, polymers: Sequence[Polymer]) -> int | None:
+def _closest_polymer(residues: list[str], polymers: Sequence[Polymer]) -> int:
     """The most similar polymer: a released sequence may differ from the announced one, or lack unresolved residues."""
-    residues = [gemmi.Entity.first_mon(name) for name in entity.full_sequence]
     words = _words(gemmi.one_letter_code(residues).upper())
     modified = {name for name in residues if not gemmi.find_tabulated_residue(name).is_standard()}
 
@@ -78,7 +66,7 @@ def _closest_polymer(entity: gemmi.Entity, polymers: Sequence[Polymer]) -> int |
         shared = sum(f"({name})" in spelling for name in modified)
         return (words & other).total() / (words | other).total(), 2 * shared - spelling.count("(")
 
-    return max(range(len(polymers)), key=likeness) if residues else None
+    return max(range(len(polymers)), key=likeness)
 
 
 def _words(sequence: str) -> Counter[str]:

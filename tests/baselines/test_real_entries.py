@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from cameo_ops.wwpdb.descriptors import describe_ligand
-from cameo_ops.wwpdb.entries import read_entry
+from cameo_ops.wwpdb.entries import open_entry, read_entry
 from cameo_ops.wwpdb.library import open_library
 from tests.support.baselines import COMPLEX, TEMPLATE, chains_of, scored
 from tests.support.wwpdb import entry_file
@@ -31,7 +31,7 @@ def build(library, test_data, tmp_path):
     def run(predictor, name, cutoff, *scores):
         path = test_data / "pdb-sample/archive" / entry_file(name)
         entry, text = read_entry(path.read_bytes(), name).entry, gzip.decompress(path.read_bytes())
-        ligands = [describe_ligand(ligand.component_id, text) for ligand in entry.ligands]
+        ligands = [describe_ligand(ligand.component_id, open_entry(text, "x")) for ligand in entry.ligands]
         prediction = predictor.predict(
             [polymer.sequence for polymer in entry.polymers], library.before(cutoff), ligands
         )

@@ -95,7 +95,7 @@ def test_other_spellings_give_the_same_entry(rewrite):
         (b"", "empty"),
         (b"<html>404</html>", "no atoms"),
         (b"data_x\n_entry.id x\n", "no atoms"),
-        (b"data_x\nloop_\n_a.b\n_a.c\n1\n", "not a readable"),
+        (b"data_x\nloop_\n_a.b\n_a.c\n1\n", "truncated_file"),
         (demo_file("1lfm").read_bytes()[:999], "cut off"),
         (b"HETATM    1  O   HOH A   1       0.000   0.000   0.000  1.00  0.00           O\n", "no chain"),
     ],

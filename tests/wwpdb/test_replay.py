@@ -13,6 +13,7 @@ from cameo_ops.selection import select
 from cameo_ops.wwpdb.archive import Archive
 from cameo_ops.wwpdb.descriptors import describe_ligand
 from cameo_ops.wwpdb.download import DownloadError
+from cameo_ops.wwpdb.entries import open_entry
 from cameo_ops.wwpdb.library import open_library
 from cameo_ops.wwpdb.prerelease import parse_prerelease, why_refused
 from cameo_ops.wwpdb.replay import rebuild_prerelease, released_in
@@ -66,7 +67,7 @@ def test_copies_and_method_leave_no_trace(wwpdb):
         (b"\x1f\x8b broken", "cut off or damaged"),
         (b"<html>", "not an mmCIF file"),
         (b"data_1LFM\n_entry.id 1LFM\n", "no atoms"),
-        (b"data_1LFM\nloop_\n_a.b\n_a.c\n1\n", "not a readable"),
+        (b"data_1LFM\nloop_\n_a.b\n_a.c\n1\n", "breaks off"),
     ],
 )
 def test_a_bad_entry_costs_only_itself(wwpdb, tmp_path, content, cause):
@@ -134,7 +135,7 @@ def test_no_real_week_sees_itself_or_later_ones(sample_library, sample_archive):
 def test_descriptors_are_those_that_wwpdb_announced(test_data):
     with (test_data / "pdb-sample/prerelease/2016-12-10" / LIGANDS).open() as stream:
         announced = {row["Component_ID"]: row["InChI"] for row in csv.DictReader(stream, delimiter="\t")}
-    ours = {name: describe_ligand(name, b"data_").inchi for name in announced}
+    ours = {name: describe_ligand(name).inchi for name in announced}
     # Two haems and M0E differ in the layer of E and Z, which wwPDB's programs fill in another way.
     assert (len(ours), {name for name in ours if ours[name] != announced[name]}) == (106, {"HEM", "MH0", "M0E"})
     assert all(re.sub("/b[^/]*", "", ours[name]) == re.sub("/b[^/]*", "", announced[name]) for name in ours)
@@ -145,7 +146,7 @@ def test_descriptors_are_those_that_wwpdb_announced(test_data):
 def test_a_new_ligand_does_not_tell_which_of_its_atoms_are_unresolved(sample_archive, pdb_id, known):
     """Each lacks atoms at a centre or a double bond. Under a new name, it must still be the dictionary's molecule."""
     renamed = Archive(str(sample_archive)).fetch(pdb_id).replace(known.encode(), b"Z9ZZ9")
-    assert describe_ligand("Z9ZZ9", renamed).inchi == describe_ligand(known, b"data_").inchi is not None
+    assert describe_ligand("Z9ZZ9", open_entry(renamed, "x")).inchi == describe_ligand(known).inchi is not None
 
 
 @pytest.mark.slow
@@ -156,7 +157,7 @@ def test_a_metal_on_an_aromatic_ring_has_an_inchi_of_all_its_atoms(name):
     def atoms(formula):
         return Counter(e for e, count in re.findall(r"([A-Z][a-z]?)(\d*)", formula) for _ in range(int(count or 1)))
 
-    inchi = describe_ligand(name, b"data_").inchi
+    inchi = describe_ligand(name).inchi
     counted = atoms(inchi.split("/")[1])
     counted["H"] += int(protons[1]) if (protons := re.search(r"/p([+-]\d+)", inchi)) else 0
     assert counted == atoms(get_from_ccd("chem_comp", name, "formula").as_item())
@@ -164,4 +165,4 @@ def test_a_metal_on_an_aromatic_ring_has_an_inchi_of_all_its_atoms(name):
 
 @pytest.mark.slow
 def test_cisplatin_keeps_its_hydrogens():
-    assert describe_ligand("CPT", b"data_").inchi == "InChI=1S/2ClH.2H3N.Pt/h2*1H;2*1H3;/q;;;;+2/p-2"
+    assert describe_ligand("CPT").inchi == "InChI=1S/2ClH.2H3N.Pt/h2*1H;2*1H3;/q;;;;+2/p-2"

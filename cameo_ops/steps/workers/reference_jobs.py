@@ -12,16 +12,13 @@ from cameo_ops.domain.ligands import ADDITIVES
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.fileio.compression import unpack
 from cameo_ops.inhouse.chains import LEAST_FIT
-from cameo_ops.inhouse.reading import with_standard_names
 from cameo_ops.scoring import Reference
 from cameo_ops.scoring.matching import alignment
 from cameo_ops.steps.workers.job_types import Announced, Candidate, Files
 from cameo_ops.steps.workers.scoring_jobs import prepared_reference
 from cameo_ops.structure.arrays import Floats
-from cameo_ops.structure.parsing import parse_mmcif
-from cameo_ops.wwpdb.archive import MMCIF_START
-from cameo_ops.wwpdb.entries import REVISION_DATES, Deposit, read_entry, read_structure
-from cameo_ops.wwpdb.single_chain import copies_of, with_sequences
+from cameo_ops.wwpdb.entries import REVISION_DATES, Deposit, open_entry, read_entry, read_structure
+from cameo_ops.wwpdb.single_chain import copies_of
 
 _CONTACT, _UNMOVED = 6.0, 1.0  # Å
 _SAMPLED_ATOMS = 200
@@ -57,26 +54,20 @@ def fit_reference(given: Files, name: str, announced: Announced, former: Files |
 
 def is_newer_structure(revised: bytes, stored: bytes, name: str, announced: Announced) -> bool:
     """Tell whether a PDB entry has changed in what is scored. Most revisions only add a citation."""
-    if _count_revisions(revised) < _count_revisions(stored):  # an old mirror
+    if _count_revisions(revised, name) < _count_revisions(stored, name):  # an old mirror
         return False
     return _scored_part(_cut(revised, name, announced), name) != _scored_part(stored, name)
 
 
 def _cut(given: bytes, name: str, announced: Announced) -> bytes:
     """Unpack a file and, for a target that is one chain, drop the other polymers."""
-    data = with_standard_names(unpack(given, name))
-    if not announced.is_one_chain:
-        return data
-    read_structure(data, name)  # refuses what is no structure
-    return copies_of(announced.polymers[0].sequence, with_sequences(data, name), name)
+    data = unpack(given, name)
+    return copies_of(announced.polymers[0].sequence, data, name) if announced.is_one_chain else data
 
 
-def _count_revisions(data: bytes) -> int:
-    try:
-        block = parse_mmcif(data)[0] if MMCIF_START.match(data) else gemmi.cif.Block("pdb")
-    except (RuntimeError, ValueError, IndexError) as error:
-        raise InputError(f"not a readable mmCIF file ({error})", ScoreReason.UNREADABLE_FILE) from error
-    return len(block.find_values(REVISION_DATES))
+def _count_revisions(data: bytes, name: str) -> int:
+    block = open_entry(data, name).block
+    return len(block.find_values(REVISION_DATES)) if block else 0
 
 
 def _scored_part(data: bytes, name: str) -> tuple[str, float]:

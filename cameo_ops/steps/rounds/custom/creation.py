@@ -13,7 +13,6 @@ from sqlalchemy.dialects.postgresql import insert
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.rounds import RoundKind
-from cameo_ops.inhouse.reading import with_standard_names
 from cameo_ops.selection import POLICIES, Engines
 from cameo_ops.steps.rounds.custom.draft import Draft, Member, Options, draft_round
 from cameo_ops.steps.rounds.references import store_reference
@@ -23,7 +22,6 @@ from cameo_ops.store.database import storable
 from cameo_ops.store.queries import get_round
 from cameo_ops.store.rows import Round, read_all
 from cameo_ops.store.tables import entry, round_, target
-from cameo_ops.wwpdb.single_chain import with_sequences
 
 
 def create_custom_round(services: Services, name: str, paths: Sequence[str | Path], **options: Any) -> bool:
@@ -83,18 +81,14 @@ def require_targets(draft: Draft) -> None:
 def _store_member(services: Services, db: sa.Connection, draft: Draft, member: Member) -> None:
     if not member.sha256:
         return
-    data, structure = draft.content(member.given), member.structure
-    if (sha256 := services.files.put(db, data)) != member.sha256:
+    structure = member.structure
+    if (sha256 := services.files.put(db, draft.content(member.given))) != member.sha256:
         raise CameoError(f"{member.given.path or member.given.name} changed while it was read. Nothing is stored")
-    if (renamed := with_standard_names(data)) != data:
-        data, sha256 = renamed, services.files.put(db, renamed)
     if member.same_as:
         db.execute(sa.update(entry).filter_by(round=draft.name, name=member.given.name).values(same_as=member.same_as))
     of_entry = (target.c.round == draft.name) & (target.c.entry == member.given.name)
     for number, indices in db.execute(sa.select(target.c.number, target.c.polymers).where(of_entry)).all():
         assert structure
-        if len(indices) < len(structure.polymer_copies):  # some of its chains, which are cut out later
-            sha256 = services.files.put(db, with_sequences(data, member.given.name))
         ligand_files = [services.files.put(db, structure.sdf)] if structure.sdf else []
         store_reference(db, draft.name, number, sha256, structure.deposit, ligand_files)
         copies = {"polymers": [structure.polymer_copies[i] for i in indices], "ligands": list(structure.ligand_copies)}

@@ -16,7 +16,7 @@ from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.prerelease import PreRelease
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.domain.rounds import TRIAL_ROUND
-from cameo_ops.inhouse.reading import InhouseStructure, read_inhouse, with_standard_names
+from cameo_ops.inhouse.reading import InhouseStructure, read_inhouse
 from cameo_ops.inhouse.sources import GivenStructure, find_structures, first_few, structure_files
 from cameo_ops.inhouse.structure_source import StructureSource
 from cameo_ops.inhouse.table import InhouseRow, rows_by_structure
@@ -195,7 +195,7 @@ def _recognised(
         return list(members)
     twins = find_twins(
         [[polymer.sequence for polymer in member.verdict.entry.polymers] for member in unknown],
-        lambda i: read_structure(with_standard_names(source.content(unknown[i].given)), unknown[i].given.name),
+        lambda i: read_structure(source.content(unknown[i].given), unknown[i].given.name),
         library().whole(),
     )
     twins_of = {member.given: its_twins for member, its_twins in zip(unknown, twins, strict=True) if its_twins}

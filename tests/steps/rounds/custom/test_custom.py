@@ -17,6 +17,7 @@ from cameo_ops.steps.rounds.custom.creation import create_custom_round
 from cameo_ops.steps.rounds.custom.draft import Options, draft_round
 from cameo_ops.steps.services import now
 from cameo_ops.store import tables
+from cameo_ops.structure.files import open_structure
 from cameo_ops.wwpdb.descriptors import describe_ligand
 from cameo_ops.wwpdb.download import DownloadError
 from tests.support.inhouse import A2A, CHLOROQUINE, bare, disguised, ligand_sdf, sample_entry
@@ -216,7 +217,7 @@ def test_ten_ligands_named_lig_are_ten_molecules(services, folder, test_data):
     create_custom_round(services, ROUND, [folder])
 
     asked = [own for row in rows(services, tables.entry) for own in row.ligands if own["component_id"] == "LIG"]
-    deposited = [describe_ligand(A2A[i], gemmi.cif.read(str(paths[i])).as_string().encode()) for i in A2A]
+    deposited = [describe_ligand(A2A[i], open_structure(paths[i])) for i in A2A]
     keys = [Chem.InchiToInchiKey(ligand["inchi"])[:14] for ligand in asked]
     assert keys == [Chem.InchiToInchiKey(ligand.inchi)[:14] for ligand in deposited]
     assert len(set(keys)) == 10
