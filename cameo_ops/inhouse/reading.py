@@ -5,18 +5,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
-from pathlib import Path
 
 from cameo_ops.domain.entries import Ligand
 from cameo_ops.domain.errors import InputError
-from cameo_ops.fileio.temporary import temporary_file
-from cameo_ops.inhouse.chains import polymers_of, unmet_copies
+from cameo_ops.inhouse.chains import chains_of, polymers_of, stated_letters, unmet_copies
 from cameo_ops.inhouse.table import InhouseRow
 from cameo_ops.scoring import prepare_reference
 from cameo_ops.structure.cleaning import clean_polymers
-from cameo_ops.structure.files import StructureFile, open_structure
+from cameo_ops.structure.files import StructureFile, parse_structure
 from cameo_ops.structure.residues import Cleanup
-from cameo_ops.wwpdb.entities import entities_of
 from cameo_ops.wwpdb.entries import Deposit, deposit_of
 
 _DEPOSITION = "_pdbx_database_status.recvd_initial_deposition_date"
@@ -40,25 +37,21 @@ def read_inhouse(data: bytes, name: str, rows: Sequence[InhouseRow]) -> InhouseS
 
     Raises InputError, with a reason, if no model could be scored against it or the rows do not fit it.
     """
-    with temporary_file(data, name) as path:
-        try:
-            return _read(path, name, rows)
-        except InputError as error:
-            message = re.sub(f"^{re.escape(str(path))}[:,] ", "", error.without_reason)
-            raise InputError(message, error.reason) from None
+    try:
+        return _read(parse_structure(data, name), rows)
+    except InputError as error:
+        raise InputError(re.sub(f"^{re.escape(name)}[:,] ", "", error.without_reason), error.reason) from None
 
 
-def _read(path: Path, name: str, rows: Sequence[InhouseRow]) -> InhouseStructure:
-    reference, file = prepare_reference(path), open_structure(path)
+def _read(file: StructureFile, rows: Sequence[InhouseRow]) -> InhouseStructure:
+    reference = prepare_reference(file, sequences=stated_letters(rows))
     contents, warnings = reference.assemblies[0].contents, list(reference.warnings)
     assemblies = tuple(assembly.id for assembly in reference.assemblies if assembly.id)
     coordinates, _ = clean_polymers(file.name, contents.atoms, Cleanup.RECEPTOR)
-    deposit = deposit_of(replace(file, name=name), contents.atoms)
-    undeclared = {
-        name for entity in entities_of(file, contents.atoms) if entity.declared_as is None for name in entity.chains
-    }
-    polymers = polymers_of(coordinates, deposit.entry.polymers, undeclared, rows, warnings)
-    warnings += [] if assemblies else unmet_copies(coordinates, polymers)
+    deposit = deposit_of(file, contents.atoms)
+    chains = chains_of(file, contents.atoms, coordinates)
+    polymers = polymers_of(chains, deposit.entry.polymers, rows, warnings)
+    warnings += [] if assemblies else unmet_copies(chains, polymers)
 
     ligands: dict[Ligand, int | None] = {}
     sdf = None

@@ -13,12 +13,16 @@ from zlib import crc32
 import gemmi
 import numpy as np
 
+from cameo_ops.domain.errors import InputError
 from cameo_ops.inhouse.sources import first_few
+from cameo_ops.scoring.reference import settled_atoms
 from cameo_ops.scoring.superposition import superpose, transformed
 from cameo_ops.structure.arrays import Floats, Indices, Mask
 from cameo_ops.templates.alignment import align
 from cameo_ops.templates.library import Template, TemplatePolymer, TemplateView
 from cameo_ops.templates.words import WORD, sharing_words
+from cameo_ops.wwpdb.coordinates import as_structure
+from cameo_ops.wwpdb.entries import open_entry
 
 _COPIED_ANGSTROM = 0.01  # the median deviation of a copy's heavy atoms, some of which may have been rebuilt
 _REFINED_ANGSTROM = 0.3  # their RMSD after another refinement or a minimisation
@@ -53,11 +57,11 @@ class _Fit:
 
 
 def find_twins(
-    polymers: Sequence[Sequence[str]], read: Callable[[int], gemmi.Structure], templates: TemplateView
+    polymers: Sequence[Sequence[str]], read: Callable[[int], bytes], templates: TemplateView
 ) -> list[list[Template]]:
     """Return the twins of each structure. It may have been moved, renamed, trimmed or assembled.
 
-    `polymers` has each one's sequences. `read` gives the coordinates of one by its index, and is called only where some
+    `polymers` has each one's sequences. `read` gives the file of one by its index, and is called only where some
     template has a similar sequence.
     """
     sequences = [max(of_structure, key=_known_residues) for of_structure in polymers]
@@ -76,7 +80,7 @@ def find_twins(
 
     twins: list[list[Template]] = [[] for _ in sequences]
     for index in sorted(range(len(sequences)), key=sequences.__getitem__):
-        if not similar[sequences[index]] or not (given := _models(read(index))[0]).chains:
+        if not similar[sequences[index]] or not (given := _given_model(read(index), polymers[index])).chains:
             continue
         words = _words(sequences[index])
         resolved = max((chain.sequence for chain in given.chains), key=lambda chain: len(_words(chain) & words))
@@ -112,6 +116,15 @@ def _may_be_part(resolved: str, declared: str) -> bool:
 
 def _known_residues(sequence: str) -> int:
     return len(sequence) - sequence.count("X")
+
+
+def _given_model(data: bytes, sequences: Sequence[str]) -> _Model:
+    """A structure with the chains that scoring sees; without any if it was stored once, and is refused by now."""
+    try:
+        file = open_entry(data, "the structure")
+        return _models(as_structure(file, settled_atoms(file, sequences)))[0]
+    except InputError:
+        return _Model([], [])
 
 
 def _models(structure: gemmi.Structure) -> list[_Model]:

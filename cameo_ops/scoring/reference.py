@@ -13,7 +13,7 @@ from cameo_ops.scoring.matching.recutting import WantedChain, cut_at_open_seams,
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import ABSENT
 from cameo_ops.structure.assemblies import AssemblyPlan, assembly_plans
-from cameo_ops.structure.atoms import read_atoms
+from cameo_ops.structure.atoms import Atoms, read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
 from cameo_ops.structure.entities import entity_sequences
 from cameo_ops.structure.files import FilePath, StructureFile, open_structure, refusal
@@ -80,7 +80,11 @@ class _Source:
 
 
 def prepare_reference(
-    path: FilePath, *, assembly: str = BEST, ligands: Iterable[FilePath] = (), sequences: Iterable[str] | None = None
+    path: FilePath | StructureFile,
+    *,
+    assembly: str = BEST,
+    ligands: Iterable[FilePath] = (),
+    sequences: Iterable[str] | None = None,
 ) -> Reference:
     """Read a PDB or mmCIF file, gzipped or not, to score any number of models against.
 
@@ -92,7 +96,7 @@ def prepare_reference(
 
     Raises InputError, whose `reason` names the cause.
     """
-    file = open_structure(path)
+    file = path if isinstance(path, StructureFile) else open_structure(path)
     atoms = read_atoms(file)
     polymers, warnings = clean_polymers(file.name, atoms)
     contents = read_contents(file, atoms, ligands, warnings)
@@ -102,10 +106,22 @@ def prepare_reference(
         return _built(source, contents, polymers, [])
     if sequences is None:
         return replace(_settled(source, ()), source=source)
+    return _settled(source, _as_chains(sequences))
+
+
+def settled_atoms(file: StructureFile, sequences: Iterable[str]) -> Atoms:
+    """A reference's atoms, with the chains that `prepare_reference` gives them for these sequences."""
+    atoms = read_atoms(file)
+    polymers, _ = clean_polymers(file.name, atoms)
+    if not has_open_seams(atoms, polymers):
+        return atoms
+    return regrouped(atoms, polymers, cut_at_open_seams(atoms, polymers, _as_chains(sequences)))
+
+
+def _as_chains(sequences: Iterable[str]) -> list[ChainSequence]:
+    """Each sequence as a protein and as a nucleic acid, since its letters may be either's."""
     texts = {text.upper() for text in ([sequences] if isinstance(sequences, str) else sequences) if text}
-    return _settled(
-        source, [ChainSequence.numbered_from_one(text, nucleic) for text in sorted(texts) for nucleic in (False, True)]
-    )
+    return [ChainSequence.numbered_from_one(text, nucleic) for text in sorted(texts) for nucleic in (False, True)]
 
 
 def settled_by(reference: Reference, model: Polymers) -> Reference:

@@ -13,6 +13,7 @@ from cameo_ops.site.downloads import Id
 from cameo_ops.site.lanes import VIEWER, turn_in
 from cameo_ops.site.visits import Visit, Visiting, attachment, html, visit_in
 from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.steps.workers.job_types import ReferenceFiles
 from cameo_ops.steps.workers.jobs import scoring_jobs
 from cameo_ops.wwpdb.download import is_url
 
@@ -52,9 +53,9 @@ def superposed(visit: _Superposing, model_id: Id, part: Literal["reference", "mo
     of_reference = (target.reference, *(target.ligand_files or ()))
     if not (both := _superposed_files.get(key := (of_model, of_reference, model.evaluation))):
         predicted, observed = (tuple(map(visit.services.files.get, hashes)) for hashes in (of_model, of_reference))
-        lddt = model.lddt_by_residue()
+        reference, lddt = ReferenceFiles(observed, target.sequences), model.lddt_by_residue()
         with Worker(_TIME_LIMIT_SECONDS) as worker:
-            both = worker.call(scoring_jobs.superposed, predicted, observed, model.assembly, lddt)
+            both = worker.call(scoring_jobs.superposed, predicted, reference, model.assembly, lddt)
         if _superposed_files.getsizeof(both) <= _superposed_files.maxsize:
             _superposed_files[key] = both
     return attachment(both[part == "model"], "text/plain", f"{part}.cif")

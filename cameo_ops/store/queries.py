@@ -1,6 +1,6 @@
 """Queries and joins that both steps and reports need."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -122,6 +122,12 @@ def announced_compounds(db: sa.Connection, round_name: str) -> dict[int, list[st
         number: [ligand[form] for ligand in ligands for form in ("smiles", "inchi") if ligand.get(form)]
         for number, ligands in db.execute(query)
     }
+
+
+def announced_sequences(db: sa.Connection, round_name: str, numbers: Collection[int]) -> dict[int, tuple[str, ...]]:
+    """Return the sequences of these targets by their numbers."""
+    query = TARGETS.where(target.c.round == round_name, target.c.number.in_(numbers))
+    return {row.number: row.sequences for row in read_all(db, StoredTarget, query)}
 
 
 def of_round(round_name: str, number: int | None = None) -> sa.ColumnElement[bool]:

@@ -157,6 +157,15 @@ class WithPolymers:
         stored = (self.entry_polymers[index] for index in self.polymer_indices)
         return [Polymer(**{**polymer, "type": polymer["type"] and PolymerType(polymer["type"])}) for polymer in stored]
 
+    @property
+    def sequences(self) -> tuple[str, ...]:
+        """The target's sequences, as servers are sent them."""
+        return tuple(self.entry_sequences[index] for index in self.polymer_indices)
+
+    @property
+    def entry_sequences(self) -> tuple[str, ...]:
+        return tuple(polymer["sequence"] for polymer in self.entry_polymers)
+
 
 @dataclass(frozen=True)
 class WithLigands(WithPolymers):

@@ -1,10 +1,12 @@
 """Cuts an entry down to the copies of one protein, for a target that is a single chain."""
 
+from collections.abc import Sequence
+
 import gemmi
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ScoreReason
-from cameo_ops.structure.atoms import read_atoms
+from cameo_ops.scoring.reference import settled_atoms
 from cameo_ops.structure.files import StructureFile
 from cameo_ops.structure.residues import sequence_letter
 from cameo_ops.templates.alignment import align
@@ -13,12 +15,12 @@ from cameo_ops.wwpdb.coordinates import as_structure
 from cameo_ops.wwpdb.entries import SEQUENCE_ITEM, declares_all_chains, open_entry, stated_sequences
 
 
-def copies_of(sequence: str, data: bytes, name: str) -> bytes:
+def copies_of(sequence: str, data: bytes, name: str, entry_sequences: Sequence[str] = ()) -> bytes:
     """Return a structure's file as mmCIF, without the atoms of its other polymers.
 
-    The released sequence may differ a little from this one.
+    The released sequence may differ a little from this one. `entry_sequences` settle where the file's chains end.
     """
-    block = _with_sequences(open_entry(data, name))
+    block = _with_sequences(open_entry(data, name), entry_sequences)
     entities = stated_sequences(block)
     kept = {entity for entity, stated in entities.items() if stated == sequence}
     if not kept:
@@ -34,7 +36,7 @@ def copies_of(sequence: str, data: bytes, name: str) -> bytes:
     return block.as_string().encode()
 
 
-def _with_sequences(file: StructureFile) -> gemmi.cif.Block:
+def _with_sequences(file: StructureFile, sequences: Sequence[str]) -> gemmi.cif.Block:
     """The file as mmCIF that states the entity of each atom, and its sequence. One that does already is unchanged."""
     block = file.block
     if (
@@ -44,7 +46,7 @@ def _with_sequences(file: StructureFile) -> gemmi.cif.Block:
         and declares_all_chains(file)
     ):
         return block
-    structure = as_structure(file, read_atoms(file))
+    structure = as_structure(file, settled_atoms(file, sequences))
     structure.assign_label_seq_id(force=True)
     block = structure.make_mmcif_block()
     polymers = block.get_mmcif_category("_entity_poly.")

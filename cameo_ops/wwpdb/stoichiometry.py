@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import gemmi
 
 from cameo_ops.domain.entries import Ligand, Polymer
+from cameo_ops.scoring.reference import settled_atoms
 from cameo_ops.structure.arrays import run_starts
 from cameo_ops.structure.assemblies import AssemblyPlan, assembly_plans
-from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
 from cameo_ops.structure.records import text_of
 from cameo_ops.wwpdb.entities import entities_of
@@ -26,7 +26,7 @@ def reference_copies(
     they stand. A ligand that the coordinates do not name, or whose name stands for several, counts once.
     """
     file = open_entry(reference, "the reference")
-    atoms = read_atoms(file)
+    atoms = settled_atoms(file, [polymer.sequence for polymer in polymers])
     members: list[tuple[str, int | str]] = []  # a chain's name, with a polymer's index or a ligand's id
     for entity in entities_of(file, atoms):
         index = _closest_polymer(entity.residues, polymers)

@@ -82,7 +82,7 @@ def _with_input(services: Services, job: Job, target: StoredTarget, profile: Pro
     if stoichiometry_given:
         try:
             query = _with_true_copies(services.files.get(str(target.reference)), target, query)
-        except DamagedFileError as error:
+        except (DamagedFileError, InputError) as error:
             return replace(job, reason=error.reason)
         if sum(chain.copies for chain in query.chains) > _MOST_CHAINS:
             return replace(job, reason=RequestReason.TOO_LONG)

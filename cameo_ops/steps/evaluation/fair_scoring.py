@@ -9,7 +9,7 @@ from cameo_ops.domain.ligands import ScoredLigand
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.steps.workers.faults import controlled
 from cameo_ops.steps.workers.isolation import Worker
-from cameo_ops.steps.workers.job_types import Files
+from cameo_ops.steps.workers.job_types import Files, ReferenceFiles
 from cameo_ops.steps.workers.jobs import scoring_jobs
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ _FAILED, _BLAMED = ScoreReason.SCORE_FAILED.value, ScoreReason.BREAKS_SCORER.val
 _LIGANDS, _INTERFACES = "ligands", "interfaces"
 
 
-def score_fairly(worker: Worker, model: Files, reference: Files, compounds: Sequence[str]) -> "Result":
+def score_fairly(worker: Worker, model: Files, reference: ReferenceFiles, compounds: Sequence[str]) -> "Result":
     """Score a model. Raises InputError if it has no score at all.
 
     What fails is tried again after a control, the reference against itself. If only the model fails, its reason is

@@ -21,6 +21,7 @@ from cameo_ops.steps.evaluation.storing import FAILURES, HAS_FAILED, EvaluationK
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.workers.faults import tell_operator
 from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.steps.workers.job_types import ReferenceFiles
 from cameo_ops.store import queries
 from cameo_ops.store.embargo import IS_DISCLOSED
 from cameo_ops.store.estimates import models_to_score
@@ -96,6 +97,7 @@ def score_batch(
         by_id = {model.id: model for model in read_all(db, _OwedModel, query)}
         owed = [by_id[model_id] for model_id in model_ids if model_id in by_id]
         compounds = queries.announced_compounds(db, round_name)
+        sequences = queries.announced_sequences(db, round_name, {model.target for model in owed})
         db.execute(insert(scorer).values(versions=current_versions()).on_conflict_do_nothing())
         scorer_id = db.scalars(sa.select(scorer.c.id).where(scorer.c.versions == current_versions())).one()
     counts: Counter[str] = Counter()
@@ -104,7 +106,8 @@ def score_batch(
         for model in owed:
             try:
                 submitted = tuple(map(services.files.get, (model.file, *model.ligand_files)))
-                observed = get_reference((model.reference, *model.reference_ligands))
+                files = get_reference((model.reference, *model.reference_ligands))
+                observed = ReferenceFiles(files, sequences[model.target])
                 outcome: Outcome = score_fairly(worker, submitted, observed, compounds[model.target])
             except (InputError, DamagedFileError) as error:
                 outcome = InputError(error.message, error.reason or WorkerReason.CRASHED)

@@ -21,6 +21,7 @@ from cameo_ops.settings import References, Week
 from cameo_ops.steps.services import Services, Wait, now
 from cameo_ops.steps.workers.faults import tell_operator
 from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.steps.workers.job_types import ReferenceFiles
 from cameo_ops.steps.workers.jobs import reference_jobs
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
@@ -128,11 +129,11 @@ def _prepare(services: Services, worker: Worker, stored_round: Round, waiting: _
     with services.engine.begin() as db:
         sha256 = services.files.put(db, data)
     if len(waiting.polymer_indices) < len(waiting.entry_polymers):  # one chain, scored against its own copies alone
-        data = worker.call(reference_jobs.copies_of, waiting.polymers[0].sequence, data, waiting.entry)
+        data = worker.call(reference_jobs.copies_of, waiting.sequences[0], data, waiting.entry, waiting.entry_sequences)
         with services.engine.begin() as db:
             sha256 = services.files.put(db, data)
     ligands = waiting.ligand_files or []
-    files = (data, *map(services.files.get, ligands))
+    files = ReferenceFiles((data, *map(services.files.get, ligands)), waiting.sequences)
     deposit, chains = worker.call(reference_jobs.inspect_reference, files, waiting.entry)
     with services.engine.begin() as db:
         # A chain that is cut out keeps the date of its structure, which the file may not state.

@@ -5,7 +5,7 @@ from cameo_ops.participants.quality.confidence import ModelFile
 from cameo_ops.participants.quality.estimates import read_estimates
 from cameo_ops.participants.quality.judged_models import write_model
 from cameo_ops.ranking.quality.levels import Levels, to_levels
-from cameo_ops.steps.workers.job_types import Files
+from cameo_ops.steps.workers.job_types import Files, ReferenceFiles
 from cameo_ops.steps.workers.scoring_jobs import prepared_reference
 
 __all__ = ["anonymous_copy", "count_residues", "own_confidence", "read_estimates"]
@@ -27,5 +27,5 @@ def own_confidence(model: bytes, scale: str) -> tuple[list[str], Levels]:
 
 def count_residues(reference: Files, assembly_id: str | None) -> int:
     """The residues of the assembly that a model was scored against."""
-    assemblies = prepared_reference(reference).assemblies
+    assemblies = prepared_reference(ReferenceFiles(reference, ())).assemblies  # sequences change no count
     return next(assembly for assembly in assemblies if assembly.id == assembly_id).polymers.n_residues

@@ -13,12 +13,29 @@ Files = tuple[bytes, ...]  # a structure, then the SDF files of its ligands
 
 
 @dataclass(frozen=True)
+class ReferenceFiles:
+    """A target's reference. Where its file leaves open where a chain ends, the sequences say so, and never a model."""
+
+    files: Files
+    sequences: tuple[str, ...]  # the target's
+
+
+@dataclass(frozen=True)
 class Announced:
     """What the servers were asked about."""
 
     polymers: Sequence[Polymer]
     components: Sequence[str]
-    is_one_chain: bool  # of an entry that has others
+    entry_sequences: Sequence[str]
+
+    @property
+    def sequences(self) -> tuple[str, ...]:
+        return tuple(polymer.sequence for polymer in self.polymers)
+
+    @property
+    def is_one_chain(self) -> bool:
+        """Whether the target is one polymer of an entry that has others."""
+        return len(self.polymers) < len(self.entry_sequences)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 import gemmi
 import numpy as np
@@ -14,20 +15,21 @@ from cameo_ops.fileio.compression import unpack
 from cameo_ops.inhouse.chains import LEAST_FIT
 from cameo_ops.scoring import Reference
 from cameo_ops.scoring.matching import alignment
-from cameo_ops.steps.workers.job_types import Announced, Candidate, Files
+from cameo_ops.steps.workers.job_types import Announced, Candidate, Files, ReferenceFiles
 from cameo_ops.steps.workers.scoring_jobs import prepared_reference
 from cameo_ops.structure.arrays import Floats
-from cameo_ops.wwpdb.entries import REVISION_DATES, Deposit, open_entry, read_entry, read_structure
+from cameo_ops.wwpdb.entries import REVISION_DATES, Deposit, deposit_of, open_entry, read_structure
 from cameo_ops.wwpdb.single_chain import copies_of
 
 _CONTACT, _UNMOVED = 6.0, 1.0  # Å
 _SAMPLED_ATOMS = 200
 
 
-def inspect_reference(reference: Files, name: str) -> tuple[Deposit, int]:
+def inspect_reference(reference: ReferenceFiles, name: str) -> tuple[Deposit, int]:
     """Return what a reference states, and the fewest chains of any assembly. Raises if it cannot be scored against."""
     assemblies = prepared_reference(reference).assemblies
-    return read_entry(reference[0], name), min(assembly.polymers.n_chains for assembly in assemblies)
+    deposit = deposit_of(open_entry(reference.files[0], name), assemblies[0].contents.atoms)
+    return deposit, min(assembly.polymers.n_chains for assembly in assemblies)
 
 
 def fit_reference(given: Files, name: str, announced: Announced, former: Files | None) -> Candidate:
@@ -36,17 +38,18 @@ def fit_reference(given: Files, name: str, announced: Announced, former: Files |
     Raises InputError, with the reason `no_matching_chain` if it is a structure of something else.
     """
     data = _cut(given[0], name, announced)
-    before = prepared_reference(former) if former else None
+    before = _prepared_former(former, announced)
+    reference = ReferenceFiles((data, *given[1:]), announced.sequences)
     try:
-        deposit, fewest_chains = inspect_reference((data, *given[1:]), name)
+        deposit, fewest_chains = inspect_reference(reference, name)
     except InputError as error:  # it names the file's temporary copy
         raise InputError(re.sub(r"^reference\b", lambda _: name, error.without_reason), error.reason) from None
-    prepared, ligands = prepared_reference((data, *given[1:])), given[1:]
+    prepared, ligands = prepared_reference(reference), given[1:]
     _require_same_polymers(name, prepared, deposit, announced.polymers, before)
     if ligands:
         _require_bound(name, prepared)
-    elif before and former and former[1:] and not _has_own_ligands(deposit, announced):
-        if not _is_unmoved(before, prepared):
+    elif former and former[1:] and not _has_own_ligands(deposit, announced):
+        if not (before and _is_unmoved(before, prepared)):
             raise InputError(f"{name} is in another frame than the target's SDF ligands; give new ones with --ligand")
         ligands = former[1:]
     return Candidate((data, *ligands), deposit, fewest_chains)
@@ -62,7 +65,14 @@ def is_newer_structure(revised: bytes, stored: bytes, name: str, announced: Anno
 def _cut(given: bytes, name: str, announced: Announced) -> bytes:
     """Unpack a file and, for a target that is one chain, drop the other polymers."""
     data = unpack(given, name)
-    return copies_of(announced.polymers[0].sequence, data, name) if announced.is_one_chain else data
+    return copies_of(announced.sequences[0], data, name, announced.entry_sequences) if announced.is_one_chain else data
+
+
+def _prepared_former(former: Files | None, announced: Announced) -> Reference | None:
+    """The reference that is to be replaced; None if it is refused since an upgrade, which is a reason to do so."""
+    with suppress(InputError):
+        return prepared_reference(ReferenceFiles(former, announced.sequences)) if former else None
+    return None
 
 
 def _count_revisions(data: bytes, name: str) -> int:

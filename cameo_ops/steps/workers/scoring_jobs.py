@@ -11,13 +11,13 @@ from cameo_ops.scoring import Reference, Result, prepare_reference, score
 from cameo_ops.scoring.comparison import Unscored
 from cameo_ops.scoring.overlay import overlay, shape_of
 from cameo_ops.scoring.polymers.cad import import_without_adapters
-from cameo_ops.steps.workers.job_types import Files
+from cameo_ops.steps.workers.job_types import Files, ReferenceFiles
 from cameo_ops.steps.workers.mmcif_writer import as_mmcif
 
-_prepared: dict[Files, Reference] = {}  # the last one: a batch comes target by target
+_prepared: dict[ReferenceFiles, Reference] = {}  # the last one: a batch comes target by target
 
 
-def score_model(model: Files, reference: Files, compounds: Sequence[str] = ()) -> Result:
+def score_model(model: Files, reference: ReferenceFiles, compounds: Sequence[str] = ()) -> Result:
     """Score a model against a reference. `compounds` are the announced ligands, as SMILES or InChI.
 
     A ligand that cannot be read was refused when it came, and the model counts without it.
@@ -28,14 +28,14 @@ def score_model(model: Files, reference: Files, compounds: Sequence[str] = ()) -
         return score(path, prepared, model_ligands=ligands, compounds=compounds, skip_bad_ligands=True)
 
 
-def reference_as_model(reference: Files) -> Files:
+def reference_as_model(reference: ReferenceFiles) -> Files:
     """Return a perfect model: the reference's largest assembly with its ligands."""
     largest = max(_accepted_reference(reference).assemblies, key=lambda assembly: len(assembly.polymers.xyz))
     return (as_mmcif("control", shape_of(largest), {}),)
 
 
 def superposed(
-    model: Files, reference: Files, assembly: str | None, lddt: Mapping[str, float | None]
+    model: Files, reference: ReferenceFiles, assembly: str | None, lddt: Mapping[str, float | None]
 ) -> tuple[bytes, bytes]:
     """Return the reference's assembly, and the model on it with 100 times its local lDDT for B-factors."""
     with _as_paths(model, "model") as (path, *ligands):
@@ -46,7 +46,7 @@ def superposed(
     return as_mmcif("reference", observed, {}), as_mmcif("model", placed, lddt)
 
 
-def _accepted_reference(reference: Files) -> Reference:
+def _accepted_reference(reference: ReferenceFiles) -> Reference:
     """Prepare a reference that we took once. A refusal now, as after an upgrade, is our fault and no miss."""
     try:
         return prepared_reference(reference)
@@ -54,12 +54,12 @@ def _accepted_reference(reference: Files) -> Reference:
         raise InputError(error.message, WorkerReason.CRASHED) from None
 
 
-def prepared_reference(reference: Files) -> Reference:
+def prepared_reference(reference: ReferenceFiles) -> Reference:
     """Prepare a reference for scoring, unless it is the last one again."""
     if reference not in _prepared:
         _prepared.clear()  # first, so that two large references are never in memory together
-        with _as_paths(reference, "reference") as (path, *ligands):
-            _prepared[reference] = prepare_reference(path, ligands=ligands)
+        with _as_paths(reference.files, "reference") as (path, *ligands):
+            _prepared[reference] = prepare_reference(path, ligands=ligands, sequences=reference.sequences)
     return _prepared[reference]
 
 

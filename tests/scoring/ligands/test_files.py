@@ -11,6 +11,7 @@ from rdkit import Chem
 from cameo_ops.domain.errors import InputError
 from cameo_ops.participants.replies.anonymous_ligands import anonymous_ligands
 from cameo_ops.scoring import prepare_reference, score
+from cameo_ops.steps.workers.job_types import ReferenceFiles
 from cameo_ops.steps.workers.scoring_jobs import score_model
 from cameo_ops.structure.ligand_files import is_ligand_file, read_ligand_files
 from tests.scoring.ligands.complexes import (
@@ -205,7 +206,9 @@ def test_a_file_that_cannot_be_read_is_an_error_on_either_side(run, write, cause
 @pytest.mark.slow
 def test_in_a_round_a_model_counts_without_its_broken_file():
     receptor, reference = (pdb(structure).encode() for structure in (without_ligands(NATIVE), NATIVE))
-    with_file, without = (score_model(files, (reference,)) for files in ((receptor, b"junk"), (receptor,)))
+    with_file, without = (
+        score_model(files, ReferenceFiles((reference,), ())) for files in ((receptor, b"junk"), (receptor,))
+    )
     assert with_file.scores["lddt"] == without.scores["lddt"] > 0.99
     assert with_file.scores["ligand_success"] == 0
     assert "model_ligand_1.sdf was left out" in with_file.warnings[-1]

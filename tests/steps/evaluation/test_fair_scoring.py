@@ -14,6 +14,7 @@ from cameo_ops.steps.rounds import references
 from cameo_ops.steps.services import now
 from cameo_ops.steps.workers import faults, scoring_jobs
 from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.steps.workers.job_types import ReferenceFiles
 from cameo_ops.store import tables
 from tests.support.rounds import (
     CYTOCHROME,
@@ -58,7 +59,7 @@ def let_time_pass(services):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [CYTOCHROME, DIMER, WITH_PEPTIDE, WITH_LIGANDS])
 def test_the_control_is_a_perfect_model(name):
-    reference = (structure(name),)
+    reference = ReferenceFiles((structure(name),), ())
     result = scoring_jobs.score_model(scoring_jobs.reference_as_model(reference), reference)
     assert result.scores["lddt_no_stereo"] == pytest.approx(1)
     assert result.scores.get("ligand_success", 1) == result.scores.get("qs_global", 1) == 1
@@ -126,7 +127,7 @@ def test_a_scorer_that_fails_on_the_reference_too_is_our_fault_and_is_tried_agai
 
 def test_a_reference_that_is_refused_after_an_upgrade_is_no_fault_of_the_model():
     with pytest.raises(InputError) as caught:
-        scoring_jobs.score_model((WHOLE,), (b"no structure",))
+        scoring_jobs.score_model((WHOLE,), ReferenceFiles((b"no structure",), ()))
     assert caught.value.reason == "crashed"
 
 

@@ -56,7 +56,7 @@ def replace_reference(
 def announced(target_: StoredTarget) -> Announced:
     """Return what the servers were asked about, which a new reference has to fit."""
     components = [ligand["component_id"] for ligand in target_.ligands]
-    return Announced(target_.polymers, components, len(target_.polymer_indices) < len(target_.entry_polymers))
+    return Announced(target_.polymers, components, target_.entry_sequences)
 
 
 def stored_files(services: Services, db: sa.Connection, target_: StoredTarget, sha256: str | None) -> Files | None:

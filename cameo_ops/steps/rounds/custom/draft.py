@@ -29,7 +29,6 @@ from cameo_ops.structure.components import component
 from cameo_ops.templates.library import Template, TemplateLibrary
 from cameo_ops.wwpdb.archive import Archive, absolute_location
 from cameo_ops.wwpdb.download import DownloadError, is_url
-from cameo_ops.wwpdb.entries import read_structure
 from cameo_ops.wwpdb.index import index_path
 from cameo_ops.wwpdb.library import open_library
 
@@ -195,7 +194,7 @@ def _recognised(
         return list(members)
     twins = find_twins(
         [[polymer.sequence for polymer in member.verdict.entry.polymers] for member in unknown],
-        lambda i: read_structure(source.content(unknown[i].given), unknown[i].given.name),
+        lambda i: source.content(unknown[i].given),
         library().whole(),
     )
     twins_of = {member.given: its_twins for member, its_twins in zip(unknown, twins, strict=True) if its_twins}

@@ -16,7 +16,6 @@ from cameo_ops.store.database import storable
 from cameo_ops.store.rows import Round, read_all
 from cameo_ops.store.tables import entry, model, reference, request, round_, round_change, target
 from cameo_ops.templates.library import Template
-from cameo_ops.wwpdb.entries import read_structure
 from cameo_ops.wwpdb.library import Progress
 
 _ASK_AGAIN = (
@@ -53,7 +52,7 @@ def recognise_round(services: Services, round_name: str, progress: Progress = it
     if unknown:
         twins = find_twins(
             [[polymer["sequence"] for polymer in row.polymers] for row in unknown],
-            lambda index: read_structure(services.files.get(unknown[index].file), unknown[index].name),
+            lambda index: services.files.get(unknown[index].file),
             source.library(progress).whole(),
         )
         for row, its_twins in zip(unknown, twins, strict=True):

@@ -40,7 +40,7 @@ def mirror(tmp_path):
 def twins_of(archive, cache, *texts):
     structures = [read_structure(text.encode(), "own") for text in texts]
     sequences = [[chain.get_polymer().make_one_letter_sequence() for chain in own[0]] for own in structures]
-    found = find_twins(sequences, structures.__getitem__, open_library(str(archive), cache).whole())
+    found = find_twins(sequences, lambda index: texts[index].encode(), open_library(str(archive), cache).whole())
     return [[twin.label.lower() for twin in own] for own in found]
 
 
@@ -146,5 +146,5 @@ def test_every_awkward_entry_of_the_sample_is_itself_and_no_mutant_is_another(te
     paths = [Path(shutil.copy(sample_entry(test_data, name), tmp_path / "pdb")) for name in names]
     polymers = [[own.sequence for own in read_entry(path.read_bytes(), "own").entry.polymers] for path in paths]
     templates = open_library(str(tmp_path / "pdb"), tmp_path).whole()
-    found = find_twins(polymers, lambda index: read_structure(paths[index].read_bytes(), "own"), templates)
+    found = find_twins(polymers, lambda index: paths[index].read_bytes(), templates)
     assert [[twin.name for twin in own] for own in found] == [[path.name] for path in paths]
