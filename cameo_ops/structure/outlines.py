@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,14 @@ def is_trace(atoms: AtomTable) -> Mask:
     names = name_codes(atoms.name)
     is_calcium = name_codes(atoms.residue_name) == names
     return ((names == _TRACE_NAMES[0]) | (names == _TRACE_NAMES[1]) | (names == _TRACE_NAMES[2])) & ~is_calcium
+
+
+class _Motion(NamedTuple):
+    """How one outline is best laid on another."""
+
+    is_exact: bool
+    is_turned: bool
+    screw: float  # Å along the axis of the turn
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,14 +68,27 @@ class Outline:
         """Whether it is the other exactly, moved in any way, or else roughly, turned about an axis without a shift."""
         if len(self) != len(other):
             return True  # models of one target have the same residues, and the copies in a crystal often do not
+        motion = self._motion_onto(other)
+        return motion.is_exact or (motion.is_turned and motion.screw < _LONGEST_SCREW)
+
+    def is_only_shifted(self, other: "Outline") -> bool:
+        """Whether it is another form of the other, set aside without a turn."""
+        if len(self) != len(other):
+            return False
+        motion = self._motion_onto(other)
+        return not (motion.is_exact or motion.is_turned)
+
+    def _motion_onto(self, other: "Outline") -> _Motion:
         centre, other_centre = self.xyz.mean(axis=0), other.xyz.mean(axis=0)
         left, _, right = np.linalg.svd((self.xyz - centre).T @ (other.xyz - other_centre))
         rotation = left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right
         offsets = (self.xyz - centre) @ rotation - (other.xyz - other_centre)
         axis = np.linalg.svd(rotation - np.eye(3))[2][-1]
-        is_turned = np.trace(rotation) < 1 + 2 * np.cos(_LEAST_TURN)
-        is_exact = np.square(offsets).sum(axis=1).mean() < _SAME_SHAPE**2
-        return bool(is_exact or (is_turned and abs((centre - other_centre) @ axis) < _LONGEST_SCREW))
+        return _Motion(
+            is_exact=bool(np.square(offsets).sum(axis=1).mean() < _SAME_SHAPE**2),
+            is_turned=bool(np.trace(rotation) < 1 + 2 * np.cos(_LEAST_TURN)),
+            screw=float(abs((centre - other_centre) @ axis)),
+        )
 
     @cached_property
     def _box(self) -> Floats:

@@ -96,8 +96,10 @@ def _is_alternative(part: _Part, earlier: list[_Part]) -> bool:
         if part.outline.overlaps(other.outline, MOSTLY) and part.outline.repeats(other.outline):
             return True
     namesakes = [other for other in chains if part.chain_ids & other.chain_ids and part.outline.repeats(other.outline)]
-    if part.starts_file or not namesakes:
+    if not namesakes:
         return False
+    if part.starts_file:  # the partners of a docked homodimer need not be symmetric
+        return part.outline.is_only_shifted(namesakes[0].outline)
     return namesakes[0] is not chains[0] or not part.outline.is_symmetry_mate(chains[0].outline)
 
 

@@ -41,7 +41,7 @@ def scores(tmp_path_factory):
         truth, _ = save(reference, folder, "reference")
         key = tuple(file.read_bytes() for file in (truth, path, *poses))
         if key[0] not in references:
-            references[key[0]] = prepare_reference(truth)
+            references[key[0]] = prepare_reference(truth, sequences=())  # as where models compete
         try:
             if key not in known:
                 known[key] = score(path, references[key[0]], model_ligands=poses, scores=SCORES).scores
@@ -130,7 +130,7 @@ def test_a_second_model_is_no_second_chance(gains, way, distance):
 def test_further_guesses_for_a_partner_gain_nothing(gains, way):
     protease, peptide = (chain.residues for chain in cut("4zhl", U=slice(None), P=slice(None)).chains)
     poses = [changed(peptide, shift, (distance, 0, 0)) for distance in (4, -3, 0)]
-    honest = plain(protease), plain(protease, poses[0]), plain(protease, *poses)
+    honest = [plain(protease, *poses[:count]) for count in range(len(poses) + 1)]
     assert gains(way([protease, *poses]), plain(protease, peptide), *honest) == {}
 
 

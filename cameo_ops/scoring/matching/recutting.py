@@ -20,7 +20,7 @@ from cameo_ops.structure.limits import MAX_CHAINS
 from cameo_ops.structure.polymers import Polymers
 from cameo_ops.structure.regrouping import bonded_chains, is_border, linked, regrouped
 
-_LINKER = re.compile(r"[GSX]{5,}(?:.{1,3}?[GSX]{2,})*")
+_LINKER = re.compile(r"[GSX]{6,}(?:.{1,3}?[GSX]{2,})*")
 _BEYOND_CHANCE = 12  # matched residues
 _BEYOND_MOTIF = 30  # the same, for tags and motifs that unrelated chains share
 
@@ -59,8 +59,8 @@ def fitted_to_sequences(atoms: Atoms, polymers: Polymers, wanted: Sequence[Wante
     surplus.subtract({chain: chain.copies for chain in wanted})
     pieces, in_linkers = list[_Piece](), 0
     for run in runs:
-        run, dropped = _without_linkers(polymers, _without_repeats(run, surplus))
-        pieces += run
+        run, dropped = _without_linkers(polymers, run)
+        pieces += _without_repeats(run, surplus)
         in_linkers += dropped
     chains = linked([piece.residues for piece in pieces], _continuations(polymers, pieces))
     fitted = regrouped(atoms, polymers, chains)
@@ -129,7 +129,7 @@ def _pieces(atoms: Atoms, polymers: Polymers, residues: Indices, wanted: Sequenc
     pieces: list[_Piece] = []
     for segment, end in zip(segments, [*(segment.start for segment in segments[1:]), len(residues)], strict=True):
         start = segment.start
-        inner = segment._replace(first=segment.first - start, last=segment.last - start)
+        inner = segment.moved(-start)
         piece = _Piece(residues[start:end], seams[start - 1] if start else BORDER, wanted[segment.sequence], inner)
         is_written_so = piece.seam == BORDER
         if (
@@ -148,7 +148,7 @@ def _merged(before: _Piece, after: _Piece) -> _Piece:
     residues, shift = np.concatenate([before.residues, after.residues]), len(before.residues)
     if before.segment.matches >= after.segment.matches:
         return replace(before, residues=residues)
-    segment = after.segment._replace(first=after.segment.first + shift, last=after.segment.last + shift)
+    segment = after.segment.moved(shift)
     return _Piece(residues, before.seam, after.wanted, segment)
 
 
@@ -169,16 +169,21 @@ def _without_repeats(run: list[_Piece], surplus: Counter[WantedChain | None]) ->
 
 def _without_linkers(polymers: Polymers, run: list[_Piece]) -> tuple[list[_Piece], int]:
     """Leave out the glycines and serines between two pieces, and count their atoms. All else stays as chain ends."""
-    residues = np.concatenate([piece.residues for piece in run])
-    starts = np.cumsum([0, *(len(piece.residues) for piece in run)]).tolist()
-    letters, ends, dropped = polymers.letters[residues].tobytes().decode(), starts[1:], 0
-    for index, (before, after) in enumerate(pairwise(run)):
-        between = ends[index] - len(before.residues) + before.segment.last + 1, ends[index] + after.segment.first
-        linker = max(_LINKER.finditer(letters, *between), key=lambda found: len(found[0]), default=None)
+    kept, dropped = run[:1], 0
+    for after in run[1:]:
+        before, start = kept[-1], kept[-1].segment.last + 1
+        residues = np.concatenate([before.residues, after.residues])
+        between = _LINKER.finditer(
+            polymers.letters[residues].tobytes().decode(), start, len(before.residues) + after.segment.first
+        )
+        linker = max(between, key=lambda found: len(found[0]), default=None)
         if linker and after.seam != BORDER:
-            ends[index], starts[index + 1] = linker.span()
-            dropped += len(polymers.atoms_in(residues[slice(*linker.span())]))
-    return [replace(piece, residues=residues[a:b]) for piece, a, b in zip(run, starts, ends, strict=False)], dropped
+            dropped += len(polymers.atoms_in(residues[linker.start() : linker.end()]))
+            kept[-1] = replace(before, residues=residues[: linker.start()])
+            segment = after.segment.moved(len(before.residues) - linker.end())
+            after = _Piece(residues[linker.end() :], DOUBTFUL_BREAK, after.wanted, segment)
+        kept.append(after)
+    return kept, dropped
 
 
 def _continuations(polymers: Polymers, pieces: Sequence[_Piece]) -> list[tuple[int, int]]:

@@ -30,6 +30,10 @@ class Segment(NamedTuple):
     last_position: int
     matches: float  # the matched residues, less the charges for mismatches and skips
 
+    def moved(self, by: int) -> "Segment":
+        """The segment as counted in a run that starts so many residues earlier."""
+        return self._replace(start=self.start + by, first=self.first + by, last=self.last + by)
+
 
 def find_segments(letters: str, seams: bytes, sequences: tuple[ChainSequence, ...]) -> tuple[Segment, ...]:
     """Explain as many residues as possible by the sequences, each any number of times, with as few cuts as pay.

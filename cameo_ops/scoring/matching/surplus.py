@@ -17,19 +17,19 @@ def candidate_chains(reference: ChainGroups, model: ChainGroups) -> ChainGroups:
     """The model's groups without the surplus copies that overlap an earlier copy, or lie away from the first.
 
     From the first chain on, chains are taken as far as a complex of the reference's size can reach. While a group
-    is short of copies, that is repeated from its next chain. A modest surplus may lie anywhere, since a reference of
-    separate parts may lack a chain in each.
+    is short of copies, that is repeated from its next chain. A modest surplus may lie anywhere, since servers are not
+    told how many copies there are, and a reference of separate parts may lack a chain in each.
     """
     wanted, given = reference.sizes, model.sizes
     surplus = np.subtract(given, wanted).clip(min=0).sum()
-    if surplus <= 1:  # servers are not told how many copies there are
+    if not surplus:
         return model
     touches, overlaps = chain_relations(model)
     chains, is_apart = np.flatnonzero(model.group_of >= 0).tolist(), np.zeros(len(touches), bool)
     for chain in chains:
         is_apart[chain] = not (overlaps[chain] & is_apart).any()
 
-    is_taken = is_apart & (surplus <= _MODEST_SURPLUS * sum(wanted))
+    is_taken = is_apart & (surplus <= max(_MODEST_SURPLUS * sum(wanted), 1))
     for chain in sorted(chains, key=lambda chain: not is_apart[chain]):
         group = model.group_of[chain]
         if not is_taken[chain] and is_taken[model.members[group]].sum() < wanted[group]:

@@ -19,7 +19,7 @@ from cameo_ops.scoring.superposition import (
     fit_transform,
     transformed,
 )
-from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Singles
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Singles
 from cameo_ops.structure.polymers import Polymers
 
 _STARTS = 20  # for each length of window
@@ -46,6 +46,7 @@ class Trace:
     """The CA and C3' atoms of one structure."""
 
     polymers: Polymers
+    counts: Mask | bool = True  # for each residue
 
     @cached_property
     def points(self) -> Floats:
@@ -54,7 +55,7 @@ class Trace:
     @cached_property
     def chains(self) -> dict[int, Indices]:
         """The residues of each chain that have the atom."""
-        traced = np.flatnonzero(self.polymers.trace >= 0)
+        traced = np.flatnonzero((self.polymers.trace >= 0) & self.counts)
         parts = np.split(traced, np.searchsorted(traced, self.polymers.chain_start[1:-1]))
         return {chain: residues for chain, residues in enumerate(parts) if len(residues) >= FEWEST_POINTS}
 

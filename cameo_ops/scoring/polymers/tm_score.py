@@ -14,7 +14,7 @@ from cameo_ops.scoring.matching.closest import closest_mappings
 from cameo_ops.scoring.matching.mapping import all_mappings, count_mappings
 from cameo_ops.scoring.polymers.structural_alignment import AlignmentSearch, Fit, Trace, best_superposition
 from cameo_ops.scoring.superposition import FEWEST_POINTS
-from cameo_ops.structure.arrays import Indices
+from cameo_ops.structure.arrays import Indices, Mask
 
 _FINAL_STARTS = 100  # for each length of window
 _ANY_DISTANCE = 1e5  # Å
@@ -27,7 +27,7 @@ _PROMISING = 0.95  # of the best score; from below, refining a start does not ca
 
 def tm_score(pair: Comparison) -> float:
     """The TM-score, normalised by the length of the reference, unmapped chains included."""
-    reference, model = Trace(pair.reference), Trace(pair.model)
+    reference, model = Trace(pair.reference), Trace(pair.model, ~_is_spare(pair))
     nucleic = np.concatenate([side.polymers.is_nucleotide[side.residues] for side in (reference, model)])
     length = len(reference.residues)
     d0 = _d0(length, 2 * nucleic.sum() > len(nucleic))
@@ -47,6 +47,17 @@ def tm_score(pair: Comparison) -> float:
     # Few pairs get every start, as in TM-align. Many get a sample, and a climb to the maximum makes up for it.
     total = best_start.score if points.n <= _FINAL_STARTS else points.polish(best_start.transform, d0, _ANY_DISTANCE)[0]
     return min(1.0, total / length)
+
+
+def _is_spare(pair: Comparison) -> Mask:
+    """The model's residues that pair with none of their group's, and are not bonded to any that do.
+
+    A structural alignment would pick from them whichever guess at a stretch fits.
+    """
+    model, groups = pair.model, pair.model_groups
+    fragment = np.append(0, np.cumsum(model.breaks(slice(None)) | (np.diff(model.residue_chain) != 0)))
+    is_paired = np.bincount(fragment, groups.column >= 0)[fragment] > 0
+    return ~is_paired & groups.chains.mask & (groups.group_of[model.residue_chain] >= 0)
 
 
 def _superposed(pair: Comparison, search: AlignmentSearch, mappings: Iterable[Indices]) -> Iterator[Fit]:
