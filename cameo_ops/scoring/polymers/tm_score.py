@@ -14,7 +14,7 @@ from cameo_ops.scoring.matching.closest import closest_mappings
 from cameo_ops.scoring.matching.mapping import all_mappings, count_mappings
 from cameo_ops.scoring.polymers.structural_alignment import AlignmentSearch, Fit, Trace, best_superposition
 from cameo_ops.scoring.superposition import FEWEST_POINTS
-from cameo_ops.structure.arrays import Indices, Mask
+from cameo_ops.structure.arrays import Indices, Mask, run_starts, spread
 
 _FINAL_STARTS = 100  # for each length of window
 _ANY_DISTANCE = 1e5  # Å
@@ -50,14 +50,16 @@ def tm_score(pair: Comparison) -> float:
 
 
 def _is_spare(pair: Comparison) -> Mask:
-    """The model's residues that pair with none of their group's, and are not bonded to any that do.
+    """The model's stretches that pair with nothing in their group, and end at a break in the chain.
 
     A structural alignment would pick from them whichever guess at a stretch fits.
     """
     model, groups = pair.model, pair.model_groups
-    fragment = np.append(0, np.cumsum(model.breaks(slice(None)) | (np.diff(model.residue_chain) != 0)))
-    is_paired = np.bincount(fragment, groups.column >= 0)[fragment] > 0
-    return ~is_paired & groups.chains.mask & (groups.group_of[model.residue_chain] >= 0)
+    is_unpaired = (groups.column < 0) & groups.chains.mask & (groups.group_of[model.residue_chain] >= 0)
+    is_break = model.breaks(slice(None)) & (np.diff(model.residue_chain) == 0)
+    starts = run_starts(is_unpaired, model.residue_chain)
+    is_loose = np.logical_or.reduceat(np.append(is_break, False) | np.append(False, is_break), starts[:-1])
+    return is_unpaired & spread(is_loose, starts)
 
 
 def _superposed(pair: Comparison, search: AlignmentSearch, mappings: Iterable[Indices]) -> Iterator[Fit]:
