@@ -1,7 +1,7 @@
 """The atom records of an mmCIF file, model by model and block by block."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import Any
 
 import gemmi
@@ -19,28 +19,31 @@ _ATOMIC_NUMBERS = np.array([element.atomic_number for element in _ELEMENTS])
 _SYMBOLS = np.array([element.name.upper() * bool(element.atomic_number) for element in _ELEMENTS], "S8")
 _CHAIN_TAGS = "_atom_site.label_asym_id", "_atom_site.auth_asym_id"
 
+_Numbered = tuple[gemmi.Structure, dict[str, str]]
+
 
 def mmcif_sections(file: StructureFile) -> Iterator[Section]:
     """Yield each model of each data block."""
     for block in file.blocks:
         with parsing_errors(file.name):
             structure = file.structure if block is file.block else gemmi.make_structure_from_block(block)
-        for model in range(len(structure)):
-            yield Section(partial(_read, file.name, block, structure, model), starts_file=model == 0)
+        numbered = cache(partial(_with_rows_numbered, block))
+        for index, model in enumerate(structure):
+            yield Section(partial(_read, file.name, structure, index, numbered), index == 0, model.num, block=block)
 
 
-def _read(name: str, block: gemmi.cif.Block, structure: gemmi.Structure, model: int) -> Records:
+def _read(name: str, structure: gemmi.Structure, model: int, numbered: Callable[[], _Numbered]) -> Records:
     with parsing_errors(name):
         records = _records(structure, model)
         if (np.diff(records.serial) > 0).all():
             return records
         # gemmi has moved atoms into an earlier residue of the same number, or their ids cannot show that it has not.
-        ordered, author_ids = _with_rows_numbered(block)
-        records = _records(gemmi.make_structure_from_block(ordered), model, author_ids)
+        ordered, author_ids = numbered()
+        records = _records(ordered, model, author_ids)
         return records.take(np.argsort(records.serial))
 
 
-def _with_rows_numbered(block: gemmi.cif.Block) -> tuple[gemmi.cif.Block, dict[str, str]]:
+def _with_rows_numbered(block: gemmi.cif.Block) -> _Numbered:
     """A copy in which ids are row numbers, and each run of chain ids has an author's id of its own; and the old ids."""
     copy = gemmi.cif.Document().add_copied_block(block)
     table = copy.get_mmcif_category("_atom_site.", raw=True)
@@ -50,7 +53,8 @@ def _with_rows_numbered(block: gemmi.cif.Block) -> tuple[gemmi.cif.Block, dict[s
     table["id"] = [str(row) for row in range(len(labels))]
     table["auth_asym_id"] = spread([str(run) for run in range(len(starts) - 1)], starts).tolist()
     copy.set_mmcif_category("_atom_site.", table, raw=True)
-    return copy, {str(run): gemmi.cif.as_string(authors[row]) for run, row in enumerate(starts[:-1].tolist())}
+    author_ids = {str(run): gemmi.cif.as_string(authors[row]) for run, row in enumerate(starts[:-1].tolist())}
+    return gemmi.make_structure_from_block(copy), author_ids
 
 
 def _records(structure: gemmi.Structure, model: int, author_ids: dict[str, str] | None = None) -> Records:

@@ -13,7 +13,8 @@ from cameo_ops.structure.files import StructureFile, refusal
 from cameo_ops.structure.pdb_lines import AtomLines, LineError, atom_lines
 from cameo_ops.structure.records import NO_INSERTION, Records, Section, Span, distinct_names, name_codes, text_of
 
-_BORDER = re.compile(rb"\n(?:(END)|MODEL(?: +\d.*)?|ENDMDL)[ \t]*(?=\n|\Z)")
+_BORDER = re.compile(rb"\n(?:(END)|MODEL(?:[ \t]+\d.*)?|ENDMDL)[ \t]*(?=\n|\Z)")
+_MODEL_NUMBER = re.compile(rb"MODEL[ \t]+(\d{1,9})\b")
 _HAS_ATOM = re.compile(rb"(?:\A|\n)\W{0,9}(?:ATOM[\s\d]|HETATM)", re.IGNORECASE)
 _END = re.compile(rb"\nEND[ \t]*(?=\n)")
 _CONECT = re.compile(rb"\nCONECT(.{5})(.{0,20})")
@@ -26,16 +27,21 @@ _SERIAL_BITS = 40  # five characters; the number of the file is above them
 
 def pdb_sections(file: StructureFile) -> Iterator[Section]:
     """Yield each stretch with atoms that MODEL, ENDMDL and END records set apart."""
-    text, start, files_before, starts_file = file.text, 0, 0, True
+    text, start, files_before = file.text, 0, 0
+    file_start: int | None = 0  # until that file's first section
     for end, is_end in _borders(text):
         if _HAS_ATOM.search(part := text[start:end]):
-            yield Section(partial(_read, file, part, start, files_before), starts_file)
-            starts_file = False
-        start, files_before, starts_file = end, files_before + is_end, starts_file or is_end
+            number, read = _MODEL_NUMBER.match(part), partial(_read, file, part, start, files_before)
+            starts_file, first = (False, start) if file_start is None else (True, file_start)
+            yield Section(read, starts_file, int(number[1]) if number else None, first)
+            file_start = None
+        start, files_before, file_start = end, files_before + is_end, end if is_end else file_start
 
 
 def _borders(text: bytes) -> Iterator[tuple[int, bool]]:
-    yield from ((border.start(), bool(border[1])) for border in _BORDER.finditer(text))
+    """Yield the start of each MODEL or ENDMDL line and of the line after each END, and whether it is an END."""
+    for border in _BORDER.finditer(text):
+        yield (border.end() if border[1] else border.start()) + 1, bool(border[1])
     yield len(text), False
 
 

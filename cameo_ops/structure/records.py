@@ -63,6 +63,9 @@ class Section:
 
     read: Callable[[], Records]
     starts_file: bool  # whether an END or the start of a data block comes before it, as when files were joined
+    number: int | None  # of its MODEL, or of its model in mmCIF
+    start: int = 0  # in text of the PDB format; with its file's header if it starts one
+    block: gemmi.cif.Block | None = None  # of mmCIF
 
 
 def joined(sections: Sequence[Records]) -> Records:

@@ -4,12 +4,14 @@ They can be parts of a complex, such as receptor and ligand or the copies in a `
 such as an NMR ensemble or ranked predictions, of which the first counts.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain, groupby
 
 import numpy as np
 
+from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.structure.files import StructureFile, no_atoms, refusal
 from cameo_ops.structure.limits import MAX_SECTIONS
@@ -19,14 +21,16 @@ from cameo_ops.structure.pdb_records import pdb_sections
 from cameo_ops.structure.records import Records, Section, distinct_names, name_codes
 
 _FEWEST_RESIDUES = 2  # of a section with a chain
+_MOST_READ = 5 * MAX_SECTIONS  # of one file, for all its models
 
 
 @dataclass(frozen=True, eq=False)
 class _Part:
     """A section that has been read."""
 
+    section: Section
     records: Records
-    starts_file: bool
+    touched: list["_Part"] = field(default_factory=list)  # the earlier ones whose chains its own touch
 
     @cached_property
     def _trace(self) -> Records:
@@ -36,7 +40,7 @@ class _Part:
     def outline(self) -> Outline:
         return Outline(self._trace.xyz, name_codes(self._trace.residue_name))
 
-    @property
+    @cached_property
     def has_chain(self) -> bool:
         """Whether it has a polymer. A nucleotide such as NAD has two C3' atoms at most, and in one residue."""
         return len(np.unique(self._trace.number)) >= _FEWEST_RESIDUES
@@ -58,37 +62,73 @@ def sections_of(file: StructureFile) -> Iterator[Section]:
 
 def first_model(file: StructureFile) -> tuple[list[Records], list[str]]:
     """The sections that make the file's first model, and a warning if what follows is not plainly more of its kind."""
-    parts: list[_Part] = []
-    following = None
-    is_casp = b"PFRMAT" in file.text[:4096]  # whose MODELs are always ranks
-    for section in sections_of(file):
-        part = _Part(section.read(), section.starts_file)
-        if not len(part.records.xyz):
-            continue
-        if parts and ((is_casp and not part.starts_file) or _is_alternative(part, parts)):
-            following = part
-            break
-        if len(parts) == MAX_SECTIONS:
-            raise refusal(file.name, ScoreReason.TOO_LARGE, f"its model is spread over more than {MAX_SECTIONS} parts")
-        parts.append(part)
-    if not parts:
+    parts = (_Part(section, section.read()) for section in _counted(file))
+    model, following = next(_models(file, parts), ([], None))
+    if not model:
         raise no_atoms(file.name)
-
-    size = _connected_size(parts)
-    following = parts[size] if size < len(parts) else following
     warnings = []
-    if following and not _is_ensemble(following, parts[0]):
+    if following and not _is_ensemble(following, model[0]):
         warnings.append(
             f"{len(following.records.xyz):,} atoms in a further MODEL, data block or stretch after END were taken for"
             " another model, and left out with all that follows"
         )
-    return [part.records for part in parts[:size]], warnings
+    return [part.records for part in model], warnings
+
+
+def all_models(file: StructureFile) -> Iterator[list[Section]]:
+    """Yield the sections of each model, so that `first_model` finds the same in a file of those alone.
+
+    A section that cannot be read is a model by itself. Further poses of a ligand stay behind their receptor.
+    """
+    for is_read, run in groupby(map(_tried, _counted(file)), key=lambda part: isinstance(part, _Part)):
+        if not is_read:
+            yield from ([section] for section in run if isinstance(section, Section))
+            continue
+        held: list[Section] = []
+        for model, _ in _models(file, (part for part in run if isinstance(part, _Part))):
+            if held and any(part.has_chain for part in model):
+                yield held
+                held = []
+            held += [part.section for part in model]
+        if held:
+            yield held
+
+
+def _counted(file: StructureFile) -> Iterator[Section]:
+    for count, section in enumerate(sections_of(file)):
+        if count == _MOST_READ:
+            raise refusal(file.name, ScoreReason.TOO_LARGE, f"it has over {_MOST_READ:,} MODELs, data blocks or ENDs")
+        yield section
+
+
+def _tried(section: Section) -> _Part | Section:
+    try:
+        return _Part(section, section.read())
+    except InputError:
+        return section
+
+
+def _models(file: StructureFile, parts: Iterable[_Part]) -> Iterator[tuple[list[_Part], _Part | None]]:
+    """Yield the parts of each model, and the part that follows them."""
+    is_casp = b"PFRMAT" in file.text[:4096]  # whose MODELs are always ranks
+    held: list[_Part] = []
+    for part in chain((part for part in parts if len(part.records.xyz)), [None]):
+        while held and (not part or (is_casp and part.section.number is not None) or _is_alternative(part, held)):
+            size = _connected_size(held)
+            yield held[:size], held[size] if size < len(held) else part
+            held = held[size:]
+        if len(held) == MAX_SECTIONS:
+            raise refusal(file.name, ScoreReason.TOO_LARGE, f"its model is spread over more than {MAX_SECTIONS} parts")
+        if part:
+            chains = (other for other in held if part.has_chain and other.has_chain)
+            part.touched.extend(other for other in chains if part.outline.touches(other.outline))
+            held.append(part)
 
 
 def _is_alternative(part: _Part, earlier: list[_Part]) -> bool:
     """Whether a section cannot belong to the same model as the earlier ones, wherever any later ones lie."""
     if not part.has_chain:  # the MODELs of a docking program are ranked poses
-        return not part.starts_file and any(part.residue_names <= other.residue_names for other in earlier)
+        return not part.section.starts_file and any(part.residue_names <= other.residue_names for other in earlier)
     chains = [other for other in earlier if other.has_chain]
     for other in chains:
         if _is_doubled(part, other) and part.outline.overlaps(other.outline):
@@ -98,27 +138,28 @@ def _is_alternative(part: _Part, earlier: list[_Part]) -> bool:
     namesakes = [other for other in chains if part.chain_ids & other.chain_ids and part.outline.repeats(other.outline)]
     if not namesakes:
         return False
-    if part.starts_file:  # the partners of a docked homodimer need not be symmetric
+    if part.section.starts_file:  # the partners of a docked homodimer need not be symmetric
         return part.outline.is_only_shifted(namesakes[0].outline)
     return namesakes[0] is not chains[0] or not part.outline.is_symmetry_mate(chains[0].outline)
 
 
 def _is_doubled(part: _Part, other: _Part) -> bool:
     """Whether two sections have a chain id in common. In files that were joined, its sequence has to be the same."""
-    return bool(part.chain_ids & other.chain_ids) and (not part.starts_file or part.outline.repeats(other.outline))
+    return bool(part.chain_ids & other.chain_ids) and (
+        not part.section.starts_file or part.outline.repeats(other.outline)
+    )
 
 
 def _connected_size(parts: list[_Part]) -> int:
     """How many of the first sections make one complex. One that doubles an earlier one has to be in touch with it."""
     if len(parts) == 1:
         return 1
-    size, complex_of = 1, np.arange(len(parts))
+    size, complex_of, position = 1, np.arange(len(parts)), {part: index for index, part in enumerate(parts)}
     for index, part in enumerate(parts):
-        earlier = [at for at in range(index) if part.has_chain and parts[at].has_chain]
-        if not any(_is_doubled(part, parts[at]) for at in earlier):
+        if not any(other.has_chain and part.has_chain and _is_doubled(part, other) for other in parts[:index]):
             complex_of[index] = 0
-        for at in earlier:
-            if complex_of[at] != complex_of[index] and part.outline.touches(parts[at].outline):
+        for at in (position[other] for other in part.touched if other in position):
+            if complex_of[at] != complex_of[index]:
                 kept, merged = sorted(complex_of[[at, index]])
                 complex_of[complex_of == merged] = kept
         if not complex_of[: index + 1].any():
@@ -128,7 +169,7 @@ def _connected_size(parts: list[_Part]) -> int:
 
 def _is_ensemble(part: _Part, first: _Part) -> bool:
     """Whether a section is plainly another conformer or rank of the first."""
-    if part.starts_file or not (part.has_chain and first.has_chain):
+    if part.section.starts_file or not (part.has_chain and first.has_chain):
         return False
     return (
         part.chain_ids == first.chain_ids

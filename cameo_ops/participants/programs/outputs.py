@@ -1,6 +1,7 @@
 """The models in a program's output tree, in the order of the program's own ranking."""
 
 import csv
+import glob
 import json
 import math
 import os
@@ -19,8 +20,10 @@ from cameo_ops.fileio.reading import read_file
 from cameo_ops.structure.limits import MAX_FILE_BYTES
 
 _MODEL_SUFFIX = re.compile(r"\.(cif|mmcif|bcif|pdb1?|ent|pdbqt|pqr)(\.gz)?$", re.IGNORECASE)
+# What follows a model's name in that of a file with its ligands.
+_LIGAND_ENDING = re.compile(r"(?:(_ligand(?:_?\d+)?)\.(?:sdf|mol2|pdbqt|pdb)|\.sdf|\.mol2)$")
 _PACKED = re.compile(r"\.(cif\.zst|zip|tar|tar\.gz|tgz)$", re.IGNORECASE)
-_ESTIMATE_SUFFIXES = (".pdb", ".cif", ".qa", ".txt")
+_ESTIMATE_SUFFIXES = (".pdb", ".cif", ".bcif", ".qa", ".txt")
 # Programs keep templates among their output, and a template must never pass for a model.
 _NO_MODELS_BELOW = re.compile(r"\..*|__MACOSX|processed|msas?|templates?(_\d+)?")
 _ALPHAFOLD_SAMPLE = re.compile(r"seed-(\d+)_sample-(\d+)")
@@ -37,13 +40,13 @@ class RankedOutput:
     models: tuple[Path, ...]  # best first, at most five
 
     def files(self) -> dict[str, bytes]:
-        """Read the models, and name them by rank. An SDF file with a model's name holds its ligands."""
+        """Read the models, and name them by rank. Ligand files are named after their model."""
         files = {}
         for rank, path in enumerate(self.models, 1):
             stem = _stem(path)
             files[f"model_{rank}{path.name.removeprefix(stem).lower()}"] = read_file(path, MAX_FILE_BYTES)
-            if (ligands := path.with_name(f"{stem}.sdf")).is_file():
-                files[f"model_{rank}.sdf"] = read_file(ligands, MAX_FILE_BYTES)
+            for ligands, ending in _ligand_files(path):
+                files[f"model_{rank}{ending}"] = read_file(ligands, MAX_FILE_BYTES)
         return files
 
 
@@ -103,13 +106,25 @@ def rank_models(paths: Sequence[Path]) -> RankedOutput:
 
 
 def _by_name(paths: Sequence[Path]) -> list[Path]:
-    """The files nearest to the top. A model that is there in two formats counts once."""
+    """The files nearest to the top. A model that is there in two formats counts once, and its ligands not at all."""
     depth = min((len(path.parts) for path in paths), default=0)
     distinct: dict[Path, Path] = {}
+    stems = {path.with_name(_stem(path)) for path in paths}
     for path in paths:
-        if len(path.parts) == depth:
+        ending = _LIGAND_ENDING.search(path.name)
+        if len(path.parts) == depth and not (ending and path.parent / path.name[: ending.start()] in stems):
             distinct.setdefault(path.with_name(_stem(path)), path)
     return list(distinct.values())
+
+
+def _ligand_files(model: Path) -> list[tuple[Path, str]]:
+    """The files of a model's ligands, each with the end of its name. Of one in several formats, SDF or else MOL2."""
+    stem, found = _stem(model), dict[str | None, tuple[Path, str]]()
+    named = model.parent.glob(f"{glob.escape(stem)}[._]*")
+    for path in sorted(named, key=lambda path: (path.suffix != ".sdf", _natural_order(path))):
+        if (ending := _LIGAND_ENDING.fullmatch(path.name, len(stem))) and path.is_file():
+            found.setdefault(ending[1], (path, ending[0]))
+    return list(found.values())
 
 
 def _by_score(read: Callable[[Path], float], paths: Sequence[Path]) -> list[Path]:

@@ -176,11 +176,18 @@ def _fault(error: Exception) -> InputError:
 
 
 def _members_of(file: ReplyFile) -> Iterator[tuple[str, Callable[[], Any] | None]] | None:
-    """The name of each member of an archive, and how to open it if it is a file. None for what is no archive."""
+    """The name of each member of an archive, and how to open it if it is a file. None for what is no archive.
+
+    BinaryCIF counts as packed mmCIF, and so against what a reply may unpack to.
+    """
+    from cameo_ops.structure import binary_cif  # only a worker needs gemmi
+
     stream = io.BytesIO(file.data)
     for magic, opener in _STREAMS.items():
         if re.match(magic, file.data):
             return iter([(re.sub(r"(?i)\.(gz|bz2|xz)$", "", file.name), partial(opener, stream))])
+    if binary_cif.is_binary_cif(file.data):
+        return iter([(file.name, partial(_as_mmcif, file))])
     if file.data.startswith(b"PK\x03\x04"):
         archive = zipfile.ZipFile(stream)
         return ((info.filename, partial(_zip_member, archive, info)) for info in archive.infolist())
@@ -188,6 +195,15 @@ def _members_of(file: ReplyFile) -> Iterator[tuple[str, Callable[[], Any] | None
         tar = tarfile.TarFile(fileobj=stream)
         return ((info.name, partial(tar.extractfile, info) if info.isreg() else None) for info in tar)
     return None
+
+
+def _as_mmcif(file: ReplyFile) -> IO[bytes]:
+    from cameo_ops.structure.files import parse_structure
+
+    try:
+        return io.BytesIO(parse_structure(file.data, file.name).text)
+    except InputError as error:
+        raise InputError(error.without_reason, error.reason) from None
 
 
 def _zip_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:

@@ -108,3 +108,18 @@ def test_a_folder_is_not_listed_again_for_each_model_in_it(tmp_path, monkeypatch
     monkeypatch.setattr(Path, "glob", lambda *asked: listed.update([asked]) or glob(*asked))
     assert ranked(tmp_path)[0] == b"29"
     assert set(listed.values()) == {1}
+
+
+def test_ligand_files_go_with_the_model_that_they_are_named_after(tmp_path):
+    names = "a.bcif.gz a.mol2 a.sdf b.pdb b.pdbqt b_ligand.pdbqt b_ligand_2.pdb b_ligand_2.sdf c.pqr c_ligand_bound.pdb"
+    for name in names.split():
+        put(tmp_path / name, name.encode())
+    assert rank_models(list(model_files(tmp_path))).files() == {
+        "model_1.bcif.gz": b"a.bcif.gz",
+        "model_1.sdf": b"a.sdf",
+        "model_2.pdb": b"b.pdb",
+        "model_2_ligand_2.sdf": b"b_ligand_2.sdf",
+        "model_2_ligand.pdbqt": b"b_ligand.pdbqt",
+        "model_3.pqr": b"c.pqr",
+        "model_4.pdb": b"c_ligand_bound.pdb",
+    }

@@ -6,7 +6,9 @@ from pytest import approx
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ScoreReason
+from cameo_ops.participants.replies.bundles import Bundle
 from cameo_ops.participants.replies.models import check_model, read_models
+from cameo_ops.participants.replies.opening import read_reply
 from cameo_ops.participants.replies.unpacking import ReplyFile
 from cameo_ops.scoring import prepare_reference, score
 from tests.support.disguises.writers import save
@@ -28,7 +30,7 @@ def scores_of(model, poses, reference, names=SCORES):
 
 def anonymous_copy(model, poses, folder):
     """Hand a model and its ligand files to intake. Returns the paths of the copies that others may see."""
-    first, *_ = read_models([ReplyFile(model.name, model.read_bytes())])
+    first, *_ = read_reply(Bundle({model.name: model.read_bytes()}).to_bytes(), read_models)
     if poses:
         first = replace(first, ligand_files=tuple(ReplyFile(pose.name, pose.read_bytes()) for pose in poses))
     checked, *_ = [first] if first.reason else check_model(first, ())
