@@ -5,6 +5,7 @@ import json
 from dataclasses import replace
 from datetime import timedelta
 
+import gemmi
 import sqlalchemy as sa
 import tomlkit
 
@@ -62,6 +63,15 @@ def structure(name):
 def atoms_only(data, keep):
     """A PDB file cut down to the atom lines for which `keep(line)` holds."""
     return b"".join(line for line in data.splitlines(True) if line.startswith(b"ATOM") and keep(line))
+
+
+def enzyme_and_inhibitor():
+    """The two chains of WITH_PEPTIDE in the PDB format, as A and B."""
+    read = gemmi.read_structure(str(demo_file(WITH_PEPTIDE)))
+    for chain, name in zip(read[0], "AB", strict=True):
+        chain.name = name
+    text = read.make_pdb_string().encode()
+    return [atoms_only(text, lambda line, id_=id_: line[21] == id_) for id_ in b"AB"]
 
 
 def backbone(data):

@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
 
 from cameo_ops.domain.entries import Polymer, PolymerType
 from cameo_ops.domain.errors import InputError
@@ -12,23 +15,21 @@ from cameo_ops.fileio.temporary import temporary_files
 from cameo_ops.participants.replies import unpacking
 from cameo_ops.participants.replies.anonymous import anonymous_model
 from cameo_ops.participants.replies.anonymous_ligands import anonymous_ligands
+from cameo_ops.participants.replies.cutting import MAX_BLOCKS
 from cameo_ops.participants.replies.parts import Part
 from cameo_ops.participants.replies.ranks import RankedModel, assign_ranks
-from cameo_ops.participants.replies.splitting import MAX_BLOCKS, Piece, split
+from cameo_ops.participants.replies.splitting import Piece, split
 from cameo_ops.participants.replies.unpacking import ReplyFile
+from cameo_ops.scoring.fitting import fit_model
+from cameo_ops.scoring.matching.alignment import ChainSequence
 from cameo_ops.scoring.matching.groups import fits_sequence
+from cameo_ops.scoring.matching.recutting import WantedChain
 from cameo_ops.structure.files import open_structure
 from cameo_ops.structure.models import read_model
+from cameo_ops.structure.polymers import Polymers
 
 _COORDINATES = re.compile(rb"(\.\d{1,20}\s{0,20}-?\d{1,5}){2}\.\d")
 _MOST_PIECES = 1_000
-
-
-@dataclass(frozen=True)
-class _Chain:
-    name: str
-    sequence: str  # of the residues that have atoms, modified ones under their parent's letter
-    is_nucleic: bool
 
 
 def read_models(files: Sequence[ReplyFile]) -> list[Part]:
@@ -93,49 +94,51 @@ def check_model(part: Part, polymers: Sequence[Polymer]) -> list[Part]:
         try:
             file = open_structure(path)
             contents, cleaned, warnings = read_model(file, ligands)
-            is_nucleic = cleaned.chain_is_nucleic.tolist()
-            chains = [_Chain(name, cleaned.sequence(n), is_nucleic[n]) for n, name in enumerate(cleaned.chain_names)]
-            part = replace(part, chains=tuple((chain.name, chain.sequence) for chain in chains))
-            warnings += _compare_chains(chains, polymers)
+            targets = _target_sequences(polymers, cleaned)
+            wanted = list(map(WantedChain, targets))
+            _, cleaned, changes = fit_model(contents, cleaned, wanted) if wanted else (contents, cleaned, [])
+            chains = tuple((name, cleaned.sequence(n)) for n, name in enumerate(cleaned.chain_names))
+            part = replace(part, chains=chains)
+            warnings += changes + _compare_chains(cleaned, targets)
         except InputError as error:
             detail = error.without_reason.replace(str(path), part.file_name or "the body")
             return [replace(part, reason=error.reason or ReplyReason.UNREADABLE_MAIL, detail=detail)]
     names = {ours: ligand.name or "the body" for ours, ligand in zip(ligand_files, part.ligand_files, strict=True)}
-    readable, refused = [], []
+    with_own_names = partial(re.compile(r"\bligand\d+\b").sub, lambda ours: names.get(ours[0], ours[0]))
+    warnings, readable, refused = list(map(with_own_names, warnings)), [], []
     for molecule in contents.ligands:
-        stem, mark, record = molecule.name.partition("#")
-        name = names.get(stem, stem) + mark + record
+        name = with_own_names(molecule.name)
         if molecule.fault:
             warnings.append(f"ligand {name}: {molecule.fault}")
             refused.append(Part(name, reason=ReplyReason.UNREADABLE_LIGAND, detail=molecule.fault))
         else:
             readable.append(molecule.component or name)
-    part = replace(
-        part, anonymous=anonymous_model(file), anonymous_ligands=anonymous_ligands(contents.separate) or None
-    )
+    copy, ligands_copy = anonymous_model(file, contents.atoms), anonymous_ligands(contents.separate)
+    part = replace(part, anonymous=copy, anonymous_ligands=ligands_copy or None)
     return [replace(part, ligands=tuple(readable), warnings=tuple(warnings[:MAX_BLOCKS])), *refused[:MAX_BLOCKS]]
 
 
-def _compare_chains(chains: Sequence[_Chain], polymers: Sequence[Polymer]) -> list[str]:
-    """Warnings about foreign chains and missing sequences. Raises InputError if no chain is of the target."""
-    if not polymers:
-        return []
-    fitting = {
-        (sequence, nucleic): {n for n, polymer in enumerate(polymers, 1) if _fits(sequence, nucleic, polymer)}
-        for sequence, nucleic in {(chain.sequence, chain.is_nucleic) for chain in chains}
+def _target_sequences(polymers: Sequence[Polymer], model: Polymers) -> dict[ChainSequence, int]:
+    """The target's sequences with their numbers, from 1. One of no stated type may be of any that the model has."""
+    kinds = np.unique(model.is_nucleotide).tolist()
+    return {
+        ChainSequence.numbered_from_one(polymer.sequence.upper(), nucleic): number
+        for number, polymer in enumerate(polymers, 1)
+        for nucleic in ([polymer.type in (PolymerType.DNA, PolymerType.RNA)] if polymer.type else kinds)
     }
-    modelled = set().union(*fitting.values())
-    if not modelled:
-        seen = ", ".join(f"{chain.sequence[:15]}… ({len(chain.sequence)} residues)" for chain in chains[:3])
+
+
+def _compare_chains(model: Polymers, targets: dict[ChainSequence, int]) -> list[str]:
+    """Warnings about foreign chains and missing sequences. Raises InputError if no chain is of the target."""
+    if not targets:
+        return []
+    chains = [ChainSequence.of(model, chain, model.residues_of(chain)) for chain in range(model.n_chains)]
+    fitting = [{number for target, number in targets.items() if fits_sequence(chain, target)} for chain in chains]
+    if not any(fitting):
+        seen = ", ".join(f"{chain.letters[:15]}… ({len(chain)} residues)" for chain in chains[:3])
         raise InputError(f"its chains begin {seen}", ReplyReason.WRONG_TARGET)
-    foreign = [chain.name for chain in chains if not fitting[chain.sequence, chain.is_nucleic]]
+    foreign = [name for name, numbers in zip(model.chain_names, fitting, strict=True) if not numbers]
     return [
         *(f"chain {name} has no sequence of the target" for name in foreign),
-        *(f"sequence {n} of the target has no chain" for n in range(1, len(polymers) + 1) if n not in modelled),
+        *(f"sequence {n} of the target has no chain" for n in sorted(set(targets.values()).difference(*fitting))),
     ]
-
-
-def _fits(sequence: str, nucleic: bool, polymer: Polymer) -> bool:
-    if polymer.type and nucleic != (polymer.type in (PolymerType.DNA, PolymerType.RNA)):
-        return False
-    return fits_sequence(sequence, polymer.sequence, nucleic)

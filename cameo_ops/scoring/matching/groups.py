@@ -55,13 +55,10 @@ class ChainGroups:
         return table
 
 
-def fits_sequence(chain_sequence: str, target_sequence: str, nucleic: bool) -> bool:
+def fits_sequence(chain: ChainSequence, target: ChainSequence) -> bool:
     """Whether a model chain would join the group of that target sequence."""
-    chain, target = (
-        ChainSequence.numbered_from_one(text.upper(), nucleic) for text in (chain_sequence, target_sequence)
-    )
     return min(len(chain), len(target)) > 0 and (
-        _fit(chain, target, Alignment.SEQUENCE) > 0 or _is_same_short(chain, target)
+        _fit(chain, target, Alignment.AUTO) > 0 or _is_same_short(chain, target)
     )
 
 

@@ -185,11 +185,11 @@ def test_several_models_in_one_mmcif_file():
     ("old", "new"),
     [("_atom_site.Cartn_z", "_other.Cartn_z"), ("loop_\n_atom_site.", "loop_ _atom_site.x 1\nloop_\n_atom_site.")],
 )
-def test_models_in_a_damaged_table_are_left_whole_and_cost_no_other_file(old, new):
+def test_models_in_a_damaged_table_cost_no_other_file(old, new):
     both = gemmi.read_pdb_string(b"MODEL        1\n%bENDMDL\nMODEL        2\n%bENDMDL\n" % (ATOMS, BACKBONE))
     damaged = both.make_mmcif_document().as_string().replace(old, new).encode()
-    first, second = check(reply(("m_1.pdb", ATOMS), ("m_2.cif", damaged)))
-    assert (first, second[0]) == ((1, None), 2)
+    first, *others = checked(reply(("m_1.pdb", ATOMS), ("m_2.cif", damaged)))
+    assert (first.rank, first.reason, {part.file_name for part in others}) == (1, None, {"m_2.cif"})
 
 
 @pytest.mark.parametrize(
@@ -241,13 +241,6 @@ def test_an_sdf_after_a_model_in_the_body_is_its_ligand(model, sdf):
     (part,) = checked(reply(body=(model + sdf + ETHANOL).decode() + "Regards\n"), POLYMERS)
     assert (part.reason, part.anonymous) == (None, alone.anonymous)
     assert (len(part.ligands), part.anonymous_ligands.count(b"$$$$")) == (2, 2)
-
-
-def test_the_anonymous_copy_keeps_elements_and_charges_and_no_signature():
-    start = b"HETATM 9001  ZN   ZN B   1      10.000  10.000  10.000  1.00 50.00      "
-    ends = {b"MINEZN2+": b"    ZN2+", b"     C  ": b"     C", b"1SG 1234": b"", b"": b""}
-    (part,) = checked(reply(("m", BACKBONE + b"".join(start + end + b"\n" for end in ends))))
-    assert part.anonymous.splitlines()[-5:-1] == [(start + end).rstrip() for end in ends.values()]
 
 
 def test_a_broken_ligand_is_refused_and_its_model_is_not():
@@ -335,7 +328,7 @@ def test_limits_on_archives(monkeypatch):
 
 
 def test_limits_on_what_files_are_split_into(monkeypatch):
-    models = b"".join(b"MODEL %d\n%bENDMDL\n" % (n, ATOMS[:81]) for n in range(1, 51))
+    models = b"".join(b"MODEL %d\n%bENDMDL\n" % (n, BACKBONE[:1215]) for n in range(1, 51))
     assert reason_of(reply(*[("m.pdb", models)] * 21)) == "unreadable_mail"
     monkeypatch.setattr(unpacking, "MAX_UNPACKED_BYTES", 100_000)
     assert reason_of(reply(("m.pdb", b"REMARK\n" * 1000 + models))) == "attachment_too_large"

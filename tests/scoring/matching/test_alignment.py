@@ -39,7 +39,7 @@ def test_of_equally_good_gaps_the_one_of_parasail_is_taken():
     ("chain", "target", "nucleic", "fits"),
     [
         (TARGET[10:30], TARGET, False, True),
-        ("MHHHHHH" + TARGET.lower(), TARGET, False, True),
+        ("MHHHHHH" + TARGET, TARGET, False, True),
         ("".join("A" if i % 4 == 1 else letter for i, letter in enumerate(TARGET)), TARGET, False, True),
         ("".join("A" if i % 2 else letter for i, letter in enumerate(TARGET)), TARGET, False, False),
         (TARGET[::-1], TARGET, False, False),
@@ -51,4 +51,4 @@ def test_of_equally_good_gaps_the_one_of_parasail_is_taken():
     ],
 )
 def test_which_sequences_fit(chain, target, nucleic, fits):
-    assert fits_sequence(chain, target, nucleic) is fits
+    assert fits_sequence(*(ChainSequence.numbered_from_one(text, nucleic) for text in (chain, target))) is fits
