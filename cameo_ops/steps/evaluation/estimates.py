@@ -35,6 +35,7 @@ from cameo_ops.store.tables import (
     harvested,
     judgement,
     message_check,
+    model,
     request,
     server_version,
 )
@@ -79,6 +80,8 @@ class _QualityReply(_Estimated):
     message: int
     levels: bytes
     sent_residues: list[list[Any]]
+    sent_file: str
+    model_file: str | None
 
 
 @dataclass(frozen=True)
@@ -111,14 +114,14 @@ def judge_own_confidence(services: Services, round_name: str) -> int:
         def count_residues(reference: str, assembly: str | None) -> int:
             return worker.call(estimate_jobs.count_residues, (services.files.get(reference),), assembly)
 
-        for model in owed:
+        for first in owed:
             try:
-                judged = _judge_model(services, worker, model, count_residues(model.reference, model.assembly))
+                judged = _judge_model(services, worker, first, count_residues(first.reference, first.assembly))
             except (InputError, DamagedFileError) as error:
                 reason = error.reason if error.reason in OUR_FAULTS else WorkerReason.CRASHED
                 judged = _Judgement(reason=reason, detail=storable(error.message))
-                tell_operator(services, round_name, QUALITY, str(reason), f"request {model.request}: {error.message}")
-            _store(services, model, judged)
+                tell_operator(services, round_name, QUALITY, str(reason), f"request {first.request}: {error.message}")
+            _store(services, first, judged)
     if owed:
         log.info("Round %s: judged the confidence in %d models", round_name, len(owed))
     return len(owed)
@@ -129,16 +132,36 @@ def judge_quality_replies(services: Services, round_name: str) -> int:
     counted = counted_estimates(round_name)
     replies = (
         sa.select(*counted.c["message", "scale", "levels"], harvested.c.residues.label("sent_residues"))
+        .add_columns(harvested.c.file.label("sent_file"), model.c.file.label("model_file"))
         .join_from(counted, request, request.c.id == counted.c.request)
         .join(harvested, harvested.c.model == request.c.judged_model)
+        .join(model, model.c.id == harvested.c.model)
         .where(~_IS_JUDGED.where(judgement.c.estimate == counted.c.message))
     )
     with services.engine.begin() as db:
         _drop_outdated(db, round_name, TaskName.QUALITY)
         owed = read_all(db, _QualityReply, _with_scores(replies, harvested.c.model))
-    for reply in owed:
-        levels, lddt = np.frombuffer(reply.levels, "<u2"), reply.true_lddt(residue_keys(reply.sent_residues))
-        _store(services, reply, _compare(levels, lddt, reply.scale, model_roc_auc(levels, lddt)), reply.message)
+    with Worker(services.settings.scoring.time_limit_seconds) as worker:
+
+        @cache
+        def keys_now(sent_file: str, model_file: str) -> list[str]:
+            try:
+                keys = worker.call(
+                    estimate_jobs.sent_keys, services.files.get(sent_file), services.files.get(model_file)
+                )
+            except (InputError, DamagedFileError) as error:
+                log.warning("Round %s: a harvested model could not be read again: %s", round_name, error)
+                return []
+            return list(map(storable, keys))
+
+        for reply in owed:
+            levels, keys = np.frombuffer(reply.levels, "<u2"), residue_keys(reply.sent_residues)
+            # The model may have been harvested by an earlier version, which named its residues otherwise.
+            if reply.sent_residues != reply.residues and reply.model_file:
+                renewed = keys_now(reply.sent_file, reply.model_file)
+                keys = renewed if len(renewed) == len(levels) else keys
+            lddt = reply.true_lddt(keys)
+            _store(services, reply, _compare(levels, lddt, reply.scale, model_roc_auc(levels, lddt)), reply.message)
     if owed:
         log.info("Round %s: judged %d replies of quality servers", round_name, len(owed))
     return len(owed)
@@ -164,27 +187,27 @@ def _with_scores(query: sa.Select[*tuple[Any, ...]], model_id: sa.ColumnElement[
     )
 
 
-def _judge_model(services: Services, worker: Worker, model: _FirstModel, target_residues: float) -> _Judgement:
+def _judge_model(services: Services, worker: Worker, first: _FirstModel, target_residues: float) -> _Judgement:
     """Raises for a failure that is ours."""
 
     def control() -> None:
         with ignoring_refusal():
-            worker.call(estimate_jobs.own_confidence, services.files.get(model.reference), model.scale)
+            worker.call(estimate_jobs.own_confidence, services.files.get(first.reference), first.scale)
 
     call = controlled(worker, control, ReplyReason.BREAKS_CHECKER)
     try:
-        keys, levels = call(estimate_jobs.own_confidence, services.files.get(model.file), model.scale)
+        keys, levels = call(estimate_jobs.own_confidence, services.files.get(first.file), first.scale)
     except InputError as error:
         if error.reason in OUR_FAULTS:
             raise
         reason = error.reason or EstimateReason.NO_ESTIMATES
         return _Judgement(PICK_ACCURACY.miss, reason=reason, detail=storable(error.message))
     keys = list(map(storable, keys))
-    if model.lddt and model.oligo_lddt:  # the best copies of a chain are mapped, so spare ones cost as in oligo-lDDT
-        target_residues *= max(model.lddt / model.oligo_lddt, 1)
+    if first.lddt and first.oligo_lddt:  # the best copies of a chain are mapped, so spare ones cost as in oligo-lDDT
+        target_residues *= max(first.lddt / first.oligo_lddt, 1)
     # Leaving out a misplaced chain must not make its neighbours correct.
-    score = pick_accuracy(levels, model.true_lddt(keys, with_missing_chains=True), target_residues)
-    return _compare(levels, model.true_lddt(keys), model.scale, score)
+    score = pick_accuracy(levels, first.true_lddt(keys, with_missing_chains=True), target_residues)
+    return _compare(levels, first.true_lddt(keys), first.scale, score)
 
 
 def _compare(levels: Levels, lddt: Floats, scale: str, score: float) -> _Judgement:

@@ -3,12 +3,12 @@
 from cameo_ops.domain.errors import InputError
 from cameo_ops.participants.quality.confidence import ModelFile
 from cameo_ops.participants.quality.estimates import read_estimates
-from cameo_ops.participants.quality.judged_models import write_model
+from cameo_ops.participants.quality.judged_models import original_keys, write_model
 from cameo_ops.ranking.quality.levels import Levels, to_levels
 from cameo_ops.steps.workers.job_types import Files, ReferenceFiles
 from cameo_ops.steps.workers.scoring_jobs import prepared_reference
 
-__all__ = ["anonymous_copy", "count_residues", "own_confidence", "read_estimates"]
+__all__ = ["anonymous_copy", "count_residues", "own_confidence", "read_estimates", "sent_keys"]
 
 
 def anonymous_copy(model: bytes) -> tuple[str, bytes, list[str]]:
@@ -16,7 +16,13 @@ def anonymous_copy(model: bytes) -> tuple[str, bytes, list[str]]:
     read = ModelFile.read(model)
     if read.polymers.is_trace_only:
         raise InputError("it is only a trace, which has no local lDDT")
-    return *write_model(read.polymers), read.keys
+    name, sent = write_model(read.polymers)
+    return name, sent, original_keys(ModelFile.read(sent).polymers, read.polymers)
+
+
+def sent_keys(sent: bytes, model: bytes) -> list[str]:
+    """Return the names that a model's residues have now, for each residue of a copy that was sent earlier."""
+    return original_keys(ModelFile.read(sent).polymers, ModelFile.read(model).polymers)
 
 
 def own_confidence(model: bytes, scale: str) -> tuple[list[str], Levels]:

@@ -197,3 +197,21 @@ def test_a_qa_value_that_is_no_number_costs_its_residue(word):
 
 def test_only_a_line_break_ends_a_qa_row():
     assert check(qa("other 0.1 1\fEND", f"model 0.5 {values(NUMBERS)}")).levels.tolist() == (100 * NUMBERS).tolist()
+
+
+def test_the_metrics_of_another_model_of_the_file_are_not_taken():
+    _, data = write_model(replace(ModelFile.read(SENT).polymers, residue_number=NUMBERS + 10_000), np.full(80, 30.0))
+    data += b"_ma_qa_metric.id 1\n_ma_qa_metric.type pLDDT\nloop_\n"
+    for column in ("model_id", "label_asym_id", "label_seq_id", "metric_id", "metric_value"):
+        data += f"_ma_qa_metric_local.{column}\n".encode()
+    data += "".join(f"1 A {n + 10_000} 1 {n}\n2 A {n + 10_000} 1 7\n" for n in NUMBERS).encode()
+    assert ModelFile.read(data).estimates("plddt-100").tolist() == NUMBERS.tolist()
+
+
+def test_each_residue_that_is_sent_has_the_key_of_its_original():
+    """Two chains lie in one place, and the third is a single residue, which the copy has as a ligand."""
+    twin = edit_atoms(SENT, lambda line: f"{line[:21]}Z{line[22:]}")
+    lone = edit_atoms(atoms_only(WHOLE, lambda line: int(line[22:26]) == 99), lambda line: f"{line[:21]}L{line[22:]}")
+    model = b"SEQRES   1 L    1  LYS\n" + SENT + lone + twin
+    assert "L.99." in ModelFile.read(model).keys
+    assert anonymous_copy(model)[2] == [f"{chain}.{number}." for chain in "AZ" for number in NUMBERS]
