@@ -58,10 +58,10 @@ def test_a_disguised_structure_gives_the_target_of_the_plain_one(tmp_path, seed)
 
 
 def test_ligands_of_one_name_are_counted_apart():
-    """1LDN has eight chains, each with NAD and oxamate, and a fructose bisphosphate to every two."""
+    """The bundled 1LDN has four chains, each with NAD and oxamate, and a fructose bisphosphate to every two."""
     data = bare(demo_file("1ldn"), dict.fromkeys(("NAD", "OXM", "FBP"), "UNL")).encode()
     entry = read_inhouse(data, "x", ()).deposit.entry
-    assert sorted(reference_copies(data, entry.polymers, entry.ligands)[1]) == [4, 8, 8]
+    assert sorted(reference_copies(data, entry.polymers, entry.ligands)[1]) == [2, 4, 4]
 
 
 def test_a_header_keeps_its_sequence_when_other_chains_are_deleted():
