@@ -24,7 +24,9 @@ _COORDINATES = re.compile(rb"%b|(?<!\S)(%b)\s+(%b)\s+(%b)" % (_TOUCHING, _DECIMA
 _CHAIN_AND_NUMBER = rb"\s*(?:(?P<chain>\w+?(?=\s+-?\d)|[A-Za-z]+)\s*)?(?P<number>-?\d+[A-Za-z]?)\s*"
 _HEADS = (
     # A field that is too wide has pushed the later ones to the right.
-    re.compile(rb".{6}(?P<serial>.{5}\d{0,4}) (?P<name>.{4})(?P<alt>.)(?P<residue>..\S{1,3})" + _CHAIN_AND_NUMBER),
+    re.compile(
+        rb".{6}(?P<serial>.{5}\d{0,4}) (?P<name>.{4})(?P<alt>.)(?P<residue>A\d\w{3}|..\S{1,2})" + _CHAIN_AND_NUMBER
+    ),
     # The fields are only separated by blanks.
     re.compile(
         rb"[A-Za-z]+\s*(?P<serial>\S+)\s+(?P<name>\S{1,4})(?P<alt>)\s+(?P<residue>\S{1,5})\s" + _CHAIN_AND_NUMBER

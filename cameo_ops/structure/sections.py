@@ -7,7 +7,7 @@ such as an NMR ensemble or ranked predictions, of which the first counts.
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 
 import numpy as np
 
@@ -62,12 +62,15 @@ def sections_of(file: StructureFile) -> Iterator[Section]:
 
 def first_model(file: StructureFile) -> tuple[list[Records], list[str]]:
     """The sections that make the file's first model, and a warning if what follows is not plainly more of its kind."""
-    parts = (_Part(section, section.read()) for section in _counted(file))
-    model, following = next(_models(file, parts), ([], None))
+    sections = sections_of(file)
+    model, following = next(_models(file, _read(islice(sections, _MOST_READ))), ([], None))
     if not model:
         raise no_atoms(file.name)
+    if following and _is_ensemble(following, model[0]):  # a partner or a ligand may stand behind it
+        behind = (section for section in sections if section.starts_file or section.number is None)
+        model, following = next(_models(file, chain(model, _read(islice(behind, _MOST_READ)))))
     warnings = []
-    if following and not _is_ensemble(following, model[0]):
+    if following:
         warnings.append(
             f"{len(following.records.xyz):,} atoms in a further MODEL, data block or stretch after END were taken for"
             " another model, and left out with all that follows"
@@ -92,6 +95,10 @@ def all_models(file: StructureFile) -> Iterator[list[Section]]:
             held += [part.section for part in model]
         if held:
             yield held
+
+
+def _read(sections: Iterable[Section]) -> Iterator[_Part]:
+    return (_Part(section, section.read()) for section in sections)
 
 
 def _counted(file: StructureFile) -> Iterator[Section]:

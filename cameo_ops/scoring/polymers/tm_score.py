@@ -50,7 +50,7 @@ def tm_score(pair: Comparison) -> float:
 
 
 def _is_spare(pair: Comparison) -> Mask:
-    """The model's stretches that pair with nothing in their group, and end at a break in the chain.
+    """The model's stretches that pair with nothing in their group, and end at a break or are bypassed by the chain.
 
     A structural alignment would pick from them whichever guess at a stretch fits.
     """
@@ -59,7 +59,9 @@ def _is_spare(pair: Comparison) -> Mask:
     is_break = model.breaks(slice(None)) & (np.diff(model.residue_chain) == 0)
     starts = run_starts(is_unpaired, model.residue_chain)
     is_loose = np.logical_or.reduceat(np.append(is_break, False) | np.append(False, is_break), starts[:-1])
-    return is_unpaired & spread(is_loose, starts)
+    paired = np.flatnonzero(~is_unpaired)
+    is_bypassed = np.append(~model.breaks(paired), False)[np.searchsorted(paired, starts[:-1]) - 1]
+    return is_unpaired & spread(is_loose | is_bypassed, starts)
 
 
 def _superposed(pair: Comparison, search: AlignmentSearch, mappings: Iterable[Indices]) -> Iterator[Fit]:

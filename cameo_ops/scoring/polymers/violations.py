@@ -38,7 +38,8 @@ def reference_breaks(pair: Comparison) -> tuple[int, ...]:
     model_columns = pair.model_groups.column
     is_consecutive = (np.diff(model_columns) == 1) & (np.diff(pair.model.residue_number) == 1)
     consecutive = set(model_columns[:-1][is_consecutive].tolist()) - {ABSENT}
-    return tuple(residue for residue in breaks if pair.reference_groups.column[residue] in consecutive)
+    columns = pair.reference_groups.column
+    return tuple(at for at in breaks if columns[at] in consecutive and columns[at + 1] == columns[at] + 1)
 
 
 def _as_asked(polymers: Polymers, alignment: Alignment) -> tuple[int, ...]:
