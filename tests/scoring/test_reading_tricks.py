@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 from functools import reduce
+from itertools import product
 from random import Random
 
+import gemmi
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -11,10 +13,12 @@ from scipy.spatial.transform import Rotation
 from cameo_ops.domain.errors import InputError
 from cameo_ops.scoring import prepare_reference, score
 from tests.support.disguises import ligands, names
+from tests.support.disguises.numbering import start_at
 from tests.support.disguises.pieces import (
     AS_RANKED_MODELS,
     UNDER_ONE_ID,
     WAYS,
+    as_models,
     under_ids_of_their_own,
     with_linkers,
     with_nothing_between,
@@ -41,7 +45,7 @@ def scores(tmp_path_factory):
         truth, _ = save(reference, folder, "reference")
         key = tuple(file.read_bytes() for file in (truth, path, *poses))
         if key[0] not in references:
-            references[key[0]] = prepare_reference(truth, sequences=())  # as where models compete
+            references[key[0]] = prepare_reference(truth)
         try:
             if key not in known:
                 known[key] = score(path, references[key[0]], model_ligands=poses, scores=SCORES).scores
@@ -117,10 +121,12 @@ def test_further_guesses_for_a_chain_gain_nothing(gains, way, distance):
     assert gains(way(guesses), plain(right), plain(guesses[0]), plain(*guesses)) == {}
 
 
-@pytest.mark.parametrize("distance", [0, 30, 80])
-@pytest.mark.parametrize("way", AS_RANKED_MODELS)
+@pytest.mark.parametrize(("way", "distance"), [*product(AS_RANKED_MODELS, [0, 80]), (as_models, 30)])
 def test_a_second_model_is_no_second_chance(gains, way, distance):
-    """As a second chain it would be, for a model may have one copy too many."""
+    """As a second chain it would be, for a model may have one copy too many.
+
+    Concatenated files that touch, at 30 Å, are rightly a dimer: that is how a receptor and its ligand come.
+    """
     right = monomer()
     wrong = changed(right, bend, 3.0, 1)
     assert gains(way([wrong, changed(right, shift, (distance, 0, 0))]), plain(right), plain(wrong)) == {}
@@ -155,11 +161,27 @@ def test_the_better_halves_of_two_guesses_are_not_put_together(gains, way):
 def test_a_dimer_in_pieces_does_not_leave_a_domain_swap_open(gains_by_hedging, way, order):
     """The references have the same atoms, and differ in which halves are one chain. No bond tells."""
     a, b = dimer()
-    pieces = a[:33], a[37:], b[:33], b[37:]
-    straight, swapped = plain(a[:33] + a[37:], b[:33] + b[37:]), plain(a[:33] + b[37:], b[:33] + a[37:])
+    pieces = a1, a2, b1, b2 = a[:28], a[42:], b[:28], b[42:]  # the missing loop could span either way
+    straight, swapped = plain(a1 + a2, b1 + b2), plain(a1 + b2, b1 + a2)
     gained = gains_by_hedging(way([pieces[at] for at in order]), straight, swapped)
     gained.pop("dockq_wave_full", None)  # it hardly charges for a missing half, so pieces that stay apart get as much
     assert gained == {}
+
+
+@pytest.mark.parametrize("first_number", [1, None])
+def test_a_model_does_not_choose_where_its_reference_is_cut(tmp_path, first_number):
+    """A long unresolved stretch looks like the gap between two chains. The target's sequence says that it is not."""
+    whole = cut("1npm", A=slice(None)).residues
+    before, after = whole[:70], whole[140:]
+    sequence = gemmi.one_letter_code([residue.name for residue in whole])
+    reference = prepare_reference(save(plain(before + after), tmp_path, "reference")[0], sequences=[sequence])
+    astray = changed(after, shift, (30, 0, 0))
+    trick = plain(before, changed(astray, start_at, first_number or astray[0].number))
+    found, honest = (
+        score(save(draft, tmp_path, "model")[0], reference, scores=SCORES).scores
+        for draft in (trick, plain(before + astray))
+    )
+    assert _beaten(found, [honest]) == {}
 
 
 @pytest.mark.parametrize("step", [1.2, 6])
@@ -185,10 +207,10 @@ def test_no_label_hides_a_clash_between_chains(scores, gains, way):
 
 
 @pytest.mark.parametrize("way", [*UNDER_ONE_ID, with_linkers])
-def test_an_extra_copy_costs_under_one_id_too(scores, way):
-    right = monomer()
-    found = scores(way([right, changed(right, shift, (40, 0, 0))]), plain(right))
-    assert (found["oligo_lddt"], found["stoichiometry_match"]) == (pytest.approx(0.5, abs=0.01), 0)
+def test_chains_under_one_id_do_not_leave_the_number_of_copies_open(gains_by_hedging, way):
+    """Servers are not told that number."""
+    a, b = dimer()
+    assert gains_by_hedging(way([a, b]), plain(a), plain(a, b)) == {}
 
 
 @pytest.mark.parametrize("way", [*UNDER_ONE_ID, with_linkers])

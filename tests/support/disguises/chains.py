@@ -211,6 +211,7 @@ def symmetry_copies_as_models(draft, random):
 
 def further_models(draft, random):
     """An NMR ensemble, or ranked models that are superposed."""
+    require(not draft.edits)  # a pose that is appended as PDBQT would belong to the last model
     draft.frames = [draft.everything, copies(draft.everything), copies(draft.everything)]
     for frame in draft.frames[1:]:
         bend(residues_of(frame), 1.5, random.randrange(1000))

@@ -35,6 +35,10 @@ def with_running_numbers(pieces):
     return with_jumps_in_the_numbers(pieces, gap=0)
 
 
+def with_gaps_as_of_a_loop(pieces):
+    return with_jumps_in_the_numbers(pieces, gap=40)
+
+
 def with_insertion_codes(pieces):
     draft = with_ter_between(pieces)
     for code, chain in zip(["", *"ABCDEFG"], draft.chains, strict=False):
@@ -77,5 +81,6 @@ def as_data_blocks_with_other_ids(pieces):
 
 AS_RANKED_MODELS = (as_models, after_end, as_data_blocks)
 UNDER_ONE_ID = (with_ter_between, with_nothing_between, as_segments, with_jumps_in_the_numbers, with_running_numbers)
+UNDER_ONE_ID += (with_gaps_as_of_a_loop,)
 WAYS = (*UNDER_ONE_ID, *AS_RANKED_MODELS, under_ids_of_their_own, as_models_with_other_ids)
 WAYS += (as_data_blocks_with_other_ids, with_insertion_codes)
