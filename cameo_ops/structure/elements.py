@@ -23,12 +23,12 @@ _NUMBER = {gemmi.Element(number).name.upper(): number for number in range(1, 119
 # Names and types begin with these, but no ligand that a file leaves us to guess has them.
 _UNLIKELY = {"HE", "NE", "AC", "PA", "PO"} | {symbol for symbol, number in _NUMBER.items() if number > _NUMBER["U"]}
 _ORGANIC = frozenset("HDCNOPS")
-_BONDED_TO_CARBON = frozenset({"CL", "BR", "SE", "SI"})
+_SELDOM_OTHERWISE = frozenset({"CL", "BR", "SE", "SI", "SN", "CU", "NI", "PD", "PT"})  # as the start of a name
 _AUTODOCK_CARBON = re.compile(r"A|CG\d?")
 # Lone pairs and dummies; AutoDock's ends of an opened ring, its waters, and the sites that it puts around zinc.
 _VIRTUAL_NAME = re.compile(r"(?:LP|EP|DU|TZ)\w*|G\d*|\*+\d*")
-# Å, by which the second candidate must fit better than the first. The bonds of metals vary more.
-_BENEFIT_OF_DOUBT, _BENEFIT_FOR_A_METAL = 0.05, 0.25
+# Å, by which the second candidate must fit better than the first. The bonds of these vary more.
+_BENEFIT_OF_DOUBT = np.where(IS_METAL | np.isin(np.arange(119), [_NUMBER["SI"], _NUMBER["SE"]]), 0.25, 0.05)
 _MOST_ATOMS = 4 * MAX_LIGAND_ATOMS  # a larger residue is not scored, whatever it holds
 _ALONE = 9.0  # Å, to the nearest atom where there is none
 
@@ -56,8 +56,7 @@ def infer_elements(names: Sequence[str], symbols: Sequence[str], xyz: Floats, co
             distances[atom] = distances[elements == VIRTUAL] = _ALONE
             nearest = distances.argmin()
             first, second = np.abs(distances[nearest] - radii[nearest] - COVALENT_RADIUS[list(options)])
-            benefit = _BENEFIT_FOR_A_METAL if IS_METAL[options[0]] else _BENEFIT_OF_DOUBT
-            elements[atom] = options[int(second + benefit < first)]
+            elements[atom] = options[int(second + _BENEFIT_OF_DOUBT[options[0]] < first)]
     return elements
 
 
@@ -76,13 +75,14 @@ def _candidates(name: str, symbol: str) -> tuple[int, ...]:
         return _beginning(letters) or _beginning(stated[:1]) or (NO_ELEMENT,)
     if len(stated) == 2:
         # Programs fill the column from the name, so that a carbon called CA becomes calcium. NA and OS are also types.
-        if stated[0] not in _ORGANIC or stated in _BONDED_TO_CARBON:
+        if stated[0] not in _ORGANIC or stated in _SELDOM_OTHERWISE:
             return (_NUMBER[stated],)
         return (_NUMBER[stated], _NUMBER[stated[0]]) if IS_METAL[_NUMBER[stated]] else (_NUMBER[stated[0]],)
     two = letters[:2]
-    may_be_cut = stated in two and (letters == two or two in _BONDED_TO_CARBON or stated not in _ORGANIC)
+    may_be_cut = stated in two and (letters == two or two in _SELDOM_OTHERWISE or stated not in _ORGANIC)
     if may_be_cut and two != stated and two in _NUMBER and two not in _UNLIKELY:
-        return _likelier_first(stated, two)
+        is_sulfur = (stated, two) == ("S", "SE")  # the dictionary has sulfurs of that name
+        return (_NUMBER[stated], _NUMBER[two]) if is_sulfur else _likelier_first(stated, two)
     return (_NUMBER[stated],)
 
 
@@ -99,5 +99,5 @@ def _beginning(letters: str) -> tuple[int, ...]:
 
 
 def _likelier_first(one: str, two: str) -> tuple[int, int]:
-    is_longer_likelier = two in _BONDED_TO_CARBON or one not in _ORGANIC
+    is_longer_likelier = two in _SELDOM_OTHERWISE or one not in _ORGANIC
     return (_NUMBER[two], _NUMBER[one]) if is_longer_likelier else (_NUMBER[one], _NUMBER[two])

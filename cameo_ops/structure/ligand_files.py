@@ -12,6 +12,7 @@ from cameo_ops.structure.molecules import Molecule
 from cameo_ops.structure.molfiles import read_lg, read_sdf
 from cameo_ops.structure.pose_files import has_only_ligands, read_poses
 
+# These take seconds on a large file, so a plain search for a word comes first.
 _MOL2 = re.compile(rb"^@<TRIPOS>MOLECULE", re.MULTILINE | re.IGNORECASE)
 _MOLFILE = re.compile(rb"^(?:M  END|[ \d]{6,40}[Vv][23]000)", re.MULTILINE)
 _ATOM = re.compile(rb"^(?:ATOM[ \d]{7}|HETATM|[ \t]*_atom_site\.)", re.MULTILINE)
@@ -46,9 +47,15 @@ def is_ligand_file(text: bytes) -> bool:
     text = text.removeprefix(codecs.BOM_UTF8)
     if b"PFRMAT" in text[:4096]:
         return False
-    if _is_mol2(text):
-        return True
-    return has_only_ligands(text) if _ATOM.search(text) else bool(_MOLFILE.search(text))
+    return _is_mol2(text) or (has_only_ligands(text) if _has_atoms(text) else _is_molfile(text))
+
+
+def _has_atoms(text: bytes) -> bool:
+    return any(word in text for word in (b"ATOM", b"HETATM", b"_atom_site.")) and bool(_ATOM.search(text))
+
+
+def _is_molfile(text: bytes) -> bool:
+    return any(word in text for word in (b"M  END", b"2000", b"3000")) and bool(_MOLFILE.search(text))
 
 
 def _is_mol2(text: bytes) -> bool:
@@ -59,13 +66,13 @@ def _read(name: str, text: bytes, warnings: list[str]) -> list[Molecule]:
     decoded = text.decode("utf-8", "replace")
     if molecules := read_lg(decoded, f"{name}#"):
         return molecules
-    if _MOLFILE.search(text):
+    if _is_molfile(text):
         return read_sdf(decoded, name)
     if _is_mol2(text):
         from cameo_ops.structure.mol2 import read_mol2  # RDKit is slow to import
 
         return read_mol2(decoded, name)
-    if _ATOM.search(text):
+    if _has_atoms(text):
         return read_poses(name, text, warnings)
     cause = "it has no ligand in the SDF, MOL2, PDBQT, PDB or mmCIF format" if text.strip() else "the file is empty"
     return [Molecule(name, unreadable=cause)]

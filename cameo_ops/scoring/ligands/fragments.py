@@ -31,7 +31,7 @@ from cameo_ops.structure.molecules import OXYGEN, Molecule
 
 Bond = tuple[int, int]
 _HALIDES = frozenset({9, 17, 35, 53})
-_S_BLOCK = frozenset({3, 11, 12, 19, 20, 37, 38, 55, 56})  # these sit on any anion, as close as a bond
+_S_BLOCK = frozenset({3, 11, 12, 19, 20, 37, 38, 55, 56})  # ions beside an anion, even where a file bonds them
 _FEWEST_DONORS = 3  # of one molecule, oxygens aside, that make a metal a part of it
 
 
@@ -46,7 +46,7 @@ def reference_fragments(molecule: Molecule) -> list[Molecule]:
     if molecule.has_all_bonds and stated.is_connected and not _metals(stated):
         return [molecule]
     links = _links(molecule)
-    metal_bonds = {bond for bond in _metal_bonds(links) if bond in stated.bonds or not _S_BLOCK & _ends(links, bond)}
+    metal_bonds = {bond for bond in _metal_bonds(links) if not _S_BLOCK & {links.elements[atom] for atom in bond}}
     held = _held_metals(molecule, _without_metal_bonds(links))
     groups = Graph(links.elements, _without_metal_bonds(links).bonds | metal_bonds | held).components
     entry = dictionary_entry(molecule)
@@ -226,10 +226,6 @@ def _metal_bonds(graph: Graph) -> set[Bond]:
 
 def _without_metal_bonds(graph: Graph) -> Graph:
     return Graph(graph.elements, graph.bonds - _metal_bonds(graph))
-
-
-def _ends(graph: Graph, bond: Bond) -> set[int]:
-    return {graph.elements[atom] for atom in bond}
 
 
 def _bond(first: int, second: int) -> Bond:

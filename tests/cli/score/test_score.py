@@ -59,13 +59,14 @@ def test_ligand_files_on_the_command_line_and_in_a_table(tmp_path):
     table = tmp_path / "pairs.csv"
     files = f"{REFERENCE},{REFERENCE}"
     table.write_text(
-        f"model,reference,model_ligands,reference_ligands\n{files},broken.sdf | pose.sdf,pose.sdf\n{files},,"
+        f"model,reference,model_ligands,reference_ligands\n{files},pose.sdf,pose.sdf\n{files},,\n{files},broken.sdf | pose.sdf,"
     )
     done = cameo("--pairs", table, "--json", *options)
-    first, second = map(json.loads, done.stdout.splitlines())
-    assert done.returncode == 0
+    first, second, third = map(json.loads, done.stdout.splitlines())
+    assert done.returncode == 1
     assert [(ligand["reference"], ligand["model"]) for ligand in first["ligands"]] == [("pose.sdf", "pose.sdf")]
-    assert first["warnings"] == ["model: ligand broken.sdf was left out: it is not a valid molfile"]
+    assert "bad_ligand" in third.values()
+    assert "broken.sdf: it has no ligand" in done.stderr
     assert second["ligands"][0]["model"] == "A.1001."
 
 

@@ -113,7 +113,7 @@ def test_an_ion_that_is_a_ligand_of_its_own_stays_one(run, form):
     else:
         poses = [atp, ion[0]] if form == "apart" else [both]
         assert_all_placed(run(poses, reference=reference), 2)
-        assert_all_placed(run(model=reference, truths=poses), 1 if form == "bonded" else 2)
+        assert_all_placed(run(model=reference, truths=poses), 2)
 
 
 def test_a_counter_ion_spoils_nothing(run):
