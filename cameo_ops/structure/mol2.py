@@ -13,7 +13,7 @@ import numpy as np
 from rdkit import Chem, rdBase
 
 from cameo_ops.structure.elements import infer_elements
-from cameo_ops.structure.limits import MAX_LIGANDS
+from cameo_ops.structure.limits import MAX_COORDINATE, MAX_LIGANDS
 from cameo_ops.structure.molecules import HYDROGEN, OXYGEN, VIRTUAL, Molecule
 from cameo_ops.structure.molfiles import MOST_ATOMS_OR_BONDS, read_molfile
 from cameo_ops.structure.rdkit_molecules import CHARGE_BY_VALENCE, as_molfile, build_molecule
@@ -46,6 +46,8 @@ def _as_molfile(record: str) -> str:
     if not counts or len(atoms) != int(counts[1]) or len(bonds) < int(counts[2] or 0):  # it breaks off
         raise ValueError(counts)
     xyz = np.array([(row[2], row[3], row[4]) for row in atoms], float).reshape(-1, 3)
+    if not (np.abs(xyz) < MAX_COORDINATE).all():
+        raise ValueError(xyz)
     elements = infer_elements([row[1] for row in atoms], [row[5].partition(".")[0] for row in atoms], xyz)
     position = {row[0]: index for index, row in enumerate(atoms)}
     typed = [(position[row[1]], position[row[2]], row[3].lower()) for row in bonds]
