@@ -107,9 +107,8 @@ def _with_standard_ions(records: Records) -> Records:
 def _tree(name: str, text: bytes) -> Molecule:
     """The molecule of one tree of torsions, whatever its residues. Meeko's remarks give its bonds."""
     sections = [section.read() for section in sections_of(parse_structure(text + b"\n", name))]
-    if len(sections) != 1 or any(
-        (b"\n" + text).count(b"\n" + word) != text.count(b"\nEND" + word) for word in (b"ROOT", b"BRANCH")
-    ):
+    is_open = any((b"\n" + text).count(b"\n" + word) != text.count(b"\nEND" + word) for word in (b"ROOT", b"BRANCH"))
+    if is_open or len(sections) != 1:
         return Molecule(name, unreadable="its tree of torsions breaks off")
     smiles = _SMILES.search(text)
     bonds = _bonds_by_serial(text_of(smiles[1]), b"".join(_SMILES_INDICES.findall(text))) if smiles else {}

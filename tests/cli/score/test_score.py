@@ -58,9 +58,8 @@ def test_ligand_files_on_the_command_line_and_in_a_table(tmp_path):
     assert "Ligand A.1001., CLQ, not relevant = pose.sdf: bisyrmsd 0.000, lddt_bs 1.000" in report.stdout
     table = tmp_path / "pairs.csv"
     files = f"{REFERENCE},{REFERENCE}"
-    table.write_text(
-        f"model,reference,model_ligands,reference_ligands\n{files},pose.sdf,pose.sdf\n{files},,\n{files},broken.sdf | pose.sdf,"
-    )
+    rows = [f"{files},{cells}" for cells in ("pose.sdf,pose.sdf", ",", "broken.sdf | pose.sdf,")]
+    table.write_text("\n".join(["model,reference,model_ligands,reference_ligands", *rows]))
     done = cameo("--pairs", table, "--json", *options)
     first, second, third = map(json.loads, done.stdout.splitlines())
     assert done.returncode == 1
