@@ -74,6 +74,8 @@ def terminal_oxygens(draft, random):
         ca, c, o = map(last.find, ("CA", "C", "O"))
         if not any(point is None for point in (ca, c, o)):
             if last.find("OXT") is None:
+                # The scores of ligands count OXT, so one that is added near a ligand is rightly noticed.
+                require(all(np.linalg.norm(points(ligand.residues) - c, axis=1).min() > 8 for ligand in draft.ligands))
                 axis = (c - ca) / np.linalg.norm(c - ca)
                 last.atoms.append(Atom("OXT", "O", tuple((2 * (c + (o - c) @ axis * axis) - o).round(3).tolist())))
             last.rename_atoms({"O": first, "OXT": second})
