@@ -5,7 +5,7 @@ import pytest
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.fileio.reading import read_file, read_text
-from cameo_ops.fileio.temporary import temporary_file, temporary_files
+from cameo_ops.fileio.temporary import temporary_files
 from cameo_ops.fileio.writing import write_atomically, write_private
 
 MB = 10**6
@@ -47,8 +47,6 @@ def test_only_its_owner_reads_a_private_file(tmp_path):
 
 
 def test_errors_never_name_the_temporary_folder():
-    with pytest.raises(InputError, match=r"^a/b\.pdb: bad$") as caught, temporary_file(b"bad", "a/b.pdb") as path:
+    with pytest.raises(InputError, match=r"^b: 2$") as caught, temporary_files({"a": b"1", "b": b"2"}) as (_, path):
         raise InputError(f"{path}: {path.read_text()}", "unreadable_file")
     assert (caught.value.reason, path.exists()) == ("unreadable_file", False)
-    with pytest.raises(InputError, match=r"^b: 2$"), temporary_files({"a": b"1", "b": b"2"}) as (_, path):
-        raise InputError(f"{path}: {path.read_text()}")

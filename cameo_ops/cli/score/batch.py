@@ -48,7 +48,9 @@ def score_pair(options: ScoringOptions, pair: Pair) -> Result:
     if pair.fault:
         raise InputError(pair.fault, ScoreReason.MISSING_FILE)
     ligands = tuple(pair.folder / path for path in pair.reference_ligands)
-    reference = _prepared(pair.folder / pair.reference, pair.assembly or options.assembly, ligands)
+    reference = _prepared(
+        pair.folder / pair.reference, pair.assembly or options.assembly, ligands, pair.target_sequences
+    )
     if isinstance(reference, InputError):
         raise InputError(reference.message, reference.reason)
     return score(
@@ -103,8 +105,10 @@ def _attempt(options: ScoringOptions, pair: Pair) -> Result | InputError:
 
 
 @lru_cache(maxsize=1)
-def _prepared(path: Path, assembly: str, ligands: tuple[Path, ...]) -> Reference | InputError:
+def _prepared(
+    path: Path, assembly: str, ligands: tuple[Path, ...], sequences: tuple[str, ...]
+) -> Reference | InputError:
     try:
-        return prepare_reference(path, assembly=assembly, ligands=ligands)
+        return prepare_reference(path, assembly=assembly, ligands=ligands, sequences=sequences or None)
     except InputError as error:
         return InputError(error.message, error.reason)

@@ -6,7 +6,7 @@ from pathlib import Path
 from cameo_ops.fileio.spreadsheets import TableRow, read_table
 
 _REQUIRED = ("model", "reference")
-_OPTIONAL = ("alignment", "assembly", "model_ligands", "reference_ligands", "compounds", "partner")
+_OPTIONAL = ("alignment", "assembly", "model_ligands", "reference_ligands", "compounds", "target_sequences", "partner")
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Pair:
     model_ligands: tuple[str, ...] = ()
     reference_ligands: tuple[str, ...] = ()
     compounds: tuple[str, ...] = ()  # InChI or SMILES
+    target_sequences: tuple[str, ...] = ()  # see `prepare_reference`
     partners: tuple[tuple[str, ...], ...] = ()
     fault: str | None = None  # why the row cannot be scored
 
@@ -42,6 +43,10 @@ def _pair(path: Path, row: TableRow) -> Pair:
         fault = f"{path}, line {row.line}: more cells than the header has; quote a cell that holds the separator"
     elif not model or not reference:
         fault = f"{path}, line {row.line}: the {'reference' if model else 'model'} is missing"
-    of_model, of_reference, compounds, groups = (tuple(filter(None, map(str.strip, cell.split("|")))) for cell in lists)
-    ligands, partners = (of_model, of_reference, compounds), tuple(map(split_names, groups))
-    return Pair(model, reference, path.parent, alignment.lower(), assembly, *ligands, partners, fault)
+    of_model, of_reference, compounds, sequences, groups = map(_values, lists)
+    listed = of_model, of_reference, compounds, sequences, tuple(map(split_names, groups))
+    return Pair(model, reference, path.parent, alignment.lower(), assembly, *listed, fault)
+
+
+def _values(cell: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, cell.split("|"))))

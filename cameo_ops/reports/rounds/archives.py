@@ -1,10 +1,10 @@
 """A round's closed calls as files: its download, and its part of an exported set. Nothing of it is stored twice."""
 
+import codecs
 import csv
 import hashlib
 import io
 import json
-import re
 import tarfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
@@ -35,12 +35,13 @@ from cameo_ops.store.files import DamagedFileError, FileStore
 from cameo_ops.store.pruning import lacks_a_copy
 from cameo_ops.store.rows import Round, fields_of, read_all
 from cameo_ops.store.tables import call, evaluation, model, request, round_
+from cameo_ops.structure.binary_cif import is_binary_cif
+from cameo_ops.structure.formats import MMCIF_START
 
 FORMAT = 1
 PAIRS, CHECKSUMS = "pairs.tsv", "SHA256SUMS"
 
 _KEYS = ("target", "server", "call", "model")
-_MMCIF = re.compile(rb"^\s*data_", re.MULTILINE | re.IGNORECASE)
 
 
 class Member(NamedTuple):
@@ -51,13 +52,14 @@ class Member(NamedTuple):
 
 
 class Pair(NamedTuple):
-    """A line of `pairs.tsv`: the paths of one model and its reference, and the announced compounds."""
+    """A line of `pairs.tsv`: the paths of one model and its reference, and the announced compounds and sequences."""
 
     model: Sequence[str]
     reference: Sequence[str]
     model_ligands: Sequence[str]
     reference_ligands: Sequence[str]
     compounds: Sequence[str]
+    target_sequences: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -75,8 +77,10 @@ def closed_rounds(db: sa.Connection, visitor: Visitor) -> list[Round]:
 
 
 def suffix_of(structure: bytes) -> str:
-    """Return `cif` or `pdb`, by a structure's content."""
-    return "cif" if _MMCIF.search(structure, 0, 10_000) else "pdb"
+    """Return `cif`, `bcif` or `pdb`, by a structure's content."""
+    if is_binary_cif(structure):
+        return "bcif"
+    return "cif" if MMCIF_START.match(structure.removeprefix(codecs.BOM_UTF8)) else "pdb"
 
 
 class Archive:
@@ -140,8 +144,8 @@ class Archive:
                 target, references = self._targets[prediction.target], reference_paths[prediction.target]
                 is_current = prediction.scores and copy.reference == target.reference and not target.is_withdrawn
                 if paths and references and is_current:
-                    compounds = self._compounds[target.number]
-                    self.pairs.append(Pair(paths[:1], references[:1], paths[1:], references[1:], compounds))
+                    announced = self._compounds[target.number], target.sequences
+                    self.pairs.append(Pair(paths[:1], references[:1], paths[1:], references[1:], *announced))
         scores = (_score_record(prediction, model_paths.get(prediction.model_id)) for prediction in self._results)
         yield Member("scores.csv", _table(scores))
         yield Member("ligands.csv", _table(chain.from_iterable(map(_ligand_records, self._results))))
@@ -232,8 +236,9 @@ def pairs_table(pairs: Iterable[Pair], folder: str = "", header: bool = False) -
     stream = io.StringIO()
     writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
     writer.writerows([Pair._fields] * header)
-    for *paths, compounds in pairs:
-        writer.writerow([*("|".join(folder + path for path in cell) for cell in paths), "|".join(compounds)])
+    for *paths, compounds, sequences in pairs:
+        cells = (*([folder + path for path in cell] for cell in paths), compounds, sequences)
+        writer.writerow(map("|".join, cells))
     return stream.getvalue().encode()
 
 

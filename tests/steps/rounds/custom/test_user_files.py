@@ -8,6 +8,7 @@ import pytest
 from pytest import approx
 
 from cameo_ops.domain.ligands import Relevance
+from cameo_ops.reports.rounds.archives import suffix_of
 from cameo_ops.reports.rounds.results import round_results
 from cameo_ops.steps.calls import opening
 from cameo_ops.steps.calls.cluster_inputs import TAKES_ALL, plan_jobs
@@ -23,7 +24,7 @@ from tests.support.disguises.combinations import Combination
 from tests.support.disguises.subjects import bundled_subjects
 from tests.support.disguises.writers import save
 from tests.support.peers import reply
-from tests.support.rounds import ROUND, cameo, close_and_score, register, request_of, rows
+from tests.support.rounds import ROUND, cameo, close_and_score, json_lines, register, request_of, rows
 
 pytestmark = pytest.mark.slow
 
@@ -89,6 +90,10 @@ def test_the_table_cuts_a_chain_and_no_model_does(services, write, tmp_path):
     assert found["settled"] == approx(found["plain"], abs=TOLERANCE)
     assert "dockq_ave" in found["settled"].keys() - found["open"].keys()
 
+    cameo("export", tmp_path / "set", "--round", ROUND)
+    again = json_lines(cameo("score", "--pairs", tmp_path / "set/pairs.tsv", "--json", "--scores", "dockq_ave"))
+    assert sorted("dockq_ave" in line["scores"] for line in again) == [False, True, True]
+
     reference = ReferenceFiles((merged.read_bytes(),), targets(services)["settled"].sequences)
     drawn, _ = superposed((model.read_bytes(),), reference, None, {})
     assert len(gemmi.read_structure_string(drawn)[0]) == 2
@@ -100,6 +105,7 @@ def test_a_reference_is_replaced_in_any_form_and_stored_as_given(services, write
     path = write("reference", "new", formats.binary_cif, names.amber_residues, chains.joined_with_running_numbers)
     assert replace_reference(services, targets(services)["plain"].name, path)
     assert services.files.get(targets(services)["plain"].reference) == path.read_bytes()
+    assert suffix_of(path.read_bytes()) == "bcif"
     assert scores(services)["plain"] == approx(expected, abs=TOLERANCE)
 
 
