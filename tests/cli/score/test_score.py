@@ -36,7 +36,7 @@ def test_one_pair_as_json_imports_none_of_the_service():
     assert record["scores"] == {"lddt": expected.scores["lddt"]}
     assert record["unscored"] == {"ics": "no_interface"}
     assert record["local_lddt"] == expected.local_lddt
-    assert (record["chain_mapping"], record["warnings"]) == ({"A": "A"}, [])
+    assert (record["chain_mapping"], record["warnings"]) == ({"A": "A"}, list(expected.warnings))
     assert list(record["versions"]) == ["lddt", "local_lddt", "ics"]
     assert not [name for name in ("airflow", "sqlalchemy", "httpx", "pydantic_settings") if name in done.stderr]
 
