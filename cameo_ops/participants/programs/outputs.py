@@ -17,9 +17,9 @@ import numpy as np
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.rounds import MAX_MODELS
 from cameo_ops.fileio.reading import read_file
+from cameo_ops.structure.formats import STRUCTURE_SUFFIX
 from cameo_ops.structure.limits import MAX_FILE_BYTES
 
-_MODEL_SUFFIX = re.compile(r"\.(cif|mmcif|bcif|pdb1?|ent|pdbqt|pqr)(\.gz)?$", re.IGNORECASE)
 # What follows a model's name in that of a file with its ligands.
 _LIGAND_ENDING = re.compile(r"(?:(_ligand(?:_?\d+)?)\.(?:sdf|mol2|pdbqt|pdb)|\.sdf|\.mol2)$")
 _PACKED = re.compile(r"\.(cif\.zst|zip|tar|tar\.gz|tgz)$", re.IGNORECASE)
@@ -61,7 +61,7 @@ class _Program:
 
 def model_files(folder: Path) -> Iterator[Path]:
     """The structure files below a folder, without templates and hidden files."""
-    return _files_below(folder, _MODEL_SUFFIX)
+    return _files_below(folder, STRUCTURE_SUFFIX)
 
 
 def note_on_packed_files(folder: Path) -> str | None:
@@ -207,7 +207,7 @@ _PROGRAMS = (
 
 
 def _stem(path: Path) -> str:
-    return _MODEL_SUFFIX.sub("", path.name)
+    return STRUCTURE_SUFFIX.sub("", path.name)
 
 
 def _natural_order(path: Path) -> list[int | str]:

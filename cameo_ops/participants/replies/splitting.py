@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from cameo_ops.participants.replies.cutting import DATA_BLOCK, MAX_BLOCKS, casp_models, cut_into_models
 from cameo_ops.participants.replies.unpacking import ReplyFile
+from cameo_ops.structure.formats import STRUCTURE_SUFFIX
 from cameo_ops.structure.ligand_files import is_ligand_file
 
 _ATOM = re.compile(rb"^(ATOM  |HETATM|ATOM \d)", re.MULTILINE)
@@ -22,7 +23,7 @@ _RECORD = re.compile(
     rb"|(?:TER|END|ENDMDL)(?: +\d[^\n]*|[ \r]*)$)\n?",
     re.MULTILINE,
 )
-_MODEL_NAME = re.compile(r"\.(pdb\d*|pdbqt|pqr|ent|cif|mmcif|bcif|ts|lg)$", re.IGNORECASE)
+_CASP_NAME = re.compile(r"\.(ts|lg)$", re.IGNORECASE)
 _LIGAND_NAME = re.compile(r"\.(sdf|sd|mol|mol2)$", re.IGNORECASE)
 _OTHER_NAME = re.compile(r"\.(log|err|json|[ct]sv|a3m|fasta|np[yz]|pkl|png|jpe?g|svg|pdf|html?)$", re.IGNORECASE)
 
@@ -43,6 +44,7 @@ def split(file: ReplyFile) -> Iterator[Piece]:
     A file that is only named like a model counts as one. It will be refused, and keeps its rank.
     """
     text = file.data.removeprefix(codecs.BOM_UTF8)
+    is_named_as_model = STRUCTURE_SUFFIX.search(file.name) or _CASP_NAME.search(file.name)
     is_mmcif = _find(_ATOM_SITE, text.lower(), b"_atom_site.")
     if is_mmcif or _find(_ATOM, text, b"ATOM", b"HETATM") or _find(_CASP, text, b"PFRMAT"):
         ligands = b""
@@ -60,7 +62,7 @@ def split(file: ReplyFile) -> Iterator[Piece]:
             yield Piece(replace(file, data=ligands), is_ligand=True)
     elif is_ligand_file(text) or _LIGAND_NAME.search(file.name):
         yield Piece(file, is_ligand=True)
-    elif (file.fault and not _OTHER_NAME.search(file.name)) or _MODEL_NAME.search(file.name):
+    elif is_named_as_model or (file.fault and not _OTHER_NAME.search(file.name)):
         yield from _models(file, text)
 
 
