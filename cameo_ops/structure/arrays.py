@@ -33,13 +33,13 @@ def look_up(values: Indices, indices: Indices) -> Indices:
 
 def run_starts(*columns: np.ndarray) -> Indices:
     """Where each run of rows starts that are equal in all these columns, and where the last one ends."""
-    is_start = np.zeros(len(columns[0]) + 1, bool)
-    for column in columns:
+    is_start = np.ones(len(columns[0]) + 1, bool)
+    is_start[1:-1] = columns[0][1:] != columns[0][:-1]
+    for column in columns[1:]:
         is_start[1:-1] |= column[1:] != column[:-1]
-    is_start[0] = is_start[-1] = True
-    return np.flatnonzero(is_start)
+    return is_start.nonzero()[0]
 
 
 def spread(values: np.ndarray | list, starts: Indices) -> np.ndarray:
     """The value of each run, repeated for each of its rows."""
-    return np.repeat(values, starts[1:] - starts[:-1])
+    return np.asarray(values).repeat(starts[1:] - starts[:-1], axis=0)

@@ -78,7 +78,7 @@ def read_atoms(file: StructureFile) -> Atoms:
         raise no_atoms(file.name)
     records, starts = group_residues(records)
     residue = spread(np.arange(len(starts) - 1), starts)
-    residues = Backbones(_renamed(file.name, records, residue), starts)
+    residues = Backbones.of(_renamed(file.name, records, residue), starts)
 
     is_polymer, is_ligand = residue_roles(residues)
     found, repeats = find_chains(residues, is_polymer)
@@ -138,6 +138,8 @@ def _renamed(file_name: str, records: Records, residue: Indices) -> Records:
     is_declared &= any(span.has_sequence for span in records.spans)
     with parsing_errors(file_name):
         residue_name, name = standard_names(residue, records.residue_name, records.name, records.xyz, is_declared)
+    if residue_name is records.residue_name and name is records.name:
+        return records
     symbol, element = records.symbol.copy(), records.element.copy()
     renamed = np.flatnonzero(name_codes(residue_name) != name_codes(records.residue_name))
     for entry in (component(text_of(new)) for new in set(residue_name[renamed].tolist())):
@@ -152,6 +154,8 @@ def _without_unplaced(records: Records, warnings: list[str]) -> Records:
     """Leave out the atoms that programs park at the origin, or at 9999, because nobody knows where they are."""
     x = records.xyz[:, 0]
     rows = np.flatnonzero((x == 0) | (x >= MAX_COORDINATE))
+    if not rows.size:
+        return records
     at_origin = rows[~records.xyz[rows].any(axis=1)]
     if len(at_origin) == 1 and (records.is_vacant.all() or not records.is_vacant[at_origin[0]]):
         at_origin = at_origin[:0]  # a builder may have started there

@@ -5,11 +5,11 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, spread
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask
 from cameo_ops.structure.components import ChainKind
 from cameo_ops.structure.force_fields import CAPS
-from cameo_ops.structure.polymers import LONGEST_STEP, name_code
-from cameo_ops.structure.records import Records, distinct_names, name_codes, text_of
+from cameo_ops.structure.polymers import LONGEST_STEP
+from cameo_ops.structure.records import Records, names_in
 from cameo_ops.structure.residues import is_standard, residue_rule
 
 LONGEST_BOND = 2.0  # Å
@@ -17,89 +17,36 @@ LONGEST_BOND = 2.0  # Å
 
 @dataclass(frozen=True, eq=False)
 class Backbones:
-    """Arrays with a row for each residue. They have the dictionary's names by now."""
+    """Arrays with a row for each residue. The records have the dictionary's names by now."""
 
     records: Records
-    starts: Indices
+    first: Indices  # its first row among the records
+    span: Indices
+    number: Indices
+    trace: Indices  # the row of CA or C3', or ABSENT
+    tail: Indices  # of C or O3'
+    head: Indices  # of N or P
+    is_monomer: Mask  # whether the dictionary lists it as an amino acid or a nucleotide
+    is_nucleotide: Mask
+    is_standard: Mask  # whether it is one of the usual residues of proteins, DNA and RNA
+    is_water: Mask
+    is_cap: Mask
+    has_last_oxygen: Mask  # OXT
 
-    @cached_property
-    def first(self) -> Indices:
-        return self.starts[:-1]
-
-    @cached_property
-    def span(self) -> Indices:
-        return self.records.span[self.first]
-
-    @cached_property
-    def number(self) -> Indices:
-        return self.records.number[self.first]
+    @classmethod
+    def of(cls, records: Records, starts: Indices) -> "Backbones":
+        first, described = starts[:-1], b"".join(map(_described, records.layouts(starts)))
+        table = np.frombuffer(described, np.int64).reshape(len(first), -1).T
+        rows = np.where(table[:3] < 0, ABSENT, table[:3] + first)
+        return cls(records, first, records.span[first], records.number[first], *rows, *(table[3:] == 1))
 
     @cached_property
     def key(self) -> Indices:
         """Number and insertion code in one."""
         return self.number * 256 + self.records.insertion[self.first]
 
-    @cached_property
-    def atom_residue(self) -> Indices:
-        return spread(np.arange(len(self.first)), self.starts)
-
-    @cached_property
-    def _kinds(self) -> Mask:
-        codes, which = distinct_names(self.records.residue_name[self.first])
-        return np.array([_kinds_of(name) for name in codes.view("S8").tolist()]).T[:, which]
-
-    @property
-    def is_monomer(self) -> Mask:
-        """Whether the dictionary lists it as an amino acid or a nucleotide."""
-        return self._kinds[0]
-
-    @property
-    def is_nucleotide(self) -> Mask:
-        return self._kinds[1]
-
-    @property
-    def is_standard(self) -> Mask:
-        """Whether it is one of the usual residues of proteins, DNA and RNA."""
-        return self._kinds[2]
-
-    @property
-    def is_water(self) -> Mask:
-        return self._kinds[3]
-
-    @property
-    def is_cap(self) -> Mask:
-        return self._kinds[4]
-
-    @cached_property
-    def _atom_names(self) -> Indices:
-        return name_codes(self.records.name)
-
-    def find(self, name: str) -> Indices:
-        """For each residue its first atom of that name, or ABSENT."""
-        rows = np.flatnonzero(self._atom_names == name_code(name))[::-1]
-        found = np.full(len(self.first), ABSENT)
-        found[self.atom_residue[rows]] = rows
-        return found
-
-    def _either(self, peptide: str, nucleic: str) -> Indices:
-        found = self.find(peptide)
-        return np.where(self.is_nucleotide | (found < 0), self.find(nucleic), found)
-
-    @cached_property
-    def trace(self) -> Indices:
-        """The CA or C3' atom."""
-        return self._either("CA", "C3'")
-
-    @cached_property
-    def tail(self) -> Indices:
-        return self._either("C", "O3'")
-
-    @cached_property
-    def head(self) -> Indices:
-        return self._either("N", "P")
-
     def _distance(self, first: Indices, second: Indices) -> Floats:
-        offsets = self.records.xyz[first] - self.records.xyz[second]
+        offsets = self.records.xyz.take(first, axis=0) - self.records.xyz.take(second, axis=0)
         return np.where(np.minimum(first, second) >= 0, np.sqrt(np.einsum("...i,...i", offsets, offsets)), np.inf)
 
     def step(self, before: Indices, after: Indices) -> Floats:
@@ -117,8 +64,14 @@ class Backbones:
 
 
 @lru_cache(maxsize=4096)
-def _kinds_of(residue_name: bytes) -> tuple[bool, ...]:
-    name = text_of(residue_name)
+def _described(layout: bytes) -> bytes:
+    """The fields of `Backbones` from `trace` on, with rows counted within the residue."""
+    name, atoms = names_in(layout)
     rule = residue_rule(name)
     is_nucleotide = rule is not None and rule.component.kind is ChainKind.NUCLEIC
-    return rule is not None, is_nucleotide, is_standard(name), name in ("HOH", "DOD"), name in CAPS
+    choices = (names[is_nucleotide:] for names in ((b"CA", b"C3'"), (b"C", b"O3'"), (b"N", b"P")))
+    rows = [next((atoms.index(atom) for atom in names if atom in atoms), ABSENT) for names in choices]
+    # Docking programs call a ligand UNK, which is also the name of an unknown amino acid.
+    is_usual = is_standard(name) and (rows[0] != ABSENT or name != "UNK")
+    facts = rule is not None, is_nucleotide, is_usual, name in ("HOH", "DOD"), name in CAPS, b"OXT" in atoms
+    return np.array([*rows, *facts], np.int64).tobytes()

@@ -5,6 +5,7 @@ It also joins chains of different ids, so that the names found here are those th
 """
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -47,8 +48,7 @@ def find_chains(residues: Backbones, is_polymer: Mask) -> tuple[list[FoundChain]
     if not members.size:
         return [], members
     before, after = members[:-1], members[1:]
-    has_last_oxygen = residues.find("OXT") >= 0
-    is_odd = (residues.number[after] <= residues.number[before]) | has_last_oxygen[before]
+    is_odd = (residues.number[after] <= residues.number[before]) | residues.has_last_oxygen[before]
     is_odd |= residues.is_nucleotide[before] != residues.is_nucleotide[after]
     if is_odd.any():
         is_odd[is_odd] = ~_is_near(residues, before[is_odd], after[is_odd])
@@ -57,12 +57,12 @@ def find_chains(residues: Backbones, is_polymer: Mask) -> tuple[list[FoundChain]
     chains: list[FoundChain] = []
     by_label: dict[tuple[str, ...], FoundChain] = {}
     previous: FoundChain | None = None
-    for stretch in np.split(members, borders):
+    for stretch in (members[start:end] for start, end in pairwise([0, *borders.tolist(), len(members)])):
         span = spans[residues.span[stretch[0]]]
         chain = previous
         if not previous or not _goes_on(residues, previous, stretch):
             chain = by_label.get(span[:3]) or by_label.get(span[:2])
-            chain = None if chain and _starts_anew(residues, chain, stretch, has_last_oxygen) else chain
+            chain = None if chain and _starts_anew(residues, chain, stretch) else chain
         if chain is None:
             chains.append(chain := FoundChain(span, []))
         chain.stretches.append(stretch)
@@ -103,7 +103,7 @@ def _goes_on(residues: Backbones, chain: FoundChain, stretch: Indices) -> bool:
     return bool(residues.is_bonded(ends[:1], ends[1:])[0] or (is_relabelled and np.diff(residues.number[ends]) > 0))
 
 
-def _starts_anew(residues: Backbones, chain: FoundChain, stretch: Indices, has_last_oxygen: Mask) -> bool:
+def _starts_anew(residues: Backbones, chain: FoundChain, stretch: Indices) -> bool:
     """Whether a stretch that has a chain's id, but no bond to its end, is another chain."""
     last, first = chain.last, int(stretch[0])
     last_span, span = _span_of(residues, last), _span_of(residues, first)
@@ -122,7 +122,7 @@ def _starts_anew(residues: Backbones, chain: FoundChain, stretch: Indices, has_l
     is_other_molecule = (span.segment, span.section) != (last_span.segment, last_span.section)
     is_unnamed = not (span.chain_id or span.author_id)
     signs = int(is_unnamed) + int(is_marked) + int(jump < 0)  # one alone is common within a chain
-    return bool(is_other_molecule or has_last_oxygen[last] or signs > 1)
+    return bool(is_other_molecule or residues.has_last_oxygen[last] or signs > 1)
 
 
 def _span_of(residues: Backbones, residue: int) -> Span:
@@ -131,9 +131,10 @@ def _span_of(residues: Backbones, residue: int) -> Span:
 
 def _in_order(residues: Backbones, chain: Indices) -> Indices:
     """A chain's residues by their numbers, if more of them are then bonded to the next."""
-    if (np.diff(residues.number[chain]) >= 0).all():
+    numbers = residues.number[chain]
+    if (numbers[1:] >= numbers[:-1]).all():
         return chain
-    by_number = chain[np.argsort(residues.number[chain], kind="stable")]
+    by_number = chain[np.argsort(numbers, kind="stable")]
     return max(chain, by_number, key=lambda order: np.count_nonzero(residues.is_bonded(order[:-1], order[1:])))
 
 

@@ -15,7 +15,7 @@ def group_residues(records: Records) -> tuple[Records, Indices]:
     Alternate residues of one position count as one, whatever their names.
     """
     starts = run_starts(records.span, records.number, records.insertion, name_codes(records.residue_name))
-    has_trace = is_trace(records)
+    has_trace = is_trace(records.residue_name, records.name)
     is_sole_trace = has_trace & ~records.is_alternate
     if (crowded := np.flatnonzero(np.add.reduceat(is_sole_trace, starts[:-1], dtype=np.int64) > 1)).size:
         inner = [_inner_starts(records, is_sole_trace, starts[run], starts[run + 1]) for run in crowded.tolist()]

@@ -6,11 +6,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
-from cameo_ops.structure.arrays import Indices, Mask
+from cameo_ops.structure.arrays import Indices
 from cameo_ops.structure.atoms import Atoms
 from cameo_ops.structure.components import component
 from cameo_ops.structure.files import refusal
 from cameo_ops.structure.names import is_hydrogen_or_virtual
+from cameo_ops.structure.polymers import name_code
 from cameo_ops.structure.records import text_of
 from cameo_ops.structure.residues import is_standard, residue_rule
 
@@ -18,24 +19,22 @@ _MOST_LOST, _FEWEST_REFUSED = 0.005, 10  # as a share of the atoms, which costs 
 _MOST_NAMED = 6
 
 
-def account_for_losses(file_name: str, atoms: Atoms, is_known: Mask, kept: Indices) -> list[str]:
+def account_for_losses(file_name: str, atoms: Atoms, kept: Indices) -> list[str]:
     """Return a warning for each cause of loss, or refuse a file whose atom names would cost it a visible amount.
 
-    is_known : for each atom, whether it is in a chain and its residue has a place for its name.
     kept : the rows that stay.
     """
     is_dropped = atoms.is_polymer & ~atoms.is_alternate & (atoms.element != 1)
     is_dropped[kept] = False
-    dropped = np.flatnonzero(is_dropped)
-    repeats, strangers = dropped[is_known[dropped]], dropped[~is_known[dropped]]
-    of_unknown_residues, misnamed = Counter[str](), []
-    for row, residue, name in zip(
-        strangers.tolist(), atoms.residue_name[strangers], atoms.name[strangers], strict=True
-    ):
-        entry = component(text_of(residue))
-        if entry is None or entry.kind is None:
-            of_unknown_residues[text_of(residue)] += 1
-        elif text_of(name) not in entry.atom_names:
+    of_unknown_residues, misnamed, repeats = Counter[str](), [], []
+    for row in is_dropped.nonzero()[0].tolist():
+        residue, name = text_of(atoms.residue_name[row]), text_of(atoms.name[row])
+        rule, entry = residue_rule(residue), component(residue)
+        if rule is None or entry is None:
+            of_unknown_residues[residue] += 1
+        elif name_code(name) in rule.atoms:
+            repeats.append(row)
+        elif name not in entry.atom_names:
             misnamed.append(row)
     if misnamed:
         misnamed = np.array(misnamed)[~is_hydrogen_or_virtual(atoms.name[misnamed])].tolist()
@@ -44,7 +43,7 @@ def account_for_losses(file_name: str, atoms: Atoms, is_known: Mask, kept: Indic
     if misnamed:
         names = (f"{text_of(atoms.name[row])} of {text_of(atoms.residue_name[row])}" for row in misnamed)
         faults.append(f"{len(misnamed):,} atoms have names that their residues lack ({_first_few(names)})")
-    if repeats.size:
+    if repeats:
         faults.append(f"{len(repeats):,} atoms repeat the chain, number and name of earlier ones")
     if faults and _in_place_of_missing(atoms, [*misnamed, *repeats], kept) > max(
         _MOST_LOST * len(kept), _FEWEST_REFUSED

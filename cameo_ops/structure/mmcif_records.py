@@ -7,8 +7,9 @@ from typing import Any
 import gemmi
 import numpy as np
 
-from cameo_ops.structure.arrays import Indices, run_starts, spread
+from cameo_ops.structure.arrays import Floats, Indices, Mask, run_starts, spread
 from cameo_ops.structure.files import StructureFile, parsing_errors
+from cameo_ops.structure.outlines import is_trace
 from cameo_ops.structure.pdb_records import element_of_name
 from cameo_ops.structure.records import NO_INSERTION, Records, Section, Span
 
@@ -93,18 +94,17 @@ def _records(structure: gemmi.Structure, model: int, author_ids: dict[str, str] 
     )
 
 
-def _numbers(flat: Any, position: np.ndarray, has_sequence: np.ndarray) -> tuple[Indices, Indices]:
+def _numbers(flat: Any, position: Floats, has_sequence: Mask) -> tuple[Indices, Indices]:
     """Residue numbers are `label_seq_id`, unless a file without sequences leaves it out for part of a chain."""
     author_number = np.where(flat.resnums == np.iinfo(np.int32).min, 0, flat.resnums)
     insertion = flat.icodes.astype(np.uint8).astype(np.int64)
     has_position = ~np.isnan(position)
     if not has_sequence[has_position].all():
-        is_backbone = ((flat.atom_names == b"CA") & (flat.residue_names != b"CA")) | (flat.atom_names == b"C3'")
-        is_loose = is_backbone & ~has_position & (flat.entity_type != gemmi.EntityType.NonPolymer.value)
+        loose = ~has_position & (flat.entity_type != gemmi.EntityType.NonPolymer.value)
+        is_loose = is_trace(flat.residue_names[loose], flat.atom_names[loose])
         has_position &= has_sequence | ~(is_loose.any() | (position == author_number))
-    return np.where(has_position, position, author_number).astype(np.int64), np.where(
-        has_position, NO_INSERTION, insertion
-    )
+    insertion[has_position] = NO_INSERTION
+    return np.where(has_position, position, author_number).astype(np.int64), insertion
 
 
 def _flattened(structure: gemmi.Structure, model: int, spans: list[Span]) -> Any:

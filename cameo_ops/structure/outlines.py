@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cameo_ops.structure.arrays import Floats, Indices, Mask
-from cameo_ops.structure.records import AtomTable, name_codes
+from cameo_ops.structure.arrays import Floats, Indices, Mask, Names
+from cameo_ops.structure.records import name_codes
 
 _TRACE_NAMES = name_codes(np.array([b"CA", b"C3'", b"C3*"]))
 _WORD = 8  # residues, which even two long RNAs seldom share by chance
@@ -19,10 +19,10 @@ _SAME_SHAPE = 0.05  # Å of RMSD; symmetry copies differ by rounding only
 _LEAST_TURN, _LONGEST_SCREW = np.radians(10), 3.0  # the latter in Å
 
 
-def is_trace(atoms: AtomTable) -> Mask:
+def is_trace(residue_name: Names, name: Names) -> Mask:
     """For each atom, whether it is a CA or a C3', under any force field's names."""
-    names = name_codes(atoms.name)
-    is_calcium = name_codes(atoms.residue_name) == names
+    names = name_codes(name)
+    is_calcium = name_codes(residue_name) == names
     return ((names == _TRACE_NAMES[0]) | (names == _TRACE_NAMES[1]) | (names == _TRACE_NAMES[2])) & ~is_calcium
 
 

@@ -19,14 +19,14 @@ class TooManyPartsError(ValueError):
 
 def parse_mmcif(text: bytes, check_level: int = 1) -> gemmi.cif.Document:
     """Parse mmCIF text, unless it has too many tags or values."""
-    if len(text) > MAX_MMCIF_TAGS:
+    if len(text) >= 2 * MAX_MMCIF_VALUES or text.count(b"_") > MAX_MMCIF_TAGS:  # every tag and keyword has one
         _count_words(text)
     return gemmi.cif.read_string(text, check_level=check_level)
 
 
 def check_pdb_lines(text: bytes) -> None:
     """Refuse text in the PDB format that has too many lines."""
-    if text.count(b"\n") > MAX_PDB_LINES:
+    if len(text) > MAX_PDB_LINES and text.count(b"\n") > MAX_PDB_LINES:
         raise TooManyPartsError(f"it has over {MAX_PDB_LINES:,} lines")
 
 

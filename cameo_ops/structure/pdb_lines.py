@@ -10,12 +10,12 @@ import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.structure.arrays import Floats, Indices, Mask, Names, run_starts, spread
-from cameo_ops.structure.records import name_codes
+from cameo_ops.structure.records import distinct_names, name_codes
 
 _WIDTH, _AXES, _END_OF_COORDINATES = 80, (30, 38, 46), 54
 _SPACE, _MINUS, _POINT, _ZERO = b" -.0"
-_RANK = np.full(256, 3, np.uint8)  # in a number, spaces come before the sign, and that before the digits
-_RANK[[_SPACE, _MINUS]], _RANK[_ZERO : _ZERO + 10] = (0, 1), 2
+_ATOM, _HETATM, _TER = np.frombuffer(b"ATOMHETATER\0", "<u4")
+_UPPER_CASE = ~np.uint32(0x20202020)  # which also turns a space into 0
 
 _ATOM_LINE = re.compile(rb"(?:\xef\xbb\xbf|[ \t]+)?((?:ATOM(?=[\s\d])|HETATM).*)", re.IGNORECASE)
 _DECIMAL = rb"-?\d*\.\d+(?:[eE][-+]?\d+)?"
@@ -67,21 +67,26 @@ class LineError(Exception):
 
 def atom_lines(text: bytes) -> AtomLines:
     """Cut the atom lines of a text into fields, or raise LineError. Other lines are passed over."""
-    lines = text.split(b"\n")
-    rows = np.array(lines, f"S{_WIDTH}").view(np.uint8).reshape(-1, _WIDTH)
-    record = np.ascontiguousarray(rows[:, :4]).view("<u4")[:, 0] & ~np.uint32(0x20202020)  # in upper case
-    atom, hetatm, ter = np.frombuffer(b"ATOMHETATER\0", "<u4")
-    is_indented = (rows[:, 0] == _SPACE) | (rows[:, 0] == ord("\t")) | (rows[:, 0] > 127)
-    at = np.flatnonzero((record == atom) | (record == hetatm) | is_indented)
-    columns = np.maximum(rows[at].T, _SPACE, order="C")
-    xyz = np.stack([_decimals(columns[start : start + 8], 3) for start in _AXES], axis=1)
+    content = np.frombuffer(text + b"\n" + bytes(_WIDTH), np.uint8)
+    ends = (content == ord("\n")).nonzero()[0]
+    starts = np.append(0, ends[:-1] + 1)
+    record = np.ndarray(len(text) + 1, "<u4", content, strides=(1,))[starts] & _UPPER_CASE
+    first = content[starts]
+    is_indented = (first == _SPACE) | (first == ord("\t")) | (first > 127)
+    at = ((record == _ATOM) | (record == _HETATM) | is_indented).nonzero()[0]
+    rows = np.ndarray(len(text) + 1, f"V{_WIDTH}", content, strides=(1,))[starts[at]].view(np.uint8).reshape(-1, _WIDTH)
+    columns = np.ascontiguousarray(rows.T)
+    lengths = ends[at] - starts[at]
+    for column in range(lengths.min(initial=_WIDTH), _WIDTH):
+        columns[column, lengths <= column] = _SPACE
+    xyz = np.ascontiguousarray(_decimals(columns[_AXES[0] : _END_OF_COORDINATES].reshape(3, 8, -1), 3).T)
 
     fields = {"name": _text(columns, 12, 16), "serial": _text(columns, 6, 11), "number": _text(columns, 22, 27)}
     fields["residue_name"], fields["chain_id"] = _residue_and_chain(columns, fields["number"])
-    is_alternate, is_hetero = columns[16] != _SPACE, record[at] == hetatm
+    is_alternate, is_hetero = columns[16] != _SPACE, record[at] == _HETATM
     is_atom = np.ones(len(at), bool)
-    for row in np.flatnonzero(np.isnan(xyz).any(axis=1) | is_indented[at]).tolist():
-        line = _ATOM_LINE.match(lines[at[row]][:_LONGEST_LINE])
+    for row in np.flatnonzero(np.isnan(xyz @ np.ones(3)) | is_indented[at]).tolist():
+        line = _ATOM_LINE.match(text[starts[at[row]] : ends[at[row]]][:_LONGEST_LINE])
         if line and (found := _untidy_line(line[1], int(at[row]))):
             head, xyz[row], tail = found
             for name, value in zip(fields, head, strict=False):
@@ -92,36 +97,42 @@ def atom_lines(text: bytes) -> AtomLines:
             is_atom[row] = False
 
     fields |= {"segment": _text(columns, 72, 76), "symbol": _text(columns, 76, 80)}
-    numbers = {"xyz": xyz, "occupancy": _any_decimals(columns, 54, 60), "b_factor": _any_decimals(columns, 60, 66)}
-    marks = {"is_hetero": is_hetero, "is_alternate": is_alternate, "ters_before": np.cumsum(record == ter)[at]}
+    occupancy, b_factor = _decimals(columns[_END_OF_COORDINATES:66].reshape(2, 6, -1), 2)
+    numbers = {
+        "xyz": xyz,
+        "occupancy": _completed(occupancy, columns[54:60]),
+        "b_factor": _completed(b_factor, columns[60:66]),
+    }
+    is_ter = (record == _TER) | (record == _TER + (ord("\n") << 24))
+    marks = {"is_hetero": is_hetero, "is_alternate": is_alternate, "ters_before": np.cumsum(is_ter)[at]}
     table: dict[str, np.ndarray] = {**fields, **numbers, **marks}
     return AtomLines(**(table if is_atom.all() else {name: column[is_atom] for name, column in table.items()}))
 
 
 def _text(columns: np.ndarray, start: int, end: int) -> Names:
     padded = np.zeros((columns.shape[1], 8), np.uint8)
-    padded[:, : end - start] = columns[start:end].T
+    for place, column in enumerate(columns[start:end]):
+        padded[:, place] = column
     return padded.view("S8")[:, 0]
 
 
-def _decimals(field: np.ndarray, places: int) -> Floats:
-    """The numbers in a field of (characters, lines); NaN unless one is right-aligned with so many places."""
-    point = len(field) - places - 1
-    figures = np.delete(field, point, axis=0)
-    rank = _RANK[figures]
-    is_tidy = (field[point] == _POINT) & (rank[1:] >= rank[:-1]).all(axis=0) & (rank[point] == 2) & (rank[-1] == 2)
-    digits = np.maximum(figures, _ZERO) - np.float32(_ZERO)
-    whole = (10 ** np.arange(len(figures) - 1, -1, -1, dtype=np.float32)) @ digits  # exact, with up to 7 digits
-    divisor = np.where((rank == 1).any(axis=0), -(10.0**places), 10.0**places)
-    return np.where(is_tidy, whole / divisor, np.nan)
+def _decimals(fields: np.ndarray, places: int) -> Floats:
+    """The numbers in (fields, characters, lines); NaN unless one is right-aligned with so many places."""
+    width = fields.shape[1]
+    point, digits, is_minus = width - places - 1, fields - np.uint8(_ZERO), fields == _MINUS
+    is_digit = digits < 10
+    is_tidy = (is_digit | is_minus | (fields == _SPACE))[:, :point].all(axis=1)
+    is_tidy &= (fields[:, point] == _POINT) & is_digit[:, point + 1 :].all(axis=1)
+    weights = np.array([10 ** (width - 1 - at - (at < point)) for at in range(width)], np.float32)
+    whole = np.einsum("c,fcn->fn", weights, (digits * is_digit).astype(np.float32))  # exact, with up to 7 digits
+    return np.where(is_tidy, whole / np.where(is_minus.any(axis=1), -(10.0**places), 10.0**places), np.nan)
 
 
-def _any_decimals(columns: np.ndarray, start: int, end: int) -> Floats:
-    """The numbers in a field, however they are written."""
-    values = _decimals(columns[start:end], 2)
-    if (odd := np.flatnonzero(np.isnan(values))).size:
-        written, which = np.unique(_text(columns[:, odd], start, end), return_inverse=True)
-        values[odd] = np.array([_number(text) for text in written.tolist()])[which]
+def _completed(values: Floats, field: np.ndarray) -> Floats:
+    """The numbers of a field, with those that are written in another way."""
+    if (odd := np.isnan(values).nonzero()[0]).size:
+        written, which = distinct_names(_text(field[:, odd], 0, len(field)))
+        values[odd] = np.array([_number(text) for text in written.view("S8").tolist()])[which]
     return values
 
 

@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache, partial
 
 import gemmi
 import numpy as np
 
-from cameo_ops.structure.arrays import Indices, Names, run_starts, spread
+from cameo_ops.structure.arrays import Indices, run_starts, spread
 from cameo_ops.structure.files import StructureFile, refusal
 from cameo_ops.structure.pdb_lines import AtomLines, LineError, atom_lines
 from cameo_ops.structure.records import NO_INSERTION, Records, Section, Span, distinct_names, name_codes, text_of
@@ -62,57 +62,60 @@ def _read(file: StructureFile, text: bytes, offset: int, files_before: int) -> R
     except LineError as error:
         line = file.text.count(b"\n", 0, offset) + error.index + 1
         raise refusal(file.name, error.reason, f"line {line}: {error.fault}") from None
-    residue_starts = run_starts(name_codes(lines.number))
-    numbers = np.array([*map(_residue_number, lines.number[residue_starts[:-1]].tolist())], np.int64).reshape(-1, 2)
-    symbol = _each_distinct(lines.symbol, _symbol, "S8")
-    element = _each_distinct(symbol, _element_of_symbol, np.int64)
-    if (unknown := element == 0).any():
-        element[unknown] = _each_distinct(lines.name[unknown], element_of_name, np.int64)
+    residue_starts = run_starts(name_codes(lines.number), name_codes(lines.residue_name))
+    numbers = spread(
+        np.array([*map(_residue_number, lines.number[residue_starts[:-1]].tolist())], np.int64), residue_starts
+    )
+    written, which = distinct_names(lines.symbol)
+    symbols = [_symbol(field) for field in written.view("S8").tolist()]
+    symbol, element = np.array(symbols, "S8")[which], np.array([*map(_element_of_symbol, symbols)], np.int64)[which]
+    written, name = distinct_names(lines.name)
+    names = written.view("S8").tolist()
+    if not element.all():
+        element = np.where(element, element, np.array([*map(element_of_name, names)])[name])
     span, spans = _spans(file, lines)
     return Records(
-        number=spread(numbers[:, 0], residue_starts),
-        insertion=spread(numbers[:, 1], residue_starts),
-        residue_name=np.strings.strip(lines.residue_name),
-        name=np.strings.strip(lines.name),
+        number=numbers >> 8,
+        insertion=numbers & 255,
+        residue_name=spread(np.strings.strip(lines.residue_name[residue_starts[:-1]]), residue_starts),
+        name=np.array([text.strip() for text in names], "S8")[name],
         xyz=lines.xyz,
         is_alternate=lines.is_alternate,
         is_hetero=lines.is_hetero,
         symbol=symbol,
         element=element,
         serial=name_codes(lines.serial) % 2**_SERIAL_BITS + (files_before << _SERIAL_BITS),
-        b_factor=lines.b_factor.astype(np.float32),
+        b_factor=np.where(np.abs(lines.b_factor) < 1e30, lines.b_factor, np.nan).astype(np.float32),
         is_vacant=lines.occupancy == 0,
         span=span,
         spans=spans,
     )
 
 
-def _each_distinct(names: Names, function: Callable[[bytes], object], dtype: str | type) -> np.ndarray:
-    codes, which = distinct_names(names)
-    return np.array([function(name) for name in codes.view("S8").tolist()], dtype)[which]
-
-
 @lru_cache(maxsize=2**14)
-def _residue_number(field: bytes) -> tuple[int, int]:
-    """The number and the insertion code. Past 9999, programs take the code's column, or count in hybrid-36 or hex."""
+def _residue_number(field: bytes) -> int:
+    """Number and insertion code in one. Past 9999, programs take the code's column, or use hybrid-36 or hex."""
     if _HYBRID_36.fullmatch(field):
-        return int(field[:4], 36) - int("A000", 36) + 10_000, field[4]
+        return 256 * (int(field[:4], 36) - int("A000", 36) + 10_000) + field[4]
     if found := _NUMBER.fullmatch(field):
-        return int(found[1].rstrip(b"-") or 0), ord(found[2] or b" ")
+        return 256 * int(found[1].rstrip(b"-") or 0) + ord(found[2] or b" ")
     # Such as stars. Residues are then told apart by their atoms.
-    return int(field[:4], 16) if re.fullmatch(rb"[\da-f]{4}.", field) else 0, NO_INSERTION
+    return 256 * (int(field[:4], 16) if re.fullmatch(rb"[\da-f]{4}.", field) else 0) + NO_INSERTION
 
 
+@lru_cache(maxsize=1024)
 def _symbol(field: bytes) -> bytes:
     """The letters of the element column. Old files have line numbers there."""
     found = _SYMBOL.match(field)
     return found[1] if found else b""
 
 
+@lru_cache(maxsize=1024)
 def _element_of_symbol(symbol: bytes) -> int:
     return int(gemmi.Element(text_of(symbol)).atomic_number)
 
 
+@lru_cache(maxsize=4096)
 def element_of_name(name: bytes) -> int:
     """The element by the format's rule, that a symbol of two letters starts a column earlier than one of one."""
     letters = re.sub(rb"[^A-Za-z]", b"", name)

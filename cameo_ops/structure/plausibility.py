@@ -3,7 +3,7 @@
 import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
-from cameo_ops.structure.arrays import Floats
+from cameo_ops.structure.arrays import Floats, run_starts
 from cameo_ops.structure.files import refusal
 from cameo_ops.structure.limits import MAX_ATOMS, MAX_CHAIN_RESIDUES, MAX_CHAINS, MAX_COORDINATE
 from cameo_ops.structure.polymers import Polymers
@@ -21,8 +21,8 @@ def check_coordinates(name: str, xyz: Floats) -> None:
     if largest >= MAX_COORDINATE:
         raise refusal(name, ScoreReason.BAD_COORDINATES, f"an atom lies {largest:.6g} Å from the origin")
     x, y, z = ((xyz + MAX_COORDINATE) / _CELL).astype(np.int64).T
-    _, counts = np.unique((x << 32) + (y << 16) + z, return_counts=True)
-    is_one_point = len(xyz) > 1 and np.abs(xyz - xyz[0]).max() < _LEAST_EXTENT
+    counts = np.diff(run_starts(np.sort((x << 32) + (y << 16) + z)))
+    is_one_point = len(xyz) > 1 and len(counts) <= 8 and np.abs(xyz - xyz[0]).max() < _LEAST_EXTENT
     if is_one_point or (counts * counts).sum() > _MOST_CELL_MATES * len(xyz):
         raise refusal(name, ScoreReason.COLLAPSED)
 

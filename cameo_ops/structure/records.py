@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import gemmi
 import numpy as np
 
-from cameo_ops.structure.arrays import Floats, Indices, Mask, Names, Singles
+from cameo_ops.structure.arrays import Floats, Indices, Mask, Names, Singles, run_starts
 
 NO_INSERTION = ord(" ")
 
@@ -43,6 +44,11 @@ class AtomTable:
         """The fields that have a row for each atom, those of subclasses included."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+    def layouts(self, starts: Indices) -> list[bytes]:
+        """For each residue, its own and its atoms' names as one key, so that residues alike are looked into once."""
+        text = np.stack([name_codes(self.residue_name), name_codes(self.name)], axis=1).tobytes()
+        return [text[start:end] for start, end in pairwise((starts * 16).tolist())]
 
     def take(self, rows: Indices | Mask) -> Self:
         return replace(self, **{name: column[rows] for name, column in self.columns().items()})
@@ -90,8 +96,16 @@ def name_codes(names: Names) -> Indices:
 def distinct_names(names: Names) -> tuple[Indices, Indices]:
     """The names that occur, as integers, and the position of each given name among them."""
     codes = name_codes(names)
-    distinct = np.unique(codes)
+    ordered = np.sort(codes)  # several times as fast as `np.unique`
+    distinct = ordered[run_starts(ordered)[:-1]]
     return distinct, np.searchsorted(distinct, codes)
+
+
+def names_in(layout: bytes) -> tuple[str, list[bytes]]:
+    """A layout's residue name, and its atoms' names. Those of an alternate residue of another name are empty."""
+    names = np.frombuffer(layout, "S8").tolist()
+    pairs = zip(names[::2], names[1::2], strict=True)
+    return text_of(names[0]).upper(), [atom if residue == names[0] else b"" for residue, atom in pairs]
 
 
 def text_of(name: bytes) -> str:

@@ -1,7 +1,7 @@
 """What clean-up makes of a residue of each name: modified amino acids become their parents."""
 
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import StrEnum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ _PARENTS = dict(zip("ARNDCQEGHILKMFPSTWYV", AMINO_ACIDS, strict=True))
 _STUMP = ("N", "CA", "C", "O", "CB")
 
 
-class Cleanup(Enum):
+class Cleanup(StrEnum):
     """How much of modified amino acids is kept."""
 
     CANONICAL = auto()  # they become their parents
@@ -31,7 +31,7 @@ class AtomRule(NamedTuple):
     is_alias: bool  # whether the file has it under an outdated name, which only an inhibitor's atoms keep
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ResidueRule:
     """What clean-up makes of the residues of one name."""
 

@@ -26,15 +26,17 @@ def residue_roles(residues: Backbones) -> tuple[Mask, Mask]:
     if not (is_open := is_open & ~residues.is_water & ~residues.is_cap).any():
         return is_polymer, is_ligand
 
+    is_hetero = residues.records.is_hetero[residues.first]
+    is_usual = residues.is_standard & ~is_hetero
+    if is_usual[is_open].all():
+        return is_polymer | is_open, is_ligand
     ids: dict[tuple[str, int], int] = {}
     chain = np.array([ids.setdefault((span.author_id, span.section), len(ids)) for span in spans])[residues.span]
-    is_hetero = residues.records.is_hetero[residues.first]
-    # Docking programs call a ligand UNK, which is also the name of an unknown amino acid.
-    is_usual = residues.is_standard & ~is_hetero & ((residues.trace >= 0) | (residues.head >= 0) | (residues.tail >= 0))
-    is_usual &= (residues.records.residue_name[residues.first] != b"UNK") | (residues.trace >= 0)
-    is_inside = _inside_chain(chain, is_usual) & (residues.is_monomer | ~is_hetero)
-    is_inside &= is_usual | (residues.trace >= 0) | residues.is_standard & ~is_hetero & (np.diff(residues.starts) < 5)
-    is_polymer |= is_open & is_inside
+    is_polymer |= (
+        is_open
+        & _inside_chain(chain, is_usual)
+        & (is_usual | (residues.is_monomer | ~is_hetero) & (residues.trace >= 0))
+    )
     if (unsettled := np.flatnonzero(is_open & ~is_polymer)).size:
         is_polymer[unsettled] = _is_bonded_in(residues, unsettled, chain)
     return is_polymer, is_ligand | (is_open & ~is_polymer)

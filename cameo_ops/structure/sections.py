@@ -14,7 +14,7 @@ import numpy as np
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.structure.files import StructureFile, no_atoms, refusal
-from cameo_ops.structure.limits import MAX_SECTIONS
+from cameo_ops.structure.limits import MAX_COORDINATE, MAX_SECTIONS
 from cameo_ops.structure.mmcif_records import mmcif_sections
 from cameo_ops.structure.outlines import MOSTLY, Outline, is_trace
 from cameo_ops.structure.pdb_records import pdb_sections
@@ -34,7 +34,8 @@ class _Part:
 
     @cached_property
     def _trace(self) -> Records:
-        return self.records.take(np.flatnonzero(is_trace(self.records) & np.isfinite(self.records.xyz).all(axis=1)))
+        traced = np.flatnonzero(is_trace(self.records.residue_name, self.records.name))
+        return self.records.take(traced[np.abs(self.records.xyz[traced]).max(axis=1) < MAX_COORDINATE])
 
     @cached_property
     def outline(self) -> Outline:
