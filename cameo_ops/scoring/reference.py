@@ -144,9 +144,8 @@ def wanted_chains(reference: Reference) -> list[WantedChain]:
             placed = [column[column >= 0] for column in columns if (column >= 0).any()]
             is_in_pieces = max(map(np.min, placed), default=0) > min(map(np.max, placed), default=0)
             known = wanted.get(key := (sequence.letters, sequence.nucleic), WantedChain(sequence, 0))
-            wanted[key] = WantedChain(
-                sequence, max(known.copies, len(chains)), bool(known.is_in_pieces or is_in_pieces)
-            )
+            copies, is_in_pieces = max(known.copies, len(chains)), bool(known.is_in_pieces or is_in_pieces)
+            wanted[key] = WantedChain(sequence, copies, bool(assembly.entities), is_in_pieces)
     return list(wanted.values())
 
 

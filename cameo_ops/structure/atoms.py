@@ -63,6 +63,10 @@ class Atoms(AtomTable):
     def chain_names(self) -> tuple[str, ...]:
         return tuple(chain.name for chain in self.chains)
 
+    @property
+    def ligand_names(self) -> set[str]:
+        return {text_of(name).upper() for name in set(self.residue_name[self.is_ligand].tolist())}
+
     @cached_property
     def residue_types(self) -> tuple[list[str], Indices]:
         """The residue names that occur, in upper case, and which of them each atom has."""

@@ -15,7 +15,8 @@ from cameo_ops.structure.limits import MAX_CHAINS
 from cameo_ops.structure.outlines import MOSTLY, Outline
 from cameo_ops.structure.records import Span, name_codes
 
-_LONGEST_GAP = 50  # residues; a longer jump in the numbers is how several chains are folded as one
+_LONGEST_GAP = 50  # residues, at which a TER or a new segment is taken to mark an unresolved loop
+_LONGEST_SURE_GAP = 100  # a longer jump in the numbers is also how several chains are folded as one
 
 
 @dataclass(eq=False)
@@ -79,7 +80,7 @@ def doubtful_breaks(residues: Backbones, chains: list[FoundChain]) -> Indices:
         return np.empty(0, np.int64)
     before, after = (np.concatenate([chain[part] for chain in undeclared]) for part in (np.s_[:-1], np.s_[1:]))
     step, jump = residues.step(before, after), residues.number[after] - residues.number[before]
-    is_odd = (step > jump) | (jump > _LONGEST_GAP)
+    is_odd = (step > jump) | (jump > _LONGEST_SURE_GAP)
     return after[is_odd & (step > 1) & np.isfinite(step)]
 
 
@@ -117,7 +118,7 @@ def _starts_anew(residues: Backbones, chain: FoundChain, stretch: Indices) -> bo
         return True
     if 1 < jump <= _LONGEST_GAP or (jump in (0, 1) and _is_near(residues, np.array([last]), stretch[:1])[0]):
         return False  # programs mark a gap with TER, OXT or a new segment, too
-    if not residues.is_standard[stretch].any():  # modified residues that were written after their chain
+    if residues.records.is_hetero[residues.first[stretch]].all():  # some programs write those after their chain
         return False
     is_other_molecule = (span.segment, span.section) != (last_span.segment, last_span.section)
     is_unnamed = not (span.chain_id or span.author_id)

@@ -1,6 +1,7 @@
 """Make molecules of a PDB or mmCIF file's residues, with the bonds that the file states for them."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -32,13 +33,13 @@ class StatedChemistry:
     connected: dict[int, list[int]]  # the CONECT records, by serial number
 
     @classmethod
-    def of(cls, file: StructureFile, atoms: Atoms) -> "StatedChemistry":
-        """Read it for the components of these atoms, but for the usual residues."""
-        if not atoms.is_ligand.any():
+    def of(cls, file: StructureFile, residue_names: Collection[str]) -> "StatedChemistry":
+        """Read it for these components, but for the usual residues."""
+        if not residue_names:
             return cls({}, {}, {})
         if not file.block:
             return cls({}, {}, connections(file))
-        components = {name for name in atoms.residue_types[0] if residue_rule(name) is None} - {"HOH"}
+        components = {name for name in residue_names if residue_rule(name) is None} - {"HOH"}
         bonds = defaultdict(list)
         table = file.block.find("_chem_comp_bond.", ["comp_id", "atom_id_1", "atom_id_2", "?value_order"])
         for index, component in enumerate(table.column(0) if table and components else ()):

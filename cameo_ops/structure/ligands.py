@@ -40,7 +40,7 @@ def read_contents(
     """Collect what a file, and any ligand files beside it, say about its ligands. Adds to `warnings` what is lost."""
     warnings = [] if warnings is None else warnings
     separate = read_ligand_files(ligand_files, warnings) or lg_ligands(file.text)
-    contents = FileContents(file.name, atoms, separate, StatedChemistry.of(file, atoms))
+    contents = FileContents(file.name, atoms, separate, StatedChemistry.of(file, atoms.ligand_names))
     if contents.has_separate and (own := ligand_residues(atoms, contents.stated)):
         warnings.append(f"the separate ligands take the place of those among its atoms: {listing(own)}")
     return contents

@@ -5,6 +5,7 @@ import numpy as np
 
 from cameo_ops.structure.arrays import ABSENT, Indices, Mask
 from cameo_ops.structure.backbones import Backbones
+from cameo_ops.structure.records import Span
 
 _TYPES = gemmi.EntityType
 
@@ -16,14 +17,12 @@ def residue_roles(residues: Backbones) -> tuple[Mask, Mask]:
     stands among its ATOM records.
     """
     spans = residues.records.spans
-    declared = np.array([span.entity_type.value for span in spans])[residues.span]
-    is_polymer, is_ligand = declared == _TYPES.Polymer.value, declared == _TYPES.NonPolymer.value
-    is_open = declared == _TYPES.Unknown.value
-    if not any(span.has_sequence for span in spans):  # converters take whatever follows the first TER for ligands
-        is_open |= is_ligand & residues.is_standard
-    is_polymer &= ~residues.is_cap
-    is_ligand &= ~residues.is_water & ~is_open
-    if not (is_open := is_open & ~residues.is_water & ~residues.is_cap).any():
+    has_sequences = any(span.has_sequence for span in spans)
+    declared = np.array([_believed_type(span, has_sequences).value for span in spans])[residues.span]
+    is_polymer = (declared == _TYPES.Polymer.value) & ~residues.is_cap
+    is_ligand = (declared == _TYPES.NonPolymer.value) & ~residues.is_water
+    is_open = (declared == _TYPES.Unknown.value) & ~residues.is_water & ~residues.is_cap
+    if not is_open.any():
         return is_polymer, is_ligand
 
     is_hetero = residues.records.is_hetero[residues.first]
@@ -42,6 +41,12 @@ def residue_roles(residues: Backbones) -> tuple[Mask, Mask]:
     return is_polymer, is_ligand | (is_open & ~is_polymer)
 
 
+def _believed_type(span: Span, has_sequences: bool) -> gemmi.EntityType:
+    """Without sequences, a file's entities are only a converter's guess."""
+    is_believed = span.has_sequence if span.entity_type == _TYPES.Polymer else has_sequences
+    return span.entity_type if is_believed or span.entity_type == _TYPES.Branched else _TYPES.Unknown
+
+
 def _inside_chain(chain: Indices, is_usual: Mask) -> Mask:
     """The residues from the first to the last usual one of each chain id."""
     position = np.arange(len(chain))
@@ -52,15 +57,18 @@ def _inside_chain(chain: Indices, is_usual: Mask) -> Mask:
 
 
 def _is_bonded_in(residues: Backbones, chosen: Indices, chain: Indices) -> Mask:
-    """Whether each is bonded to its neighbour in the file or in number. Some programs write all HETATM records last."""
+    """Whether each is bonded to a neighbour or, unless it is a known monomer, to both.
+
+    A neighbour is next in the file or in number, since some programs write all HETATM records last.
+    """
     key = (chain << 33) + residues.number
     order = np.argsort(key, kind="stable")
-    is_bonded = np.zeros(len(chosen), bool)
-    for step in (-1, 1):
+    sides = np.zeros((2, len(chosen)), bool)
+    for is_bonded, step in zip(sides, (-1, 1), strict=True):
         in_file = (chosen + step).clip(0, len(key) - 1)
         in_number = order[np.searchsorted(key[order], key[chosen] + step).clip(max=len(key) - 1)]
         for other in (in_file, in_number):
             is_neighbour = (other != chosen) & (chain[other] == chain[chosen])
             is_neighbour &= (residues.trace[other] >= 0) | (residues.trace[chosen] >= 0)
             is_bonded |= is_neighbour & residues.is_bonded(*(chosen, other)[::step])
-    return is_bonded
+    return np.where(residues.is_monomer[chosen], sides.any(axis=0), sides.all(axis=0))

@@ -83,7 +83,7 @@ def _model_of(file: StructureFile, atoms: Atoms) -> _Model:
         polymers.append(Atom(residue, text_of(name), element, xyz, b_factor, location))
         is_doubtful.append(follows_break)
 
-    stated = StatedChemistry.of(file, atoms)
+    stated = StatedChemistry.of(file, atoms.ligand_names)
     places = map(tuple, atoms.xyz[atoms.is_ligand].tolist())
     ligands = _ligands(ligand_residues(atoms, stated), dict(zip(places, b_factors[atoms.is_ligand], strict=True)))
     declared = {chain.name for chain in atoms.chains if chain.has_sequence}

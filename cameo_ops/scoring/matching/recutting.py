@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise, permutations
+from operator import attrgetter
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from cameo_ops.structure.polymers import Polymers
 from cameo_ops.structure.regrouping import bonded_chains, is_border, linked, regrouped
 
 _LINKER = re.compile(r"[GSX]{6,}(?:.{1,3}?[GSX]{2,})*")
+_WHOLE = 0.8  # of a sequence
 _BEYOND_CHANCE = 12  # matched residues
 _BEYOND_MOTIF = 30  # the same, for tags and motifs that unrelated chains share
 
@@ -30,7 +32,8 @@ class WantedChain:
     """A sequence that chains are to match."""
 
     sequence: ChainSequence
-    copies: int = MAX_CHAINS  # a bond or a gap is cut only to reach this number: a repeat is no further chain
+    copies: int = 1  # past this number, only a whole copy is cut off: a similar domain is no further chain
+    is_declared: bool = True  # and not read from atoms, which may lack all but one of a chain's repeats
     is_in_pieces: bool = False  # whether its copies have different parts of it, so that a model's may too
 
 
@@ -42,6 +45,10 @@ class _Piece:
     seam: int  # what stands before it; BORDER at the start of a chain
     wanted: WantedChain | None  # None if nothing matches
     segment: Segment  # with `first` and `last` counted within the piece
+
+    @property
+    def is_whole(self) -> bool:
+        return self.wanted is not None and self.segment.matches >= _WHOLE * len(self.wanted.sequence)
 
     @property
     def is_convincing(self) -> bool:
@@ -137,31 +144,29 @@ def _pieces(atoms: Atoms, polymers: Polymers, residues: Indices, wanted: Sequenc
             and not is_written_so
             and not (piece.is_convincing and replace(pieces[-1], seam=piece.seam).is_convincing)
         ):
-            pieces[-1] = _merged(pieces[-1], piece)
+            pieces[-1] = _merged(pieces[-1], piece, min(piece, pieces[-1], key=attrgetter("segment.matches")))
         else:
             pieces.append(piece)
     return pieces
 
 
-def _merged(before: _Piece, after: _Piece) -> _Piece:
-    """Two pieces as one, which is what the better of them is."""
-    residues, shift = np.concatenate([before.residues, after.residues]), len(before.residues)
-    if before.segment.matches >= after.segment.matches:
+def _merged(before: _Piece, after: _Piece, weaker: _Piece) -> _Piece:
+    """Two pieces as one, which is what the stronger of them is."""
+    residues = np.concatenate([before.residues, after.residues])
+    if weaker is after:
         return replace(before, residues=residues)
-    segment = after.segment.moved(shift)
-    return _Piece(residues, before.seam, after.wanted, segment)
+    return _Piece(residues, before.seam, after.wanted, after.segment.moved(len(before.residues)))
 
 
 def _without_repeats(run: list[_Piece], surplus: Counter[WantedChain | None]) -> list[_Piece]:
-    """Undo the cuts at a bond or a gap that give more copies than are wanted. `surplus` is kept up to date."""
+    """Undo the cuts at a bond or a gap that give a surplus copy which may be a mere repeat. Updates `surplus`."""
     kept = run[:1]
     for piece in run[1:]:
         weaker = min(piece, kept[-1], key=lambda piece: (surplus[piece.wanted] <= 0, piece.segment.matches))
-        if piece.seam > DOUBTFUL_BREAK and surplus[weaker.wanted] > 0:
+        is_copy = weaker.is_whole and weaker.wanted and (weaker.wanted.is_declared or piece.seam == GAP)
+        if piece.seam > DOUBTFUL_BREAK and surplus[weaker.wanted] > 0 and not is_copy:
             surplus[weaker.wanted] -= 1
-            kept[-1] = _merged(
-                *(replace(p, segment=p.segment._replace(matches=0)) if p is weaker else p for p in (kept[-1], piece))
-            )
+            kept[-1] = _merged(kept[-1], piece, weaker)
         else:
             kept.append(piece)
     return kept
