@@ -16,7 +16,7 @@ from rdkit import Chem, rdBase
 from cameo_ops.inhouse.bond_orders import guessed_orders, with_orders
 from cameo_ops.scoring.ligands.bonds import bond_graph, has_metal
 from cameo_ops.structure.components import component, component_table
-from cameo_ops.structure.molecules import CARBON, Molecule
+from cameo_ops.structure.ligands.molecules import CARBON, Molecule
 from cameo_ops.wwpdb.descriptors import describe_ligand
 
 SAMPLE = 1000

@@ -16,8 +16,8 @@ from cameo_ops.baselines.template_structure import PLACEHOLDERS, TemplateLigand
 from cameo_ops.domain.entries import Ligand
 from cameo_ops.structure.arrays import Floats, Indices
 from cameo_ops.structure.components import component
-from cameo_ops.structure.molecules import CARBON
-from cameo_ops.structure.rdkit_molecules import build_molecule, component_molecule, with_coordinates
+from cameo_ops.structure.ligands.molecules import CARBON
+from cameo_ops.structure.ligands.rdkit_molecules import build_molecule, component_molecule, with_coordinates
 
 MOST_ATOMS = 150  # of a compound that has to be built anew
 

@@ -14,7 +14,7 @@ from cameo_ops.baselines.template_structure import PLACEHOLDERS, TemplateLigand
 from cameo_ops.domain.ligands import ADDITIVES
 from cameo_ops.scoring.neighbours import distance_matrix
 from cameo_ops.structure.arrays import Floats
-from cameo_ops.structure.molecules import CARBON
+from cameo_ops.structure.ligands.molecules import CARBON
 
 SMALLEST_CORE = 6  # atoms
 MOST_FITTED = 24  # copies of a compound that has to be fitted anew

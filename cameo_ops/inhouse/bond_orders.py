@@ -16,7 +16,7 @@ from rdkit import Chem, rdBase
 
 from cameo_ops.scoring.graphs import Graph
 from cameo_ops.structure.arrays import Floats
-from cameo_ops.structure.rdkit_molecules import build_molecule, with_coordinates
+from cameo_ops.structure.ligands.rdkit_molecules import build_molecule, with_coordinates
 
 Orders = Mapping[tuple[int, int], int]  # by bond of the graph; single where absent
 

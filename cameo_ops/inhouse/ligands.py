@@ -20,9 +20,9 @@ from cameo_ops.scoring.ligands.fragments import reference_fragments
 from cameo_ops.structure.arrays import Floats
 from cameo_ops.structure.components import component
 from cameo_ops.structure.files import StructureFile
-from cameo_ops.structure.ligand_residues import BOND_ORDERS
-from cameo_ops.structure.ligands import FileContents
-from cameo_ops.structure.molecules import CARBON, Molecule
+from cameo_ops.structure.ligands.contents import FileContents
+from cameo_ops.structure.ligands.molecules import CARBON, Molecule
+from cameo_ops.structure.ligands.residues import BOND_ORDERS
 from cameo_ops.wwpdb.descriptors import describe_ligand
 from cameo_ops.wwpdb.entries import REVISION_DATES
 

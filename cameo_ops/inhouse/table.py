@@ -16,9 +16,9 @@ from cameo_ops.domain.prerelease import BRACKETED_RESIDUE
 from cameo_ops.domain.reasons import CustomReason
 from cameo_ops.fileio.spreadsheets import TableRow, read_table
 from cameo_ops.inhouse.sources import GivenStructure, as_id, bare_name, first_few
-from cameo_ops.structure.ligand_files import read_ligand_files
+from cameo_ops.structure.ligands.files import read_ligand_files
+from cameo_ops.structure.ligands.molecules import Molecule
 from cameo_ops.structure.limits import MAX_CHAIN_RESIDUES, MAX_CHAINS
-from cameo_ops.structure.molecules import Molecule
 
 _COLUMNS = ("sequence", "smiles", "sdf", "ligand", "copies", "ligand_copies", "date")
 _SYNONYMS = {
@@ -137,7 +137,7 @@ def _row(row: TableRow, place: str, folder: Path, orders: Sequence[str]) -> Inho
 
 
 def _is_descriptor(text: str) -> bool:
-    from cameo_ops.structure.rdkit_molecules import parse_descriptor  # RDKit is slow to load
+    from cameo_ops.structure.ligands.rdkit_molecules import parse_descriptor  # RDKit is slow to load
 
     # It would stop at a line break, and take the first part for the whole.
     return text.isprintable() and bool(parse_descriptor(text))

@@ -55,7 +55,7 @@ class Compound:
     def _molecule(self) -> Any:
         if not (text := self.ligand.smiles or self.ligand.inchi):
             return None
-        from cameo_ops.structure.rdkit_molecules import parse_descriptor
+        from cameo_ops.structure.ligands.rdkit_molecules import parse_descriptor
 
         return parse_descriptor(text)
 

@@ -1,8 +1,8 @@
 """Score a predicted structure against a reference. The names below are the public interface.
 
-Read `evaluation` first: it prepares a `reference`, has `matching/` pair the model with it into a `comparison`, and asks
-each score of `domain/scores.py` for its value. The scores are in `polymers/`, `interfaces/`, `nucleic/` and
-`ligands/`. `distance_test`, `superposition`, `neighbours` and `graphs` are the kernels that they share.
+Read `evaluation` first: it prepares a `reference`, has `fitting` and `matching/` pair the model with it into a
+`comparison`, and asks each score of `domain/scores.py` for its value. The scores are in `polymers/`, `interfaces/`,
+`nucleic/` and `ligands/`. `distance_test`, `superposition`, `neighbours` and `graphs` are the kernels that they share.
 """
 
 from cameo_ops.domain.ligands import ScoredLigand

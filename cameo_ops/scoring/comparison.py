@@ -26,7 +26,7 @@ from cameo_ops.scoring.matching.rigid import map_rigidly
 from cameo_ops.scoring.matching.surplus import candidate_chains
 from cameo_ops.scoring.reference import Assembly, cleaned_receptor
 from cameo_ops.structure.arrays import ABSENT, Indices, Mask, look_up
-from cameo_ops.structure.ligands import FileContents
+from cameo_ops.structure.ligands.contents import FileContents
 from cameo_ops.structure.polymers import Polymers
 from cameo_ops.structure.residues import Cleanup
 

@@ -25,7 +25,7 @@ from cameo_ops.scoring.reference import BEST, Reference, prepare_reference
 from cameo_ops.scoring.result import Result
 from cameo_ops.structure.arrays import ABSENT
 from cameo_ops.structure.files import FilePath, open_structure, refusal
-from cameo_ops.structure.ligand_files import require_readable
+from cameo_ops.structure.ligands.files import require_readable
 from cameo_ops.structure.models import read_model
 
 # The function behind each score of a whole model: the one of its name, in the module that the catalogue gives.

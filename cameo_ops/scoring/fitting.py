@@ -6,7 +6,7 @@ from dataclasses import replace
 from cameo_ops.scoring.matching.recutting import WantedChain, fitted_to_sequences
 from cameo_ops.scoring.reference import Reference, settled_by, wanted_chains
 from cameo_ops.structure.cleaning import clean_polymers
-from cameo_ops.structure.ligands import FileContents
+from cameo_ops.structure.ligands.contents import FileContents
 from cameo_ops.structure.plausibility import check_size
 from cameo_ops.structure.polymers import Polymers
 

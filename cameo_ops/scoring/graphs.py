@@ -12,7 +12,7 @@ import numpy as np
 
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.structure.arrays import ABSENT, Indices
-from cameo_ops.structure.molfiles import elements_and_bonds
+from cameo_ops.structure.ligands.molfiles import elements_and_bonds
 
 AtomMaps = Indices  # (n_maps, n_atoms): in each correspondence, the other graph's atom for each atom of this one
 
@@ -109,7 +109,9 @@ class Graph:
 @lru_cache(maxsize=256)
 def descriptor_graph(text: str) -> Graph | None:
     """The graph of an InChI or a SMILES, or None if that is not valid."""
-    from cameo_ops.structure.rdkit_molecules import parse_descriptor  # slow, and needed only where names give no bonds
+    from cameo_ops.structure.ligands.rdkit_molecules import (
+        parse_descriptor,  # slow, and needed only where names give no bonds
+    )
 
     parsed = parse_descriptor(text)
     return Graph.of(*elements_and_bonds(parsed)) if parsed else None
@@ -119,7 +121,7 @@ def descriptor_parts(text: str | None) -> tuple[str, ...]:
     """An InChI or a SMILES, or a SMILES for each part of a salt or a mixture. Nothing if it is not valid."""
     if not text or not (graph := descriptor_graph(text)):
         return ()
-    from cameo_ops.structure.rdkit_molecules import smiles_of_parts
+    from cameo_ops.structure.ligands.rdkit_molecules import smiles_of_parts
 
     return (text,) if graph.is_connected else smiles_of_parts(text)
 

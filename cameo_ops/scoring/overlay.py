@@ -9,8 +9,8 @@ from cameo_ops.scoring.polymers.gdt import closest_transform
 from cameo_ops.scoring.reference import Assembly, Reference
 from cameo_ops.scoring.superposition import transformed
 from cameo_ops.structure.files import FilePath, open_structure
+from cameo_ops.structure.ligands.molecules import Molecule
 from cameo_ops.structure.models import read_model
-from cameo_ops.structure.molecules import Molecule
 from cameo_ops.structure.polymers import Polymers
 
 

@@ -17,8 +17,8 @@ from cameo_ops.structure.atoms import Atoms, read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
 from cameo_ops.structure.entities import entity_sequences
 from cameo_ops.structure.files import FilePath, StructureFile, open_structure, refusal
-from cameo_ops.structure.ligand_files import require_readable
-from cameo_ops.structure.ligands import FileContents, read_contents
+from cameo_ops.structure.ligands.contents import FileContents, read_contents
+from cameo_ops.structure.ligands.files import require_readable
 from cameo_ops.structure.limits import MAX_ATOMS
 from cameo_ops.structure.plausibility import check_coordinates, check_size, excess
 from cameo_ops.structure.polymers import Polymers

@@ -11,14 +11,16 @@ import gemmi
 import numpy as np
 
 from cameo_ops.structure.arrays import Indices, Mask, run_starts, spread, starts_of
-from cameo_ops.structure.backbones import Backbones
-from cameo_ops.structure.chains import FoundChain, doubtful_breaks, find_chains
+from cameo_ops.structure.chains.backbones import Backbones
+from cameo_ops.structure.chains.evidence import FoundChain, doubtful_breaks, find_chains
+from cameo_ops.structure.chains.grouping import group_residues
+from cameo_ops.structure.chains.roles import residue_roles
 from cameo_ops.structure.components import component
 from cameo_ops.structure.files import StructureFile, no_atoms, parsing_errors
-from cameo_ops.structure.grouping import group_residues
 from cameo_ops.structure.limits import MAX_COORDINATE
-from cameo_ops.structure.names import standard_names
-from cameo_ops.structure.records import (
+from cameo_ops.structure.names.renaming import standard_names
+from cameo_ops.structure.records.sections import first_model
+from cameo_ops.structure.records.table import (
     NO_INSERTION,
     AtomTable,
     Records,
@@ -28,8 +30,6 @@ from cameo_ops.structure.records import (
     name_codes,
     text_of,
 )
-from cameo_ops.structure.roles import residue_roles
-from cameo_ops.structure.sections import first_model
 
 
 class Chain(NamedTuple):

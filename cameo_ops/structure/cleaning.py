@@ -16,7 +16,7 @@ from cameo_ops.structure.files import refusal
 from cameo_ops.structure.losses import account_for_losses
 from cameo_ops.structure.plausibility import check_coordinates
 from cameo_ops.structure.polymers import Polymers, name_code
-from cameo_ops.structure.records import names_in
+from cameo_ops.structure.records.table import names_in
 from cameo_ops.structure.residues import Cleanup, ResidueRule, residue_rule
 
 _CB_BOND = 1.5  # Å

@@ -6,7 +6,7 @@ import numpy as np
 from cameo_ops.structure.files import StructureFile
 from cameo_ops.structure.limits import MAX_CHAIN_RESIDUES
 from cameo_ops.structure.polymers import Polymers
-from cameo_ops.structure.records import NO_INSERTION
+from cameo_ops.structure.records.table import NO_INSERTION
 from cameo_ops.structure.residues import sequence_letter
 
 _LEAST_AGREEMENT = 0.8  # short of 1, since one position may have several residues

@@ -10,9 +10,9 @@ from cameo_ops.structure.arrays import Indices
 from cameo_ops.structure.atoms import Atoms
 from cameo_ops.structure.components import component
 from cameo_ops.structure.files import refusal
-from cameo_ops.structure.names import is_hydrogen_or_virtual
+from cameo_ops.structure.names.renaming import is_hydrogen_or_virtual
 from cameo_ops.structure.polymers import name_code
-from cameo_ops.structure.records import text_of
+from cameo_ops.structure.records.table import text_of
 from cameo_ops.structure.residues import is_standard, residue_rule
 
 _MOST_LOST, _FEWEST_REFUSED = 0.005, 10  # as a share of the atoms, which costs about 0.01 lDDT, and as a number

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
 from cameo_ops.structure.files import FilePath, StructureFile
-from cameo_ops.structure.ligands import FileContents, read_contents
+from cameo_ops.structure.ligands.contents import FileContents, read_contents
 from cameo_ops.structure.plausibility import check_size
 from cameo_ops.structure.polymers import Polymers
 

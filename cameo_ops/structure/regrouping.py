@@ -7,7 +7,7 @@ import numpy as np
 
 from cameo_ops.structure.arrays import ABSENT, Indices, Mask
 from cameo_ops.structure.atoms import Atoms, Chain, distinct_numbers, free_names, in_order
-from cameo_ops.structure.backbones import LONGEST_BOND
+from cameo_ops.structure.chains.backbones import LONGEST_BOND
 from cameo_ops.structure.polymers import Polymers
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import gemmi
 
 from cameo_ops.structure.components import ChainKind, Component, component
-from cameo_ops.structure.force_fields import AMINO_ACIDS
+from cameo_ops.structure.names.force_fields import AMINO_ACIDS
 from cameo_ops.structure.polymers import name_code
 
 _PARENTS = dict(zip("ARNDCQEGHILKMFPSTWYV", AMINO_ACIDS, strict=True))

@@ -9,7 +9,7 @@ import numpy as np
 from cameo_ops.structure.arrays import run_starts
 from cameo_ops.structure.atoms import Atoms
 from cameo_ops.structure.files import StructureFile
-from cameo_ops.structure.records import text_of
+from cameo_ops.structure.records.table import text_of
 from cameo_ops.wwpdb.entities import entities_of
 
 _ELEMENTS = [gemmi.Element(number) for number in range(119)]

@@ -11,7 +11,7 @@ from cameo_ops.structure.arrays import run_starts
 from cameo_ops.structure.atoms import Atoms, Chain
 from cameo_ops.structure.components import ChainKind, component
 from cameo_ops.structure.files import StructureFile
-from cameo_ops.structure.force_fields import AMINO_ACIDS, DEOXY, RESIDUES
+from cameo_ops.structure.names.force_fields import AMINO_ACIDS, DEOXY, RESIDUES
 
 _WORD = 5  # residues; copies of one molecule share over half of their words
 _MOSTLY = 0.8  # of a chain's words are in its sequence; a few span its gaps

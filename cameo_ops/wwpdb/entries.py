@@ -16,7 +16,7 @@ from cameo_ops.fileio.compression import unpack
 from cameo_ops.structure.arrays import run_starts
 from cameo_ops.structure.atoms import Atoms, read_atoms
 from cameo_ops.structure.files import StructureFile, parse_structure, parsing_errors
-from cameo_ops.structure.records import text_of
+from cameo_ops.structure.records.table import text_of
 from cameo_ops.structure.residues import sequence_letter
 from cameo_ops.wwpdb.coordinates import as_structure
 from cameo_ops.wwpdb.entities import Entity, declared_entities, entities_of

@@ -14,7 +14,7 @@ from cameo_ops.structure.arrays import run_starts
 from cameo_ops.structure.assemblies import AssemblyPlan, assembly_plans
 from cameo_ops.structure.atoms import Atoms
 from cameo_ops.structure.cleaning import clean_polymers
-from cameo_ops.structure.records import text_of
+from cameo_ops.structure.records.table import text_of
 from cameo_ops.wwpdb.entities import entities_of
 from cameo_ops.wwpdb.entries import open_entry
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from biotite.structure import info
 
-from cameo_ops.structure.elements import infer_elements
-from cameo_ops.structure.molecules import NO_ELEMENT, VIRTUAL
+from cameo_ops.structure.ligands.elements import infer_elements
+from cameo_ops.structure.ligands.molecules import NO_ELEMENT, VIRTUAL
 from tests.scoring.ligands.complexes import atomic_numbers
 
 # Their names have CA, CD, NA, PB, HG, HO, CO, CL, BR, SE, FE, MG and SG, as that element or as another.

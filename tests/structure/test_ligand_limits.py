@@ -4,8 +4,8 @@ import gemmi
 
 from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.files import open_structure
-from cameo_ops.structure.ligand_files import read_ligand_files
-from cameo_ops.structure.ligands import read_contents
+from cameo_ops.structure.ligands.contents import read_contents
+from cameo_ops.structure.ligands.files import read_ligand_files
 
 CARBON = "HETATM    1  C1  EOH B   1      10.000  10.000  10.000  1.00 50.00           C\n"
 OXYGEN = "HETATM    2  O   EOH B   1      11.400  10.000  10.000  1.00 50.00           O\n"

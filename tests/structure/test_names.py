@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from cameo_ops import bundled
 from cameo_ops.domain.errors import InputError
 from cameo_ops.scoring import score
-from cameo_ops.structure import force_fields
 from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.components import component
 from cameo_ops.structure.files import open_structure
-from cameo_ops.structure.names import is_hydrogen_or_virtual, standard_names
+from cameo_ops.structure.names import force_fields
+from cameo_ops.structure.names.renaming import is_hydrogen_or_virtual, standard_names
 from tests.scoring.structures import bend, entry
 
 BACKBONE = "N CA C O"
@@ -275,7 +275,7 @@ def test_a_renamed_ion_gets_its_element(write, has_elements):
 
 
 def test_too_many_different_residues_are_refused(write, monkeypatch):
-    monkeypatch.setattr("cameo_ops.structure.names.MAX_RESIDUE_KINDS", 3)
+    monkeypatch.setattr("cameo_ops.structure.names.renaming.MAX_RESIDUE_KINDS", 3)
     with pytest.raises(InputError, match="over 3 residues that all differ"):
         read_atoms(open_structure(write(entry("3d5t", "A", slice(20)))))
 

@@ -16,7 +16,7 @@ from cameo_ops.structure.arrays import ABSENT, Floats, Indices
 from cameo_ops.structure.atoms import Atoms, read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
 from cameo_ops.structure.files import StructureFile, parse_structure
-from cameo_ops.structure.names import is_hydrogen_or_virtual
+from cameo_ops.structure.names.renaming import is_hydrogen_or_virtual
 from cameo_ops.structure.plausibility import check_size
 from cameo_ops.structure.polymers import Polymers
 

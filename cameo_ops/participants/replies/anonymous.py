@@ -21,10 +21,10 @@ from cameo_ops.participants.replies.writing import Atom, Labels, Residue
 from cameo_ops.structure.atoms import Atoms, free_names, read_atoms
 from cameo_ops.structure.components import ChainKind, component
 from cameo_ops.structure.files import StructureFile, parse_structure
-from cameo_ops.structure.ligand_residues import BOND_ORDERS, StatedChemistry, ligand_residues
-from cameo_ops.structure.molecules import Molecule
-from cameo_ops.structure.readings import is_heavy
-from cameo_ops.structure.records import text_of
+from cameo_ops.structure.ligands.molecules import Molecule
+from cameo_ops.structure.ligands.residues import BOND_ORDERS, StatedChemistry, ligand_residues
+from cameo_ops.structure.names.readings import is_heavy
+from cameo_ops.structure.records.table import text_of
 from cameo_ops.structure.residues import is_standard
 
 _LIGAND_NAME = re.compile(r".*\.(-?\d+)\.([^#]?)(#\d+)?", re.DOTALL)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from cameo_ops.scoring.ligands.bonds import bond_graph, stated_bonds
-from cameo_ops.structure.molecules import Molecule
-from cameo_ops.structure.molfiles import SOURCE_ITEM, elements_and_bonds, parse_molfile
+from cameo_ops.structure.ligands.molecules import Molecule
+from cameo_ops.structure.ligands.molfiles import SOURCE_ITEM, elements_and_bonds, parse_molfile
 
 
 def anonymous_ligands(molecules: Iterable[Molecule]) -> bytes:
@@ -17,7 +17,7 @@ def anonymous_ligands(molecules: Iterable[Molecule]) -> bytes:
 
 
 def _molfile(molecule: Molecule) -> str:
-    from cameo_ops.structure.rdkit_molecules import as_molfile, build_molecule  # slow to import
+    from cameo_ops.structure.ligands.rdkit_molecules import as_molfile, build_molecule  # slow to import
 
     if molecule.molfile:
         parsed = parse_molfile(molecule.molfile)

@@ -1,4 +1,4 @@
-"""Cut a text into one for each model. `structure/sections.py` says which of its parts belong together."""
+"""Cut a text into one for each model. `structure/records/sections.py` says which of its parts belong together."""
 
 import re
 from collections import defaultdict
@@ -11,8 +11,8 @@ import gemmi
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.structure.files import StructureFile, parse_structure
-from cameo_ops.structure.records import Section
-from cameo_ops.structure.sections import all_models, sections_of
+from cameo_ops.structure.records.sections import all_models, sections_of
+from cameo_ops.structure.records.table import Section
 
 MAX_BLOCKS = 50  # models of one file that are looked at
 DATA_BLOCK = re.compile(rb"^data_", re.MULTILINE | re.IGNORECASE)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from cameo_ops.participants.replies.cutting import DATA_BLOCK, MAX_BLOCKS, casp_models, cut_into_models
 from cameo_ops.participants.replies.unpacking import ReplyFile
 from cameo_ops.structure.formats import STRUCTURE_SUFFIX
-from cameo_ops.structure.ligand_files import is_ligand_file
+from cameo_ops.structure.ligands.files import is_ligand_file
 
 _ATOM = re.compile(rb"^(ATOM  |HETATM|ATOM \d)", re.MULTILINE)
 _ATOM_SITE = re.compile(rb"^[ \t]*_atom_site\.", re.MULTILINE | re.IGNORECASE)

@@ -9,7 +9,7 @@ from cameo_ops.scoring.ligands.identities import Identity
 from cameo_ops.scoring.ligands.poses import Pose
 from cameo_ops.scoring.ligands.symmetry import Pairings
 from cameo_ops.structure.arrays import Indices
-from cameo_ops.structure.molecules import Molecule
+from cameo_ops.structure.ligands.molecules import Molecule
 
 _COVERAGE_MARGIN = 0.2  # a fragment that fits well must not take the place of the whole molecule
 

@@ -14,7 +14,7 @@ from cameo_ops.scoring.ligands.symmetry import Pairings
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.superposition import FEWEST_POINTS, N_MOMENTS, add_point, fit_transform
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask
-from cameo_ops.structure.molecules import Molecule
+from cameo_ops.structure.ligands.molecules import Molecule
 from cameo_ops.structure.polymers import Polymers
 
 _SUPERPOSITION_STEPS = 300

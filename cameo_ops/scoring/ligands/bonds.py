@@ -11,8 +11,8 @@ from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.neighbours import distance_matrix
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask
 from cameo_ops.structure.components import Component
-from cameo_ops.structure.elements import COVALENT_RADIUS, IS_METAL
-from cameo_ops.structure.molecules import NO_ELEMENT, PLACEHOLDER, Molecule, named_component
+from cameo_ops.structure.ligands.elements import COVALENT_RADIUS, IS_METAL
+from cameo_ops.structure.ligands.molecules import NO_ELEMENT, PLACEHOLDER, Molecule, named_component
 
 # In Å beyond the sum of two covalent radii. Atoms two bonds apart begin at about 0.8.
 BONDED, STRETCHED = 0.45, 0.7

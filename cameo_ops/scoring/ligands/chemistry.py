@@ -13,9 +13,9 @@ from cameo_ops.scoring.ligands.symmetry import Pairings, pairings
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.neighbours import distance_matrix
 from cameo_ops.structure.arrays import Floats, Indices
-from cameo_ops.structure.molecules import Molecule
-from cameo_ops.structure.molfiles import elements_and_bonds, parse_molfile
-from cameo_ops.structure.rdkit_molecules import (
+from cameo_ops.structure.ligands.molecules import Molecule
+from cameo_ops.structure.ligands.molfiles import elements_and_bonds, parse_molfile
+from cameo_ops.structure.ligands.rdkit_molecules import (
     CHARGE_BY_VALENCE,
     build_molecule,
     component_molecule,

@@ -17,7 +17,7 @@ from cameo_ops.scoring.ligands.symmetry import Pairings, highest_total
 from cameo_ops.scoring.matching.atoms import exchanged_names, match_atoms
 from cameo_ops.scoring.neighbours import distance_matrix
 from cameo_ops.structure.arrays import Floats, Indices
-from cameo_ops.structure.molecules import Molecule
+from cameo_ops.structure.ligands.molecules import Molecule
 
 
 class _AtomPairs(NamedTuple):

@@ -14,9 +14,9 @@ from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.reference import Assembly
 from cameo_ops.scoring.superposition import transformed
 from cameo_ops.structure.arrays import Floats
-from cameo_ops.structure.ligands import FileContents
+from cameo_ops.structure.ligands.contents import FileContents
+from cameo_ops.structure.ligands.molecules import CARBON, Molecule
 from cameo_ops.structure.limits import MAX_LIGANDS
-from cameo_ops.structure.molecules import CARBON, Molecule
 
 LONGEST_LIGAND_CHAIN = 10  # residues
 

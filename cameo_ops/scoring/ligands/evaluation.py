@@ -18,7 +18,7 @@ from cameo_ops.scoring.ligands.controls import (
 from cameo_ops.scoring.ligands.copies import LigandCopy, short_chains, small_molecules, within_limit
 from cameo_ops.scoring.ligands.lddt_bs import binding_site, check_site, lddt_bs
 from cameo_ops.scoring.ligands.pose_scores import ASSIGNMENTS, PoseScores
-from cameo_ops.structure.ligands import FileContents
+from cameo_ops.structure.ligands.contents import FileContents
 
 
 class LigandScorer:

@@ -26,8 +26,8 @@ from cameo_ops.scoring.ligands.bonds import (
 )
 from cameo_ops.structure.arrays import ABSENT
 from cameo_ops.structure.components import component
-from cameo_ops.structure.elements import IS_METAL
-from cameo_ops.structure.molecules import OXYGEN, Molecule
+from cameo_ops.structure.ligands.elements import IS_METAL
+from cameo_ops.structure.ligands.molecules import OXYGEN, Molecule
 
 Bond = tuple[int, int]
 _HALIDES = frozenset({9, 17, 35, 53})
@@ -189,7 +189,7 @@ def _split(molecule: Molecule, groups: list[list[int]]) -> list[Molecule]:
 
 
 def _molfiles(molfile: str, to_metals: Iterable[Bond], groups: list[list[int]]) -> Iterator[str | None]:
-    from cameo_ops.structure.rdkit_molecules import split_molfile  # slow to import
+    from cameo_ops.structure.ligands.rdkit_molecules import split_molfile  # slow to import
 
     return split_molfile(molfile, to_metals, groups)
 

@@ -17,9 +17,9 @@ from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.neighbours import distance_matrix
 from cameo_ops.scoring.reference import Assembly
 from cameo_ops.structure.arrays import Floats
-from cameo_ops.structure.ligands import FileContents
+from cameo_ops.structure.ligands.contents import FileContents
+from cameo_ops.structure.ligands.molecules import Molecule
 from cameo_ops.structure.limits import MAX_LIGANDS
-from cameo_ops.structure.molecules import Molecule
 
 _OVERLAPPING = 2.0  # Å between two atoms
 _POCKET = 8.0  # Å between two poses that are tries at one site

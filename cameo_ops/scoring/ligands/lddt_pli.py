@@ -20,7 +20,7 @@ from cameo_ops.scoring.ligands.symmetry import ROUNDING, Pairings, highest_total
 from cameo_ops.scoring.matching.atoms import exchanged_names
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask
-from cameo_ops.structure.molecules import Molecule
+from cameo_ops.structure.ligands.molecules import Molecule
 from cameo_ops.structure.polymers import Polymers
 
 # The columns of a tally: thresholds passed, and contacts that the model adds. Then, for each residue of the shell that

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from cameo_ops.domain.ligands import ScoredLigand
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.structure.files import refusal
-from cameo_ops.structure.ligands import FileContents
-from cameo_ops.structure.molecules import NO_ELEMENT, listing
+from cameo_ops.structure.ligands.contents import FileContents
+from cameo_ops.structure.ligands.molecules import NO_ELEMENT, listing
 
 NOT_IN_REFERENCE = "ligands that the reference does not have are not scored"
 _NOT_FOUND = (ScoreReason.IDENTITY, ScoreReason.STOICHIOMETRY)

@@ -10,7 +10,7 @@ from rdkit import Chem, log_handler, rdBase
 from rdkit.Chem.rdDistGeom import GetMoleculeBoundsMatrix
 
 from cameo_ops.structure.arrays import Floats, Indices
-from cameo_ops.structure.rdkit_molecules import build_molecule, with_coordinates
+from cameo_ops.structure.ligands.rdkit_molecules import build_molecule, with_coordinates
 
 _SLACK = 0.25  # of a bound, for bonds and angles
 _CLASH_SLACK = 0.3

@@ -28,8 +28,8 @@ from cameo_ops.scoring.ligands.poses import ModelPoses, Pose
 from cameo_ops.scoring.ligands.surplus import without_junk_chains
 from cameo_ops.scoring.ligands.validity import can_check, failed_checks, require_chemistry
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.structure.ligands import FileContents
-from cameo_ops.structure.molecules import Molecule
+from cameo_ops.structure.ligands.contents import FileContents
+from cameo_ops.structure.ligands.molecules import Molecule
 from cameo_ops.structure.residues import Cleanup
 
 

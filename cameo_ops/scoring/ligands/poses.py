@@ -23,9 +23,9 @@ from cameo_ops.scoring.ligands.surplus import MOST_SURPLUS, spare_chains, surplu
 from cameo_ops.scoring.ligands.surroundings import REACH, SITE_RADIUS, surroundings
 from cameo_ops.scoring.ligands.symmetry import Pairings, pairings
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.structure.ligands import FileContents
+from cameo_ops.structure.ligands.contents import FileContents
+from cameo_ops.structure.ligands.molecules import Molecule, listing
 from cameo_ops.structure.limits import MAX_LIGANDS
-from cameo_ops.structure.molecules import Molecule, listing
 
 _ABANDONED_SEARCH_STEPS = 20_000_000  # for a search of graphs that runs into its own bound
 _COLLAPSED = "its atoms lie on top of one another"

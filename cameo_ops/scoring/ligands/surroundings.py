@@ -11,7 +11,7 @@ from cameo_ops.scoring.matching.mappable import MappableChains
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.neighbours import bounding_spheres, distance_matrix
 from cameo_ops.structure.arrays import Floats, Indices, starts_of
-from cameo_ops.structure.molecules import Molecule
+from cameo_ops.structure.ligands.molecules import Molecule
 from cameo_ops.structure.polymers import Polymers
 
 SITE_RADIUS = 4.0  # Å

@@ -14,7 +14,7 @@ from cameo_ops.scoring.ligands.receptors import residue_partners
 from cameo_ops.scoring.ligands.surroundings import CONTACT_RADIUS, SITE_RADIUS, Surroundings, surroundings
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import ABSENT, Indices
-from cameo_ops.structure.molecules import Molecule
+from cameo_ops.structure.ligands.molecules import Molecule
 from cameo_ops.structure.polymers import Polymers
 
 _TOO_FAR = "protein-ligand_maximum_distance"

@@ -1,8 +1,12 @@
 """Which model chain stands for which reference chain, and which residue and atom for which.
 
-In the order of the work: `mappable` picks the residues that count, `alignment` pairs those of two chains, and `groups`
-sorts chains by sequence. `handedness` and `surplus` set aside mirror images and extra guesses. `mapping` pairs the
-chains by an `objective` over their `contacts`, with `greedy` where there are too many ways. `rigid` does so for the
-lowest RMSD, and `closest` for the most residues that superpose; both rate the possible `pairs` by their `moments`.
-`residues` and `atoms` then pair what is in the chains.
+In the order of the work:
+
+1. `recutting` cuts and joins chains by the `segments` of them that have each sequence.
+2. `mappable` picks the residues that count, `alignment` pairs those of two chains, and `groups` sorts chains by
+   sequence. `handedness` and `surplus` set aside mirror images and extra guesses.
+3. `mapping` pairs the chains by an `objective` over their `contacts`, with `greedy` where there are too many ways.
+   `rigid` does so for the lowest RMSD, and `closest` for the most residues that superpose. Both rate the possible
+   `pairs` by their `moments`.
+4. `residues` and `atoms` then pair what is in the chains.
 """

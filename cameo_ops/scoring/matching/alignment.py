@@ -9,7 +9,7 @@ import numpy as np
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.structure.arrays import ABSENT, Indices, Mask
 from cameo_ops.structure.polymers import Polymers
-from cameo_ops.structure.records import NO_INSERTION
+from cameo_ops.structure.records.table import NO_INSERTION
 
 _GAP, _GAP_AT_BREAK = (11, 1), (4, 0)  # what opening and extending it costs
 _BY_CHANCE = 0.005  # of the identical residues that an alignment finds

@@ -15,7 +15,7 @@ from cameo_ops.scoring.polymers.cad import cad_lt
 from cameo_ops.scoring.polymers.lddt import lddt
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices
 from cameo_ops.structure.components import Component
-from cameo_ops.structure.ligands import FileContents
+from cameo_ops.structure.ligands.contents import FileContents
 from cameo_ops.structure.residues import Cleanup, is_modified
 
 _MOST_NAMINGS = 500

@@ -13,7 +13,7 @@ from cameo_ops.participants.replies.anonymous_ligands import anonymous_ligands
 from cameo_ops.scoring import prepare_reference, score
 from cameo_ops.steps.workers.job_types import ReferenceFiles
 from cameo_ops.steps.workers.scoring_jobs import score_model
-from cameo_ops.structure.ligand_files import is_ligand_file, read_ligand_files
+from cameo_ops.structure.ligands.files import is_ligand_file, read_ligand_files
 from tests.scoring.ligands.complexes import (
     add_ligand,
     as_sdf,

@@ -12,7 +12,7 @@ from rdkit import Chem
 
 from cameo_ops.participants.replies.anonymous_ligands import anonymous_ligands
 from cameo_ops.scoring import score
-from cameo_ops.structure.ligand_files import read_ligand_files
+from cameo_ops.structure.ligands.files import read_ligand_files
 from tests.scoring.ligands.complexes import (
     CHLOROQUINE,
     add_ligand,

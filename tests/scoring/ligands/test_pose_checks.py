@@ -6,7 +6,7 @@ from rdkit import Chem
 from rdkit.Chem.rdDistGeom import EmbedMolecule
 
 from cameo_ops.scoring.ligands.pose_checks import geometry_faults
-from cameo_ops.structure.rdkit_molecules import with_coordinates
+from cameo_ops.structure.ligands.rdkit_molecules import with_coordinates
 
 COMPOUNDS = {
     "acetate": "CC(=O)[O-]",

@@ -4,10 +4,10 @@ import re
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from cameo_ops.structure import force_fields
 from cameo_ops.structure.components import ChainKind, Component, component
-from cameo_ops.structure.force_fields import NOT_HEAVY, STANDARD_RESIDUES
-from cameo_ops.structure.skeletons import LEAVING_ATOMS, Skeleton, skeletons
+from cameo_ops.structure.names import force_fields
+from cameo_ops.structure.names.force_fields import NOT_HEAVY, STANDARD_RESIDUES
+from cameo_ops.structure.names.skeletons import LEAVING_ATOMS, Skeleton, skeletons
 
 # One of these tells a residue of a chain from a small molecule, such as a free base.
 BACKBONE = {ChainKind.PROTEIN: ("CA",), ChainKind.NUCLEIC: ("C4'", "C3'", "C1'", "P")}

@@ -11,11 +11,11 @@ import numpy as np
 
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Names
 from cameo_ops.structure.components import ChainKind
-from cameo_ops.structure.force_fields import DEOXY
 from cameo_ops.structure.limits import MAX_RESIDUE_KINDS
+from cameo_ops.structure.names.force_fields import DEOXY
+from cameo_ops.structure.names.readings import BACKBONE, Reading, is_heavy, read_residue, read_solvent, spelling
+from cameo_ops.structure.names.skeletons import LONGEST_BOND, Skeleton, names_by_bonds
 from cameo_ops.structure.parsing import TooManyPartsError
-from cameo_ops.structure.readings import BACKBONE, Reading, is_heavy, read_residue, read_solvent, spelling
-from cameo_ops.structure.skeletons import LONGEST_BOND, Skeleton, names_by_bonds
 
 _WIDTH = 8  # bytes of a name
 _LONGEST_STEP = 9.0  # Å, from a backbone atom to the same one of the next nucleotide

@@ -7,9 +7,9 @@ import numpy as np
 
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask
 from cameo_ops.structure.components import ChainKind
-from cameo_ops.structure.force_fields import CAPS
+from cameo_ops.structure.names.force_fields import CAPS
 from cameo_ops.structure.polymers import LONGEST_STEP
-from cameo_ops.structure.records import Records, names_in
+from cameo_ops.structure.records.table import Records, names_in
 from cameo_ops.structure.residues import is_standard, residue_rule
 
 LONGEST_BOND = 2.0  # Å

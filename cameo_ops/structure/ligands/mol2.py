@@ -12,11 +12,11 @@ from itertools import chain, combinations, islice
 import numpy as np
 from rdkit import Chem, rdBase
 
-from cameo_ops.structure.elements import infer_elements
+from cameo_ops.structure.ligands.elements import infer_elements
+from cameo_ops.structure.ligands.molecules import HYDROGEN, OXYGEN, VIRTUAL, Molecule
+from cameo_ops.structure.ligands.molfiles import MOST_ATOMS_OR_BONDS, read_molfile
+from cameo_ops.structure.ligands.rdkit_molecules import CHARGE_BY_VALENCE, as_molfile, build_molecule
 from cameo_ops.structure.limits import MAX_COORDINATE, MAX_LIGANDS
-from cameo_ops.structure.molecules import HYDROGEN, OXYGEN, VIRTUAL, Molecule
-from cameo_ops.structure.molfiles import MOST_ATOMS_OR_BONDS, read_molfile
-from cameo_ops.structure.rdkit_molecules import CHARGE_BY_VALENCE, as_molfile, build_molecule
 
 _MOLECULE = re.compile(r"^@<TRIPOS>MOLECULE[^\n]*\n", re.MULTILINE | re.IGNORECASE)
 _AROMATIC = int(Chem.BondType.AROMATIC)

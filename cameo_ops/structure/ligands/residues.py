@@ -8,12 +8,12 @@ import numpy as np
 
 from cameo_ops.structure.arrays import Indices, run_starts
 from cameo_ops.structure.atoms import Atoms
-from cameo_ops.structure.elements import infer_elements
 from cameo_ops.structure.files import StructureFile
+from cameo_ops.structure.ligands.elements import infer_elements
+from cameo_ops.structure.ligands.molecules import HYDROGEN, VIRTUAL, Molecule
 from cameo_ops.structure.limits import MAX_LIGAND_ATOMS, MAX_LIGANDS
-from cameo_ops.structure.molecules import HYDROGEN, VIRTUAL, Molecule
-from cameo_ops.structure.pdb_records import connections
-from cameo_ops.structure.records import AtomTable, text_of
+from cameo_ops.structure.records.pdb import connections
+from cameo_ops.structure.records.table import AtomTable, text_of
 from cameo_ops.structure.residues import residue_rule
 
 BOND_ORDERS = {"sing": 1, "doub": 2, "trip": 3}

@@ -12,13 +12,13 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.structure.arrays import run_starts, spread
 from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.files import StructureFile, parse_structure
-from cameo_ops.structure.ligand_residues import StatedChemistry, molecule_of
+from cameo_ops.structure.ligands.molecules import Molecule, listing
+from cameo_ops.structure.ligands.residues import StatedChemistry, molecule_of
 from cameo_ops.structure.limits import MAX_LIGANDS
-from cameo_ops.structure.molecules import Molecule, listing
-from cameo_ops.structure.names import standard_names
-from cameo_ops.structure.records import Records, name_codes, text_of
+from cameo_ops.structure.names.renaming import standard_names
+from cameo_ops.structure.records.sections import sections_of
+from cameo_ops.structure.records.table import Records, name_codes, text_of
 from cameo_ops.structure.residues import is_standard
-from cameo_ops.structure.sections import sections_of
 
 _MODEL = re.compile(rb"^(?=MODEL\b)|(?<=\nEND\n)", re.MULTILINE)
 _LATER_MODEL = re.compile(rb"MODEL +(?![01]\b)\d")
@@ -118,7 +118,7 @@ def _tree(name: str, text: bytes) -> Molecule:
 
 def _bonds_by_serial(smiles: str, indices: bytes) -> dict[int, list[int]]:
     """A SMILES's bonds as CONECT records would give them. `indices` pairs its atoms, from 1, with serial numbers."""
-    from cameo_ops.structure.rdkit_molecules import smiles_bonds  # slow to import
+    from cameo_ops.structure.ligands.rdkit_molecules import smiles_bonds  # slow to import
 
     words = indices.split()  # `AtomTable.serial` is the text of that field
     serial = {

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from cameo_ops.structure.ligands.molecules import Molecule
 from cameo_ops.structure.limits import MAX_LIGAND_ATOMS, MAX_LIGANDS
-from cameo_ops.structure.molecules import Molecule
 
 _LG_HEADER = re.compile(r"^PFRMAT[ \t]+LG", re.MULTILINE)
 _LG_LIGAND = re.compile(r"^LIGAND[ \t]+(\S+)[ \t]*(\S*)", re.MULTILINE)

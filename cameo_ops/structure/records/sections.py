@@ -15,10 +15,10 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.structure.files import StructureFile, no_atoms, refusal
 from cameo_ops.structure.limits import MAX_COORDINATE, MAX_SECTIONS
-from cameo_ops.structure.mmcif_records import mmcif_sections
-from cameo_ops.structure.outlines import MOSTLY, Outline, is_trace
-from cameo_ops.structure.pdb_records import pdb_sections
-from cameo_ops.structure.records import Records, Section, distinct_names, name_codes
+from cameo_ops.structure.records.mmcif import mmcif_sections
+from cameo_ops.structure.records.outlines import MOSTLY, Outline, is_trace
+from cameo_ops.structure.records.pdb import pdb_sections
+from cameo_ops.structure.records.table import Records, Section, distinct_names, name_codes
 
 _FEWEST_RESIDUES = 2  # of a section with a chain
 _MOST_READ = 5 * MAX_SECTIONS  # of one file, for all its models

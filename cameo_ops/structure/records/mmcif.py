@@ -9,9 +9,9 @@ import numpy as np
 
 from cameo_ops.structure.arrays import Floats, Indices, Mask, run_starts, spread
 from cameo_ops.structure.files import StructureFile, parsing_errors
-from cameo_ops.structure.outlines import is_trace
-from cameo_ops.structure.pdb_records import element_of_name
-from cameo_ops.structure.records import NO_INSERTION, Records, Section, Span
+from cameo_ops.structure.records.outlines import is_trace
+from cameo_ops.structure.records.pdb import element_of_name
+from cameo_ops.structure.records.table import NO_INSERTION, Records, Section, Span
 
 _LONGEST_NAME = 7  # of gemmi's flat arrays
 _WITHOUT_SEQUENCE = (gemmi.EntityType.Branched, gemmi.EntityType.Water, gemmi.EntityType.NonPolymer)

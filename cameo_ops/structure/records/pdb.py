@@ -10,8 +10,8 @@ import numpy as np
 
 from cameo_ops.structure.arrays import Indices, run_starts, spread
 from cameo_ops.structure.files import StructureFile, refusal
-from cameo_ops.structure.pdb_lines import AtomLines, LineError, atom_lines
-from cameo_ops.structure.records import NO_INSERTION, Records, Section, Span, distinct_names, name_codes, text_of
+from cameo_ops.structure.records.pdb_lines import AtomLines, LineError, atom_lines
+from cameo_ops.structure.records.table import NO_INSERTION, Records, Section, Span, distinct_names, name_codes, text_of
 
 _BORDER = re.compile(rb"\n(?:(END)|MODEL(?:[ \t]+\d.*)?|ENDMDL)[ \t]*(?=\n|\Z)")
 _MODEL_NUMBER = re.compile(rb"MODEL[ \t]+(\d{1,9})\b")

@@ -4,8 +4,8 @@ import gemmi
 import numpy as np
 
 from cameo_ops.structure.arrays import ABSENT, Indices, Mask
-from cameo_ops.structure.backbones import Backbones
-from cameo_ops.structure.records import Span
+from cameo_ops.structure.chains.backbones import Backbones
+from cameo_ops.structure.records.table import Span
 
 _TYPES = gemmi.EntityType
 

@@ -6,11 +6,11 @@ from functools import cached_property
 
 from cameo_ops.structure.atoms import Atoms
 from cameo_ops.structure.files import FilePath, StructureFile
-from cameo_ops.structure.ligand_files import read_ligand_files
-from cameo_ops.structure.ligand_residues import StatedChemistry, ligand_residues
+from cameo_ops.structure.ligands.files import read_ligand_files
+from cameo_ops.structure.ligands.molecules import Molecule, listing
+from cameo_ops.structure.ligands.molfiles import lg_ligands
+from cameo_ops.structure.ligands.residues import StatedChemistry, ligand_residues
 from cameo_ops.structure.limits import MAX_LIGANDS
-from cameo_ops.structure.molecules import Molecule, listing
-from cameo_ops.structure.molfiles import lg_ligands
 
 
 @dataclass(frozen=True, eq=False)

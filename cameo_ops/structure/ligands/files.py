@@ -8,9 +8,9 @@ from pathlib import Path
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.structure.files import FilePath, read_bytes, refusal
-from cameo_ops.structure.molecules import Molecule
-from cameo_ops.structure.molfiles import read_lg, read_sdf
-from cameo_ops.structure.pose_files import has_only_ligands, read_poses
+from cameo_ops.structure.ligands.molecules import Molecule
+from cameo_ops.structure.ligands.molfiles import read_lg, read_sdf
+from cameo_ops.structure.ligands.pose_files import has_only_ligands, read_poses
 
 # These take seconds on a large file, so a plain search for a word comes first.
 _MOL2 = re.compile(rb"^@<TRIPOS>MOLECULE", re.MULTILINE | re.IGNORECASE)
@@ -69,7 +69,7 @@ def _read(name: str, text: bytes, warnings: list[str]) -> list[Molecule]:
     if _is_molfile(text):
         return read_sdf(decoded, name)
     if _is_mol2(text):
-        from cameo_ops.structure.mol2 import read_mol2  # RDKit is slow to import
+        from cameo_ops.structure.ligands.mol2 import read_mol2  # RDKit is slow to import
 
         return read_mol2(decoded, name)
     if _has_atoms(text):

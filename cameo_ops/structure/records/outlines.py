@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cameo_ops.structure.arrays import Floats, Indices, Mask, Names
-from cameo_ops.structure.records import name_codes
+from cameo_ops.structure.records.table import name_codes
 
 _TRACE_NAMES = name_codes(np.array([b"CA", b"C3'", b"C3*"]))
 _WORD = 8  # residues, which even two long RNAs seldom share by chance

@@ -12,9 +12,9 @@ from rdkit import Chem, rdBase
 
 from cameo_ops.structure.arrays import Floats
 from cameo_ops.structure.components import Component
-from cameo_ops.structure.elements import IS_METAL
+from cameo_ops.structure.ligands.elements import IS_METAL
+from cameo_ops.structure.ligands.molfiles import elements_and_bonds, parse_molfile
 from cameo_ops.structure.limits import MAX_LIGAND_ATOMS
-from cameo_ops.structure.molfiles import elements_and_bonds, parse_molfile
 
 # By atomic number and valence, for files that have bond orders and no charges.
 CHARGE_BY_VALENCE: dict[tuple[int, float], int] = {(5, 4): -1, (7, 4): 1, (8, 3): 1, (16, 3): 1}

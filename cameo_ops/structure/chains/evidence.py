@@ -10,10 +10,10 @@ from itertools import pairwise
 import numpy as np
 
 from cameo_ops.structure.arrays import Indices, Mask
-from cameo_ops.structure.backbones import Backbones
+from cameo_ops.structure.chains.backbones import Backbones
 from cameo_ops.structure.limits import MAX_CHAINS
-from cameo_ops.structure.outlines import MOSTLY, Outline
-from cameo_ops.structure.records import Span, name_codes
+from cameo_ops.structure.records.outlines import MOSTLY, Outline
+from cameo_ops.structure.records.table import Span, name_codes
 
 _LONGEST_GAP = 50  # residues, at which a TER or a new segment is taken to mark an unresolved loop
 _LONGEST_SURE_GAP = 100  # a longer jump in the numbers is also how several chains are folded as one

@@ -12,8 +12,8 @@ import gemmi
 import numpy as np
 
 from cameo_ops.structure.arrays import Floats, Indices
+from cameo_ops.structure.ligands.molecules import CARBON, NO_ELEMENT, VIRTUAL, named_component
 from cameo_ops.structure.limits import MAX_LIGAND_ATOMS
-from cameo_ops.structure.molecules import CARBON, NO_ELEMENT, VIRTUAL, named_component
 
 # By atomic number.
 COVALENT_RADIUS = np.array([gemmi.Element(number).covalent_r for number in range(119)])

@@ -3,8 +3,8 @@
 import numpy as np
 
 from cameo_ops.structure.arrays import Indices, Mask, run_starts, spread
-from cameo_ops.structure.outlines import is_trace
-from cameo_ops.structure.records import Records, name_codes
+from cameo_ops.structure.records.outlines import is_trace
+from cameo_ops.structure.records.table import Records, name_codes
 
 _SAME_PLACE = 2.5  # Å; the CA atoms of two residues are further apart
 

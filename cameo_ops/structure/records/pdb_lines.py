@@ -10,7 +10,7 @@ import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.structure.arrays import Floats, Indices, Mask, Names, run_starts, spread
-from cameo_ops.structure.records import distinct_names, name_codes
+from cameo_ops.structure.records.table import distinct_names, name_codes
 
 _WIDTH, _AXES, _END_OF_COORDINATES = 80, (30, 38, 46), 54
 _SPACE, _MINUS, _POINT, _ZERO = b" -.0"
