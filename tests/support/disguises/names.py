@@ -56,7 +56,7 @@ def amber_chain_ends(draft, random):
     require(_has_room_for_four_letters(draft))
     for chain in _protein_chains(draft):
         for prefix, residue in (("N", chain.residues[0]), ("C", chain.residues[-1])):
-            if not residue.is_hetero:
+            if not residue.is_hetero and residue.find("CA") is not None:
                 residue.name = prefix + residue.name.replace("HIS", "HIE")
 
 
