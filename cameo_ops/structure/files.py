@@ -28,7 +28,7 @@ _FIRST_ATOM = re.compile(rb"(?:\A|\n)(?:ATOM |HETATM|MODEL )")
 _COORDINATE = "_atom_site.Cartn_x"
 # gemmi reads no atoms from a table without these columns, which many programs leave out.
 _NEEDED_COLUMNS = ("id", "type_symbol", "label_alt_id", "label_asym_id", "label_seq_id")
-_END_OF_COORDINATES = 54
+_POINT_OF_X, _END_OF_COORDINATES = 34, 54
 _END_OF_ELEMENT = 78  # old files have line numbers where the charge belongs
 
 
@@ -145,6 +145,8 @@ def _breaks_off_in_a_row(text: bytes) -> bool:
     """Whether the text ends in an atom's row that is shorter than the one before."""
     before, last = [b"", *text[-400:].removesuffix(b"\n").split(b"\n")][-2:]
     if not last or not any(record.startswith(last[:4]) for record in _ATOM_RECORDS):
+        return False
+    if last[_POINT_OF_X : _POINT_OF_X + 1] != b"." and last.count(b".") >= 3:  # its fields are only set apart by blanks
         return False
     is_finished = text.endswith(b"\n") or not before.startswith(_ATOM_RECORDS)
     return len(last) < (_END_OF_COORDINATES if is_finished else min(len(before.rstrip()), _END_OF_ELEMENT))

@@ -122,7 +122,7 @@ def _starts_anew(residues: Backbones, chain: FoundChain, stretch: Indices) -> bo
         return False
     is_other_molecule = (span.segment, span.section) != (last_span.segment, last_span.section)
     is_unnamed = not (span.chain_id or span.author_id)
-    signs = int(is_unnamed) + int(is_marked) + int(jump < 0)  # one alone is common within a chain
+    signs = int(is_unnamed) + int(is_marked) + int(jump < 0 or len(stretch) == 1)  # one alone is common within a chain
     return bool(is_other_molecule or residues.has_last_oxygen[last] or signs > 1)
 
 
