@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import gemmi
+
 CAMEO = str(Path(sys.executable).with_name("cameo"))
 CLASSES = ("S", "M", "L", "XL")
 # What `ost compare-structures` was asked for when its times were recorded.
@@ -79,3 +81,11 @@ def run(command: Sequence[object], repeats: int = 1) -> Usage:
 def ours(*arguments: object, repeats: int = 3) -> Usage:
     usage = run([CAMEO, "score", "--json", *arguments], repeats)
     return usage if usage.succeeded else sys.exit(f"cameo score {' '.join(map(str, arguments))} failed")
+
+
+def parse(path: Path) -> None:
+    """Have gemmi parse a file, which is the least that reading it can cost."""
+    if ".pdb" in path.suffixes:
+        gemmi.read_pdb(str(path), max_line_length=78)
+    else:
+        gemmi.read_structure(str(path))

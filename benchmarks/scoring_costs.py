@@ -3,10 +3,8 @@
 import time
 from collections import Counter
 from functools import partial
-from pathlib import Path
 
-import gemmi
-from scoring_common import BUNDLE, Case, cases, cpu_time
+from scoring_common import BUNDLE, Case, cases, cpu_time, parse
 
 from cameo_ops.scoring import prepare_reference, score
 from cameo_ops.scoring.warm import warm_up
@@ -22,13 +20,6 @@ STEPS = {
     "the other lDDTs and MaxSub": ["lddt_no_stereo", "bb_lddt", "chain_lddt", "mapped_lddt", "maxsub"],
     "CAD": ["cad_lt"],
 }
-
-
-def parse(path: Path) -> None:
-    if ".pdb" in path.suffixes:
-        gemmi.read_pdb(str(path), max_line_length=78)
-    else:
-        gemmi.read_structure(str(path))
 
 
 def first_model(case: Case, names: list[str] | None) -> float:

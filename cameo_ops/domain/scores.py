@@ -124,7 +124,7 @@ MODEL_SCORES = (
               description="lDDT over distances between mapped chains only."),
     _fraction("stoichiometry_match", "right stoichiometry", 3, "polymers.completeness", coverage="coverage",
               description="1 if the model has exactly the chains of the assembly, else 0."),
-    _fraction("coverage", "residues modelled", 1, "polymers.completeness",
+    _fraction("coverage", "residues modelled", 2, "polymers.completeness",
               description="The share of the assembly's residues that the model has."),
     _fraction("qs_global", "QS-score", 3, "interfaces.qs", group=Group.INTERFACE,
               description="QS-score: the weighted share of contacts between chains that both structures have."),
