@@ -120,7 +120,7 @@ def _mmcif_text(draft):
 
 
 def _quoted(value):
-    return f'"{value}"' if "'" in str(value) else str(value)
+    return f'"{value}"' if "'" in str(value) or value == "_" else str(value)
 
 
 def _binary_cif(draft):
