@@ -9,7 +9,7 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.structure.files import parse_structure
 from cameo_ops.structure.models import read_model
 from tests.support.disguises.records import Chain, Draft, bend, place, points, shift
-from tests.support.disguises.subjects import cut, ideal
+from tests.support.disguises.subjects import cut, ideal, strand
 from tests.support.disguises.writers import pdb_text
 
 
@@ -124,3 +124,18 @@ def test_parked_atoms_are_counted(monomer, position, occupancy):
 def test_a_model_may_start_at_the_origin(monomer):
     shift(monomer.residues, -points(monomer.residues)[0])
     assert read(Draft([monomer])) == ([60], [], [])
+
+
+@pytest.mark.parametrize("at", [0, 30, 59])
+def test_a_monomer_is_in_its_chain_whatever_its_linking_atoms_are_called(monomer, at):
+    """The chromophore of GFP has N1, CA1 and C3 for N, CA and C."""
+    residue = monomer.residues[at]
+    residue.name, residue.is_hetero, residue.atoms = "CRO", True, residue.atoms[:4]
+    residue.rename_atoms({"N": "N1", "CA": "CA1", "C": "C3", "O": "O3"})
+    assert read(Draft([monomer])) == ([60], [], [])
+
+
+def test_the_gtp_that_starts_an_rna_is_no_ligand():
+    residues = strand("GGCUAACUGU")
+    residues[0].name, residues[0].is_hetero = "GTP", True
+    assert read(Draft([Chain("A", residues)]))[:2] == ([9], [])

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, spread, starts_of
 from cameo_ops.structure.components import ChainKind
 from cameo_ops.structure.names.force_fields import CAPS
 from cameo_ops.structure.polymers import LONGEST_STEP
@@ -61,6 +61,13 @@ class Backbones:
         if (is_bare := (tails < 0) & (heads < 0) & self.is_monomer[before] & self.is_monomer[after]).any():
             is_bonded |= is_bare & (self.step(before, after) <= 1) & (self.number[after] == self.number[before] + 1)
         return is_bonded
+
+    def has_bond_to(self, residues: Indices, atoms: Indices) -> Mask:
+        """Whether any heavy atom of each residue is bonded to the atom that is given for it, which may be ABSENT."""
+        starts = starts_of(np.diff(self.first, append=len(self.records.xyz))[residues])
+        rows = spread(self.first[residues] - starts[:-1], starts) + np.arange(starts[-1])
+        is_bond = (self._distance(rows, spread(atoms, starts)) < LONGEST_BOND) & (self.records.element[rows] != 1)
+        return np.logical_or.reduceat(is_bond, starts[:-1])
 
 
 @lru_cache(maxsize=4096)

@@ -37,7 +37,7 @@ def residue_roles(residues: Backbones) -> tuple[Mask, Mask]:
         & (is_usual | (residues.is_monomer | ~is_hetero) & (residues.trace >= 0))
     )
     if (unsettled := np.flatnonzero(is_open & ~is_polymer)).size:
-        is_polymer[unsettled] = _is_bonded_in(residues, unsettled, chain)
+        is_polymer[unsettled] = _is_bonded_in(residues, unsettled, chain, is_polymer)
     return is_polymer, is_ligand | (is_open & ~is_polymer)
 
 
@@ -56,19 +56,24 @@ def _inside_chain(chain: Indices, is_usual: Mask) -> Mask:
     return (start[chain] <= position) & (position <= end[chain])
 
 
-def _is_bonded_in(residues: Backbones, chosen: Indices, chain: Indices) -> Mask:
-    """Whether each is bonded to a neighbour or, unless it is a known monomer, to both.
+def _is_bonded_in(residues: Backbones, chosen: Indices, chain: Indices, is_polymer: Mask) -> Mask:
+    """Whether each is bonded to both neighbours. One will do for a known monomer, or the GTP that starts an RNA.
 
     A neighbour is next in the file or in number, since some programs write all HETATM records last.
     """
     key = (chain << 33) + residues.number
     order = np.argsort(key, kind="stable")
     sides = np.zeros((2, len(chosen)), bool)
-    for is_bonded, step in zip(sides, (-1, 1), strict=True):
+    links = (-1, residues.head, residues.tail), (1, residues.tail, residues.head)
+    for is_bonded, (step, own_atom, other_atom) in zip(sides, links, strict=True):
         in_file = (chosen + step).clip(0, len(key) - 1)
         in_number = order[np.searchsorted(key[order], key[chosen] + step).clip(max=len(key) - 1)]
         for other in (in_file, in_number):
             is_neighbour = (other != chosen) & (chain[other] == chain[chosen])
             is_neighbour &= (residues.trace[other] >= 0) | (residues.trace[chosen] >= 0)
             is_bonded |= is_neighbour & residues.is_bonded(*(chosen, other)[::step])
-    return np.where(residues.is_monomer[chosen], sides.any(axis=0), sides.all(axis=0))
+            # The linking atom may have another name, as in the chromophore of GFP.
+            is_unnamed = is_neighbour & is_polymer[other] & (own_atom[chosen] < 0)
+            is_bonded[is_unnamed] |= residues.has_bond_to(chosen[is_unnamed], other_atom[other[is_unnamed]])
+    has_backbone = (residues.trace[chosen] >= 0) & (residues.tail[chosen] >= 0)
+    return np.where(residues.is_monomer[chosen] | has_backbone, sides.any(axis=0), sides.all(axis=0))
