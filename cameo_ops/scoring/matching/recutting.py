@@ -14,7 +14,7 @@ from operator import attrgetter
 import numpy as np
 
 from cameo_ops.scoring.matching.alignment import ChainSequence
-from cameo_ops.scoring.matching.segments import BOND, BORDER, DOUBTFUL_BREAK, GAP, Segment, find_segments
+from cameo_ops.scoring.matching.segments import BOND, BORDER, DOUBTFUL_BREAK, GAP, Segment, best_segment, find_segments
 from cameo_ops.structure.arrays import Indices
 from cameo_ops.structure.atoms import Atoms
 from cameo_ops.structure.limits import MAX_CHAINS
@@ -73,9 +73,10 @@ def fitted_to_sequences(atoms: Atoms, polymers: Polymers, wanted: Sequence[Wante
     fitted = regrouped(atoms, polymers, chains)
     if fitted is atoms:
         return atoms, []
-    return fitted, describe_changes(polymers, chains) + [f"{in_linkers:,} atoms of linkers were left out"] * bool(
-        in_linkers
-    )
+    warnings = describe_changes(polymers, chains)
+    if in_linkers:
+        warnings.append(f"{in_linkers:,} atoms of linkers were left out")
+    return fitted, warnings
 
 
 def has_open_seams(atoms: Atoms, polymers: Polymers) -> bool:
@@ -136,18 +137,31 @@ def _pieces(atoms: Atoms, polymers: Polymers, residues: Indices, wanted: Sequenc
     pieces: list[_Piece] = []
     for segment, end in zip(segments, [*(segment.start for segment in segments[1:]), len(residues)], strict=True):
         start = segment.start
-        inner = segment.moved(-start)
-        piece = _Piece(residues[start:end], seams[start - 1] if start else BORDER, wanted[segment.sequence], inner)
-        is_written_so = piece.seam == BORDER
-        if (
-            pieces
-            and not is_written_so
-            and not (piece.is_convincing and replace(pieces[-1], seam=piece.seam).is_convincing)
-        ):
-            pieces[-1] = _merged(pieces[-1], piece, min(piece, pieces[-1], key=attrgetter("segment.matches")))
+        seam = seams[start - 1] if start else BORDER
+        piece = _Piece(residues[start:end], seam, wanted[segment.sequence], segment.moved(-start))
+        if seam == BORDER:
+            pieces.append(piece)
+            continue
+        before = pieces[-1]
+        first = start - len(before.residues)
+        if not (piece.is_convincing and replace(before, seam=seam).is_convincing):
+            pieces[-1] = _merged(before, piece, min(piece, before, key=attrgetter("segment.matches")))
+        elif whole := _as_one_segment(before, piece, letters[first:end], seams[first : end - 1]):
+            pieces[-1] = replace(before, residues=residues[first:end], segment=whole)
         else:
             pieces.append(piece)
     return pieces
+
+
+def _as_one_segment(before: _Piece, after: _Piece, letters: str, seams: bytes) -> Segment | None:
+    """The segment of both pieces, if they are two parts of one copy that a few matches by chance have set apart.
+
+    Those come from what the sequence lacks between the two, such as an unresolved loop or a fusion partner.
+    """
+    if before.wanted is None or before.wanted is not after.wanted:
+        return None
+    whole, apart = best_segment(letters, seams, before.wanted.sequence), (before.segment.matches, after.segment.matches)
+    return whole if sum(apart) - whole.matches < min(min(apart) / 2, _BEYOND_MOTIF) else None
 
 
 def _merged(before: _Piece, after: _Piece, weaker: _Piece) -> _Piece:

@@ -16,6 +16,7 @@ BORDER, DOUBTFUL_BREAK, GAP, BOND = range(4)
 _MATCH, _MISMATCH = 10, {False: -10, True: -20}
 _CUT = {False: (12, 20, 25, 40), True: (12, 20, 25, 80)}  # by what stands there
 _SKIP_AT_BREAK, _SKIP = 10, {False: 40, True: 80}
+_MOST_BROKEN = 0.2  # of a run's bonds; with more cheap skips, any letters would seem to match
 _NEVER = -(2**40)
 
 
@@ -47,16 +48,25 @@ def find_segments(letters: str, seams: bytes, sequences: tuple[ChainSequence, ..
     return _searched(letters, seams, sequences) if sequences else ()
 
 
+def best_segment(letters: str, seams: bytes, sequence: ChainSequence) -> Segment:
+    """The one segment that explains most of the residues, of which some have to match."""
+    return _searched(letters, seams, (sequence,), may_cut=False)[0]
+
+
 @lru_cache(maxsize=256)
-def _searched(letters: str, seams: bytes, sequences: tuple[ChainSequence, ...]) -> tuple[Segment, ...]:
+def _searched(
+    letters: str, seams: bytes, sequences: tuple[ChainSequence, ...], may_cut: bool = True
+) -> tuple[Segment, ...]:
     nucleic, starts = sequences[0].nucleic, starts_of([len(sequence) for sequence in sequences])
     residues, positions = (
         np.frombuffer((text.replace("U", "T") if nucleic else text).encode("ascii", "replace"), np.uint8).copy()
         for text in (letters, "".join(sequence.letters for sequence in sequences))
     )
     kinds = np.frombuffer(seams, np.uint8)
-    cut = np.append(0, np.array(_CUT[nucleic])[kinds])
-    skip = np.append(0, np.where(kinds == BOND, _SKIP[nucleic], _SKIP_AT_BREAK))
+    cut = np.append(0, np.where(may_cut, np.array(_CUT[nucleic])[kinds], -_NEVER))
+    is_break = kinds != BOND
+    is_break &= is_break.sum() <= max(_MOST_BROKEN * len(kinds), 1)
+    skip = np.append(0, np.where(is_break, _SKIP_AT_BREAK, _SKIP[nucleic]))
     follows_break = np.concatenate([np.append(False, sequence.breaks) for sequence in sequences])
     position_skip = np.where(follows_break, _SKIP_AT_BREAK, _SKIP[nucleic])
     position_skip[starts[:-1]] = ABSENT

@@ -11,7 +11,7 @@ from cameo_ops.scoring.matching.alignment import ChainSequence
 from cameo_ops.scoring.matching.segments import BOND, GAP, find_segments
 from tests.support.disguises.pieces import under_ids_of_their_own as plain
 from tests.support.disguises.pieces import with_linkers, with_running_numbers
-from tests.support.disguises.records import Chain, Draft
+from tests.support.disguises.records import Chain, Draft, shift
 from tests.support.disguises.subjects import cut
 from tests.support.disguises.writers import pdb_text
 
@@ -97,3 +97,24 @@ def test_one_residue_under_another_number_is_paired_by_its_place(scored, at):
     ]
     result = scored(Draft([Chain("A", renumbered)]), plain([residues]))
     assert (result.scores, result.alignment) == (PERFECT, "sequence")
+
+
+@pytest.mark.parametrize("resolved", [np.r_[10:100, 110:300], np.r_[:40, 200:240], np.r_[260:300]])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_backbone_that_is_broken_all_along_is_not_cut_where_the_reference_is_unresolved(scored, resolved, seed):
+    residues, random = cut("1bmd", A=slice(300)).residues, np.random.default_rng(seed)
+    poor = plain([residues])
+    for residue in poor.residues:
+        shift([residue], random.normal(0, 2, 3))
+    result = scored(poor, plain([[residues[at] for at in resolved]]))
+    assert (result.scores["stoichiometry_match"], result.warnings) == (1, ())
+
+
+@pytest.mark.parametrize("at", range(40, 140, 20))
+def test_a_reference_is_not_cut_at_a_fusion_partner_that_the_model_lacks(scored, at):
+    """Crystallographers number the lysozyme in a receptor from 1001."""
+    receptor, fused = cut("1bmd", A=slice(200)).residues, cut("1npm", A=slice(160)).residues
+    fused = [replace(residue, number=number, insertion="") for number, residue in enumerate(fused, 1001)]
+    result = scored(plain([receptor]), plain([receptor[:at] + fused + receptor[at + 10 :]]))
+    assert result.chain_mapping == {"A": "A"}
+    assert not [warning for warning in result.warnings if "was cut" in warning]
