@@ -4,12 +4,14 @@ The search for that alignment starts from our chain mappings. Sequences play no 
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import product
 from operator import attrgetter
 
 import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
+from cameo_ops.scoring.matching.alignment import pair_residues
 from cameo_ops.scoring.matching.closest import closest_mappings
 from cameo_ops.scoring.matching.mapping import all_mappings, count_mappings
 from cameo_ops.scoring.polymers.structural_alignment import AlignmentSearch, Fit, Trace, best_superposition
@@ -54,14 +56,26 @@ def _is_spare(pair: Comparison) -> Mask:
 
     A structural alignment would pick from them whichever guess at a stretch fits.
     """
-    model, groups = pair.model, pair.model_groups
-    is_unpaired = (groups.column < 0) & groups.chains.mask & (groups.group_of[model.residue_chain] >= 0)
+    model, is_unpaired = pair.model, _is_unpaired(pair)
     is_break = model.breaks(slice(None)) & (np.diff(model.residue_chain) == 0)
     starts = run_starts(is_unpaired, model.residue_chain)
     is_loose = np.logical_or.reduceat(np.append(is_break, False) | np.append(False, is_break), starts[:-1])
     paired = np.flatnonzero(~is_unpaired)
     is_bypassed = np.append(~model.breaks(paired), False)[np.searchsorted(paired, starts[:-1]) - 1]
     return is_unpaired & spread(is_loose | is_bypassed, starts)
+
+
+def _is_unpaired(pair: Comparison) -> Mask:
+    """The residues of grouped chains that no copy in the reference has. The one that stands for all may lack some."""
+    reference, model = pair.reference_groups, pair.model_groups
+    is_unpaired = (model.column < 0) & model.chains.mask & (model.group_of[pair.model.residue_chain] >= 0)
+    is_longer = pair.reference.count_by_chain((reference.column < 0) & reference.chains.mask) > 0
+    for copies, chains in zip(reference.members, model.members, strict=True):
+        sequences = (reference.chains.sequences[copy] for copy in copies if is_longer[copy])
+        for sequence, chain in product({sequence.letters: sequence for sequence in sequences}.values(), chains):
+            pairing = pair_residues(sequence, model.chains.sequences[chain], pair.alignment)
+            is_unpaired[model.chains.residues[chain][pairing.second]] = False
+    return is_unpaired
 
 
 def _superposed(pair: Comparison, search: AlignmentSearch, mappings: Iterable[Indices]) -> Iterator[Fit]:

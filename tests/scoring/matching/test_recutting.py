@@ -118,3 +118,9 @@ def test_a_reference_is_not_cut_at_a_fusion_partner_that_the_model_lacks(scored,
     result = scored(plain([receptor]), plain([receptor[:at] + fused + receptor[at + 10 :]]))
     assert result.chain_mapping == {"A": "A"}
     assert not [warning for warning in result.warnings if "was cut" in warning]
+
+
+def test_a_homomer_whose_copies_resolve_different_stretches_has_a_perfect_tm_score_on_itself(write):
+    a, b = (chain.residues for chain in cut("1bmd", A=slice(90), B=slice(90)).chains)
+    path = write(pdb_text(plain([a[:30] + a[40:], b[:35] + b[50:]])))
+    assert score(path, path, scores=["tm_score"]).scores["tm_score"] == pytest.approx(1)
