@@ -1,5 +1,6 @@
 """A reference, read and cleaned once for all its models."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,7 +10,13 @@ from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.matching.alignment import Alignment, ChainSequence
 from cameo_ops.scoring.matching.groups import group_reference
 from cameo_ops.scoring.matching.mappable import mappable
-from cameo_ops.scoring.matching.recutting import WantedChain, cut_at_open_seams, describe_changes, has_open_seams
+from cameo_ops.scoring.matching.recutting import (
+    WantedChain,
+    cut_at_open_seams,
+    describe_changes,
+    has_open_seams,
+    is_repeated_in,
+)
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import ABSENT
 from cameo_ops.structure.assemblies import AssemblyPlan, assembly_plans
@@ -62,6 +69,7 @@ class Reference:
     assemblies: tuple[Assembly, ...]
     fullest: tuple[Assembly, ...]  # those with the most entities
     warnings: tuple[str, ...]
+    sequences: tuple[str, ...]  # the target's, if they were given
     source: "_Source | None" = None  # kept where a model's chains may still settle where the reference's end
 
     def __repr__(self) -> str:
@@ -77,6 +85,7 @@ class _Source:
     polymers: Polymers
     warnings: tuple[str, ...]
     assembly: str
+    sequences: tuple[str, ...]
 
 
 def prepare_reference(
@@ -101,12 +110,12 @@ def prepare_reference(
     polymers, warnings = clean_polymers(file.name, atoms)
     contents = read_contents(file, atoms, ligands, warnings)
     require_readable(contents.separate if ligands else ())
-    source = _Source(file, contents, polymers, tuple(warnings), str(assembly))
+    source = _Source(file, contents, polymers, tuple(warnings), str(assembly), _distinct(sequences or ()))
     if not has_open_seams(atoms, polymers):
         return _built(source, contents, polymers, [])
     if sequences is None:
         return replace(_settled(source, ()), source=source)
-    return _settled(source, _as_chains(sequences))
+    return _settled(source, _as_chains(source.sequences))
 
 
 def settled_atoms(file: StructureFile, sequences: Iterable[str]) -> Atoms:
@@ -115,13 +124,16 @@ def settled_atoms(file: StructureFile, sequences: Iterable[str]) -> Atoms:
     polymers, _ = clean_polymers(file.name, atoms)
     if not has_open_seams(atoms, polymers):
         return atoms
-    return regrouped(atoms, polymers, cut_at_open_seams(atoms, polymers, _as_chains(sequences)))
+    return regrouped(atoms, polymers, cut_at_open_seams(atoms, polymers, _as_chains(_distinct(sequences))))
+
+
+def _distinct(sequences: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted({text.upper() for text in ([sequences] if isinstance(sequences, str) else sequences) if text}))
 
 
 def _as_chains(sequences: Iterable[str]) -> list[ChainSequence]:
     """Each sequence as a protein and as a nucleic acid, since its letters may be either's."""
-    texts = {text.upper() for text in ([sequences] if isinstance(sequences, str) else sequences) if text}
-    return [ChainSequence.numbered_from_one(text, nucleic) for text in sorted(texts) for nucleic in (False, True)]
+    return [ChainSequence.numbered_from_one(text, nucleic) for text in sequences for nucleic in (False, True)]
 
 
 def settled_by(reference: Reference, model: Polymers) -> Reference:
@@ -134,7 +146,7 @@ def settled_by(reference: Reference, model: Polymers) -> Reference:
 
 @memoised
 def wanted_chains(reference: Reference) -> list[WantedChain]:
-    """The sequences that a model's chains are to match, with the most copies that an assembly has of each."""
+    """The sequences that a model's chains are to match: those of all the reference's assemblies."""
     wanted: dict[tuple[str, bool], WantedChain] = {}
     for assembly in reference.assemblies:
         alignment = Alignment.RESIDUE_NUMBER if assembly.entities else Alignment.AUTO
@@ -143,10 +155,17 @@ def wanted_chains(reference: Reference) -> list[WantedChain]:
             columns = [groups.column[groups.chains.residues[chain]] for chain in chains]
             placed = [column[column >= 0] for column in columns if (column >= 0).any()]
             is_in_pieces = max(map(np.min, placed), default=0) > min(map(np.max, placed), default=0)
+            copies = math.inf if assembly.entities or _is_no_repeat(sequence, reference.sequences) else len(chains)
             known = wanted.get(key := (sequence.letters, sequence.nucleic), WantedChain(sequence, 0))
-            copies, is_in_pieces = max(known.copies, len(chains)), bool(known.is_in_pieces or is_in_pieces)
-            wanted[key] = WantedChain(sequence, copies, bool(assembly.entities), is_in_pieces)
+            wanted[key] = WantedChain(
+                sequence, max(known.most_copies, copies), bool(known.is_in_pieces or is_in_pieces)
+            )
     return list(wanted.values())
+
+
+def _is_no_repeat(resolved: ChainSequence, targets: Sequence[str]) -> bool:
+    """Whether the target's sequences show that what a reference resolves of a chain is not one of several repeats."""
+    return bool(targets) and not any(is_repeated_in(letters, resolved) for letters in targets)
 
 
 def _settled(source: _Source, sequences: Sequence[ChainSequence]) -> Reference:
@@ -184,7 +203,8 @@ def _built(source: _Source, contents: FileContents, polymers: Polymers, changes:
     assemblies = assemblies or [Assembly(None, polymers, tuple(range(polymers.n_chains)), entities, None, contents)]
     for candidate in assemblies:
         check_size(file.name, candidate.polymers)
-    return Reference(file.name, tuple(assemblies), _fullest(assemblies, polymers, entities), tuple(warnings))
+    fullest = _fullest(assemblies, polymers, entities)
+    return Reference(file.name, tuple(assemblies), fullest, tuple(warnings), source.sequences)
 
 
 @memoised

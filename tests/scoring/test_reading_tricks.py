@@ -213,6 +213,19 @@ def test_chains_under_one_id_do_not_leave_the_number_of_copies_open(gains_by_hed
     assert gains_by_hedging(way([a, b]), plain(a), plain(a, b)) == {}
 
 
+def _by_a_linker_of_alanines(pieces):
+    draft = with_linkers(pieces)
+    for residue in draft.residues[len(pieces[0]) : -len(pieces[1])]:
+        residue.name = "ALA"
+    return draft
+
+
+@pytest.mark.parametrize("way", [*UNDER_ONE_ID, with_linkers, _by_a_linker_of_alanines])
+def test_a_copy_that_is_cut_short_does_not_leave_the_number_of_copies_open(gains_by_hedging, way):
+    a, b = dimer()
+    assert gains_by_hedging(way([a, b[:52]]), plain(a), plain(a, b)) == {}
+
+
 @pytest.mark.parametrize("way", [*UNDER_ONE_ID, with_linkers])
 def test_a_mirror_image_does_not_hide_behind_a_longer_chain(gains, way):
     protease, peptide = (chain.residues for chain in cut("4zhl", U=slice(None), P=slice(None)).chains)

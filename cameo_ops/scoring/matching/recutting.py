@@ -4,6 +4,7 @@ Only sequences and the structure's own geometry have a say. So the result is a f
 and no model gains by leaving its chains open.
 """
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -32,8 +33,7 @@ class WantedChain:
     """A sequence that chains are to match."""
 
     sequence: ChainSequence
-    copies: int = 1  # past this number, only a whole copy is cut off: a similar domain is no further chain
-    is_declared: bool = True  # and not read from atoms, which may lack all but one of a chain's repeats
+    most_copies: float = math.inf  # the reference's, if the sequence may be all that it resolves of a chain's repeats
     is_in_pieces: bool = False  # whether its copies have different parts of it, so that a model's may too
 
 
@@ -62,12 +62,11 @@ class _Piece:
 def fitted_to_sequences(atoms: Atoms, polymers: Polymers, wanted: Sequence[WantedChain]) -> tuple[Atoms, list[str]]:
     """A model's atoms with the chains that the sequences show, and warnings; the same object if nothing changes."""
     runs = [_pieces(atoms, polymers, residues, wanted) for residues in bonded_chains(atoms, polymers)]
-    surplus = Counter(piece.wanted for run in runs for piece in run)
-    surplus.subtract({chain: chain.copies for chain in wanted})
+    copies = Counter(piece.wanted for run in runs for piece in run)
     pieces, in_linkers = list[_Piece](), 0
     for run in runs:
         run, dropped = _without_linkers(polymers, run)
-        pieces += _without_repeats(run, surplus)
+        pieces += _without_repeats(run, copies)
         in_linkers += dropped
     chains = linked([piece.residues for piece in pieces], _continuations(polymers, pieces))
     fitted = regrouped(atoms, polymers, chains)
@@ -97,6 +96,12 @@ def cut_at_open_seams(atoms: Atoms, polymers: Polymers, sequences: Sequence[Chai
         ]
         chains += np.split(residues, starts[:-1][np.array(is_cut, bool)])
     return chains
+
+
+def is_repeated_in(letters: str, sequence: ChainSequence) -> bool:
+    """Whether these letters hold several whole copies of a sequence."""
+    segments = find_segments(letters, bytes([BOND]) * (len(letters) - 1), (sequence,))
+    return sum(segment.matches >= _WHOLE * len(sequence) for segment in segments) > 1
 
 
 def describe_changes(polymers: Polymers, chains: Sequence[Indices]) -> list[str]:
@@ -172,14 +177,20 @@ def _merged(before: _Piece, after: _Piece, weaker: _Piece) -> _Piece:
     return _Piece(residues, before.seam, after.wanted, after.segment.moved(len(before.residues)))
 
 
-def _without_repeats(run: list[_Piece], surplus: Counter[WantedChain | None]) -> list[_Piece]:
-    """Undo the cuts at a bond or a gap that give a surplus copy which may be a mere repeat. Updates `surplus`."""
+def _without_repeats(run: list[_Piece], copies: Counter[WantedChain | None]) -> list[_Piece]:
+    """Undo the cuts at a bond that give a further copy which may be a repeat or a similar domain. Updates `copies`.
+
+    The reference's number of copies has as little say as it can, or one file would be a monomer and a dimer at once.
+    """
+
+    def may_be_repeat(piece: _Piece) -> bool:
+        return copies[piece.wanted] > (piece.wanted.most_copies if piece.wanted and piece.is_whole else 1)
+
     kept = run[:1]
     for piece in run[1:]:
-        weaker = min(piece, kept[-1], key=lambda piece: (surplus[piece.wanted] <= 0, piece.segment.matches))
-        is_copy = weaker.is_whole and weaker.wanted and (weaker.wanted.is_declared or piece.seam == GAP)
-        if piece.seam > DOUBTFUL_BREAK and surplus[weaker.wanted] > 0 and not is_copy:
-            surplus[weaker.wanted] -= 1
+        if piece.seam == BOND and (repeats := list(filter(may_be_repeat, (piece, kept[-1])))):
+            weaker = min(repeats, key=attrgetter("segment.matches"))
+            copies[weaker.wanted] -= 1
             kept[-1] = _merged(kept[-1], piece, weaker)
         else:
             kept.append(piece)

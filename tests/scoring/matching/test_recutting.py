@@ -3,6 +3,7 @@
 from dataclasses import replace
 from random import Random
 
+import gemmi
 import numpy as np
 import pytest
 
@@ -84,7 +85,11 @@ def test_a_repeat_that_the_reference_does_not_resolve_is_no_further_chain(scored
     for residue in second:
         residue.number += len(first)
         residue.atoms = [atom._replace(xyz=tuple(np.round(atom.xyz + step, 3))) for atom in residue.atoms]
-    assert scored(plain([first + second]), plain([first])).scores == PERFECT
+    model, letters = plain([first + second]), gemmi.one_letter_code([residue.name for residue in first])
+    assert scored(model, plain([first])).scores == PERFECT
+    assert scored(model, plain([first]), sequences=[2 * letters]).scores == PERFECT
+    # Where the target has no repeat, it is a second copy, which must not come free.
+    assert scored(model, plain([first]), sequences=[letters]).scores["stoichiometry_match"] == 0
 
 
 @pytest.mark.parametrize("at", [1, 30, 58])
