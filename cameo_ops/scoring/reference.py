@@ -157,9 +157,8 @@ def wanted_chains(reference: Reference) -> list[WantedChain]:
             is_in_pieces = max(map(np.min, placed), default=0) > min(map(np.max, placed), default=0)
             copies = math.inf if assembly.entities or _is_no_repeat(sequence, reference.sequences) else len(chains)
             known = wanted.get(key := (sequence.letters, sequence.nucleic), WantedChain(sequence, 0))
-            wanted[key] = WantedChain(
-                sequence, max(known.most_copies, copies), bool(known.is_in_pieces or is_in_pieces)
-            )
+            copies, is_in_pieces = max(known.most_copies, copies), bool(known.is_in_pieces or is_in_pieces)
+            wanted[key] = WantedChain(sequence, copies, is_in_pieces)
     return list(wanted.values())
 
 

@@ -100,6 +100,8 @@ def cut_at_open_seams(atoms: Atoms, polymers: Polymers, sequences: Sequence[Chai
 
 def is_repeated_in(letters: str, sequence: ChainSequence) -> bool:
     """Whether these letters hold several whole copies of a sequence."""
+    if len(letters) < 2 * _WHOLE * len(sequence):
+        return False
     segments = find_segments(letters, bytes([BOND]) * (len(letters) - 1), (sequence,))
     return sum(segment.matches >= _WHOLE * len(sequence) for segment in segments) > 1
 
