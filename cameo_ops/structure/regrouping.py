@@ -7,8 +7,7 @@ import numpy as np
 
 from cameo_ops.structure.arrays import ABSENT, Indices, Mask
 from cameo_ops.structure.atoms import Atoms, Chain, distinct_numbers, free_names, in_order
-from cameo_ops.structure.chains.backbones import LONGEST_BOND
-from cameo_ops.structure.polymers import Polymers
+from cameo_ops.structure.polymers import LINK_ATOMS, LONGEST_BOND, Polymers
 
 
 def bonded_chains(atoms: Atoms, polymers: Polymers) -> list[Indices]:
@@ -21,7 +20,7 @@ def bonded_chains(atoms: Atoms, polymers: Polymers) -> list[Indices]:
     is_nucleic = polymers.chain_is_nucleic
     tails = heads = np.full(len(starts), ABSENT)
     for nucleic in np.unique(is_nucleic):
-        tail, head = ("O3'", "P") if nucleic else ("C", "N")
+        tail, head = LINK_ATOMS[nucleic]
         tails = np.where(is_nucleic == nucleic, polymers.find(tail)[lasts], tails)
         heads = np.where(is_nucleic == nucleic, polymers.find(head)[starts], heads)
     lengths = np.linalg.norm(polymers.xyz[tails][:, None] - polymers.xyz[heads], axis=2)

@@ -12,7 +12,7 @@ from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.neighbours import close_pairs, distances
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, starts_of
 from cameo_ops.structure.components import Component
-from cameo_ops.structure.polymers import Polymers, name_code
+from cameo_ops.structure.polymers import LINK_ATOMS, Polymers, name_code
 
 TOLERANCE = 12.0  # standard deviations
 _RADII = {"C": 1.70, "N": 1.55, "O": 1.52, "P": 1.80, "S": 1.80}  # Å
@@ -87,7 +87,7 @@ def bonded_to_next(polymers: Polymers) -> Mask:
     """For each residue but the last, whether the next is near enough for a peptide or phosphodiester bond."""
     is_bonded = np.zeros(polymers.n_residues - 1, bool)
     for nucleic in np.unique(polymers.is_nucleotide):
-        tail, head = ("O3'", "P") if nucleic else ("C", "N")
+        tail, head = LINK_ATOMS[nucleic]
         tails, heads, radii = polymers.find(tail)[:-1], polymers.find(head)[1:], _RADII[tail[0]] + _RADII[head]
         length = distances(polymers.xyz, tails, heads)
         is_near = (np.minimum(tails, heads) >= 0) & (length >= 0.25 * radii) & (length <= np.sqrt(0.375) * radii)

@@ -8,11 +8,9 @@ import numpy as np
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, spread, starts_of
 from cameo_ops.structure.components import ChainKind
 from cameo_ops.structure.names.force_fields import CAPS
-from cameo_ops.structure.polymers import LONGEST_STEP
+from cameo_ops.structure.polymers import LINK_ATOMS, LONGEST_BOND, LONGEST_STEP
 from cameo_ops.structure.records.table import Records, names_in
 from cameo_ops.structure.residues import is_standard, residue_rule
-
-LONGEST_BOND = 2.0  # Å
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +74,11 @@ def _described(layout: bytes) -> bytes:
     name, atoms = names_in(layout)
     rule = residue_rule(name)
     is_nucleotide = rule is not None and rule.component.kind is ChainKind.NUCLEIC
-    choices = (names[is_nucleotide:] for names in ((b"CA", b"C3'"), (b"C", b"O3'"), (b"N", b"P")))
-    rows = [next((atoms.index(atom) for atom in names if atom in atoms), ABSENT) for names in choices]
+    rows = []
+    for of_protein, of_nucleic in zip(("CA", *LINK_ATOMS[False]), ("C3'", *LINK_ATOMS[True]), strict=True):
+        # What the dictionary does not list as a nucleotide may yet be one, such as GTP.
+        choices = map(str.encode, [of_nucleic] if is_nucleotide else [of_protein, of_nucleic])
+        rows.append(next((atoms.index(atom) for atom in choices if atom in atoms), ABSENT))
     # Docking programs call a ligand UNK, which is also the name of an unknown amino acid.
     is_usual = is_standard(name) and (rows[0] != ABSENT or name != "UNK")
     facts = rule is not None, is_nucleotide, is_usual, name in ("HOH", "DOD"), name in CAPS, b"OXT" in atoms

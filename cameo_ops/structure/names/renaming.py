@@ -14,12 +14,12 @@ from cameo_ops.structure.components import ChainKind
 from cameo_ops.structure.limits import MAX_RESIDUE_KINDS
 from cameo_ops.structure.names.force_fields import DEOXY
 from cameo_ops.structure.names.readings import BACKBONE, Reading, is_heavy, read_residue, read_solvent, spelling
-from cameo_ops.structure.names.skeletons import LONGEST_BOND, Skeleton, names_by_bonds
+from cameo_ops.structure.names.skeletons import Skeleton, names_by_bonds
 from cameo_ops.structure.parsing import TooManyPartsError
+from cameo_ops.structure.polymers import LINK_ATOMS, LONGEST_BOND
 
 _WIDTH = 8  # bytes of a name
-_LONGEST_STEP = 9.0  # Å, from a backbone atom to the same one of the next nucleotide
-_LINKS = (("C", "N"), ("O3'", "P"))
+_NEXT_NUCLEOTIDE = 9.0  # Å, at most, from whichever backbone atom a nucleotide has to that of the next
 _SAYS_DNA = {"DT": 1, "DA": 1, "DC": 1, "DG": 1, "DU": 1, "U": -1}
 
 
@@ -121,7 +121,7 @@ def _is_linked(kinds: list[_Kind], start: Indices, xyz: Floats, before: int) -> 
     return any(
         np.linalg.norm(xyz[start[before] + tails.index(tail)] - xyz[start[before + 1] + heads.index(head)])
         < LONGEST_BOND
-        for tail, head in _LINKS
+        for tail, head in LINK_ATOMS.values()
         if tail in tails and head in heads
     )
 
@@ -135,7 +135,7 @@ def _deoxynucleotides(kinds: list[_Kind], start: Indices, xyz: Floats) -> list[i
     described = {kind: _sugar(kind.reading) for kind in set(kinds)}
     anchor, vote, is_bare = np.array([described[kind] for kind in kinds]).T
     steps = np.linalg.norm(np.diff(xyz[start[:-1] + anchor], axis=0), axis=1)
-    goes_on = (anchor[:-1] >= 0) & (anchor[1:] >= 0) & (steps < _LONGEST_STEP)
+    goes_on = (anchor[:-1] >= 0) & (anchor[1:] >= 0) & (steps < _NEXT_NUCLEOTIDE)
     stretch = np.concatenate([[0], np.cumsum(~goes_on)])
     votes, sugars = np.bincount(stretch, vote), np.bincount(stretch, is_bare)
     is_dna = (votes > 0) | ((votes == 0) & (sugars > 1))

@@ -9,10 +9,10 @@ import numpy as np
 
 from cameo_ops.structure.arrays import Floats, Mask
 from cameo_ops.structure.components import ChainKind, Component
+from cameo_ops.structure.polymers import LONGEST_BOND
 
 # What a whole residue may lack: the atom that leaves when a chain grows, and the phosphate of a 5' end.
 LEAVING_ATOMS = (frozenset[str](), frozenset({"OXT", "OP3"}), frozenset({"OP3", "P", "OP1", "OP2"}))
-LONGEST_BOND = 2.0  # Å
 _LONGEST_CARBONYL = 1.33  # Å
 _ROUNDS = 6  # bonds, within which any two atoms of a standard residue differ unless they are equivalent
 
