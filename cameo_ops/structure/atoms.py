@@ -28,6 +28,7 @@ from cameo_ops.structure.records.table import (
     distinct_names,
     joined,
     name_codes,
+    numbering,
     text_of,
 )
 
@@ -118,7 +119,7 @@ def in_order(atoms: Atoms, polymer_residues: Indices) -> Atoms:
 
 def distinct_numbers(number: Indices, insertion: Indices) -> tuple[Indices, Indices]:
     """One chain's residue numbers and insertion codes. If some repeat, they are made to rise, with their gaps kept."""
-    keys = number * 256 + insertion
+    keys = numbering(number, insertion)
     if (keys[1:] > keys[:-1]).all() or len(np.unique(keys)) == len(keys):
         return number, insertion
     return number[0] + starts_of(np.diff(number).clip(min=1)), np.full(len(number), NO_INSERTION)

@@ -9,7 +9,7 @@ import numpy as np
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.structure.arrays import ABSENT, Indices, Mask
 from cameo_ops.structure.polymers import Polymers
-from cameo_ops.structure.records.table import NO_INSERTION
+from cameo_ops.structure.records.table import NO_INSERTION, numbering
 
 _GAP, _GAP_AT_BREAK = (11, 1), (4, 0)  # what opening and extending it costs
 _BY_CHANCE = 0.005  # of the identical residues that an alignment finds
@@ -32,21 +32,20 @@ class ChainSequence:
     """The one-letter codes and the numbers of a chain's residues."""
 
     letters: str
-    numbers: Indices  # residue number and insertion code in one
+    numbers: Indices  # with the insertion codes; see `numbering`
     nucleic: bool
     breaks: Mask  # for each residue but the last, whether it is too far from the next for a bond
 
     @classmethod
     def of(cls, polymers: Polymers, chain: int, residues: Indices | slice) -> "ChainSequence":
-        numbers = polymers.residue_number[residues] * 256 + polymers.residue_insertion[residues]
+        numbers = numbering(polymers.residue_number[residues], polymers.residue_insertion[residues])
         letters = polymers.letters[residues].tobytes().decode()
         return cls(letters, numbers, bool(polymers.chain_is_nucleic[chain]), polymers.breaks(residues))
 
     @classmethod
     def numbered_from_one(cls, letters: str, nucleic: bool) -> "ChainSequence":
-        return cls(
-            letters, np.arange(1, len(letters) + 1) * 256 + NO_INSERTION, nucleic, np.zeros(len(letters[1:]), bool)
-        )
+        numbers = numbering(np.arange(1, len(letters) + 1), NO_INSERTION)
+        return cls(letters, numbers, nucleic, breaks=np.zeros(len(letters[1:]), bool))
 
     def __len__(self) -> int:
         return len(self.letters)

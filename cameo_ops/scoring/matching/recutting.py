@@ -237,7 +237,10 @@ def _continuations(polymers: Polymers, pieces: Sequence[_Piece]) -> list[tuple[i
 
 
 def _is_one_numbering(polymers: Polymers, before: _Piece, after: _Piece) -> bool:
-    """Whether two different sequences are numbered as the two sides of a break are, so that they are the split ones."""
+    """Whether the sequences on the two sides of a reference's break have that reference's own residue numbers.
+
+    Then they are one chain that a model has written as two, and the reference stays whole.
+    """
     if after.seam == BORDER or not before.wanted or not after.wanted or before.wanted is after.wanted:
         return False
     numbers = polymers.residue_number[[before.residues[before.segment.last], after.residues[after.segment.first]]]
@@ -245,4 +248,4 @@ def _is_one_numbering(polymers: Polymers, before: _Piece, after: _Piece) -> bool
         before.wanted.sequence.numbers[before.segment.last_position],
         after.wanted.sequence.numbers[after.segment.first_position],
     )
-    return bool((numbers == np.array(theirs) // 256).all())
+    return bool((numbers == np.array(theirs) >> 8).all())

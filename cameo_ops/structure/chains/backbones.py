@@ -9,7 +9,7 @@ from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, spread, st
 from cameo_ops.structure.components import ChainKind
 from cameo_ops.structure.names.force_fields import CAPS
 from cameo_ops.structure.polymers import LINK_ATOMS, LONGEST_BOND, LONGEST_STEP
-from cameo_ops.structure.records.table import Records, names_in
+from cameo_ops.structure.records.table import Records, names_in, numbering
 from cameo_ops.structure.residues import is_standard, residue_rule
 
 
@@ -41,7 +41,7 @@ class Backbones:
     @cached_property
     def key(self) -> Indices:
         """Number and insertion code in one."""
-        return self.number * 256 + self.records.insertion[self.first]
+        return numbering(self.number, self.records.insertion[self.first])
 
     def _distance(self, first: Indices, second: Indices) -> Floats:
         offsets = self.records.xyz.take(first, axis=0) - self.records.xyz.take(second, axis=0)

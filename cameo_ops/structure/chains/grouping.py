@@ -4,7 +4,7 @@ import numpy as np
 
 from cameo_ops.structure.arrays import Indices, Mask, run_starts, spread
 from cameo_ops.structure.records.outlines import is_trace
-from cameo_ops.structure.records.table import Records, name_codes
+from cameo_ops.structure.records.table import Records, name_codes, numbering
 
 _SAME_PLACE = 2.5  # Å; the CA atoms of two residues are further apart
 
@@ -46,11 +46,7 @@ def _reunited(records: Records, starts: Indices, has_trace: Mask) -> Indices | N
     first = starts[:-1]
     chains: dict[tuple[str, str, str, int], int] = {}
     labels = [chains.setdefault((*span[:3], span.section), len(chains)) for span in records.spans]
-    key = (
-        (np.array(labels)[records.span[first]] << 40)
-        + ((records.number[first] + 2**31) << 8)
-        + records.insertion[first]
-    )
+    key = (np.array(labels)[records.span[first]] << 40) + numbering(records.number[first], records.insertion[first])
     ordered = np.sort(key)
     if not (repeated := ordered[1:][ordered[1:] == ordered[:-1]]).size:
         return None
@@ -60,11 +56,11 @@ def _reunited(records: Records, starts: Indices, has_trace: Mask) -> Indices | N
     residue, latest = np.arange(len(first)), dict[int, int]()
     for run in runs.tolist():
         earlier = latest.get(int(key[run]))
-        if earlier is not None and _is_same_residue(
-            records, first[[earlier, run]], trace[[earlier, run]], run - earlier
-        ):
+        if earlier is None:
+            latest[int(key[run])] = run
+        elif _is_same_residue(records, first[[earlier, run]], trace[[earlier, run]], run - earlier):
             residue[run], trace[earlier] = earlier, max(trace[[earlier, run]])
-        elif earlier is None or trace[run] >= 0 or trace[earlier] < 0:
+        elif trace[run] >= 0 or trace[earlier] < 0:
             latest[int(key[run])] = run
     return residue
 

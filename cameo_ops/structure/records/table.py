@@ -88,6 +88,11 @@ def joined(sections: Sequence[Records]) -> Records:
     )
 
 
+def numbering(number: Indices, insertion: Indices | int) -> Indices:
+    """Residue numbers and insertion codes in one, which rises as they do. `>> 8` gives the number back."""
+    return (number << 8) + insertion
+
+
 def name_codes(names: Names) -> Indices:
     """Names as integers, which compare faster than text."""
     return np.ascontiguousarray(names, "S8").view("<i8")
