@@ -11,6 +11,7 @@ import gemmi
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.structure.files import StructureFile, parse_structure
+from cameo_ops.structure.formats import CONECT_LINE, END_LINE
 from cameo_ops.structure.records.sections import all_models, sections_of
 from cameo_ops.structure.records.table import Section
 
@@ -19,8 +20,6 @@ DATA_BLOCK = re.compile(rb"^data_", re.MULTILINE | re.IGNORECASE)
 
 _MODEL = re.compile(rb"^MODEL(?:[ \t]+(\d{1,9})\b[^\n]*|[ \r]*)$", re.MULTILINE)
 _CONTENT = re.compile(rb"^(?:ATOM[ \d]|HETATM|LIGAND[ \t])", re.MULTILINE)
-_END = re.compile(rb"\nEND[ \t]*\n|\Z")
-_CONECT = re.compile(rb"^CONECT[^\n]*\n", re.MULTILINE)
 _MODEL_TAG = "_atom_site.pdbx_pdb_model_num"
 _CLOSING = b"\nEND\n"
 
@@ -76,10 +75,10 @@ def _pdb_texts(text: bytes, models: list[list[Section]]) -> Iterator[bytes]:
 
     @cache
     def shared(file_start: int) -> tuple[bytes, bytes]:
-        end = _END.search(text, file_start)
+        end = END_LINE.search(text, file_start)
         whole = text[file_start : end and end.end()]
         header, last = StructureFile("", whole, ()).header, whole.rfind(b"\nENDMDL")
-        return header + b"\n" * bool(header), b"".join(_CONECT.findall(whole, last)) if last > 0 else b""
+        return header + b"\n" * bool(header), b"".join(CONECT_LINE.findall(whole, last)) if last > 0 else b""
 
     file_start = 0
     for model, following in zip_longest(models, models[1:]):

@@ -8,12 +8,11 @@ from dataclasses import dataclass, replace
 
 from cameo_ops.participants.replies.cutting import DATA_BLOCK, MAX_BLOCKS, casp_models, cut_into_models
 from cameo_ops.participants.replies.unpacking import ReplyFile
-from cameo_ops.structure.formats import STRUCTURE_SUFFIX
+from cameo_ops.structure.formats import MOLFILE, STRUCTURE_SUFFIX
 from cameo_ops.structure.ligands.files import is_ligand_file
 
 _ATOM = re.compile(rb"^(ATOM  |HETATM|ATOM \d)", re.MULTILINE)
 _ATOM_SITE = re.compile(rb"^[ \t]*_atom_site\.", re.MULTILINE | re.IGNORECASE)
-_MOLFILE = re.compile(rb"^(M  END|[ \d]{6,40}[Vv][23]000)", re.MULTILINE)
 _MOL2 = b"@<TRIPOS>MOLECULE"
 _CASP = re.compile(rb"^PFRMAT[ \t]+(TS|LG)", re.MULTILINE)
 _LG = re.compile(rb"^PFRMAT[ \t]+LG", re.MULTILINE)
@@ -100,7 +99,7 @@ def _cut_off_ligands(body: bytes) -> tuple[bytes, bytes]:
     """The text of a model, and an SDF or a MOL2 file that was pasted after it."""
     if (start := body.find(_MOL2)) >= 0 and not _ATOM.search(body, start):
         return body[:start], body[start:]
-    counts, end = _MOLFILE.search(body), body.rfind(b"\nM  END")
+    counts, end = MOLFILE.search(body), body.rfind(b"\nM  END")
     if not counts or end < counts.start() or _LG_LIGAND.search(body) or _ATOM.search(body, counts.start()):
         return body, b""
     model = body[: counts.start()]

@@ -8,13 +8,13 @@ from pathlib import Path
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.structure.files import FilePath, read_bytes, refusal
+from cameo_ops.structure.formats import MOLFILE, is_casp
 from cameo_ops.structure.ligands.molecules import Molecule
 from cameo_ops.structure.ligands.molfiles import read_lg, read_sdf
 from cameo_ops.structure.ligands.pose_files import has_only_ligands, read_poses
 
 # These take seconds on a large file, so a plain search for a word comes first.
 _MOL2 = re.compile(rb"^@<TRIPOS>MOLECULE", re.MULTILINE | re.IGNORECASE)
-_MOLFILE = re.compile(rb"^(?:M  END|[ \d]{6,40}[Vv][23]000)", re.MULTILINE)
 _ATOM = re.compile(rb"^(?:ATOM[ \d]{7}|HETATM|[ \t]*_atom_site\.)", re.MULTILINE)
 
 
@@ -45,7 +45,7 @@ def require_readable(molecules: Iterable[Molecule]) -> None:
 def is_ligand_file(text: bytes) -> bool:
     """Whether unpacked bytes are ligands without a receptor, in any format but CASP's LG. They may yet be broken."""
     text = text.removeprefix(codecs.BOM_UTF8)
-    if b"PFRMAT" in text[:4096]:
+    if is_casp(text):
         return False
     return _is_mol2(text) or (has_only_ligands(text) if _has_atoms(text) else _is_molfile(text))
 
@@ -55,7 +55,7 @@ def _has_atoms(text: bytes) -> bool:
 
 
 def _is_molfile(text: bytes) -> bool:
-    return any(word in text for word in (b"M  END", b"2000", b"3000")) and bool(_MOLFILE.search(text))
+    return any(word in text for word in (b"M  END", b"2000", b"3000")) and bool(MOLFILE.search(text))
 
 
 def _is_mol2(text: bytes) -> bool:

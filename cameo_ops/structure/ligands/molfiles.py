@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cameo_ops.structure.formats import is_casp
 from cameo_ops.structure.ligands.molecules import Molecule
 from cameo_ops.structure.limits import MAX_LIGAND_ATOMS, MAX_LIGANDS
 
@@ -23,7 +24,7 @@ MOST_ATOMS_OR_BONDS = 4 * MAX_LIGAND_ATOMS
 
 def lg_ligands(text: bytes) -> list[Molecule]:
     """The ligands that follow the receptor in a model of CASP's LG format; none in any other file."""
-    return read_lg(text.decode("utf-8", "replace"), "LIGAND ") if b"PFRMAT" in text[:4096] else []
+    return read_lg(text.decode("utf-8", "replace"), "LIGAND ") if is_casp(text) else []
 
 
 def read_lg(text: str, prefix: str) -> list[Molecule]:

@@ -12,10 +12,12 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.structure.arrays import run_starts, spread
 from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.files import StructureFile, parse_structure
+from cameo_ops.structure.formats import CONECT_LINE
 from cameo_ops.structure.ligands.molecules import Molecule, listing
 from cameo_ops.structure.ligands.residues import StatedChemistry, molecule_of
 from cameo_ops.structure.limits import MAX_LIGANDS
 from cameo_ops.structure.names.renaming import standard_names
+from cameo_ops.structure.records.pdb import serial_of
 from cameo_ops.structure.records.sections import sections_of
 from cameo_ops.structure.records.table import Records, name_codes, text_of
 from cameo_ops.structure.residues import is_standard
@@ -27,7 +29,6 @@ _SIDE_CHAIN = re.compile(rb"^BEGIN_RES.*?(?:^END_RES|\Z)", re.MULTILINE | re.DOT
 _AFTER_TREE = re.compile(rb"^TORSDOF", re.MULTILINE)
 _TREE = re.compile(rb"^ROOT\b.*?(?:^TORSDOF|\Z)", re.MULTILINE | re.DOTALL)
 _ATOM = re.compile(rb"^(?:ATOM|HETATM)", re.MULTILINE)
-_CONECT = re.compile(rb"^CONECT.*\n", re.MULTILINE)
 _SMILES = re.compile(rb"^REMARK SMILES (?!IDX)(\S+)", re.MULTILINE)
 _SMILES_INDICES = re.compile(rb"^REMARK SMILES IDX((?: +\d{1,5})*)", re.MULTILINE)
 _MOST_TRACE_ATOMS = 100  # in one MODEL of ligands
@@ -66,7 +67,7 @@ def has_only_ligands(text: bytes) -> bool:
 def _by_model(file: StructureFile) -> Iterator[tuple[Molecule, str | None]]:
     """Yield each molecule of a PDB or PDBQT file, with the cause if it is to be left out."""
     models = _MODEL.split(file.text, maxsplit=MAX_LIGANDS + 2)
-    shared = b"".join(_CONECT.findall(file.text.rpartition(b"\nENDMDL")[2]))[:_MOST_SHARED_BYTES]
+    shared = b"".join(CONECT_LINE.findall(file.text.rpartition(b"\nENDMDL")[2]))[:_MOST_SHARED_BYTES]
     for index, model in enumerate(filter(_ATOM.search, models)):
         is_lower = index and _LATER_MODEL.match(model) and _DOCKING_SCORE.search(model)
         cause = "poses that the docking program ranked below its first were left out" if is_lower else None
@@ -120,11 +121,8 @@ def _bonds_by_serial(smiles: str, indices: bytes) -> dict[int, list[int]]:
     """A SMILES's bonds as CONECT records would give them. `indices` pairs its atoms, from 1, with serial numbers."""
     from cameo_ops.structure.ligands.rdkit_molecules import smiles_bonds  # slow to import
 
-    words = indices.split()  # `AtomTable.serial` is the text of that field
-    serial = {
-        int(atom) - 1: int.from_bytes(number.rjust(5), "little")
-        for atom, number in zip(words[::2], words[1::2], strict=False)
-    }
+    words = indices.split()
+    serial = {int(atom) - 1: serial_of(number.rjust(5)) for atom, number in zip(words[::2], words[1::2], strict=False)}
     partners = defaultdict(list)
     for first, second in smiles_bonds(smiles):
         if first in serial and second in serial:

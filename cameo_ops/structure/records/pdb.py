@@ -10,13 +10,13 @@ import numpy as np
 
 from cameo_ops.structure.arrays import Indices, run_starts, spread
 from cameo_ops.structure.files import StructureFile, refusal
+from cameo_ops.structure.formats import END_LINE
 from cameo_ops.structure.records.pdb_lines import AtomLines, LineError, atom_lines
 from cameo_ops.structure.records.table import NO_INSERTION, Records, Section, Span, distinct_names, name_codes, text_of
 
 _BORDER = re.compile(rb"\n(?:(END)|MODEL(?:[ \t]+\d.*)?|ENDMDL)[ \t]*(?=\n|\Z)")
 _MODEL_NUMBER = re.compile(rb"MODEL[ \t]+(\d{1,9})\b")
 _HAS_ATOM = re.compile(rb"(?:\A|\n)\W{0,9}(?:ATOM[\s\d]|HETATM)", re.IGNORECASE)
-_END = re.compile(rb"\nEND[ \t]*(?=\n)")
 _CONECT = re.compile(rb"\nCONECT(.{5})(.{0,20})")
 _SEQRES = re.compile(rb"\nSEQRES.{4}(..)")
 _NUMBER = re.compile(rb"\s*(-?\d*)\s*(\D?)\s*")
@@ -48,12 +48,17 @@ def _borders(text: bytes) -> Iterator[tuple[int, bool]]:
 def connections(file: StructureFile) -> dict[int, list[int]]:
     """The partners that CONECT records give to each `serial`. Files that were joined each count from 1."""
     partners: dict[int, list[int]] = defaultdict(list)
-    for files_before, part in enumerate(_END.split(file.text) if b"\nCONECT" in file.text else ()):
+    for files_before, part in enumerate(END_LINE.split(file.text) if b"\nCONECT" in file.text else ()):
         for atom, others in _CONECT.findall(part):
             fields = [atom, *(others[at : at + 5] for at in range(0, len(others.rstrip()), 5))]
-            first, *rest = (int.from_bytes(field, "little") + (files_before << _SERIAL_BITS) for field in fields)
+            first, *rest = (serial_of(field, files_before) for field in fields)
             partners[first] += rest
     return partners
+
+
+def serial_of(field: bytes, files_before: int = 0) -> int:
+    """An atom's `serial`, from its five characters. They stay text, since past 99,999 programs write all kinds."""
+    return int.from_bytes(field, "little") + (files_before << _SERIAL_BITS)
 
 
 def _read(file: StructureFile, text: bytes, offset: int, files_before: int) -> Records:

@@ -14,6 +14,7 @@ import numpy as np
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.structure.files import StructureFile, no_atoms, refusal
+from cameo_ops.structure.formats import is_casp
 from cameo_ops.structure.limits import MAX_COORDINATE, MAX_SECTIONS
 from cameo_ops.structure.records.mmcif import mmcif_sections
 from cameo_ops.structure.records.outlines import MOSTLY, Outline, is_trace
@@ -118,10 +119,11 @@ def _tried(section: Section) -> _Part | Section:
 
 def _models(file: StructureFile, parts: Iterable[_Part]) -> Iterator[tuple[list[_Part], _Part | None]]:
     """Yield the parts of each model, and the part that follows them."""
-    is_casp = b"PFRMAT" in file.text[:4096]  # whose MODELs are always ranks
+    has_only_ranks = is_casp(file.text)
     held: list[_Part] = []
     for part in chain((part for part in parts if len(part.records.xyz)), [None]):
-        while held and (not part or (is_casp and part.section.number is not None) or _is_alternative(part, held)):
+        is_next_rank = has_only_ranks and part is not None and part.section.number is not None
+        while held and (not part or is_next_rank or _is_alternative(part, held)):
             size = _connected_size(held)
             yield held[:size], held[size] if size < len(held) else part
             held = held[size:]
