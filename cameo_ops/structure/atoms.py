@@ -181,17 +181,18 @@ def _named_chains(
         authors.setdefault(span.chain_id, set()).add(span.author_id)
 
     def label(span: Span) -> str:
-        tells_apart = span.chain_id and len(authors[span.chain_id]) == 1
-        return (
-            span.chain_id if tells_apart else span.author_id or span.chain_id or span.segment * (len(span.segment) == 1)
-        )
+        """The id that is to name its chain; empty if it has none."""
+        if span.chain_id and len(authors[span.chain_id]) == 1:
+            return span.chain_id
+        return span.author_id or span.chain_id or (span.segment if len(span.segment) == 1 else "")
 
     labels = [label(span) for span in spans]
     free, chains, position = free_names(labels), list[Chain](), dict[str, int]()
     chain_of, renamed = np.zeros(len(is_polymer), np.int64), []
     for chain in found:
         name = label(chain.span)
-        if position.setdefault(name, len(chains)) != len(chains) or not name:
+        is_taken = position.setdefault(name, len(chains)) != len(chains)
+        if is_taken or not name:
             renamed.append(name := next(free))
         chain_of[chain.residues] = len(chains)
         ids = frozenset(spans[span].chain_id for span in set(residues.span[chain.residues].tolist()))

@@ -15,7 +15,7 @@ from cameo_ops.structure.polymers import name_code
 from cameo_ops.structure.records.table import text_of
 from cameo_ops.structure.residues import is_standard, residue_rule
 
-_MOST_LOST, _FEWEST_REFUSED = 0.005, 10  # as a share of the atoms, which costs about 0.01 lDDT, and as a number
+_TOLERATED_SHARE, _TOLERATED_ATOMS = 0.005, 10  # of lost atoms; that share costs about 0.01 lDDT
 _MOST_NAMED = 6
 
 
@@ -45,13 +45,10 @@ def account_for_losses(file_name: str, atoms: Atoms, kept: Indices) -> list[str]
         faults.append(f"{len(misnamed):,} atoms have names that their residues lack ({_first_few(names)})")
     if repeats:
         faults.append(f"{len(repeats):,} atoms repeat the chain, number and name of earlier ones")
-    if faults and _in_place_of_missing(atoms, [*misnamed, *repeats], kept) > max(
-        _MOST_LOST * len(kept), _FEWEST_REFUSED
-    ):
-        cause = (
-            f"{' and '.join(faults)}, which would lower its scores; its columns may be shifted, or its atoms misnamed"
-        )
-        raise refusal(file_name, ScoreReason.UNREADABLE_FILE, cause)
+    tolerated = max(_TOLERATED_SHARE * len(kept), _TOLERATED_ATOMS)
+    if faults and _in_place_of_missing(atoms, [*misnamed, *repeats], kept) > tolerated:
+        advice = "which would lower its scores; its columns may be shifted, or its atoms misnamed"
+        raise refusal(file_name, ScoreReason.UNREADABLE_FILE, f"{' and '.join(faults)}, {advice}")
     warnings = [f"{fault}, and were left out" for fault in faults]
     if of_unknown_residues:
         warnings.append(

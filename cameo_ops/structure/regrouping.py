@@ -63,11 +63,9 @@ def regrouped(atoms: Atoms, polymers: Polymers, chains: Sequence[Indices]) -> At
         parts = [atoms.chains[source] for source in set(sources)]
         index = len(listed) if sources[0] in taken else sources[0]
         name = next(free) if sources[0] in taken else listed[index].name
-        ids = (
-            frozenset().union(*sets)
-            for sets in zip(*((part.chain_ids, part.author_ids) for part in parts), strict=True)
-        )
-        listed[index : index + 1] = [Chain(name, next(ids), next(ids), has_sequence=False)]
+        chain_ids = frozenset(chain_id for part in parts for chain_id in part.chain_ids)
+        author_ids = frozenset(author_id for part in parts for author_id in part.author_ids)
+        listed[index : index + 1] = [Chain(name, chain_ids, author_ids, has_sequence=False)]
         taken.add(index)
         chain[members] = index
         columns = polymers.residue_number[residues], polymers.residue_insertion[residues]

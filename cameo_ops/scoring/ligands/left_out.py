@@ -25,8 +25,7 @@ def refuse_doubtful_miss(model: FileContents, scored: Iterable[ScoredLigand]) ->
         cause = ligand.unreadable
         if NO_ELEMENT in ligand.elements and ligand.component != "UNX":  # the PDB's unknown atom
             atom = ligand.elements.tolist().index(NO_ELEMENT)
-            cause = (
-                f"nothing says which element its atom {ligand.atom_names[atom] if ligand.atom_names else atom + 1} is"
-            )
+            name = ligand.atom_names[atom] if ligand.atom_names else atom + 1
+            cause = f"nothing says which element its atom {name} is"
         if cause:
             raise refusal(model.name, ScoreReason.BAD_LIGAND, f"ligand {ligand.name}: {cause}")

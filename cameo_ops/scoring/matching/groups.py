@@ -79,16 +79,14 @@ def group_model(chains: MappableChains, reference: ChainGroups, alignment: Align
     """
     members: list[list[int]] = [[] for _ in reference.members]
     twins: dict[int, int] = {}
+    is_aligned = alignment is not Alignment.RESIDUE_NUMBER
     for chain, sequence in chains.sequences.items():
         fits = [_fit(sequence, representative, alignment) for representative in reference.representatives]
         if not any(fits):
             fits = [_is_like_member(sequence, reference, group, alignment) for group in range(len(members))]
         if any(fits):
             members[group := int(np.argmax(fits))].append(chain)
-            if (
-                alignment is not Alignment.RESIDUE_NUMBER
-                and (twin := _twin(sequence, reference, reference.members[group])) is not None
-            ):
+            if is_aligned and (twin := _twin(sequence, reference, reference.members[group])) is not None:
                 twins[chain] = twin
     grouped = _with_columns(chains, reference.representatives, members, alignment)
     for chain, twin in twins.items():

@@ -9,7 +9,7 @@ from cameo_ops.domain.entries import Polymer
 if TYPE_CHECKING:
     from cameo_ops.wwpdb.entries import Deposit
 
-Files = tuple[bytes, ...]  # a structure, then the SDF files of its ligands
+Files = tuple[bytes, ...]  # a structure, then the files of its ligands
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import numpy as np
 from cameo_ops.structure.arrays import Indices, Mask
 from cameo_ops.structure.chains.backbones import Backbones
 from cameo_ops.structure.limits import MAX_CHAINS
-from cameo_ops.structure.records.outlines import MOSTLY, Outline
+from cameo_ops.structure.records.outlines import IN_ITS_PLACE, Outline
 from cameo_ops.structure.records.table import Span, name_codes
 
 _LONGEST_GAP = 50  # residues, at which a TER or a new segment is taken to mark an unresolved loop
@@ -151,7 +151,7 @@ def _without_repeats(residues: Backbones, chains: list[FoundChain]) -> tuple[lis
             traced = chain.residues[residues.trace[chain.residues] >= 0]
             names = name_codes(residues.records.residue_name[residues.first[traced]])
             outline = Outline(residues.records.xyz[residues.trace[traced]], names)
-            if len(outline) and any(outline.overlaps(other, MOSTLY) and outline.repeats(other) for other in kept):
+            if len(outline) and any(outline.overlaps(other, IN_ITS_PLACE) and outline.repeats(other) for other in kept):
                 repeats.add(chain)
             elif len(outline):
                 kept.append(outline)

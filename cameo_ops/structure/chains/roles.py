@@ -31,11 +31,8 @@ def residue_roles(residues: Backbones) -> tuple[Mask, Mask]:
         return is_polymer | is_open, is_ligand
     ids: dict[tuple[str, int], int] = {}
     chain = np.array([ids.setdefault((span.author_id, span.section), len(ids)) for span in spans])[residues.span]
-    is_polymer |= (
-        is_open
-        & _inside_chain(chain, is_usual)
-        & (is_usual | (residues.is_monomer | ~is_hetero) & (residues.trace >= 0))
-    )
+    may_be_link = (residues.is_monomer | ~is_hetero) & (residues.trace >= 0)
+    is_polymer |= is_open & _inside_chain(chain, is_usual) & (is_usual | may_be_link)
     if (unsettled := np.flatnonzero(is_open & ~is_polymer)).size:
         is_polymer[unsettled] = _is_bonded_in(residues, unsettled, chain, is_polymer)
     return is_polymer, is_ligand | (is_open & ~is_polymer)

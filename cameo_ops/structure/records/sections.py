@@ -17,7 +17,7 @@ from cameo_ops.structure.files import StructureFile, no_atoms, refusal
 from cameo_ops.structure.formats import is_casp
 from cameo_ops.structure.limits import MAX_COORDINATE, MAX_SECTIONS
 from cameo_ops.structure.records.mmcif import mmcif_sections
-from cameo_ops.structure.records.outlines import MOSTLY, Outline, is_trace
+from cameo_ops.structure.records.outlines import IN_ITS_PLACE, Outline, is_trace
 from cameo_ops.structure.records.pdb import pdb_sections
 from cameo_ops.structure.records.table import Records, Section, distinct_names, name_codes
 
@@ -143,7 +143,7 @@ def _is_alternative(part: _Part, earlier: list[_Part]) -> bool:
     for other in chains:
         if _is_doubled(part, other) and part.outline.overlaps(other.outline):
             return True
-        if part.outline.overlaps(other.outline, MOSTLY) and part.outline.repeats(other.outline):
+        if part.outline.overlaps(other.outline, IN_ITS_PLACE) and part.outline.repeats(other.outline):
             return True
     namesakes = [other for other in chains if part.chain_ids & other.chain_ids and part.outline.repeats(other.outline)]
     if not namesakes:
