@@ -38,6 +38,7 @@ def molecule_of(residue, random):
     component, atoms = info.residue(residue.name), random.sample(residue.atoms, len(residue.atoms))
     charges = dict(zip(component.atom_name.tolist(), component.charge.tolist(), strict=True))
     index = {atom.name: at for at, atom in enumerate(atoms)}
+    require(index.keys() <= charges.keys())
     bonds = [
         (index[a], index[b], _AROMATIC.get(kind, int(kind)), kind in _AROMATIC)
         for (a, b), kind in info.bonds_in_residue(residue.name).items()
