@@ -4,7 +4,8 @@ In the order of the work:
 
 1. `files` opens a file, with `formats`, `parsing` and `binary_cif`.
 2. `atoms` reads its first model: `records/` as they are written, `names/` as the dictionary in `components` has them,
-   and `chains/` from the evidence. `regrouping` changes those chains, where sequences ask for it.
+   and `chains/` from the evidence. `regrouping` changes those chains, where sequences ask for it. `links` has the
+   atoms and distances that join residues.
 3. `cleaning` makes `polymers` of the atoms, by the rules in `residues`, and `losses` accounts for what it drops.
 4. `assemblies` and `entities` read what the file says about its chains, and `ligands/` gives its small molecules.
 

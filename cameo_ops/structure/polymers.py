@@ -8,11 +8,7 @@ import numpy as np
 
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Names, starts_of
 from cameo_ops.structure.components import ChainKind, Component
-
-LONGEST_BOND = 2.0  # Å, between two atoms of a chain
-# These two go by whether a chain is a nucleic acid.
-LINK_ATOMS = {False: ("C", "N"), True: ("O3'", "P")}  # of one residue and of the next
-LONGEST_STEP = {False: 4.5, True: 8.0}  # Å, from one CA, or in a nucleic acid one C3', to the next
+from cameo_ops.structure.links import LONGEST_STEP
 
 
 def name_code(name: str) -> int:

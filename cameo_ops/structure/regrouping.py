@@ -7,7 +7,8 @@ import numpy as np
 
 from cameo_ops.structure.arrays import ABSENT, Indices, Mask
 from cameo_ops.structure.atoms import Atoms, Chain, distinct_numbers, free_names, in_order
-from cameo_ops.structure.polymers import LINK_ATOMS, LONGEST_BOND, Polymers
+from cameo_ops.structure.links import LINK_ATOMS, LONGEST_BOND
+from cameo_ops.structure.polymers import Polymers
 
 
 def bonded_chains(atoms: Atoms, polymers: Polymers) -> list[Indices]:

@@ -12,7 +12,8 @@ from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.neighbours import close_pairs, distances
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, starts_of
 from cameo_ops.structure.components import Component
-from cameo_ops.structure.polymers import LINK_ATOMS, Polymers, name_code
+from cameo_ops.structure.links import LINK_ATOMS
+from cameo_ops.structure.polymers import Polymers, name_code
 
 TOLERANCE = 12.0  # standard deviations
 _RADII = {"C": 1.70, "N": 1.55, "O": 1.52, "P": 1.80, "S": 1.80}  # Å

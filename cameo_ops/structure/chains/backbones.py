@@ -7,8 +7,8 @@ import numpy as np
 
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, spread, starts_of
 from cameo_ops.structure.components import ChainKind
+from cameo_ops.structure.links import LINK_ATOMS, LONGEST_BOND, LONGEST_STEP
 from cameo_ops.structure.names.force_fields import CAPS
-from cameo_ops.structure.polymers import LINK_ATOMS, LONGEST_BOND, LONGEST_STEP
 from cameo_ops.structure.records.table import Records, names_in, numbering
 from cameo_ops.structure.residues import is_standard, residue_rule
 

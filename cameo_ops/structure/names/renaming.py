@@ -12,11 +12,11 @@ import numpy as np
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Names
 from cameo_ops.structure.components import ChainKind
 from cameo_ops.structure.limits import MAX_RESIDUE_KINDS
+from cameo_ops.structure.links import LINK_ATOMS, LONGEST_BOND
 from cameo_ops.structure.names.force_fields import DEOXY
 from cameo_ops.structure.names.readings import BACKBONE, Reading, is_heavy, read_residue, read_solvent, spelling
 from cameo_ops.structure.names.skeletons import Skeleton, names_by_bonds
 from cameo_ops.structure.parsing import TooManyPartsError
-from cameo_ops.structure.polymers import LINK_ATOMS, LONGEST_BOND
 
 _WIDTH = 8  # bytes of a name
 _NEXT_NUCLEOTIDE = 9.0  # Å, at most, from whichever backbone atom a nucleotide has to that of the next

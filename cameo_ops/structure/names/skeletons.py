@@ -9,7 +9,7 @@ import numpy as np
 
 from cameo_ops.structure.arrays import Floats, Mask
 from cameo_ops.structure.components import ChainKind, Component
-from cameo_ops.structure.polymers import LONGEST_BOND
+from cameo_ops.structure.links import LONGEST_BOND
 
 # What a whole residue may lack: the atom that leaves when a chain grows, and the phosphate of a 5' end.
 LEAVING_ATOMS = (frozenset[str](), frozenset({"OXT", "OP3"}), frozenset({"OP3", "P", "OP1", "OP2"}))
