@@ -126,10 +126,11 @@ def test_a_model_may_start_at_the_origin(monomer):
     assert read(Draft([monomer])) == ([60], [], [])
 
 
-@pytest.mark.parametrize("at", [0, 30, 59])
-def test_a_monomer_is_in_its_chain_whatever_its_linking_atoms_are_called(monomer, at):
-    """The chromophore of GFP has N1, CA1 and C3 for N, CA and C."""
+@pytest.mark.parametrize(("at", "astray"), [(0, 0), (30, 0), (30, 3), (59, 0)])
+def test_a_monomer_is_in_its_chain_whatever_its_linking_atoms_are_called(monomer, at, astray):
+    """The chromophore of GFP has N1, CA1 and C3 for N, CA and C. In 3ogo its bonds are 2.4 Å long."""
     residue = monomer.residues[at]
+    shift([residue], (astray, astray, 0))
     residue.name, residue.is_hetero, residue.atoms = "CRO", True, residue.atoms[:4]
     residue.rename_atoms({"N": "N1", "CA": "CA1", "C": "C3", "O": "O3"})
     assert read(Draft([monomer])) == ([60], [], [])

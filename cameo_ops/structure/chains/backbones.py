@@ -26,6 +26,7 @@ class Backbones:
     head: Indices  # of N or P
     is_monomer: Mask  # whether the dictionary lists it as an amino acid or a nucleotide
     is_nucleotide: Mask
+    is_traceless: Mask  # whether it is a monomer that never has a trace atom, such as the chromophore of GFP
     is_standard: Mask  # whether it is one of the usual residues of proteins, DNA and RNA
     is_water: Mask
     is_cap: Mask
@@ -81,5 +82,8 @@ def _described(layout: bytes) -> bytes:
         rows.append(next((atoms.index(atom) for atom in choices if atom in atoms), ABSENT))
     # Docking programs call a ligand UNK, which is also the name of an unknown amino acid.
     is_usual = is_standard(name) and (rows[0] != ABSENT or name != "UNK")
-    facts = rule is not None, is_nucleotide, is_usual, name in ("HOH", "DOD"), name in CAPS, b"OXT" in atoms
-    return np.array([*rows, *facts], np.int64).tobytes()
+    entry = rule and rule.component
+    is_traceless = bool(entry and not entry.is_inhibitor_part and {"CA", "C3'"}.isdisjoint(entry.atom_names))
+    kinds = rule is not None, is_nucleotide, is_traceless, is_usual
+    others = name in ("HOH", "DOD"), name in CAPS, b"OXT" in atoms
+    return np.array([*rows, *kinds, *others], np.int64).tobytes()

@@ -31,7 +31,7 @@ def residue_roles(residues: Backbones) -> tuple[Mask, Mask]:
         return is_polymer | is_open, is_ligand
     ids: dict[tuple[str, int], int] = {}
     chain = np.array([ids.setdefault((span.author_id, span.section), len(ids)) for span in spans])[residues.span]
-    may_be_link = (residues.is_monomer | ~is_hetero) & (residues.trace >= 0)
+    may_be_link = ((residues.is_monomer | ~is_hetero) & (residues.trace >= 0)) | residues.is_traceless
     is_polymer |= is_open & _inside_chain(chain, is_usual) & (is_usual | may_be_link)
     if (unsettled := np.flatnonzero(is_open & ~is_polymer)).size:
         is_polymer[unsettled] = _is_bonded_in(residues, unsettled, chain, is_polymer)
