@@ -128,6 +128,11 @@ class Comparison:
         return self.model_groups.chains.polymers
 
     @property
+    def chain_alignment(self) -> Alignment:
+        """How two whole chains are paired. A group's representative vouches only for the residues that it has."""
+        return self.alignment if self.assembly.entities else self.options.alignment
+
+    @property
     def has_match(self) -> bool:
         """Whether some model chain has the sequence of a reference chain, be it mirrored."""
         return any(self.model_groups.members) or bool(self.mirrored)
@@ -163,7 +168,7 @@ class Comparison:
     @cached_property
     def residue_partner(self) -> Indices:
         """The paired residues, aligned over whole chains, as lDDT, DockQ and CAD take them."""
-        partner = align_chains(self.reference, self.model, self.mapping, self.alignment)
+        partner = align_chains(self.reference, self.model, self.mapping, self.chain_alignment)
         if self.options.short_chains:
             return pair_free_residues(self.reference_groups.chains, self.model_groups.chains, partner)
         return partner

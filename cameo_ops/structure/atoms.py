@@ -12,7 +12,7 @@ import numpy as np
 
 from cameo_ops.structure.arrays import Indices, Mask, run_starts, spread, starts_of
 from cameo_ops.structure.chains.backbones import Backbones
-from cameo_ops.structure.chains.evidence import FoundChain, doubtful_breaks, find_chains
+from cameo_ops.structure.chains.evidence import FoundChain, doubtful_breaks, find_chains, marked_breaks
 from cameo_ops.structure.chains.grouping import group_residues
 from cameo_ops.structure.chains.roles import residue_roles
 from cameo_ops.structure.components import component
@@ -55,6 +55,7 @@ class Atoms(AtomTable):
     is_polymer: Mask
     is_ligand: Mask  # water, caps and branched sugars are neither
     follows_doubtful_break: Mask  # whether another chain may start with the atom's residue
+    follows_marked_break: Mask  # the same by TER or a segment id alone, which only a reference is asked about
     chains: tuple[Chain, ...]
     is_one_section: bool  # if not, the file's assemblies do not describe these atoms
     warnings: tuple[str, ...]
@@ -96,10 +97,13 @@ def read_atoms(file: StructureFile) -> Atoms:
 
     chains, chain = _named_chains(residues, found, is_polymer, warnings)
     number, insertion = _numbers(residues, found, is_ligand)
-    is_doubtful = np.zeros(len(chain), bool)
+    if renumbered := dict.fromkeys(chains[at].name for at in chain[is_polymer & (number != residues.number)].tolist()):
+        warnings.append(f"chain {', '.join(renumbered)} repeats residue numbers, so its residues were numbered upwards")
+    is_doubtful, is_marked = np.zeros((2, len(chain)), bool)
+    is_marked[marked_breaks(residues, found)] = True
     is_doubtful[doubtful_breaks(residues, found)] = True
     by_residue = {"chain": chain, "number": number, "insertion": insertion, "follows_doubtful_break": is_doubtful}
-    by_residue |= {"is_polymer": is_polymer, "is_ligand": is_ligand}
+    by_residue |= {"follows_marked_break": is_marked, "is_polymer": is_polymer, "is_ligand": is_ligand}
     columns = {field: getattr(residues.records, field) for field in AtomTable.__annotations__}
     columns |= {field: values[residue] for field, values in by_residue.items()}
     atoms = Atoms(

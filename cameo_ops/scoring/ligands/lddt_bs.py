@@ -149,7 +149,7 @@ def _local_lddt(pair: Comparison, site_chains: Chains, chains: Chains, budget: B
     """The lDDT of each residue of these reference chains; NaN for one that has no distance to test."""
     budget.spend(_test_steps(pair.reference, site_chains))
     distances = distances_among(pair.reference, site_chains, reference_breaks(pair), INCLUSION_RADIUS)
-    partners = align_chains(distances.polymers, pair.model, np.array(chains), pair.alignment)
+    partners = align_chains(distances.polymers, pair.model, np.array(chains), pair.chain_alignment)
     counts = LddtCounts(distances, pair.model, partners, model_checks(pair).sound)
     tests = distances.tests(ALL_PAIRS)
     return counts.passes(ALL_PAIRS) / np.where(tests > 0, tests, np.nan)

@@ -24,6 +24,7 @@ from cameo_ops.structure.regrouping import bonded_chains, is_border, linked, reg
 
 _LINKER = re.compile(r"[GSX]{6,}(?:.{1,3}?[GSX]{2,})*")
 _WHOLE = 0.8  # of a sequence
+_FEWEST_IN_A_CHAIN = {False: 30, True: 8}  # amino acids or nucleotides, which are then more than a tail
 _BEYOND_CHANCE = 12  # matched residues
 _BEYOND_MOTIF = 30  # the same, for tags and motifs that unrelated chains share
 
@@ -80,22 +81,37 @@ def fitted_to_sequences(atoms: Atoms, polymers: Polymers, wanted: Sequence[Wante
 
 def has_open_seams(atoms: Atoms, polymers: Polymers) -> bool:
     """Whether a reference leaves it open where its chains end: it has a doubtful break, or bonds between chain ids."""
-    return bool(atoms.follows_doubtful_break.any()) or len(bonded_chains(atoms, polymers)) < polymers.n_chains
+    has_doubt = bool((atoms.follows_doubtful_break | atoms.follows_marked_break).any())
+    return has_doubt or len(bonded_chains(atoms, polymers)) < polymers.n_chains
 
 
 def cut_at_open_seams(atoms: Atoms, polymers: Polymers, sequences: Sequence[ChainSequence]) -> list[Indices]:
     """The residues of a reference's chains, cut at those open seams where one of these sequences follows another."""
+    atoms = replace(atoms, follows_doubtful_break=atoms.follows_doubtful_break | atoms.follows_marked_break)
     wanted, chains = [WantedChain(sequence) for sequence in sequences], []
     for residues in bonded_chains(atoms, polymers):
         is_open = (_seams(atoms, polymers, residues) <= DOUBTFUL_BREAK).any()
         pieces = _pieces(atoms, polymers, residues, wanted) if is_open else []
-        starts = np.cumsum([len(piece.residues) for piece in pieces], dtype=np.int64)
-        is_cut = [
-            after.seam <= DOUBTFUL_BREAK and not _is_one_numbering(polymers, before, after)
+        firsts = [
+            after.residues[0]
             for before, after in pairwise(pieces)
+            if after.seam <= DOUBTFUL_BREAK and not _is_one_numbering(polymers, before, after)
         ]
-        chains += np.split(residues, starts[:-1][np.array(is_cut, bool)])
+        firsts += [first for piece in pieces for first in _beside_unmatched_chains(atoms, polymers, piece)]
+        chains += np.split(residues, np.flatnonzero(np.isin(residues, firsts)))
     return chains
+
+
+def _beside_unmatched_chains(atoms: Atoms, polymers: Polymers, piece: _Piece) -> list[int]:
+    """The residues after those doubtful breaks at which a sequence ends, with enough for another chain beyond.
+
+    Otherwise a model would gain by leaving that chain out.
+    """
+    if not piece.wanted or not piece.is_whole:
+        return []
+    fewest = _FEWEST_IN_A_CHAIN[piece.wanted.sequence.nucleic]
+    ends = (at for at in (piece.segment.first, piece.segment.last + 1) if fewest <= at <= len(piece.residues) - fewest)
+    return [first for first in piece.residues[list(ends)] if atoms.follows_doubtful_break[polymers.residue_row[first]]]
 
 
 def is_repeated_in(letters: str, sequence: ChainSequence) -> bool:
@@ -146,12 +162,12 @@ def _pieces(atoms: Atoms, polymers: Polymers, residues: Indices, wanted: Sequenc
         start = segment.start
         seam = seams[start - 1] if start else BORDER
         piece = _Piece(residues[start:end], seam, wanted[segment.sequence], segment.moved(-start))
-        if seam == BORDER:
+        if not pieces:
             pieces.append(piece)
             continue
         before = pieces[-1]
         first = start - len(before.residues)
-        if not (piece.is_convincing and replace(before, seam=seam).is_convincing):
+        if seam != BORDER and not (piece.is_convincing and replace(before, seam=seam).is_convincing):
             pieces[-1] = _merged(before, piece, min(piece, before, key=attrgetter("segment.matches")))
         elif whole := _as_one_segment(before, piece, letters[first:end], seams[first : end - 1]):
             pieces[-1] = replace(before, residues=residues[first:end], segment=whole)

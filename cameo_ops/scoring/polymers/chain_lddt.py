@@ -72,7 +72,9 @@ def _candidates(pairs: Sequence[Comparison], chosen: Comparison, group: int) -> 
 
 def _partners(candidate: _Candidate) -> Indices:
     pair, chain, model_chain = candidate
-    return align_chains(chains_alone(pair.reference, (chain,)), pair.model, np.array([model_chain]), pair.alignment)
+    return align_chains(
+        chains_alone(pair.reference, (chain,)), pair.model, np.array([model_chain]), pair.chain_alignment
+    )
 
 
 def _backbone_lddt(candidate: _Candidate) -> float:

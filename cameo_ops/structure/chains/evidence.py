@@ -84,6 +84,16 @@ def doubtful_breaks(residues: Backbones, chains: list[FoundChain]) -> Indices:
     return after[is_odd & (step > 1) & np.isfinite(step)]
 
 
+def marked_breaks(residues: Backbones, chains: list[FoundChain]) -> Indices:
+    """The residues that follow a TER or start a segment, and have no bond to the one before in their chain."""
+    marked = [np.empty(0, np.int64)]
+    for members in (chain.residues for chain in chains if not chain.span.has_sequence):
+        if (at := np.diff(residues.span[members]).nonzero()[0]).size:
+            before, after = members[at], members[at + 1]
+            marked.append(after[~residues.is_bonded(before, after)])
+    return np.concatenate(marked)
+
+
 def _is_near(residues: Backbones, before: Indices, after: Indices) -> Mask:
     """Whether each pair lies as neighbours do, in a poor model too."""
     is_same_kind = residues.is_nucleotide[before] == residues.is_nucleotide[after]
@@ -118,8 +128,8 @@ def _starts_anew(residues: Backbones, chain: FoundChain, stretch: Indices) -> bo
         return True
     if 1 < jump <= _LONGEST_GAP or (jump in (0, 1) and _is_near(residues, np.array([last]), stretch[:1])[0]):
         return False  # programs mark a gap with TER, OXT or a new segment, too
-    if residues.records.is_hetero[residues.first[stretch]].all():  # some programs write those after their chain
-        return False
+    if (residues.records.is_hetero[residues.first[stretch]] | ~residues.is_standard[stretch]).all():
+        return False  # some programs write those after their chain
     is_other_molecule = (span.segment, span.section) != (last_span.segment, last_span.section)
     is_unnamed = not (span.chain_id or span.author_id)
     signs = int(is_unnamed) + int(is_marked) + int(jump < 0 or len(stretch) == 1)  # one alone is common within a chain
