@@ -19,7 +19,7 @@ from cameo_ops.fileio.compression import read_unpacked
 from cameo_ops.structure.binary_cif import as_mmcif, is_binary_cif
 from cameo_ops.structure.formats import MMCIF_START
 from cameo_ops.structure.limits import MAX_FILE_BYTES
-from cameo_ops.structure.parsing import TooManyPartsError, check_pdb_lines, parse_mmcif
+from cameo_ops.structure.parsing import TooManyPartsError, as_utf8, check_pdb_lines, parse_mmcif
 
 FilePath = str | PathLike[str]
 
@@ -56,7 +56,7 @@ class StructureFile:
         """What gemmi makes of the first data block or, in the PDB format, of the header alone."""
         with parsing_errors(self.name):
             if self.block is None:
-                return gemmi.read_pdb_string(self.header + b"\n")
+                return gemmi.read_pdb_string(as_utf8(self.header) + b"\n")
             return gemmi.make_structure_from_block(self.block)
 
 

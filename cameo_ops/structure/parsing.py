@@ -21,7 +21,12 @@ def parse_mmcif(text: bytes, check_level: int = 1) -> gemmi.cif.Document:
     """Parse mmCIF text, unless it has too many tags or values."""
     if len(text) >= 2 * MAX_MMCIF_VALUES or text.count(b"_") > MAX_MMCIF_TAGS:  # every tag and keyword has one
         _count_words(text)
-    return gemmi.cif.read_string(text, check_level=check_level)
+    return gemmi.cif.read_string(as_utf8(text), check_level=check_level)
+
+
+def as_utf8(text: bytes) -> bytes:
+    """The text with `?` for each byte that is not UTF-8. gemmi accepts those, and then cannot hand its strings over."""
+    return text if text.isascii() else text.decode("utf-8", "surrogateescape").encode("utf-8", "replace")
 
 
 def check_pdb_lines(text: bytes) -> None:

@@ -236,3 +236,24 @@ def test_every_real_prediction_gives_its_listed_sequences(test_data):
         assert len(found) == len(expected), name
         for ours, theirs in zip(found, expected, strict=True):
             assert re.fullmatch(re.sub(r"\(\w+\)", ".?", theirs), ours), name
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("value", ["1e200", "-1e308"])
+def test_a_coordinate_that_would_overflow_is_refused_quietly(write, value):
+    """Glycines under one number are told apart by their distances."""
+    text = "".join(f"ATOM      1  CA  GLY A   1    {x:>8}   1.000   1.000\n" for x in (value, "4.800", "8.600"))
+    with pytest.raises(InputError) as refused:
+        cleaned(write(text))
+    assert refused.value.reason == "bad_coordinates"
+
+
+def test_latin_1_in_the_description_of_an_assembly(write):
+    rows = ("".join(f"{value:10.6f}" for value in row) for row in np.eye(3))
+    identity = "".join(f"REMARK 350   BIOMT{axis}   1{row}        0.00000\n" for axis, row in enumerate(rows, 1))
+    as_pdb = f"REMARK 350 BIOMOLECULE: é\nREMARK 350 APPLY THE FOLLOWING TO CHAINS: A\n{identity}{PDB}"
+    for text in (as_pdb, with_assemblies(DIMER, [("'é'", "1", "A")], [(0, 0, 0)])):
+        file = open_structure(write(text.encode("latin-1")))
+        atoms = read_atoms(file)
+        (plan,), _ = assembly_plans(file, atoms, clean_polymers("", atoms)[0])
+        assert plan.size()[0] == 1

@@ -46,8 +46,7 @@ def names_by_bonds(skeleton: Skeleton, given: Sequence[str], xyz: Floats) -> tup
 
     Equivalent atoms keep their given names if they can, and otherwise take theirs in the order of the file.
     """
-    with np.errstate(invalid="ignore", over="ignore"):  # absurd coordinates are refused later
-        distance = np.linalg.norm(xyz[:, None] - xyz, axis=2)
+    distance = np.linalg.norm(xyz[:, None] - xyz, axis=2)
     np.fill_diagonal(distance, np.inf)
 
     def faults(names: tuple[str, ...]) -> tuple[bool, int]:

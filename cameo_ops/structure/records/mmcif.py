@@ -11,7 +11,7 @@ from cameo_ops.structure.arrays import Floats, Indices, Mask, run_starts, spread
 from cameo_ops.structure.files import StructureFile, parsing_errors
 from cameo_ops.structure.records.outlines import is_trace
 from cameo_ops.structure.records.pdb import element_of_name
-from cameo_ops.structure.records.table import NO_INSERTION, Records, Section, Span
+from cameo_ops.structure.records.table import NO_INSERTION, Records, Section, Span, within_reason
 
 _LONGEST_NAME = 7  # of gemmi's flat arrays
 _WITHOUT_SEQUENCE = (gemmi.EntityType.Branched, gemmi.EntityType.Water, gemmi.EntityType.NonPolymer)
@@ -81,7 +81,7 @@ def _records(structure: gemmi.Structure, model: int, author_ids: dict[str, str] 
         insertion=insertion,
         residue_name=flat.residue_names,
         name=flat.atom_names,
-        xyz=flat.pos,
+        xyz=within_reason(flat.pos),
         is_alternate=flat.altlocs != 0,
         is_hetero=flat.het_flags == ord("H"),
         symbol=_SYMBOLS[flat.elements],

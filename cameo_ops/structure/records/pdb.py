@@ -12,7 +12,16 @@ from cameo_ops.structure.arrays import Indices, run_starts, spread
 from cameo_ops.structure.files import StructureFile, refusal
 from cameo_ops.structure.formats import END_LINE
 from cameo_ops.structure.records.pdb_lines import AtomLines, LineError, atom_lines
-from cameo_ops.structure.records.table import NO_INSERTION, Records, Section, Span, distinct_names, name_codes, text_of
+from cameo_ops.structure.records.table import (
+    NO_INSERTION,
+    Records,
+    Section,
+    Span,
+    distinct_names,
+    name_codes,
+    text_of,
+    within_reason,
+)
 
 _BORDER = re.compile(rb"\n(?:(END)|MODEL(?:[ \t]+\d.*)?|ENDMDL)[ \t]*(?=\n|\Z)")
 _MODEL_NUMBER = re.compile(rb"MODEL[ \t]+(\d{1,9})\b")
@@ -84,13 +93,13 @@ def _read(file: StructureFile, text: bytes, offset: int, files_before: int) -> R
         insertion=numbers & 255,
         residue_name=spread(np.strings.strip(lines.residue_name[residue_starts[:-1]]), residue_starts),
         name=np.array([text.strip() for text in names], "S8")[name],
-        xyz=lines.xyz,
+        xyz=within_reason(lines.xyz),
         is_alternate=lines.is_alternate,
         is_hetero=lines.is_hetero,
         symbol=symbol,
         element=element,
         serial=name_codes(lines.serial) % 2**_SERIAL_BITS + (files_before << _SERIAL_BITS),
-        b_factor=np.where(np.abs(lines.b_factor) < 1e30, lines.b_factor, np.nan).astype(np.float32),
+        b_factor=within_reason(lines.b_factor).astype(np.float32),
         is_vacant=lines.occupancy == 0,
         span=span,
         spans=spans,

@@ -11,6 +11,7 @@ import numpy as np
 from cameo_ops.structure.arrays import Floats, Indices, Mask, Names, Singles, run_starts
 
 NO_INSERTION = ord(" ")
+_ABSURD = 1e30
 
 
 class Span(NamedTuple):
@@ -91,6 +92,11 @@ def joined(sections: Sequence[Records]) -> Records:
 def numbering(number: Indices, insertion: Indices | int) -> Indices:
     """Residue numbers and insertion codes in one, which rises as they do. `>> 8` gives the number back."""
     return (number << 8) + insertion
+
+
+def within_reason(values: Floats) -> Floats:
+    """The numbers, with NaN for those so large that arithmetic on them would overflow."""
+    return np.where(np.abs(values) < _ABSURD, values, np.nan)
 
 
 def name_codes(names: Names) -> Indices:
