@@ -27,7 +27,7 @@ from cameo_ops.structure.names.readings import is_heavy
 from cameo_ops.structure.records.table import text_of
 from cameo_ops.structure.residues import is_standard
 
-_LIGAND_NAME = re.compile(r".*\.(-?\d+)\.([^#]?)(#\d+)?", re.DOTALL)
+_LIGAND_NAME = re.compile(r".*\.(-?\d+)\.(.?)(#\d+)?", re.DOTALL)
 _LOCATIONS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 _ORDER_NAMES = {order: name for name, order in BOND_ORDERS.items()}
 _IN_SEQRES_LINE = 13  # residues

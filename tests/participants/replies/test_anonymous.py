@@ -132,3 +132,7 @@ def test_other_programs_read_either_format_with_its_b_factors():
     ):
         for column in ("res_name", "atom_name", "element", "b_factor", "coord"):
             np.testing.assert_array_equal(getattr(atoms, column), getattr(original, column), column)
+
+
+def test_a_ligand_whose_insertion_code_is_the_mark_of_a_repeat():
+    assert_reads_alike(parse_structure(CHAIN + ETHANOL.replace(b"L   1 ", b"L   1#"), "model"))
