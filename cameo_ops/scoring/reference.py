@@ -189,8 +189,7 @@ def _built(source: _Source, contents: FileContents, polymers: Polymers, changes:
         plans, broken = assembly_plans(file, atoms, polymers)
         plans, too_large = _within_limits(file.name, _asked_for(file.name, plans, assembly))
         warnings += broken + too_large
-    named = plans[0].named_anywhere if plans else polymers.chain_names
-    if unnamed := [name for name in polymers.chain_names if name not in named]:
+    if unnamed := [name for name in polymers.chain_names if plans and name not in plans[0].named_anywhere]:
         warnings.append(f"chain {', '.join(unnamed)} is in no assembly, and was left out; assembly {NONE!r} has it")
 
     assemblies = []

@@ -38,6 +38,9 @@ def check_size(name: str, polymers: Polymers) -> None:
     """Refuse a structure with too many chains or atoms, or too long a chain."""
     if too_much := excess(polymers.n_chains, len(polymers.xyz)):
         raise refusal(name, ScoreReason.TOO_LARGE, f"it has {too_much}")
-    if (longest := np.diff(polymers.chain_start).max()) > MAX_CHAIN_RESIDUES:
-        detail = f"a chain has {longest:,} residues, and the limit is {MAX_CHAIN_RESIDUES:,}"
+    if (sizes := np.diff(polymers.chain_start)).max() > MAX_CHAIN_RESIDUES:
+        detail = (
+            f"chain {polymers.chain_names[sizes.argmax()]} has {sizes.max():,} residues, and the limit is"
+            f" {MAX_CHAIN_RESIDUES:,}; if it stands for several chains, give each a chain id or a segment id of its own"
+        )
         raise refusal(name, ScoreReason.TOO_LARGE, detail)

@@ -7,6 +7,7 @@ import numpy as np
 
 from cameo_ops.structure.arrays import ABSENT, Indices, Mask
 from cameo_ops.structure.atoms import Atoms, Chain, distinct_numbers, free_names, in_order
+from cameo_ops.structure.limits import MAX_CHAINS
 from cameo_ops.structure.links import LINK_ATOMS, LONGEST_BOND
 from cameo_ops.structure.polymers import Polymers
 
@@ -16,7 +17,8 @@ def bonded_chains(atoms: Atoms, polymers: Polymers) -> list[Indices]:
     starts, lasts = polymers.chain_start[:-1], polymers.chain_start[1:] - 1
     residues = [np.arange(start, last + 1) for start, last in zip(starts, lasts, strict=True)]
     is_declared = np.array([atoms.chains[chain].has_sequence for chain in atoms.chain[polymers.residue_row[starts]]])
-    if polymers.n_chains == 1 or is_declared.all():
+    # A reference is held to the limits only as an assembly, and the table below has an entry for each pair of chains.
+    if not 1 < polymers.n_chains <= 2 * MAX_CHAINS or is_declared.all():
         return residues
     is_nucleic = polymers.chain_is_nucleic
     tails = heads = np.full(len(starts), ABSENT)

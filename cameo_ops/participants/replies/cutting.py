@@ -90,18 +90,20 @@ def _pdb_texts(text: bytes, models: list[list[Section]]) -> Iterator[bytes]:
 
 def _mmcif_texts(models: list[list[Section]]) -> Iterator[bytes]:
     """Yield each model as its data blocks, without their other models' atoms."""
+    wanted = {section.number or 0 for model in models for section in model}  # a trajectory has thousands more
 
     @cache
     def rows_by_model(block: gemmi.cif.Block) -> dict[int, list[list[str]]]:
-        loop, rows = block.find_values(_MODEL_TAG).get_loop(), defaultdict(list)
-        if loop:
-            values, width, at = loop.values, loop.width(), [tag.lower() for tag in loop.tags].index(_MODEL_TAG)
-            for start in range(0, len(values), width):
-                rows[gemmi.cif.as_int(values[start + at], 0)].append(values[start : start + width])
+        """Empty if the block has only one."""
+        numbers = [gemmi.cif.as_int(value, 0) for value in block.find_values(_MODEL_TAG)]
+        table, rows = block.find_mmcif_category("_atom_site."), defaultdict(list)
+        for row, number in enumerate(numbers if len(set(numbers)) > 1 else ()):
+            if number in wanted:
+                rows[number].append(list(table[row]))
         return rows
 
     def block_text(block: gemmi.cif.Block, sections: Iterator[Section]) -> bytes:
-        if len(rows := rows_by_model(block)) > 1:
+        if rows := rows_by_model(block):
             kept = (row for section in sections for row in rows[section.number or 0])
             block.find_values(_MODEL_TAG).get_loop().set_all_values(list(map(list, zip(*kept, strict=True))))
         return block.as_string().encode()

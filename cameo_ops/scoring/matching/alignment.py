@@ -13,6 +13,8 @@ from cameo_ops.structure.records.table import NO_INSERTION, numbering
 
 _GAP, _GAP_AT_BREAK = (11, 1), (4, 0)  # what opening and extending it costs
 _BY_CHANCE = 0.005  # of the identical residues that an alignment finds
+_WORD = 6  # amino acids in a row, which few unrelated proteins share
+_FEWEST_FOR_WORDS = 50  # residues; shorter chains may be alike without a word in common, and are quick to align
 _IMPOSSIBLE = -(2**40)
 # A cell of the traceback holds a direction, and a bit for each kind of gap that goes on.
 _DIAGONAL, _UP, _LEFT, _DIRECTION_BITS = 0, 1, 2, 3
@@ -62,6 +64,16 @@ class ChainSequence:
     @property
     def is_short(self) -> bool:
         return len(self) < self.fewest_columns
+
+    @cached_property
+    def _words(self) -> frozenset[str]:
+        return frozenset(self.letters[at : at + _WORD] for at in range(len(self) - _WORD + 1))
+
+    def looks_unrelated(self, other: "ChainSequence") -> bool:
+        """Whether two proteins have no word in common. It spares a large complex an alignment of all with all."""
+        if self.nucleic or min(len(self), len(other)) < _FEWEST_FOR_WORDS or self.letters == other.letters:
+            return False
+        return self._words.isdisjoint(other._words)
 
 
 @dataclass(frozen=True)

@@ -81,7 +81,7 @@ def group_model(chains: MappableChains, reference: ChainGroups, alignment: Align
     twins: dict[int, int] = {}
     is_aligned = alignment is not Alignment.RESIDUE_NUMBER
     for chain, sequence in chains.sequences.items():
-        fits = [_fit(sequence, representative, alignment) for representative in reference.representatives]
+        fits = _fits(sequence, reference.representatives, alignment)
         if not any(fits):
             fits = [_is_like_member(sequence, reference, group, alignment) for group in range(len(members))]
         if any(fits):
@@ -129,6 +129,14 @@ def is_numbered_exactly(grouped: ChainGroups) -> bool:
     )
 
 
+def _fits(chain: ChainSequence, representatives: list[ChainSequence], alignment: Alignment) -> list[float]:
+    """How well a chain fits each. Those that look unrelated are tried only if no other fits."""
+    is_skipped = [len(representatives) > 1 and chain.looks_unrelated(other) for other in representatives]
+    pairs = list(zip(representatives, is_skipped, strict=True))
+    fits = [0.0 if skip else _fit(chain, other, alignment) for other, skip in pairs]
+    return fits if any(fits) else [_fit(chain, other, alignment) if skip else 0.0 for other, skip in pairs]
+
+
 def _fit(chain: ChainSequence, representative: ChainSequence, alignment: Alignment) -> float:
     """Identity times coverage, or 0 for a chain that does not belong."""
     if chain.nucleic != representative.nucleic:
@@ -158,7 +166,8 @@ def _by_identity(chains: MappableChains, alignment: Alignment) -> dict[ChainSequ
     def is_same(first: ChainSequence, second: ChainSequence) -> bool:
         if first.nucleic != second.nucleic or first.is_short or second.is_short:
             return _is_same_short(first, second)
-        pairing = pair_residues(first, second, alignment)
+        # Two copies without a word in common are in shreds, which only their numbers can place.
+        pairing = pair_residues(first, second, Alignment.RESIDUE_NUMBER if first.looks_unrelated(second) else alignment)
         return len(pairing) >= first.fewest_columns and pairing.identity >= SAME_ENTITY
 
     groups: list[list[int]] = []

@@ -27,6 +27,7 @@ _WHOLE = 0.8  # of a sequence
 _FEWEST_IN_A_CHAIN = {False: 30, True: 8}  # amino acids or nucleotides, which are then more than a tail
 _BEYOND_CHANCE = 12  # matched residues
 _BEYOND_MOTIF = 30  # the same, for tags and motifs that unrelated chains share
+_MOST_SEARCHED = 10  # sequences; of any more, those that look unrelated to a chain are not searched for in it
 
 
 @dataclass(frozen=True)
@@ -147,14 +148,15 @@ def _seams(atoms: Atoms, polymers: Polymers, residues: Indices) -> Indices:
 
 def _pieces(atoms: Atoms, polymers: Polymers, residues: Indices, wanted: Sequence[WantedChain]) -> list[_Piece]:
     """Cut a run of residues where another sequence convincingly starts."""
-    nucleic = polymers.chain_is_nucleic[polymers.residue_chain[residues[0]]]
+    own = ChainSequence.of(polymers, polymers.residue_chain[residues[0]], residues)
+    if len(wanted) > _MOST_SEARCHED:
+        wanted = [chain for chain in wanted if not own.looks_unrelated(chain.sequence)]
     # The shortest first, for a peptide that is also part of a protein.
     wanted = sorted(
-        (chain for chain in wanted if chain.sequence.nucleic == nucleic), key=lambda chain: len(chain.sequence)
+        (chain for chain in wanted if chain.sequence.nucleic == own.nucleic), key=lambda chain: len(chain.sequence)
     )
     seams = _seams(atoms, polymers, residues).astype(np.uint8).tobytes()
-    letters = polymers.letters[residues].tobytes().decode()
-    segments = find_segments(letters, seams, tuple(chain.sequence for chain in wanted))
+    segments = find_segments(own.letters, seams, tuple(chain.sequence for chain in wanted))
     if not segments:
         return [_Piece(residues, BORDER, None, Segment(0, 0, 0, 0, 0, 0, 0))]
     pieces: list[_Piece] = []
@@ -169,7 +171,7 @@ def _pieces(atoms: Atoms, polymers: Polymers, residues: Indices, wanted: Sequenc
         first = start - len(before.residues)
         if seam != BORDER and not (piece.is_convincing and replace(before, seam=seam).is_convincing):
             pieces[-1] = _merged(before, piece, min(piece, before, key=attrgetter("segment.matches")))
-        elif whole := _as_one_segment(before, piece, letters[first:end], seams[first : end - 1]):
+        elif whole := _as_one_segment(before, piece, own.letters[first:end], seams[first : end - 1]):
             pieces[-1] = replace(before, residues=residues[first:end], segment=whole)
         else:
             pieces.append(piece)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from operator import sub
 from typing import NamedTuple
 
 import numpy as np
@@ -61,6 +62,11 @@ class Outline:
             return other.overlaps(self, share)
         return self._share_within(other, _CLASH) > share
 
+    def may_touch(self, other: "Outline") -> bool:
+        """Whether their boxes are near enough. It is asked of every pair, so it does without arrays."""
+        (low, high), (other_low, other_high) = self._box, other._box
+        return max(map(sub, low + other_low, other_high + high)) <= _CONTACT
+
     def touches(self, other: "Outline") -> bool:
         return self._share_within(other, _CONTACT) > 0
 
@@ -91,14 +97,14 @@ class Outline:
         )
 
     @cached_property
-    def _box(self) -> Floats:
-        return np.array([self.xyz.min(axis=0), self.xyz.max(axis=0)])
+    def _box(self) -> tuple[list[float], list[float]]:
+        return self.xyz.min(axis=0).tolist(), self.xyz.max(axis=0).tolist()
 
     def _share_within(self, other: "Outline", reach: float) -> float:
         """The share of its residues that have one of the other's so near. In a large structure, it is an estimate."""
-        low, high = np.maximum(self._box[0], other._box[0]) - reach, np.minimum(self._box[1], other._box[1]) + reach
-        if not (low <= high).all():
+        if not self.may_touch(other):
             return 0.0
+        low, high = np.maximum(self._box[0], other._box[0]) - reach, np.minimum(self._box[1], other._box[1]) + reach
         ours, theirs = (xyz[((low <= xyz) & (xyz <= high)).all(axis=1)] for xyz in (self.xyz, other.xyz))
         if not len(ours) or not len(theirs):
             return 0.0

@@ -140,17 +140,17 @@ def _is_alternative(part: _Part, earlier: list[_Part]) -> bool:
     if not part.has_chain:  # the MODELs of a docking program are ranked poses
         return not part.section.starts_file and any(part.residue_names <= other.residue_names for other in earlier)
     chains = [other for other in earlier if other.has_chain]
-    for other in chains:
+    for other in (other for other in chains if part.outline.may_touch(other.outline)):
         if _is_doubled(part, other) and part.outline.overlaps(other.outline):
             return True
         if part.outline.overlaps(other.outline, IN_ITS_PLACE) and part.outline.repeats(other.outline):
             return True
-    namesakes = [other for other in chains if part.chain_ids & other.chain_ids and part.outline.repeats(other.outline)]
-    if not namesakes:
+    namesakes = (other for other in chains if part.chain_ids & other.chain_ids and part.outline.repeats(other.outline))
+    if not (namesake := next(namesakes, None)):
         return False
     if part.section.starts_file:  # the partners of a docked homodimer need not be symmetric
-        return part.outline.is_only_shifted(namesakes[0].outline)
-    return namesakes[0] is not chains[0] or not part.outline.is_symmetry_mate(chains[0].outline)
+        return part.outline.is_only_shifted(namesake.outline)
+    return namesake is not chains[0] or not part.outline.is_symmetry_mate(chains[0].outline)
 
 
 def _is_doubled(part: _Part, other: _Part) -> bool:
