@@ -12,12 +12,15 @@ import signal
 import sys
 import time
 import traceback
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.fuzz_inputs import SUBJECTS, Subject
+from benchmarks.fuzz_inputs import INPUT_SUBJECTS, Subject
+from benchmarks.fuzz_structures import STRUCTURE_SUBJECTS
 
+SUBJECTS = INPUT_SUBJECTS | STRUCTURE_SUBJECTS
 ODD = (
     *(b"\0", b"\xff", b"\xff" * 4, b"\x80", b"\xef\xbb\xbf", b"\r", b"\n", b"\r\n", b"\x0c", b" ", b"\t"),
     *(b'"', b"'", b"\\", b"-", b".", b"_", b"0", b"1", b"-1", b"999", b"9" * 20, b"9" * 5000, b"1e999", b"nan", b"inf"),
@@ -31,10 +34,12 @@ MOST_SECONDS, MOST_MEGABYTES = 5, 100  # of CPU for one input, and by which it m
 
 def damaged(subject: Subject, dice: random.Random) -> bytes:
     data = bytearray(dice.choice(subject.samples))
+    if subject.values and dice.random() < 0.75:
+        return _with_damaged_rows(bytes(data), subject, dice)
     for _ in range(dice.choice((1, 1, 2, 3, 6))):
         start, end = _span(data, dice)
         word = dice.choice(dice.choice((ODD, subject.words or ODD)))
-        match dice.randrange(7):
+        match dice.randrange(8):
             case 0:
                 data[start:end] = word
             case 1:
@@ -49,12 +54,53 @@ def damaged(subject: Subject, dice: random.Random) -> bytes:
                 data[start:start] = data[slice(*_span(data, dice))]
             case 6:
                 del data[start if dice.random() < 0.3 else len(data) :]
+            case 7:  # a program writes the same fault wherever it applies
+                old = bytes(data[start:end])
+                data = data.replace(old, word.ljust(len(old))[: len(old)] if dice.random() < 0.5 else word[:20])
     return bytes(data)
 
 
+def _with_damaged_rows(data: bytes, subject: Subject, dice: random.Random) -> bytes:
+    """Drop, repeat or move whole lines, or change one field in several. A table stays a table."""
+    lines = data.splitlines(keepends=True)
+    for _ in range(dice.choice((1, 2, 3, 6))):
+        start, other = (dice.randrange(len(lines)) for _ in range(2))
+        rows = slice(start, start + dice.choice((1, 1, 4, 10, 40, 200, len(lines))))
+        match dice.randrange(8):
+            case 0:
+                lines[rows] = [b"\n"]
+            case 1:
+                lines[other:other] = lines[rows]
+            case 2:
+                lines[rows] = dice.sample(lines[rows], len(lines[rows]))
+            case 3:
+                lines.insert(start, dice.choice([word for word in subject.words if word.startswith(b"\n")]))
+            case _:
+                lines[rows] = _refilled(lines[rows], dice.choice((dice.choice(subject.values), None)), dice)
+    return b"".join(lines)
+
+
+def _refilled(lines: list[bytes], value: bytes | None, dice: random.Random) -> list[bytes]:
+    """The lines with this value, or else the first one's, in a field. Lines that are laid out otherwise stay."""
+    fields = list(re.finditer(rb" *\S+", lines[0]))
+    if not fields:
+        return lines
+    index = dice.randrange(len(fields))
+    (start, end), value = fields[index].span(), value or fields[index][0].strip()
+
+    def refilled(line: bytes) -> bytes:
+        if b"  " in line:  # it has fixed columns
+            return line[:start] + value.rjust(end - start)[: end - start] + line[end:] if len(line) > end else line
+        row = line.split()
+        return b" ".join([*row[:index], value, *row[index + 1 :]]) + b"\n" if len(row) == len(fields) else line
+
+    return [refilled(line) if line[:1] == lines[0][:1] else line for line in lines]
+
+
 def _span(data: bytes | bytearray, dice: random.Random) -> tuple[int, int]:
-    """A few bytes, a word or a line."""
-    spans = [found.span() for found in re.finditer(dice.choice((rb"(?s).{1,3}", rb"\w+", rb".*\n")), data)]
+    """A few bytes, a word, a line or several lines."""
+    pattern = dice.choice((rb"(?s).{1,3}", rb"\w+", rb"\S+", rb".*\n", rb"(?:.*\n){1,%d}" % dice.randint(2, 40)))
+    spans = [found.span() for found in re.finditer(pattern, data)]
     return dice.choice(spans or [(0, len(data))])
 
 
@@ -78,6 +124,10 @@ def pump(subject: Subject, dice: random.Random) -> Callable[[int], bytes]:
 
 def cases(name: str, seed: int, count: int) -> Iterator[bytes]:
     return (damaged(SUBJECTS[name], random.Random(f"{seed} {name} {number}")) for number in range(count))
+
+
+def _count(name: str, asked_for: int) -> int:
+    return round(SUBJECTS[name].share * asked_for)
 
 
 class CostError(BaseException):
@@ -122,14 +172,15 @@ def fuzz(name: str, options: argparse.Namespace) -> int:
     def report(error: BaseException, label: str, data: bytes) -> None:
         outcomes["FAULT"] += 1
         place = traceback.extract_tb((error.__cause__ or error).__traceback__)[-1]
-        if (fault := f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}") not in faults:
-            faults.add(fault)
+        fault = f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}"
+        if (kind := (fault, re.sub(r"[\W\d]", "", str(error))[:30])) not in faults:
+            faults.add(kind)
             options.keep.mkdir(parents=True, exist_ok=True)
             (path := options.keep / f"{name} {options.seed} {label}".replace(" ", "-")).write_bytes(data)
             print(f"  {fault}: {str(error)[:100]!r}, in {path}", flush=True)
 
     start = time.process_time()
-    for number, data in enumerate(cases(name, options.seed, options.cases)):
+    for number, data in enumerate(cases(name, options.seed, _count(name, options.cases))):
         try:
             outcomes[measured(subject, data)[0]] += 1
         except (Exception, CostError) as error:
@@ -148,16 +199,18 @@ def fuzz(name: str, options: argparse.Namespace) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--cases", type=int, default=5000, help="damaged inputs for each subject")
+    parser.add_argument("--cases", type=int, default=5000, help="damaged inputs for each subject; fewer if it scores")
     parser.add_argument("--pumps", type=int, default=100, help="inputs for each subject that are tried at two sizes")
     parser.add_argument("--only", action="append", choices=SUBJECTS)
     parser.add_argument("--keep", type=Path, default=Path("build/fuzz"), help="the folder for inputs with a fault")
     options = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
     signal.signal(signal.SIGPROF, _stop)
+    warnings.simplefilter("error", RuntimeWarning)  # numpy's, of an overflow or an invalid value
     names = options.only or SUBJECTS
     faults = sum(fuzz(name, options) for name in names)
-    counts = f"{len(names) * options.cases:,} damaged and {len(names) * options.pumps:,} pumped inputs"
+    n_damaged = sum(_count(name, options.cases) for name in names)
+    counts = f"{n_damaged:,} damaged and {len(names) * options.pumps:,} pumped inputs"
     print(f"{faults} faults in {counts}, {time.process_time():.0f} s of CPU")
     sys.exit(bool(faults))
 

@@ -34,13 +34,15 @@ class Subject:
     samples: Sequence[bytes]
     read: Callable[[bytes], str]  # gives "read" or the name of a refusal, and raises for a fault
     words: Sequence[bytes] = ()  # of the format
+    values: Sequence[bytes] = ()  # for the fields of its rows, where most other damage ends in the same few refusals
+    share: float = 1.0  # of the cases that a run asks for, where each takes long
 
 
-def _words(text: str) -> list[bytes]:
+def words(text: str) -> list[bytes]:
     return text.encode().split(b"|")
 
 
-def _named(reason: str | None) -> str:
+def named(reason: str | None) -> str:
     if not reason or explain(reason) == reason:
         raise ValueError(f"a refusal without a name: {reason!r}")
     return str(reason)
@@ -58,7 +60,7 @@ TABLES = {
     LIGANDS: b'PDB_ID,Component_ID,InChI,SMILES\n9ZZ1,MOH,"InChI=1S/CH4O/c1-2/h2H,1H3",CO\n9ZZ2,NA,InChI=1S/Na/q+1,\n',
     PH: b"9ZZ1\t7.5\n9ZZ2\t6\n",
 }
-_TABLE_WORDS = _words("PDB_ID|\tENTRYID|\tSequence|\tpH|(MSE)|(|)|InChI=|pdb_00009zz3|9ZZ3\t|null|<html>|\t|,|;")
+_TABLE_WORDS = words("PDB_ID|\tENTRYID|\tSequence|\tpH|(MSE)|(|)|InChI=|pdb_00009zz3|9ZZ3\t|null|<html>|\t|,|;")
 _OTHER_ENTRY = parse_prerelease(TABLES).entries[1]
 
 
@@ -125,7 +127,7 @@ _MODELS = (
     *(_TS, casp((1, lg(_ATOMS)), (2, lg(b"")), header=_LG_HEADER), _ENSEMBLE, _ATOMS + _HETERO + b"END\n" + ETHANOL),
     *(_as_mmcif(_ATOMS + _HETERO) + _BONDS, _as_mmcif(_ENSEMBLE)),
 )
-_MODEL_WORDS = _words(
+_MODEL_WORDS = words(
     "\nMODEL 3\n|\nMODEL\n|\nEND\n|\nENDMDL\n|\nTER\n|\nPFRMAT TS\n|\nPFRMAT LG\n|\nLIGAND 2 X\n|\nATOM  |\nHETATM"
     "|\nM  END\n|$$$$\n|V2000|V3000|\nM  CHG  1   1  -1\n|\ndata_x\n|\nloop_\n|_atom_site.|\n;|\n#|\n-- \n| ? | . "
 )
@@ -137,12 +139,12 @@ def _verdicts(mail: bytes, must_accept: bytes | None = None) -> str:
     except InputError as error:
         if must_accept and "limit" not in error.message and " over " not in error.message:
             raise SpreadError(error.reason) from error
-        return _named(error.reason)
+        return named(error.reason)
     if not parts:
         raise ValueError("neither a model nor a refusal")
     if must_accept and not any(must_accept in (part.data or b"") and not part.reason for part in parts):
         raise SpreadError
-    return next((_named(part.reason) for part in parts if part.reason), "read")
+    return next((named(part.reason) for part in parts if part.reason), "read")
 
 
 def _attached(data: bytes) -> str:
@@ -173,7 +175,7 @@ _SENT = anonymous_copy(GOOD)[1]
 _TITLE = "2026-05-16_00000003_model17_4"
 _OWN_ROW = b"model.pdb 0.5 1.5 2 X 4e0 .5\n6 7 8\n"
 _QA = b"PFRMAT QA\nTARGET %b\nMODEL 1\nQMODE 2\n" % _TITLE.encode()
-_QA_WORDS = _words(" X | END |\nEND\n|\nMODEL 2\n|\nTARGET |\nmodel |_00000003|A1:|e9|\nQMODE 1\n")
+_QA_WORDS = words(" X | END |\nEND\n|\nMODEL 2\n|\nTARGET |\nmodel |_00000003|A1:|e9|\nQMODE 1\n")
 _ESTIMATES = with_b(_SENT, lambda number: number)
 _METRICS = (
     b"_ma_qa_metric.id 1\n_ma_qa_metric.type distance\nloop_\n_ma_qa_metric_local.metric_id\n"
@@ -188,7 +190,7 @@ def _estimates(*files: bytes, must_read: bool = False) -> str:
     except InputError as error:
         if must_read:
             raise SpreadError(error.reason) from error
-        return _named(error.reason)
+        return named(error.reason)
     if len(levels) != len(_SEQUENCE):
         raise ValueError("not one estimate for each residue")
     return "read"
@@ -218,7 +220,7 @@ _HEADER = (
     b'From: "Lab" (x) <lab@example.test>\nSubject: =?iso-8859-1?q?R=E9sultat?= 2026-05-16_00000003_full_4\n'
     b"Auto-Submitted: auto-generated\n"
 )
-_MAIL_WORDS = _words(
+_MAIL_WORDS = words(
     "*=|*0=|*1*=|; filename*=|; boundary*0=|; format*=|; name=|idna''|punycode''|utf-16''|hex''|%00|%ff|=?|?=|?b?|&#"
     "|&#x|<pre>|\n--|\n |\nContent-Type: multipart/digest; boundary=in\n|\nContent-Type: message/delivery-status\n"
     "|\nContent-Transfer-Encoding: base64\n|\nFrom |X-Cameo-No-Model: failure_notice |BZh|ustar"
@@ -237,7 +239,7 @@ def _mail(data: bytes) -> str:
     try:
         titles_in(data)
     except InputError as error:
-        _named(error.reason)
+        named(error.reason)
     return _verdicts(data)
 
 
@@ -270,7 +272,7 @@ def _row_of(table: bytes) -> bytes:
 
 _KINDS = {"canonical": CANONICAL, "bracketed": BRACKETED, "ligand": LIGANDS, "pH": PH}
 _WITH_ESTIMATES = (_QA + b"other 0.1 1 2\n" + _OWN_ROW + b"END\n", _ESTIMATES, _as_mmcif(_ESTIMATES) + _METRICS)
-SUBJECTS = {
+INPUT_SUBJECTS = {
     **{f"{kind} table": Subject([TABLES[n]], partial(_table, n), _TABLE_WORDS) for kind, n in _KINDS.items()},
     **{
         f"{kind} row": Subject([_row_of(TABLES[n])], partial(_table_row, n), _TABLE_WORDS) for kind, n in _KINDS.items()
