@@ -49,7 +49,8 @@ class StatedChemistry:
                 bonds[component].append((row.str(1), row.str(2), order))
         distinct = {component: list(dict.fromkeys(listed))[:_MOST_BONDS] for component, listed in bonds.items()}
         described = file.block.find("_chem_comp.", ["id", "pdbx_smiles"])
-        return cls(distinct, {row.str(0): row.str(1) for row in described if row.str(1)}, {})
+        # What follows a SMILES after a blank is a title, which may name its author.
+        return cls(distinct, {row.str(0): words[0] for row in described if (words := row.str(1).split())}, {})
 
 
 def ligand_residues(atoms: Atoms, stated: StatedChemistry) -> list[Molecule]:

@@ -136,3 +136,10 @@ def test_other_programs_read_either_format_with_its_b_factors():
 
 def test_a_ligand_whose_insertion_code_is_the_mark_of_a_repeat():
     assert_reads_alike(parse_structure(CHAIN + ETHANOL.replace(b"L   1 ", b"L   1#"), "model"))
+
+
+def test_the_title_after_a_smiles_is_left_out():
+    block = gemmi.read_pdb_string(CHAIN + ETHANOL).make_mmcif_block()
+    block.set_mmcif_category("_chem_comp.", {"id": ["LIG"], "pdbx_smiles": ["CCO by Smith"]})
+    copy = gemmi.cif.read_string(copy_of(block.as_string().encode()))[0]
+    assert list(copy.find_values("_chem_comp.pdbx_smiles")) == ["CCO"]
