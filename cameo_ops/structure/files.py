@@ -1,6 +1,5 @@
 """Open a PDB, mmCIF or BinaryCIF file, gzipped or not. The content decides, never the name."""
 
-import codecs
 import gzip
 import re
 import zlib
@@ -17,14 +16,22 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.fileio.compression import read_unpacked
 from cameo_ops.structure.binary_cif import as_mmcif, is_binary_cif
-from cameo_ops.structure.formats import MMCIF_START
+from cameo_ops.structure.formats import MMCIF_START, without_byte_order_mark
 from cameo_ops.structure.limits import MAX_FILE_BYTES
-from cameo_ops.structure.parsing import TooManyPartsError, as_utf8, check_pdb_lines, parse_mmcif
+from cameo_ops.structure.parsing import TooManyPartsError, as_utf8, check_pdb_lines, parse_loose_mmcif
 
 FilePath = str | PathLike[str]
 
 _ATOM_RECORDS = (b"ATOM  ", b"HETATM")
 _FIRST_ATOM = re.compile(rb"(?:\A|\n)(?:ATOM |HETATM|MODEL )")
+_PACKINGS = {
+    b"PK\x03\x04": "zip",
+    b"BZh": "bzip2",
+    b"\xfd7zXZ": "xz",
+    b"\x28\xb5\x2f\xfd": "zstd",
+    b"\x1f\x8b": "gzip twice",
+}
+_UNNAMED_MMCIF = re.compile(rb"(?:\s++|#[^\n]*+)*+(?:loop_\s|_\w+\.)")
 _COORDINATE = "_atom_site.Cartn_x"
 # gemmi reads no atoms from a table without these columns, which many programs leave out.
 _NEEDED_COLUMNS = ("id", "type_symbol", "label_alt_id", "label_asym_id", "label_seq_id")
@@ -87,12 +94,16 @@ def open_structure(path: FilePath) -> StructureFile:
 
 def parse_structure(content: bytes, name: str) -> StructureFile:
     """Open a file's unpacked content, as `open_structure` does. `name` stands in errors."""
-    text = content.removeprefix(codecs.BOM_UTF8)
+    text = without_byte_order_mark(content)
     if not text or text.isspace():
         raise refusal(name, ScoreReason.EMPTY_FILE)
+    if packing := next((packing for magic, packing in _PACKINGS.items() if text.startswith(magic)), None):
+        raise refusal(name, ScoreReason.UNREADABLE_FILE, f"it is packed with {packing}, so unpack it first")
     with parsing_errors(name):
         if is_binary_cif(text):
             text = as_mmcif(text)
+        if _UNNAMED_MMCIF.match(text):
+            text = b"data_model\n" + text
         if MMCIF_START.match(text):
             return StructureFile(name, text, _blocks_with_atoms(name, text))
         if b"\r" in text:
@@ -126,10 +137,13 @@ def read_bytes(name: str) -> bytes:
 
 def _blocks_with_atoms(name: str, text: bytes) -> tuple[gemmi.cif.Block, ...]:
     try:
-        document = parse_mmcif(text, check_level=0)
+        document = parse_loose_mmcif(text)
     except (RuntimeError, ValueError) as error:
         if "Wrong number of values" in str(error) and not text.rstrip().endswith(b"#"):
             raise refusal(name, ScoreReason.TRUNCATED_FILE) from error
+        if found := re.match(r"data:(\d+):[\d()]+: (.*)", str(error)):
+            cause = f"line {found[1]} is not valid mmCIF ({found[2][:120]}); quotes or a value may be missing"
+            raise refusal(name, ScoreReason.UNREADABLE_FILE, cause) from error
         raise
     blocks = tuple(block for block in document if block.find_values(_COORDINATE))
     if not blocks:

@@ -3,6 +3,8 @@
 A value of two bytes costs them over thirty, and a tag or a line of the PDB format several times that.
 """
 
+import re
+
 import gemmi
 import numpy as np
 
@@ -11,6 +13,8 @@ from cameo_ops.structure.limits import MAX_MMCIF_TAGS, MAX_MMCIF_VALUES, MAX_PDB
 _CHUNK = 2**20  # bytes
 _KEYWORDS = np.frombuffer(b"dataloopsave", "<u4")
 _LOWER_CASE = 0x20202020
+# A block that is named after a file with blanks in its name, and the closing records of the PDB format.
+_SLIPS = re.compile(rb"^(data_)[^\n]*+|^(?:END|ENDMDL|TER)[ \t\r]*+$", re.MULTILINE)
 
 
 class TooManyPartsError(ValueError):
@@ -27,6 +31,16 @@ def parse_mmcif(text: bytes, check_level: int = 1) -> gemmi.cif.Document:
 def as_utf8(text: bytes) -> bytes:
     """The text with `?` for each byte that is not UTF-8. gemmi accepts those, and then cannot hand its strings over."""
     return text if text.isascii() else text.decode("utf-8", "surrogateescape").encode("utf-8", "replace")
+
+
+def parse_loose_mmcif(text: bytes) -> gemmi.cif.Document:
+    """Parse a structure's mmCIF text, forgiving the slips that change nothing of what it says."""
+    try:
+        return parse_mmcif(text, check_level=0)
+    except TooManyPartsError:
+        raise
+    except (RuntimeError, ValueError):
+        return parse_mmcif(_SLIPS.sub(rb"\1", text), check_level=0)
 
 
 def check_pdb_lines(text: bytes) -> None:

@@ -44,10 +44,26 @@ def fields(line):
         (" ".join(TIDY.split()), "SER", "A/52"),
         ("\t".join(TIDY.split()), "SER", "A/52"),
         (" ".join(TIDY.replace(" A ", " ").split()), "SER", "/52"),
+        ("\t".join(TIDY.replace(" A ", " ").split()), "SER", "/52"),
+        (" ".join(TIDY.replace("ATOM     12", "HETATM 1200").split()), "SER", "A/52"),
+        (TIDY.replace(" SER ", "SER  "), "SER", "A/52"),
+        (TIDY.replace("SER A  52 ", " SER A  52"), "SER", "A/52"),  # as in ParmEd's PQR
     ],
 )
 def test_a_line_gives_its_fields(line, residue, place):
     assert fields(line) == ("CA", residue, place, 11.104, -6.134, 0.5, 23.5)
+
+
+@pytest.mark.parametrize("start", [30, 38, 46])
+def test_the_occupancy_never_stands_in_for_a_coordinate(start):
+    with pytest.raises(InputError, match="a coordinate is not a number"):
+        records_of(TIDY[:start] + " " * 8 + TIDY[start + 8 :])
+
+
+def test_coordinates_with_four_places_may_touch():
+    assert records_of(TIDY[:30] + "-11.1041-16.1342-10.5003" + TIDY[54:]).xyz.tolist() == [
+        [-11.1041, -16.1342, -10.5003]
+    ]
 
 
 @given(st.lists(st.integers(-999_999, 9_998_999), min_size=3, max_size=3))

@@ -1,6 +1,8 @@
 """Files as they come: formats, clean-up and bad input."""
 
+import bz2
 import gzip
+import lzma
 import re
 import subprocess
 import sys
@@ -74,6 +76,14 @@ SAME_STRUCTURE = {
     "gzipped mmcif": gzip.compress(MMCIF.encode()),
     "comments before the block": "# made by a server\n\n" + MMCIF,
     "byte order mark": "\ufeff" + MMCIF,
+    "utf-16": PDB.encode("utf-16"),
+    "mmcif in utf-16": MMCIF.encode("utf-16"),
+    "no name of the block": MMCIF.partition("\n")[2],
+    "blanks in the name of the block": "data_my model (1)\n" + MMCIF.partition("\n")[2],
+    "END after mmcif": MMCIF + "END\n",
+    "joined without a line break": re.sub("TER.*\n", "END", PDB),
+    "chain ids a column early": edited(PDB, lambda line: line[:20] + line[21] + " " + line[22:]),
+    "residue names a column early": edited(PDB, lambda line: line[:16] + line[17:20] + " " + line[20:]),
     "crlf": PDB.replace("\n", "\r\n"),
     "latin-1 remark": "REMARK Ångström\n".encode("latin-1") + PDB.encode(),
     "no last newline": PDB[: PDB.rindex("TER")].rstrip(),
@@ -92,6 +102,20 @@ def test_every_form_gives_the_same_chains(write, form):
     assert list(sequences(path).values()) == SEQUENCES
     assert not cleaned(path).chain_is_nucleic.any()
     np.testing.assert_allclose(np.sort(cleaned(path).xyz, axis=0), np.sort(xyz(DIMER), axis=0), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (bz2.compress(PDB.encode()), "packed with bzip2"),
+        (lzma.compress(PDB.encode()), "packed with xz"),
+        ("data_x\n_struct.title two words\n" + MMCIF.partition("\n")[2], "line 2 is not valid mmCIF"),
+    ],
+    ids=["bzip2", "xz", "no quotes"],
+)
+def test_a_refusal_says_what_to_mend(write, content, cause):
+    with pytest.raises(InputError, match=cause):
+        cleaned(write(content))
 
 
 def test_ter_at_a_gap_does_not_split_a_blank_chain(write):

@@ -255,9 +255,10 @@ def _continuations(polymers: Polymers, pieces: Sequence[_Piece]) -> list[tuple[i
 
 
 def _is_one_numbering(polymers: Polymers, before: _Piece, after: _Piece) -> bool:
-    """Whether the sequences on the two sides of a reference's break have that reference's own residue numbers.
+    """Whether the sequences on the two sides of a reference's gap have that reference's own residue numbers.
 
-    Then they are one chain that a model has written as two, and the reference stays whole.
+    Then they are one chain that a model has written as two, and the reference stays whole. Numbers that run on across
+    a break say nothing: the strands of a duplex often have them.
     """
     if after.seam == BORDER or not before.wanted or not after.wanted or before.wanted is after.wanted:
         return False
@@ -266,4 +267,4 @@ def _is_one_numbering(polymers: Polymers, before: _Piece, after: _Piece) -> bool
         before.wanted.sequence.numbers[before.segment.last_position],
         after.wanted.sequence.numbers[after.segment.first_position],
     )
-    return bool((numbers == np.array(theirs) >> 8).all())
+    return bool((numbers == np.array(theirs) >> 8).all() and numbers[1] != numbers[0] + 1)

@@ -80,8 +80,11 @@ def doubtful_breaks(residues: Backbones, chains: list[FoundChain]) -> Indices:
         return np.empty(0, np.int64)
     before, after = (np.concatenate([chain[part] for chain in undeclared]) for part in (np.s_[:-1], np.s_[1:]))
     step, jump = residues.step(before, after), residues.number[after] - residues.number[before]
-    is_odd = (step > jump) | (jump > _LONGEST_SURE_GAP)
-    return after[is_odd & (step > 1) & np.isfinite(step)]
+    jump[jump == after - before] = 1  # the water and ligands in between have taken the numbers
+    is_odd = ((step > jump) | (jump > _LONGEST_SURE_GAP)) & (step > 1) & np.isfinite(step)
+    if (is_ended := residues.has_last_oxygen[before]).any():
+        is_odd[is_ended] |= ~residues.is_bonded(before[is_ended], after[is_ended])
+    return after[is_odd]
 
 
 def marked_breaks(residues: Backbones, chains: list[FoundChain]) -> Indices:
@@ -141,12 +144,12 @@ def _span_of(residues: Backbones, residue: int) -> Span:
 
 
 def _in_order(residues: Backbones, chain: Indices) -> Indices:
-    """A chain's residues by their numbers, if more of them are then bonded to the next."""
-    numbers = residues.number[chain]
-    if (numbers[1:] >= numbers[:-1]).all():
+    """A chain's residues by their numbers, or insertion codes too, if more of them are then bonded to the next."""
+    keys = residues.key[chain]
+    if (keys[1:] >= keys[:-1]).all():
         return chain
-    by_number = chain[np.argsort(numbers, kind="stable")]
-    return max(chain, by_number, key=lambda order: np.count_nonzero(residues.is_bonded(order[:-1], order[1:])))
+    orders = (chain[np.argsort(values, kind="stable")] for values in (residues.number[chain], keys))
+    return max(chain, *orders, key=lambda order: np.count_nonzero(residues.is_bonded(order[:-1], order[1:])))
 
 
 def _without_repeats(residues: Backbones, chains: list[FoundChain]) -> tuple[list[FoundChain], Indices]:

@@ -1,12 +1,19 @@
 """Group atom records into residues, also where several share a number or one is written in several places."""
 
+from collections import Counter
+from dataclasses import replace
+
 import numpy as np
 
 from cameo_ops.structure.arrays import Indices, Mask, run_starts, spread
+from cameo_ops.structure.chains.backbones import LONGEST_BOND
+from cameo_ops.structure.names.force_fields import RESIDUES, STANDARD_RESIDUES
 from cameo_ops.structure.records.outlines import is_trace
-from cameo_ops.structure.records.table import Records, name_codes, numbering
+from cameo_ops.structure.records.table import Records, name_codes, numbering, text_of
 
 _SAME_PLACE = 2.5  # Å; the CA atoms of two residues are further apart
+_RESIDUE_NAMES = STANDARD_RESIDUES | RESIDUES.keys()
+_MOST_ATOMS = 60  # of a standard residue, with hydrogens and patches
 
 
 def group_residues(records: Records) -> tuple[Records, Indices]:
@@ -16,6 +23,9 @@ def group_residues(records: Records) -> tuple[Records, Indices]:
     """
     starts = run_starts(records.span, records.number, records.insertion, name_codes(records.residue_name))
     has_trace = is_trace(records.residue_name, records.name)
+    if not np.diff(records.number[starts[:-1]] * 256 + records.insertion[starts[:-1]]).all():
+        records = _without_patch_names(records, has_trace)
+        starts = run_starts(records.span, records.number, records.insertion, name_codes(records.residue_name))
     is_sole_trace = has_trace & ~records.is_alternate
     if (crowded := np.flatnonzero(np.add.reduceat(is_sole_trace, starts[:-1], dtype=np.int64) > 1)).size:
         inner = [_inner_starts(records, is_sole_trace, starts[run], starts[run + 1]) for run in crowded.tolist()]
@@ -27,6 +37,24 @@ def group_residues(records: Records) -> tuple[Records, Indices]:
     atom_residue = spread(residue, starts)
     order = np.argsort(atom_residue, kind="stable")
     return records.take(order), run_starts(atom_residue[order])
+
+
+def _without_patch_names(records: Records, has_trace: Mask) -> Records:
+    """Give one name to a residue whose atoms have several. PDB2PQR names them after patches, such as NTER or DISU."""
+    starts, residue_name = run_starts(records.span, records.number, records.insertion), records.residue_name.copy()
+    codes = name_codes(residue_name)
+    is_mixed = np.minimum.reduceat(codes, starts[:-1]) != np.maximum.reduceat(codes, starts[:-1])
+    is_mixed &= (np.add.reduceat(has_trace, starts[:-1], dtype=np.int64) == 1) & (np.diff(starts) <= _MOST_ATOMS)
+    for run in np.flatnonzero(is_mixed).tolist():
+        rows = slice(starts[run], starts[run + 1])
+        xyz, counts = records.xyz[rows], Counter(residue_name[rows].tolist())
+        known = [name for name, _ in counts.most_common() if text_of(name) in _RESIDUE_NAMES]
+        if not known or len(set(records.name[rows].tolist())) < len(xyz):  # as with a cap, or an alternate residue
+            continue
+        is_bond = np.linalg.norm(xyz[:, None] - xyz, axis=2) < LONGEST_BOND
+        if all(is_bond[own := residue_name[rows] == name][:, ~own].any() for name in counts):
+            residue_name[rows] = known[0]
+    return replace(records, residue_name=residue_name)
 
 
 def _inner_starts(records: Records, is_sole_trace: Mask, start: int, end: int) -> Indices:

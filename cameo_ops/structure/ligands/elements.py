@@ -12,7 +12,7 @@ import gemmi
 import numpy as np
 
 from cameo_ops.structure.arrays import Floats, Indices
-from cameo_ops.structure.ligands.molecules import CARBON, NO_ELEMENT, VIRTUAL, named_component
+from cameo_ops.structure.ligands.molecules import CARBON, HYDROGEN, NO_ELEMENT, VIRTUAL, named_component
 from cameo_ops.structure.limits import MAX_LIGAND_ATOMS
 
 # By atomic number.
@@ -38,6 +38,8 @@ def infer_elements(names: Sequence[str], symbols: Sequence[str], xyz: Floats, co
 
     symbols : the element column as written. It may be empty, or hold a type of AutoDock's, SYBYL's or Amber's.
     """
+    if len(names) > 1 and set(symbols) == {"H"}:  # RDKit puts added hydrogens in a residue of their own: HF1, HG1, HO1
+        return np.full(len(names), HYDROGEN)
     candidates = list(map(_candidates, names, symbols))
     if any(len(options) > 1 for options in candidates) and (entry := named_component(component)):
         listed = dict(zip(entry.atom_names, entry.atomic_numbers.tolist(), strict=True))

@@ -1,6 +1,6 @@
 """Make molecules of a PDB or mmCIF file's residues, with the bonds that the file states for them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -20,6 +20,7 @@ BOND_ORDERS = {"sing": 1, "doub": 2, "trip": 3}
 # Of an atom and of a component. No molecule has as many, and each copy of a ligand would go through them all.
 _MOST_PARTNERS, _MOST_BONDS = 32, 4 * MAX_LIGAND_ATOMS
 _UNKNOWN_ORDER = 0
+_SAME_PLACE, _APART = 1.0, 2.5  # Å, between the centres of two molecules, and between their nearest atoms
 
 _Bond = tuple[str, str, int]  # two atom names, and the order
 
@@ -60,11 +61,34 @@ def ligand_residues(atoms: Atoms, stated: StatedChemistry) -> list[Molecule]:
         at = starts[residue]
         chain = atoms.chain_names[atoms.chain[at]]
         name = f"{chain}.{atoms.number[at]}.{chr(atoms.insertion[at]).strip()}"
-        molecule = molecule_of(atoms, np.arange(at, starts[residue + 1]), stated)
-        if len(molecule.xyz) and not (name in molecules and atoms.is_alternate[at]):
-            name += f"#{len(molecules) + 1}" * (name in molecules)
-            molecules[name] = replace(molecule, name=name, chain=chain)
-    return list(molecules.values())
+        for rows in _copies(atoms, np.arange(at, starts[residue + 1])):
+            molecule = molecule_of(atoms, rows, stated)
+            if len(molecule.xyz) and not (name in molecules and atoms.is_alternate[at]):
+                free = name + f"#{len(molecules) + 1}" * (name in molecules)
+                molecules[free] = replace(molecule, name=free, chain=chain)
+        if len(molecules) > MAX_LIGANDS:
+            break
+    return list(molecules.values())[: MAX_LIGANDS + 1]
+
+
+def _copies(atoms: AtomTable, rows: Indices) -> list[Indices]:
+    """The rows of each molecule in a residue that has every name several times.
+
+    Those lie apart if ligands share a number, and in one place if alternate locations have lost their labels, of which
+    the first stays. The units of a peptide or a sugar do neither.
+    """
+    heavy = rows[atoms.element[rows] != HYDROGEN]
+    counts = Counter(atoms.name[heavy].tolist())
+    are_names_telling = len({name[:1] for name in counts}) < len(counts)  # and not just C, N and O
+    is_repeated = len(set(counts.values())) == 1 and len(counts) < len(heavy) <= MAX_LIGAND_ATOMS
+    if not (is_repeated and are_names_telling) or atoms.is_alternate[rows].any():
+        return [rows]
+    copies = np.sort(heavy[np.argsort(atoms.name[heavy], kind="stable")].reshape(len(counts), -1).T)
+    xyz = atoms.xyz[copies]
+    if np.linalg.norm(xyz.mean(axis=1) - xyz[0].mean(axis=0), axis=1).max() < _SAME_PLACE:
+        return [copies[0]]
+    nearest = np.linalg.norm(xyz[1:].reshape(-1, 1, 3) - xyz[0], axis=2).min()
+    return list(copies) if nearest > _APART else [rows]
 
 
 def molecule_of(atoms: AtomTable, rows: Indices, stated: StatedChemistry) -> Molecule:

@@ -80,7 +80,7 @@ _ATOMS = {
     "protein": {"O": "OC1 OT1 OCT1 O1 O'", "OXT": "OC2 OT2 OCT2 O2 O'' O\" OT"},
     "nucleic": {"OP1": "O1P", "OP2": "O2P", "OP3": "O3P O5T", "O4'": "O1'"},
     "ASN": {"OD1": "OD", "ND2": "ND"},
-    "CYS": {"SG": "SG1"},
+    "CYS": {"CB": "1CB 2CB", "SG": "SG1 1SG 2SG"},
     "GLN": {"OE1": "OE", "NE2": "NE"},
     "ILE": {"CD1": "CD"},
     "DIL": {"CD1": "CD"},

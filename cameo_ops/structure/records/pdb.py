@@ -23,7 +23,7 @@ from cameo_ops.structure.records.table import (
     within_reason,
 )
 
-_BORDER = re.compile(rb"\n(?:(END)|MODEL(?:[ \t]+\d.*)?|ENDMDL)[ \t]*(?=\n|\Z)")
+_BORDER = re.compile(rb"\n(?:(END)|MODEL(?:[ \t]+\d.*)?|ENDMDL)[ \t]*(?=\n|\Z|(?(1)(?:ATOM |HETATM)|\n))")
 _MODEL_NUMBER = re.compile(rb"MODEL[ \t]+(\d{1,9})\b")
 _HAS_ATOM = re.compile(rb"(?:\A|\n)\W{0,9}(?:ATOM[\s\d]|HETATM)", re.IGNORECASE)
 _CONECT = re.compile(rb"\nCONECT(.{5})(.{0,20})")
@@ -48,9 +48,13 @@ def pdb_sections(file: StructureFile) -> Iterator[Section]:
 
 
 def _borders(text: bytes) -> Iterator[tuple[int, bool]]:
-    """Yield the start of each MODEL or ENDMDL line and of the line after each END, and whether it is an END."""
+    """Yield the start of each MODEL or ENDMDL line and of what follows each END, and whether it is an END.
+
+    An atom follows on the same line where the first of two joined files had no last line break.
+    """
     for border in _BORDER.finditer(text):
-        yield (border.end() if border[1] else border.start()) + 1, bool(border[1])
+        at = border.end() if border[1] else border.start()
+        yield at + text.startswith(b"\n", at), bool(border[1])
     yield len(text), False
 
 

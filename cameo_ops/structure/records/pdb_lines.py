@@ -33,6 +33,7 @@ _HEADS = (
     ),
 )
 _TAIL = re.compile(rb"\s*(%b)?\s*(%b)?(?:\s+(\w{1,4})(?=\s+[A-Za-z]))?(?:\s+([A-Za-z]{1,2})\b)?" % (_DECIMAL, _DECIMAL))
+_CHAIN_IN_NUMBER = re.compile(rb"[A-Za-z] ")  # as in ParmEd's PQR files, whose coordinates are in place all the same
 _LONGEST_LINE = 200
 _FEWEST_NAMES = 4  # of residues in a row that show columns 21 and 22 to be a chain id
 
@@ -82,10 +83,14 @@ def atom_lines(text: bytes) -> AtomLines:
     xyz = np.ascontiguousarray(_decimals(columns[_AXES[0] : _END_OF_COORDINATES].reshape(3, 8, -1), 3).T)
 
     fields = {"name": _text(columns, 12, 16), "serial": _text(columns, 6, 11), "number": _text(columns, 22, 27)}
-    fields["residue_name"], fields["chain_id"] = _residue_and_chain(columns, fields["number"])
     is_alternate, is_hetero = columns[16] != _SPACE, record[at] == _HETATM
+    # Some programs leave out the column of alternate locations, and put a blank after the residue's name.
+    is_early = is_alternate.any() and (columns[19] == _SPACE).all() and (is_alternate == (columns[18] != _SPACE)).all()
+    fields["residue_name"], fields["chain_id"] = _residue_and_chain(columns, fields["number"], 17 - is_early)
+    is_alternate &= not is_early
     is_atom = np.ones(len(at), bool)
-    for row in np.flatnonzero(np.isnan(xyz @ np.ones(3)) | is_indented[at]).tolist():
+    has_late_chain = (columns[22] >= ord("A")) & (columns[23] == _SPACE)
+    for row in np.flatnonzero(np.isnan(xyz @ np.ones(3)) | is_indented[at] | has_late_chain).tolist():
         line = _ATOM_LINE.match(text[starts[at[row]] : ends[at[row]]][:_LONGEST_LINE])
         if line and (found := _untidy_line(line[1], int(at[row]))):
             head, xyz[row], tail = found
@@ -143,17 +148,17 @@ def _number(text: bytes) -> float:
         return np.nan
 
 
-def _residue_and_chain(columns: np.ndarray, number: Names) -> tuple[Names, Names]:
-    """Column 21 is the fourth letter of residue names, unless the file has chain ids of two characters."""
+def _residue_and_chain(columns: np.ndarray, number: Names, start: int) -> tuple[Names, Names]:
+    """Column 21 is the fourth letter of residue names, unless the file's chain ids are too wide or too early."""
     border = 21
     if (columns[20] != _SPACE).any():
         first = run_starts(name_codes(number), columns[20], columns[21])[:-1]
         starts = run_starts(columns[20, first], columns[21, first])
         chain = spread(np.arange(len(starts) - 1), starts)
-        is_wide = (columns[20:22, first] != _SPACE).all(axis=0)
+        is_wide = (columns[20:22, first] != _SPACE).all(axis=0) | (columns[20] != _SPACE).all()
         names = np.unique(((chain << 32) + name_codes(_text(columns[:, first], 17, 20)))[is_wide])
         border -= int(np.bincount(names >> 32).max(initial=0) >= _FEWEST_NAMES)
-    return _text(columns, 17, border), _text(columns, border, 22)
+    return _text(columns, start, border), _text(columns, border, 22)
 
 
 def _untidy_line(line: bytes, index: int) -> tuple[list[bytes], list[float], bytes] | None:
@@ -162,23 +167,29 @@ def _untidy_line(line: bytes, index: int) -> tuple[list[bytes], list[float], byt
     Returns the name, serial, residue number, residue name, chain id and alternate location; the coordinates; and the
     rest of the line in its proper columns.
     """
-    in_place = sum(line[start + 4 : start + 5] == b"." for start in _AXES)
+    line = line.expandtabs()
     fixed = [_number(line[start : start + 8]) for start in _AXES]
-    found = _COORDINATES.search(line, 12)
-    if in_place >= 2 or not (found or np.isnan(fixed).any()):
-        if not np.isfinite(fixed).all():
-            raise LineError(index, "a coordinate is not a number", ScoreReason.BAD_COORDINATES)
+    points = [line[start : start + 8].find(b".") for start in _AXES]
+    is_fixed, found = np.isfinite(fixed).all(), _COORDINATES.search(line, 12)
+    values = [value for value in found.groups() if value] if found else []
+    is_in_place = points.count(4) >= 2
+    # Fields between blanks can fall there by chance. With a coordinate missing, the occupancy has been found instead.
+    is_chance = not is_fixed and len({len(value.partition(b".")[2]) for value in values}) == 1
+    if found and (not is_in_place or is_chance or _CHAIN_IN_NUMBER.match(line, 22)):
+        heads = _HEADS[found.start() + len(values[0]) < _AXES[1] :]  # a wide field pushes nothing left
+        if fits := next(filter(None, (pattern.fullmatch(line, 0, found.start()) for pattern in heads)), None):
+            head = [fits[field] or b"" for field in ("name", "serial", "number", "residue", "chain", "alt")]
+            return head, list(map(float, values)), _in_columns(line[found.end() :])
+    if is_fixed and (not found or is_in_place or len(set(points)) == 1):
         head = [line[12:16], line[6:11], line[22:27], line[17:21], line[21:22], line[16:17]]
         return head, fixed, line[_END_OF_COORDINATES:]
-    if not found and not (line[:4].isupper() and re.match(rb"[A-Z]+\s*[\d*]", line)):
-        return None
-    if not found:
-        raise LineError(index, "it does not have three coordinates", ScoreReason.BAD_COORDINATES)
-    fits = next(filter(None, (pattern.fullmatch(line, 0, found.start()) for pattern in _HEADS)), None)
-    if not fits:
+    if is_in_place or not (found or np.isnan(fixed).any()):
+        raise LineError(index, "a coordinate is not a number", ScoreReason.BAD_COORDINATES)
+    if found:
         raise LineError(index, "its columns are shifted, and cannot be told apart", ScoreReason.UNREADABLE_FILE)
-    head = [fits[field] or b"" for field in ("name", "serial", "number", "residue", "chain", "alt")]
-    return head, [float(value) for value in found.groups() if value], _in_columns(line[found.end() :])
+    if line[:4].isupper() and re.match(rb"[A-Z]+\s*[\d*]", line):
+        raise LineError(index, "it does not have three coordinates", ScoreReason.BAD_COORDINATES)
+    return None
 
 
 def _in_columns(tail: bytes) -> bytes:
