@@ -167,14 +167,14 @@ def _untidy_line(line: bytes, index: int) -> tuple[list[bytes], list[float], byt
     Returns the name, serial, residue number, residue name, chain id and alternate location; the coordinates; and the
     rest of the line in its proper columns.
     """
-    line = line.expandtabs()
+    has_tabs, line = b"\t" in line, line.expandtabs()
     fixed = [_number(line[start : start + 8]) for start in _AXES]
     points = [line[start : start + 8].find(b".") for start in _AXES]
     is_fixed, found = np.isfinite(fixed).all(), _COORDINATES.search(line, 12)
     values = [value for value in found.groups() if value] if found else []
     is_in_place = points.count(4) >= 2
     # Fields between blanks can fall there by chance. With a coordinate missing, the occupancy has been found instead.
-    is_chance = not is_fixed and len({len(value.partition(b".")[2]) for value in values}) == 1
+    is_chance = (has_tabs or not is_fixed) and len({len(value.partition(b".")[2]) for value in values}) == 1
     if found and (not is_in_place or is_chance or _CHAIN_IN_NUMBER.match(line, 22)):
         heads = _HEADS[found.start() + len(values[0]) < _AXES[1] :]  # a wide field pushes nothing left
         if fits := next(filter(None, (pattern.fullmatch(line, 0, found.start()) for pattern in heads)), None):
