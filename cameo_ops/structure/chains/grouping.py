@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cameo_ops.structure.arrays import Indices, Mask, run_starts, spread
-from cameo_ops.structure.chains.backbones import LONGEST_BOND
+from cameo_ops.structure.links import LONGEST_BOND
 from cameo_ops.structure.names.force_fields import RESIDUES, STANDARD_RESIDUES
 from cameo_ops.structure.records.outlines import is_trace
 from cameo_ops.structure.records.table import Records, name_codes, numbering, text_of
@@ -23,7 +23,7 @@ def group_residues(records: Records) -> tuple[Records, Indices]:
     """
     starts = run_starts(records.span, records.number, records.insertion, name_codes(records.residue_name))
     has_trace = is_trace(records.residue_name, records.name)
-    if not np.diff(records.number[starts[:-1]] * 256 + records.insertion[starts[:-1]]).all():
+    if not np.diff(numbering(records.number[starts[:-1]], records.insertion[starts[:-1]])).all():
         records = _without_patch_names(records, has_trace)
         starts = run_starts(records.span, records.number, records.insertion, name_codes(records.residue_name))
     is_sole_trace = has_trace & ~records.is_alternate

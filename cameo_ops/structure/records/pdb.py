@@ -23,7 +23,7 @@ from cameo_ops.structure.records.table import (
     within_reason,
 )
 
-_BORDER = re.compile(rb"\n(?:(END)|MODEL(?:[ \t]+\d.*)?|ENDMDL)[ \t]*(?=\n|\Z|(?(1)(?:ATOM |HETATM)|\n))")
+_BORDER = re.compile(rb"\n(?:(END)|MODEL(?:[ \t]+\d.*)?|ENDMDL)[ \t]*(?=\n|\Z|ATOM |HETATM)")
 _MODEL_NUMBER = re.compile(rb"MODEL[ \t]+(\d{1,9})\b")
 _HAS_ATOM = re.compile(rb"(?:\A|\n)\W{0,9}(?:ATOM[\s\d]|HETATM)", re.IGNORECASE)
 _CONECT = re.compile(rb"\nCONECT(.{5})(.{0,20})")
