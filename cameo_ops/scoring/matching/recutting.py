@@ -203,12 +203,15 @@ def _without_repeats(run: list[_Piece], copies: Counter[WantedChain | None]) -> 
     The reference's number of copies has as little say as it can, or one file would be a monomer and a dimer at once.
     """
 
-    def may_be_repeat(piece: _Piece) -> bool:
-        return copies[piece.wanted] > (piece.wanted.most_copies if piece.wanted and piece.is_whole else 1)
+    def may_be_repeat(piece: _Piece, other: _Piece) -> bool:
+        is_motif = piece.wanted is not other.wanted and piece.segment.matches < _BEYOND_MOTIF
+        is_copy = piece.is_whole and not is_motif  # a protein may bind a peptide of its own tail
+        return copies[piece.wanted] > (piece.wanted.most_copies if piece.wanted and is_copy else 1)
 
     kept = run[:1]
     for piece in run[1:]:
-        if piece.seam == BOND and (repeats := list(filter(may_be_repeat, (piece, kept[-1])))):
+        repeats = [pair[0] for pair in permutations((piece, kept[-1])) if may_be_repeat(*pair)]
+        if piece.seam == BOND and repeats:
             weaker = min(repeats, key=attrgetter("segment.matches"))
             copies[weaker.wanted] -= 1
             kept[-1] = _merged(kept[-1], piece, weaker)

@@ -129,3 +129,13 @@ def test_a_homomer_whose_copies_resolve_different_stretches_has_a_perfect_tm_sco
     a, b = (chain.residues for chain in cut("1bmd", A=slice(90), B=slice(90)).chains)
     path = write(pdb_text(plain([a[:30] + a[40:], b[:35] + b[50:]])))
     assert score(path, path, scores=["tm_score"]).scores["tm_score"] == pytest.approx(1)
+
+
+def test_a_tail_is_no_further_copy_of_a_bound_peptide_with_its_sequence(scored):
+    residues = cut("1lfm", A=slice(None)).residues
+    peptide = Chain("P", residues[-12:]).copy().residues
+    shift(peptide, (60, 0, 0))
+    reference = plain([residues[:-12], peptide])
+    sequences = [gemmi.one_letter_code([residue.name for residue in chain.residues]) for chain in reference.chains]
+    result = scored(plain([residues, peptide]), reference, sequences=sequences)
+    assert (result.scores, result.chain_mapping) == (PERFECT, {"A": "A", "B": "B"})
