@@ -95,11 +95,11 @@ def _mmcif_texts(models: list[list[Section]]) -> Iterator[bytes]:
     @cache
     def rows_by_model(block: gemmi.cif.Block) -> dict[int, list[list[str]]]:
         """Empty if the block has only one."""
-        numbers = [gemmi.cif.as_int(value, 0) for value in block.find_values(_MODEL_TAG)]
-        table, rows = block.find_mmcif_category("_atom_site."), defaultdict(list)
+        column, rows = block.find_values(_MODEL_TAG), defaultdict(list)
+        numbers, loop = [gemmi.cif.as_int(value, 0) for value in column], column.get_loop()
         for row, number in enumerate(numbers if len(set(numbers)) > 1 else ()):
             if number in wanted:
-                rows[number].append(list(table[row]))
+                rows[number].append([loop[row, at] for at in range(loop.width())])
         return rows
 
     def block_text(block: gemmi.cif.Block, sections: Iterator[Section]) -> bytes:
