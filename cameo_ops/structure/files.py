@@ -148,11 +148,26 @@ def _blocks_with_atoms(name: str, text: bytes) -> tuple[gemmi.cif.Block, ...]:
     blocks = tuple(block for block in document if block.find_values(_COORDINATE))
     if not blocks:
         raise no_atoms(name)
+    if text.count(_COORDINATE.encode()) > len(blocks) and any(map(_has_further_atom_table, blocks)):
+        raise ValueError("a data block has several tables of atoms; start each with a data_ line of its own")
     for block in blocks:
         if absent := [tag for column in _NEEDED_COLUMNS if not block.find_values(tag := f"_atom_site.{column}")]:
-            block.find_mmcif_category("_atom_site.").ensure_loop()
-            block.find_values(_COORDINATE).get_loop().add_columns(absent, ".")
+            add_atom_columns(block, absent, ".")
     return blocks
+
+
+def _has_further_atom_table(block: gemmi.cif.Block) -> bool:
+    """Whether the block has one that gemmi would pass over without a word."""
+    return sum(_COORDINATE in item.loop.tags for item in block if item.loop) > 1
+
+
+def add_atom_columns(block: gemmi.cif.Block, tags: list[str], value: str) -> None:
+    """Add columns of one value to the table of atoms. gemmi's `ensure_loop` crashes the process on a damaged table."""
+    if loop := block.find_values(_COORDINATE).get_loop():
+        loop.add_columns(tags, value)
+    else:  # a single atom
+        for tag in tags:
+            block.set_pair(tag, value)
 
 
 def _breaks_off_in_a_row(text: bytes) -> bool:

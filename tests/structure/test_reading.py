@@ -281,3 +281,19 @@ def test_latin_1_in_the_description_of_an_assembly(write):
         atoms = read_atoms(file)
         (plan,), _ = assembly_plans(file, atoms, clean_polymers("", atoms)[0])
         assert plan.size()[0] == 1
+
+
+def test_a_table_of_atoms_that_starts_with_the_tag_of_another(write):
+    with pytest.raises(InputError, match="mixed up with another"):
+        cleaned(write(MMCIF.replace("_atom_site.id", "_other.id")))
+
+
+def test_a_single_atom_without_a_loop_or_the_optional_columns(write):
+    values = {"label_atom_id": "ZN", "label_comp_id": "ZN", "auth_seq_id": 1, "Cartn_x": 1, "Cartn_y": 2, "Cartn_z": 3}
+    text = "data_ion\n" + "".join(f"_atom_site.{tag} {value}\n" for tag, value in values.items())
+    assert read_atoms(open_structure(write(text))).xyz.tolist() == [[1, 2, 3]]
+
+
+def test_a_second_table_of_atoms_in_one_block_does_not_vanish(write):
+    with pytest.raises(InputError, match="several tables of atoms"):
+        cleaned(write(MMCIF + MMCIF.removeprefix("data_test")))

@@ -15,7 +15,7 @@ from cameo_ops.ranking.quality.levels import ERROR_SCALE, scale_mismatch
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices
 from cameo_ops.structure.atoms import Atoms, read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
-from cameo_ops.structure.files import StructureFile, parse_structure
+from cameo_ops.structure.files import StructureFile, add_atom_columns, parse_structure
 from cameo_ops.structure.names.renaming import is_hydrogen_or_virtual
 from cameo_ops.structure.plausibility import check_size
 from cameo_ops.structure.polymers import Polymers
@@ -105,8 +105,7 @@ class ModelFile:
 def _mark_absent_b_factors(block: gemmi.cif.Block) -> None:
     """Set them to -1, before gemmi makes up a value of 20."""
     if not (column := block.find_values(_B_COLUMN)):
-        block.find_mmcif_category("_atom_site.").ensure_loop()
-        block.find_values("_atom_site.Cartn_x").get_loop().add_columns([_B_COLUMN], "-1")
+        add_atom_columns(block, [_B_COLUMN], "-1")
         return
     for row in [row for row, value in enumerate(column) if gemmi.cif.is_null(value)]:
         column[row] = "-1"

@@ -48,6 +48,8 @@ def _with_rows_numbered(block: gemmi.cif.Block) -> _Numbered:
     """A copy in which ids are row numbers, and each run of chain ids has an author's id of its own; and the old ids."""
     copy = gemmi.cif.Document().add_copied_block(block)
     table = copy.get_mmcif_category("_atom_site.", raw=True)
+    if "cartn_x" not in map(str.lower, table):
+        raise ValueError("its table of atoms is mixed up with another")
     labels, authors = (list(block.find_values(tag) or block.find_values(_CHAIN_TAGS[0])) for tag in _CHAIN_TAGS)
     starts = run_starts(np.array(labels, object), np.array(authors, object))
     table = {tag: values for tag, values in table.items() if tag.lower() not in ("id", "auth_asym_id")}
