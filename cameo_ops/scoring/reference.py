@@ -136,11 +136,10 @@ def _as_chains(sequences: Iterable[str]) -> list[ChainSequence]:
     return [ChainSequence.numbered_from_one(text, nucleic) for text in sequences for nucleic in (False, True)]
 
 
-def settled_by(reference: Reference, model: Polymers) -> Reference:
+def settled_by(reference: Reference, chains: Iterable[ChainSequence]) -> Reference:
     """The reference with the chains that a model's sequences show, where its file leaves them open."""
     if reference.source is None:
         return reference
-    chains = (ChainSequence.of(model, chain, model.residues_of(chain)) for chain in range(model.n_chains))
     return _settled(reference.source, list({sequence.letters: sequence for sequence in chains}.values()))
 
 

@@ -8,8 +8,8 @@ import pytest
 from cameo_ops.scoring import score
 from cameo_ops.structure.files import parse_structure
 from cameo_ops.structure.models import read_model
-from tests.support.disguises.records import Atom, Chain, Draft, Residue
-from tests.support.disguises.subjects import cut
+from tests.support.disguises.records import Atom, Chain, Draft, Residue, shift
+from tests.support.disguises.subjects import cut, strand
 from tests.support.disguises.writers import pdb_text
 
 GLYCOL = {"O1": (-0.5, 1.3, 0), "C1": (0, 0, 0), "C2": (1.5, 0, 0), "O2": (2.0, -1.3, 0)}
@@ -75,3 +75,39 @@ def test_a_reference_with_one_id_and_running_numbers_has_the_chains_of_its_model
     result = score(write(pdb_text(Draft(list(model)))), write(pdb_text(Draft([Chain("A", residues)]))), scores=["lddt"])
     assert sorted(result.chain_mapping.values()) == ["P", "U"]
     assert result.scores["lddt"] == 1
+
+
+def merged(*chains):
+    residues = [residue for chain in chains for residue in chain.residues]
+    return pdb_text(Draft([Chain("A", [replace(residue, number=at) for at, residue in enumerate(residues, 1)])]))
+
+
+def test_copies_that_both_files_have_merged_are_found(write):
+    path = write(merged(*cut("3d5t", A=slice(30), B=slice(30)).chains))
+    assert len(score(path, path, scores=["lddt"]).chain_mapping) == 2
+
+
+def test_different_chains_that_both_files_have_merged_get_a_warning(write):
+    path = write(merged(*cut("4zhl", U=slice(20), P=slice(None)).chains))
+    assert "break before residue A.21." in score(path, path, scores=["lddt"]).warnings[0]
+
+
+def test_strands_whose_ends_read_alike_are_no_copies(write):
+    """The sequences of the hybrid 1FIX."""
+    first, second = strand("UUCGGGCGCC"), strand("GGCGCCCGAA")
+    shift(second, (0, 60, 0))
+    path = write(pdb_text(Draft([Chain("A", first), Chain("B", second)])))
+    result = score(path, path, scores=["lddt"])
+    assert (result.alignment, result.warnings) == ("residue-number", ())
+
+
+def test_an_entity_may_have_a_long_id(peptide):
+    """Open Babel writes 4294967264 for a chain without an id."""
+    columns = "label_entity_id label_asym_id label_seq_id label_comp_id label_atom_id Cartn_x Cartn_y Cartn_z"
+    rows = [
+        f"4294967264 A {residue.number} {residue.name} {atom.name} {' '.join(map(str, atom.xyz))}"
+        for residue in peptide.residues
+        for atom in residue.atoms
+    ]
+    text = "\n".join(["data_x", "loop_", *(f"_atom_site.{column}" for column in columns.split()), *rows])
+    assert read(text)[0].n_residues == len(peptide.residues)

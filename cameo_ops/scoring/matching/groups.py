@@ -12,6 +12,8 @@ from cameo_ops.structure.arrays import ABSENT, Indices, starts_of
 
 SAME_ENTITY = 0.95  # identity of two reference chains
 FITS_GROUP = 0.70  # identity of a model chain and a group's representative
+BEYOND_CHANCE = 12  # matched residues
+_MOST = 0.8  # of a short chain
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,7 +170,10 @@ def _by_identity(chains: MappableChains, alignment: Alignment) -> dict[ChainSequ
             return _is_same_short(first, second)
         # Two copies without a word in common are in shreds, which only their numbers can place.
         pairing = pair_residues(first, second, Alignment.RESIDUE_NUMBER if first.looks_unrelated(second) else alignment)
-        return len(pairing) >= first.fewest_columns and pairing.identity >= SAME_ENTITY
+        if len(pairing) < first.fewest_columns or pairing.identity < SAME_ENTITY:
+            return False
+        # The end of one strand of a duplex often reads like the start of the other.
+        return len(pairing) >= min(BEYOND_CHANCE, _MOST * min(len(first), len(second))) or numbers_agree(first, second)
 
     groups: list[list[int]] = []
     for chain, sequence in sequences.items():

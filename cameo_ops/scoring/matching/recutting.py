@@ -15,6 +15,7 @@ from operator import attrgetter
 import numpy as np
 
 from cameo_ops.scoring.matching.alignment import ChainSequence
+from cameo_ops.scoring.matching.groups import BEYOND_CHANCE
 from cameo_ops.scoring.matching.segments import BOND, BORDER, DOUBTFUL_BREAK, GAP, Segment, best_segment, find_segments
 from cameo_ops.structure.arrays import Indices
 from cameo_ops.structure.atoms import Atoms
@@ -25,8 +26,7 @@ from cameo_ops.structure.regrouping import bonded_chains, is_border, linked, reg
 _LINKER = re.compile(r"[GSX]{6,}(?:.{1,3}?[GSX]{2,})*")
 _WHOLE = 0.8  # of a sequence
 _FEWEST_IN_A_CHAIN = {False: 30, True: 8}  # amino acids or nucleotides, which are then more than a tail
-_BEYOND_CHANCE = 12  # matched residues
-_BEYOND_MOTIF = 30  # the same, for tags and motifs that unrelated chains share
+_BEYOND_MOTIF = 30  # matched residues, for tags and motifs that unrelated chains share
 _MOST_SEARCHED = 10  # sequences; of any more, those that look unrelated to a chain are not searched for in it
 
 
@@ -58,7 +58,7 @@ class _Piece:
         matches = self.segment.matches
         if self.wanted and (2 * matches > len(self.wanted.sequence) or matches >= _BEYOND_MOTIF):
             return True
-        return self.seam != BOND and matches >= max(0.8 * len(self.residues), _BEYOND_CHANCE)
+        return self.seam != BOND and matches >= max(0.8 * len(self.residues), BEYOND_CHANCE)
 
 
 def fitted_to_sequences(atoms: Atoms, polymers: Polymers, wanted: Sequence[WantedChain]) -> tuple[Atoms, list[str]]:
@@ -243,7 +243,7 @@ def _continuations(polymers: Polymers, pieces: Sequence[_Piece]) -> list[tuple[i
     """The pairs of pieces of which the second goes on where the first ends in one sequence, the likeliest first."""
     placed: dict[WantedChain, list[int]] = {}
     for index, piece in enumerate(pieces[: 2 * MAX_CHAINS]):
-        is_placed = piece.segment.matches >= min(len(piece.residues), _BEYOND_CHANCE)
+        is_placed = piece.segment.matches >= min(len(piece.residues), BEYOND_CHANCE)
         if is_placed and piece.wanted and not piece.wanted.is_in_pieces:
             placed.setdefault(piece.wanted, []).append(index)
     candidates = []

@@ -62,19 +62,20 @@ def _with_rows_numbered(block: gemmi.cif.Block) -> _Numbered:
 
 def _records(structure: gemmi.Structure, model: int, author_ids: dict[str, str] | None = None) -> Records:
     sequences = {name for entity in structure.entities if entity.full_sequence for name in entity.subchains}
-    spans, sizes, positions = [], [], []
+    spans, sizes, positions, labels = [], [], [], set[str]()
     for chain in structure[model]:
         for part in chain.subchains():
             label, entity_type = part.subchain_id(), part[0].entity_type
             has_sequence = label in sequences and part[0].label_seq is not None
             author_id = author_ids[chain.name] if author_ids else chain.name
             spans.append(Span(label, author_id, entity_type=entity_type, has_sequence=has_sequence))
+            labels |= {label, chain.name, part[0].entity_id}
             sizes.append(list(map(len, part)))
             positions.append([None] * len(part) if entity_type in _WITHOUT_SEQUENCE else [r.label_seq for r in part])
-    flat = _flattened(structure, model, spans)
+    flat = _flattened(structure, model, labels)
     span = np.repeat(np.arange(len(spans)), list(map(sum, sizes)))
     position = np.repeat(np.array([n for part in positions for n in part], float), [n for part in sizes for n in part])
-    number, insertion = _numbers(flat, position, np.array([labels.has_sequence for labels in spans])[span])
+    number, insertion = _numbers(flat, position, np.array([each.has_sequence for each in spans])[span])
     element = _ATOMIC_NUMBERS[flat.elements]
     for row in np.flatnonzero(element == 0).tolist():
         element[row] = element_of_name(flat.atom_names[row])
@@ -109,9 +110,9 @@ def _numbers(flat: Any, position: Floats, has_sequence: Mask) -> tuple[Indices, 
     return np.where(has_position, position, author_number).astype(np.int64), insertion
 
 
-def _flattened(structure: gemmi.Structure, model: int, spans: list[Span]) -> Any:
+def _flattened(structure: gemmi.Structure, model: int, labels: set[str]) -> Any:
     """One model as a FlatStructure, whose stubs do not say that its columns are arrays."""
-    has_long_names = any(len(name) > _LONGEST_NAME for span in spans for name in (span.chain_id, span.author_id))
+    has_long_names = any(len(name) > _LONGEST_NAME for name in labels)
     if len(structure) > 1 or has_long_names:
         chosen, structure = structure[model], gemmi.Structure()
         structure.add_model(chosen)
