@@ -9,11 +9,11 @@ from pathlib import Path
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import long_pdb_id
+from cameo_ops.domain.words import first_few
 from cameo_ops.fileio.reading import read_text
 from cameo_ops.structure.formats import STRUCTURE_SUFFIX
 
 _MAX_STRUCTURES = 20_000
-_NAMES_SHOWN = 3
 _LIST_SUFFIXES = (".txt", ".list", ".lst", ".ids", ".csv", ".tsv", "")
 _BESIDE_STRUCTURES = (".sdf", ".mol", ".mol2", ".csv", ".tsv")  # what a table needs
 _COORDINATES = re.compile(rb"^(ATOM  |HETATM|HEADER|data_)|_atom_site|\A\x1f\x8b", re.MULTILINE)
@@ -132,8 +132,3 @@ def _unique_names(items: Sequence[Path | str]) -> dict[Path | str, str]:
         if waiting and depth > len(waiting[0].parts):
             raise InputError(f"{waiting[0]}: another file would get the same name; rename one")
     return names
-
-
-def first_few(names: Sequence[str]) -> str:
-    """List names for a message: "a, b, c and 4 more"."""
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if (more := len(names) - _NAMES_SHOWN) > 0 else "")

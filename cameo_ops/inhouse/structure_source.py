@@ -10,7 +10,8 @@ from cameo_ops.domain.entries import Entry
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.reasons import CustomReason, ScoreReason
-from cameo_ops.inhouse.sources import GivenStructure, as_id, bare_name, first_few, structure_files
+from cameo_ops.domain.words import first_few
+from cameo_ops.inhouse.sources import GivenStructure, as_id, bare_name, structure_files
 from cameo_ops.structure.files import read_bytes
 from cameo_ops.templates.alignment import align
 from cameo_ops.wwpdb.archive import Archive, CorruptFileError

@@ -14,8 +14,9 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.prerelease import BRACKETED_RESIDUE
 from cameo_ops.domain.reasons import CustomReason
+from cameo_ops.domain.words import first_few
 from cameo_ops.fileio.spreadsheets import TableRow, read_table
-from cameo_ops.inhouse.sources import GivenStructure, as_id, bare_name, first_few
+from cameo_ops.inhouse.sources import GivenStructure, as_id, bare_name
 from cameo_ops.structure.ligands.files import read_ligand_files
 from cameo_ops.structure.ligands.molecules import Molecule
 from cameo_ops.structure.limits import MAX_CHAIN_RESIDUES, MAX_CHAINS

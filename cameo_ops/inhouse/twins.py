@@ -14,7 +14,7 @@ import gemmi
 import numpy as np
 
 from cameo_ops.domain.errors import InputError
-from cameo_ops.inhouse.sources import first_few
+from cameo_ops.domain.words import first_few
 from cameo_ops.scoring.reference import settled_atoms
 from cameo_ops.scoring.superposition import superpose, transformed
 from cameo_ops.structure.arrays import Floats, Indices, Mask

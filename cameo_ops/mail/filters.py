@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from cameo_ops.domain.reasons import explain
+from cameo_ops.domain.words import counted
 
 WIDTH = 76
 TIE = "\N{NO-BREAK SPACE}"
@@ -47,11 +48,6 @@ def duration(seconds: float | None) -> str:
 
 def moment(value: datetime) -> str:
     return f"{value.astimezone(UTC):%A, %-d %B %Y, %H:%M}{TIE}UTC"
-
-
-def counted(number: int, noun: str) -> str:
-    """Write a number with its noun, as in "1 model" or "2 models"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def times(reason: str, count: int) -> str:

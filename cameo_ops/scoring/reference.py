@@ -16,6 +16,7 @@ from cameo_ops.scoring.matching.recutting import (
     describe_changes,
     has_open_seams,
     is_repeated_in,
+    with_open_gaps,
 )
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import ABSENT
@@ -108,9 +109,11 @@ def prepare_reference(
     file = path if isinstance(path, StructureFile) else open_structure(path)
     atoms = read_atoms(file)
     polymers, warnings = clean_polymers(file.name, atoms)
+    targets = _distinct(sequences or ())
+    atoms = with_open_gaps(atoms, polymers) if targets else atoms
     contents = read_contents(file, atoms, ligands, warnings)
     require_readable(contents.separate if ligands else ())
-    source = _Source(file, contents, polymers, tuple(warnings), str(assembly), _distinct(sequences or ()))
+    source = _Source(file, contents, polymers, tuple(warnings), str(assembly), targets)
     if not has_open_seams(atoms, polymers):
         return _built(source, contents, polymers, [])
     if sequences is None:
@@ -122,6 +125,7 @@ def settled_atoms(file: StructureFile, sequences: Iterable[str]) -> Atoms:
     """A reference's atoms, with the chains that `prepare_reference` gives them for these sequences."""
     atoms = read_atoms(file)
     polymers, _ = clean_polymers(file.name, atoms)
+    atoms = with_open_gaps(atoms, polymers)
     if not has_open_seams(atoms, polymers):
         return atoms
     return regrouped(atoms, polymers, cut_at_open_seams(atoms, polymers, _as_chains(_distinct(sequences))))

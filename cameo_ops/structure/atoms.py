@@ -10,6 +10,7 @@ from typing import NamedTuple
 import gemmi
 import numpy as np
 
+from cameo_ops.domain.words import atoms_left_out
 from cameo_ops.structure.arrays import Indices, Mask, run_starts, spread, starts_of
 from cameo_ops.structure.chains.backbones import Backbones
 from cameo_ops.structure.chains.evidence import FoundChain, doubtful_breaks, find_chains, marked_breaks
@@ -90,7 +91,7 @@ def read_atoms(file: StructureFile) -> Atoms:
     found, repeats = find_chains(residues, is_polymer)
     is_polymer[repeats] = False
     if count := np.count_nonzero(~is_polymer[residue] & np.isin(residue, repeats) & (records.element != 1)):
-        warnings.append(f"{count:,} atoms repeat a chain under its id and in its place, and were left out")
+        warnings.append(atoms_left_out(count, "as a repeat of a chain, under its id and in its place"))
     for lone in (chain.last for chain in found if _is_lone(chain)):
         is_polymer[lone], is_ligand[lone] = False, True
     found = [chain for chain in found if not _is_lone(chain)]
@@ -98,7 +99,7 @@ def read_atoms(file: StructureFile) -> Atoms:
     chains, chain = _named_chains(residues, found, is_polymer, warnings)
     number, insertion = _numbers(residues, found, is_ligand)
     if renumbered := dict.fromkeys(chains[at].name for at in chain[is_polymer & (number != residues.number)].tolist()):
-        warnings.append(f"chain {', '.join(renumbered)} repeats residue numbers, so its residues were numbered upwards")
+        warnings.append(f"residue numbers repeat in chain {', '.join(renumbered)}, so they were made to rise")
     is_doubtful, is_marked = np.zeros((2, len(chain)), bool)
     is_marked[marked_breaks(residues, found)] = True
     is_doubtful[doubtful_breaks(residues, found)] = True
@@ -171,7 +172,7 @@ def _without_unplaced(records: Records, warnings: list[str]) -> Records:
     unplaced = np.append(at_origin, rows[(np.floor(records.xyz[rows]) == MAX_COORDINATE).all(axis=1)])
     if not 0 < len(unplaced) < len(x):
         return records
-    warnings.append(f"{len(unplaced):,} atoms at the origin, or at 9999 Å, were taken as unresolved and left out")
+    warnings.append(atoms_left_out(len(unplaced), "as unresolved, for lying at the origin or at 9999 Å"))
     return records.take(np.delete(np.arange(len(x)), unplaced))
 
 

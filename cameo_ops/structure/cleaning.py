@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
+from cameo_ops.domain.words import counted
 from cameo_ops.structure.arrays import Floats, Mask, run_starts, starts_of, unit
 from cameo_ops.structure.atoms import Atoms
 from cameo_ops.structure.files import refusal
@@ -45,7 +46,7 @@ def clean_polymers(file_name: str, atoms: Atoms, cleanup: Cleanup = Cleanup.CANO
     if not rows.size:
         raise refusal(file_name, ScoreReason.NO_POLYMER)
     if aliases := np.count_nonzero(is_alias):
-        warnings.append(f"{aliases:,} atoms of peptide-like residues have outdated names, and count as missing")
+        warnings.append(f"lDDT passes over {counted(aliases, 'atom')} of peptide-like residues, for outdated names")
     xyz = atoms.xyz.take(rows, axis=0)
     check_coordinates(file_name, xyz)
 

@@ -1,11 +1,11 @@
 """Account for the heavy atoms of chains that clean-up drops beyond what it is documented to."""
 
 from collections import Counter
-from collections.abc import Iterable
 
 import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
+from cameo_ops.domain.words import atoms_left_out, counted, first_few
 from cameo_ops.structure.arrays import Indices
 from cameo_ops.structure.atoms import Atoms
 from cameo_ops.structure.components import component
@@ -16,7 +16,6 @@ from cameo_ops.structure.records.table import text_of
 from cameo_ops.structure.residues import is_standard, residue_rule
 
 _TOLERATED_SHARE, _TOLERATED_ATOMS = 0.005, 10  # of lost atoms; that share costs about 0.01 lDDT
-_MOST_NAMED = 6
 
 
 def account_for_losses(file_name: str, atoms: Atoms, kept: Indices) -> list[str]:
@@ -24,7 +23,7 @@ def account_for_losses(file_name: str, atoms: Atoms, kept: Indices) -> list[str]
 
     kept : the rows that stay.
     """
-    is_dropped = atoms.is_polymer & ~atoms.is_alternate & (atoms.element != 1)
+    is_dropped = atoms.is_polymer & (atoms.element != 1)
     is_dropped[kept] = False
     of_unknown_residues, misnamed, repeats = Counter[str](), [], []
     for row in is_dropped.nonzero()[0].tolist():
@@ -33,29 +32,28 @@ def account_for_losses(file_name: str, atoms: Atoms, kept: Indices) -> list[str]
         if rule is None or entry is None:
             of_unknown_residues[residue] += 1
         elif name_code(name) in rule.atoms:
-            repeats.append(row)
+            if not atoms.is_alternate[row]:
+                repeats.append(row)
         elif name not in entry.atom_names:
             misnamed.append(row)
     if misnamed:
         misnamed = np.array(misnamed)[~is_hydrogen_or_virtual(atoms.name[misnamed])].tolist()
 
-    faults = []
+    faults = {}
     if misnamed:
-        names = (f"{text_of(atoms.name[row])} of {text_of(atoms.residue_name[row])}" for row in misnamed)
-        faults.append(f"{len(misnamed):,} atoms have names that their residues lack ({_first_few(names)})")
+        names = {f"{text_of(atoms.name[row])} of {text_of(atoms.residue_name[row])}" for row in misnamed}
+        faults[f"under a name that the residue lacks ({first_few(sorted(names))})"] = len(misnamed)
     if repeats:
-        faults.append(f"{len(repeats):,} atoms repeat the chain, number and name of earlier ones")
+        faults["with the chain, number and name of an earlier one"] = len(repeats)
     tolerated = max(_TOLERATED_SHARE * len(kept), _TOLERATED_ATOMS)
     if faults and _in_place_of_missing(atoms, [*misnamed, *repeats], kept) > tolerated:
+        found = " and ".join(f"{counted(count, 'atom')} {cause}" for cause, count in faults.items())
         advice = "which would lower its scores; its columns may be shifted, or its atoms misnamed"
-        raise refusal(file_name, ScoreReason.UNREADABLE_FILE, f"{' and '.join(faults)}, {advice}")
-    warnings = [f"{fault}, and were left out" for fault in faults]
+        raise refusal(file_name, ScoreReason.UNREADABLE_FILE, f"it has {found}, {advice}")
     if of_unknown_residues:
-        warnings.append(
-            f"{of_unknown_residues.total():,} atoms of residues that the component dictionary does not list as amino"
-            f" acids or nucleotides were left out: {_first_few(of_unknown_residues)}"
-        )
-    return warnings
+        cause = "in residues that the component dictionary does not list as amino acids or nucleotides"
+        faults[f"{cause} ({first_few(list(of_unknown_residues))})"] = of_unknown_residues.total()
+    return [atoms_left_out(count, cause) for cause, count in faults.items()]
 
 
 def _in_place_of_missing(atoms: Atoms, rows: list[int], kept: Indices) -> int:
@@ -68,8 +66,3 @@ def _in_place_of_missing(atoms: Atoms, rows: list[int], kept: Indices) -> int:
             whole = set(rule.component.atom_names) - {"OXT", "OP3"}
             lost += min(count, max(len(whole) - present[atoms.residue[row]], 0))
     return lost
-
-
-def _first_few(names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    return ", ".join(distinct[:_MOST_NAMED]) + " and others" * (len(distinct) > _MOST_NAMED)

@@ -52,7 +52,7 @@ def test_a_further_guess_is_left_out_wherever_it_lies(monomer, separator, distan
     found, _, warnings = read(in_frames(separator, [monomer], [guess]))
     assert found == [60]
     if separator == "END" or distance > 30:
-        assert warnings[0].startswith(f"{len(points(guess.residues))} atoms in a further MODEL")
+        assert warnings[0].startswith(f"{len(points(guess.residues))} atoms were left out as another model")
 
 
 def test_an_ensemble_gives_no_warning_and_hides_nothing_behind_it(monomer):
@@ -106,11 +106,11 @@ def misnamed(chain, count):
 
 def test_a_few_misnamed_atoms_are_counted(monomer):
     (warning,) = read(misnamed(monomer, 3))[2]
-    assert warning.startswith("3 atoms have names that their residues lack (CQ of ASP")
+    assert warning == "3 atoms were left out under a name that the residue lacks (CQ of ALA, CQ of ASP, CQ of VAL)"
 
 
 def test_misnamed_atoms_that_would_lower_the_scores_are_refused(monomer):
-    with pytest.raises(InputError, match=r"20 atoms have names that their residues lack .* would lower its scores"):
+    with pytest.raises(InputError, match=r"20 atoms under a name that the residue lacks .* would lower its scores"):
         read(misnamed(monomer, 20))
 
 
@@ -118,7 +118,7 @@ def test_misnamed_atoms_that_would_lower_the_scores_are_refused(monomer):
 def test_parked_atoms_are_counted(monomer, position, occupancy):
     for residue in monomer.residues[1:5]:
         residue.atoms[-1] = residue.atoms[-1]._replace(xyz=(position,) * 3, occupancy=occupancy)
-    assert read(Draft([monomer]))[2] == ["4 atoms at the origin, or at 9999 Å, were taken as unresolved and left out"]
+    assert read(Draft([monomer]))[2] == ["4 atoms were left out as unresolved, for lying at the origin or at 9999 Å"]
 
 
 def test_a_model_may_start_at_the_origin(monomer):

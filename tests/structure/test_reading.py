@@ -149,7 +149,7 @@ def test_the_first_location_of_an_atom_is_taken(write):
 
 def test_what_is_left_out_unexpectedly_gets_a_warning(write):
     assert "repeat" in first_warning(write(PDB + PDB))
-    assert first_warning(write(PDB.replace("ALA", "ZZ?"))).endswith("left out: ZZ?")
+    assert first_warning(write(PDB.replace("ALA", "ZZ?"))).endswith("nucleotides (ZZ?)")
 
 
 def collapsed(scale):

@@ -8,7 +8,7 @@ import numpy as np
 
 from cameo_ops.domain.reasons import EstimateReason, explain
 from cameo_ops.domain.scores import EstimateScore
-from cameo_ops.mail.filters import counted
+from cameo_ops.domain.words import counted
 from cameo_ops.ranking.means import Mean
 from cameo_ops.ranking.quality.curves import AREAS, ResiduePool
 from cameo_ops.reports.display.comparisons import mark_of, server_cell, terms_of

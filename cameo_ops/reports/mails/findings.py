@@ -12,7 +12,7 @@ from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.ligands import SUCCESS_RMSD
 from cameo_ops.domain.reasons import ScoreReason, explain
 from cameo_ops.domain.scores import COUNTED_AS_ZERO
-from cameo_ops.mail.filters import counted
+from cameo_ops.domain.words import counted
 from cameo_ops.reports.rounds.results import Prediction
 from cameo_ops.store import queries
 from cameo_ops.store.packing import unpack

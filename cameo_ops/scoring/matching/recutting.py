@@ -14,6 +14,7 @@ from operator import attrgetter
 
 import numpy as np
 
+from cameo_ops.domain.words import atoms_left_out, first_few
 from cameo_ops.scoring.matching.alignment import ChainSequence
 from cameo_ops.scoring.matching.groups import BEYOND_CHANCE
 from cameo_ops.scoring.matching.segments import BOND, BORDER, DOUBTFUL_BREAK, GAP, Segment, best_segment, find_segments
@@ -76,8 +77,16 @@ def fitted_to_sequences(atoms: Atoms, polymers: Polymers, wanted: Sequence[Wante
         return atoms, []
     warnings = describe_changes(polymers, chains)
     if in_linkers:
-        warnings.append(f"{in_linkers:,} atoms of linkers were left out")
+        warnings.append(atoms_left_out(in_linkers, "as a linker between chains"))
     return fitted, warnings
+
+
+def with_open_gaps(atoms: Atoms, polymers: Polymers) -> Atoms:
+    """A reference's atoms, where any gap of an undeclared chain may be cut. The target's own sequences may do that."""
+    after = polymers.residue_row[1:][polymers.breaks(slice(None)) & (np.diff(polymers.residue_chain) == 0)]
+    is_declared = np.array([chain.has_sequence for chain in atoms.chains])[atoms.chain[after]]
+    follows_gap = np.isin(atoms.residue, atoms.residue[after[~is_declared]])
+    return replace(atoms, follows_marked_break=atoms.follows_marked_break | follows_gap)
 
 
 def has_open_seams(atoms: Atoms, polymers: Polymers) -> bool:
@@ -127,7 +136,7 @@ def describe_changes(polymers: Polymers, chains: Sequence[Indices]) -> list[str]
     """Say where these chains differ from those of the file."""
     joined = [list(dict.fromkeys(polymers.residue_chain[residues].tolist())) for residues in chains]
     said = [
-        f"chains {' and '.join(polymers.chain_names[chain] for chain in parts)} are parts of one, and were joined"
+        f"chains {first_few([polymers.chain_names[chain] for chain in parts])} are parts of one, and were joined"
         for parts in joined
         if len(parts) > 1
     ]

@@ -9,7 +9,7 @@ from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.reasons import RequestReason, TargetReason
 from cameo_ops.domain.rounds import RoundKind
 from cameo_ops.domain.tasks import TaskName
-from cameo_ops.inhouse.sources import first_few
+from cameo_ops.domain.words import first_few
 from cameo_ops.steps.rounds.library import finished_library
 from cameo_ops.steps.rounds.replay import NOT_FETCHED, absent_entries
 from cameo_ops.steps.rounds.targets import has_rebuilt_source

@@ -13,6 +13,7 @@ import numpy as np
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ScoreReason
+from cameo_ops.domain.words import atoms_left_out
 from cameo_ops.structure.files import StructureFile, no_atoms, refusal
 from cameo_ops.structure.formats import is_casp
 from cameo_ops.structure.limits import MAX_COORDINATE, MAX_SECTIONS
@@ -73,10 +74,8 @@ def first_model(file: StructureFile) -> tuple[list[Records], list[str]]:
         model, following = next(_models(file, chain(model, _read(islice(behind, _MOST_READ)))))
     warnings = []
     if following:
-        warnings.append(
-            f"{len(following.records.xyz):,} atoms in a further MODEL, data block or stretch after END were taken for"
-            " another model, and left out with all that follows"
-        )
+        cause = "as another model, in a further MODEL or data block or after END, and so was all that follows"
+        warnings.append(atoms_left_out(len(following.records.xyz), cause))
     return [part.records for part in model], warnings
 
 

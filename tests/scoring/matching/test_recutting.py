@@ -11,7 +11,7 @@ from cameo_ops.scoring import prepare_reference, score
 from cameo_ops.scoring.matching.alignment import ChainSequence
 from cameo_ops.scoring.matching.segments import BOND, GAP, find_segments
 from tests.support.disguises.pieces import under_ids_of_their_own as plain
-from tests.support.disguises.pieces import with_linkers, with_running_numbers
+from tests.support.disguises.pieces import with_jumps_in_the_numbers, with_linkers, with_running_numbers
 from tests.support.disguises.records import Chain, Draft, shift
 from tests.support.disguises.subjects import cut
 from tests.support.disguises.writers import pdb_text
@@ -62,7 +62,7 @@ def test_a_cut_model_keeps_its_own_names_for_its_residues(scored, heteromer):
     kept = model.residues[:70] + model.residues[-100:]
     assert list(result.local_lddt) == [f"A.{residue.number}.{residue.insertion}" for residue in kept]
     linker = sum(len(residue.atoms) for residue in model.residues[70:-100])
-    assert f"model: {linker} atoms of linkers were left out" in result.warnings
+    assert f"model: {linker} atoms were left out as a linker between chains" in result.warnings
 
 
 def test_bonded_chains_that_the_reference_has_apart_stay_apart(scored):
@@ -76,6 +76,13 @@ def test_a_merged_reference_is_cut_by_the_model_unless_sequences_are_given(score
     model, merged = plain(heteromer), with_running_numbers(heteromer)
     assert len(scored(model, merged).chain_mapping) == 2
     assert len(scored(model, merged, sequences=[]).chain_mapping) == 1
+
+
+def test_the_targets_sequences_cut_a_reference_at_what_could_be_a_loop(scored, heteromer):
+    merged = with_jumps_in_the_numbers(heteromer, gap=40)
+    sequences = [gemmi.one_letter_code([residue.name for residue in chain]) for chain in heteromer]
+    assert len(scored(plain(heteromer), merged).chain_mapping) == 1
+    assert len(scored(plain(heteromer), merged, sequences=sequences).chain_mapping) == 2
 
 
 def test_a_repeat_that_the_reference_does_not_resolve_is_no_further_chain(scored):

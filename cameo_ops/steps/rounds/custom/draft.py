@@ -16,8 +16,9 @@ from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.prerelease import PreRelease
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.domain.rounds import TRIAL_ROUND
+from cameo_ops.domain.words import first_few
 from cameo_ops.inhouse.reading import InhouseStructure, read_inhouse
-from cameo_ops.inhouse.sources import GivenStructure, find_structures, first_few, structure_files
+from cameo_ops.inhouse.sources import GivenStructure, find_structures, structure_files
 from cameo_ops.inhouse.structure_source import StructureSource
 from cameo_ops.inhouse.table import InhouseRow, rows_by_structure
 from cameo_ops.inhouse.twins import find_twins, first_released, twin_warning
