@@ -91,7 +91,7 @@ def read_atoms(file: StructureFile) -> Atoms:
     found, repeats = find_chains(residues, is_polymer)
     is_polymer[repeats] = False
     if count := np.count_nonzero(~is_polymer[residue] & np.isin(residue, repeats) & (records.element != 1)):
-        warnings.append(atoms_left_out(count, "as a repeat of a chain, under its id and in its place"))
+        warnings.append(atoms_left_out(int(count), "as a repeat of a chain, under its id and in its place"))
     for lone in (chain.last for chain in found if _is_lone(chain)):
         is_polymer[lone], is_ligand[lone] = False, True
     found = [chain for chain in found if not _is_lone(chain)]

@@ -45,7 +45,7 @@ def clean_polymers(file_name: str, atoms: Atoms, cleanup: Cleanup = Cleanup.CANO
     warnings = [*atoms.warnings, *account_for_losses(file_name, atoms, rows)]
     if not rows.size:
         raise refusal(file_name, ScoreReason.NO_POLYMER)
-    if aliases := np.count_nonzero(is_alias):
+    if aliases := int(is_alias.sum()):
         warnings.append(f"lDDT passes over {counted(aliases, 'atom')} of peptide-like residues, for outdated names")
     xyz = atoms.xyz.take(rows, axis=0)
     check_coordinates(file_name, xyz)
