@@ -18,6 +18,7 @@ import numpy as np
 from cameo_ops.domain.errors import InputError
 from cameo_ops.participants.replies import writing
 from cameo_ops.participants.replies.writing import Atom, Labels, Residue
+from cameo_ops.structure.arrays import run_starts, spread
 from cameo_ops.structure.atoms import Atoms, free_names, read_atoms
 from cameo_ops.structure.components import ChainKind, component
 from cameo_ops.structure.files import StructureFile, parse_structure
@@ -67,7 +68,9 @@ def anonymous_model(file: StructureFile, atoms: Atoms) -> bytes:
 def _model_of(file: StructureFile, atoms: Atoms) -> _Model:
     b_factors = np.nan_to_num(atoms.b_factor.astype(float)).clip(-99.99, 999.99).round(2)
     polymers, is_doubtful, locations = [], [], Counter[tuple[int, bytes]]()
-    rows, residue_of, element_of = np.flatnonzero(atoms.is_polymer), cache(_residue), cache(_element)
+    starts, residue_of, element_of = run_starts(atoms.residue), cache(_residue), cache(_element)
+    # Of alternate residues with different names, only the first is scored.
+    rows = np.flatnonzero(atoms.is_polymer & (atoms.residue_name == spread(atoms.residue_name[starts[:-1]], starts)))
     columns: list[np.ndarray]
     columns = [atoms.chain, atoms.residue_name, atoms.number, atoms.insertion, atoms.is_hetero, atoms.residue]
     columns += [atoms.name, atoms.element, atoms.xyz, b_factors, atoms.is_alternate, atoms.follows_doubtful_break]

@@ -143,3 +143,9 @@ def test_the_title_after_a_smiles_is_left_out():
     block.set_mmcif_category("_chem_comp.", {"id": ["LIG"], "pdbx_smiles": ["CCO by Smith"]})
     copy = gemmi.cif.read_string(copy_of(block.as_string().encode()))[0]
     assert list(copy.find_values("_chem_comp.pdbx_smiles")) == ["CCO"]
+
+
+def test_an_alternate_residue_of_another_name_is_left_out():
+    own = atoms_only(CHAIN, lambda line: int(line[22:26]) == 10)
+    alternate = b"".join(line[:16] + b"BNLE" + line[20:] for line in own.splitlines(True)[:5])
+    assert b"NLE" not in assert_reads_alike(parse_structure(CHAIN.replace(own, own + alternate), "model"))
