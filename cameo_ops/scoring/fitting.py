@@ -7,7 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from cameo_ops.scoring.matching.alignment import ChainSequence
-from cameo_ops.scoring.matching.recutting import WantedChain, fitted_to_sequences
+from cameo_ops.scoring.matching.pieces import WantedChain
+from cameo_ops.scoring.matching.recutting import fitted_to_sequences
 from cameo_ops.scoring.reference import Reference, settled_by, wanted_chains
 from cameo_ops.structure.cleaning import clean_polymers
 from cameo_ops.structure.ligands.contents import FileContents

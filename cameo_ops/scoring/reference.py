@@ -10,14 +10,9 @@ from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.matching.alignment import Alignment, ChainSequence
 from cameo_ops.scoring.matching.groups import group_reference
 from cameo_ops.scoring.matching.mappable import mappable
-from cameo_ops.scoring.matching.recutting import (
-    WantedChain,
-    cut_at_open_seams,
-    describe_changes,
-    has_open_seams,
-    is_repeated_in,
-    with_open_gaps,
-)
+from cameo_ops.scoring.matching.open_seams import cut_at_open_seams, has_open_seams, with_open_gaps
+from cameo_ops.scoring.matching.pieces import WantedChain, is_repeated_in
+from cameo_ops.scoring.matching.recutting import describe_changes
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import ABSENT
 from cameo_ops.structure.assemblies import AssemblyPlan, assembly_plans

@@ -1,5 +1,6 @@
 """Open a PDB, mmCIF or BinaryCIF file, gzipped or not. The content decides, never the name."""
 
+import codecs
 import gzip
 import re
 import zlib
@@ -16,7 +17,7 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.fileio.compression import read_unpacked
 from cameo_ops.structure.binary_cif import as_mmcif, is_binary_cif
-from cameo_ops.structure.formats import MMCIF_START, without_byte_order_mark
+from cameo_ops.structure.formats import MMCIF_START
 from cameo_ops.structure.limits import MAX_FILE_BYTES
 from cameo_ops.structure.parsing import TooManyPartsError, as_utf8, check_pdb_lines, parse_loose_mmcif
 
@@ -24,12 +25,14 @@ FilePath = str | PathLike[str]
 
 _ATOM_RECORDS = (b"ATOM  ", b"HETATM")
 _FIRST_ATOM = re.compile(rb"(?:\A|\n)(?:ATOM |HETATM|MODEL )")
-_PACKINGS = {
-    b"PK\x03\x04": "zip",
-    b"BZh": "bzip2",
-    b"\xfd7zXZ": "xz",
-    b"\x28\xb5\x2f\xfd": "zstd",
-    b"\x1f\x8b": "gzip twice",
+# By their first bytes, so that a refusal can name the cause.
+_OTHER_FORMS = {
+    b"PK\x03\x04": "packed with zip, so unpack it first",
+    b"BZh": "packed with bzip2, so unpack it first",
+    b"\xfd7zXZ": "packed with xz, so unpack it first",
+    b"\x28\xb5\x2f\xfd": "packed with zstd, so unpack it first",
+    b"\x1f\x8b": "packed with gzip twice, so unpack it first",
+    codecs.BOM_UTF16_LE: "UTF-16 text, as PowerShell writes it, so save it as UTF-8",
 }
 _UNNAMED_MMCIF = re.compile(rb"(?:\s++|#[^\n]*+)*+(?:loop_\s|_\w+\.)")
 _COORDINATE = "_atom_site.Cartn_x"
@@ -94,11 +97,11 @@ def open_structure(path: FilePath) -> StructureFile:
 
 def parse_structure(content: bytes, name: str) -> StructureFile:
     """Open a file's unpacked content, as `open_structure` does. `name` stands in errors."""
-    text = without_byte_order_mark(content)
+    text = content.removeprefix(codecs.BOM_UTF8)
     if not text or text.isspace():
         raise refusal(name, ScoreReason.EMPTY_FILE)
-    if packing := next((packing for magic, packing in _PACKINGS.items() if text.startswith(magic)), None):
-        raise refusal(name, ScoreReason.UNREADABLE_FILE, f"it is packed with {packing}, so unpack it first")
+    if form := next((form for magic, form in _OTHER_FORMS.items() if text.startswith(magic)), None):
+        raise refusal(name, ScoreReason.UNREADABLE_FILE, f"it is {form}")
     with parsing_errors(name):
         if is_binary_cif(text):
             text = as_mmcif(text)

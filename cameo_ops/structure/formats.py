@@ -1,6 +1,5 @@
 """How structure files are told by their names and first bytes. It imports little, since the sensors need it."""
 
-import codecs
 import re
 
 MMCIF_START = re.compile(rb"(?:\s++|#[^\n]*+)*+data_", re.IGNORECASE)
@@ -14,10 +13,3 @@ STRUCTURE_SUFFIX = re.compile(r"\.(cif|mmcif|bcif|pdb\d*|ent|pdbqt|pqr)(\.gz)?$"
 def is_casp(text: bytes) -> bool:
     """Whether a text starts with the header of one of CASP's formats."""
     return b"PFRMAT" in text[:4096]
-
-
-def without_byte_order_mark(content: bytes) -> bytes:
-    """A file's content as UTF-8 without the mark. Windows PowerShell writes redirected output as UTF-16."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", "ignore").encode()
-    return content.removeprefix(codecs.BOM_UTF8)

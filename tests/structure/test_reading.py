@@ -76,8 +76,6 @@ SAME_STRUCTURE = {
     "gzipped mmcif": gzip.compress(MMCIF.encode()),
     "comments before the block": "# made by a server\n\n" + MMCIF,
     "byte order mark": "\ufeff" + MMCIF,
-    "utf-16": PDB.encode("utf-16"),
-    "mmcif in utf-16": MMCIF.encode("utf-16"),
     "no name of the block": MMCIF.partition("\n")[2],
     "blanks in the name of the block": "data_my model (1)\n" + MMCIF.partition("\n")[2],
     "END after mmcif": MMCIF + "END\n",
@@ -109,9 +107,10 @@ def test_every_form_gives_the_same_chains(write, form):
     [
         (bz2.compress(PDB.encode()), "packed with bzip2"),
         (lzma.compress(PDB.encode()), "packed with xz"),
+        (PDB.encode("utf-16"), "save it as UTF-8"),
         ("data_x\n_struct.title two words\n" + MMCIF.partition("\n")[2], "line 2 is not valid mmCIF"),
     ],
-    ids=["bzip2", "xz", "no quotes"],
+    ids=["bzip2", "xz", "utf-16", "no quotes"],
 )
 def test_a_refusal_says_what_to_mend(write, content, cause):
     with pytest.raises(InputError, match=cause):

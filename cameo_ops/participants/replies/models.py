@@ -23,7 +23,7 @@ from cameo_ops.participants.replies.unpacking import ReplyFile
 from cameo_ops.scoring.fitting import fit_model
 from cameo_ops.scoring.matching.alignment import ChainSequence
 from cameo_ops.scoring.matching.groups import fits_sequence
-from cameo_ops.scoring.matching.recutting import WantedChain
+from cameo_ops.scoring.matching.pieces import WantedChain
 from cameo_ops.structure.files import open_structure
 from cameo_ops.structure.models import read_model
 from cameo_ops.structure.polymers import Polymers

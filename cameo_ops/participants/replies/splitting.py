@@ -1,5 +1,6 @@
 """From one file to the models and ligands in it. A file with one model is kept byte for byte."""
 
+import codecs
 import itertools
 import re
 from collections.abc import Iterator
@@ -7,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from cameo_ops.participants.replies.cutting import DATA_BLOCK, MAX_BLOCKS, casp_models, cut_into_models
 from cameo_ops.participants.replies.unpacking import ReplyFile
-from cameo_ops.structure.formats import MOLFILE, STRUCTURE_SUFFIX, without_byte_order_mark
+from cameo_ops.structure.formats import MOLFILE, STRUCTURE_SUFFIX
 from cameo_ops.structure.ligands.files import is_ligand_file
 
 _ATOM = re.compile(rb"^(ATOM  |HETATM|ATOM \d)", re.MULTILINE)
@@ -41,7 +42,7 @@ def split(file: ReplyFile) -> Iterator[Piece]:
 
     A file that is only named like a model counts as one. It will be refused, and keeps its rank.
     """
-    text = without_byte_order_mark(file.data)
+    text = file.data.removeprefix(codecs.BOM_UTF8)
     is_named_as_model = STRUCTURE_SUFFIX.search(file.name) or _CASP_NAME.search(file.name)
     is_mmcif = _find(_ATOM_SITE, text.lower(), b"_atom_site.")
     if is_mmcif or _find(_ATOM, text, b"ATOM", b"HETATM") or _find(_CASP, text, b"PFRMAT"):

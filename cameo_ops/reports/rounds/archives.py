@@ -1,5 +1,6 @@
 """A round's closed calls as files: its download, and its part of an exported set. Nothing of it is stored twice."""
 
+import codecs
 import csv
 import hashlib
 import io
@@ -35,7 +36,7 @@ from cameo_ops.store.pruning import lacks_a_copy
 from cameo_ops.store.rows import Round, fields_of, read_all
 from cameo_ops.store.tables import call, evaluation, model, request, round_
 from cameo_ops.structure.binary_cif import is_binary_cif
-from cameo_ops.structure.formats import MMCIF_START, without_byte_order_mark
+from cameo_ops.structure.formats import MMCIF_START
 
 FORMAT = 1
 PAIRS, CHECKSUMS = "pairs.tsv", "SHA256SUMS"
@@ -79,7 +80,7 @@ def suffix_of(structure: bytes) -> str:
     """Return `cif`, `bcif` or `pdb`, by a structure's content."""
     if is_binary_cif(structure):
         return "bcif"
-    return "cif" if MMCIF_START.match(without_byte_order_mark(structure)) else "pdb"
+    return "cif" if MMCIF_START.match(structure.removeprefix(codecs.BOM_UTF8)) else "pdb"
 
 
 class Archive:

@@ -2,7 +2,8 @@
 
 In the order of the work:
 
-1. `recutting` cuts and joins chains by the `segments` of them that have each sequence.
+1. `recutting` cuts and joins a model's chains, and `open_seams` settles a reference's. Both go by the `pieces` that
+   have each sequence, which `segments` finds.
 2. `mappable` picks the residues that count, `alignment` pairs those of two chains, and `groups` sorts chains by
    sequence. `handedness` and `surplus` set aside mirror images and extra guesses.
 3. `mapping` pairs the chains by an `objective` over their `contacts`, with `greedy` where there are too many ways.

@@ -1,5 +1,6 @@
 """Files of ligands: SDF, molfile, CASP's LG, MOL2, PDBQT, PDB or mmCIF, gzipped or not. The content decides."""
 
+import codecs
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.structure.files import FilePath, read_bytes, refusal
-from cameo_ops.structure.formats import MOLFILE, is_casp, without_byte_order_mark
+from cameo_ops.structure.formats import MOLFILE, is_casp
 from cameo_ops.structure.ligands.molecules import Molecule
 from cameo_ops.structure.ligands.molfiles import read_lg, read_sdf
 from cameo_ops.structure.ligands.pose_files import has_only_ligands, read_poses
@@ -25,7 +26,7 @@ def read_ligand_files(paths: FilePath | Iterable[FilePath], warnings: list[str])
     molecules = []
     for path, name in zip(listed, names if len(set(names)) == len(names) else listed, strict=True):
         try:
-            molecules += _read(name, without_byte_order_mark(read_bytes(path)), warnings)
+            molecules += _read(name(read_bytes(path)), warnings)
         except InputError as error:
             if error.reason == ScoreReason.MISSING_FILE:
                 raise
@@ -43,7 +44,7 @@ def require_readable(molecules: Iterable[Molecule]) -> None:
 
 def is_ligand_file(text: bytes) -> bool:
     """Whether unpacked bytes are ligands without a receptor, in any format but CASP's LG. They may yet be broken."""
-    text = without_byte_order_mark(text)
+    text = text.removeprefix(codecs.BOM_UTF8)
     if is_casp(text):
         return False
     return _is_mol2(text) or (has_only_ligands(text) if _has_atoms(text) else _is_molfile(text))
