@@ -125,7 +125,10 @@ def test_a_full_disk_gives_one_message_and_a_rerun_finishes(services, home, volu
         configure(home, files={"url": str(volume)})
     variables = os.environ | ({"TMPDIR": str(volume)} if place == "temporary" else {})
     create = ["round", "create", ROUND, demo_file(CYTOCHROME), demo_file(TRYPSIN), "--json"]
-    for command in (create, ["submit", "mine", output, "--json"]):
+    commands = [create, ["submit", "mine", output, "--json"]]
+    if place == "temporary":  # a round is made without temporary files
+        cameo(*commands.pop(0))
+    for command in commands:
         with filled(volume):
             os.truncate(volume / "ballast", (volume / "ballast").stat().st_size - 8192)
             failed = cameo(*command, status=1, env=variables)

@@ -11,7 +11,7 @@ import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
-from cameo_ops.scoring.matching.alignment import pair_residues
+from cameo_ops.scoring.matching.alignment import Alignment, pair_residues
 from cameo_ops.scoring.matching.closest import closest_mappings
 from cameo_ops.scoring.matching.mapping import all_mappings, count_mappings
 from cameo_ops.scoring.polymers.structural_alignment import AlignmentSearch, Fit, Trace, best_superposition
@@ -29,7 +29,8 @@ _PROMISING = 0.95  # of the best score; from below, refining a start does not ca
 
 def tm_score(pair: Comparison) -> float:
     """The TM-score, normalised by the length of the reference, unmapped chains included."""
-    reference, model = Trace(pair.reference), Trace(pair.model, ~_is_spare(pair))
+    counts = ~_is_spare(pair) if pair.options.alignment is Alignment.AUTO else True  # else as in OpenStructure
+    reference, model = Trace(pair.reference), Trace(pair.model, counts)
     nucleic = np.concatenate([side.polymers.is_nucleotide[side.residues] for side in (reference, model)])
     length = len(reference.residues)
     d0 = _d0(length, 2 * nucleic.sum() > len(nucleic))

@@ -26,7 +26,7 @@ def read_ligand_files(paths: FilePath | Iterable[FilePath], warnings: list[str])
     molecules = []
     for path, name in zip(listed, names if len(set(names)) == len(names) else listed, strict=True):
         try:
-            molecules += _read(name(read_bytes(path)), warnings)
+            molecules += _read(name, read_bytes(path).removeprefix(codecs.BOM_UTF8), warnings)
         except InputError as error:
             if error.reason == ScoreReason.MISSING_FILE:
                 raise
