@@ -16,42 +16,58 @@ from scoring_common import cases, cpu_time, parse
 
 from cameo_ops.scoring import prepare_reference, score
 
-ROUNDS = 3  # in turns, so that a busy moment of the machine slows neither side alone
+TURNS = 7  # for each job, one checkout after the other, so that a busy moment of the machine slows both
 
 
-def timings() -> dict[str, float]:
-    """CPU seconds, summed by format and size class, for each file alone and for matching each pair."""
-    totals: Counter[str] = Counter()
-    for case in cases():
-        for path in (case.model, case.reference):
-            kind = f"{'PDB' if '.pdb' in path.suffixes else 'mmCIF'} {case.size_class}"
-            totals[kind] += cpu_time(partial(prepare_reference, path, assembly="none"), repeats=5)
-            totals[f"gemmi {kind}"] += cpu_time(partial(parse, path), repeats=5)
-        pair = partial(score, case.model, case.reference, scores=["lddt"], assembly=case.assembly)
-        totals[f"lDDT of a pair {case.size_class}"] += cpu_time(pair, repeats=3)
-    return totals
+def serve() -> None:
+    """Time each job that comes in on a line: a file to read, or a model, its reference and an assembly."""
+    for line in sys.stdin:
+        match json.loads(line):
+            case [path]:
+                job = partial(prepare_reference, path, assembly="none")
+            case [model, reference, assembly]:
+                job = partial(score, model, reference, scores=["lddt"], assembly=assembly)
+        print(cpu_time(job, repeats=1), flush=True)
 
 
-def timed_in(checkout: Path) -> dict[str, float]:
-    environment = os.environ | {"PYTHONPATH": str(checkout)}
-    return json.loads(subprocess.check_output([sys.executable, __file__, "--child"], env=environment))
+def least_times(workers: list[subprocess.Popen], job: list[object]) -> list[float]:
+    def time_of(worker: subprocess.Popen) -> float:
+        print(json.dumps(job, default=str), file=worker.stdin, flush=True)
+        return float(worker.stdout.readline())
+
+    turns = [[time_of(worker) for worker in workers] for _ in range(TURNS)]
+    return [min(times) for times in zip(*turns, strict=True)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--against", type=Path, help="a checkout of another commit")
-    parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if options.child:
-        print(json.dumps(timings()))
-        return
+    if options.serve:
+        return serve()
+    start = partial(subprocess.Popen, [sys.executable, __file__, "--serve"], stdin=subprocess.PIPE, text=True)
     checkouts = [Path(__file__).parents[1], *filter(None, [options.against])]
-    rounds = [[timed_in(checkout) for checkout in checkouts] for _ in range(ROUNDS)]
-    ours, *theirs = ({key: min(run[key] for run in runs) for key in runs[0]} for runs in zip(*rounds, strict=True))
-    for key in sorted(key for key in ours if not key.startswith("gemmi")):
-        bare = f", {ours[key] / ours[f'gemmi {key}']:.2f} times gemmi's" if f"gemmi {key}" in ours else ""
-        other = "".join(f", {ours[key] / times[key]:.2f} times the other checkout's" for times in theirs)
-        print(f"{key:18} {1000 * ours[key]:7.1f} ms{bare}{other}")
+    workers = [start(stdout=subprocess.PIPE, env=os.environ | {"PYTHONPATH": str(path)}) for path in checkouts]
+
+    totals, bare = [Counter() for _ in workers], Counter()
+    for case in cases():
+        jobs = [(f"lDDT of a pair {case.size_class}", [case.model, case.reference, case.assembly])]
+        for path in (case.model, case.reference):
+            jobs.append((kind := f"{'PDB' if '.pdb' in path.suffixes else 'mmCIF'} {case.size_class}", [path]))
+            bare[kind] += cpu_time(partial(parse, path), repeats=TURNS)
+        for kind, job in jobs:
+            for total, seconds in zip(totals, least_times(workers, job), strict=True):
+                total[kind] += seconds
+    for worker in workers:
+        worker.communicate()
+
+    ours, *theirs = totals
+    for kind in sorted(ours):
+        floor = f", {ours[kind] / bare[kind]:.2f} times gemmi's" if kind in bare else ""
+        other = "".join(f", {ours[kind] / total[kind]:.2f} times the other checkout's" for total in theirs)
+        print(f"{kind:18} {1000 * ours[kind]:7.1f} ms{floor}{other}")
+    return None
 
 
 if __name__ == "__main__":

@@ -8,13 +8,17 @@ from cameo_ops.domain.errors import InputError
 
 MAX_BYTES = 2**30  # for any one file, packed or unpacked
 
+_CHUNK = 2**20  # bytes
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
 def read_unpacked(file: io.BufferedReader, max_bytes: int) -> bytes:
     """Read a file's content, and one byte past the limit if it has more. Damage raises gzip's own errors."""
     stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_MAGIC) else file
-    return stream.read(max_bytes + 1)
+    content = io.BytesIO()  # one read would first reserve room for the whole limit
+    while chunk := stream.read(min(_CHUNK, max_bytes + 1 - content.tell())):
+        content.write(chunk)
+    return content.getvalue()
 
 
 def unpack(data: bytes, name: str) -> bytes:

@@ -90,8 +90,9 @@ def read_atoms(file: StructureFile) -> Atoms:
     is_polymer, is_ligand = residue_roles(residues)
     found, repeats = find_chains(residues, is_polymer)
     is_polymer[repeats] = False
-    if count := np.count_nonzero(~is_polymer[residue] & np.isin(residue, repeats) & (records.element != 1)):
-        warnings.append(atoms_left_out(int(count), "as a repeat of a chain, under its id and in its place"))
+    if repeats.size:
+        count = int(np.count_nonzero(np.isin(residue, repeats) & (records.element != 1)))
+        warnings.append(atoms_left_out(count, "as a repeat of a chain, under its id and in its place"))
     for lone in (chain.last for chain in found if _is_lone(chain)):
         is_polymer[lone], is_ligand[lone] = False, True
     found = [chain for chain in found if not _is_lone(chain)]
@@ -207,7 +208,7 @@ def _named_chains(
 
     others = np.flatnonzero(~is_polymer)
     chain_of_span = np.zeros(len(spans), np.int64)
-    for index in np.unique(residues.span[others]).tolist():
+    for index in sorted(set(residues.span[others].tolist())):
         chain_of_span[index] = position.setdefault(labels[index], len(chains))
         if chain_of_span[index] == len(chains):
             ids, author_ids = frozenset([spans[index].chain_id]), frozenset([spans[index].author_id])

@@ -24,7 +24,7 @@ from cameo_ops.structure.parsing import TooManyPartsError, as_utf8, check_pdb_li
 FilePath = str | PathLike[str]
 
 _ATOM_RECORDS = (b"ATOM  ", b"HETATM")
-_FIRST_ATOM = re.compile(rb"(?:\A|\n)(?:ATOM |HETATM|MODEL )")
+_FIRST_ATOM = re.compile(rb"\n(?:ATOM |HETATM|MODEL )")
 # By their first bytes, so that a refusal can name the cause.
 _OTHER_FORMS = {
     b"PK\x03\x04": "packed with zip, so unpack it first",
@@ -58,7 +58,7 @@ class StructureFile:
     @cached_property
     def header(self) -> bytes:
         """What stands before the atoms in the PDB format."""
-        first_atom = _FIRST_ATOM.search(self.text)
+        first_atom = _FIRST_ATOM.search(b"\n" + self.text)
         return self.text[: first_atom.start() if first_atom else 0]
 
     @cached_property

@@ -93,10 +93,15 @@ class Polymers:
 
     def find(self, name: str) -> Indices:
         """For each residue its atom of that name, or ABSENT."""
-        atoms = np.flatnonzero(self.atom_name == name_code(name))
-        atom_of = np.full(self.n_residues, ABSENT)
-        atom_of[self.atom_residue[atoms]] = atoms
-        return atom_of
+        if name not in self._found:
+            atoms = np.flatnonzero(self.atom_name == name_code(name))
+            self._found[name] = np.full(self.n_residues, ABSENT)
+            self._found[name][self.atom_residue[atoms]] = atoms
+        return self._found[name].copy()
+
+    @cached_property
+    def _found(self) -> dict[str, Indices]:
+        return {}
 
     def atoms_named(self, names: Iterable[str]) -> Mask:
         """For each atom, whether it has one of these names."""

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from cameo_ops.structure.arrays import ABSENT, Indices, Mask
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask
 from cameo_ops.structure.atoms import Atoms, Chain, distinct_numbers, free_names, in_order
 from cameo_ops.structure.limits import MAX_CHAINS
 from cameo_ops.structure.links import LINK_ATOMS, LONGEST_BOND
-from cameo_ops.structure.polymers import Polymers
+from cameo_ops.structure.polymers import Polymers, name_code
 
 
 def bonded_chains(atoms: Atoms, polymers: Polymers) -> list[Indices]:
@@ -20,16 +20,25 @@ def bonded_chains(atoms: Atoms, polymers: Polymers) -> list[Indices]:
     # A reference is held to the limits only as an assembly, and the table below has an entry for each pair of chains.
     if not 1 < polymers.n_chains <= 2 * MAX_CHAINS or is_declared.all():
         return residues
-    is_nucleic = polymers.chain_is_nucleic
-    tails = heads = np.full(len(starts), ABSENT)
-    for nucleic in np.unique(is_nucleic):
-        tail, head = LINK_ATOMS[nucleic]
-        tails = np.where(is_nucleic == nucleic, polymers.find(tail)[lasts], tails)
-        heads = np.where(is_nucleic == nucleic, polymers.find(head)[starts], heads)
-    lengths = np.linalg.norm(polymers.xyz[tails][:, None] - polymers.xyz[heads], axis=2)
-    may_bond = np.outer(tails >= 0, heads >= 0) & ~np.outer(is_declared, is_declared)
-    links = np.argwhere(may_bond & (is_nucleic[:, None] == is_nucleic) & (lengths < LONGEST_BOND))
-    return linked(residues, links.tolist())
+    is_nucleic = polymers.is_nucleotide
+    tails, heads = (
+        np.array([_position(polymers, end, LINK_ATOMS[is_nucleic[end]][side]) for end in ends.tolist()])
+        for side, ends in enumerate((lasts, starts))
+    )
+    links = np.argwhere(np.square(tails[:, None] - heads).sum(axis=2) < LONGEST_BOND**2).tolist()
+    possible = (
+        link
+        for link in links
+        if is_nucleic[lasts[link[0]]] == is_nucleic[starts[link[1]]] and not is_declared[link].all()
+    )
+    return linked(residues, list(possible))
+
+
+def _position(polymers: Polymers, residue: int, name: str) -> Floats:
+    """Where a residue has its atom of this name; NaN if it has none."""
+    start, end = polymers.residue_start[residue : residue + 2]
+    names, code = polymers.atom_name[start:end].tolist(), name_code(name)
+    return polymers.xyz[start + names.index(code)] if code in names else np.full(3, np.nan)
 
 
 def linked(pieces: Sequence[Indices], links: Sequence[Sequence[int]]) -> list[Indices]:

@@ -25,7 +25,7 @@ from cameo_ops.structure.records.table import (
 
 _BORDER = re.compile(rb"\n(?:(END)|MODEL(?:[ \t]+\d.*)?|ENDMDL)[ \t]*(?=\n|\Z|ATOM |HETATM)")
 _MODEL_NUMBER = re.compile(rb"MODEL[ \t]+(\d{1,9})\b")
-_HAS_ATOM = re.compile(rb"(?:\A|\n)\W{0,9}(?:ATOM[\s\d]|HETATM)", re.IGNORECASE)
+_HAS_ATOM = re.compile(rb"\n\W{0,9}(?:ATOM[\s\d]|HETATM)", re.IGNORECASE)
 _CONECT = re.compile(rb"\nCONECT(.{5})(.{0,20})")
 _SEQRES = re.compile(rb"\nSEQRES.{4}(..)")
 _NUMBER = re.compile(rb"\s*(-?\d*)\s*(\D?)\s*")
@@ -39,7 +39,7 @@ def pdb_sections(file: StructureFile) -> Iterator[Section]:
     text, start, files_before = file.text, 0, 0
     file_start: int | None = 0  # until that file's first section
     for end, is_end in _borders(text):
-        if _HAS_ATOM.search(part := text[start:end]):
+        if _HAS_ATOM.search(b"\n" + (part := text[start:end])):
             number, read = _MODEL_NUMBER.match(part), partial(_read, file, part, start, files_before)
             starts_file, first = (False, start) if file_start is None else (True, file_start)
             yield Section(read, starts_file, int(number[1]) if number else None, first)
