@@ -8,6 +8,7 @@ import pytest
 import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
+from cameo_ops.domain.scores import MODEL_SCORES
 from cameo_ops.local.postgres.database import local_services
 from cameo_ops.mail.letter import MailKind
 from cameo_ops.settings import load_settings
@@ -18,6 +19,7 @@ from cameo_ops.store.database import SCHEMA
 from tests.support.rounds import CYTOCHROME, ROUND, answer, cameo, close_and_score, json_lines, rows, structure
 
 HOMES = sorted(Path(__file__).parent.glob("data/homes/*.tar.xz"))
+LDDT = next(score for score in MODEL_SCORES if score.name == "lddt")
 
 
 def holds(found, recorded):
@@ -57,3 +59,10 @@ def test_a_stored_home_opens_whole_and_its_open_round_goes_on(stored, cluster, h
         close_and_score(services)
         scored = {line["server"] for line in json_lines(cameo("results", ROUND, "--json")) if "lddt" in line["scores"]}
         assert scored == {"exact", "partial"}
+
+        cameo("rescore", week)
+        rescored = json_lines(cameo("results", week, "--json", "--missing"))
+        before, after = ([line["scores"].get("lddt_no_stereo") for line in lines] for lines in (results, rescored))
+        assert any(after)
+        assert after == pytest.approx(before)
+        assert {line["versions"]["lddt"] for line in rescored if "lddt" in line["scores"]} == {LDDT.version}
