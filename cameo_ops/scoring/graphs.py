@@ -1,7 +1,6 @@
 """A molecule as a graph labelled by element, and the correspondences between the atoms of two.
 
 The search is our own because it must be bounded, and must find induced subgraphs; RDKit's does neither.
-    reorder_twins : whether to list the ways that differ only in the order of the part's `twins`.
 """
 
 from collections import defaultdict
@@ -109,9 +108,8 @@ class Graph:
 @lru_cache(maxsize=256)
 def descriptor_graph(text: str) -> Graph | None:
     """The graph of an InChI or a SMILES, or None if that is not valid."""
-    from cameo_ops.structure.ligands.rdkit_molecules import (
-        parse_descriptor,  # slow, and needed only where names give no bonds
-    )
+    # RDKit is slow to import, and needed only where names give no bonds.
+    from cameo_ops.structure.ligands.rdkit_molecules import parse_descriptor
 
     parsed = parse_descriptor(text)
     return Graph.of(*elements_and_bonds(parsed)) if parsed else None
