@@ -8,12 +8,11 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import gemmi
 import msgpack
 import numpy as np
 
 from cameo_ops.structure.limits import MAX_FILE_BYTES, MAX_MMCIF_TAGS, MAX_MMCIF_VALUES
-from cameo_ops.structure.parsing import TooManyPartsError
+from cameo_ops.structure.parsing import TooManyPartsError, mmcif_value
 
 # A MessagePack map, and the first of its three keys.
 _START = re.compile(
@@ -146,7 +145,4 @@ def _decoded(data: Any, steps: list[_Map], rows: int) -> np.ndarray:
 
 def _word(string: str) -> str:
     """A string as a value of mmCIF. Some programs write those for no value without a mask."""
-    if string in ("", ".", "?"):
-        return string or "."
-    word = gemmi.cif.quote(string)
-    return f"\n{word}\n" if word.startswith(";") else word
+    return (string or ".") if string in ("", ".", "?") else mmcif_value(string)

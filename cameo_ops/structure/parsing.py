@@ -1,4 +1,4 @@
-"""Hand text to gemmi's parsers only if what they make of it fits in memory.
+"""Hand text to gemmi's parsers in a form that they read, and only if what they make of it fits in memory.
 
 A value of two bytes costs them over thirty, and a tag or a line of the PDB format several times that.
 """
@@ -26,6 +26,12 @@ def parse_mmcif(text: bytes, check_level: int = 1) -> gemmi.cif.Document:
     if len(text) >= 2 * MAX_MMCIF_VALUES or text.count(b"_") > MAX_MMCIF_TAGS:  # every tag and keyword has one
         _count_words(text)
     return gemmi.cif.read_string(as_utf8(text), check_level=check_level)
+
+
+def mmcif_value(text: str) -> str:
+    """The text as one value of mmCIF, wherever in a line it is put."""
+    word = gemmi.cif.quote(text)
+    return f"\n{word}\n" if word.startswith(";") else word
 
 
 def as_utf8(text: bytes) -> bytes:

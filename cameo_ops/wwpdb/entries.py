@@ -16,6 +16,7 @@ from cameo_ops.fileio.compression import unpack
 from cameo_ops.structure.arrays import run_starts
 from cameo_ops.structure.atoms import Atoms, read_atoms
 from cameo_ops.structure.files import StructureFile, parse_structure, parsing_errors
+from cameo_ops.structure.records.mmcif import WITHOUT_SEQUENCE
 from cameo_ops.structure.records.table import text_of
 from cameo_ops.structure.residues import sequence_letter
 from cameo_ops.wwpdb.coordinates import as_structure
@@ -25,7 +26,6 @@ SEQUENCE_ITEM = "pdbx_seq_one_letter_code_can"
 REVISION_DATES = "_pdbx_audit_revision_history.revision_date"
 
 _NUCLEIC_TYPES = {gemmi.PolymerType.Dna: PolymerType.DNA, gemmi.PolymerType.Rna: PolymerType.RNA}
-_WITHOUT_SEQUENCE = (gemmi.EntityType.NonPolymer, gemmi.EntityType.Branched, gemmi.EntityType.Water)
 _RELEASE_DATES = (REVISION_DATES, "_database_PDB_rev.date")
 _REVDAT = re.compile(rb"^REVDAT.{7}(\d\d-[A-Z]{3}-\d\d)", re.M)
 
@@ -84,7 +84,7 @@ def declares_all_chains(file: StructureFile) -> bool:
         return False
     declared = {name for entity in structure.entities if entity.full_sequence for name in entity.subchains}
     parts = (part for chain in structure[0] for part in chain.subchains())
-    return all(part.subchain_id() in declared or part[0].entity_type in _WITHOUT_SEQUENCE for part in parts)
+    return all(part.subchain_id() in declared or part[0].entity_type in WITHOUT_SEQUENCE for part in parts)
 
 
 def stated_sequences(block: gemmi.cif.Block) -> dict[str, str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-import gemmi
+from cameo_ops.structure.parsing import mmcif_value
 
 PDB_WIDTH = 78  # of an atom's line whose fields all fit
 
@@ -61,7 +61,7 @@ def pdb_chains(atoms: list[Atom]) -> Iterator[str]:
 
 def mmcif_loop(category: str, tags: str, rows: Iterable[Iterable[object]]) -> Iterator[str]:
     """Yield the lines of a table, or none if it is empty. None is written as no value."""
-    if lines := [" ".join("?" if value is None else _quoted(str(value)) for value in row) for row in rows]:
+    if lines := [" ".join("?" if value is None else mmcif_value(str(value)) for value in row) for row in rows]:
         yield from ("loop_", *(f"_{category}.{tag}" for tag in tags.split()), *lines, "#")
 
 
@@ -71,10 +71,11 @@ def atom_site(atoms: Iterable[Atom], labels: dict[str, Labels]) -> Iterator[str]
     for serial, atom in enumerate(atoms, 1):
         (chain, residue, number, insertion, is_hetero), name, element, xyz, b_factor, location = atom
         entity, has_positions = labels[chain]
-        chain, residue, name = map(_quoted, (chain, residue, name))
+        chain, residue, name = map(mmcif_value, (chain, residue, name))
+        code = "?" if insertion == " " else mmcif_value(insertion)
         yield (
             f"{'HETATM' if is_hetero else 'ATOM'} {serial} {element or 'X'} {name} {location.strip() or '.'} {residue} "
-            f"{chain} {entity} {number if has_positions else '.'} {'?' if insertion == ' ' else _quoted(insertion)} "
+            f"{chain} {entity} {number if has_positions else '.'} {code} "
             f"{' '.join(map(_exact, xyz))} 1 {b_factor:.2f} {number} {residue} {chain} {name} 1"
         )
     yield "#"
@@ -82,11 +83,6 @@ def atom_site(atoms: Iterable[Atom], labels: dict[str, Labels]) -> Iterator[str]
 
 def as_file(lines: Iterable[str]) -> bytes:
     return "\n".join([*lines, ""]).encode("ascii", "replace")
-
-
-def _quoted(value: str) -> str:
-    word = gemmi.cif.quote(value)
-    return f"\n{word}\n" if word.startswith(";") else word
 
 
 def _exact(coordinate: float) -> str:

@@ -14,7 +14,7 @@ from cameo_ops.structure.records.pdb import element_of_name
 from cameo_ops.structure.records.table import NO_INSERTION, Records, Section, Span, within_reason
 
 _LONGEST_NAME = 7  # of gemmi's flat arrays
-_WITHOUT_SEQUENCE = (gemmi.EntityType.Branched, gemmi.EntityType.Water, gemmi.EntityType.NonPolymer)
+WITHOUT_SEQUENCE = (gemmi.EntityType.Branched, gemmi.EntityType.Water, gemmi.EntityType.NonPolymer)
 _ELEMENTS = [gemmi.Element(number) for number in range(119)] + [gemmi.Element("D")]  # by gemmi's code
 _ATOMIC_NUMBERS = np.array([element.atomic_number for element in _ELEMENTS])
 _SYMBOLS = np.array([element.name.upper() * bool(element.atomic_number) for element in _ELEMENTS], "S8")
@@ -71,7 +71,7 @@ def _records(structure: gemmi.Structure, model: int, author_ids: dict[str, str] 
             spans.append(Span(label, author_id, entity_type=entity_type, has_sequence=has_sequence))
             labels |= {label, chain.name, part[0].entity_id}
             sizes.append(list(map(len, part)))
-            positions.append([None] * len(part) if entity_type in _WITHOUT_SEQUENCE else [r.label_seq for r in part])
+            positions.append([None] * len(part) if entity_type in WITHOUT_SEQUENCE else [r.label_seq for r in part])
     flat = _flattened(structure, model, labels)
     span = np.repeat(np.arange(len(spans)), list(map(sum, sizes)))
     position = np.repeat(np.array([n for part in positions for n in part], float), [n for part in sizes for n in part])
