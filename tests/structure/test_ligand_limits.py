@@ -14,7 +14,7 @@ OXYGEN = "HETATM    2  O   EOH B   1      11.400  10.000  10.000  1.00 50.00    
 def ligand_in(path, text):
     path.write_text(text)
     file = open_structure(path)
-    (ligand,) = read_contents(file, read_atoms(file)).ligands
+    (ligand,) = read_contents(file, read_atoms(file), (), []).ligands
     return ligand
 
 

@@ -44,8 +44,10 @@ def reference_breaks(pair: Comparison) -> tuple[int, ...]:
 
 def _as_asked(polymers: Polymers, alignment: Alignment) -> tuple[int, ...]:
     """The breaks that OpenStructure finds: between consecutive numbers, unless it pairs residues by sequence."""
+    if alignment is Alignment.SEQUENCE:
+        return ()
     is_broken = _is_unbonded(polymers) & (np.diff(polymers.residue_number) == 1)
-    return () if alignment is Alignment.SEQUENCE else tuple(np.flatnonzero(is_broken).tolist())
+    return tuple(np.flatnonzero(is_broken).tolist())
 
 
 def _is_unbonded(polymers: Polymers) -> Mask:

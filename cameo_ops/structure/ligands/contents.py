@@ -35,10 +35,9 @@ class FileContents:
 
 
 def read_contents(
-    file: StructureFile, atoms: Atoms, ligand_files: Iterable[FilePath] = (), warnings: list[str] | None = None
+    file: StructureFile, atoms: Atoms, ligand_files: Iterable[FilePath], warnings: list[str]
 ) -> FileContents:
     """Collect what a file, and any ligand files beside it, say about its ligands. Adds to `warnings` what is lost."""
-    warnings = [] if warnings is None else warnings
     separate = read_ligand_files(ligand_files, warnings) or lg_ligands(file.text)
     contents = FileContents(file.name, atoms, separate, StatedChemistry.of(file, atoms.ligand_names))
     if contents.has_separate and (own := ligand_residues(atoms, contents.stated)):
