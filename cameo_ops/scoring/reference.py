@@ -14,6 +14,7 @@ from cameo_ops.scoring.matching.open_seams import cut_at_open_seams, has_open_se
 from cameo_ops.scoring.matching.pieces import WantedChain, is_repeated_in
 from cameo_ops.scoring.matching.recutting import describe_changes
 from cameo_ops.scoring.memo import memoised
+from cameo_ops.scoring.options import listed
 from cameo_ops.structure.arrays import ABSENT
 from cameo_ops.structure.assemblies import AssemblyPlan, assembly_plans
 from cameo_ops.structure.atoms import Atoms, read_atoms
@@ -127,7 +128,7 @@ def settled_atoms(file: StructureFile, sequences: Iterable[str]) -> Atoms:
 
 
 def _distinct(sequences: Iterable[str]) -> tuple[str, ...]:
-    return tuple(sorted({text.upper() for text in ([sequences] if isinstance(sequences, str) else sequences) if text}))
+    return tuple(sorted({text.upper() for text in listed(sequences) if text}))
 
 
 def _as_chains(sequences: Iterable[str]) -> list[ChainSequence]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import gemmi
 import numpy as np
 
+from cameo_ops.domain.words import counted
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices
 from cameo_ops.structure.components import Component, component
 from cameo_ops.structure.limits import MAX_COORDINATE, MAX_LIGAND_ATOMS
@@ -82,4 +83,4 @@ def listing(molecules: Sequence[Molecule]) -> str:
     names = [f"{molecule.name} ({molecule.formula})" for molecule in molecules[:_NAMES_SHOWN]]
     more = f" and {len(molecules) - _NAMES_SHOWN:,} more" * (len(molecules) > _NAMES_SHOWN)
     n_atoms = sum(len(molecule.xyz) for molecule in molecules)
-    return f"{n_atoms:,} heavy atom{'s' * (n_atoms != 1)} in {', '.join(names)}{more}"
+    return f"{counted(n_atoms, 'heavy atom')} in {', '.join(names)}{more}"
