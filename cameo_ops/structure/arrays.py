@@ -43,3 +43,9 @@ def run_starts(*columns: np.ndarray) -> Indices:
 def spread(values: np.ndarray | list, starts: Indices) -> np.ndarray:
     """The value of each run, repeated for each of its rows."""
     return np.asarray(values).repeat(starts[1:] - starts[:-1], axis=0)
+
+
+def rows_of_runs(first: Indices, sizes: Indices) -> Indices:
+    """The rows of the runs that start at `first` and have these sizes, one run after the other."""
+    starts = starts_of(sizes)
+    return (first - starts[:-1]).repeat(sizes) + np.arange(starts[-1])

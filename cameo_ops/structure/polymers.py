@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Names, starts_of
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Names, rows_of_runs, starts_of
 from cameo_ops.structure.components import ChainKind, Component
 from cameo_ops.structure.links import LONGEST_STEP
 
@@ -91,6 +91,10 @@ class Polymers:
         longest = np.where(self.is_nucleotide[residues][1:], LONGEST_STEP[True], LONGEST_STEP[False])
         return (np.einsum("ij,ij->i", steps, steps) > longest**2) & (trace[1:] >= 0) & (trace[:-1] >= 0)
 
+    def chain_breaks(self) -> Mask:
+        """For each residue but the last, whether the next is in the same chain and too far to be bonded to it."""
+        return self.breaks(slice(None)) & (np.diff(self.residue_chain) == 0)
+
     def find(self, name: str) -> Indices:
         """For each residue its atom of that name, or ABSENT."""
         if name not in self._found:
@@ -125,8 +129,8 @@ class Polymers:
 
     def atoms_in(self, residues: Indices) -> Indices:
         """The atoms of these residues, in their order."""
-        first, sizes = self.residue_start[residues], self.residue_start[residues + 1] - self.residue_start[residues]
-        return np.repeat(first - starts_of(sizes)[:-1], sizes) + np.arange(sizes.sum())
+        first = self.residue_start[residues]
+        return rows_of_runs(first, self.residue_start[residues + 1] - first)
 
     def sequence(self, chain: int) -> str:
         return self.letters[self.residues_of(chain)].tobytes().decode()

@@ -10,7 +10,7 @@ import numpy as np
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.matching.objective import Objective
 from cameo_ops.scoring.matching.pairs import Choices
-from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, starts_of
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, spread, starts_of
 
 # In steps of the inner loops, not in seconds, so that the result is the same on every machine. About a second.
 _BUDGET = 200_000_000
@@ -83,7 +83,7 @@ def anchored_mapping(objective: Objective, choices: Choices, reference_touches: 
     last of many separate parts still finds its best place.
     """
     graph, budget = _Graph.of(choices.pairs, reference_touches, model_touches), _BUDGET
-    anchor_of = np.repeat(np.arange(len(choices.side)), np.diff(choices.start))
+    anchor_of = spread(np.arange(len(choices.side)), choices.start)
     mapping = np.full(len(reference_touches), ABSENT)
     while (free := np.flatnonzero(graph.is_free(mapping))).size:
         best, best_value, reserve = mapping, -1.0, max(budget // 2, 0)

@@ -13,7 +13,7 @@ from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.matching.contacts import QS_CUTOFF, Contacts, contacts_of, qs_contacts, qs_weight
 from cameo_ops.scoring.matching.groups import ChainGroups
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.structure.arrays import Floats, Indices, Mask
+from cameo_ops.structure.arrays import Floats, Indices, Mask, run_starts
 
 _LDDT_RADIUS = 30.0  # Å; wide, as the C3' atoms of paired strands are far apart
 _TOUCHING_DISTANCE, _TOUCHING_CONTACTS = 8.0, 3
@@ -109,8 +109,8 @@ def _sampled(reference: _Side, model: _Side) -> _Side:
 
     Their number grows as the square of the number of copies. All interfaces are still judged by the same residues.
     """
-    starts = np.flatnonzero(np.diff(reference.keys, prepend=-1))
-    keys, counts = reference.keys[starts], np.diff(starts, append=len(reference.keys))
+    starts = run_starts(reference.keys)
+    keys, counts = reference.keys[starts[:-1]], np.diff(starts)
     joined = counts @ (model.keys.searchsorted(keys, "right") - model.keys.searchsorted(keys))
     if joined <= _MOST_JOINED:
         return reference

@@ -25,7 +25,7 @@ def has_open_seams(atoms: Atoms, polymers: Polymers) -> bool:
 
 def with_open_gaps(atoms: Atoms, polymers: Polymers) -> Atoms:
     """A reference's atoms, where any gap of an undeclared chain may be cut. The target's own sequences may do that."""
-    after = polymers.residue_row[1:][polymers.breaks(slice(None)) & (np.diff(polymers.residue_chain) == 0)]
+    after = polymers.residue_row[1:][polymers.chain_breaks()]
     is_declared = np.array([chain.has_sequence for chain in atoms.chains])[atoms.chain[after]]
     follows_gap = np.isin(atoms.residue, atoms.residue[after[~is_declared]])
     return replace(atoms, follows_marked_break=atoms.follows_marked_break | follows_gap)

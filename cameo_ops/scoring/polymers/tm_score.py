@@ -58,7 +58,7 @@ def _is_spare(pair: Comparison) -> Mask:
     A structural alignment would pick from them whichever guess at a stretch fits.
     """
     model, is_unpaired = pair.model, _is_unpaired(pair)
-    is_break = model.breaks(slice(None)) & (np.diff(model.residue_chain) == 0)
+    is_break = model.chain_breaks()
     starts = run_starts(is_unpaired, model.residue_chain)
     is_loose = np.logical_or.reduceat(np.append(is_break, False) | np.append(False, is_break), starts[:-1])
     paired = np.flatnonzero(~is_unpaired)

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, spread, starts_of
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, rows_of_runs, spread, starts_of
 from cameo_ops.structure.components import ChainKind
 from cameo_ops.structure.links import LINK_ATOMS, LONGEST_BOND, LONGEST_STEP
 from cameo_ops.structure.names.force_fields import CAPS
@@ -63,8 +63,8 @@ class Backbones:
 
     def has_bond_to(self, residues: Indices, atoms: Indices) -> Mask:
         """Whether any heavy atom of each residue is bonded to the atom that is given for it, which may be ABSENT."""
-        starts = starts_of(np.diff(self.first, append=len(self.records.xyz))[residues])
-        rows = spread(self.first[residues] - starts[:-1], starts) + np.arange(starts[-1])
+        sizes = np.diff(self.first, append=len(self.records.xyz))[residues]
+        rows, starts = rows_of_runs(self.first[residues], sizes), starts_of(sizes)
         is_bond = (self._distance(rows, spread(atoms, starts)) < LONGEST_BOND) & (self.records.element[rows] != 1)
         return np.logical_or.reduceat(is_bond, starts[:-1])
 

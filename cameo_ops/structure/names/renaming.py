@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Names
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Names, run_starts
 from cameo_ops.structure.components import ChainKind
 from cameo_ops.structure.limits import MAX_RESIDUE_KINDS
 from cameo_ops.structure.links import LINK_ATOMS, LONGEST_BOND
@@ -46,8 +46,7 @@ def standard_names(
     residue_name, name = np.ascontiguousarray(residue_name, "S8"), np.ascontiguousarray(name, "S8")
     if not len(name):
         return residue_name, name
-    codes = residue_name.view("<i8")
-    start = np.flatnonzero(np.concatenate([[True], (residue[1:] != residue[:-1]) | (codes[1:] != codes[:-1]), [True]]))
+    start = run_starts(residue, residue_name.view("<i8"))
     text = name.tobytes()
     atoms = [text[first:last] for first, last in itertools.pairwise((_WIDTH * start).tolist())]
     names = residue_name[start[:-1]].tolist()
