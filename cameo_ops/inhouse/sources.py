@@ -18,6 +18,7 @@ _LIST_SUFFIXES = (".txt", ".list", ".lst", ".ids", ".csv", ".tsv", "")
 _BESIDE_STRUCTURES = (".sdf", ".mol", ".mol2", ".csv", ".tsv")  # what a table needs
 _COORDINATES = re.compile(rb"^(ATOM  |HETATM|HEADER|data_)|_atom_site|\A\x1f\x8b", re.MULTILINE)
 _SEPARATORS = re.compile(r"[\s,;\"']+")
+_ASSEMBLY_FILE = re.compile(r"(?:.*/)?(\w+)-assembly(\d+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,14 @@ class GivenStructure:
 
     name: str  # the entry's: a file's name without its suffix, or a long PDB id
     path: Path | None = None  # None for an entry of the archive
+
+
+@dataclass(frozen=True)
+class AssemblyFileId:
+    """What the name of one of wwPDB's assembly files says."""
+
+    pdb_id: str  # the long form
+    assembly: str
 
 
 def find_structures(arguments: Sequence[str | Path], warnings: list[str]) -> list[GivenStructure]:
@@ -59,6 +68,12 @@ def as_id(text: str) -> str | None:
     with suppress(InputError):
         return long_pdb_id(text)
     return None
+
+
+def assembly_file_id(name: str) -> AssemblyFileId | None:
+    """Return the entry and the assembly in a name such as `7abc-assembly1`, or None for any other name."""
+    match = _ASSEMBLY_FILE.fullmatch(name)
+    return AssemblyFileId(pdb_id, match[2]) if match and (pdb_id := as_id(match[1])) else None
 
 
 def _named_by(argument: str | Path, warnings: list[str]) -> Sequence[Path | str]:
