@@ -1,7 +1,7 @@
 """The known structures, and the part of them that a round may see."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
@@ -63,6 +63,9 @@ class TemplateView:
 
     def __len__(self) -> int:
         return len(self._templates)
+
+    def __iter__(self) -> Iterator[Template]:
+        return iter(self._templates.values())
 
     @cached_property
     def homologs(self) -> HomologSearch:
