@@ -184,7 +184,12 @@ INTERFACE_SCORES = (
               higher_is_better=False, miss=None),
     _distance("irmsd", "iRMSD", 3, None, "Backbone RMSD of the residues within 10 Å of the other side."),
     _distance("lrmsd", "LRMSD", 3, None, "Backbone RMSD of the smaller side after superposing the larger."),
-    *(score for score in MODEL_SCORES if score.name in ("qs_global", "qs_best", "ics", "ips")),
+    *(score for score in MODEL_SCORES if score.name in ("qs_global", "qs_best", "ics", "ips", "ilddt")),
+)
+
+# One number for each chain of the reference on its own, by `scoring/polymers/single_chains.py`.
+CHAIN_SCORES = tuple(
+    score for name in ("lddt", "tm_score", "gdt_ts", "rmsd") for score in MODEL_SCORES if score.name == name
 )
 
 # One number for each ligand of the reference, by `scoring/ligands/`.
@@ -198,6 +203,8 @@ LIGAND_SCORES = (
     _BISYRMSD,
     _pose_fraction("lddt_pli", "lDDT-PLI", 3,
                    description="lDDT over the contacts between ligand and polymers; contacts that are added cost."),
+    _pose_fraction("lddt_pli_foldbench", "lDDT-PLI, FoldBench", 1,
+                   description="lDDT over the reference's contacts between ligand and polymers; added ones are free."),
     _pose_fraction("lddt_lp", "lDDT-LP", 3, coverage="ligands_placed",
                    description="lDDT over the residues of the ligand's pocket."),
     _pose_distance("ligand_drmsd", "ligand dRMSD", 3, coverage="ligands_placed",

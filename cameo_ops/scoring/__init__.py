@@ -8,6 +8,6 @@ Read `evaluation` first: it prepares a `reference`, has `fitting` and `matching/
 from cameo_ops.domain.ligands import ScoredLigand
 from cameo_ops.scoring.evaluation import score
 from cameo_ops.scoring.reference import Reference, prepare_reference
-from cameo_ops.scoring.result import Interface, Result
+from cameo_ops.scoring.result import Interface, Result, ScoredChain
 
-__all__ = ["Interface", "Reference", "Result", "ScoredLigand", "prepare_reference", "score"]
+__all__ = ["Interface", "Reference", "Result", "ScoredChain", "ScoredLigand", "prepare_reference", "score"]

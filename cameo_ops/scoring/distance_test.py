@@ -4,13 +4,15 @@ No list of atom pairs is stored. For each residue, the atoms around it are copie
 processor's vector units run over, which is faster than reading such a list and takes next to no memory.
 """
 
+from copy import copy
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.neighbours import bounding_spheres, close_pairs
-from cameo_ops.structure.arrays import Floats, Indices, Mask, Singles
+from cameo_ops.structure.arrays import Floats, Indices, Mask, Singles, rows_of_runs, starts_of
 
 INCLUSION_RADIUS = 15.0  # Å
 THRESHOLDS = (0.5, 1.0, 2.0, 4.0)  # Å
@@ -40,7 +42,7 @@ class DistanceTest:
         self, xyz: Floats, residue_start: Indices, residue_chain: Indices, radius: float = INCLUSION_RADIUS
     ) -> None:
         self.radius = radius
-        self.residue_start = residue_start
+        self.residue_start, self._residue_chain = residue_start, residue_chain
         xyz = xyz - xyz[0]  # single precision is best near the origin
         self._xyz = xyz.astype(np.float32)
         centres, radii = bounding_spheres(xyz, residue_start)
@@ -65,6 +67,39 @@ class DistanceTest:
         models = np.stack([model, alternative])
         before, after = self._count(self._only(movable), models, partners, scope, symmetric=False)
         return after - before
+
+    @cached_property
+    def near_chains(self) -> Indices:
+        """The pairs of chains, (2, pairs), that may have atoms within the radius."""
+        return np.array(np.divmod(np.unique(self._pairs_between_chains()[2]), 2**32))
+
+    def split(self, part_of: Indices) -> tuple["DistanceTest", Indices, Indices]:
+        """Sort the pairs between chains into parts, which one run of a test then counts apart.
+
+        part_of : for each of the `near_chains`, its part, or ABSENT for none.
+
+        Returns a test in which each part has its own copy of its residues, our atom behind each of that test's, and
+        the part of each of its residues.
+        """
+        first, second, chains = self._pairs_between_chains()
+        part = part_of[np.searchsorted((self.near_chains[0] << 32) + self.near_chains[1], chains)]
+        n_residues = len(self._residue_chain)
+        ends = (np.array([first, second]) + part * n_residues)[:, part >= 0]
+        copies, ends = np.unique(ends.ravel(), return_inverse=True)
+        part, residues = np.divmod(copies, n_residues)
+        sizes = np.diff(self.residue_start)[residues]
+        atoms, test = rows_of_runs(self.residue_start[residues], sizes), copy(self)
+        test.residue_start, test._residue_chain = starts_of(sizes), self._residue_chain[residues]
+        test._xyz, test._spheres = self._xyz[atoms], self._spheres[residues]
+        test._lists = _neighbour_lists(*ends.reshape(2, -1), test._residue_chain)
+        return test, atoms, part
+
+    def _pairs_between_chains(self) -> tuple[Indices, Indices, Indices]:
+        """The earlier and the later residue of each close pair from two chains, and one number for those chains."""
+        bounds, neighbours = self._lists
+        begin, sizes = bounds[3::4], bounds[4::4] - bounds[3::4]
+        first, second = np.repeat(np.arange(len(sizes)), sizes), neighbours[rows_of_runs(begin, sizes)].astype(np.int64)
+        return first, second, (self._residue_chain[first] << 32) + self._residue_chain[second]
 
     def _only(self, keep: Mask) -> Singles:
         """The reference's coordinates, with NaN for x where an atom is not kept."""

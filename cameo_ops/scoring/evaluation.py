@@ -13,13 +13,14 @@ from cameo_ops.domain.scores import LIGAND_MEANS, LOCAL_LDDT, MODEL_SCORES
 from cameo_ops.scoring.comparison import Comparison, MatchedModel, MatchingOptions, attempt
 from cameo_ops.scoring.fitting import fit_chains
 from cameo_ops.scoring.interfaces.chain_ids import resolve_partners
-from cameo_ops.scoring.interfaces.evaluation import score_interfaces, score_kinds
+from cameo_ops.scoring.interfaces.evaluation import score_antibody_interfaces, score_interfaces, score_kinds
 from cameo_ops.scoring.ligands.copies import has_ligands
 from cameo_ops.scoring.ligands.left_out import refuse_doubtful_miss, warn_of_all
 from cameo_ops.scoring.matching.alignment import Alignment
 from cameo_ops.scoring.options import chosen_alignment, chosen_partners, chosen_scores, listed
 from cameo_ops.scoring.polymers.backbone_lddt import oligo_bb_lddt
 from cameo_ops.scoring.polymers.lddt import local_lddt, mapped_local_lddt, oligo_lddt
+from cameo_ops.scoring.polymers.single_chains import score_chains
 from cameo_ops.scoring.polymers.violations import costly_violations
 from cameo_ops.scoring.reference import BEST, Reference, prepare_reference
 from cameo_ops.scoring.result import Result
@@ -53,7 +54,8 @@ def score(
 ) -> Result:
     """Score a model, a PDB or mmCIF file, against a reference.
 
-    scores : names from the catalogue, or "local_lddt"; all by default. Any DockQ score also fills `interfaces`.
+    scores : names from the catalogue, or "local_lddt"; all by default. Any DockQ score also fills `interfaces` and
+        `antibody_interfaces`, and any of lddt, tm_score, gdt_ts and rmsd fills `chains`.
     alignment : "residue-number", "sequence", or "auto" for the numbers wherever they agree with the sequences.
     assembly : as for `prepare_reference`, and only with a reference that is given as a path.
     partners : groups of reference chains, such as `[("H", "L")]`, that QS, ICS, IPS and DockQ take as one. They go
@@ -102,9 +104,13 @@ def score(
     was_checked = local or values.keys() & _WITH_STEREO_CHECKS
     violations, violation_counts = costly_violations(best) if was_checked else ((), {})
 
-    by_interface = None
+    chains = score_chains(best, values, reasons, warnings)
+
+    by_interface = of_antibodies = None
     if any(name.startswith("dockq") for name in values):
-        by_interface, _ = attempt("interfaces", lambda: (score_interfaces(best), score_kinds(best)), warnings)
+        asked = best, wanted, warnings
+        by_interface, _ = attempt("interfaces", lambda: (score_interfaces(*asked), score_kinds(*asked)), warnings)
+        of_antibodies, _ = attempt("interfaces", lambda: score_antibody_interfaces(*asked), warnings)
     interfaces, kinds = by_interface or ((), {})
 
     means = [entry for entry in LIGAND_MEANS if entry.name in wanted]
@@ -142,6 +148,8 @@ def score(
         versions={name: entry.version for name, entry in wanted.items()},
         violations=violations,
         violation_counts=violation_counts,
+        chains=chains,
+        antibody_interfaces=of_antibodies or (),
     )
 
 

@@ -20,6 +20,16 @@ class Interface:
 
 
 @dataclass(frozen=True)
+class ScoredChain:
+    """One chain of the reference, scored on its own."""
+
+    reference_chain: str
+    model_chain: str | None  # None if the model lacks it
+    scores: dict[str, float]
+    unscored: dict[str, str]
+
+
+@dataclass(frozen=True)
 class Result:
     """The scores of one model. Each that was asked for is in `scores`, or in `unscored` with the name of a reason."""
 
@@ -38,3 +48,6 @@ class Result:
     versions: dict[str, int] = field(default_factory=dict)
     violations: tuple[Violation, ...] = ()  # that cost lDDT: the worst of each kind first, up to a limit
     violation_counts: dict[str, int] = field(default_factory=dict)  # by kind; empty where nothing was checked
+    chains: tuple[ScoredChain, ...] = ()  # each chain of the assembly
+    # Between an antibody, with its heavy and light chain as one partner, and any other chain or antibody.
+    antibody_interfaces: tuple[Interface, ...] = ()

@@ -52,7 +52,7 @@ def _record(pair: Pair, outcome: Result | InputError) -> dict[str, Any]:
     if isinstance(outcome, InputError):
         return {**names, "error": outcome.message, "reason": outcome.reason, "scores": {}, "unscored": {}}
     record = names | vars(outcome)
-    for key in ("interfaces", "ligands", "chain_ligands", "violations"):
+    for key in ("chains", "interfaces", "antibody_interfaces", "ligands", "chain_ligands", "violations"):
         record[key] = list(map(vars, record[key]))
     del record["mapped_local_lddt"]  # it would double the output, and mostly equals local_lddt
     return record

@@ -1,5 +1,5 @@
-"""Scores of the contacts between chains: `qs`, `ics` and `dockq`.
+"""Scores of the contacts between chains: `qs`, `ics`, `dockq` and `ilddt`.
 
-`partners` says what the two sides of an interface are, `chain_ids` finds the chains that a caller names for them, and
-`evaluation` scores each interface on its own.
+`partners` says what the two sides of an interface are, `chain_ids` finds the chains that a caller names for them,
+`antibodies` those that make one antibody, and `evaluation` scores each interface on its own.
 """

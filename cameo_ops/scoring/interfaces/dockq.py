@@ -8,7 +8,7 @@ import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
-from cameo_ops.scoring.interfaces.partners import partners_of, rows_by_value
+from cameo_ops.scoring.interfaces.partners import Partners, partners_of, rows_by_value
 from cameo_ops.scoring.interfaces.residue_contacts import partner_contacts
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.superposition import FEWEST_POINTS, rmsd_after, superpose
@@ -67,27 +67,32 @@ class DockedInterface(NamedTuple):
 
 def dockq_ave(pair: Comparison) -> float:
     """The mean DockQ of the interfaces between mapped chains."""
-    return dockq_means(pair, dockings(pair))["dockq_ave"]
+    return _overall(pair)["dockq_ave"]
 
 
 def dockq_wave(pair: Comparison) -> float:
     """As `dockq_ave`, weighted by the reference's contacts."""
-    return dockq_means(pair, dockings(pair))["dockq_wave"]
+    return _overall(pair)["dockq_wave"]
 
 
 def dockq_ave_full(pair: Comparison) -> float:
     """The mean DockQ of all interfaces, with 0 for one that has an unmapped side."""
-    return dockq_means(pair, dockings(pair))["dockq_ave_full"]
+    return _overall(pair)["dockq_ave_full"]
 
 
 def dockq_wave_full(pair: Comparison) -> float:
     """As `dockq_ave_full`, weighted by the reference's contacts."""
-    return dockq_means(pair, dockings(pair))["dockq_wave_full"]
+    return _overall(pair)["dockq_wave_full"]
 
 
-def dockq_means(pair: Comparison, interfaces: Collection[int]) -> dict[str, float]:
+def _overall(pair: Comparison) -> dict[str, float]:
+    partners = partners_of(pair)
+    return dockq_means(pair, partners, dockings(pair, partners))
+
+
+def dockq_means(pair: Comparison, partners: Partners, interfaces: Collection[int]) -> dict[str, float]:
     """The four means of DockQ, over these interfaces."""
-    rows = [row for key, row in dockings(pair).items() if key in interfaces]
+    rows = [row for key, row in dockings(pair, partners).items() if key in interfaces]
     if not rows:
         raise Unscored(ScoreReason.NO_INTERFACE)
     scored = [(contacts, docking.dockq) for contacts, docking in rows if docking]
@@ -101,18 +106,18 @@ def dockq_means(pair: Comparison, interfaces: Collection[int]) -> dict[str, floa
 
 
 @memoised
-def dockings(pair: Comparison) -> dict[int, DockedInterface]:
+def dockings(pair: Comparison, partners: Partners) -> dict[int, DockedInterface]:
     """Measure each interface of the reference. They are keyed as by `Partners.interface`."""
     pair.require_all_atoms()
-    reference, partners = pair.reference, partners_of(pair)
+    reference = pair.reference
     eligible = pair.reference_groups.group_of[reference.residue_chain] >= 0
-    native = partner_contacts(pair, eligible, is_model=False)
+    native = partner_contacts(pair, partners, eligible, is_model=False)
     if not native.first.size:
         return {}
-    modelled = partner_contacts(pair, np.ones(pair.model.n_residues, bool), is_model=True)
+    modelled = partner_contacts(pair, partners, np.ones(pair.model.n_residues, bool), is_model=True)
     is_kept = native.counterparts(modelled, pair.residue_partner) >= 0
     is_present = pair.has_residue[native.first] & pair.has_residue[native.second]
-    nearby = partner_contacts(pair, eligible, is_model=False, cutoff=_INTERFACE_DISTANCE)
+    nearby = partner_contacts(pair, partners, eligible, is_model=False, cutoff=_INTERFACE_DISTANCE)
     modelled_rows, nearby_rows = rows_by_value(modelled.interface), rows_by_value(nearby.interface)
     backbone = np.flatnonzero(reference.atoms_named(_BACKBONE) & (pair.atom_partner >= 0))
     backbone_rows = rows_by_value(partners.of_reference[reference.atom_chain[backbone]])

@@ -1,36 +1,67 @@
-"""The interface scores for each interface of the reference, and pooled for each kind of interface."""
+"""The interface scores for each interface of the reference, and pooled for each kind of interface.
 
-from collections.abc import Iterable
+iLDDT needs the stereochemistry checks, which cost more than all the others, so it is there only if it is `wanted`.
+"""
+
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.domain.scores import INTERFACE_SCORES
-from cameo_ops.scoring.comparison import Comparison, Unscored
+from cameo_ops.scoring.comparison import Comparison, Unscored, attempt
+from cameo_ops.scoring.interfaces.antibodies import antibodies
 from cameo_ops.scoring.interfaces.dockq import dockings, dockq_means
 from cameo_ops.scoring.interfaces.ics import contact_interfaces, contact_scores
-from cameo_ops.scoring.interfaces.partners import partners_of, rows_by_value
+from cameo_ops.scoring.interfaces.ilddt import ilddt_by_interface, ilddt_by_kind
+from cameo_ops.scoring.interfaces.partners import Partners, grouped, partners_of, rows_by_value
 from cameo_ops.scoring.interfaces.qs import qs_scores, qs_terms
 from cameo_ops.scoring.result import Interface
 from cameo_ops.structure.arrays import ABSENT
 from cameo_ops.structure.polymers import Polymers
 
+_ILDDT = "ilddt"
 
-def score_interfaces(pair: Comparison) -> tuple[Interface, ...]:
+
+def score_interfaces(pair: Comparison, wanted: Collection[str], warnings: list[str]) -> tuple[Interface, ...]:
     """Score each interface of the reference on its own."""
-    partners, interfaces = partners_of(pair), []
-    chains_of = rows_by_value(partners.of_reference)
-    for interface, (contacts, docking) in dockings(pair).items():
-        first, second = (chains_of[side].tolist() for side in partners.sides(interface))
-        scores = docking.scores | _pooled(pair, {interface}) if docking else {}
-        absent = [score.name for score in INTERFACE_SCORES if score.name not in scores]
+    partners = partners_of(pair)
+    return _scored(pair, partners, list(dockings(pair, partners)), wanted, warnings)
+
+
+def score_antibody_interfaces(pair: Comparison, wanted: Collection[str], warnings: list[str]) -> tuple[Interface, ...]:
+    """Score each interface that has an antibody as one side, whatever partners the caller has named."""
+    if not (groups := antibodies(pair.assembly)):
+        return ()
+    partners, sides = grouped(pair, groups), set(map(min, groups))
+    keys = [key for key in dockings(pair, partners) if not sides.isdisjoint(partners.sides(key))]
+    return _scored(pair, partners, keys, wanted, warnings)
+
+
+def _scored(
+    pair: Comparison, partners: Partners, keys: list[int], wanted: Collection[str], warnings: list[str]
+) -> tuple[Interface, ...]:
+    names = [score.name for score in INTERFACE_SCORES if score.name != _ILDDT or _ILDDT in wanted]
+    ilddts = failure = None
+    if _ILDDT in wanted:
+        ilddts, failure = attempt(_ILDDT, lambda: ilddt_by_interface(pair, partners, set(keys)), warnings)
+    reasons = dict.fromkeys(("irmsd", "lrmsd"), ScoreReason.TOO_FEW_RESIDUES.value)
+    reasons[_ILDDT] = failure or ScoreReason.NO_DISTANCES.value
+    chains_of, interfaces = rows_by_value(partners.of_reference), []
+    for key in keys:
+        contacts, docking = dockings(pair, partners)[key]
+        first, second = (chains_of[side].tolist() for side in partners.sides(key))
+        scores, unscored = {}, dict.fromkeys(names, ScoreReason.CHAIN_NOT_MAPPED.value)
+        if docking:
+            scores = docking.scores | _pooled(pair, partners, {key}, (ilddts or {}).get(key))
+            unscored = {name: reasons.get(name, ScoreReason.NO_INTERFACE.value) for name in names if name not in scores}
         interfaces.append(
             Interface(
                 reference_chains=(_names(pair.reference, first), _names(pair.reference, second)),
                 model_chains=(_model_names(pair, first), _model_names(pair, second)),
-                kind=partners.kind_of(interface),
+                kind=partners.kind_of(key),
                 contacts=contacts,
                 scores=scores,
-                unscored={name: _why_absent(name, docking is not None).value for name in absent},
+                unscored=unscored,
                 capri_class=docking.capri_class if docking else None,
             )
         )
@@ -45,26 +76,24 @@ def _model_names(pair: Comparison, reference_chains: list[int]) -> str | None:
     return _names(pair.model, (chain for chain in pair.mapping[reference_chains] if chain != ABSENT)) or None
 
 
-def _why_absent(name: str, is_mapped: bool) -> ScoreReason:
-    if not is_mapped:
-        return ScoreReason.CHAIN_NOT_MAPPED
-    return ScoreReason.TOO_FEW_RESIDUES if name in ("irmsd", "lrmsd") else ScoreReason.NO_INTERFACE
-
-
-def score_kinds(pair: Comparison) -> dict[str, dict[str, float]]:
+def score_kinds(pair: Comparison, wanted: Collection[str], warnings: list[str]) -> dict[str, dict[str, float]]:
     """For each kind that the reference has, the scores of the whole complex over interfaces of that kind alone."""
     partners = partners_of(pair)
-    of_kind: dict[str, set[int]] = {partners.kind_of(interface): set() for interface in dockings(pair)}
-    for interface in {*dockings(pair), *qs_terms(pair), *contact_interfaces(pair)}:
+    of_kind: dict[str, set[int]] = {partners.kind_of(interface): set() for interface in dockings(pair, partners)}
+    for interface in {*dockings(pair, partners), *qs_terms(pair, partners), *contact_interfaces(pair, partners)}:
         of_kind.get(partners.kind_of(interface), set()).add(interface)
-    return {kind: dockq_means(pair, keys) | _pooled(pair, keys) for kind, keys in of_kind.items()}
+    ilddts = attempt(_ILDDT, lambda: ilddt_by_kind(pair, partners), warnings)[0] if _ILDDT in wanted else None
+    return {
+        kind: dockq_means(pair, partners, keys) | _pooled(pair, partners, keys, (ilddts or {}).get(kind))
+        for kind, keys in of_kind.items()
+    }
 
 
-def _pooled(pair: Comparison, interfaces: set[int]) -> dict[str, float]:
-    """ICS, IPS and the QS-scores over these interfaces, as far as they have contacts."""
+def _pooled(pair: Comparison, partners: Partners, interfaces: set[int], ilddt: float | None) -> dict[str, float]:
+    """ICS, IPS and the QS-scores over these interfaces, as far as they have contacts, and their iLDDT."""
     scores: dict[str, float] = {}
     with suppress(Unscored):  # the only contacts may be those of residues that are not mappable
-        scores |= contact_scores(pair, interfaces)
-    if not interfaces.isdisjoint(qs_terms(pair)):
-        scores |= qs_scores(pair, sorted(interfaces))
-    return scores
+        scores |= contact_scores(pair, partners, interfaces)
+    if not interfaces.isdisjoint(qs_terms(pair, partners)):
+        scores |= qs_scores(pair, partners, sorted(interfaces))
+    return scores if ilddt is None else scores | {_ILDDT: ilddt}

@@ -7,7 +7,7 @@ import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
-from cameo_ops.scoring.interfaces.partners import PartnerContacts, rows_by_value
+from cameo_ops.scoring.interfaces.partners import PartnerContacts, Partners, partners_of, rows_by_value
 from cameo_ops.scoring.interfaces.residue_contacts import partner_contacts
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import Indices, Mask
@@ -31,14 +31,14 @@ def ips(pair: Comparison) -> float:
     return _overall(pair)["ips"]
 
 
-def contact_interfaces(pair: Comparison) -> set[int]:
+def contact_interfaces(pair: Comparison, partners: Partners) -> set[int]:
     """The interfaces of either structure."""
-    return {*_contacts(pair).reference_rows, *_contacts(pair).model_rows}
+    return {*_contacts(pair, partners).reference_rows, *_contacts(pair, partners).model_rows}
 
 
-def contact_scores(pair: Comparison, interfaces: Collection[int]) -> dict[str, float]:
+def contact_scores(pair: Comparison, partners: Partners, interfaces: Collection[int]) -> dict[str, float]:
     """ICS, the F1 score of contacts, and IPS, the Jaccard index of their residues, pooled over these interfaces."""
-    reference, model, is_shared, reference_rows, model_rows = _contacts(pair)
+    reference, model, is_shared, reference_rows, model_rows = _contacts(pair, partners)
     native, modelled = (
         np.concatenate([np.empty(0, np.int64), *(table[key] for key in interfaces if key in table)])
         for table in (reference_rows, model_rows)
@@ -56,13 +56,14 @@ def contact_scores(pair: Comparison, interfaces: Collection[int]) -> dict[str, f
 
 @memoised
 def _overall(pair: Comparison) -> dict[str, float]:
-    return contact_scores(pair, contact_interfaces(pair))
+    partners = partners_of(pair)
+    return contact_scores(pair, partners, contact_interfaces(pair, partners))
 
 
 @memoised
-def _contacts(pair: Comparison) -> _Contacts:
+def _contacts(pair: Comparison, partners: Partners) -> _Contacts:
     pair.require_all_atoms()
-    reference = partner_contacts(pair, pair.reference_groups.chains.mask, is_model=False)
-    model = partner_contacts(pair, pair.model_groups.chains.mask, is_model=True)
+    reference = partner_contacts(pair, partners, pair.reference_groups.chains.mask, is_model=False)
+    model = partner_contacts(pair, partners, pair.model_groups.chains.mask, is_model=True)
     is_shared = reference.counterparts(model, pair.column_partner) >= 0
     return _Contacts(reference, model, is_shared, *(rows_by_value(side.interface) for side in (reference, model)))

@@ -1,5 +1,6 @@
 """The two sides of an interface. A *partner* is a chain, or several that the caller wants taken as one."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,9 +49,10 @@ class PartnerContacts:
     chosen: Mask  # which of the contacts between chains these are
 
     @classmethod
-    def of(cls, pair: Comparison, first: Indices, second: Indices, *, is_model: bool) -> "PartnerContacts":
+    def of(
+        cls, pair: Comparison, partners: Partners, first: Indices, second: Indices, *, is_model: bool
+    ) -> "PartnerContacts":
         """Keep those of the reference's, or the model's, pairs of residues that join different partners."""
-        partners = partners_of(pair)
         polymers, of_chain = (pair.model, partners.of_model) if is_model else (pair.reference, partners.of_reference)
         of_residue = of_chain[polymers.residue_chain]
         a, b = of_residue[first], of_residue[second]
@@ -71,12 +73,26 @@ class PartnerContacts:
 
 @memoised
 def partners_of(pair: Comparison) -> Partners:
-    """Group the chains as the caller has asked. A model chain has the partner of the chain that it is mapped to."""
-    reference, model = pair.reference, pair.model
-    of_reference = np.arange(reference.n_chains)
-    for names in pair.options.partners:
-        for chains in named_chains(pair.assembly, names):
-            of_reference[chains] = min(chains)
+    """Group the chains as the caller has asked."""
+    return grouped(pair, (chains for names in pair.options.partners for chains in named_chains(pair.assembly, names)))
+
+
+def grouped(pair: Comparison, groups: Iterable[Sequence[int]]) -> Partners:
+    """Take each group of reference chains as one. A model chain has the partner of the chain that it is mapped to."""
+    return _partners(pair, tuple(partner_numbers(pair.reference.n_chains, groups).tolist()))
+
+
+def partner_numbers(n_chains: int, groups: Iterable[Sequence[int]]) -> Indices:
+    """The partner of each reference chain."""
+    numbers = np.arange(n_chains)
+    for chains in groups:
+        numbers[list(chains)] = min(chains)
+    return numbers
+
+
+@memoised
+def _partners(pair: Comparison, numbers: tuple[int, ...]) -> Partners:
+    reference, model, of_reference = pair.reference, pair.model, np.array(numbers)
     of_model = np.arange(model.n_chains) + reference.n_chains
     of_model[pair.mapping[pair.mapping >= 0]] = of_reference[pair.mapping >= 0]
 

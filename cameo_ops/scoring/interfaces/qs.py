@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from cameo_ops.scoring.comparison import Comparison
-from cameo_ops.scoring.interfaces.partners import PartnerContacts
+from cameo_ops.scoring.interfaces.partners import PartnerContacts, Partners, partners_of
 from cameo_ops.scoring.matching.contacts import QS_CUTOFF, qs_contacts, qs_weight
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import Floats
@@ -13,20 +13,25 @@ from cameo_ops.structure.arrays import Floats
 
 def qs_global(pair: Comparison) -> float:
     """The QS-score over all contacts of either structure."""
-    return qs_scores(pair, qs_terms(pair))["qs_global"]
+    return _overall(pair)["qs_global"]
 
 
 def qs_best(pair: Comparison) -> float:
     """The QS-score over the contacts between residues that both structures have."""
-    return qs_scores(pair, qs_terms(pair))["qs_best"]
+    return _overall(pair)["qs_best"]
 
 
-def qs_scores(pair: Comparison, interfaces: Iterable[int]) -> dict[str, float]:
+def _overall(pair: Comparison) -> dict[str, float]:
+    partners = partners_of(pair)
+    return qs_scores(pair, partners, qs_terms(pair, partners))
+
+
+def qs_scores(pair: Comparison, partners: Partners, interfaces: Iterable[int]) -> dict[str, float]:
     """QS-global and QS-best over these interfaces.
 
     With no contact at all, the right chains score 1, so a monomer for a monomer does.
     """
-    terms = qs_terms(pair)
+    terms = qs_terms(pair, partners)
     agreement, weight, aligned_weight = sum((terms[key] for key in interfaces if key in terms), np.zeros(3)).tolist()
     return {
         "qs_global": agreement / weight if weight else float(pair.has_right_stoichiometry),
@@ -35,13 +40,13 @@ def qs_scores(pair: Comparison, interfaces: Iterable[int]) -> dict[str, float]:
 
 
 @memoised
-def qs_terms(pair: Comparison) -> dict[int, Floats]:
+def qs_terms(pair: Comparison, partners: Partners) -> dict[int, Floats]:
     """For each interface of either structure: the numerator, and the denominators of QS-global and QS-best."""
     pair.require_all_atoms()
     partner = pair.column_partner
     reference, model = qs_contacts(pair.reference_groups.chains), qs_contacts(pair.model_groups.chains)
-    native = PartnerContacts.of(pair, reference.first, reference.second, is_model=False)
-    modelled = PartnerContacts.of(pair, model.first, model.second, is_model=True)
+    native = PartnerContacts.of(pair, partners, reference.first, reference.second, is_model=False)
+    modelled = PartnerContacts.of(pair, partners, model.first, model.second, is_model=True)
     distance, model_distance = reference.distance[native.chosen], model.distance[modelled.chosen]
 
     counterpart = native.counterparts(modelled, partner)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cameo_ops.scoring.comparison import Comparison
-from cameo_ops.scoring.interfaces.partners import PartnerContacts
+from cameo_ops.scoring.interfaces.partners import PartnerContacts, Partners
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.neighbours import bounding_spheres, close_pairs
@@ -28,12 +28,12 @@ def residue_contacts(polymers: Polymers, cutoff: float) -> tuple[Indices, Indice
 
 
 def partner_contacts(
-    pair: Comparison, eligible: Mask, *, is_model: bool, cutoff: float = CONTACT_DISTANCE
+    pair: Comparison, partners: Partners, eligible: Mask, *, is_model: bool, cutoff: float = CONTACT_DISTANCE
 ) -> PartnerContacts:
     """One structure's contacts between partners, among the eligible residues."""
     first, second = residue_contacts(pair.model if is_model else pair.reference, cutoff)
     both = eligible[first] & eligible[second]
-    return PartnerContacts.of(pair, first[both], second[both], is_model=is_model)
+    return PartnerContacts.of(pair, partners, first[both], second[both], is_model=is_model)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""lDDT-PLI (Robin et al. 2023): lDDT over the contacts of a ligand with polymers, those that a model adds included."""
+"""lDDT-PLI (Robin et al. 2023): lDDT over the contacts of a ligand with polymers, with or without the added ones."""
 
 import numpy as np
 
@@ -30,10 +30,11 @@ _OUTSIDE_SHELL = -1
 _CONTACT_STEPS = 30
 
 
-def lddt_pli_scorer(pair: Comparison, ligand: Molecule, budget: Budget) -> PoseScorer:
+def lddt_pli_scorer(pair: Comparison, ligand: Molecule, budget: Budget, *, counts_added: bool = True) -> PoseScorer:
     """Prepare to score poses of a reference ligand, by their highest lDDT-PLI over chain mappings and atom maps.
 
     A contact is a ligand atom and a polymer atom within 6 Å: in the reference, or in the model if both have the atoms.
+    Without `counts_added` only the reference's are, as in FoldBench.
     """
     pair.require_all_atoms()
     around = surroundings(pair.reference_groups.chains, ligand)
@@ -46,9 +47,7 @@ def lddt_pli_scorer(pair: Comparison, ligand: Molecule, budget: Budget) -> PoseS
     receptors = receptor(pair.reference_groups), receptor(pair.model_groups)
 
     # A model chain that touches the ligand and has no place in the shell stands for the nearest chain outside it.
-    site = np.vstack([pair.reference.xyz[pair.reference.atoms_in(shell)], ligand.xyz])
-    offsets = _chain_centres(pair.reference) - (site.min(axis=0) + site.max(axis=0)) / 2
-    others = tuple(chain for chain in np.argsort(np.square(offsets).sum(axis=1)).tolist() if chain not in shell_chains)
+    others = _chains_outside(pair.reference, ligand, shell, shell_chains) if counts_added else ()
     inside, outside = by_group(pair.reference_groups, shell_chains), by_group(pair.reference_groups, others)
 
     def score_pose(pose: Molecule, pairings: Pairings) -> tuple[float, Indices] | None:
@@ -57,10 +56,11 @@ def lddt_pli_scorer(pair: Comparison, ligand: Molecule, budget: Budget) -> PoseS
         for group, members in by_group(pair.model_groups, model_chains).items():
             reference_chains += tuple(outside.get(group, ())[: max(len(members) - len(inside.get(group, ())), 0)])
         chain_pairs, mappings = site_mappings(pair, reference_chains, model_chains)
-        n_tests = len(around.contacts.atom) * len(model_chains) + len(near.contacts.atom) * len(reference_chains)
+        in_model = near.contacts if counts_added else Contacts.none_of(pose.xyz)
+        n_tests = len(around.contacts.atom) * len(model_chains) + len(in_model.atom) * len(reference_chains)
         testing = SETUP_STEPS + _CONTACT_STEPS * n_tests * _mean_partners(atom_maps)
         budget.spend(testing + len(chain_pairs) * atom_maps.size * width / 4 + mappings.size * len(atom_maps))
-        tests, n_contacts = (*receptors, around.contacts, near.contacts, tally_column, width), len(around.contacts.atom)
+        tests, n_contacts = (*receptors, around.contacts, in_model, tally_column, width), len(around.contacts.atom)
         if pairings.has_twins and len(chain_pairs):
             tallies = [_tally_maps(*tests, chains, atom_maps) for chains in chain_pairs]
             value, best = _highest_over_twins(np.array(tallies), n_contacts, mappings, pairings, budget)
@@ -69,6 +69,13 @@ def lddt_pli_scorer(pair: Comparison, ligand: Molecule, budget: Budget) -> PoseS
         return None if best == ABSENT else (value, chain_pairs[mappings[best]])
 
     return score_pose
+
+
+def _chains_outside(polymers: Polymers, ligand: Molecule, shell: Indices, inside: tuple[int, ...]) -> tuple[int, ...]:
+    """The chains that have no residue in a ligand's shell, the nearest first."""
+    site = np.vstack([polymers.xyz[polymers.atoms_in(shell)], ligand.xyz])
+    offsets = _chain_centres(polymers) - (site.min(axis=0) + site.max(axis=0)) / 2
+    return tuple(chain for chain in np.argsort(np.square(offsets).sum(axis=1)).tolist() if chain not in inside)
 
 
 def _highest_over_twins(

@@ -44,6 +44,7 @@ class Assignment(NamedTuple):
 ASSIGNMENTS = {
     "bisyrmsd": Assignment(bisyrmsd_scorer, ScoreReason.TARGET_BINDING_SITE, ("lddt_lp", "pose_valid")),
     "lddt_pli": Assignment(lddt_pli_scorer, ScoreReason.NO_CONTACT, ("ligand_drmsd", "ligand_contacts")),
+    "lddt_pli_foldbench": Assignment(partial(lddt_pli_scorer, counts_added=False), ScoreReason.NO_CONTACT, ()),
 }
 _OF_A_MATCH: dict[str, Callable[[Comparison, Match, Budget], float]] = {
     "lddt_lp": lambda pair, match, _: lddt_lp(pair, match),

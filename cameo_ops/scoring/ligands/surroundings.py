@@ -28,6 +28,11 @@ class Contacts(NamedTuple):
     atom: Indices  # (n_pairs,), of the polymer
     distance: Floats  # (n_pairs,), in Å
 
+    @classmethod
+    def none_of(cls, xyz: Floats) -> "Contacts":
+        """A ligand without any contact."""
+        return cls(xyz, np.zeros(len(xyz) + 1, np.int64), np.empty(0, np.int64), np.empty(0))
+
 
 @dataclass(frozen=True, eq=False)
 class Surroundings:

@@ -6,9 +6,10 @@ from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.superposition import FEWEST_POINTS, PairedPoints, rmsd_after, superpose
-from cameo_ops.structure.arrays import Floats
+from cameo_ops.structure.arrays import Floats, Indices, look_up
 
 _WINDOWS, _STARTS = (7, 9, 12, 24, 48), 1000  # as in OpenStructure
+_TS_CUTOFFS, _HA_CUTOFFS = (1.0, 2.0, 4.0, 8.0), (0.5, 1.0, 2.0, 4.0)  # Å
 _MAXSUB_DISTANCE = 3.5  # Å
 
 
@@ -20,12 +21,12 @@ def rmsd(pair: Comparison) -> float:
 
 def gdt_ts(pair: Comparison) -> float:
     """The mean share of the reference's residues that can be superposed within 1, 2, 4 and 8 Å."""
-    return float(np.mean([_most_within(pair, cutoff) for cutoff in (1.0, 2.0, 4.0, 8.0)])) / _length(pair)
+    return float(np.mean([_most_within(pair, cutoff) for cutoff in _TS_CUTOFFS])) / _length(pair)
 
 
 def gdt_ha(pair: Comparison) -> float:
     """As `gdt_ts`, within 0.5, 1, 2 and 4 Å."""
-    return float(np.mean([_most_within(pair, cutoff) for cutoff in (0.5, 1.0, 2.0, 4.0)])) / _length(pair)
+    return float(np.mean([_most_within(pair, cutoff) for cutoff in _HA_CUTOFFS])) / _length(pair)
 
 
 def maxsub(pair: Comparison) -> float:
@@ -40,14 +41,36 @@ def closest_transform(pair: Comparison) -> Floats:
     return _paired(pair).search(_WINDOWS, _STARTS, cutoffs, d0=_MAXSUB_DISTANCE, reach=_MAXSUB_DISTANCE).transform
 
 
+def rmsd_of_chain(pair: Comparison, chain: int) -> float:
+    """As `rmsd`, for one mapped chain of the reference, superposed on its own."""
+    model, reference = _points_of_chain(pair, chain)
+    return rmsd_after(model, reference, superpose(model, reference))
+
+
+def gdt_ts_of_chain(pair: Comparison, chain: int) -> float:
+    """As `gdt_ts`, for one mapped chain of the reference, superposed on its own."""
+    points = PairedPoints(*_points_of_chain(pair, chain))
+    most = [points.search(_WINDOWS, _STARTS, (cutoff, cutoff)).most_close for cutoff in _TS_CUTOFFS]
+    return float(np.mean(most)) / len(pair.reference_groups.chains.residues[chain])
+
+
+def _points_of_chain(pair: Comparison, chain: int) -> tuple[Floats, Floats]:
+    residues = pair.reference_groups.residue_at[chain]
+    residues = residues[look_up(pair.column_partner, residues) >= 0]
+    return _positions(pair, residues, pair.column_partner[residues])
+
+
 def _length(pair: Comparison) -> int:
     return int(pair.reference_groups.chains.mask.sum())
 
 
 @memoised
 def _points(pair: Comparison) -> tuple[Floats, Floats]:
-    """The paired positions, (n, 3), of the model and of the reference."""
-    residues, model_residues = pair.paired_residues(pair.rigid_mapping)
+    return _positions(pair, *pair.paired_residues(pair.rigid_mapping))
+
+
+def _positions(pair: Comparison, residues: Indices, model_residues: Indices) -> tuple[Floats, Floats]:
+    """The positions of paired residues, (n, 3), in the model and in the reference."""
     if len(residues) < FEWEST_POINTS:
         raise Unscored(ScoreReason.TOO_FEW_RESIDUES)
     return pair.model_groups.chains.trace[model_residues], pair.reference_groups.chains.trace[residues]

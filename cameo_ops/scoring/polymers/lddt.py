@@ -16,7 +16,7 @@ from cameo_ops.scoring.matching.atoms import exchanged_names, match_atoms
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.polymers.stereochemistry import run_checks
 from cameo_ops.scoring.polymers.violations import model_checks, reference_breaks
-from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Singles
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Singles, spread
 from cameo_ops.structure.polymers import Polymers
 
 WITHIN, BETWEEN = (Scope.WITHIN_CHAINS,), (Scope.BETWEEN_CHAINS,)
@@ -33,7 +33,7 @@ class ReferenceDistances:
 
     def tests(self, scopes: tuple[Scope, ...]) -> Indices:
         """For each residue, the tests that it has a part in."""
-        return np.sum([self._tests(scope) for scope in scopes], axis=0)
+        return self._tests(*scopes) if len(scopes) == 1 else np.sum([self._tests(scope) for scope in scopes], axis=0)
 
     @memoised
     def _tests(self, scope: Scope) -> Indices:
@@ -72,13 +72,23 @@ class LddtCounts:
         model = np.where(is_better[reference.atom_residue, None], exchanged, as_named)
         return sum((test.passes(self.distances.keep, model, scope) for scope in scopes), nothing)
 
+    def passes_in(self, test: DistanceTest, atoms: Indices) -> Indices:
+        """As `passes` between chains, for each residue of another test, which is made of these reference atoms."""
+        as_named, exchanged, _ = self._placements
+        is_better = spread(self._gain_in(test, atoms, *BETWEEN) > 0, test.residue_start)
+        model = np.where(is_better[:, None], exchanged[atoms], as_named[atoms])
+        return test.passes(self.distances.keep[atoms], model, *BETWEEN)
+
     @memoised
     def _gain(self, scope: Scope) -> Indices:
+        return self._gain_in(self.distances.test, slice(None), scope)
+
+    def _gain_in(self, test: DistanceTest, atoms: Indices | slice, scope: Scope) -> Indices:
         """For each residue, how many more tests pass if its equivalent atoms exchange their names."""
         reference, keep = self.distances.polymers, self.distances.keep
         as_named, exchanged, can_move = self._placements
         is_fixed = exchanged_names(reference) == reference.atom_name
-        return self.distances.test.gain(keep & can_move, keep & is_fixed, as_named, exchanged, scope)
+        return test.gain((keep & can_move)[atoms], (keep & is_fixed)[atoms], as_named[atoms], exchanged[atoms], scope)
 
     @cached_property
     def _placements(self) -> _Placements:
@@ -163,6 +173,12 @@ def _pooled(counts: LddtCounts, scopes: tuple[Scope, ...]) -> float:
 def lddt(pair: Comparison) -> float:
     """lDDT of the whole complex. Chains that the model has too many of cost nothing."""
     return _pooled(checked_counts(pair), ALL_PAIRS)
+
+
+def lddt_of_chain(pair: Comparison, chain: int) -> float:
+    """lDDT over the distances within one chain of the reference."""
+    counts, residues = checked_counts(pair), pair.reference.residues_of(chain)
+    return passed_share(counts.passes(WITHIN)[residues].sum(), counts.distances.tests(WITHIN)[residues].sum())
 
 
 def lddt_no_stereo(pair: Comparison) -> float:

@@ -15,10 +15,10 @@ from cameo_ops.scoring.matching.alignment import Alignment, pair_residues
 from cameo_ops.scoring.matching.closest import closest_mappings
 from cameo_ops.scoring.matching.mapping import all_mappings, count_mappings
 from cameo_ops.scoring.polymers.structural_alignment import AlignmentSearch, Fit, Trace, best_superposition
-from cameo_ops.scoring.superposition import FEWEST_POINTS
-from cameo_ops.structure.arrays import Indices, Mask, run_starts, spread
+from cameo_ops.scoring.superposition import FEWEST_POINTS, PairedPoints
+from cameo_ops.structure.arrays import Indices, Mask, look_up, run_starts, spread
 
-_FINAL_STARTS = 100  # for each length of window
+_FINAL_STARTS, _CHAIN_STARTS = 100, 20  # for each length of window
 _ANY_DISTANCE = 1e5  # Å
 _GOOD_FIT = 0.8  # a score that no alignment out of register beats
 _COVERED = 0.998  # a share of aligned residues that leaves another pairing of the chains nothing to add
@@ -50,6 +50,19 @@ def tm_score(pair: Comparison) -> float:
     # Few pairs get every start, as in TM-align. Many get a sample, and a climb to the maximum makes up for it.
     total = best_start.score if points.n <= _FINAL_STARTS else points.polish(best_start.transform, d0, _ANY_DISTANCE)[0]
     return min(1.0, total / length)
+
+
+def tm_score_of_chain(pair: Comparison, chain: int) -> float:
+    """The TM-score of one mapped chain of the reference, superposed on its own, with residues paired as for lDDT."""
+    residues = pair.reference.residues_of(chain)
+    atoms, model_atoms = pair.reference.trace[residues], look_up(pair.model.trace, pair.residue_partner[residues])
+    is_paired, length = (atoms >= 0) & (model_atoms >= 0), np.count_nonzero(atoms >= 0)
+    if np.count_nonzero(is_paired) < FEWEST_POINTS:
+        raise Unscored(ScoreReason.TOO_FEW_RESIDUES)
+    points = PairedPoints(pair.model.xyz[model_atoms[is_paired]], pair.reference.xyz[atoms[is_paired]])
+    d0 = _d0(int(length), bool(pair.reference.chain_is_nucleic[chain]))
+    start = best_superposition(points, _CHAIN_STARTS, d0, _ANY_DISTANCE)
+    return min(1.0, float(points.polish(start.transform, d0, _ANY_DISTANCE)[0] / length))
 
 
 def _is_spare(pair: Comparison) -> Mask:
