@@ -20,12 +20,13 @@ from cameo_ops.structure.assemblies import AssemblyPlan, assembly_plans
 from cameo_ops.structure.atoms import Atoms, read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
 from cameo_ops.structure.entities import entity_sequences
-from cameo_ops.structure.files import FilePath, StructureFile, open_structure, refusal
+from cameo_ops.structure.files import FilePath, StructureFile, refusal
 from cameo_ops.structure.ligands.contents import FileContents, read_contents
 from cameo_ops.structure.ligands.files import require_readable
 from cameo_ops.structure.limits import MAX_ATOMS
 from cameo_ops.structure.plausibility import check_coordinates, check_size, excess
 from cameo_ops.structure.polymers import Polymers
+from cameo_ops.structure.records.objects import OpenedStructure, StructureInput, open_input
 from cameo_ops.structure.regrouping import regrouped
 from cameo_ops.structure.residues import Cleanup
 
@@ -77,7 +78,7 @@ class Reference:
 class _Source:
     """A reference's file as it was read, before its chains are settled."""
 
-    file: StructureFile
+    file: OpenedStructure
     contents: FileContents
     polymers: Polymers
     warnings: tuple[str, ...]
@@ -86,14 +87,15 @@ class _Source:
 
 
 def prepare_reference(
-    path: FilePath | StructureFile,
+    path: "StructureInput | OpenedStructure",
     *,
     assembly: str = BEST,
     ligands: Iterable[FilePath] = (),
     sequences: Iterable[str] | None = None,
 ) -> Reference:
-    """Read a PDB or mmCIF file, gzipped or not, to score any number of models against.
+    """Read a reference, to score any number of models against.
 
+    path : a PDB or mmCIF file, gzipped or not; or a `gemmi.Structure` or a Biotite `AtomArray`, which is copied.
     assembly : "best" to score each model against the biological assembly that suits it best, "none" for the
         coordinates as they stand, or an assembly's id. A file that describes no assembly is taken as it stands.
     ligands : SDF, MOL2, PDBQT, PDB or mmCIF files, which take the place of the ligands inside the file.
@@ -102,7 +104,7 @@ def prepare_reference(
 
     Raises InputError, whose `reason` names the cause.
     """
-    file = path if isinstance(path, StructureFile) else open_structure(path)
+    file = open_input(path, "reference")
     atoms = read_atoms(file)
     polymers, warnings = clean_polymers(file.name, atoms)
     targets = _distinct(sequences or ())

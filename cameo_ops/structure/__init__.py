@@ -1,8 +1,8 @@
-"""Any structure file into clean arrays. Every part of the project reads structures here, and nowhere else.
+"""Any structure file or object into clean arrays. Every part of the project reads structures here, and nowhere else.
 
 In the order of the work:
 
-1. `files` opens a file, with `formats`, `parsing` and `binary_cif`.
+1. `files` opens a file, with `formats`, `parsing` and `binary_cif`, and `records/objects` gemmi's or Biotite's object.
 2. `atoms` reads its first model: `records/` as they are written, `names/` as the dictionary in `components` has them,
    and `chains/` from the evidence. `regrouping` changes those chains, where sequences ask for it. `links` has the
    atoms and distances that join residues.

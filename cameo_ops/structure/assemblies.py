@@ -14,8 +14,8 @@ import numpy as np
 
 from cameo_ops.structure.arrays import Floats
 from cameo_ops.structure.atoms import Atoms
-from cameo_ops.structure.files import StructureFile
 from cameo_ops.structure.polymers import Polymers
+from cameo_ops.structure.records.objects import OpenedStructure, StructureObject
 
 _MATRIX_TAGS = [tag for i in "123" for tag in (*(f"matrix[{i}][{j}]" for j in "123"), f"vector[{i}]")]
 
@@ -72,7 +72,7 @@ class AssemblyPlan:
         return polymers.copy_chains(sources, names, [transform for _, _, transform in placed]), sources
 
 
-def assembly_plans(file: StructureFile, atoms: Atoms, polymers: Polymers) -> tuple[list[AssemblyPlan], list[str]]:
+def assembly_plans(file: OpenedStructure, atoms: Atoms, polymers: Polymers) -> tuple[list[AssemblyPlan], list[str]]:
     """The assemblies that hold a polymer, and a warning for each one that is described wrongly."""
     position = {name: index for index, name in enumerate(polymers.chain_names)}
     copies: dict[str, list[_Copies]] = {}
@@ -96,9 +96,9 @@ class _Generator(NamedTuple):
     factors: list[list[Floats]]  # as in `_Copies`
 
 
-def _generators(file: StructureFile, atoms: Atoms) -> list[_Generator]:
+def _generators(file: OpenedStructure, atoms: Atoms) -> list[_Generator]:
     """The rows of a file's description, with our names for the chains that it means."""
-    if not atoms.is_one_section or (file.block is None and b"REMARK 350" not in file.header):
+    if not atoms.is_one_section:
         return []
     names: dict[str, list[str]] = {}
     for chain in atoms.chains:
@@ -108,16 +108,30 @@ def _generators(file: StructureFile, atoms: Atoms) -> list[_Generator]:
         row._replace(
             chain_names=list(dict.fromkeys(name for listed in row.chain_names for name in names.get(listed, ())))
         )
-        for row in (_pdb_rows(file.structure) if file.block is None else _mmcif_rows(file.block))
+        for row in _rows(file)
     ]
 
 
-def _pdb_rows(structure: gemmi.Structure) -> list[_Generator]:
+def _rows(file: OpenedStructure) -> list[_Generator]:
+    if isinstance(file, StructureObject):
+        return _gemmi_rows(file.structure)
+    if file.block is not None:
+        return _mmcif_rows(file.block)
+    return _gemmi_rows(file.structure) if b"REMARK 350" in file.header else []
+
+
+def _gemmi_rows(structure: gemmi.Structure) -> list[_Generator]:
+    """gemmi lists the chains of the PDB format, and the label ids of mmCIF as subchains."""
+
     def matrix(transform: gemmi.Transform) -> Floats:
         return _matrix(np.column_stack([transform.mat.tolist(), transform.vec.tolist()]))
 
     return [
-        _Generator(assembly.name, list(part.chains), [[matrix(operator.transform) for operator in part.operators]])
+        _Generator(
+            assembly.name,
+            [*part.chains, *part.subchains],
+            [[matrix(operator.transform) for operator in part.operators]],
+        )
         for assembly in structure.assemblies
         for part in assembly.generators
     ]

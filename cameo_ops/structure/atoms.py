@@ -10,6 +10,7 @@ from typing import NamedTuple
 import gemmi
 import numpy as np
 
+from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.domain.words import atoms_left_out
 from cameo_ops.structure.arrays import Indices, Mask, run_starts, spread, starts_of
 from cameo_ops.structure.chains.backbones import Backbones
@@ -17,9 +18,10 @@ from cameo_ops.structure.chains.evidence import FoundChain, doubtful_breaks, fin
 from cameo_ops.structure.chains.grouping import group_residues
 from cameo_ops.structure.chains.roles import residue_roles
 from cameo_ops.structure.components import component
-from cameo_ops.structure.files import StructureFile, no_atoms, parsing_errors
+from cameo_ops.structure.files import no_atoms, parsing_errors, refusal
 from cameo_ops.structure.limits import MAX_COORDINATE
 from cameo_ops.structure.names.renaming import standard_names
+from cameo_ops.structure.records.objects import OpenedStructure, StructureObject
 from cameo_ops.structure.records.sections import first_model
 from cameo_ops.structure.records.table import (
     NO_INSERTION,
@@ -77,10 +79,13 @@ class Atoms(AtomTable):
         return [text_of(name).upper() for name in codes.view("S8").tolist()], types
 
 
-def read_atoms(file: StructureFile) -> Atoms:
-    """Read the first model of a file. Raises InputError, whose `reason` names the cause."""
+def read_atoms(file: OpenedStructure) -> Atoms:
+    """Read the first model of a file or an object. Raises InputError, whose `reason` names the cause."""
     sections, warnings = first_model(file)
-    records = _without_unplaced(joined(sections), warnings)
+    records = joined(sections)
+    if isinstance(file, StructureObject):
+        records = _without_masked(file.name, records, warnings)
+    records = _without_unplaced(records, warnings)
     if not len(records.xyz):
         raise no_atoms(file.name)
     records, starts = group_residues(records)
@@ -159,6 +164,17 @@ def _renamed(file_name: str, records: Records, residue: Indices) -> Records:
             rows = renamed[is_ion]
             symbol[rows], element[rows] = entry.elements[0].upper(), entry.atomic_numbers[0]
     return replace(records, residue_name=residue_name, name=name, symbol=symbol, element=element)
+
+
+def _without_masked(name: str, records: Records, warnings: list[str]) -> Records:
+    """Leave out the atoms that have NaN for all three coordinates, which is how arrays mark the unresolved ones."""
+    rows = np.flatnonzero(np.isnan(records.xyz[:, 0]))
+    if not (masked := rows[np.isnan(records.xyz[rows]).all(axis=1)]).size:
+        return records
+    if len(masked) == len(records.xyz):
+        raise refusal(name, ScoreReason.BAD_COORDINATES, "none of its coordinates is a finite number")
+    warnings.append(atoms_left_out(len(masked), "as unresolved, for coordinates that are not finite numbers"))
+    return records.take(np.delete(np.arange(len(records.xyz)), masked))
 
 
 def _without_unplaced(records: Records, warnings: list[str]) -> Records:

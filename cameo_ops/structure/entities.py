@@ -3,18 +3,18 @@
 import gemmi
 import numpy as np
 
-from cameo_ops.structure.files import StructureFile
 from cameo_ops.structure.limits import MAX_CHAIN_RESIDUES
 from cameo_ops.structure.polymers import Polymers
+from cameo_ops.structure.records.objects import OpenedStructure
 from cameo_ops.structure.records.table import NO_INSERTION
 from cameo_ops.structure.residues import sequence_letter
 
 _LEAST_AGREEMENT = 0.8  # short of 1, since one position may have several residues
 
 
-def entity_sequences(file: StructureFile, polymers: Polymers) -> tuple[str, ...] | None:
+def entity_sequences(file: OpenedStructure, polymers: Polymers) -> tuple[str, ...] | None:
     """For each chain the sequence in which its residue numbers are positions; None unless every chain has one."""
-    if file.block is None or (polymers.residue_insertion != NO_INSERTION).any():
+    if not file.has_labels or (polymers.residue_insertion != NO_INSERTION).any():
         return None
     declared: dict[str, str] = {}
     for entity in file.structure.entities:

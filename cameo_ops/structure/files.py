@@ -55,6 +55,11 @@ class StructureFile:
         """The first data block, or None for the PDB format."""
         return self.blocks[0] if self.blocks else None
 
+    @property
+    def has_labels(self) -> bool:
+        """Whether chains and residues go by the label ids of mmCIF."""
+        return bool(self.blocks)
+
     @cached_property
     def header(self) -> bytes:
         """What stands before the atoms in the PDB format."""

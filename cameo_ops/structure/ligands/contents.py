@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cameo_ops.structure.atoms import Atoms
-from cameo_ops.structure.files import FilePath, StructureFile
+from cameo_ops.structure.files import FilePath
 from cameo_ops.structure.ligands.files import read_ligand_files
 from cameo_ops.structure.ligands.molecules import Molecule, listing
 from cameo_ops.structure.ligands.molfiles import lg_ligands
 from cameo_ops.structure.ligands.residues import StatedChemistry, ligand_residues
 from cameo_ops.structure.limits import MAX_LIGANDS
+from cameo_ops.structure.records.objects import OpenedStructure, StructureObject
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +36,15 @@ class FileContents:
 
 
 def read_contents(
-    file: StructureFile, atoms: Atoms, ligand_files: Iterable[FilePath], warnings: list[str]
+    file: OpenedStructure, atoms: Atoms, ligand_files: Iterable[FilePath], warnings: list[str]
 ) -> FileContents:
     """Collect what a file, and any ligand files beside it, say about its ligands. Adds to `warnings` what is lost."""
-    separate = read_ligand_files(ligand_files, warnings) or lg_ligands(file.text)
-    contents = FileContents(file.name, atoms, separate, StatedChemistry.of(file, atoms.ligand_names))
+    separate = read_ligand_files(ligand_files, warnings)
+    if isinstance(file, StructureObject):
+        stated = StatedChemistry.of_object(file, atoms)
+    else:
+        separate, stated = separate or lg_ligands(file.text), StatedChemistry.of(file, atoms.ligand_names)
+    contents = FileContents(file.name, atoms, separate, stated)
     if contents.has_separate and (own := ligand_residues(atoms, contents.stated)):
         warnings.append(f"the separate ligands take the place of those among its atoms: {listing(own)}")
     return contents

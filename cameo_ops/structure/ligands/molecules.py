@@ -32,7 +32,7 @@ class Molecule:
     elements: Indices = field(default_factory=lambda: np.empty(0, np.int64))  # atomic numbers
     xyz: Floats = field(default_factory=lambda: np.empty((0, 3)))
     bonds: Indices = field(default_factory=lambda: np.empty((0, 2), np.int64))  # those that the file states
-    bond_orders: tuple[int, ...] = ()  # of those, where an mmCIF file gives them all
+    bond_orders: tuple[int, ...] = ()  # of those, where an mmCIF file or an array gives them all
     has_all_bonds: bool = False  # as a molfile has, whereas CONECT records may list only some
     molfile: str | None = None
     smiles: str | None = None

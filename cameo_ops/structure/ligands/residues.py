@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from cameo_ops.structure.files import StructureFile
 from cameo_ops.structure.ligands.elements import infer_elements
 from cameo_ops.structure.ligands.molecules import HYDROGEN, VIRTUAL, Molecule
 from cameo_ops.structure.limits import MAX_LIGAND_ATOMS, MAX_LIGANDS
+from cameo_ops.structure.records.objects import StructureObject
 from cameo_ops.structure.records.pdb import connections
 from cameo_ops.structure.records.table import AtomTable, text_of
 from cameo_ops.structure.residues import residue_rule
@@ -32,6 +33,16 @@ class StatedChemistry:
     named_bonds: dict[str, list[_Bond]]  # by component
     smiles: dict[str, str]  # likewise
     connected: dict[int, list[int]]  # the CONECT records, by serial number
+    orders: dict[tuple[int, int], int] = field(default_factory=dict)  # of those, where an object has them
+
+    @classmethod
+    def of_object(cls, opened: StructureObject, atoms: Atoms) -> "StatedChemistry":
+        """Take the bonds that an object lists for its ligands' atoms."""
+        connected, orders = defaultdict(list), {}
+        for atom, other, order in opened.bonds[np.isin(opened.bonds[:, 0], atoms.serial[atoms.is_ligand])].tolist():
+            connected[atom].append(other)
+            orders[atom, other] = order
+        return cls({}, {}, dict(connected), orders)
 
     @classmethod
     def of(cls, file: StructureFile, residue_names: Collection[str]) -> "StatedChemistry":
@@ -105,7 +116,8 @@ def molecule_of(atoms: AtomTable, rows: Indices, stated: StatedChemistry) -> Mol
     else:
         serials = atoms.serial[rows].tolist()
         partners = {serial: stated.connected.get(serial, [])[:_MOST_PARTNERS] for serial in serials}
-        bonds = _bonds(serials, [(serial, other, _UNKNOWN_ORDER) for serial in partners for other in partners[serial]])
+        pairs = ((serial, other) for serial in partners for other in partners[serial])
+        bonds = _bonds(serials, [(*pair, stated.orders.get(pair, _UNKNOWN_ORDER)) for pair in pairs])
     orders = tuple(bonds[:, 2].tolist()) if (bonds[:, 2] != _UNKNOWN_ORDER).all() else ()
     smiles = stated.smiles.get(component or "")
     return Molecule(

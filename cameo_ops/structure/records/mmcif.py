@@ -35,12 +35,12 @@ def mmcif_sections(file: StructureFile) -> Iterator[Section]:
 
 def _read(name: str, structure: gemmi.Structure, model: int, numbered: Callable[[], _Numbered]) -> Records:
     with parsing_errors(name):
-        records = _records(structure, model)
+        records = model_records(structure, model)
         if (np.diff(records.serial) > 0).all():
             return records
         # gemmi has moved atoms into an earlier residue of the same number, or their ids cannot show that it has not.
         ordered, author_ids = numbered()
-        records = _records(ordered, model, author_ids)
+        records = model_records(ordered, model, author_ids)
         return records.take(np.argsort(records.serial))
 
 
@@ -60,7 +60,8 @@ def _with_rows_numbered(block: gemmi.cif.Block) -> _Numbered:
     return gemmi.make_structure_from_block(copy), author_ids
 
 
-def _records(structure: gemmi.Structure, model: int, author_ids: dict[str, str] | None = None) -> Records:
+def model_records(structure: gemmi.Structure, model: int, author_ids: dict[str, str] | None = None) -> Records:
+    """One model's atoms in gemmi's order, under the label ids."""
     sequences = {name for entity in structure.entities if entity.full_sequence for name in entity.subchains}
     spans, sizes, positions, labels = [], [], [], set[str]()
     for chain in structure[model]:
@@ -76,6 +77,22 @@ def _records(structure: gemmi.Structure, model: int, author_ids: dict[str, str] 
     span = np.repeat(np.arange(len(spans)), list(map(sum, sizes)))
     position = np.repeat(np.array([n for part in positions for n in part], float), [n for part in sizes for n in part])
     number, insertion = _numbers(flat, position, np.array([each.has_sequence for each in spans])[span])
+    return _records(flat, number, insertion, span, tuple(spans))
+
+
+def authors_records(structure: gemmi.Structure, model: int, span: Indices, spans: tuple[Span, ...]) -> Records:
+    """One model's atoms in gemmi's order, under the author's numbers and in these spans."""
+    labels = {
+        label
+        for chain in structure[model]
+        for part in chain.subchains()
+        for label in (chain.name, part.subchain_id(), part[0].entity_id)
+    }
+    flat = _flattened(structure, model, labels)
+    return _records(flat, *_authors_numbers(flat), span, spans)
+
+
+def _records(flat: Any, number: Indices, insertion: Indices, span: Indices, spans: tuple[Span, ...]) -> Records:
     element = _ATOMIC_NUMBERS[flat.elements]
     for row in np.flatnonzero(element == 0).tolist():
         element[row] = element_of_name(flat.atom_names[row])
@@ -93,14 +110,18 @@ def _records(structure: gemmi.Structure, model: int, author_ids: dict[str, str] 
         b_factor=flat.b_iso,
         is_vacant=flat.occ == 0,
         span=span,
-        spans=tuple(spans),
+        spans=spans,
     )
+
+
+def _authors_numbers(flat: Any) -> tuple[Indices, Indices]:
+    number = np.where(flat.resnums == np.iinfo(np.int32).min, 0, flat.resnums)
+    return number.astype(np.int64), flat.icodes.astype(np.uint8).astype(np.int64)
 
 
 def _numbers(flat: Any, position: Floats, has_sequence: Mask) -> tuple[Indices, Indices]:
     """Residue numbers are `label_seq_id`, unless a file without sequences leaves it out for part of a chain."""
-    author_number = np.where(flat.resnums == np.iinfo(np.int32).min, 0, flat.resnums)
-    insertion = flat.icodes.astype(np.uint8).astype(np.int64)
+    author_number, insertion = _authors_numbers(flat)
     has_position = ~np.isnan(position)
     if not has_sequence[has_position].all():
         loose = ~has_position & (flat.entity_type != gemmi.EntityType.NonPolymer.value)

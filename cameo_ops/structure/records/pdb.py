@@ -86,7 +86,7 @@ def _read(file: StructureFile, text: bytes, offset: int, files_before: int) -> R
     )
     written, which = distinct_names(lines.symbol)
     symbols = [_symbol(field) for field in written.view("S8").tolist()]
-    symbol, element = np.array(symbols, "S8")[which], np.array([*map(_element_of_symbol, symbols)], np.int64)[which]
+    symbol, element = np.array(symbols, "S8")[which], np.array([*map(element_of_symbol, symbols)], np.int64)[which]
     written, name = distinct_names(lines.name)
     names = written.view("S8").tolist()
     if not element.all():
@@ -129,7 +129,8 @@ def _symbol(field: bytes) -> bytes:
 
 
 @lru_cache(maxsize=1024)
-def _element_of_symbol(symbol: bytes) -> int:
+def element_of_symbol(symbol: bytes) -> int:
+    """The atomic number, or 0 for what is no symbol."""
     return int(gemmi.Element(text_of(symbol)).atomic_number)
 
 
@@ -138,7 +139,7 @@ def element_of_name(name: bytes) -> int:
     """The element by the format's rule, that a symbol of two letters starts a column earlier than one of one."""
     letters = re.sub(rb"[^A-Za-z]", b"", name)
     is_two_letters = name[:2].isalpha() and name.endswith(b" ") and name[:1] not in b"Hh"
-    return (is_two_letters and _element_of_symbol(name[:2])) or _element_of_symbol(letters[:1])
+    return (is_two_letters and element_of_symbol(name[:2])) or element_of_symbol(letters[:1])
 
 
 def _spans(file: StructureFile, lines: AtomLines) -> tuple[Indices, tuple[Span, ...]]:

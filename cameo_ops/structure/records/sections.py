@@ -18,6 +18,7 @@ from cameo_ops.structure.files import StructureFile, no_atoms, refusal
 from cameo_ops.structure.formats import is_casp
 from cameo_ops.structure.limits import MAX_COORDINATE, MAX_SECTIONS
 from cameo_ops.structure.records.mmcif import mmcif_sections
+from cameo_ops.structure.records.objects import OpenedStructure, StructureObject
 from cameo_ops.structure.records.outlines import IN_ITS_PLACE, Outline, is_trace
 from cameo_ops.structure.records.pdb import pdb_sections
 from cameo_ops.structure.records.table import Records, Section, distinct_names, name_codes
@@ -58,12 +59,14 @@ class _Part:
         return set(distinct_names(self.records.residue_name)[0].tolist())
 
 
-def sections_of(file: StructureFile) -> Iterator[Section]:
-    """Yield the sections of a file in either format, unread."""
+def sections_of(file: OpenedStructure) -> Iterator[Section]:
+    """Yield the sections of a file in either format, or of an object, unread."""
+    if isinstance(file, StructureObject):
+        return file.sections()
     return mmcif_sections(file) if file.blocks else pdb_sections(file)
 
 
-def first_model(file: StructureFile) -> tuple[list[Records], list[str]]:
+def first_model(file: OpenedStructure) -> tuple[list[Records], list[str]]:
     """The sections that make the file's first model, and a warning if what follows is not plainly more of its kind."""
     sections = sections_of(file)
     model, following = next(_models(file, _read(islice(sections, _MOST_READ))), ([], None))
@@ -116,9 +119,9 @@ def _tried(section: Section) -> _Part | Section:
         return section
 
 
-def _models(file: StructureFile, parts: Iterable[_Part]) -> Iterator[tuple[list[_Part], _Part | None]]:
+def _models(file: OpenedStructure, parts: Iterable[_Part]) -> Iterator[tuple[list[_Part], _Part | None]]:
     """Yield the parts of each model, and the part that follows them."""
-    has_only_ranks = is_casp(file.text)
+    has_only_ranks = isinstance(file, StructureFile) and is_casp(file.text)
     held: list[_Part] = []
     for part in chain((part for part in parts if len(part.records.xyz)), [None]):
         is_next_rank = has_only_ranks and part is not None and part.section.number is not None
