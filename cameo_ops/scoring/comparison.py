@@ -1,10 +1,10 @@
 """A model matched to one assembly of a reference: what every score starts from."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from cameo_ops.scoring.matching.mapping import map_chains
 from cameo_ops.scoring.matching.residues import align_chains, pair_free_residues
 from cameo_ops.scoring.matching.rigid import map_rigidly
 from cameo_ops.scoring.matching.surplus import candidate_chains
+from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.reference import Assembly, cleaned_receptor
 from cameo_ops.structure.arrays import ABSENT, Indices, Mask, look_up
 from cameo_ops.structure.ligands.contents import FileContents
@@ -33,6 +34,8 @@ from cameo_ops.structure.residues import Cleanup
 log = logging.getLogger(__name__)
 
 Value = TypeVar("Value")
+
+_MOST_GROUPINGS = 16  # that an assembly keeps; noisy models each break elsewhere
 
 
 class Unscored(Exception):
@@ -62,6 +65,21 @@ class MatchingOptions:
     alignment: Alignment = Alignment.AUTO
     short_chains: bool = True
     partners: tuple[tuple[str, ...], ...] = ()
+
+
+class _Grouping(NamedTuple):
+    """How a model's chains fell into the reference's groups. It does not keep that model alive."""
+
+    reference: ChainGroups
+    members: list[list[int]]
+    column: Indices
+    alignment: Alignment
+
+
+@memoised
+def _known_groupings(assembly: Assembly) -> dict[Hashable, _Grouping]:
+    """The groupings of its latest models. Samples of one method, and the steps of a training, share theirs."""
+    return {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,9 +113,23 @@ class Comparison:
 
     @classmethod
     def _by_sequence(cls, model: Polymers, assembly: Assembly, options: MatchingOptions) -> "Comparison":
+        """Group the chains of both structures, as for an earlier model if that had the same sequences and breaks."""
+        chains, known = mappable(model, options.short_chains), _known_groupings(assembly)
+        key = options.alignment, options.short_chains, chains.sequence_key
+        if grouping := known.get(key):
+            groups = ChainGroups(chains, grouping.reference.representatives, grouping.members, grouping.column)
+            return cls(assembly, grouping.reference, groups, grouping.alignment, options)
+        pair = cls._grouped_anew(chains, assembly, options)
+        if len(known) >= _MOST_GROUPINGS:
+            known.clear()
+        groups = pair.model_groups
+        known[key] = _Grouping(pair.reference_groups, groups.members, groups.column, pair.alignment)
+        return pair
+
+    @classmethod
+    def _grouped_anew(cls, model_chains: MappableChains, assembly: Assembly, options: MatchingOptions) -> "Comparison":
         """Group the chains of both structures. `auto` goes by residue numbers where they agree with the sequences."""
         reference_chains = mappable(assembly.polymers, options.short_chains)
-        model_chains = mappable(model, options.short_chains)
 
         def matched(alignment: Alignment) -> "Comparison":
             groups = group_reference(reference_chains, assembly.entities, alignment)

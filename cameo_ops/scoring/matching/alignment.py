@@ -52,6 +52,11 @@ class ChainSequence:
     def __len__(self) -> int:
         return len(self.letters)
 
+    @property
+    def key(self) -> tuple[str, bytes, bool, bytes]:
+        """Its fields in a form that can be compared and hashed."""
+        return self.letters, self.numbers.tobytes(), self.nucleic, self.breaks.tobytes()
+
     @cached_property
     def codes(self) -> np.ndarray:
         return _codes(self.letters)

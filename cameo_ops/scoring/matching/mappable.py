@@ -1,5 +1,6 @@
 """The residues and chains that chain mapping, QS, ICS, IPS, GDT and RMSD see."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,6 +27,13 @@ class MappableChains:
         for residues in self.residues.values():
             mask[residues] = True
         return mask
+
+    @property
+    def sequence_key(self) -> Hashable:
+        """All that grouping by sequence looks at. Of the coordinates, that is only where the chains break."""
+        return self.polymers.n_residues, *(
+            (chain, self.residues[chain].tobytes(), sequence.key) for chain, sequence in self.sequences.items()
+        )
 
     @cached_property
     def trace(self) -> Floats:
