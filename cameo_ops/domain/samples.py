@@ -28,3 +28,8 @@ class Sample:
     ptm: float | None = None
     pairs: tuple[PairConfidence, ...] = ()
     fault: str = ""  # why its ranking score or some confidence is missing, in words
+
+    @property
+    def has_own_place(self) -> bool:
+        """Whether its rank is settled before its file is read. Else the rules for names and MODEL numbers decide."""
+        return bool(self.program) or self.ranking_score is not None or not self.is_ranked
