@@ -7,9 +7,10 @@ import numpy as np
 from cameo_ops.domain.inventory import AntibodyChain
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.neighbours import close_pairs
+from cameo_ops.scoring.polymers.sequences import chain_sequence, sequence_positions
 from cameo_ops.scoring.reference import Assembly
 from cameo_ops.scoring.variable_domains import variable_domains
-from cameo_ops.structure.arrays import Floats, Indices
+from cameo_ops.structure.arrays import Floats
 
 _FACE_DISTANCE = 10.0  # Å, between CA atoms
 _FEWEST_CONTACTS = 15
@@ -19,19 +20,6 @@ class _Domain(NamedTuple):
     chain: int
     kind: AntibodyChain
     face: Floats  # its CA atoms, (n, 3)
-
-
-def chain_sequence(assembly: Assembly, chain: int) -> str:
-    """A chain's full sequence where the file gives it, and else what is resolved."""
-    return assembly.entities[chain] if assembly.entities else assembly.polymers.sequence(chain)
-
-
-def sequence_positions(assembly: Assembly) -> Indices:
-    """Where each residue lies in its `chain_sequence`, from 0."""
-    polymers = assembly.polymers
-    if assembly.entities:
-        return polymers.residue_number - 1
-    return np.arange(polymers.n_residues) - polymers.chain_start[polymers.residue_chain]
 
 
 @memoised
