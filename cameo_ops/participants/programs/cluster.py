@@ -1,11 +1,14 @@
 """Runs on a cluster: the names of jobs, and a Slurm array over their inputs for the user to adapt."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import PurePath
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from cameo_ops.participants.programs.commands import LAUNCHER
+from cameo_ops.structure.formats import STRUCTURE_SUFFIX
 
 T = TypeVar("T")
 
@@ -13,6 +16,18 @@ CONSENT = "allow-network"
 
 _GIVEN = "refstoich"  # ends the name of a job that is told the reference's stoichiometry
 _WORD = re.compile(r"[^\W_]+")
+_NUMBER = re.compile(r"_\d{1,3}")
+_PUBLIC_NAME = re.compile(r"_\d{8}$")  # no other target's name begins with it
+_OTHER_ASSEMBLY = re.compile(r"[-_]assembly(?!1(?!\d))\d", re.IGNORECASE)
+# What programs put around a job's name.
+_SEED_FOLDER = re.compile(r"seed[-_]\d+(_sample-\d+)?")
+_PROGRAMS_FOLDER = re.compile(rf"{_SEED_FOLDER.pattern}|trunk_\d+")
+_ZIP_SUFFIX = re.compile(r"(\.result)?\.zip$", re.IGNORECASE)
+_BEFORE_JOB = re.compile(r"fold_|boltz_results_")
+_AFTER_JOB = re.compile(
+    r"(?:_(?:un)?relaxed_(?:rank_\d|alphafold2|deepfold).*|^pred\.model_idx_\d+|(?:^|_)model(?:_\d+)?"
+    r"|(?:(?:^|_)seed[-_]\d+)?_sample[-_]\d+(?:_model)?)(?:_postprocessed)?$"
+)
 
 _SCRIPT = """\
 #!/bin/bash
@@ -100,18 +115,96 @@ def job_name(target: str, stoichiometry_given: bool) -> str:
     return f"{target}_{_GIVEN}" if stoichiometry_given else target
 
 
-def find_job(path: PurePath, names: Mapping[str, T]) -> tuple[T, bool] | None:
+def job_names(targets: Mapping[str, T]) -> dict[str, T | None]:
+    """The targets under each spelling that a program may give their names, for `find_job`.
+
+    A spelling that two targets share stands for neither.
+    """
+    respelt: dict[str, T | None] = {}
+    for name, target in targets.items():
+        for spelling in _spellings(name):
+            respelt[spelling] = target if respelt.get(spelling, target) == target else None
+    return respelt | dict(targets)
+
+
+def find_job(path: PurePath, names: Mapping[str, T | None]) -> tuple[T, bool] | None:
     """The target that an output file belongs to, and whether its job was told the stoichiometry.
 
-    `names` has the targets by their names in lower case. The last part of the path that holds a name decides. A name
-    begins and ends with whole words, and the longest wins.
+    `names` is from `job_names`. The last part of the path that holds a name decides. A name begins and ends with whole
+    words, and the longest wins. Programs number their seeds and samples, so numbers need more evidence.
     """
-    for part in map(str.lower, reversed(path.parts)):
-        words = list(_WORD.finditer(part))
-        spans = (part[first.start() : last.end()] for n, first in enumerate(words) for last in words[n:])
-        if name := max((span for span in spans if span in names), key=len, default=None):
-            return names[name], f"{name}_{_GIVEN}" in str(path).lower()
-    return None
+    parts = [_Part.of(text) for text in path.parts if not _PROGRAMS_FOLDER.fullmatch(text)]
+    found = [(part, name) for part in reversed(parts) if (name := part.longest_name(names))]
+    if len(found) > 1 and found[0][0].is_file and _is_numbered(found[0][0].job, found[1][0].job):
+        del found[0]  # 1abc/1abc_2.pdb is a second model of 1abc, whatever other targets there are
+    name = found[0][1] if found else _number_as_name(path, names)
+    if name is None or (target := names[name]) is None:
+        return None
+    return target, f"{name}_{_GIVEN}".lower() in str(path).lower()
+
+
+@dataclass(frozen=True)
+class _Part:
+    """The name of a folder or a file, and where in it a job's name may be."""
+
+    text: str
+    start: int
+    end: int
+    is_file: bool
+
+    @classmethod
+    def of(cls, name: str) -> Self:
+        text = STRUCTURE_SUFFIX.sub("", name)
+        is_file, text = text != name, _ZIP_SUFFIX.sub("", text)
+        head, tail = _BEFORE_JOB.match(text), _AFTER_JOB.search(text) if is_file else None
+        return cls(text, head.end() if head else 0, tail.start() if tail else len(text), is_file)
+
+    @property
+    def job(self) -> str:
+        return self.text[self.start : self.end]
+
+    @property
+    def is_by_program(self) -> bool:
+        return self.job != self.text
+
+    def longest_name(self, names: Container[str]) -> str | None:
+        """The longest name that is more than a number, and not just what a program adds."""
+        words, found = list(_WORD.finditer(self.text)), []
+        for n, first in enumerate(words):
+            for last in words[n:] if first.start() < self.end else ():
+                span = self.text[first.start() : last.end()]
+                name = span if span in names else span.lower()
+                if name in names and last.end() > self.start and not name.isdigit():
+                    found.append((name, self.text[last.end() : self.end]))
+        name, rest = max(found, key=lambda match: len(match[0]), default=(None, ""))
+        # Job 1abc_2 may be a target without a reference. A plain file of that name is a second model.
+        is_numbered = _NUMBER.fullmatch(rest) and (self.is_by_program or not self.is_file)
+        if _OTHER_ASSEMBLY.match(rest) or (is_numbered and not _PUBLIC_NAME.search(name or "")):
+            return None
+        return name
+
+
+def _spellings(name: str) -> set[str]:
+    lower = name.lower()
+    by_server = {"_".join(_WORD.findall(lower)), re.sub(r"\W", "_", lower).strip("_")}
+    by_alphafold = re.sub(r"[^a-z0-9_.-]", "", lower.replace(" ", "_"))
+    by_colabfold = re.sub(r"[^\w.-]", "_", lower)
+    spellings = {lower, by_alphafold, by_colabfold, *by_server, *(f"fold_{spelling}" for spelling in by_server)}
+    return {re.sub(r"^[\W_]+|[\W_]+$", "", spelling) for spelling in spellings}
+
+
+def _is_numbered(name: str, stem: str) -> bool:
+    return name.lower().startswith(stem.lower()) and bool(_NUMBER.fullmatch(name, len(stem)))
+
+
+def _number_as_name(path: PurePath, names: Container[str]) -> str | None:
+    """A name that is a number counts only where no seed or sample is: as a program's job, above its seeds, or at the
+    top of what was handed in."""
+    parts = [_Part.of(text) for text in path.parts]
+    jobs = [part for part in reversed(parts) if part.is_by_program]
+    above_seeds = [part for part, inner in pairwise(parts) if _SEED_FOLDER.fullmatch(inner.text)]
+    numbers = (part.job.partition("_")[0] for part in (*jobs, *above_seeds, *parts[1::-1]))
+    return next((number for number in numbers if number.isdigit() and number in names), None)
 
 
 def array_script(jobs: int) -> str:

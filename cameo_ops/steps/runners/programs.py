@@ -19,7 +19,7 @@ from cameo_ops.participants.profile import Profile
 from cameo_ops.participants.programs import commands
 from cameo_ops.participants.programs.commands import Run
 from cameo_ops.participants.programs.inputs import FORMATS
-from cameo_ops.participants.programs.outputs import note_on_packed_files
+from cameo_ops.participants.programs.outputs import find_outputs
 from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.runners.network_access import Access, access_for
 from cameo_ops.steps.runners.open_requests import give_up_damaged, is_open
@@ -125,8 +125,8 @@ def _run(
         return run, {}
     try:
         files = task.program_output(output)
-        if not files and (note := note_on_packed_files(output)):
-            raise InputError(note)
+        if not files and (warnings := find_outputs(output).warnings):
+            raise InputError("; ".join(warnings))
         return run, files
     except (InputError, OSError) as error:
         return replace(run, reason=RequestReason.PROGRAM_FAILED, detail=str(error).replace(f"{folder}/", "")), {}

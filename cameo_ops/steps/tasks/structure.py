@@ -6,9 +6,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import OUR_FAULTS, ReplyReason
+from cameo_ops.domain.rounds import MAX_MODELS
 from cameo_ops.domain.tasks import TaskName
-from cameo_ops.participants.programs.outputs import model_files, rank_models
+from cameo_ops.participants.programs.outputs import find_outputs, rank_samples
 from cameo_ops.participants.replies.control import control_model
 from cameo_ops.participants.replies.parts import Part
 from cameo_ops.steps.evaluation.estimates import judge_own_confidence
@@ -35,7 +37,16 @@ class StructurePrediction(Task[list[Part]]):
     reads_late_replies = True
 
     def program_output(self, folder: Path) -> dict[str, bytes]:
-        return rank_models(list(model_files(folder))).files()
+        """The best five. One that cannot be read leaves its rank empty."""
+        files, errors = dict[str, bytes](), []
+        for rank, sample in enumerate(rank_samples(find_outputs(folder).models, by_name=True)[:MAX_MODELS], 1):
+            try:
+                files |= sample.files(rank)
+            except InputError as error:
+                errors.append(error)
+        if errors and not files:
+            raise errors[0]
+        return files
 
     def read(self, services: Services, reply: StoredReply, data: bytes, call: Caller) -> list[Part]:
         parts = check_reply(data, reply.request.polymers, call)

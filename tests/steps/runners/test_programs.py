@@ -91,8 +91,8 @@ def test_a_program_gets_its_inputs_and_its_models_are_scored(services, tmp_path)
     [
         ("echo no GPU; exit 3", 1, "program_failed", "exit status 3: no GPU"),
         ("sleep 100", 0.005, "program_timed_out", "stopped after 0.005 min"),
-        ("cd $1; touch pred.model_idx_0.cif pred.model_idx_1.cif", 1, "program_failed", "output/scores.model_idx_0"),
-        ("touch $1/job.result.zip", 1, "program_failed", "packed files such as job.result.zip"),
+        ("cd $1; touch pred.model_idx_0.cif fold_a_model_0.cif", 1, "program_failed", "holds the output of"),
+        ("touch $1/job.tar.gz", 1, "program_failed", "packed files such as output/job.tar.gz"),
         ("true", 1, "failure_notice", "the program wrote no model"),
     ],
 )
