@@ -13,7 +13,7 @@ from cameo_ops.scoring.variable_domains import variable_domains
 from cameo_ops.structure.arrays import Floats
 
 _FACE_DISTANCE = 10.0  # Å, between CA atoms
-_FEWEST_CONTACTS = 15
+_FEWEST_CONTACTS = 8  # paired domains have 15 to 50, and others none
 
 
 class _Domain(NamedTuple):
