@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from rdkit import Chem, rdBase
 
 from cameo_ops.domain.entries import Ligand
+from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ligands import ADDITIVES
 from cameo_ops.inhouse.bond_orders import Orders, guessed_orders, skeleton, with_orders
 from cameo_ops.inhouse.table import InhouseRow
@@ -27,7 +29,7 @@ from cameo_ops.wwpdb.descriptors import describe_ligand
 from cameo_ops.wwpdb.entries import REVISION_DATES
 
 _LEAST_RESOLVED = 0.5  # of a compound's atoms, unless the table names the residue
-_CONTACT, _CLASH, _TO_HYDROGEN = 6.0, 2.0, 1.25  # Å
+_CONTACT, _CLASH, _TO_HYDROGEN, _SAME_ATOM = 6.0, 2.0, 1.25, 0.5  # Å
 _MOST_CLASHING = 0.2  # of the atoms of a pose
 
 
@@ -56,7 +58,11 @@ def ligands_of(
     present = [_Copy(molecule, bond_graph(molecule)) for molecule in contents.ligands if not molecule.fault]
     for copy in present:
         copy.ligand = _by_name(copy, file)
-    ligands, posed = _ligands_of_table(rows, present, receptor, warnings)
+    beside: list[_Copy] = []
+    for row in (row for row in rows if row.beside):
+        beside += _read_beside(row, [*beside, *present], receptor, warnings)
+    present = [*beside, *present]
+    ligands, posed = _ligands_of_table([row for row in rows if not row.beside], present, receptor, warnings)
     _guess_unknown(present, file, contents, warnings)
     for copy in present:
         if copy.ligand:
@@ -71,7 +77,38 @@ def ligands_of(
         if not (named := [copy.ligand for copy in present if copy.name == row.ligand and copy.ligand]):
             raise row.mismatch(f"the structure has no ligand named {row.ligand}")
         ligands |= dict.fromkeys(named, row.ligand_copies) if row.ligand_copies else {}
-    return ligands, "".join(map(_sdf_record, [*posed, *present])).encode() if posed else None
+    return ligands, "".join(map(_sdf_record, [*posed, *present])).encode() if posed or beside else None
+
+
+def _read_beside(row: InhouseRow, present: Sequence[_Copy], receptor: Floats, warnings: list[str]) -> list[_Copy]:
+    """Take bond orders from a file beside the structure, and return the poses that only this file has.
+
+    Nobody has vouched for the file, so the dictionary and the table go before it, and bad valences cost nothing.
+    """
+    is_inside = bool(row.beside and row.beside.has_ligands_inside)
+    posed: list[_Copy] = []
+    for record in row.sdf if is_inside else (part for whole in row.sdf for part in _parts(whole, (), row)):
+        described = [copy for copy in present if is_inside or _lies_on(record, copy.molecule)]
+        if not described and not is_inside:
+            copy = _in_frame(record, row, receptor)
+            name = copy.molecule.component or _free_name([*posed, *present])
+            posed.append(replace(copy, molecule=replace(record, component=name)))
+            described = posed[-1:]
+        with suppress(InputError):
+            smiles = _smiles_of(record, row, warnings)
+            for copy in described:
+                if not copy.ligand and _share(copy.graph, descriptor_graph(smiles)) == 1:
+                    copy.ligand = _ligand(copy.name, _parsed(smiles))
+    return posed
+
+
+def _lies_on(record: Molecule, molecule: Molecule) -> bool:
+    return bool(np.linalg.norm(record.xyz[:, None] - molecule.xyz, axis=2).min() < _SAME_ATOM)
+
+
+def _free_name(copies: Sequence[_Copy]) -> str:
+    taken = {copy.ligand.component_id if copy.ligand else copy.molecule.component for copy in copies}
+    return next(free for n in count(1) if (free := f"LG{n}" if n > 1 else "LIG") not in taken)
 
 
 def _ligands_of_table(
@@ -171,8 +208,7 @@ def _assign(descriptor: str, row: InhouseRow, copies: Sequence[_Copy], warnings:
         )
     name = fitting[0].name
     if not fitting[0].molecule.component:
-        taken = {copy.ligand.component_id if copy.ligand else copy.molecule.component for copy in copies}
-        name = row.ligand or next(free for n in count(1) if (free := f"LG{n}" if n > 1 else "LIG") not in taken)
+        name = row.ligand or _free_name(copies)
     known = fitting[0].ligand
     ligand = known if known and known.smiles == compound.smiles else Ligand(name, compound.inchi, compound.smiles)
     for copy in fitting:
@@ -191,7 +227,15 @@ def _is_stated_otherwise(copy: _Copy, compound: Ligand) -> bool:
 
 
 def _pose(record: Molecule, descriptor: str, row: InhouseRow, receptor: Floats) -> _Copy:
-    """Take an SDF record that the structure lacks as a further copy. It has to lie in the structure's frame."""
+    """Take an SDF record that the structure lacks as a further copy of this compound."""
+    copy = _in_frame(record, row, receptor)
+    if not _fitting([copy], descriptor, row):
+        raise row.mismatch(f"{record.name} is not the one molecule {descriptor[:80]}")
+    return copy
+
+
+def _in_frame(record: Molecule, row: InhouseRow, receptor: Floats) -> _Copy:
+    """Take an SDF record as a copy. It has to lie in the structure's frame."""
     nearest = np.array([np.linalg.norm(receptor - atom, axis=1).min() for atom in record.xyz])
     is_drawing = len(record.xyz) > 1 and not record.xyz[:, 2].any()
     if is_drawing or nearest.min() > _CONTACT or np.mean(nearest < _CLASH) > _MOST_CLASHING:
@@ -199,8 +243,6 @@ def _pose(record: Molecule, descriptor: str, row: InhouseRow, receptor: Floats) 
     copy, entry = _Copy(record, bond_graph(record)), dictionary_entry(record)
     if row.ligand or not entry or _share(copy.graph, Graph.of(entry.atomic_numbers, entry.bonds)) < 1:
         copy.molecule = replace(record, component=None)  # its title is no component id
-    if not _fitting([copy], descriptor, row):
-        raise row.mismatch(f"{record.name} is not the one molecule {descriptor[:80]}")
     return copy
 
 

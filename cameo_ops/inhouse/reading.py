@@ -5,18 +5,23 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
+from pathlib import Path
+
+import numpy as np
 
 from cameo_ops.domain.entries import Ligand
 from cameo_ops.domain.errors import InputError
 from cameo_ops.inhouse.chains import chains_of, polymers_of, stated_letters, unmet_copies
 from cameo_ops.inhouse.table import InhouseRow
 from cameo_ops.scoring import prepare_reference
+from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.cleaning import clean_polymers
-from cameo_ops.structure.files import StructureFile, parse_structure
+from cameo_ops.structure.files import StructureFile, open_structure, parse_structure
 from cameo_ops.structure.residues import Cleanup
 from cameo_ops.wwpdb.entries import Deposit, deposit_of
 
 _DEPOSITION = "_pdbx_database_status.recvd_initial_deposition_date"
+_ROUNDING = 0.002  # Å
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,14 @@ def read_inhouse(data: bytes, name: str, rows: Sequence[InhouseRow]) -> InhouseS
         return _read(parse_structure(data, name), rows)
     except InputError as error:
         raise InputError(re.sub(f"^{re.escape(name)}[:,] ", "", error.without_reason), error.reason) from None
+
+
+def have_same_atoms(first: Path, second: Path) -> bool:
+    """Whether two files have their heavy atoms in the same places, in any order. Raises InputError."""
+    ours, theirs = (
+        np.sort(atoms.xyz[atoms.element > 1], axis=0) for atoms in map(read_atoms, map(open_structure, (first, second)))
+    )
+    return ours.shape == theirs.shape and np.allclose(ours, theirs, rtol=0, atol=_ROUNDING)
 
 
 def _read(file: StructureFile, rows: Sequence[InhouseRow]) -> InhouseStructure:

@@ -1,8 +1,8 @@
 """Finds the structures of a custom round: files, the files below folders, and entries of the archive by id."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +11,7 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import long_pdb_id
 from cameo_ops.domain.words import first_few
 from cameo_ops.fileio.reading import read_text
+from cameo_ops.inhouse.layouts import PLINDER_EXTRAS, PLINDER_SYSTEM, Complex, complex_of, without_parts
 from cameo_ops.structure.formats import STRUCTURE_SUFFIX
 
 _MAX_STRUCTURES = 20_000
@@ -27,6 +28,16 @@ class GivenStructure:
 
     name: str  # the entry's: a file's name without its suffix, or a long PDB id
     path: Path | None = None  # None for an entry of the archive
+    complex: Complex | None = None  # where further files belong to it
+    other_formats: tuple[Path, ...] = ()  # the files of its name that have the same atoms
+
+    @property
+    def stated_id(self) -> str | None:
+        """The long id of the released entry that it is named as a part of, in wwPDB's or PLINDER's way."""
+        if system := PLINDER_SYSTEM.fullmatch(self.name.rpartition("/")[2]):
+            return as_id(system[1])
+        of_file = assembly_file_id(bare_name(self.name))
+        return of_file.pdb_id if of_file else None
 
 
 @dataclass(frozen=True)
@@ -37,8 +48,13 @@ class AssemblyFileId:
     assembly: str
 
 
-def find_structures(arguments: Sequence[str | Path], warnings: list[str]) -> list[GivenStructure]:
-    """Return the structures that these paths and ids stand for, each once and in order, and add to `warnings`."""
+def find_structures(
+    arguments: Sequence[str | Path], warnings: list[str], are_same: Callable[[Path, Path], bool] | None = None
+) -> list[GivenStructure]:
+    """Return the structures that these paths and ids stand for, each once and in order, and add to `warnings`.
+
+    `are_same` says whether two files that differ only in their suffixes hold one structure.
+    """
     items: dict[Path | str, Path | str] = {}
     for argument in arguments:
         try:
@@ -46,11 +62,31 @@ def find_structures(arguments: Sequence[str | Path], warnings: list[str]) -> lis
         except OSError as error:
             raise InputError(f"{argument}: {error.strerror}") from error
         for item in listed:
-            items.setdefault(item.parent.resolve() / item.name if isinstance(item, Path) else item, item)
-        if len(items) > _MAX_STRUCTURES:
-            raise InputError(f"{argument}: a round takes {_MAX_STRUCTURES:,} structures at most")
-    names = _unique_names(list(items))
-    return [GivenStructure(names[key], item if isinstance(item, Path) else None) for key, item in items.items()]
+            items.setdefault(_location(item) if isinstance(item, Path) else item, item)
+    files = sorted((item for item in items.values() if isinstance(item, Path)), key=_format_rank)
+    complexes = {whole.named_as: whole for whole in filter(None, map(complex_of, reversed(files)))}
+    complex_at = {whole.structure: whole for whole in complexes.values()}
+    targets = without_parts(files, complexes.values())
+    if len(items) - len(files) + len(targets) > _MAX_STRUCTURES:
+        raise InputError(
+            f"{first_few(list(map(str, arguments)))}: a round takes {_MAX_STRUCTURES:,} structures at most"
+        )
+    formats = _with_other_formats(targets, are_same)
+    if repeats := [path.name for others in formats.values() for path in others]:
+        warnings.append(f"passed over, since a file of the same name has the same atoms: {first_few(repeats)}")
+
+    kept = {
+        complex_at[item].named_as if isinstance(item, Path) and item in complex_at else location: item
+        for location, item in items.items()
+        if isinstance(item, str) or item in formats
+    }
+    names = _unique_names(list(kept))
+    return [
+        GivenStructure(names[key], item, complex_at.get(item), tuple(formats[item]))
+        if isinstance(item, Path)
+        else GivenStructure(item)
+        for key, item in kept.items()
+    ]
 
 
 def structure_files(folder: Path) -> list[Path]:
@@ -88,12 +124,34 @@ def _named_by(argument: str | Path, warnings: list[str]) -> Sequence[Path | str]
         return _ids_in(path, warnings) if _is_list(path) else [path]
     if not (files := structure_files(path)):
         raise InputError(f"{path}: the folder holds no file that ends in .pdb, .cif, .bcif or the like, gzipped or not")
-    others = sorted(
-        file.name for file in {*_files_below(path)} - {*files} if file.suffix.lower() not in _BESIDE_STRUCTURES
-    )
+    unread = (file for file in {*_files_below(path)} - {*files} if file.name not in PLINDER_EXTRAS)
+    others = sorted(file.name for file in unread if file.suffix.lower() not in _BESIDE_STRUCTURES)
     if others:
         warnings.append(f"{path}: passed over, since not named as PDB or mmCIF files: {first_few(others)}")
     return files
+
+
+def _location(path: Path) -> Path:
+    return path.parent.resolve() / path.name
+
+
+def _format_rank(path: Path) -> bool:
+    """mmCIF goes first, since it says the most about a structure."""
+    return "cif" not in path.name.removeprefix(bare_name(path.name)).lower()
+
+
+def _with_other_formats(paths: Iterable[Path], are_same: Callable[[Path, Path], bool] | None) -> dict[Path, list[Path]]:
+    """Give each file the later ones that are the same structure under the same name. Those get no key."""
+    formats: dict[Path, list[Path]] = {}
+    namesakes: dict[tuple[Path, str], list[Path]] = defaultdict(list)
+    for path in paths:
+        earlier = namesakes[path.parent.resolve(), bare_name(path.name)]
+        if same := next((other for other in earlier if are_same and are_same(other, path)), None):
+            formats[same].append(path)
+        else:
+            formats[path] = []
+            earlier.append(path)
+    return formats
 
 
 def _files_below(folder: Path) -> list[Path]:

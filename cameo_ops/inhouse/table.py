@@ -16,6 +16,7 @@ from cameo_ops.domain.prerelease import BRACKETED_RESIDUE
 from cameo_ops.domain.reasons import CustomReason
 from cameo_ops.domain.words import first_few
 from cameo_ops.fileio.spreadsheets import TableRow, read_table
+from cameo_ops.inhouse.layouts import Complex
 from cameo_ops.inhouse.sources import GivenStructure, as_id, bare_name
 from cameo_ops.structure.ligands.files import read_ligand_files
 from cameo_ops.structure.ligands.molecules import Molecule
@@ -47,6 +48,7 @@ class InhouseRow:
     ligand: str = ""  # its residue name
     ligand_copies: int | None = None
     day: date | None = None
+    beside: Complex | None = None  # if it is no row of a table, but stands for this complex's ligand files
 
     def mismatch(self, cause: str) -> InputError:
         """Return the error for a row that does not fit its structure."""
@@ -78,13 +80,15 @@ def rows_by_structure(
     exactly: dict[str | None, set[GivenStructure]] = defaultdict(set)
     loosely: dict[str, set[GivenStructure]] = defaultdict(set)
     for given in structures:
-        parts = given.path.absolute().parts if given.path else ()
-        ends = ["/".join(parts[-depth:]) for depth in range(1, len(parts))]
+        paths = (given.path, *given.other_formats) if given.path else ()
+        ends = [
+            "/".join(parts[-i:]) for parts in (path.absolute().parts for path in paths) for i in range(1, len(parts))
+        ]
         for key in (given.name, *ends, *map(bare_name, ends)):
             exactly[key].add(given)
             loosely[key.lower()].add(given)
-        if given.path:
-            exactly[os.path.realpath(given.path)].add(given)
+        for path in paths:
+            exactly[os.path.realpath(path)].add(given)
     rows_of: dict[GivenStructure, list[InhouseRow]] = {given: [] for given in structures}
     for row in read_rows(table, warnings):
         beside = os.path.realpath(table.parent / row.file)
@@ -101,6 +105,21 @@ def rows_by_structure(
     if unlisted := [short_pdb_id(given.name) for given, its_rows in rows_of.items() if not its_rows]:
         warnings.append(f"{table} has no row for {first_few(unlisted)}")
     return rows_of
+
+
+def with_ligand_files(given: GivenStructure, rows: Sequence[InhouseRow]) -> list[InhouseRow]:
+    """Add a row for each ligand file that lies beside a structure, unless its rows name ligand files of their own.
+
+    Raises InputError if a file with the reference pose cannot be read.
+    """
+    whole, added = given.complex, []
+    for path in whole.ligand_files if whole and not any(row.sdf for row in rows) else ():
+        try:
+            added.append(InhouseRow(str(path), given.name, sdf=_sdf_records(path), beside=whole))
+        except InputError:
+            if not (whole and whole.has_ligands_inside):
+                raise
+    return [*rows, *added]
 
 
 def _row(row: TableRow, place: str, folder: Path, orders: Sequence[str]) -> InhouseRow:

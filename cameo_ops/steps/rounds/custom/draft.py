@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,10 +17,10 @@ from cameo_ops.domain.prerelease import PreRelease
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.domain.rounds import TRIAL_ROUND
 from cameo_ops.domain.words import first_few
-from cameo_ops.inhouse.reading import InhouseStructure, read_inhouse
+from cameo_ops.inhouse.reading import InhouseStructure, have_same_atoms, read_inhouse
 from cameo_ops.inhouse.sources import GivenStructure, find_structures, structure_files
 from cameo_ops.inhouse.structure_source import StructureSource
-from cameo_ops.inhouse.table import InhouseRow, rows_by_structure
+from cameo_ops.inhouse.table import InhouseRow, rows_by_structure, with_ligand_files
 from cameo_ops.inhouse.twins import find_twins, first_released, twin_warning
 from cameo_ops.selection import POLICIES, Engines, categorize, select
 from cameo_ops.settings import Settings
@@ -99,7 +99,7 @@ def draft_round(
     _check_name(name)
     options = _checked(options)
     warnings: list[str] = []
-    structures = find_structures(paths, warnings)
+    structures = find_structures(paths, warnings, partial(_are_same, call))
     rows_of = rows_by_structure(options.table, structures, warnings) if options.table else {}
     wwpdb, cache_folder = settings.wwpdb, settings.home / "cache"
     location = options.archive or wwpdb.archive_url
@@ -134,6 +134,13 @@ def draft_round(
     return Draft(name, options, cutoff, tuple(members), tuple(warnings), source.content, compared_with)
 
 
+def _are_same(call: Caller, first: Path, second: Path) -> bool:
+    try:
+        return call(have_same_atoms, first, second)
+    except InputError:
+        return False  # the broken one gets its reason when it is read
+
+
 def _read_member(
     given: GivenStructure, rows: Sequence[InhouseRow], place: int, source: StructureSource, call: Caller
 ) -> Member:
@@ -141,6 +148,7 @@ def _read_member(
     try:
         data = source.content(given)
         sha256 = hashlib.sha256(data).hexdigest()
+        rows = with_ligand_files(given, rows)
         structure = call(read_inhouse, data, given.name, rows)
     except InputError as error:
         entry = Entry(given.name, None if given.path else given.name, ())
@@ -172,12 +180,15 @@ def _checked(options: Options) -> Options:
 
 def _with_identity(structure: InhouseStructure, given: GivenStructure, source: StructureSource) -> InhouseStructure:
     """Give a file that is named after a released entry its id and date, so that the entry is no template for it."""
-    entry, earliest = structure.deposit.entry, structure.earliest
+    entry, released, earliest = structure.deposit.entry, structure.deposit.release_date, structure.earliest
     if not given.path:
         entry = replace(entry, pdb_id=given.name)
     elif not (entry.pdb_id and earliest) and (original := source.original_of(entry)):
         entry, earliest = replace(entry, pdb_id=original.entry.name), earliest or original.release_date
-    return replace(structure, deposit=replace(structure.deposit, entry=entry), earliest=earliest)
+        if entry.pdb_id == given.stated_id:  # any other name may be that of a relative, such as the search model
+            released = released or original.release_date
+    entry = replace(entry, pdb_id=entry.pdb_id or given.stated_id)
+    return replace(structure, deposit=replace(structure.deposit, entry=entry, release_date=released), earliest=earliest)
 
 
 def _recognised(
