@@ -10,8 +10,7 @@ import numpy as np
 from cameo_ops.baselines.similarity.structures import Copy, EntryStructure, first_copies
 from cameo_ops.baselines.similarity.training_set import Nearest, TrainingSet
 from cameo_ops.domain.inventory import ReferenceChain
-
-_TOUCHING = 5.0  # Å, as for a reference's interfaces
+from cameo_ops.scoring.interfaces.residue_contacts import CONTACT_DISTANCE
 
 Side = Sequence[ReferenceChain]
 
@@ -57,7 +56,7 @@ class _Assembly:
             ]
             for side in sides
         ]
-        self._contacts = cache(lambda first, second: first.contacts(second, _TOUCHING))
+        self._contacts = cache(lambda first, second: first.contacts(second, CONTACT_DISTANCE))
 
     def similarity(self) -> float:
         """The best value among the pairs of chains that touch."""
@@ -74,7 +73,7 @@ class _Assembly:
 
     def _touch(self, first: _Match, second: _Match) -> bool:
         """Whether the aligned parts of two different chains touch."""
-        if not first.copy.may_reach(second.copy, _TOUCHING):
+        if not first.copy.may_reach(second.copy, CONTACT_DISTANCE):
             return False
         return any(i in first.aligned and j in second.aligned for i, j in self._contacts(first.copy, second.copy))
 

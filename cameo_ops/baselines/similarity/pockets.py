@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from rdkit import DataStructs
+from rdkit import DataStructs, rdBase
 
 from cameo_ops.baselines.compounds import Compound, read_compound
 from cameo_ops.baselines.similarity.structures import Copy, EntryStructure, Molecule, first_copies
@@ -13,12 +13,12 @@ from cameo_ops.baselines.similarity.training_set import Nearest, TrainingSet
 from cameo_ops.baselines.template_structure import PLACEHOLDERS
 from cameo_ops.domain.entries import Ligand
 from cameo_ops.domain.inventory import ReferenceChain, ReferenceLigand
+from cameo_ops.scoring.ligands.surroundings import SITE_RADIUS
 from cameo_ops.structure.arrays import Floats
 from cameo_ops.structure.components import component
-from cameo_ops.structure.ligands.rdkit_molecules import build_molecule
+from cameo_ops.structure.ligands.rdkit_molecules import build_molecule, component_molecule
 from cameo_ops.templates.library import Template
 
-_LINING = 4.5  # Å from a ligand of the entry to the residues of its own pocket
 _AROUND = 8.0  # Å to a chain that is part of the site, though a smaller ligand may not touch it
 
 
@@ -72,7 +72,7 @@ class _Pocket:
         walls, n_lining = [], 0
         for copy in polymers:
             if around := {position for _, position in ligand.contacts(copy, _AROUND)}:
-                lining = {position for _, position in ligand.contacts(copy, _LINING)}
+                lining = {position for _, position in ligand.contacts(copy, SITE_RADIUS)}
                 n_lining += len(lining)
                 for chain, positions in self._parts.items():
                     if alignment := self._training.alignment(chain, copy):
@@ -93,7 +93,8 @@ class _CompoundLikeness:
 
     def __init__(self, ligand: ReferenceLigand) -> None:
         self._component = ligand.component or ""
-        compound = read_compound(Ligand(self._component, smiles=ligand.smiles))
+        with rdBase.BlockLogs():  # of the valences around a metal, which a bond graph does not mind
+            compound = read_compound(Ligand(self._component, smiles=ligand.smiles))
         self._fingerprint = compound.fingerprint if compound else None
         self._of_component = cache(self._compare_component)
 
@@ -126,5 +127,5 @@ class _CompoundLikeness:
 
 @lru_cache(maxsize=65_536)  # room for the whole dictionary
 def _dictionary_fingerprint(name: str) -> Any:
-    compound = read_compound(Ligand(name))
-    return compound.fingerprint if compound else None
+    entry = None if name in PLACEHOLDERS else component(name)
+    return Compound(name, component_molecule(entry)).fingerprint if entry else None
