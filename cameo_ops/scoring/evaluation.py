@@ -25,9 +25,10 @@ from cameo_ops.scoring.polymers.violations import costly_violations
 from cameo_ops.scoring.reference import BEST, Reference, prepare_reference
 from cameo_ops.scoring.result import Result
 from cameo_ops.structure.arrays import ABSENT
-from cameo_ops.structure.files import FilePath, open_structure, refusal
+from cameo_ops.structure.files import FilePath, refusal
 from cameo_ops.structure.ligands.files import require_readable
 from cameo_ops.structure.models import read_model
+from cameo_ops.structure.records.objects import OpenedStructure, StructureInput, open_input
 
 # The function behind each score of a whole model: the one of its name, in the module that the catalogue gives.
 SCORE_FUNCTIONS: dict[str, Callable[..., float]] = {
@@ -37,8 +38,8 @@ _WITH_STEREO_CHECKS = ("oligo_lddt", "chain_lddt", "lddt", "ilddt", "mapped_lddt
 
 
 def score(
-    model: FilePath,
-    reference: Reference | FilePath,
+    model: "StructureInput | OpenedStructure",
+    reference: "Reference | StructureInput",
     *,
     scores: Iterable[str] | None = None,
     alignment: str = "auto",
@@ -52,12 +53,12 @@ def score(
     irrelevant: Iterable[str] = (),
     skip_bad_ligands: bool = False,
 ) -> Result:
-    """Score a model, a PDB or mmCIF file, against a reference.
+    """Score a model against a reference. Each is a PDB or mmCIF file, a `gemmi.Structure` or a Biotite `AtomArray`.
 
     scores : names from the catalogue, or "local_lddt"; all by default. Any DockQ score also fills `interfaces` and
         `antibody_interfaces`, and any of lddt, tm_score, gdt_ts and rmsd fills `chains`.
     alignment : "residue-number", "sequence", or "auto" for the numbers wherever they agree with the sequences.
-    assembly : as for `prepare_reference`, and only with a reference that is given as a path.
+    assembly : as for `prepare_reference`, and only with a reference that is not prepared yet.
     partners : groups of reference chains, such as `[("H", "L")]`, that QS, ICS, IPS and DockQ take as one. They go
         by their names in results, or by the author's ids.
     short_chains : whether to map chains of under six amino acids or four nucleotides, which OpenStructure does not.
@@ -72,7 +73,7 @@ def score(
     options = MatchingOptions(chosen_alignment(alignment), short_chains, chosen_partners(partners))
     if isinstance(reference, Reference) and (assembly is not None or reference_ligands):
         raise ValueError("A prepared reference has its assemblies and ligands already: pass them to prepare_reference.")
-    contents, polymers, model_warnings = read_model(open_structure(model), model_ligands)
+    contents, polymers, model_warnings = read_model(open_input(model, "model"), model_ligands)
     require_readable(contents.separate if model_ligands and not skip_bad_ligands else ())
     if not isinstance(reference, Reference):
         reference = prepare_reference(reference, assembly=assembly or BEST, ligands=reference_ligands)

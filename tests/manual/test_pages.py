@@ -100,6 +100,9 @@ def test_commands_and_their_options_exist(page):
 
 
 @pytest.mark.slow
-def test_the_python_example_runs():
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/formats.md").read_text(), re.DOTALL)
-    assert subprocess.check_output([sys.executable, "-c", example], cwd=ROOT, text=True).startswith("best-hit 0.85")
+def test_the_python_examples_run():
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/formats.md").read_text(), re.DOTALL)
+    files, training = (subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) for code in examples)
+    assert files.startswith("best-hit 0.85")
+    lddts = [float(value) for value in re.findall(r"no_stereo': ([\d.]+)", training)]
+    assert 1 == lddts[0] > lddts[1] > lddts[2] > 0
