@@ -8,14 +8,18 @@ from typing import Annotated, Any
 import sqlalchemy as sa
 import typer
 
+from cameo_ops.cli.common.findings import print_findings
 from cameo_ops.cli.common.home import open_stored_home
 from cameo_ops.cli.common.options import JsonOption
-from cameo_ops.cli.common.output import naming_os_errors, print_json, print_section, progress
+from cameo_ops.cli.common.output import naming_os_errors, print_json, print_section, progress, warn
 from cameo_ops.cli.common.round_options import FromOption, PeriodOption, PublicOption, RoundOption, ToOption
 from cameo_ops.domain.entries import Category, Difficulty, OligomericState
 from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.ligands import Relevance
 from cameo_ops.domain.reasons import spell_out
 from cameo_ops.domain.scores import RANKED_SCORES, columns_of
+from cameo_ops.reports.cases.findings import findings_of
+from cameo_ops.reports.cases.study import study_of
 from cameo_ops.reports.display import comparisons
 from cameo_ops.reports.display.confidence import areas_table, by_quality_table, curve_plots
 from cameo_ops.reports.display.plots import Plot
@@ -31,6 +35,7 @@ from cameo_ops.store import queries
 from cameo_ops.store.tables import target
 
 _LEFT_OUT = "Results that are not blind are left out. --non-blind shows them; --include-non-blind adds them."
+_MOST_MOVED = 10
 
 
 @dataclass
@@ -46,7 +51,9 @@ class _Section:
 def command(
     servers: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[SERVER]...", help="Only these, on their common targets. Two go head to head."),
+        typer.Argument(
+            metavar="[SERVER]...", help="Only these, or NAME@VERSION, on their common targets. Two go head to head."
+        ),
     ] = None,
     round_names: RoundOption = None,
     period: PeriodOption = None,
@@ -63,6 +70,9 @@ def command(
     ] = False,
     zero: Annotated[
         bool, typer.Option("--misses-as-zero", help="Order by each server's own mean with misses as 0.")
+    ] = False,
+    kinds: Annotated[
+        bool, typer.Option("--kinds", help="Success by kind of interface, ligand and monomer, over all samples.")
     ] = False,
     qe: Annotated[bool, typer.Option("--qe", help="Quality servers, in place of structure servers.")] = False,
     non_blind: Annotated[bool, typer.Option("--non-blind", help="Only results that are not blind.")] = False,
@@ -81,6 +91,8 @@ def command(
     """
     if non_blind and mixed:
         raise InputError("choose either --non-blind or --include-non-blind")
+    if kinds and (qe or score or best or zero or csv or svg):
+        raise InputError("--kinds has its own scores and tables. `cameo evaluate --round NAME` writes them to files")
     given = {"period": period, "from": since, "to": until, "score": score}
     given |= {"category": category, "state": state, "difficulty": difficulty}
     blindness = Blindness.MIXED if mixed else Blindness.NON_BLIND if non_blind else None
@@ -92,6 +104,8 @@ def command(
         with services.snapshot() as db:
             for name in filters.rounds:
                 queries.get_round(db, name)
+            if kinds:
+                return _print_kinds(ScoreMatrix(db, filters, visitor), db, services.settings.scoring.relevance, as_json)
             sections = [_estimators(db, filters, visitor)] if qe else _predictors(db, filters, visitor, as_json)
             withdrawn = set(db.scalars(sa.select(target.c.is_withdrawn).where(target.c.round.in_(filters.rounds))))
     first = sections[0]
@@ -115,6 +129,16 @@ def command(
         print("A target counts once its call is sealed, unless it is withdrawn.")
 
 
+def _print_kinds(matrix: ScoreMatrix, db: sa.Connection, relevance: Relevance, as_json: bool) -> None:
+    study = study_of(db, matrix, relevance)
+    findings = findings_of(study)
+    if as_json:
+        warn(*study.notes)
+        print_json(record for kind in findings for record in kind.records())
+    else:
+        print_findings(study, findings)
+
+
 def _predictors(db: sa.Connection, filters: RankingFilter, visitor: Visitor, with_all_scores: bool) -> list[_Section]:
     """Return the ranking of the structure servers, and then the table of their own confidence."""
     matrix = ScoreMatrix(db, filters, visitor)
@@ -124,9 +148,9 @@ def _predictors(db: sa.Connection, filters: RankingFilter, visitor: Visitor, wit
     shown = columns_of(filters.score)
     ranking = rank(matrix, list(RANKED_SCORES.values()) if with_all_scores else shown)
     judged = own_confidence(db, filters, visitor)
-    confidence = {record["server_id"]: record["confidence"] for record in judged.records()}
+    confidence = {record["server"]: record["confidence"] for record in judged.records()}
     section = _Section(
-        [record | {"confidence": confidence[record["server_id"]]} for record in ranking.records()],
+        [record | {"confidence": confidence[record["server"]]} for record in ranking.records()],
         [comparisons.ranking_table(replace(ranking, scores=shown))],
         comparisons.ranking_plot(ranking),
         [ranking.rule, *ranking.notes],
@@ -135,6 +159,8 @@ def _predictors(db: sa.Connection, filters: RankingFilter, visitor: Visitor, wit
         pair = head_to_head(matrix)
         section.records = [record | {"head_to_head": pair.record()} for record in section.records]
         section.tables.append(comparisons.head_to_head_table(pair))
+        if matrix.servers[0].id == matrix.servers[1].id:  # checkpoints
+            section.tables.append(comparisons.pairings_table(pair, _MOST_MOVED))
         section.notes.insert(0, pair.verdict)
         section.plot = comparisons.head_to_head_plot(pair)
     return [section, _Section([], [areas_table(judged, "Model confidence")], None, judged.notes)]

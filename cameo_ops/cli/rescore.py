@@ -8,7 +8,7 @@ import typer
 from cameo_ops.cli.common.home import open_stored_home
 from cameo_ops.cli.common.options import AnyRoundArgument
 from cameo_ops.cli.common.output import describe_counts
-from cameo_ops.cli.common.scoring import score_round
+from cameo_ops.cli.common.scoring import score_round, working
 from cameo_ops.domain.reasons import FileReason
 from cameo_ops.steps.evaluation.scoring import sealed_rounds
 from cameo_ops.steps.upkeep.pruning import outdated_for_good
@@ -23,12 +23,12 @@ def command(
 
     Also tries again those on which scoring has failed.
     """
-    with open_stored_home(round_name) as services:
+    with open_stored_home(round_name) as home, working(home, jobs) as services:
         if round_name:
             with services.engine.connect() as db:
                 get_round(db, round_name)
         total: Counter[str] = Counter()
         for name in [round_name] if round_name else sealed_rounds(services):
-            total += score_round(services, name, jobs, retry_failed=True)
+            total += score_round(services, name, retry_failed=True)
             total += Counter({FileReason.PRUNED.value: outdated_for_good(services, name)})
     print(describe_counts(total) or "All scores are up to date.")

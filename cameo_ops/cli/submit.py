@@ -10,28 +10,28 @@ import typer
 from cameo_ops.cli.common.home import open_home
 from cameo_ops.cli.common.options import JsonOption, Stoichiometry
 from cameo_ops.cli.common.output import print_json, print_section, print_table, progress, warn
+from cameo_ops.cli.common.scoring import score_new_models, working
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.reasons import in_words, spell_out
-from cameo_ops.domain.tasks import TaskName
-from cameo_ops.participants.profile import OptIn, Profile
-from cameo_ops.participants.programs.outputs import note_on_packed_files
-from cameo_ops.participants.registration import registration_of
+from cameo_ops.domain.words import counted
+from cameo_ops.participants.profile import Profile
+from cameo_ops.participants.programs.outputs import ModelFile, find_outputs
 from cameo_ops.reports.display.comparisons import headline_cells
 from cameo_ops.reports.rankings.round_means import round_means
 from cameo_ops.reports.rounds.results import HEADLINE_SCORES, Prediction, round_results
-from cameo_ops.steps.accounts.servers import add_server
+from cameo_ops.steps.accounts.methods import method_named
 from cameo_ops.steps.calls import submissions
 from cameo_ops.steps.calls.submissions import Receipt, Submission
-from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.services import Services
-from cameo_ops.store import queries
 from cameo_ops.store.rows import Server
 
 
 def command(
-    name: Annotated[str, typer.Argument(help="The method. A new name is registered as a development server.")],
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder whose paths name the targets.")],
+    name: Annotated[str, typer.Argument(help="The method, or NAME@VERSION. A new one becomes a development server.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A folder whose paths name the targets, a zip, or a table of samples.")
+    ],
     round_name: Annotated[
         str | None, typer.Option("--round", help="Only this round. Paths may then name its entries too.")
     ] = None,
@@ -43,28 +43,26 @@ def command(
 ) -> None:
     """Hand in a folder of predictions, and score them.
 
-    Takes the output of Boltz, AlphaFold 3, Chai or ColabFold, or plain model files.
+    Takes the output of AlphaFold 3, Boltz, Chai, ColabFold, OpenFold3, Protenix or RF3, or plain model files.
     """
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder")
+    found = find_outputs(folder)
     stoichiometry_given = stoichiometry == Stoichiometry.REFERENCE
     records: list[dict[str, Any]] = []
     rows: list[list[object]] = []
-    with open_home() as services:
-        by_round, strays = submissions.find_submissions(services, folder, round_name, stoichiometry_given)
-        packed = note_on_packed_files(folder)
+    with open_home() as home, working(home) as services:
+        by_round, strays = submissions.find_submissions(services, found.models, round_name, stoichiometry_given)
         if not by_round:
-            raise InputError("; ".join(filter(None, [_why_nothing(folder, strays), packed])))
-        if packed:
-            warn(packed)
+            raise InputError("; ".join([_why_nothing(folder, strays), *found.warnings]))
+        warn(*found.warnings)
         if strays:
-            warn(f"{len(strays)} files name no target and are left out, such as {strays[0]}")
-        server = _server(services, name.strip())
+            warn(f"{len(strays)} files name no target and are left out, such as {strays[0].source}")
+        server, is_new = method_named(services, name)
+        if is_new:
+            progress(f"Registered {server.name} as server{server.id}.")
         for submission in by_round:
-            progress(f"{submission.round}: reading the models of {len(submission.paths)} targets")
+            progress(f"{submission.round}: models of {counted(len(submission.models), 'target')}")
             receipt = submissions.submit(services, server, submission)
-            submissions.score_owed(services, submission.round, progress)
-            aggregate(services, submission.round)
+            score_new_models(services, submission.round)
             predictions = _predictions(services, server, submission)
             records += _records(submission, receipt, predictions)
             rows += [] if as_json else _rows(services, server, submission, predictions)
@@ -74,25 +72,13 @@ def command(
         _print(rows, records)
 
 
-def _why_nothing(folder: Path, strays: list[Path]) -> str:
+def _why_nothing(folder: Path, strays: list[ModelFile]) -> str:
     if not strays:
         return f"{folder} holds no PDB or mmCIF file"
     return (
-        f"no path below {folder} names a stored target, as 2026-05-16_00000012 would; one is {strays[0]}. "
+        f"no path below {folder} names a stored target, as 2026-05-16_00000012 would; one is {strays[0].source}. "
         "With --round, the names of that round's entries serve too"
     )
-
-
-def _server(services: Services, name: str) -> Server:
-    """Return the server of that name, which is registered first if the name is new."""
-    with services.engine.connect() as db:
-        if name.lower() not in queries.servers_by_name(db):
-            values = {"name": name, "owner": services.settings.smtp.operator, "takes": list(OptIn)}
-            progress(f"Registered {name} as server{add_server(services, registration_of(values))}.")
-        (server,) = queries.servers_named(db, [name])
-    if server.task != TaskName.STRUCTURE or server.transport.is_built_in:
-        raise InputError(f"{server.name} is a baseline or a quality estimator; submit under another name")
-    return server
 
 
 def _predictions(services: Services, server: Server, submission: Submission) -> list[Prediction]:

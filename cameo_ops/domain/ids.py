@@ -36,3 +36,9 @@ def split_target_name(name: str) -> tuple[str, int]:
     if not (digits.isdecimal() and len(digits) == 8):
         raise NotFoundError(f"{name[:80]!r} is not a target's name, such as 2026-05-16_00000012")
     return round_name, int(digits)
+
+
+def split_method(name: str) -> tuple[str, str | None]:
+    """Split a name such as `mine@step-40000` into the server and its method version, which is None without an @."""
+    server, has_version, version = name.partition("@")
+    return server.strip(), version.strip() if has_version else None

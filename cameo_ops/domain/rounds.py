@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 MAX_MODELS = 5  # ranks that a server may fill for one target
+MAX_SAMPLES = 10_000  # of one method for one target, handed in outside a blind call
 MAX_BATCHES = 1000  # Airflow maps a task over at most 1,024
 
 TRIAL_ROUND = "server-test"  # the bundled targets on which servers are tried

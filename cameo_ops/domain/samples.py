@@ -1,6 +1,7 @@
 """What a program says of one of its samples, beside the coordinates."""
 
 from dataclasses import dataclass
+from typing import Any, Self
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,12 @@ class Sample:
     ptm: float | None = None
     pairs: tuple[PairConfidence, ...] = ()
     fault: str = ""  # why its ranking score or some confidence is missing, in words
+
+    @classmethod
+    def of(cls, stored: dict[str, Any]) -> Self:
+        """Make one from its fields as JSON has them."""
+        pairs = (PairConfidence(**pair | {"chains": tuple(pair["chains"])}) for pair in stored["pairs"])
+        return cls(**stored | {"pairs": tuple(pairs)})
 
     @property
     def has_own_place(self) -> bool:

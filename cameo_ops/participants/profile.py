@@ -141,7 +141,7 @@ class Profile(BaseModel):
         needs = {str(polymer.type or "untyped polymer") for polymer in polymers}
         if len(polymers) > 1:
             needs.add(OptIn.HETEROMER.value)
-        if Category.LIGAND in categories:
+        if list(categories) == [Category.LIGAND]:  # a target for its ligand alone
             needs.add(OptIn.LIGAND.value)
         if lacking := needs - set(self.takes):
             return RequestReason.NOT_OPTED_IN, ", ".join(sorted(lacking))

@@ -1,5 +1,6 @@
 """Who may see what. Pages, the API, downloads and mails all ask here."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -82,7 +83,11 @@ class Visitor:
         return [row for row in read_servers(db) if self.sees(row)]
 
     def servers_named(self, db: sa.Connection, names: tuple[str, ...]) -> list[Server]:
-        """Return servers by a present or former name, or as serverN.
+        """Return the servers of `each_server_named`, each once."""
+        return list({row.id: row for row in self.each_server_named(db, names)}.values())
+
+    def each_server_named(self, db: sa.Connection, names: Sequence[str]) -> list[Server]:
+        """Return a server for each name: its present one, a former one, or serverN.
 
         A hidden name raises the same NotFoundError as one that nobody has.
         """
@@ -95,7 +100,7 @@ class Visitor:
         known |= {key.lower(): row for row in seen.values() for key in (self.name_of(row), f"server{row.id}")}
         if unknown := [name[:80] for name in names if name.strip().lower() not in known]:
             raise NotFoundError(f"no server is registered as {', '.join(unknown[:5])}")
-        return list({(row := known[name.strip().lower()]).id: row for name in names}.values())
+        return [known[name.strip().lower()] for name in names]
 
 
 STRANGER, OPERATOR = Visitor(), Visitor(is_operator=True)

@@ -1,8 +1,13 @@
 """Sort an entry into the categories of Robin et al. 2021."""
 
+import re
+
 from cameo_ops.domain.entries import Category, Entry, Polymer, PolymerType
+from cameo_ops.domain.ligands import ADDITIVES
 from cameo_ops.domain.prerelease import BRACKETED_RESIDUE
 from cameo_ops.selection.cleaning import DEOXYNUCLEOTIDES
+
+_ONE_ATOM = re.compile(r"\[[^]]*]")  # as SMILES
 
 
 def categorize(entry: Entry) -> tuple[str, ...]:
@@ -19,6 +24,14 @@ def categorize(entry: Entry) -> tuple[str, ...]:
         Category.NONCANONICAL: any(map(is_noncanonical, entry.polymers)),
     }
     return tuple(category.value for category, holds in applies.items() if holds)
+
+
+def binds_ligand(entry: Entry) -> bool:
+    """Whether it has a ligand that is neither a single atom nor an additive. In a week, the policy says more."""
+    return any(
+        ligand.component_id.upper() not in ADDITIVES and not _ONE_ATOM.fullmatch(ligand.smiles or "")
+        for ligand in entry.ligands
+    )
 
 
 def is_noncanonical(polymer: Polymer) -> bool:

@@ -5,13 +5,17 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
 
+from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.scores import INTERFACE_SCORES, RANKED_SCORES, columns_of
+from cameo_ops.reports.cases.findings import findings_of
+from cameo_ops.reports.cases.study import study_of
 from cameo_ops.reports.quality.ranking import own_confidence, quality_servers
 from cameo_ops.reports.rankings.head_to_head import head_to_head
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.reports.rankings.ranking import rank
 from cameo_ops.reports.rounds.corrections import visible_corrections
+from cameo_ops.reports.rounds.results import SAMPLE_KEYS
 from cameo_ops.reports.rounds.targets import (
     ScoredInterface,
     ShownTarget,
@@ -26,6 +30,7 @@ from cameo_ops.site.visits import HEADERS, Pooling, Visit, Visiting, visit_in
 from cameo_ops.store.rows import fields_of
 
 PREFIX = "/api/v1"
+_MOST_REQUESTS = 30_000  # whose samples one answer reads; a month of the largest service
 
 Record = dict[str, Any]
 _FILTER_KEYS = (
@@ -85,6 +90,18 @@ def confidence(visit: Pooling) -> list[Record]:
     return own_confidence(visit.db, visit.ranking_filter(), visit.visitor).records()
 
 
+@router.get("/kinds", openapi_extra=_TAKES_FILTER)
+def kinds(visit: Pooling) -> list[Record]:
+    """The lines of `cameo compare --kinds --json`: success by kind of case, over all samples. By default of a month."""
+    matrix = ScoreMatrix(visit.db, visit.ranking_filter("1m").of_first_models(), visit.visitor)
+    if (requests := int(matrix.asked.sum())) > _MOST_REQUESTS:
+        raise InputError(
+            f"that selects {requests:,} predictions, over {_MOST_REQUESTS:,}; choose fewer weeks or servers"
+        )
+    study = study_of(visit.db, matrix, visit.services.settings.scoring.relevance)
+    return [record | {"notes": study.notes} for kind in findings_of(study) for record in kind.records()]
+
+
 @router.get("/quality", openapi_extra=_TAKES_FILTER)
 def quality(visit: Pooling) -> list[Record]:
     """The lines of `cameo compare --qe --json`."""
@@ -137,7 +154,7 @@ def target(visit: Visiting, name: str) -> Record:
     results = visible_results(visit.db, shown.round, visit.visitor, relevance, shown.number)
     interfaces, violations = interfaces_of(visit.db, results), violations_of(visit.db, results)
     models = [
-        fields_of(prediction, *_MODEL_KEYS, *_RESULT_KEYS)
+        fields_of(prediction, *_MODEL_KEYS, *SAMPLE_KEYS, *_RESULT_KEYS)
         | {"ligands": [fields_of(ligand, *_LIGAND_KEYS) for ligand in prediction.ligands]}
         | {"interfaces": list(map(_interface, interfaces[prediction.evaluation_id]))}
         | violations[prediction.evaluation_id]

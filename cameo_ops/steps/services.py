@@ -1,6 +1,6 @@
 """What every step is handed: the settings, the database and the file store, and the clock."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -23,6 +23,9 @@ class Services:
     settings: Settings
     engine: sa.Engine
     files: FileStore
+    # A command sets these two. Under Airflow it is the tasks that run side by side.
+    jobs: int = 1  # child processes that one step may keep busy
+    progress: Callable[[str, int, int], None] = lambda work, done, total: None
 
     @property
     def archive(self) -> Archive:

@@ -138,7 +138,7 @@ def of_round(round_name: str, number: int | None = None) -> sa.ColumnElement[boo
 def counted_models(round_name: str, number: int | None = None) -> sa.Subquery:
     """The models that count: the last accepted one for each request and rank. A late one was refused on arrival."""
     return (
-        sa.select(model.c.id, model.c.request, model.c.rank, model.c.file, model.c.ligand_files, message.c.received_at)
+        sa.select(*model.c["id", "request", "rank", "file", "ligand_files", "file_name"], message.c.received_at)
         .join(message, message.c.id == model.c.message)
         .join(request, request.c.id == model.c.request)
         .where(of_round(round_name, number), model.c.reason.is_(None))

@@ -221,5 +221,6 @@ class StoredReply:
 
     id: int
     file: str
+    channel: str
     is_late: bool
     request: StoredRequest

@@ -10,7 +10,7 @@ from cameo_ops.domain.ligands import ScoredLigand
 from cameo_ops.domain.reasons import in_words
 from cameo_ops.reports.display.comparisons import headline_cells
 from cameo_ops.reports.rankings.round_means import RoundMeans, round_means
-from cameo_ops.reports.rounds.results import HEADLINE_SCORES, Prediction, round_results, unselected_entries
+from cameo_ops.reports.rounds.results import HEADLINE_SCORES, SAMPLE_KEYS, Prediction, round_results, unselected_entries
 from cameo_ops.reports.rounds.targets import violations_of
 from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.services import Services
@@ -19,6 +19,7 @@ from cameo_ops.store.rows import fields_of
 _JSON_KEYS = (
     *("round", "target", "entry", "pdb_id", "server", "model", "blind", "scores", "unscored", "versions"),
     *("reason", "detail", "call", "method_version", "stoichiometry_given", "counts"),
+    *SAMPLE_KEYS,
 )
 _LIGAND_COLUMNS = {"bisyrmsd": "BiSyRMSD", "lddt_pli": "lDDT-PLI", "lddt_bs": "lDDT-BS"}
 
@@ -64,6 +65,7 @@ def _with_marked_names(predictions: Sequence[Prediction]) -> list[Prediction]:
             f"version {prediction.method_version or 'unnamed'}": versions[prediction.server] > 1,
             "not blind": has_blind and not prediction.blind,
             "stoichiometry given": prediction.stoichiometry_given,
+            "unranked": not prediction.ranked,
             "target withdrawn": prediction.is_withdrawn,
         }
         shown = ", ".join(mark for mark, applies in marks.items() if applies)

@@ -12,6 +12,7 @@ from cameo_ops.cli.common.home import open_home, server_named
 from cameo_ops.cli.common.options import ServerArgument
 from cameo_ops.cli.common.output import describe_reason, print_table, warn
 from cameo_ops.cli.common.rounds import stored_round
+from cameo_ops.cli.common.scoring import score_new_models
 from cameo_ops.courier.receiver import receiving
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.ids import short_pdb_id, target_name
@@ -21,7 +22,6 @@ from cameo_ops.local.state import State
 from cameo_ops.reports.rounds.requests import latest_attempts
 from cameo_ops.reports.rounds.results import HEADLINE_SCORES, round_results
 from cameo_ops.steps.calls import dispatch, trials
-from cameo_ops.steps.calls.submissions import score_owed
 from cameo_ops.steps.replies.receiving import mailbox
 from cameo_ops.steps.runners.programs import run_program
 from cameo_ops.steps.services import Services
@@ -58,7 +58,7 @@ def try_server(
                 _run(services, server, request)
             else:
                 _ask(services, server, request, 60 * wait_minutes)
-        score_owed(services, round_name)
+        score_new_models(services, round_name)
         _show_scores(services, request)
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from cameo_ops.domain.samples import Sample
 from cameo_ops.participants.replies.unpacking import ReplyFile
 
 
@@ -20,3 +21,4 @@ class Part:
     warnings: tuple[str, ...] = ()
     anonymous: bytes | None = None  # the copies that others may see
     anonymous_ligands: bytes | None = None
+    sample: Sample | None = None  # if it came from a folder

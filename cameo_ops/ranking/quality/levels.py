@@ -11,7 +11,8 @@ from cameo_ops.structure.arrays import Floats
 Levels = NDArray[np.uint16]
 
 ERROR_SCALE = "error-angstrom"
-PLDDT_MAXIMA = {"plddt-1": 1.0, "plddt-100": 100.0}
+ANY_PLDDT = "plddt"  # to 1 or to 100, as the values show. One file of Boltz has both
+PLDDT_MAXIMA = {"plddt-1": 1.0, "plddt-100": 100.0, ANY_PLDDT: 100.0}
 N_LEVELS = 2**15
 NO_ESTIMATE = 0xFFFF
 PLDDT_STEPS = 30_000
@@ -28,7 +29,8 @@ def to_levels(values: Floats, scale: str) -> Levels:
     if scale == ERROR_SCALE:
         levels = np.interp(values, _KNOT_ERRORS, _KNOT_LEVELS)
     else:
-        levels = (1 - values / PLDDT_MAXIMA[scale]).clip(0, 1) * PLDDT_STEPS
+        maximum = 1.0 if scale == ANY_PLDDT and values.max(initial=0) <= 1 else PLDDT_MAXIMA[scale]
+        levels = (1 - values / maximum).clip(0, 1) * PLDDT_STEPS
     return np.where(is_given, np.rint(levels), NO_ESTIMATE).astype("<u2")
 
 

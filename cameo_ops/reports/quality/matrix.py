@@ -32,7 +32,8 @@ from cameo_ops.structure.arrays import Floats, Indices, Mask
 
 WHOLE = 0.9  # of a model's residues; with estimates for fewer, its area says nothing beside another server's
 
-HAS_NO_SCALE = server_version.c.profile["confidence"].astext == "none"
+# The pLDDT of a program that we know is judged whatever its server has declared.
+HAS_NO_SCALE = (server_version.c.profile["confidence"].astext == "none") & judgement.c.request.is_(None)
 _IS_POOLABLE = judgement.c.request.is_not(None) & judgement.c.reason.is_(None)
 # An outcome takes two bytes.
 IS_WHOLE = _IS_POOLABLE & (sa.func.octet_length(judgement.c.outcomes) >= 2 * WHOLE * judgement.c.residues)

@@ -2,6 +2,8 @@
 
 `targets` has a record for each column. `cells` and `requests` say what was asked. `first:<score>` and
 `best:<score>` hold a value, MISS, or NaN where the cell counts for nothing; an array of NaN alone is left out.
+A server's row has the requests that count. If it came in several method versions, each of these *checkpoints* has a
+row of its own as well, after the servers'.
 """
 
 import hashlib
@@ -43,10 +45,12 @@ from cameo_ops.store import queries
 from cameo_ops.store.rows import read_all, scores_in
 from cameo_ops.store.tables import (
     counted_request,
+    disclosed_request,
     evaluation,
     interface,
     reference,
     request,
+    sample,
     scorer,
     server_version,
     target,
@@ -62,6 +66,7 @@ class CellFlag(IntFlag):
     HAS_ANY_MODEL = 4
     STOICHIOMETRY_GIVEN = 8
     TAKES_LIGANDS = 16
+    UNRANKED = 32
 
 
 UNKNOWN = 0  # a target's state, cluster or day of release
@@ -72,7 +77,7 @@ TARGET = np.dtype([("number", "<i4"), ("cluster", "<i4"), ("released", "<i4"), (
 CELL = np.dtype([("flags", "u1"), ("server_version", "<i4")])
 REQUEST, VALUE = np.dtype("<i8"), np.dtype("<f4")
 
-_LAYOUT = 4  # raise it with any change to what is written here
+_LAYOUT = 5  # raise it with any change to what is written here
 # Values lie along one axis in the order of the catalogue.
 _PLACE = {name: place for place, name in enumerate(RANKED_SCORES)}
 _CAPRI_PLACE = {
@@ -93,6 +98,7 @@ class Grid:
 
     is_blind: bool
     servers: list[int]  # the ids of its rows
+    checkpoints: list[tuple[int, str]]  # the server and method version of each further row
     versions: dict[str, int]  # of each score, the newest in it
     arrays: dict[str, bytes]
 
@@ -144,6 +150,8 @@ class _Request:
     is_excused: bool  # then it is no miss to have no model
     stoichiometry_given: bool
     takes_ligands: bool
+    method_version: str
+    counts: bool  # or else a later call has replaced it
 
 
 @dataclass(frozen=True)
@@ -151,6 +159,7 @@ class _Model:
     rank: int
     scorer: int | None  # None until it has been evaluated
     has_scores: bool
+    is_unranked: bool
     values: Singles  # (scores,)
 
 
@@ -165,11 +174,16 @@ def build_grids(db: sa.Connection, round_name: str, relevance: Relevance) -> Ite
 
 
 def _read_requests(db: sa.Connection, round_name: str) -> list[_Request]:
-    asked = counted_request.c
+    """Return the requests for models, the oldest call's first."""
+    asked, profile = disclosed_request.c, server_version.c.profile
+    counted = sa.select(counted_request.c.id).where(counted_request.c.round == round_name)
     its_version = (server_version.c.server == asked.server) & (server_version.c.number == asked.server_version)
-    query = sa.select(counted_request, server_version.c.profile["takes"].has_key("ligand").label("takes_ligands"))
+    query = sa.select(disclosed_request, profile["takes"].has_key("ligand").label("takes_ligands"))
+    query = query.add_columns(
+        profile["method_version"].astext.label("method_version"), asked.id.in_(counted).label("counts")
+    )
     query = query.join(server_version, its_version).where(asked.round == round_name, asked.judged_model.is_(None))
-    return read_all(db, _Request, query)
+    return read_all(db, _Request, query.order_by(asked.call))
 
 
 def _read_models(db: sa.Connection, round_name: str, relevance: Relevance) -> dict[int, list[_Model]]:
@@ -180,10 +194,12 @@ def _read_models(db: sa.Connection, round_name: str, relevance: Relevance) -> di
     seconds = sa.case((counted.c.rank == 1, sa.cast(waited, sa.Float))).label("seconds")
     query = (
         sa.select(counted.c.request, counted.c.rank, seconds, *evaluation.c["id", "scorer", "reason", "unscored"])
-        .add_columns(*(evaluation.c[score.name] for score in _OF_MODELS))
+        .add_columns(sample.c.is_ranked, *(evaluation.c[score.name] for score in _OF_MODELS))
         .select_from(counted)
         .join(request, request.c.id == counted.c.request)
         .outerjoin(evaluation, (evaluation.c.model == counted.c.id) & evaluation.c.is_current)
+        .outerjoin(sample, sample.c.model == counted.c.id)
+        .where(counted.c.rank <= MAX_MODELS)
     )
     models = defaultdict(list)
     for row in db.execute(query):
@@ -193,7 +209,9 @@ def _read_models(db: sa.Connection, round_name: str, relevance: Relevance) -> di
         else:
             values = [MISS if row.reason and row.reason not in OUR_FAULTS else nan] * len(RANKED_SCORES)
         values[_PLACE[RESPONSE_TIME.name]] = nan if row.seconds is None else row.seconds
-        models[row.request].append(_Model(row.rank, row.scorer, has_scores, np.array(values, VALUE)))
+        models[row.request].append(
+            _Model(row.rank, row.scorer, has_scores, row.is_ranked is False, np.array(values, VALUE))
+        )
     return models
 
 
@@ -206,16 +224,23 @@ def _grid(
 ) -> Grid:
     """Lay requests and their models out as arrays. `versions` has each scorer's version of each score."""
     servers = sorted({asked.server for asked in requests})
-    row_of = {server_id: row for row, server_id in enumerate(servers)}
+    methods = {(asked.server, asked.method_version) for asked in requests}
+    versions_of = Counter(server_id for server_id, _ in methods)
+    checkpoints = sorted(method for method in methods if versions_of[method[0]] > 1)
+    row_of = {key: row for row, key in enumerate((*servers, *checkpoints))}
     column_of = {stored.number: column for column, stored in enumerate(targets)}
-    scorers = {model.scorer for asked in requests for model in models.get(asked.id, ()) if model.scorer}
+    placed = {(row_of[asked.server], column_of[asked.target]): asked for asked in requests if asked.counts}
+    for asked in requests:  # of a checkpoint's requests about a target, the latest stays
+        if (row := row_of.get((asked.server, asked.method_version))) is not None:
+            placed[row, column_of[asked.target]] = asked
+    scorers = {model.scorer for asked in placed.values() for model in models.get(asked.id, ()) if model.scorer}
     newest, outdated = _newest_versions({scorer_id: versions[scorer_id] for scorer_id in scorers})
 
-    shape = len(servers), len(targets)
+    shape = len(row_of), len(targets)
     cells, request_ids, is_scored = np.zeros(shape, CELL), np.zeros(shape, REQUEST), np.zeros(shape, bool)
     values = np.full((MAX_MODELS, *shape, len(RANKED_SCORES)), nan, VALUE)
-    for asked in requests:
-        at, its_models = (row_of[asked.server], column_of[asked.target]), models.get(asked.id, [])
+    for at, asked in placed.items():
+        its_models = models.get(asked.id, [])
         first = next((model for model in its_models if model.rank == 1), None)
         flags = (
             CellFlag.ASKED
@@ -223,6 +248,7 @@ def _grid(
             + CellFlag.HAS_ANY_MODEL * bool(its_models)
             + CellFlag.STOICHIOMETRY_GIVEN * asked.stoichiometry_given
             + CellFlag.TAKES_LIGANDS * asked.takes_ligands
+            + CellFlag.UNRANKED * bool(first and first.is_unranked)
         )
         cells[at], request_ids[at] = (flags, asked.server_version), asked.id
         is_scored[at] = bool(first and first.has_scores)
@@ -235,14 +261,20 @@ def _grid(
     is_oligomer = np.array([stored.state not in (None, OligomericState.MONOMER) for stored in targets], bool)
     has_reference = np.array([stored.reference is not None for stored in targets], bool)
 
+    is_checkpoint = np.arange(len(row_of))[:, None] >= len(servers)
+
+    def in_any_row(holds: Mask) -> Mask:
+        """What a replaced result shows of a target must not change the servers' own rows."""
+        return np.where(is_checkpoint, holds.any(axis=0), holds[: len(servers)].any(axis=0))
+
     def counted(score: Score, array: Singles) -> Singles:
         """Leave a miss only where the target can have the score, and the server was asked for it."""
-        is_miss, applies = array == MISS, has_value(array).any(axis=0)
+        is_miss, applies = array == MISS, in_any_row(has_value(array))
         if score.is_general:
-            applies |= has_reference & (is_miss | ~was_asked).all(axis=0)
+            applies |= has_reference & ~in_any_row(was_asked & ~is_miss)
         is_unchecked = score is VALID_SUCCESS and not applies.any()  # as without PoseBusters
         if score.group in (Group.POSE, Group.SITE) and not (score.coverage or is_unchecked):
-            applies |= (is_miss & is_scored).any(axis=0)  # the scorer blames a model only for a ligand that counts
+            applies |= in_any_row(is_miss & is_scored)  # the scorer blames a model only for a ligand that counts
         if score.group in (Group.INTERFACE, Group.CAPRI):
             applies &= is_oligomer
         if score.group is Group.POSE:
@@ -255,7 +287,7 @@ def _grid(
         for place, score in enumerate(RANKED_SCORES.values()):
             if not np.isnan(array := counted(score, picked[..., place])).all():
                 arrays[f"{pick}:{score.name}"] = array
-    return Grid(is_blind, servers, newest, {name: array.tobytes() for name, array in arrays.items()})
+    return Grid(is_blind, servers, checkpoints, newest, {name: array.tobytes() for name, array in arrays.items()})
 
 
 def _newest_versions(versions: dict[int, dict[str, int]]) -> tuple[dict[str, int], dict[int | None, list[int]]]:

@@ -13,23 +13,26 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from cameo_ops.domain.entries import DIFFICULTY_SCORE, EASY_FROM, HARD_BELOW, Difficulty
-from cameo_ops.domain.errors import InputError
-from cameo_ops.domain.ids import target_name
+from cameo_ops.domain.errors import InputError, NotFoundError
+from cameo_ops.domain.ids import split_method, target_name
 from cameo_ops.domain.scores import Group, Score
 from cameo_ops.domain.tasks import TaskName
+from cameo_ops.domain.words import first_few
 from cameo_ops.ranking.pairs import has_value
 from cameo_ops.reports.rankings import grids
 from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
 from cameo_ops.reports.rankings.grids import UNKNOWN, CellFlag, has_flag
 from cameo_ops.reports.visibility import Visitor
 from cameo_ops.store.queries import ROUND_DAY, read_servers
-from cameo_ops.store.rows import read_all
+from cameo_ops.store.rows import Server, read_all
 from cameo_ops.store.streaming import stream_rows
 from cameo_ops.store.tables import counted_request, grid, grid_array, round_, server_version
 from cameo_ops.structure.arrays import Floats, Indices, Mask
 
 _HEAD = struct.Struct(">2x 4xi 4x")  # two columns: the grid, and the length of its array
 _RELEASE_DAY = timedelta(days=4)  # after the Saturday, for an entry that states none
+
+_Row = tuple[int, str | None]  # a server's id, with a method version if it is limited to one
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,19 @@ class _StoredGrid:
     is_blind: bool
     recipe: str
     servers: list[int]
+    checkpoints: list[list[Any]]
     versions: dict[str, int]
+
+    @cached_property
+    def _rows(self) -> dict[_Row, int]:
+        keys = [*((server_id, None) for server_id in self.servers), *map(tuple, self.checkpoints)]
+        return {key: row for row, key in enumerate(keys)}
+
+    def pick(self, data: memoryview, dtype: np.dtype[Any], wanted: Sequence[_Row]) -> tuple[list[int], NDArray[Any]]:
+        """Return which of the wanted rows it has, and those rows of an array. A server's only version shares its row."""
+        own = (self._rows.get(key, self._rows.get((key[0], None))) for key in wanted)
+        found = {place: row for place, row in enumerate(own) if row is not None}
+        return list(found), np.frombuffer(data, dtype).reshape(len(self._rows), -1)[list(found.values())]
 
 
 @dataclass(frozen=True)
@@ -106,7 +121,8 @@ class ScoreMatrix:
     A cell that the filter leaves out looks like one that was never asked. Attributes:
 
     filter : the filter with nothing left to a default.
-    servers, rounds : the servers of the rows, and the rounds that the columns come from.
+    servers, rounds : the servers of the rows, and the rounds that the columns come from. A server that is named with
+        a method version, as in `mine@v2`, has that name and only that version's results.
     targets : (targets,), records of `grids.TARGET`.
     round_of : (targets,), each target's place in `rounds`.
     asked, answered, is_blind : (servers, targets).
@@ -118,11 +134,13 @@ class ScoreMatrix:
     ) -> None:
         """With `judges`, the rounds are those in which these quality servers took part."""
         self._db, self.visitor = db, visitor
-        named = visitor.servers_named(db, filter_.servers)
+        asked_for = self._named(filter_.servers)
+        named = list(asked_for.values())
         if judge := next((server for server in named if server.task != TaskName.STRUCTURE), None):
             raise InputError(f"{visitor.name_of(judge)} is a quality server, and is compared with its like; add --qe")
         self.servers = named or [server for server in visitor.servers(db) if server.task == TaskName.STRUCTURE]
         self._ids = np.array([server.id for server in self.servers], int)
+        self._rows = list(asked_for) or [(server.id, None) for server in self.servers]
         takes_part = partial(_predicts, self._ids.tolist()) if judges is None else partial(_judges, judges)
         settled, self.rounds = _settle(db, filter_, visitor, takes_part)
         self.filter = replace(settled, servers=tuple(map(visitor.name_of, named)))
@@ -141,7 +159,7 @@ class ScoreMatrix:
         self.targets = np.concatenate(records) if records else np.zeros(0, grids.TARGET)
         self.round_of = np.repeat(np.arange(len(records)), np.diff(self._starts))
 
-        cells = {is_blind: self._array("cells", grids.CELL, is_blind, self._ids) for is_blind in self._layers}
+        cells = {is_blind: self._cells_of(is_blind) for is_blind in self._layers}
         self.is_blind = has_flag(cells[True], CellFlag.ASKED) if True in cells else np.zeros(cells[False].shape, bool)
         self._cells = self._merged(cells)
         is_chosen = has_flag(self._cells, CellFlag.ASKED) & self.chosen
@@ -164,6 +182,16 @@ class ScoreMatrix:
         """The cells whose requests gave the true number of copies."""
         return self._has(CellFlag.STOICHIOMETRY_GIVEN)
 
+    @cached_property
+    def takes_ligands(self) -> Mask:
+        """The cells whose requests asked for poses too."""
+        return self._has(CellFlag.TAKES_LIGANDS)
+
+    @cached_property
+    def unranked(self) -> Mask:
+        """The cells whose first model is only one of several in no known order."""
+        return self._has(CellFlag.UNRANKED)
+
     def values(self, score: Score) -> Floats:
         """Return a score's cells: a value, MISS or NaN. Rounds that have only an older version of it are left out."""
         return self._ordering_values if score is self.filter.score else self._read_values(score)
@@ -171,12 +199,12 @@ class ScoreMatrix:
     def comparable(self, score: Score) -> Floats:
         """Return `values` without the poses that nobody asked for: their server could offer its sure ones alone."""
         if score.group is Group.POSE:
-            return np.where(self._has(CellFlag.TAKES_LIGANDS), self.values(score), np.float32(np.nan))
+            return np.where(self.takes_ligands, self.values(score), np.float32(np.nan))
         return self.values(score)
 
     def requests(self) -> Indices:
         """Return the id of each cell's request, or 0 where there is none."""
-        layers = {is_blind: self._array("requests", grids.REQUEST, is_blind, self._ids) for is_blind in self._layers}
+        layers = {is_blind: self._array("requests", grids.REQUEST, is_blind, self._rows) for is_blind in self._layers}
         return self._merged(layers)
 
     def version(self, score: Score) -> int | None:
@@ -199,6 +227,24 @@ class ScoreMatrix:
         numbers = np.unique(self._cells["server_version"][row, columns]).tolist()
         return sorted({version.method for version in self._server_versions[server.id] if version.number in numbers})
 
+    def replaced_methods(self, row: int) -> list[str]:
+        """Return the method versions that a server's row leaves out for later ones, if the visitor may know them."""
+        (server_id, named), stored = self._rows[row], self._grids[False].values() if False in self._layers else ()
+        if named is not None or not self.visitor.knows(self.servers[row]):
+            return []
+        methods = {method for grid_ in stored for owner, method in grid_.checkpoints if owner == server_id}
+        return sorted(methods.difference(self.methods(row, has_flag(self._cells[row], CellFlag.ASKED))))
+
+    @cached_property
+    def cutoffs(self) -> Indices:
+        """For each cell, the ordinal of the last day of its method's training data, or UNKNOWN."""
+        return self._cutoffs(self._ids, self._cells)
+
+    @cached_property
+    def undated(self) -> Mask:
+        """The cells whose method has a training cut-off that cannot be applied, since the target has no date."""
+        return self.asked & ~self.is_blind & (self.cutoffs != UNKNOWN) & (self._released == UNKNOWN)
+
     @cached_property
     def chosen(self) -> Mask:
         """The targets of the filter's category, state and difficulty."""
@@ -218,10 +264,11 @@ class ScoreMatrix:
         If its round has a blind call, only the blind models count.
         """
         public = np.array([server.id for server in read_servers(self._db) if server.is_public], int)
-        values = self._array(f"first:{DIFFICULTY_SCORE}", grids.VALUE, True, public)
+        rows: list[_Row] = [(server_id, None) for server_id in public.tolist()]
+        values = self._array(f"first:{DIFFICULTY_SCORE}", grids.VALUE, True, rows)
         if len(self._grids[True]) < len(self.rounds):
-            others = self._array(f"first:{DIFFICULTY_SCORE}", grids.VALUE, False, public)
-            others[self.before_cutoff(public, self._array("cells", grids.CELL, False, public))] = np.nan
+            others = self._array(f"first:{DIFFICULTY_SCORE}", grids.VALUE, False, rows)
+            others[self.before_cutoff(public, self._array("cells", grids.CELL, False, rows))] = np.nan
             values = np.where(np.isin(self.round_of, list(self._grids[True])), values, others)
         counts = has_value(values).sum(axis=0)
         mean = np.where(has_value(values), values, 0).sum(axis=0, dtype=np.float64) / np.maximum(counts, 1)
@@ -238,19 +285,47 @@ class ScoreMatrix:
         ids : (servers,), the id of each row's server.
         cells : (servers, targets), with the field `server_version`.
         """
+        return (self._released != UNKNOWN) & (self._released < self._cutoffs(ids, cells))
+
+    @cached_property
+    def _released(self) -> Indices:
         usual = [(ranked.week + _RELEASE_DAY).toordinal() if ranked.week else UNKNOWN for ranked in self.rounds]
         stated = self.targets["released"]
-        released = np.where(stated != UNKNOWN, stated, np.array(usual, int)[self.round_of])
-        flagged = np.zeros(cells.shape, bool)
+        return np.where(stated != UNKNOWN, stated, np.array(usual, int)[self.round_of])
+
+    def _cutoffs(self, ids: Indices, cells: NDArray[Any]) -> Indices:
+        days = np.full(cells.shape, UNKNOWN, np.int32)
         for row, server_id in enumerate(ids.tolist()):
             versions = self._server_versions[server_id]
             # A cut-off that is declared later holds for all results of that method version.
             cutoffs = {version.method: version.cutoff for version in versions}
             for version in versions:
                 if cutoff := cutoffs[version.method]:
-                    is_earlier = (released != UNKNOWN) & (released < date.fromisoformat(cutoff).toordinal())
-                    flagged[row] |= is_earlier & (cells["server_version"][row] == version.number)
-        return flagged
+                    days[row, cells["server_version"][row] == version.number] = date.fromisoformat(cutoff).toordinal()
+        return days
+
+    def _named(self, names: Sequence[str]) -> dict[_Row, Server]:
+        """The servers of these names, each once. A method version is unknown to whoever may not know the name."""
+        named: dict[_Row, Server] = {}
+        pairs = list(map(split_method, names))
+        for (_, method), server in zip(
+            pairs, self.visitor.each_server_named(self._db, [name for name, _ in pairs]), strict=True
+        ):
+            if method is not None:
+                versions = self._server_versions[server.id] if self.visitor.knows(server) else []
+                if method not in (known := dict.fromkeys(version.method for version in versions)):
+                    others = f"; it has {first_few(list(map(repr, known)))}" if known else ""
+                    raise NotFoundError(f"{self.visitor.name_of(server)} has no method version {method[:80]!r}{others}")
+            named[server.id, method] = server if method is None else replace(server, name=f"{server.name}@{method}")
+        return named
+
+    def _cells_of(self, is_blind: bool) -> NDArray[Any]:
+        cells = self._array("cells", grids.CELL, is_blind, self._rows)
+        for row, (server_id, method) in enumerate(self._rows):
+            if method is not None:
+                numbers = [version.number for version in self._server_versions[server_id] if version.method == method]
+                cells[row, ~np.isin(cells["server_version"][row], numbers)] = 0
+        return cells
 
     @cached_property
     def _server_versions(self) -> dict[int, list[_ServerVersion]]:
@@ -271,7 +346,7 @@ class ScoreMatrix:
 
     def _read_values(self, score: Score) -> Floats:
         name = f"{'best' if self.filter.best_of_five else 'first'}:{score.name}"
-        layers = {is_blind: self._array(name, grids.VALUE, is_blind, self._ids, score) for is_blind in self._layers}
+        layers = {is_blind: self._array(name, grids.VALUE, is_blind, self._rows, score) for is_blind in self._layers}
         return np.where(self.asked, self._merged(layers), np.float32(np.nan))
 
     def _has(self, flag: CellFlag) -> Mask:
@@ -286,10 +361,10 @@ class ScoreMatrix:
         return np.where(self.is_blind, layers[True], layers[False]) if len(layers) > 1 else next(iter(layers.values()))
 
     def _array(
-        self, name: str, dtype: np.dtype[Any], is_blind: bool, ids: Indices, score: Score | None = None
+        self, name: str, dtype: np.dtype[Any], is_blind: bool, rows: Sequence[_Row], score: Score | None = None
     ) -> NDArray[Any]:
-        """Join one layer's arrays of this name, for the servers `ids`. With `score`, only its newest version counts."""
-        shape = len(ids), len(self.targets)
+        """Join one layer's arrays of this name, for these rows. With `score`, only its newest version counts."""
+        shape = len(rows), len(self.targets)
         array = np.full(shape, np.nan, dtype) if dtype == grids.VALUE else np.zeros(shape, dtype)
         sources = self._grids[is_blind]
         if score:
@@ -298,11 +373,10 @@ class ScoreMatrix:
         packed = self._read(name, [stored.id for stored in sources.values()])
         for place, stored in sources.items():
             if stored.id in packed:
-                _, rows, stored_rows = np.intersect1d(ids, stored.servers, assume_unique=True, return_indices=True)
-                part = np.frombuffer(packed[stored.id], dtype).reshape(len(stored.servers), -1)
+                found, part = stored.pick(packed[stored.id], dtype, rows)
                 if dtype == grids.VALUE:
                     part = grids.upgraded_values(part, stored.recipe)
-                array[rows, self._starts[place] : self._starts[place + 1]] = part[stored_rows]
+                array[found, self._starts[place] : self._starts[place + 1]] = part
         return array
 
     def _read(self, name: str, grid_ids: Sequence[int]) -> dict[int, memoryview]:

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from cameo_ops.domain.scores import RANKED_SCORES, Group, Score
+from cameo_ops.domain.words import counted
 from cameo_ops.ranking.means import FEWEST_CLUSTERS, Mean, Significance, mean_of
 from cameo_ops.ranking.pairs import answered, has_value, places, with_misses
 from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
-from cameo_ops.structure.arrays import Floats
+from cameo_ops.structure.arrays import Floats, Mask
 
 IN_PAIRS = (
     "Servers are compared in pairs, on the targets that both were asked, and a missing answer counts as 0. "
@@ -156,6 +157,7 @@ def rank(matrix: ScoreMatrix, scores: Sequence[Score], only: int | None = None) 
     placed = [row for row in order if place_of[row]]
     gaps = None if filter_.misses_as_zero or filter_.servers else _gaps(matrix, paired, placed)
     notes = [*(_uneven_notes(gaps, standings) if gaps else ()), *_notes(matrix, standings)]
+    notes += [note for row in order for note in method_notes(matrix, row, is_averaged[row])]
     targets = int(matrix.asked.any(axis=0).sum())
     return Ranking(filter_, scores, standings, targets, versions, notes, gaps)
 
@@ -178,8 +180,8 @@ def _places(matrix: ScoreMatrix, cells: Floats) -> dict[int, int | None]:
     filter_, rows = matrix.filter, matrix.listed.tolist()
     rows.sort(key=lambda row: matrix.servers[row].id)  # not by name, which differs with the visitor
     if filter_.misses_as_zero and filter_.score.has_zero:
-        counted = (values[~np.isnan(values)].astype(np.float64) for values in with_misses(cells[rows]))
-        in_turn = places(np.array([values.mean() if len(values) else np.nan for values in counted]).reshape(-1, 1))
+        due = (values[~np.isnan(values)].astype(np.float64) for values in with_misses(cells[rows]))
+        in_turn = places(np.array([values.mean() if len(values) else np.nan for values in due]).reshape(-1, 1))
     else:
         in_turn = places(cells[rows], filter_.score.higher_is_better, filter_.score.has_zero)
 
@@ -240,12 +242,24 @@ def _notes(matrix: ScoreMatrix, standings: Sequence[Standing]) -> Iterator[str]:
     for standing in standings:
         if score.group is Group.POSE and standing.compared and not standing.place:
             yield f"{standing.server} does not take ligands, so the poses that it offered give it no place."
-        if len(standing.method_versions) > 1:
-            yield f"{standing.server} pools the method versions {', '.join(map(repr, standing.method_versions))}."
-        if standing.stoichiometry_given:
-            yield f"{standing.server} was told the stoichiometry."
-        if standing.in_training:
-            fate = "included" if filter_.include_training else "left out"
-            yield f"{standing.server}: targets from before its training cut-off are {fate} ({standing.in_training})."
         if filter_.blindness is Blindness.MIXED and standing.non_blind:
             yield f"{standing.server}: {standing.non_blind} of {standing.asked} results are not blind."
+
+
+def method_notes(matrix: ScoreMatrix, row: int, columns: Mask) -> Iterator[str]:
+    """Yield what a reader should know of the method behind one row's results in these columns."""
+    name, shown = matrix.visitor.name_of(matrix.servers[row]), matrix.methods(row, columns)
+    if len(shown) > 1:
+        yield f"{name} pools the method versions {', '.join(map(repr, shown))}."
+    if replaced := matrix.replaced_methods(row):
+        others = ", ".join(f"{name}@{method}" for method in replaced)
+        yield f"{name} is shown in its latest method version. To see an earlier one, name it: {others}."
+    if matrix.told_stoichiometry[row, columns].any():
+        yield f"{name} was told the stoichiometry."
+    if unranked := int(matrix.unranked[row, columns].sum()):
+        yield f"{name}: its samples of {counted(unranked, 'target')} are unranked, so it has no first choice there."
+    if in_training := int(matrix.in_training[row].sum()):
+        fate = "included" if matrix.filter.include_training else "left out"
+        yield f"{name}: targets from before its training cut-off are {fate} ({in_training})."
+    if undated := int(matrix.undated[row].sum()):
+        yield f"{name}: its training cut-off cannot be applied to {counted(undated, 'target')} without a release date."

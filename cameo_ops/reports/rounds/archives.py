@@ -17,7 +17,7 @@ from cameo_ops.domain.ligands import Relevance, ScoredLigand
 from cameo_ops.domain.reasons import FileReason
 from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_MEANS, LIGAND_SCORES, MODEL_SCORES, Score
 from cameo_ops.reports.rounds.corrections import Correction, visible_corrections
-from cameo_ops.reports.rounds.results import Prediction
+from cameo_ops.reports.rounds.results import SAMPLE_KEYS, Prediction
 from cameo_ops.reports.rounds.targets import (
     ScoredInterface,
     ShownTarget,
@@ -204,7 +204,9 @@ def _score_record(prediction: Prediction, path: str | None) -> dict[str, Any]:
     """Return a line of `scores.csv`. `path` is that of the model's file, or why there is none."""
     terms = ("server_id", "method_version", "blind", "stoichiometry_given", "was_asked", "reason")
     values = _values(prediction, (*MODEL_SCORES, *LIGAND_MEANS))
-    return fields_of(prediction, *_KEYS, *terms) | {"file": path} | values | {"counts": prediction.counts}
+    return (
+        fields_of(prediction, *_KEYS, *terms) | {"file": path} | values | fields_of(prediction, "counts", *SAMPLE_KEYS)
+    )
 
 
 def _ligand_records(prediction: Prediction) -> Iterator[dict[str, Any]]:

@@ -9,12 +9,12 @@ import sqlalchemy as sa
 from cameo_ops.domain.ids import short_pdb_id, target_name
 from cameo_ops.domain.ligands import Relevance, ScoredLigand, ligand_means
 from cameo_ops.domain.reasons import OUR_FAULTS, EvaluationReason, FileReason, ReplyReason, RequestReason
-from cameo_ops.domain.rounds import MAX_MODELS, RequestState
+from cameo_ops.domain.rounds import MAX_MODELS, MAX_SAMPLES, RequestState
 from cameo_ops.domain.scores import HEADLINES, LIGAND_MEANS, LIGAND_SCORES, MODEL_SCORES, RANKED_SCORES, Group
 from cameo_ops.domain.tasks import TaskName
 from cameo_ops.store import queries
 from cameo_ops.store.pruning import lacks_a_file
-from cameo_ops.store.rows import read_all, scores_in
+from cameo_ops.store.rows import fields_of, read_all, scores_in
 from cameo_ops.store.tables import (
     call,
     counted_request,
@@ -25,6 +25,7 @@ from cameo_ops.store.tables import (
     message_check,
     model,
     request,
+    sample,
     scorer,
     server,
     server_version,
@@ -35,6 +36,7 @@ _Row = sa.Row[*tuple[Any, ...]]
 
 # What tables for people show, with their headings.
 HEADLINE_SCORES = {name: RANKED_SCORES[name].label for name in HEADLINES[Group.COMPLEX]}
+SAMPLE_KEYS = ("source", "seed", "ranking_score", "ranked")  # of a `Prediction`
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,10 @@ class Prediction:
     is_pruned: bool = False
     counts: bool = True  # in rankings; not while its call is open, once it is replaced, or if its target is withdrawn
     is_withdrawn: bool = False
+    source: str | None = None  # the model's file as it was handed in
+    seed: str | None = None
+    ranking_score: float | None = None
+    ranked: bool = True  # whether `model` is its maker's order
 
     @property
     def why_outdated(self) -> str:
@@ -81,7 +87,7 @@ def round_results(
     round_name: str,
     relevance: Relevance | None = None,
     number: int | None = None,
-    ranks: int = MAX_MODELS,
+    ranks: int = MAX_SAMPLES,
 ) -> list[Prediction]:
     """Return a round's predictions, ordered by target, server name, call and rank.
 
@@ -138,6 +144,7 @@ def _prediction(asked: _Row, rank: int, counted: _Row | None) -> Prediction:
         is_withdrawn=asked.is_withdrawn,
         model_id=counted.model_id if counted else None,
         evaluation_id=counted.evaluation_id if counted else None,
+        **(fields_of(counted, *SAMPLE_KEYS) if counted else {}),
         is_pruned=bool(counted and counted.is_pruned),
     )
 
@@ -261,8 +268,11 @@ def _counted_models(db: sa.Connection, round_name: str, number: int | None, rank
     is_wanted = (evaluation.c.model == counted.c.id) & evaluation.c.is_current & (counted.c.rank <= ranks)
     query = sa.select(counted.c.request, counted.c.rank, counted.c.id.label("model_id"), evaluation)
     query = query.add_columns(evaluation.c.id.label("evaluation_id"), lacks_a_file(counted).label("is_pruned"))
+    query = query.add_columns(sample.c.seed, sample.c.ranking_score, sample.c.is_ranked.is_not(False).label("ranked"))
+    query = query.add_columns(sa.func.coalesce(sample.c.source, counted.c.file_name).label("source"))
+    query = query.outerjoin_from(counted, evaluation, is_wanted).outerjoin(sample, sample.c.model == counted.c.id)
     models: dict[int, dict[int, _Row]] = defaultdict(dict)
-    for row in db.execute(query.outerjoin_from(counted, evaluation, is_wanted)):
+    for row in db.execute(query):
         models[row.request][row.rank] = row
     return models
 

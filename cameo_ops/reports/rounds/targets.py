@@ -116,8 +116,10 @@ def visible_results(
     for prediction in round_results(db, round_name, relevance, number):
         if visitor.sees_models(maker := makers[prediction.server_id], is_embargoed(embargo, prediction)):
             method = prediction.method_version if visitor.knows(maker) else ""
-            detail = prediction.detail if visitor.owns(maker) else ""
-            visible.append(replace(prediction, server=visitor.name_of(maker), method_version=method, detail=detail))
+            shown = replace(prediction, server=visitor.name_of(maker), method_version=method)
+            # A path can name its owner, and the form of a seed or a ranking score can name the program.
+            shown = shown if visitor.owns(maker) else replace(shown, detail="", source=None)
+            visible.append(shown if visitor.knows(maker) else replace(shown, seed=None, ranking_score=None))
     return sorted(
         visible, key=lambda prediction: (prediction.target, prediction.server_id, prediction.call, prediction.model)
     )

@@ -37,6 +37,7 @@ from cameo_ops.store.tables import (
     outbox,
     request,
     round_change,
+    sample,
     server,
     server_version,
     unrouted,
@@ -149,6 +150,8 @@ def _strip_replies(db: sa.Connection, server_id: int) -> set[str]:
     db.execute(sa.update(message_check).where(message_check.c.message.in_(messages)).values(detail="", retry_at=None))
     db.execute(sa.update(estimate).where(estimate.c.request.in_(its_requests)).values(warning=""))
     db.execute(sa.update(model).where(model.c.request.in_(its_requests)).values(file_name="", warnings=[], detail=""))
+    its_models = sa.select(model.c.id).where(model.c.request.in_(its_requests))
+    db.execute(sa.update(sample).where(sample.c.model.in_(its_models)).values(source="", seed=None, fault=""))
     no_files = dict.fromkeys(("file", "anonymous_file", "anonymous_ligands"))
     db.execute(sa.update(model).where(refused).values(**no_files, ligand_files=[]))
     return hashes

@@ -1,30 +1,29 @@
 """Models that were made elsewhere, and are handed in as a folder."""
 
-import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import PurePath
 
 import sqlalchemy as sa
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import short_pdb_id, target_name
 from cameo_ops.domain.reasons import RequestReason
-from cameo_ops.domain.rounds import RequestState
+from cameo_ops.domain.rounds import MAX_MODELS, RequestState
 from cameo_ops.domain.transports import FILES
-from cameo_ops.participants.programs.cluster import find_job
-from cameo_ops.participants.programs.outputs import model_files, rank_models
+from cameo_ops.participants.programs.cluster import find_job, job_names
+from cameo_ops.participants.programs.outputs import ModelFile, RankedSample
 from cameo_ops.steps.calls import opening
 from cameo_ops.steps.calls.held_calls import close_abandoned_calls, held_call
 from cameo_ops.steps.calls.invitations import is_present_method
-from cameo_ops.steps.evaluation import scoring
 from cameo_ops.steps.replies.checking import checks
 from cameo_ops.steps.replies.receiving import intake
-from cameo_ops.steps.rounds import references
 from cameo_ops.steps.services import Services, now
+from cameo_ops.steps.tasks.samples import bundles_of, digest_of, ordered_samples
+from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.steps.workers.sharing import share_out
 from cameo_ops.store import queries
-from cameo_ops.store.database import storable
 from cameo_ops.store.rows import Request, Server, read_all
 from cameo_ops.store.tables import attempt, call, request, server_version, target
 
@@ -37,7 +36,9 @@ class Submission:
 
     round: str
     stoichiometry_given: bool
-    paths: dict[int, list[Path]] = field(default_factory=lambda: defaultdict(list))  # by target number
+    models: dict[int, list[ModelFile]] = field(default_factory=lambda: defaultdict(list))  # by target number
+    # As for `cameo evaluate`: names rank nothing, and what was handed in before but is gone now becomes a miss.
+    is_whole: bool = False
 
 
 @dataclass
@@ -60,21 +61,26 @@ class _EarlierRequest(Request):
 
 @dataclass(frozen=True)
 class _Delivery:
-    """The models of one target, ranked."""
+    """The samples of one target, ranked."""
 
-    files: dict[str, bytes]
-    listing: str
+    samples: Sequence[RankedSample]
+    digest: str
 
     @property
-    def digest(self) -> str:
-        hashes = [(name, hashlib.sha256(data).hexdigest()) for name, data in self.files.items()]
-        return "sha256 " + hashlib.sha256(repr(hashes).encode()).hexdigest()
+    def listing(self) -> bytes:
+        facts = [sample.facts for sample in self.samples]
+        by_order = "a table" if facts[0].ranking_score is not None else "files" if facts[0].is_ranked else "nothing"
+        lines = [
+            f"Handed in, as ranked by: {facts[0].program or by_order}",
+            *(PurePath(one.source).name for one in facts),
+        ]
+        return "".join(f"{line}\n" for line in lines).encode(errors="replace")
 
 
 def find_submissions(
-    services: Services, folder: Path, round_name: str | None = None, stoichiometry_given: bool = False
-) -> tuple[list[Submission], list[Path]]:
-    """Sort a folder's model files by round and target. Also returns the files that belong to no target.
+    services: Services, models: Iterable[ModelFile], round_name: str | None = None, stoichiometry_given: bool = False
+) -> tuple[list[Submission], list[ModelFile]]:
+    """Sort model files by round and target. Also returns the files that belong to no target.
 
     A path names its target, or within a named round the target's entry.
     """
@@ -83,22 +89,21 @@ def find_submissions(
         if round_name:
             query = query.where(target.c.round == queries.get_round(db, round_name).name)
         targets = db.execute(query).all()
-    names = {target_name(row.round, row.number).lower(): row for row in targets}
+    names = job_names({target_name(row.round, row.number): row for row in targets})
     entries = defaultdict(list)
     for row in targets if round_name else ():
-        for name in {row.entry.lower(), short_pdb_id(row.entry).lower()}:
+        for name in {row.entry, short_pdb_id(row.entry)}:
             entries[name].append(row)
-    aliases = {name: rows[0] for name, rows in entries.items() if len(rows) == 1}
+    aliases = job_names({name: rows[0] for name, rows in entries.items() if len(rows) == 1})
     submissions: dict[tuple[str, bool], Submission] = {}
     strays = []
-    for path in model_files(folder):
-        inner = folder.resolve().name / path.relative_to(folder)
-        if job := find_job(inner, names) or find_job(inner, aliases):
+    for model in models:
+        if job := find_job(model.label, names) or find_job(model.label, aliases):
             named, was_told = job
             key = named.round, was_told or stoichiometry_given
-            submissions.setdefault(key, Submission(*key)).paths[named.number].append(path)
+            submissions.setdefault(key, Submission(*key)).models[named.number].append(model)
         else:
-            strays.append(path)
+            strays.append(model)
     return [submissions[key] for key in sorted(submissions)], strays
 
 
@@ -119,37 +124,42 @@ def submit(services: Services, server: Server, submission: Submission) -> Receip
                 raise InputError(f"round {submission.round} has not opened yet")
             earlier = _earlier_requests(db, server, submission)
             numbers = set(db.scalars(sa.select(target.c.number).where(target.c.round == submission.round)))
-        receipt = Receipt()
-        for number, delivery in _deliveries(submission, submission.paths, receipt):
+        blind = {old.target: old.id for old in earlier.values() if old.is_open and old.state != RequestState.SKIPPED}
+        receipt, deliveries = Receipt(), {}
+        for number, models in sorted(submission.models.items()):
             known = earlier.get(number)
+            try:
+                samples = ordered_samples(models, by_name=not submission.is_whole)[
+                    : MAX_MODELS if number in blind else None
+                ]
+            except InputError as error:
+                receipt.refuse(number, error.message)
+                continue
+            deliveries[number] = _Delivery(samples, digest_of(samples))
             if known and known.state == RequestState.SKIPPED and known.server_version == server.version:
                 receipt.refuse(number, f"{known.reason} ({known.detail})")
-            elif not known or known.digest != delivery.digest:
+            elif not known or known.digest != deliveries[number].digest:
                 receipt.new.add(number)
-        blind = {old.target: old.id for old in earlier.values() if old.is_open and old.state != RequestState.SKIPPED}
-        if punctual := {number: blind[number] for number in receipt.new & blind.keys()}:
-            _deliver(services, submission, punctual, receipt, replaces=True)
+        if punctual := {blind[number]: deliveries[number] for number in receipt.new & blind.keys()}:
+            _deliver(services, punctual, replaces=True)
         if blind:
             checks.check_call(services, its_calls[0])  # so that a refusal shows while there is time to mend it
-        if asked := (receipt.new - blind.keys()) | (numbers - earlier.keys()):
-            _in_own_call(services, server, submission, asked, receipt)
+        gone = {number for number, old in earlier.items() if old.digest and number not in deliveries}
+        if asked := ((receipt.new | (gone if submission.is_whole else set())) - blind.keys()) | (
+            numbers - earlier.keys()
+        ):
+            _in_own_call(services, server, submission, asked, deliveries, receipt)
     return receipt
 
 
-def score_owed(services: Services, round_name: str, report: Callable[[str], None] = lambda _: None) -> None:
-    """Score a round's new models in this process, unless it is still blind."""
-    with services.engine.connect() as db:
-        if opening.is_blind_now(db, queries.get_round(db, round_name)):
-            return
-    references.prepare_references(services, round_name)
-    batches, done = scoring.plan_batches(services, round_name), 0
-    for batch in batches:
-        report(f"{round_name}: scoring models {done + 1} to {done + len(batch)} of {sum(map(len, batches))}")
-        scoring.score_batch(services, round_name, batch)
-        done += len(batch)
-
-
-def _in_own_call(services: Services, server: Server, submission: Submission, asked: set[int], receipt: Receipt) -> None:
+def _in_own_call(
+    services: Services,
+    server: Server,
+    submission: Submission,
+    asked: set[int],
+    deliveries: Mapping[int, _Delivery],
+    receipt: Receipt,
+) -> None:
     given = submission.stoichiometry_given
     with held_call(services, submission.round, server, asked, stoichiometry_given=given) as number:
         this_call = (request.c.round == submission.round) & (request.c.call == number)
@@ -158,39 +168,27 @@ def _in_own_call(services: Services, server: Server, submission: Submission, ask
         for skipped in requests:
             if skipped.target in receipt.new and skipped.state == RequestState.SKIPPED:
                 receipt.refuse(skipped.target, f"{skipped.reason} ({skipped.detail})")
-        _deliver(services, submission, {new.target: new.id for new in requests if new.target in receipt.new}, receipt)
+        _deliver(services, {new.id: deliveries[new.target] for new in requests if new.target in receipt.new})
         with services.engine.begin() as db:
             missed = {"state": RequestState.FAILED, "reason": RequestReason.NOT_SUBMITTED}
             db.execute(sa.update(request).where(this_call, request.c.state == RequestState.PENDING).values(missed))
 
 
-def _deliveries(submission: Submission, numbers: Iterable[int], receipt: Receipt) -> Iterator[tuple[int, _Delivery]]:
-    """Read the targets' files one target at a time: a year's models do not fit into memory."""
-    for number in sorted(numbers):
-        try:
-            ranking = rank_models(submission.paths[number])
-            lines = [f"Handed in, as ranked by: {ranking.program}", *(path.name for path in ranking.models)]
-            delivery = _Delivery(ranking.files(), "\n".join(lines) + "\n")
-        except InputError as error:
-            receipt.refuse(number, error.message)
-        else:
-            yield number, delivery
-
-
-def _deliver(
-    services: Services, submission: Submission, requests: Mapping[int, int], receipt: Receipt, *, replaces: bool = False
-) -> None:
-    """Store each target's files as the reply to its request, given by target number.
+def _deliver(services: Services, deliveries: Mapping[int, _Delivery], *, replaces: bool = False) -> None:
+    """Store the samples as the reply to each request, given by its id. The digest comes last, so a kill leaves none.
 
     Files that replace others of their request are stamped, so that going back to an earlier model counts.
     """
-    for number, delivery in _deliveries(submission, requests, receipt):
-        row = {"request": requests[number], "started_at": now(), "seconds": 0, "detail": storable(delivery.digest)}
-        name, anew = target_name(submission.round, number), replaces and bool(delivery.files)
-        intake.receive_files(services, requests[number], delivery.files, FILES, failure=name, replaces=anew)
+
+    def deliver(worker: Worker, request_id: int) -> None:
+        delivery, started_at = deliveries[request_id], now()
+        for bundle in bundles_of(delivery.samples, worker.call):
+            intake.receive_files(services, request_id, bundle.files, FILES, replaces=replaces, samples=bundle.samples)
         with services.engine.begin() as db:
-            listing = services.files.put(db, delivery.listing.encode(errors="replace"))
-            db.execute(sa.insert(attempt).values(log=listing, **row))
+            row = {"request": request_id, "started_at": started_at, "seconds": 0, "detail": delivery.digest}
+            db.execute(sa.insert(attempt).values(log=services.files.put(db, delivery.listing), **row))
+
+    share_out(services, "Reading samples", deliver, list(deliveries), lambda key: len(deliveries[key].samples))
 
 
 def _earlier_requests(db: sa.Connection, server: Server, submission: Submission) -> dict[int, _EarlierRequest]:

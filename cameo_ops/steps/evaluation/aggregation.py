@@ -92,7 +92,7 @@ def _rebuild(services: Services, round_name: str, relevance: Relevance) -> None:
         db.execute(sa.delete(round_change).filter_by(round=round_name))
         db.execute(sa.delete(grid).filter_by(round=round_name))
         for built in build_grids(db, round_name, relevance):
-            facts = {"is_blind": built.is_blind, "servers": built.servers, "versions": built.versions}
+            facts = fields_of(built, "is_blind", "servers", "checkpoints", "versions")
             new = sa.insert(grid).values(round=round_name, recipe=recipe(relevance), **facts)
             arrays = [{"name": name, "data": data} for name, data in built.arrays.items()]
             db.execute(sa.insert(grid_array).values(grid=db.scalar(new.returning(grid.c.id))), arrays)

@@ -16,13 +16,14 @@ from cameo_ops.domain.scores import LOCAL_LDDT, PICK_ACCURACY
 from cameo_ops.domain.tasks import TaskName
 from cameo_ops.ranking.quality.calibration import calibration_sums
 from cameo_ops.ranking.quality.curves import pack_outcomes
-from cameo_ops.ranking.quality.levels import ERROR_SCALE, Levels
+from cameo_ops.ranking.quality.levels import ANY_PLDDT, ERROR_SCALE, Levels
 from cameo_ops.ranking.quality.model_scores import model_roc_auc, pick_accuracy
 from cameo_ops.reports.mails.faults import QUALITY
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.workers.faults import controlled, ignoring_refusal, tell_operator
 from cameo_ops.steps.workers.isolation import Worker
 from cameo_ops.steps.workers.jobs import estimate_jobs
+from cameo_ops.steps.workers.sharing import share_out
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.estimates import counted_estimates
@@ -37,6 +38,7 @@ from cameo_ops.store.tables import (
     message_check,
     model,
     request,
+    sample,
     server_version,
 )
 from cameo_ops.structure.arrays import Floats
@@ -98,7 +100,9 @@ class _Judgement:
 
 def judge_own_confidence(services: Services, round_name: str) -> int:
     """Judge the confidence in the first models that are newly scored, or that we failed at. Returns how many."""
-    counted, scale = queries.counted_models(round_name), server_version.c.profile["confidence"].astext
+    counted, declared = queries.counted_models(round_name), server_version.c.profile["confidence"].astext
+    of_known_program = sa.exists().where(sample.c.model == counted.c.id, sample.c.program.is_not(None))
+    scale = sa.case(((declared == "none") & of_known_program, ANY_PLDDT), else_=declared)
     first_models = (
         sa.select(counted.c.file, scale.label("scale"))
         .join_from(counted, request, request.c.id == counted.c.request)
@@ -108,20 +112,21 @@ def judge_own_confidence(services: Services, round_name: str) -> int:
     with services.engine.begin() as db:
         _drop_outdated(db, round_name, TaskName.STRUCTURE)
         owed = read_all(db, _FirstModel, _with_scores(first_models, counted.c.id))
-    with Worker(services.settings.scoring.time_limit_seconds) as worker:
+    residues: dict[tuple[str, str | None], int] = {}
 
-        @cache
-        def count_residues(reference: str, assembly: str | None) -> int:
-            return worker.call(estimate_jobs.count_residues, (services.files.get(reference),), assembly)
+    def judge(worker: Worker, first: _FirstModel) -> None:
+        try:
+            if (key := (first.reference, first.assembly)) not in residues:
+                files = (services.files.get(first.reference),)
+                residues[key] = worker.call(estimate_jobs.count_residues, files, first.assembly)
+            judged = _judge_model(services, worker, first, residues[key])
+        except (InputError, DamagedFileError) as error:
+            reason = error.reason if error.reason in OUR_FAULTS else WorkerReason.CRASHED
+            judged = _Judgement(reason=reason, detail=storable(error.message))
+            tell_operator(services, round_name, QUALITY, str(reason), f"request {first.request}: {error.message}")
+        _store(services, first, judged)
 
-        for first in owed:
-            try:
-                judged = _judge_model(services, worker, first, count_residues(first.reference, first.assembly))
-            except (InputError, DamagedFileError) as error:
-                reason = error.reason if error.reason in OUR_FAULTS else WorkerReason.CRASHED
-                judged = _Judgement(reason=reason, detail=storable(error.message))
-                tell_operator(services, round_name, QUALITY, str(reason), f"request {first.request}: {error.message}")
-            _store(services, first, judged)
+    share_out(services, "Judging confidence", judge, owed)
     if owed:
         log.info("Round %s: judged the confidence in %d models", round_name, len(owed))
     return len(owed)

@@ -14,7 +14,7 @@ from cameo_ops.steps.workers.jobs import scoring_jobs
 
 if TYPE_CHECKING:
     from cameo_ops.scoring import Result
-    from cameo_ops.scoring.result import Interface
+    from cameo_ops.scoring.result import Interface, ScoredChain
 
 Outcome: TypeAlias = "Result | InputError"
 
@@ -51,8 +51,9 @@ def reasons_of(outcome: Outcome) -> set[str]:
     """Return the reason why a model has no scores, or else those why single scores of it have no value."""
     if isinstance(outcome, InputError):
         return {str(outcome.reason)}
-    parts: tuple[Result | Interface | ScoredLigand, ...]
-    parts = (outcome, *outcome.interfaces, *outcome.ligands, *outcome.chain_ligands)
+    parts: tuple[Result | ScoredChain | Interface | ScoredLigand, ...]
+    parts = (outcome, *outcome.chains, *outcome.interfaces, *outcome.antibody_interfaces)
+    parts += (*outcome.ligands, *outcome.chain_ligands)
     return {reason for part in parts for reason in part.unscored.values()}
 
 
@@ -77,12 +78,21 @@ def _blamed(result: "Result", control: "Result") -> "Result":
         )
 
     unscored = _unshared(result.unscored, control.unscored)
+    of_chains = {chain.reference_chain: chain.unscored for chain in control.chains}
+    chains = tuple(
+        replace(chain, unscored=_unshared(chain.unscored, of_chains.get(chain.reference_chain, {})))
+        for chain in result.chains
+    )
     ligands, chain_ligands, interfaces = blame(result.ligands), blame(result.chain_ligands), result.interfaces
     if unscored.get(_LIGANDS) == _BLAMED:  # without rows they would drop out of the means
         ligands, chain_ligands = (tuple(map(_missed_ligand, kind)) for kind in (control.ligands, control.chain_ligands))
     if unscored.get(_INTERFACES) == _BLAMED:
         interfaces = tuple(map(_missed_interface, control.interfaces))
-    return replace(result, unscored=unscored, ligands=ligands, chain_ligands=chain_ligands, interfaces=interfaces)
+    if control.antibody_interfaces and not result.antibody_interfaces and control.assembly == result.assembly:
+        result = replace(result, antibody_interfaces=tuple(map(_missed_interface, control.antibody_interfaces)))
+    return replace(
+        result, unscored=unscored, chains=chains, ligands=ligands, chain_ligands=chain_ligands, interfaces=interfaces
+    )
 
 
 def _unshared(reasons: Mapping[str, str], of_control: Mapping[str, str]) -> dict[str, str]:

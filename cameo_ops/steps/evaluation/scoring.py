@@ -2,9 +2,10 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 import sqlalchemy as sa
@@ -17,11 +18,13 @@ from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_SCORES, LOCAL_LDDT,
 from cameo_ops.reports.mails.faults import SCORING
 from cameo_ops.steps.evaluation.batches import Owed, cut_batches
 from cameo_ops.steps.evaluation.fair_scoring import Outcome, reasons_of, score_fairly
+from cameo_ops.steps.evaluation.reuse import reuse_evaluations
 from cameo_ops.steps.evaluation.storing import FAILURES, HAS_FAILED, EvaluationKey, store_evaluation
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.workers.faults import tell_operator
 from cameo_ops.steps.workers.isolation import Worker
 from cameo_ops.steps.workers.job_types import ReferenceFiles
+from cameo_ops.steps.workers.sharing import share_out
 from cameo_ops.store import queries
 from cameo_ops.store.embargo import IS_DISCLOSED
 from cameo_ops.store.estimates import models_to_score
@@ -39,6 +42,8 @@ from cameo_ops.store.tables import (
 
 log = logging.getLogger(__name__)
 
+_LONGEST_TURN = 25  # models of one target that a worker scores in a row
+
 
 @dataclass(frozen=True)
 class _OwedModel:
@@ -55,6 +60,12 @@ class _OwedModel:
 def current_versions() -> dict[str, int]:
     """Return the version of each stored score. An evaluation with other versions is outdated."""
     return {score.name: score.version for score in (*INTERFACE_SCORES, *LIGAND_SCORES, LOCAL_LDDT, *MODEL_SCORES)}
+
+
+def current_scorer(db: sa.Connection) -> int:
+    """Return the id that stands for `current_versions`."""
+    db.execute(insert(scorer).values(versions=current_versions()).on_conflict_do_nothing())
+    return int(db.scalars(sa.select(scorer.c.id).where(scorer.c.versions == current_versions())).one())
 
 
 def sealed_rounds(services: Services) -> list[str]:
@@ -91,19 +102,47 @@ def score_batch(
 
     Each evaluation is committed by itself, so a batch that is cut short loses no work.
     """
+    query = _owed(round_name, _is_due(retry_failed))
+    with services.engine.connect() as db:
+        by_id = {
+            model.id: model for model in read_all(db, _OwedModel, query.where(query.selected_columns.id.in_(model_ids)))
+        }
+    owed = [by_id[model_id] for model_id in model_ids if model_id in by_id]
+    with Worker(services.settings.scoring.time_limit_seconds) as worker:
+        counts = _scoring(services, round_name, owed)(worker, owed)
+    log.info("Batch of %d models, %d of them owed: %s", len(model_ids), len(owed), dict(counts))
+    return counts
+
+
+def score_owed(services: Services, round_name: str, *, retry_failed: bool = False) -> Counter[str]:
+    """Score all that a round owes in this process's workers, and count the models as `score_batch` does.
+
+    A model that its server has handed in before, as under another rank, takes the scores that it got then.
+    """
+    query = _owed(round_name, _is_due(retry_failed))
     with services.engine.begin() as db:
-        query = _owed(round_name, _is_due(retry_failed))
-        query = query.where(query.selected_columns.id.in_(model_ids))
-        by_id = {model.id: model for model in read_all(db, _OwedModel, query)}
-        owed = [by_id[model_id] for model_id in model_ids if model_id in by_id]
+        reuse_evaluations(db, query.subquery("owed"), current_scorer(db))
+        owed = read_all(db, _OwedModel, query.order_by(request.c.target, query.selected_columns.id))
+    size = max(1, min(_LONGEST_TURN, len(owed) // (4 * services.jobs)))
+    of_targets = [list(models) for _, models in groupby(owed, lambda model: model.target)]
+    turns = [models[start : start + size] for models in of_targets for start in range(0, len(models), size)]
+    counts = share_out(services, "Scoring models", _scoring(services, round_name, owed), turns, len)
+    return sum(counts, Counter())
+
+
+def _scoring(
+    services: Services, round_name: str, owed: Sequence[_OwedModel]
+) -> Callable[[Worker, Sequence[_OwedModel]], Counter[str]]:
+    """Return a function that scores and stores any of these models."""
+    with services.engine.begin() as db:
         compounds = queries.announced_compounds(db, round_name)
         sequences = queries.announced_sequences(db, round_name, {model.target for model in owed})
-        db.execute(insert(scorer).values(versions=current_versions()).on_conflict_do_nothing())
-        scorer_id = db.scalars(sa.select(scorer.c.id).where(scorer.c.versions == current_versions())).one()
-    counts: Counter[str] = Counter()
-    get_reference = lru_cache(1)(lambda hashes: tuple(map(services.files.get, hashes)))
-    with Worker(services.settings.scoring.time_limit_seconds) as worker:
-        for model in owed:
+        scorer_id = current_scorer(db)
+
+    def score(worker: Worker, models: Sequence[_OwedModel]) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        get_reference = lru_cache(1)(lambda hashes: tuple(map(services.files.get, hashes)))
+        for model in models:
             try:
                 submitted = tuple(map(services.files.get, (model.file, *model.ligand_files)))
                 files = get_reference((model.reference, *model.reference_ligands))
@@ -115,8 +154,9 @@ def score_batch(
             _report(services, round_name, model, outcome)
             with services.engine.begin() as db:
                 store_evaluation(services, db, EvaluationKey(model.id, model.reference, scorer_id), outcome)
-    log.info("Batch of %d models, %d of them owed: %s", len(model_ids), len(owed), dict(counts))
-    return counts
+        return counts
+
+    return score
 
 
 def _report(services: Services, round_name: str, model: _OwedModel, outcome: Outcome) -> None:

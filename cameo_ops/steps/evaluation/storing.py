@@ -1,13 +1,14 @@
 """Writing what came of scoring one model: its scores or its reason, and when to try again."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONPATH, insert
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import OUR_FAULTS, ScoreReason, WorkerReason
-from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_MEANS, LIGAND_SCORES, MODEL_SCORES
+from cameo_ops.domain.scores import CHAIN_SCORES, INTERFACE_SCORES, LIGAND_MEANS, LIGAND_SCORES, MODEL_SCORES
 from cameo_ops.steps.evaluation.fair_scoring import Outcome, reasons_of
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.workers.faults import Retry, plan_retry
@@ -15,6 +16,9 @@ from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.packing import pack, pack_violations, residue_runs
 from cameo_ops.store.tables import (
+    EVALUATION_PARTS,
+    antibody_interface,
+    chain,
     evaluation,
     evaluation_detail,
     interface,
@@ -27,6 +31,7 @@ from cameo_ops.store.tables import (
 
 if TYPE_CHECKING:
     from cameo_ops.scoring import Result
+    from cameo_ops.scoring.result import Interface
 
 
 _TO_RETRY = {*OUR_FAULTS, ScoreReason.SCORE_FAILED}
@@ -76,7 +81,7 @@ def store_evaluation(services: Services, db: sa.Connection, key: EvaluationKey, 
             kept = retry if earlier.retry_at else {}
             db.execute(sa.update(evaluation).where(evaluation.c.id == earlier.id).values(is_current=True, **kept))
             return
-        for table in (judgement, evaluation_detail, interface, ligand):
+        for table in (judgement, *EVALUATION_PARTS):
             db.execute(sa.delete(table).where(table.c.evaluation == earlier.id))
     values = {**key._asdict(), **retry, "is_current": True, "scored_at": now()}
     if isinstance(outcome, InputError):
@@ -87,7 +92,9 @@ def store_evaluation(services: Services, db: sa.Connection, key: EvaluationKey, 
     values |= {score.name: outcome.scores.get(score.name) for score in MODEL_SCORES}
     evaluation_id = db.scalars(_UPSERT, values | {"reason": None, "detail": "", "unscored": unscored}).one()
     _store_details(db, evaluation_id, outcome)
-    _store_interfaces(db, evaluation_id, outcome)
+    _store_chains(db, evaluation_id, outcome)
+    _store_interfaces(db, interface, evaluation_id, outcome.interfaces)
+    _store_interfaces(db, antibody_interface, evaluation_id, outcome.antibody_interfaces)
     _store_ligands(db, evaluation_id, outcome)
 
 
@@ -104,8 +111,8 @@ def _store_details(db: sa.Connection, evaluation_id: int, result: "Result") -> N
         "evaluation": evaluation_id,
         "assembly": result.assembly,
         "alignment": result.alignment,
-        "chain_mapping": {chain: storable(mapped) for chain, mapped in result.chain_mapping.items()},
-        "residues": [[storable(chain), first, count, storable(code)] for chain, first, count, code in residues],
+        "chain_mapping": {name: storable(mapped) for name, mapped in result.chain_mapping.items()},
+        "residues": [[storable(name), first, count, storable(code)] for name, first, count, code in residues],
         "local_lddt": pack(result.local_lddt),
         "mapped_local_lddt": pack(result.mapped_local_lddt),
         "warnings": [storable(warning) for warning in result.warnings],
@@ -114,34 +121,50 @@ def _store_details(db: sa.Connection, evaluation_id: int, result: "Result") -> N
     db.execute(sa.insert(evaluation_detail), detail)
 
 
-def _store_interfaces(db: sa.Connection, evaluation_id: int, result: "Result") -> None:
+def _store_chains(db: sa.Connection, evaluation_id: int, result: "Result") -> None:
     rows = [
         {
-            "number": number,
+            "reference_chain": scored.reference_chain,
+            "model_chain": scored.model_chain and storable(scored.model_chain),
+            "unscored": scored.unscored,
+            **{score.name: scored.scores.get(score.name) for score in CHAIN_SCORES},
+        }
+        for scored in result.chains
+    ]
+    _insert_numbered(db, chain, evaluation_id, rows)
+
+
+def _store_interfaces(db: sa.Connection, table: sa.Table, evaluation_id: int, found: Sequence["Interface"]) -> None:
+    rows = [
+        {
             "reference_chains": list(scored.reference_chains),
-            "model_chains": [chain and storable(chain) for chain in scored.model_chains],
+            "model_chains": [name and storable(name) for name in scored.model_chains],
             "kind": scored.kind,
             "contacts": scored.contacts,
             "capri_class": scored.capri_class,
             "unscored": scored.unscored,
             **{score.name: scored.scores.get(score.name) for score in INTERFACE_SCORES},
         }
-        for number, scored in enumerate(result.interfaces, start=1)
+        for scored in found
     ]
-    if rows:
-        db.execute(sa.insert(interface).values(evaluation=evaluation_id), rows)
+    _insert_numbered(db, table, evaluation_id, rows)
 
 
 def _store_ligands(db: sa.Connection, evaluation_id: int, result: "Result") -> None:
     rows = [
         {
             **{name: value for name, value in vars(scored).items() if name in ligand.c},
-            "number": number,
             "model": scored.model and storable(scored.model),
             "contact_model": scored.contact_model and storable(scored.contact_model),
             **{score.name: scored.scores.get(score.name) for score in LIGAND_SCORES},
         }
-        for number, scored in enumerate((*result.ligands, *result.chain_ligands), start=1)
+        for scored in (*result.ligands, *result.chain_ligands)
     ]
+    _insert_numbered(db, ligand, evaluation_id, rows)
+
+
+def _insert_numbered(db: sa.Connection, table: sa.Table, evaluation_id: int, rows: list[dict[str, Any]]) -> None:
     if rows:
-        db.execute(sa.insert(ligand).values(evaluation=evaluation_id), rows)
+        db.execute(
+            sa.insert(table), [row | {"evaluation": evaluation_id, "number": n} for n, row in enumerate(rows, 1)]
+        )

@@ -23,6 +23,7 @@ from cameo_ops.steps.workers.faults import tell_operator
 from cameo_ops.steps.workers.isolation import Worker
 from cameo_ops.steps.workers.job_types import ReferenceFiles
 from cameo_ops.steps.workers.jobs import reference_jobs
+from cameo_ops.steps.workers.sharing import share_out
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.embargo import IS_DISCLOSED
@@ -89,22 +90,23 @@ def prepare_references(services: Services, round_name: str) -> None:
     with suppress(DownloadError):  # each entry meets it again below, and gets its reason
         wanted = [row.entry for row in waiting if not row.file]
         services.archive.prefetch(wanted, or_obsolete=stored_round.kind == RoundKind.REPLAY)
-    counts: Counter[str] = Counter()
-    with Worker(services.settings.scoring.time_limit_seconds) as worker:
-        for row in waiting:
-            sha256, chains, reason, detail = None, None, None, ""
-            try:
-                sha256, chains = _prepare(services, worker, stored_round, row)
-            except (InputError, DamagedFileError) as error:
-                reason, detail = error.reason, storable(error.message)
-                if reason and reason in OUR_FAULTS:
-                    tell_operator(services, round_name, REFERENCE, reason, f"{short_pdb_id(row.entry)}: {detail}")
-                log.warning("%s has no reference: %s (%s)", short_pdb_id(row.entry), reason, detail)
-            counts[str(reason or "prepared")] += 1
-            with services.engine.begin() as db:
-                this_target = (target.c.round == round_name) & (target.c.number == row.number) & AWAITS_REFERENCE
-                outcome = {"reference": sha256, "fewest_chains": chains, "reason": reason, "detail": detail}
-                db.execute(sa.update(target).where(this_target).values(outcome))
+
+    def prepare(worker: Worker, row: _WaitingTarget) -> str:
+        sha256, chains, reason, detail = None, None, None, ""
+        try:
+            sha256, chains = _prepare(services, worker, stored_round, row)
+        except (InputError, DamagedFileError) as error:
+            reason, detail = error.reason, storable(error.message)
+            if reason and reason in OUR_FAULTS:
+                tell_operator(services, round_name, REFERENCE, reason, f"{short_pdb_id(row.entry)}: {detail}")
+            log.warning("%s has no reference: %s (%s)", short_pdb_id(row.entry), reason, detail)
+        with services.engine.begin() as db:
+            this_target = (target.c.round == round_name) & (target.c.number == row.number) & AWAITS_REFERENCE
+            outcome = {"reference": sha256, "fewest_chains": chains, "reason": reason, "detail": detail}
+            db.execute(sa.update(target).where(this_target).values(outcome))
+        return str(reason or "prepared")
+
+    counts = Counter(share_out(services, "Preparing references", prepare, waiting))
     log.info("References of round %s: %s", round_name, dict(counts) or "none was owed")
     if counts[TargetReason.DOWNLOAD_FAILED] > max(1, len(waiting) / 2):
         raise DownloadError("most references could not be downloaded")  # an outage: worth Airflow's retries

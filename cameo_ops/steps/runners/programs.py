@@ -14,17 +14,20 @@ import sqlalchemy as sa
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import RequestReason
 from cameo_ops.domain.rounds import RequestState
+from cameo_ops.domain.samples import Sample
 from cameo_ops.domain.transports import COMMAND
 from cameo_ops.participants.profile import Profile
 from cameo_ops.participants.programs import commands
 from cameo_ops.participants.programs.commands import Run
 from cameo_ops.participants.programs.inputs import FORMATS
 from cameo_ops.participants.programs.outputs import find_outputs
+from cameo_ops.participants.replies.bundles import Bundle
 from cameo_ops.steps.replies.receiving import intake
 from cameo_ops.steps.runners.network_access import Access, access_for
 from cameo_ops.steps.runners.open_requests import give_up_damaged, is_open
 from cameo_ops.steps.services import Services, now
 from cameo_ops.steps.tasks import TASKS
+from cameo_ops.steps.workers.isolation import Worker
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.files import DamagedFileError
@@ -63,11 +66,11 @@ def run_program(services: Services, request_id: int) -> None:
         return
     with tempfile.TemporaryDirectory(prefix="cameo-program-", ignore_cleanup_errors=True) as folder:
         try:
-            run, files = _run(services, Profile(**server.profile), asked, Path(folder), access)
+            run, reply = _run(services, Profile(**server.profile), asked, Path(folder), access)
         except DamagedFileError as error:
             give_up_damaged(services, asked, error)
             return
-    if not files and not access.refusal:
+    if not reply.files and not access.refusal:
         _require_room()
     if run.reason and run.reason not in _NO_MISS and not access.has_network:
         run = replace(run, detail=f"{storable(run.detail, 450)} (it ran without network)")
@@ -80,8 +83,10 @@ def run_program(services: Services, request_id: int) -> None:
         state = RequestState.SKIPPED if run.reason in _NO_MISS else RequestState.FAILED
         _end(services, asked, state, run.reason, run.detail)
     else:
-        log.info("%s wrote %d files for %s", server.name, len(files), name)
-        intake.receive_files(services, request_id, files, COMMAND, failure="the program wrote no model")
+        log.info("%s wrote %d files for %s", server.name, len(reply.files), name)
+        intake.receive_files(
+            services, request_id, reply.files, COMMAND, failure="the program wrote no model", samples=reply.samples
+        )
 
 
 def max_template_date(round_: Round) -> date:
@@ -97,10 +102,10 @@ def _require_room() -> None:
 
 def _run(
     services: Services, profile: Profile, asked: StoredRequest, folder: Path, access: Access
-) -> tuple[Run, dict[str, bytes]]:
+) -> tuple[Run, Bundle]:
     """Write the inputs into the folder, run the command there, and return how it ended and the files of its reply."""
     if access.refusal:
-        return Run(b"", RequestReason.NETWORK_NOT_ALLOWED, access.refusal), {}
+        return Run(b"", RequestReason.NETWORK_NOT_ALLOWED, access.refusal), Bundle()
     task, output = TASKS[asked.task], folder / "output"
     query = task.query(asked, asked.target_name, profile.takes)
     output.mkdir()
@@ -110,7 +115,7 @@ def _run(
     inputs = {}
     for name in commands.placeholders_in(profile.command) & FORMATS.keys():
         if (text := FORMATS[name].write(query)) is None:
-            return Run(b"", RequestReason.NOT_OPTED_IN, f"{{{name}}} cannot hold this target"), {}
+            return Run(b"", RequestReason.NOT_OPTED_IN, f"{{{name}}} cannot hold this target"), Bundle()
         inputs[name] = query.name + FORMATS[name].suffix, text.encode()
     if model := task.attachment(services, asked):
         inputs[commands.MODEL] = model
@@ -122,14 +127,23 @@ def _run(
     limit = min(60 * profile.time_limit_minutes, (asked.closes_at - now()).total_seconds())
     run = commands.run_command(profile.command, values, folder, limit, has_network=access.has_network)
     if run.reason:
-        return run, {}
+        return run, Bundle()
     try:
-        files = task.program_output(output)
-        if not files and (warnings := find_outputs(output).warnings):
+        with Worker(services.settings.scoring.time_limit_seconds) as worker:
+            reply = task.program_output(output, worker.call)
+        if not reply.files and (warnings := find_outputs(output).warnings):
             raise InputError("; ".join(warnings))
-        return run, files
+        # The folder is gone when the run is over.
+        samples = {rank: _within(output, sample) for rank, sample in reply.samples.items()}
+        return run, replace(reply, samples=samples)
     except (InputError, OSError) as error:
-        return replace(run, reason=RequestReason.PROGRAM_FAILED, detail=str(error).replace(f"{folder}/", "")), {}
+        return replace(run, reason=RequestReason.PROGRAM_FAILED, detail=str(error).replace(f"{folder}/", "")), Bundle()
+
+
+def _within(folder: Path, sample: Sample) -> Sample:
+    return replace(
+        sample, source=sample.source.removeprefix(f"{folder}/"), fault=sample.fault.replace(f"{folder}/", "")
+    )
 
 
 def _end(services: Services, asked: StoredRequest, state: RequestState, reason: RequestReason, detail: str) -> None:

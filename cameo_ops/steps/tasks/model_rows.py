@@ -2,20 +2,53 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
 from typing import Any
 
 import sqlalchemy as sa
 
 from cameo_ops.domain.reasons import OUR_FAULTS
+from cameo_ops.domain.samples import Sample
 from cameo_ops.participants.replies.parts import Part
 from cameo_ops.steps.services import Services
+from cameo_ops.store import queries
 from cameo_ops.store.database import storable
+from cameo_ops.store.files import DamagedFileError
 from cameo_ops.store.pruning import lacks_a_copy, lacks_a_file
 from cameo_ops.store.rows import StoredReply
-from cameo_ops.store.tables import model
+from cameo_ops.store.tables import entry, model, request, sample, target
 
 # Of a `model`. One that passed may still not count, as when it came late; it has its anonymous copy all the same.
 HAS_PASSED = model.c.reason.is_(None) | model.c.anonymous_file.is_not(None)
+
+
+_LONGEST_PATH = 4096
+
+
+def checked_before(services: Services, reply: StoredReply, part: Part) -> Part | None:
+    """Return a part as accepted, if its server's same files have passed for the same sequences without a warning."""
+    file, *ligands = (
+        hashlib.sha256(data).hexdigest() for data in (part.data or b"", *(file.data for file in part.ligand_files))
+    )
+    asked = reply.request
+    with services.engine.connect() as db:
+        twins = db.execute(
+            sa.select(model, request.c.server, *queries.POLYMER_COLUMNS)
+            .join_from(model, request, request.c.id == model.c.request)
+            .join(target, queries.REQUEST_TARGET)
+            .join(entry, queries.TARGET_ENTRY)
+            .where(model.c.file == file, model.c.reason.is_(None), model.c.message != reply.id)
+        ).all()
+    terms = asked.server, asked.entry_polymers, asked.polymer_indices, ligands, []
+    for twin in twins:
+        if (twin.server, twin.entry_polymers, twin.polymer_indices, twin.ligand_files, twin.warnings) == terms:
+            with suppress(DamagedFileError):  # as when it was pruned
+                copy, ligands_copy = (
+                    sha256 and services.files.get(sha256) for sha256 in (twin.anonymous_file, twin.anonymous_ligands)
+                )
+                return replace(part, anonymous=copy, anonymous_ligands=ligands_copy)
+    return None
 
 
 def may_replace(reason: str | None, earlier: str | None) -> bool:
@@ -42,7 +75,9 @@ def store_parts(services: Services, db: sa.Connection, reply: StoredReply, parts
             written.append(part.reason)
         elif not earlier and part.rank not in taken_ranks:
             place = {"message": reply.id, "part": (last := last + 1), "request": reply.request.id}
-            db.execute(sa.insert(model).values(place | _row(services, db, part)))
+            model_id = db.scalars(sa.insert(model).returning(model.c.id), place | _row(services, db, part)).one()
+            if part.sample:
+                db.execute(sa.insert(sample), _sample_row(part.sample) | {"model": model_id})
             written.append(part.reason)
     # A refused ligand, which has no rank, stays refused beside a model that has passed without it.
     if outdated := [row.id for row in unmatched if not row.has_passed and (row.rank or not taken_ranks)]:
@@ -71,6 +106,12 @@ def _row(services: Services, db: sa.Connection, part: Part) -> dict[str, Any]:
         "warnings": [storable(warning) for warning in part.warnings],
         "detail": storable(part.detail),
     }
+
+
+def _sample_row(facts: Sample) -> dict[str, Any]:
+    pairs = [asdict(pair) | {"chains": list(map(storable, pair.chains))} for pair in facts.pairs]
+    texts = {"source": storable(facts.source, _LONGEST_PATH), "seed": facts.seed and storable(facts.seed)}
+    return vars(facts) | texts | {"pairs": pairs, "fault": storable(facts.fault, _LONGEST_PATH)}
 
 
 def _repair(services: Services, db: sa.Connection, stored: sa.Row[*tuple[Any, ...]], part: Part) -> None:

@@ -1,22 +1,62 @@
 """The check of a reply's models, with a call to the worker for each, so that a crash costs no other."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from cameo_ops.domain.entries import Polymer
 from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.reasons import ReplyReason
+from cameo_ops.domain.samples import Sample
+from cameo_ops.participants.replies.bundles import Bundle
 from cameo_ops.participants.replies.opening import read_reply
 from cameo_ops.participants.replies.parts import Part
 from cameo_ops.steps.workers.isolation import Caller
 from cameo_ops.steps.workers.jobs import reply_jobs
 
+_NUMBER = re.compile(r"^model_(\d+)")  # how the files of a sample begin
+
 
 def check_reply(stored: bytes, polymers: Sequence[Polymer], call: Caller) -> list[Part]:
     """Return the models of a mail or bundle, each accepted or refused. Raises InputError if it holds none."""
-    checked: list[Part] = []
-    for part in call(read_reply, stored, reply_jobs.read_models):
-        try:
-            checked += [part] if part.reason else call(reply_jobs.check_model, part, polymers)
-        except InputError as error:
-            checked.append(replace(part, reason=error.reason, detail=error.message))
-    return checked
+    parts = call(read_reply, stored, reply_jobs.read_models)
+    return [checked for part in parts for checked in _checked(part, polymers, call)]
+
+
+def check_samples(
+    bundle: Bundle, polymers: Sequence[Polymer], call: Caller, checked_before: Callable[[Part], Part | None]
+) -> list[Part]:
+    """Return the models of a folder as `check_reply` does, each with its facts. They may have any rank.
+
+    `checked_before` gives the verdict on a model that has come before, or None.
+    """
+    if any(sample.has_own_place for sample in bundle.samples.values()):
+        parts = [part for rank, sample in bundle.samples.items() for part in _at_rank(bundle, rank, sample, call)]
+    else:  # what the files say of their ranks goes first, as in any reply
+        parts = call(read_reply, Bundle(bundle.files).to_bytes(), reply_jobs.read_models)
+        parts = [replace(part, sample=bundle.samples.get(_number(part.file_name))) for part in parts]
+    known = ((part, None if part.reason else checked_before(part)) for part in parts)
+    return [checked for part, before in known for checked in ([before] if before else _checked(part, polymers, call))]
+
+
+def _at_rank(bundle: Bundle, rank: int, sample: Sample, call: Caller) -> Iterator[Part]:
+    """Yield the first model in one sample's files, and any ligands that belong to none."""
+    names = [name for name in bundle.files if _number(name) == rank]
+    alone = Bundle({_NUMBER.sub("model_1", name): bundle.files[name] for name in names})
+    try:
+        first, *others = call(read_reply, alone.to_bytes(), reply_jobs.read_models)
+    except InputError as error:
+        first, others = Part("", reason=error.reason or ReplyReason.NO_MODEL, detail=error.message), []
+    yield replace(first, file_name=names[0], rank=rank, sample=sample)
+    yield from (part for part in others if part.reason == ReplyReason.LIGAND_WITHOUT_MODEL)
+
+
+def _number(file_name: str) -> int:
+    return int(match[1]) if (match := _NUMBER.match(file_name)) else 0
+
+
+def _checked(part: Part, polymers: Sequence[Polymer], call: Caller) -> list[Part]:
+    try:
+        return [part] if part.reason else call(reply_jobs.check_model, part, polymers)
+    except InputError as error:
+        return [replace(part, reason=error.reason, detail=error.message)]

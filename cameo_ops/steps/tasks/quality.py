@@ -8,6 +8,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from cameo_ops.domain.tasks import TaskName
 from cameo_ops.participants.programs.outputs import estimate_files
+from cameo_ops.participants.replies.bundles import Bundle
 from cameo_ops.participants.replies.opening import read_reply
 from cameo_ops.steps.evaluation.estimates import judge_quality_replies
 from cameo_ops.steps.services import Services
@@ -36,8 +37,8 @@ class QualityEstimation(Task["Estimates"]):
         with services.engine.connect() as db:
             return judged_file(db, services.files, request)
 
-    def program_output(self, folder: Path) -> dict[str, bytes]:
-        return estimate_files(folder)
+    def program_output(self, folder: Path, call: Caller) -> Bundle:
+        return Bundle(estimate_files(folder))
 
     def read(self, services: Services, reply: StoredReply, data: bytes, call: Caller) -> "Estimates":
         _, sent = self.attachment(services, reply.request)

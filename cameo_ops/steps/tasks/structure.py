@@ -1,22 +1,25 @@
 """Structure prediction: a server gets a target's sequences and ligands, and answers with up to five models."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
-from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import OUR_FAULTS, ReplyReason
-from cameo_ops.domain.rounds import MAX_MODELS
 from cameo_ops.domain.tasks import TaskName
-from cameo_ops.participants.programs.outputs import find_outputs, rank_samples
+from cameo_ops.domain.transports import TRANSPORTS
+from cameo_ops.participants.programs.outputs import find_outputs
+from cameo_ops.participants.replies.bundles import Bundle, read_bundle
 from cameo_ops.participants.replies.control import control_model
 from cameo_ops.participants.replies.parts import Part
 from cameo_ops.steps.evaluation.estimates import judge_own_confidence
+from cameo_ops.steps.evaluation.inventories import take_inventories
 from cameo_ops.steps.services import Services
-from cameo_ops.steps.tasks.model_rows import store_parts
-from cameo_ops.steps.tasks.models import check_reply
+from cameo_ops.steps.tasks.model_rows import checked_before, store_parts
+from cameo_ops.steps.tasks.models import check_reply, check_samples
+from cameo_ops.steps.tasks.samples import bundles_of, ordered_samples
 from cameo_ops.steps.tasks.task import Task
 from cameo_ops.steps.workers.isolation import Caller
 from cameo_ops.store.queries import counted_models
@@ -36,20 +39,16 @@ class StructurePrediction(Task[list[Part]]):
     has_ranks = True
     reads_late_replies = True
 
-    def program_output(self, folder: Path) -> dict[str, bytes]:
-        """The best five. One that cannot be read leaves its rank empty."""
-        files, errors = dict[str, bytes](), []
-        for rank, sample in enumerate(rank_samples(find_outputs(folder).models, by_name=True)[:MAX_MODELS], 1):
-            try:
-                files |= sample.files(rank)
-            except InputError as error:
-                errors.append(error)
-        if errors and not files:
-            raise errors[0]
-        return files
+    def program_output(self, folder: Path, call: Caller) -> Bundle:
+        """The best five."""
+        return next(bundles_of(ordered_samples(find_outputs(folder).models, by_name=True), call), Bundle())
 
     def read(self, services: Services, reply: StoredReply, data: bytes, call: Caller) -> list[Part]:
-        parts = check_reply(data, reply.request.polymers, call)
+        bundle = read_bundle(data) if reply.channel in TRANSPORTS else None  # one that we have made
+        if bundle and bundle.samples:
+            parts = check_samples(bundle, reply.request.polymers, call, partial(checked_before, services, reply))
+        else:
+            parts = check_reply(data, reply.request.polymers, call)
         if not reply.is_late:
             return parts
         # A late model could not have counted, so our failure on it excuses no miss.
@@ -85,5 +84,6 @@ class StructurePrediction(Task[list[Part]]):
         )
 
     def evaluate(self, services: Services, round_name: str) -> int:
-        """Judge the confidence in first models. `evaluation.scoring` has scored the models, in parallel batches."""
+        """List the cases, and judge the confidence in first models. `evaluation.scoring` has scored the models."""
+        take_inventories(services, round_name)
         return judge_own_confidence(services, round_name)

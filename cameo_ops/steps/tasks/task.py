@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.tasks import TaskName
 from cameo_ops.participants.query import Query, make_query
+from cameo_ops.participants.replies.bundles import Bundle
 from cameo_ops.steps.services import Services
 from cameo_ops.steps.workers.isolation import Caller
 from cameo_ops.store.rows import StoredReply, StoredRequest
@@ -47,8 +48,8 @@ class Task(ABC, Generic[Contents]):
     # How a reply is read
 
     @abstractmethod
-    def program_output(self, folder: Path) -> dict[str, bytes]:
-        """Return, by name, the files in a local program's output folder that are its reply."""
+    def program_output(self, folder: Path, call: Caller) -> Bundle:
+        """Return the files in a local program's output folder that are its reply. `call` is as for `read`."""
 
     @abstractmethod
     def read(self, services: Services, reply: StoredReply, data: bytes, call: Caller) -> Contents:

@@ -7,8 +7,8 @@ import signal
 import subprocess
 import sys
 import traceback
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, NamedTuple, Protocol, Self, TypeVar, TypeVarTuple
 
@@ -31,6 +31,11 @@ class _Child(NamedTuple):
     process: subprocess.Popen[bytes]
     connection: Connection
 
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        self.connection.close()
+
 
 class _ChildDiedError(Exception):
     """The child ended during a call. The argument is its exit status."""
@@ -38,6 +43,22 @@ class _ChildDiedError(Exception):
 
 class _LoadingError(_ChildDiedError):
     """The child ended before the work began, so no file is to blame."""
+
+
+_idle: list[_Child] | None = None  # see `keeping_children`
+
+
+@contextmanager
+def keeping_children() -> Iterator[None]:
+    """Let each worker of this block hand its child on to the next: to load the scorer takes seconds."""
+    global _idle
+    _idle = []
+    try:
+        yield
+    finally:
+        children, _idle = _idle, None
+        for child in children:
+            child.stop()
 
 
 class Worker:
@@ -50,7 +71,10 @@ class Worker:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error: object, *_: object) -> None:
+        if self._child and _idle is not None and not error:  # after an error it may be in the middle of a call
+            _idle.append(self._child)
+            self._child = None
         self._stop()
 
     def call(
@@ -98,14 +122,13 @@ class Worker:
 
     def _stop(self) -> None:
         if self._child:
-            process, connection = self._child
-            self._child = None
-            process.kill()
-            process.wait()
-            connection.close()
+            child, self._child = self._child, None
+            child.stop()
 
 
 def _start_child() -> _Child:
+    with suppress(IndexError):
+        return (_idle or []).pop()
     # Not multiprocessing: forking copies the caller's threads' locks, and spawning imports Airflow again.
     ours, theirs = Pipe()
     with theirs:

@@ -9,11 +9,13 @@ import numpy as np
 
 from cameo_ops.domain.entries import Polymer, PolymerType
 from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.inventory import Inventory
 from cameo_ops.domain.ligands import ADDITIVES
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.fileio.compression import unpack
 from cameo_ops.inhouse.chains import LEAST_FIT
 from cameo_ops.scoring import Reference
+from cameo_ops.scoring.inventory import inventory
 from cameo_ops.scoring.matching import alignment
 from cameo_ops.steps.workers.job_types import Announced, Candidate, Files, ReferenceFiles
 from cameo_ops.steps.workers.scoring_jobs import prepared_reference
@@ -30,6 +32,11 @@ def inspect_reference(reference: ReferenceFiles, name: str) -> tuple[Deposit, in
     assemblies = prepared_reference(reference).assemblies
     deposit = deposit_of(open_entry(reference.files[0], name), assemblies[0].contents.atoms)
     return deposit, min(assembly.polymers.n_chains for assembly in assemblies)
+
+
+def inventory_of(reference: ReferenceFiles) -> Inventory:
+    """Return a reference's chains, interfaces and ligands."""
+    return inventory(prepared_reference(reference))
 
 
 def fit_reference(given: Files, name: str, announced: Announced, former: Files | None) -> Candidate:

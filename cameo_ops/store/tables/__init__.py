@@ -4,14 +4,33 @@ Import any table from here. That also makes sure that `metadata` has them all.
 """
 # ruff: noqa: F401
 
+from cameo_ops.store.tables.cases import inventory, nearest_entry
 from cameo_ops.store.tables.columns import file, metadata
 from cameo_ops.store.tables.corrections import correction, entry_check
 from cameo_ops.store.tables.estimates import estimate, harvested, judgement
-from cameo_ops.store.tables.evaluations import evaluation, evaluation_detail, interface, ligand, scorer
+from cameo_ops.store.tables.evaluations import (
+    EVALUATION_PARTS,
+    antibody_interface,
+    chain,
+    evaluation,
+    evaluation_detail,
+    interface,
+    ligand,
+    scorer,
+)
 from cameo_ops.store.tables.grids import cluster, grid, grid_array, irrelevant_component, measure, round_change
 from cameo_ops.store.tables.mails import opt_out, outbox, signing_key
-from cameo_ops.store.tables.replies import mailbox_folder, message, message_check, model, probe, supplement, unrouted
+from cameo_ops.store.tables.replies import (
+    mailbox_folder,
+    message,
+    message_check,
+    model,
+    probe,
+    sample,
+    supplement,
+    unrouted,
+)
 from cameo_ops.store.tables.requests import application, attempt, request, server, server_version
 from cameo_ops.store.tables.rounds import call, entry, reference, round_, target
 from cameo_ops.store.tables.upkeep import Heartbeat, disk_sample, pruned, pulse, trouble
-from cameo_ops.store.tables.views import counted_request, disclosed_call
+from cameo_ops.store.tables.views import counted_request, disclosed_call, disclosed_request

@@ -1,9 +1,9 @@
-"""The scores of each model, and of its residues, interfaces and ligands."""
+"""The scores of each model, and of its residues, chains, interfaces and ligands."""
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB, REAL
 
-from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_SCORES, MODEL_SCORES
+from cameo_ops.domain.scores import CHAIN_SCORES, INTERFACE_SCORES, LIGAND_SCORES, MODEL_SCORES
 from cameo_ops.store.tables.columns import Moment, in_store, key, metadata, optional, reason, required, serial
 
 scorer = sa.Table(
@@ -45,19 +45,36 @@ evaluation_detail = sa.Table(
     optional("violations", JSONB, "The worst clashes, bonds and angles, with their numbers; see store.packing."),
 )
 
-interface = sa.Table(
-    "interface",
+chain = sa.Table(
+    "chain",
     metadata,
     key("evaluation", sa.BigInteger, "Its evaluation.", sa.ForeignKey("evaluation.id")),
     key("number", sa.Integer, "From 1."),
-    required("reference_chains", ARRAY(sa.Text), "The two partners."),
-    required("model_chains", ARRAY(sa.Text), "What they are mapped to; null where nothing is."),
-    required("kind", sa.Text, "Such as protein-peptide."),
-    required("contacts", sa.Integer, "Residue pairs in contact in the reference."),
-    optional("capri_class", sa.Text, "If DockQ has a value."),
+    required("reference_chain", sa.Text, "Of the assembly that scored best."),
+    optional("model_chain", sa.Text, "What it is mapped to."),
     required("unscored", JSONB, "Score name to reason."),
-    *(optional(score.name, REAL, score.description) for score in INTERFACE_SCORES),
+    *(optional(score.name, REAL, score.description) for score in CHAIN_SCORES),
 )
+
+
+def _interfaces(name: str) -> sa.Table:
+    return sa.Table(
+        name,
+        metadata,
+        key("evaluation", sa.BigInteger, "Its evaluation.", sa.ForeignKey("evaluation.id")),
+        key("number", sa.Integer, "From 1."),
+        required("reference_chains", ARRAY(sa.Text), "The two partners."),
+        required("model_chains", ARRAY(sa.Text), "What they are mapped to; null where nothing is."),
+        required("kind", sa.Text, "Such as protein-peptide."),
+        required("contacts", sa.Integer, "Residue pairs in contact in the reference."),
+        optional("capri_class", sa.Text, "If DockQ has a value."),
+        required("unscored", JSONB, "Score name to reason."),
+        *(optional(score.name, REAL, score.description) for score in INTERFACE_SCORES),
+    )
+
+
+interface = _interfaces("interface")  # between single chains
+antibody_interface = _interfaces("antibody_interface")  # with heavy and light chain as one partner
 
 ligand = sa.Table(
     "ligand",
@@ -76,3 +93,6 @@ ligand = sa.Table(
     required("unscored", JSONB, "Score name to reason."),
     *(optional(score.name, REAL, score.description) for score in LIGAND_SCORES),
 )
+
+# All that holds a part of an evaluation.
+EVALUATION_PARTS = (evaluation_detail, chain, interface, antibody_interface, ligand)

@@ -21,6 +21,7 @@ grid = sa.Table(
     required("is_blind", sa.Boolean, "Which of the round's sealed calls it holds."),
     required("recipe", sa.Text, "A hash of the layout and of the settings that shaped it."),
     required("servers", ARRAY(sa.Integer), "The rows of its arrays."),
+    required("checkpoints", JSONB, "The rows after those: a server's id and a method version.", server_default="[]"),
     required("versions", JSONB, "Score name to the newest version in it."),
     sa.UniqueConstraint("round", "is_blind"),
 )

@@ -1,7 +1,7 @@
 """Messages, the models in them, and the mail that is on its way to becoming one."""
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 from cameo_ops.store.tables.columns import Moment, in_store, key, metadata, optional, reason, required, serial
 
@@ -36,8 +36,8 @@ model = sa.Table(
     required("message", sa.BigInteger, "Its message.", sa.ForeignKey("message.id")),
     required("part", sa.SmallInteger, "Its place among the message's models, from 1."),
     required("request", sa.BigInteger, "What it answers.", sa.ForeignKey("request.id"), index=True),
-    optional("rank", sa.SmallInteger, "1 to 5. The last accepted, punctual model of a rank counts."),
-    optional("file", sa.Text, "The coordinates, if they could be unpacked.", in_store()),
+    optional("rank", sa.SmallInteger, "From 1. The last accepted, punctual model of a rank counts."),
+    optional("file", sa.Text, "The coordinates, if they could be unpacked.", in_store(), index=True),
     required(
         "ligand_files", ARRAY(sa.Text), "Hashes of SDF or LG parts, in place of its own ligands.", server_default="{}"
     ),
@@ -47,6 +47,21 @@ model = sa.Table(
     required("warnings", ARRAY(sa.Text), "From its check.", server_default="{}"),
     *reason("Why it was refused."),
     sa.UniqueConstraint("message", "part"),
+)
+
+sample = sa.Table(
+    "sample",
+    metadata,
+    key("model", sa.BigInteger, "One that came from a folder.", sa.ForeignKey("model.id", ondelete="CASCADE")),
+    required("source", sa.Text, "Its file, as it was handed in."),
+    optional("program", sa.Text, "Whose layout the folder had."),
+    required("is_ranked", sa.Boolean, "Whether the model's rank is its maker's choice."),
+    optional("seed", sa.Text, "If the layout or the table gives it."),
+    optional("ranking_score", sa.Double, "The maker's. Higher is better."),
+    optional("iptm", sa.Double, "The maker's, of the whole model."),
+    optional("ptm", sa.Double, "Likewise."),
+    required("pairs", JSONB, "A list of PairConfidence."),
+    required("fault", sa.Text, "Why the ranking score or some confidence is missing."),
 )
 
 unrouted = sa.Table(

@@ -19,6 +19,7 @@ from cameo_ops.steps.tasks import TASKS
 from cameo_ops.steps.tasks.model_rows import may_replace, refuse_failed_parts
 from cameo_ops.steps.workers.faults import controlled, ignoring_refusal, plan_retry, tell_operator
 from cameo_ops.steps.workers.isolation import Worker
+from cameo_ops.steps.workers.sharing import share_out
 from cameo_ops.store import queries
 from cameo_ops.store.database import storable
 from cameo_ops.store.files import DamagedFileError
@@ -75,15 +76,18 @@ def check_call(services: Services, current: Call) -> None:
     is_new = message_check.c.next_attempt_at.is_not(None)
     with services.engine.connect() as db:
         waiting = db.execute(
-            sa.select(message.c.id, is_new)
+            sa.select(message.c.id, is_new.label("is_new"))
             .join(message_check, message_check.c.message == message.c.id)
             .join(request, request.c.id == message.c.request)
             .where(queries.of_call(current), is_new | (message_check.c.retry_at <= now()))
             .order_by(message.c.id)
         ).all()
-    with reply_checker(services) as checker:
-        for message_id, was_never_checked in waiting:
-            check(services, checker, message_id, again=not was_never_checked)
+    share_out(
+        services,
+        "Checking replies",
+        lambda checker, row: check(services, checker, row.id, again=not row.is_new),
+        waiting,
+    )
 
 
 def check(services: Services, checker: Worker, message_id: int, *, again: bool = False) -> None:
@@ -92,7 +96,7 @@ def check(services: Services, checker: Worker, message_id: int, *, again: bool =
         row = db.execute(_MESSAGES.where(message.c.id == message_id)).first()
         if row is None or not (again or row.next_attempt_at):
             return
-        reply = StoredReply(row.id, row.file, row.is_late, queries.get_request(db, row.request))
+        reply = StoredReply(row.id, row.file, row.channel, row.is_late, queries.get_request(db, row.request))
     if row.is_pruned:  # nothing is left to try again
         with services.engine.begin() as db:
             db.execute(sa.update(message_check).filter_by(message=message_id).values(retry_at=None))

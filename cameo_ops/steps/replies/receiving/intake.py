@@ -15,6 +15,7 @@ from sqlalchemy.dialects.postgresql import insert
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.domain.reasons import INTERIM, RequestReason
 from cameo_ops.domain.rounds import RequestState
+from cameo_ops.domain.samples import Sample
 from cameo_ops.domain.transports import Transport
 from cameo_ops.participants.replies.bundles import Bundle
 from cameo_ops.participants.requests.tokens import tokens_in
@@ -66,12 +67,14 @@ def receive_files(
     *,
     failure: str = "",
     replaces: bool = False,
+    samples: Mapping[int, Sample] | None = None,
 ) -> None:
     """Store files that were made here, named as in model_1.pdb and model_1_ligand_1.sdf. With none, `failure` says why.
 
     The same files are stored once. With `replaces` they count anew, as when someone goes back to an earlier model.
+    `samples` has what is known of each model, by its number.
     """
-    bundle = Bundle(files) if files else Bundle(failure=storable(failure))
+    bundle = Bundle(files, samples=samples or {}) if files else Bundle(failure=storable(failure))
     store_reply(services, request_id, bundle.to_bytes(now() if replaces else None), transport.name)
 
 

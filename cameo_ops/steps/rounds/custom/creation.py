@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,8 @@ from sqlalchemy.dialects.postgresql import insert
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.rounds import RoundKind
+from cameo_ops.inhouse.sources import GivenStructure
+from cameo_ops.inhouse.table import InhouseRow
 from cameo_ops.selection import POLICIES, Engines
 from cameo_ops.steps.rounds.custom.draft import Draft, Member, Options, draft_round
 from cameo_ops.steps.rounds.references import store_reference
@@ -37,7 +39,10 @@ def store_round(services: Services, draft: Draft) -> bool:
     require_targets(draft)
     options = draft.options
     # Kept beside the columns, which `cameo round run` can change.
-    asked = asdict(options) | {"cutoff": str(options.cutoff), "table": _table_digest(draft)}
+    asked = asdict(options) | {
+        "cutoff": str(options.cutoff),
+        "table": table_digest((member.given, member.rows) for member in draft.members),
+    }
     row = {
         "name": draft.name,
         "kind": RoundKind.CUSTOM,
@@ -96,16 +101,16 @@ def _store_member(services: Services, db: sa.Connection, draft: Draft, member: M
             db.execute(sa.update(target).where(of_entry, target.c.number == number).values(copies=copies))
 
 
-def _table_digest(draft: Draft) -> str:
+def table_digest(tables: Iterable[tuple[GivenStructure, Sequence[InhouseRow]]]) -> str:
     """A hash of what the table says, however it is saved."""
     said = sorted(
         json.dumps(
-            [member.given.name, row.sequence, row.copies, row.smiles, row.ligand, row.ligand_copies, str(row.day)]
+            [given.name, row.sequence, row.copies, row.smiles, row.ligand, row.ligand_copies, str(row.day)]
             + [record.xyz.tolist() for record in row.sdf]
             + [(record.molfile or "").split() for record in row.sdf]
         )
-        for member in draft.members
-        for row in member.rows
+        for given, rows in tables
+        for row in rows
     )
     return hashlib.sha256("\n".join(said).encode()).hexdigest()
 

@@ -4,13 +4,15 @@ import hashlib
 import operator
 import re
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cache, partial
+from itertools import count
 from pathlib import Path
 from typing import Any, Literal
 
-from cameo_ops.domain.entries import Entry, Ligand, Target, Verdict
+from cameo_ops.domain.entries import Category, Entry, Ligand, Target, Verdict
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.prerelease import PreRelease
@@ -23,6 +25,7 @@ from cameo_ops.inhouse.structure_source import StructureSource
 from cameo_ops.inhouse.table import InhouseRow, rows_by_structure, with_ligand_files
 from cameo_ops.inhouse.twins import find_twins, first_released, twin_warning
 from cameo_ops.selection import POLICIES, Engines, categorize, select
+from cameo_ops.selection.categories import binds_ligand
 from cameo_ops.settings import Settings
 from cameo_ops.steps.services import now
 from cameo_ops.steps.workers.isolation import Caller
@@ -90,11 +93,12 @@ def draft_round(
     options: Options,
     call: Caller = operator.call,
     progress: Callable[[list[Any]], Iterable[Any]] = iter,
+    jobs: int = 1,
 ) -> Draft:
     """Read the structures, and work out the round's cut-off and targets.
 
-    `call` runs the reading of each file, as in a worker. A bad structure gets a reason. Other bad input raises
-    InputError before any structure is read.
+    `call` runs the reading of each file, as in a worker, for `jobs` files at once. A bad structure gets a reason.
+    Other bad input raises InputError before any structure is read.
     """
     _check_name(name)
     options = _checked(options)
@@ -106,10 +110,15 @@ def draft_round(
     source = StructureSource(Archive(location, wwpdb.timeout_seconds, cache_folder), options.offline)
     source.prepare([given.name for given in structures if not given.path])
 
-    members = [
-        _read_member(given, rows_of.get(given, []), place, source, call)
-        for place, given in enumerate(progress(structures), 1)
-    ]
+    def read(place: int, given: GivenStructure) -> Member:
+        return _read_member(given, rows_of.get(given, []), place, source, call)
+
+    with ThreadPoolExecutor(jobs) as pool:
+        in_turn = pool.map(read, count(1), structures)
+        try:
+            members = [next(in_turn) for _ in progress(structures)]
+        finally:
+            pool.shutdown(cancel_futures=True)  # as on Ctrl-C
 
     @cache
     def library() -> TemplateLibrary:
@@ -155,7 +164,8 @@ def _read_member(
         return Member(given, rows, Verdict(entry, error.reason or ScoreReason.UNREADABLE_FILE, error.message), sha256)
     structure = _with_identity(structure, given, source)
     entry = structure.deposit.entry
-    target = Target(tuple(range(len(entry.polymers))), categorize(entry), priority=place)
+    categories = (*categorize(entry), *[Category.LIGAND.value] * binds_ligand(entry))
+    target = Target(tuple(range(len(entry.polymers))), categories, priority=place)
     return Member(given, rows, Verdict(entry, targets=(target,)), sha256, structure)
 
 
