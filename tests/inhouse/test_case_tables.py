@@ -6,6 +6,9 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ligands import Relevance
 from cameo_ops.inhouse.case_matching import match_cases
 from cameo_ops.inhouse.case_table import column_name, read_case_tables
+from cameo_ops.scoring import prepare_reference
+from cameo_ops.scoring.inventory import inventory
+from tests.support.benchmark_sets import assembly_file, dimer_entry
 from tests.support.inventories import assembly, chain, inventory_of, ligand
 
 INTERFACES = "pdb_id,interface_chain_id_1,interface_chain_id_2,interface_chain_type_1,interface_chain_type_2\n"
@@ -194,3 +197,17 @@ def test_one_column_is_a_table_too(match):
 def test_what_is_no_table_of_cases_is_refused(match, text, cause):
     with pytest.raises(InputError, match=cause):
         match(text)
+
+
+@pytest.mark.slow
+def test_foldbench_ids_mean_the_same_in_an_assembly_file_and_in_its_entry(match, tmp_path):
+    entry = dimer_entry()
+    protein, compound = (part.subchain_id() for part in entry[0].subchains())
+    (tmp_path / "1cet-assembly1.cif").write_text(assembly_file(entry))
+    entry.make_mmcif_document().write_file(str(tmp_path / "1cet.cif"))
+    rows = f"1cet-assembly1,{protein},{protein}-2,protein,protein,\n1cet-assembly1,{protein}-2,{compound}-2,,,(CLQ)"
+    for name, second in (("1cet-assembly1", f"{protein}-2"), ("1cet", f"2.{protein}")):
+        inventories = {name: inventory(prepare_reference(tmp_path / f"{name}.cif", sequences=[]))}
+        interface, pose = match(LIGANDS + rows, inventories=inventories).cases[name]
+        assert (interface.kind, interface.sides[1][0].name) == ("protein_protein", second)
+        assert (pose.ligand.component, list(pose.ligand.pocket)) == ("CLQ", [second])

@@ -9,6 +9,7 @@ import pytest
 from pytest import approx
 from rdkit import Chem
 
+from cameo_ops.domain.errors import InputError
 from cameo_ops.scoring import prepare_reference, score
 from cameo_ops.settings import Settings
 from cameo_ops.steps.rounds.custom.draft import Options, draft_round
@@ -116,6 +117,8 @@ def test_an_assembly_file_is_read_as_it_stands_and_is_its_entry(tmp_path, draft)
     drafted = draft(path, archive=str(tmp_path / "archive"), cutoff="earliest")
     assert drafted.members[0].structure.deposit.release_date == date(1999, 3, 19)
     assert not drafted.all_warnings
+    with pytest.raises(InputError, match="its own template"):
+        draft(path, archive=str(tmp_path))
 
 
 @pytest.mark.slow

@@ -12,12 +12,13 @@ def dimer_entry():
     structure = read_structure(demo_file("1cet").read_bytes(), "1cet")
     structure.assign_label_seq_id(force=True)
     edge = max((site.atom.pos for site in structure[0].all()), key=lambda position: position.x)
-    half_turn = gemmi.Assembly.Operator()
+    identity, half_turn = gemmi.Assembly.Operator(), gemmi.Assembly.Operator()
+    identity.name, half_turn.name = "1", "2"
     half_turn.transform.mat.fromlist([[-1, 0, 0], [0, -1, 0], [0, 0, 1]])
     half_turn.transform.vec.fromlist([2 * edge.x + 3, 2 * edge.y, 0])
     generator = gemmi.Assembly.Gen()
     generator.subchains = [part.subchain_id() for part in structure[0].subchains()]
-    generator.operators.extend([gemmi.Assembly.Operator(), half_turn])
+    generator.operators.extend([identity, half_turn])
     assembly = gemmi.Assembly("1")
     assembly.generators.append(generator)
     structure.assemblies.append(assembly)
@@ -28,11 +29,11 @@ def assembly_file(deposited):
     """A structure's first assembly as wwPDB writes it: no id, no date, no operators, and copies named `A-2`."""
     model = gemmi.Model(1)
     for generator in deposited.assemblies[0].generators:
-        for number, operator in enumerate(generator.operators, 1):
+        for operator in generator.operators:
             moved = deposited[0].clone()
             moved.transform_pos_and_adp(operator.transform)
             for chain in moved:
-                if copy := _copy_of(chain, generator, f"-{number}" if number > 1 else ""):
+                if copy := _copy_of(chain, generator, "" if operator.name == "1" else f"-{operator.name}"):
                     model.add_chain(copy)
     built = gemmi.Structure()
     built.name = "XXXX"

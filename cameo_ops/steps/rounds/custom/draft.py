@@ -266,7 +266,8 @@ def _refuse_own_templates(members: Sequence[Member], location: str, cutoff: date
     for member in members:
         path, structure = member.given.path, member.structure
         is_older = structure and (cutoff is None or (structure.deposit.release_date or date.max) < cutoff)
-        if path and is_older and not member.verdict.entry.pdb_id and path.resolve().is_relative_to(folder):
+        lacks_id = not member.verdict.entry.pdb_id or member.given.stated_id  # which only its name has
+        if path and is_older and lacks_id and path.resolve().is_relative_to(folder):
             raise InputError(f"{path} lies in the archive {location}, so it would be its own template")
 
 
