@@ -1,4 +1,5 @@
 """The nearest earlier entry of chains, interfaces and ligands, in libraries made of the bundled structures."""
+# ruff: noqa: F811
 
 import gc
 import random
@@ -15,12 +16,17 @@ from rdkit.Chem import rdFingerprintGenerator
 
 from cameo_ops.baselines.similarity import Nearest, nearest_entries
 from cameo_ops.baselines.similarity.training_set import MOST_OPENED
+from cameo_ops.domain.case_rules import default_cases
 from cameo_ops.domain.cases import Case, CaseKind, Part
 from cameo_ops.domain.entries import Polymer, PolymerType
 from cameo_ops.domain.inventory import ChainType, ReferenceChain, ReferenceLigand
+from cameo_ops.domain.ligands import Relevance
+from cameo_ops.scoring import prepare_reference
+from cameo_ops.scoring.inventory import inventory
 from cameo_ops.templates.library import Template, TemplatePolymer, TemplateView
 from cameo_ops.wwpdb.entries import read_structure
-from tests.support.wwpdb import demo_file, demo_sequences
+from tests.support.samples import sample_archive, sample_library  # noqa: F401
+from tests.support.wwpdb import demo_file, demo_sequences, entry_file
 
 pytestmark = pytest.mark.slow  # the first one compiles the kernels
 
@@ -289,3 +295,52 @@ def test_a_ligand_under_any_name_is_known_by_its_atoms(name, pdb_id, dehydrogena
 def test_a_name_alone_makes_no_compound_the_same(dehydrogenase):
     structure, pockets = dehydrogenase
     assert Library(structure).nearest(ligand_case("FC(F)(F)Br", pockets, component="OXM")).similarity < 0.2
+
+
+def test_a_new_component_is_itself_though_partly_resolved(dehydrogenase):
+    structure, pockets = dehydrogenase
+    for residue in (residue for rod in structure[0] for residue in rod if residue.name == "OXM"):
+        residue.name = "ZZZZ9"
+    case = ligand_case(f"CC{OXAMATE}", pockets, component="ZZZZ9")
+    assert Library(structure).nearest(case) == Nearest(1, "0")
+    assert Library(structure, pdb_id=None).nearest(case).similarity < 1  # a series may share one name
+
+
+# Whole references
+
+
+def cases_of(path):
+    return default_cases(inventory(prepare_reference(path, sequences=[])), Relevance())
+
+
+@pytest.mark.parametrize("target", ["1cet", "1i0z", "4zhl"])
+def test_a_target_in_the_training_set_is_its_own_nearest(target, view_of):
+    path = demo_file(target)
+    cases, view = cases_of(path), view_of(path, demo_file("1ceq"), demo_file("1bda"))
+    assert cases
+    assert nearest_entries(cases, view) == [Nearest(1, path.name)] * len(cases)
+
+
+# An antibody, a capsid, a tRNA complex, a haemoglobin, outdated atom names, and a new ligand with poor geometry.
+@pytest.mark.parametrize("pdb_id", ["1n8z", "7cth", "5yyn", "1out", "1gbt", "7i9d"])
+def test_a_real_entry_is_its_own_nearest_from_its_release_on(pdb_id, sample_archive, sample_library):
+    cases, entry = cases_of(sample_archive / entry_file(pdb_id)), sample_library.whole().named(f"pdb_0000{pdb_id}")
+    before, after = (sample_library.before(entry.release_date + timedelta(days)) for days in (0, 1))
+    assert cases
+    for earlier, later in zip(nearest_entries(cases, before), nearest_entries(cases, after), strict=True):
+        assert later.similarity == 1
+        assert earlier.entry != entry.label
+    assert entry.label in {nearest.entry for nearest in nearest_entries(cases, after)}
+
+
+def test_trout_haemoglobin_is_nearest_to_the_human_one(sample_archive, sample_library):
+    """blastp finds 81 of 143 and 77 of 146 residues identical in 4HHB, which is a day older than its twin 2HHB."""
+    cases = cases_of(sample_archive / entry_file("1out"))
+    found = nearest_entries(cases, sample_library.before(date(1997, 1, 11)))
+    by_lengths = {
+        frozenset(len(side[0].sequence) for side in case.sides): nearest
+        for case, nearest in zip(cases, found, strict=True)
+        if not case.ligand
+    }
+    assert by_lengths[frozenset([143])] == Nearest(81 / 143, "4HHB")
+    assert by_lengths[frozenset([143, 146])] == Nearest(77 / 146, "4HHB")

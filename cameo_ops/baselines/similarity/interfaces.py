@@ -11,6 +11,7 @@ from cameo_ops.baselines.similarity.structures import Copy, EntryStructure, firs
 from cameo_ops.baselines.similarity.training_set import Nearest, TrainingSet
 from cameo_ops.domain.inventory import ReferenceChain
 from cameo_ops.scoring.interfaces.residue_contacts import CONTACT_DISTANCE
+from cameo_ops.templates.library import Template
 
 Side = Sequence[ReferenceChain]
 
@@ -30,7 +31,7 @@ def nearest_interface(sides: Sequence[Side], training: TrainingSet) -> Nearest:
     identities = [np.sum([training.identical(chain) for chain in side], axis=0) / _length(side) for side in sides]
     ceilings = np.min(identities, axis=0)
 
-    def measure(structure: EntryStructure) -> float:
+    def measure(_: Template, structure: EntryStructure) -> float:
         return max(_Assembly(copies, sides, training).similarity() for copies in structure.assemblies())
 
     # The index knows only the first assembly, and a further one is seldom larger than a monomer before it.

@@ -1,5 +1,6 @@
 """Find the entry that has a compound like a ligand's in a pocket like its own."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
@@ -8,14 +9,14 @@ import numpy as np
 from rdkit import DataStructs, rdBase
 
 from cameo_ops.baselines.compounds import Compound, read_compound
-from cameo_ops.baselines.similarity.structures import Copy, EntryStructure, Molecule, first_copies
+from cameo_ops.baselines.similarity.structures import Copy, EntryStructure, first_copies
 from cameo_ops.baselines.similarity.training_set import Nearest, TrainingSet
-from cameo_ops.baselines.template_structure import PLACEHOLDERS
+from cameo_ops.baselines.template_structure import PLACEHOLDERS, TemplateLigand
 from cameo_ops.domain.entries import Ligand
 from cameo_ops.domain.inventory import ReferenceChain, ReferenceLigand
 from cameo_ops.scoring.ligands.surroundings import SITE_RADIUS
 from cameo_ops.structure.arrays import Floats
-from cameo_ops.structure.components import component
+from cameo_ops.structure.components import Component, component
 from cameo_ops.structure.ligands.rdkit_molecules import build_molecule, component_molecule
 from cameo_ops.templates.library import Template
 
@@ -39,12 +40,12 @@ def nearest_ligand(ligand: ReferenceLigand, chains: Sequence[ReferenceChain], tr
     for number in np.flatnonzero(ceilings):
         ceilings[number] *= compounds.ceiling(training.entries[number])
 
-    def measure(structure: EntryStructure) -> float:
+    def measure(entry: Template, structure: EntryStructure) -> float:
         best = 0.0
         for copies in structure.assemblies():
             polymers = [copy for copy in copies if copy.molecule.chain]
             for copy in first_copies(copies):
-                if not copy.molecule.chain and (likeness := compounds.of(copy.molecule)) > best:
+                if not copy.molecule.chain and (likeness := compounds.of(copy.molecule.as_ligand, entry)) > best:
                     best = max(best, pocket.identity_around(copy, polymers) * likeness)
         return best
 
@@ -94,8 +95,7 @@ class _CompoundLikeness:
     def __init__(self, ligand: ReferenceLigand) -> None:
         self._component = ligand.component or ""
         with rdBase.BlockLogs():  # of the valences around a metal, which a bond graph does not mind
-            compound = read_compound(Ligand(self._component, smiles=ligand.smiles))
-        self._fingerprint = compound.fingerprint if compound else None
+            self._compound = read_compound(Ligand(self._component, smiles=ligand.smiles))
         self._of_component = cache(self._compare_component)
 
     def ceiling(self, entry: Template) -> float:
@@ -104,28 +104,40 @@ class _CompoundLikeness:
             return 1.0
         return max(map(self._of_component, entry.ligands), default=0.0)
 
-    def of(self, molecule: Molecule) -> float:
+    def of(self, ligand: TemplateLigand, entry: Template) -> float:
         """Compare with the atoms that are there, and with the whole compound if they are the dictionary's."""
-        ligand = molecule.as_ligand
-        if self._fingerprint is None:
-            return float(ligand.component == self._component and ligand.component not in PLACEHOLDERS)
-        resolved = Compound(ligand.component, build_molecule(ligand.elements, ligand.bonds))
-        likeness = DataStructs.TanimotoSimilarity(self._fingerprint, resolved.fingerprint)
-        if _dictionary_fingerprint(ligand.component) is not None and (entry := component(ligand.component)):
-            known = zip(entry.atom_names, entry.atomic_numbers.tolist(), strict=True)
-            if set(zip(ligand.atoms, ligand.elements, strict=True)) <= set(known):
+        if entry.pdb_id and self._is_same_component(ligand):
+            return 1.0
+        likeness = self._compare(Compound(ligand.component, build_molecule(ligand.elements, ligand.bonds)).fingerprint)
+        if known := _dictionary_entry(ligand.component):
+            atoms = zip(known.atom_names, known.atomic_numbers.tolist(), strict=True)
+            if set(zip(ligand.atoms, ligand.elements, strict=True)) <= set(atoms):
                 return max(likeness, self._of_component(ligand.component))
         return likeness
 
+    def _is_same_component(self, ligand: TemplateLigand) -> bool:
+        """Whether it has the target's id, and nothing speaks against it. Its atoms may be few, or oddly placed."""
+        if ligand.component != self._component or ligand.component in PLACEHOLDERS:
+            return False
+        if self._compound is None:
+            return True
+        is_misnamed = self._of_component(self._component) < 1
+        return not is_misnamed and Counter(ligand.elements) <= Counter(self._compound.elements)
+
     def _compare_component(self, name: str) -> float:
         """Compare with a compound of the dictionary. One that it lacks may be anything."""
-        if self._fingerprint is None:
-            return 0.0
-        theirs = _dictionary_fingerprint(name)
-        return 1.0 if theirs is None else DataStructs.TanimotoSimilarity(self._fingerprint, theirs)
+        fingerprint = _dictionary_fingerprint(name)
+        return 1.0 if fingerprint is None else self._compare(fingerprint)
+
+    def _compare(self, fingerprint: Any) -> float:
+        return DataStructs.TanimotoSimilarity(self._compound.fingerprint, fingerprint) if self._compound else 0.0
+
+
+def _dictionary_entry(name: str) -> Component | None:
+    return None if name in PLACEHOLDERS else component(name)
 
 
 @lru_cache(maxsize=65_536)  # room for the whole dictionary
 def _dictionary_fingerprint(name: str) -> Any:
-    entry = None if name in PLACEHOLDERS else component(name)
-    return Compound(name, component_molecule(entry)).fingerprint if entry else None
+    known = _dictionary_entry(name)
+    return Compound(name, component_molecule(known)).fingerprint if known else None

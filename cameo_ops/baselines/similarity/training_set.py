@@ -86,7 +86,7 @@ class TrainingSet:
     def nearest(
         self,
         ceilings: Floats,
-        measure: Callable[[EntryStructure], float],
+        measure: Callable[[Template, EntryStructure], float],
         is_long_shot: Callable[[Template], bool] = lambda _: False,
     ) -> Nearest:
         """Open and measure entries, those with the highest ceilings first, until no other can win."""
@@ -99,7 +99,7 @@ class TrainingSet:
             long_shot = is_long_shot(self.entries[number])
             left[long_shot] -= 1
             if left[long_shot] >= 0 and (structure := self._open(number)):
-                similarities[number] = min(measure(structure), ceilings[number])
+                similarities[number] = min(measure(self.entries[number], structure), ceilings[number])
                 best = max(best, (similarities[number], -number))
             elif not long_shot:
                 unchecked = max(unchecked, ceilings[number])
