@@ -23,10 +23,11 @@ _OTHER_ASSEMBLY = re.compile(r"[-_]assembly(?!1(?!\d))\d", re.IGNORECASE)
 _SEED_FOLDER = re.compile(r"seed[-_]\d+(_sample-\d+)?")
 _PROGRAMS_FOLDER = re.compile(rf"{_SEED_FOLDER.pattern}|trunk_\d+")
 _ZIP_SUFFIX = re.compile(r"(\.result)?\.zip$", re.IGNORECASE)
-_BEFORE_JOB = re.compile(r"fold_|boltz_results_")
+_COUNTER = re.compile(r"((model|sample|seed)_)?\d+")
+_SERVERS_PREFIX = "fold_"
 _AFTER_JOB = re.compile(
     r"(?:_(?:un)?relaxed_(?:rank_\d|alphafold2|deepfold).*|^pred\.model_idx_\d+|(?:^|_)model(?:_\d+)?"
-    r"|(?:(?:^|_)seed[-_]\d+)?_sample[-_]\d+(?:_model)?)(?:_postprocessed)?$"
+    r"|(?:(?:^|_)seed[-_]\d+)?(?:^|_)sample[-_]\d+(?:_model)?)(?:_postprocessed)?$"
 )
 
 _SCRIPT = """\
@@ -40,10 +41,10 @@ _SCRIPT = """\
 #
 # An example: adapt the resources and the program's options. From this folder:
 #   sbatch slurm.sh alphafold3
-#   sbatch slurm.sh boltz|chai|colabfold MSA_SERVER
+#   sbatch slurm.sh boltz|chai|colabfold|protenix|openfold3 MSA_SERVER
 #   cameo submit NAME output/PROGRAM
 # The sequences are SENT to MSA_SERVER, such as the public https://api.colabfold.com. With `none` they stay here:
-# Chai and ColabFold then use no alignment, and Boltz needs an `msa:` line for each protein.
+# Boltz then needs an `msa:` line for each protein, and the others use no alignment.
 # A job that manifest.tsv marks as unpublished runs without network, unless the last argument is {consent}.
 # A task predicts {rows} row(s) of manifest.tsv, and skips what an earlier run has finished.
 set -euo pipefail
@@ -52,7 +53,7 @@ if [[ $# -gt 1 && ${{!#}} == {consent} ]]; then
     consent=yes
     set -- "${{@:1:$#-1}}"
 fi
-program=${{1:?name the program: boltz, alphafold3, chai or colabfold}}
+program=${{1:?name the program: boltz, alphafold3, chai, colabfold, protenix or openfold3}}
 if [[ $program != alphafold3 ]]; then
     server=${{2:?name the MSA server that may see the sequences, or none}}
 fi
@@ -60,9 +61,16 @@ fi
 case $program:${{server:-none}} in
 boltz:none | chai:none | alphafold3:none) msa=() ;;
 colabfold:none) msa=(--msa-mode single_sequence) ;;
+protenix:none) msa=(--use_msa false) ;;
+openfold3:none) msa=(--use-msa-server false) ;;
 boltz:*) msa=(--use_msa_server --msa_server_url "$server") ;;
 chai:*) msa=(--use-msa-server --msa-server-url "$server") ;;
 colabfold:*) msa=(--host-url "$server") ;;
+protenix:*) msa=(--msa_server_mode colabfold) && export MMSEQS_SERVICE_HOST_URL=$server ;;
+openfold3:*) # it takes the address only from a file
+    settings=$(mktemp --suffix .yml) && trap 'rm -f "$settings"' EXIT
+    printf 'msa_computation_settings:\\n  server_url: %s\\n' "$server" >"$settings"
+    msa=(--use-msa-server true --runner-yaml "$settings") ;;
 *) echo "No recipe for $program" >&2 && exit 2 ;;
 esac
 
@@ -84,12 +92,16 @@ predict() {{
         --max_template_date="$max_template_date" ;;
     chai) run chai-lab fold "chai/$job.fasta" "$out" "$@" ;;
     colabfold) run colabfold_batch "colabfold/$job.fasta" "$out" "$@" ;;
+    protenix) run protenix pred --input "protenix/$job.json" --out_dir "$out" "$@" ;;
+    openfold3) run run_openfold predict --query-json "openfold3/$job.json" --output-dir "$out" \\
+        --use-templates false "$@" ;;
     esac
 }}
 
 # Boltz and ColabFold end with status 0 when they have passed over a job, as for lack of memory.
 has_model() {{
-    [[ -n $(find "$out" -name '*model*.cif*' -o -name '*_model_*.pdb' -o -name '*.result.zip') ]]
+    [[ -n $(find "$out" -name '*model*.cif*' -o -name '*_model_*.pdb' -o -name '*.result.zip' \\
+        -o -name '*_sample_*.cif') ]]
 }}
 
 status=0
@@ -137,7 +149,7 @@ def find_job(path: PurePath, names: Mapping[str, T | None]) -> tuple[T, bool] | 
     found = [(part, name) for part in reversed(parts) if (name := part.longest_name(names))]
     if len(found) > 1 and found[0][0].is_file and _is_numbered(found[0][0].job, found[1][0].job):
         del found[0]  # 1abc/1abc_2.pdb is a second model of 1abc, whatever other targets there are
-    name = found[0][1] if found else _number_as_name(path, names)
+    name = found[0][1] if found else _doubtful_name(path, names)
     if name is None or (target := names[name]) is None:
         return None
     return target, f"{name}_{_GIVEN}".lower() in str(path).lower()
@@ -156,8 +168,9 @@ class _Part:
     def of(cls, name: str) -> Self:
         text = STRUCTURE_SUFFIX.sub("", name)
         is_file, text = text != name, _ZIP_SUFFIX.sub("", text)
-        head, tail = _BEFORE_JOB.match(text), _AFTER_JOB.search(text) if is_file else None
-        return cls(text, head.end() if head else 0, tail.start() if tail else len(text), is_file)
+        end = tail.start() if is_file and (tail := _AFTER_JOB.search(text)) else len(text)
+        prefix = _SERVERS_PREFIX if is_file else "boltz_results_"
+        return cls(text, len(prefix) if text[:end].startswith(prefix) else 0, end, is_file)
 
     @property
     def job(self) -> str:
@@ -176,10 +189,12 @@ class _Part:
                 name = span if span in names else span.lower()
                 if name in names and last.end() > self.start and not name.isdigit():
                     found.append((name, self.text[last.end() : self.end]))
-        name, rest = max(found, key=lambda match: len(match[0]), default=(None, ""))
+        if not found:
+            return None
+        name, rest = max(found, key=lambda match: len(match[0]))
         # Job 1abc_2 may be a target without a reference. A plain file of that name is a second model.
         is_numbered = _NUMBER.fullmatch(rest) and (self.is_by_program or not self.is_file)
-        if _OTHER_ASSEMBLY.match(rest) or (is_numbered and not _PUBLIC_NAME.search(name or "")):
+        if _OTHER_ASSEMBLY.match(rest) or (is_numbered and not _PUBLIC_NAME.search(name)):
             return None
         return name
 
@@ -189,7 +204,9 @@ def _spellings(name: str) -> set[str]:
     by_server = {"_".join(_WORD.findall(lower)), re.sub(r"\W", "_", lower).strip("_")}
     by_alphafold = re.sub(r"[^a-z0-9_.-]", "", lower.replace(" ", "_"))
     by_colabfold = re.sub(r"[^\w.-]", "_", lower)
-    spellings = {lower, by_alphafold, by_colabfold, *by_server, *(f"fold_{spelling}" for spelling in by_server)}
+    # With its prefix, the server's spelling is the longest match, and is refused if another target has it too.
+    by_server |= {_SERVERS_PREFIX + spelling for spelling in by_server if not _COUNTER.fullmatch(spelling)}
+    spellings = {lower, by_alphafold, by_colabfold, *by_server}
     return {re.sub(r"^[\W_]+|[\W_]+$", "", spelling) for spelling in spellings}
 
 
@@ -197,14 +214,17 @@ def _is_numbered(name: str, stem: str) -> bool:
     return name.lower().startswith(stem.lower()) and bool(_NUMBER.fullmatch(name, len(stem)))
 
 
-def _number_as_name(path: PurePath, names: Container[str]) -> str | None:
-    """A name that is a number counts only where no seed or sample is: as a program's job, above its seeds, or at the
-    top of what was handed in."""
+def _doubtful_name(path: PurePath, names: Container[str]) -> str | None:
+    """A name such as 2000 or model_1, which counts only where no seed or sample is expected.
+
+    That is as a program's job, as the folder of its seeds, and at the top of what was handed in.
+    """
     parts = [_Part.of(text) for text in path.parts]
     jobs = [part for part in reversed(parts) if part.is_by_program]
     above_seeds = [part for part, inner in pairwise(parts) if _SEED_FOLDER.fullmatch(inner.text)]
-    numbers = (part.job.partition("_")[0] for part in (*jobs, *above_seeds, *parts[1::-1]))
-    return next((number for number in numbers if number.isdigit() and number in names), None)
+    numbers = [part.job.partition("_")[0] for part in (*jobs, *above_seeds, *parts[1::-1])]
+    whole = [parts[-1].text.lower()] if 0 < len(parts) <= 2 else []
+    return next((name for name in (*filter(str.isdigit, numbers), *whole) if name in names), None)
 
 
 def array_script(jobs: int) -> str:

@@ -10,7 +10,6 @@ Only the last step opens a structure, and imports what that takes.
 """
 
 from cameo_ops.domain.samples import Sample
-from cameo_ops.participants.programs.outputs.earlier import model_files, note_on_packed_files, rank_models  # noqa: F401
 from cameo_ops.participants.programs.outputs.finding import FoundOutputs, estimate_files, find_outputs
 from cameo_ops.participants.programs.outputs.model_file import ModelFile
 from cameo_ops.participants.programs.outputs.ranking import RankedSample, rank_samples

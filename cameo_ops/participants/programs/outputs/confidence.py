@@ -69,10 +69,14 @@ def _pairs(
         raise InputError(f"{model.source} has more than {MAX_CHAINS} chains")
     if len(chains) > 1:
         plddt = pae = None
+        stated = np.empty(0)
+        if origin.pae:
+            with _noting(faults):
+                file = LargeFile(origin.pae)
+                stated, matrix = file.vector("atom_plddts", float), file.pae(origin.layout.pae_key)
+                pae = matrix, token_of_atoms(atoms, file, len(matrix))
         with _noting(faults):
-            plddt = _plddt(atoms, model)
-        with _noting(faults):
-            pae = _pae(atoms, origin)
+            plddt = _plddt(atoms, model, stated)
         for first, second in combinations(chains, 2) if plddt is not None or pae else ():
             pairs[first.name, second.name] = _pair(first, second, atoms.xyz, plddt, pae)
     with _noting(faults):
@@ -87,32 +91,23 @@ def _is_apart(pair: PairConfidence) -> bool:
     return pair.pdockq == 0 and not pair.lis
 
 
-def _plddt(atoms: Atoms, model: Location) -> Floats:
-    """Each atom's pLDDT from 0 to 100, which all these programs write in place of the B-factor."""
-    values = atoms.b_factor
+def _plddt(atoms: Atoms, model: Location, stated: Floats) -> Floats:
+    """Each atom's pLDDT from 0 to 100: as stated beside the PAE, which is RF3's only place for it, or the B-factor."""
+    values = stated if stated.shape == atoms.b_factor.shape else atoms.b_factor
     if not values.any() and POSTPROCESSED in model.name:  # FoldBench's tools blank the column in their copy
         with suppress(InputError):
             original = _read_atoms(model.parent / model.name.replace(POSTPROCESSED, ""))
             values = original.b_factor if np.array_equal(original.name, atoms.name) else values
     if not (values.any() and 0 <= values.min() <= values.max() <= 100):
-        raise InputError(f"{model.source} has no pLDDT in its B-factors")
+        raise InputError(f"{model.source} has no pLDDT")
     return values.astype(float) * (100 if values.max() <= 1 else 1)
-
-
-def _pae(atoms: Atoms, origin: Origin) -> tuple[Singles, Indices] | None:
-    """The matrix, with each atom's row in it."""
-    if not origin.pae:
-        return None
-    file = LargeFile(origin.pae)
-    matrix = file.pae(origin.layout.pae_key)
-    return matrix, token_of_atoms(atoms, file, len(matrix))
 
 
 def _pair(
     first: PolymerChain, second: PolymerChain, xyz: Floats, plddt: Floats | None, pae: tuple[Singles, Indices] | None
 ) -> PairConfidence:
     pair = PairConfidence((first.name, second.name))
-    if pae:
+    if pae:  # the matrix, and each atom's row in it
         matrix, token = pae
         rows, columns = token[first.centre], token[second.centre]
         blocks = matrix[np.ix_(rows, columns)], matrix[np.ix_(columns, rows)]

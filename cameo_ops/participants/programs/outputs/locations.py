@@ -1,6 +1,7 @@
 """Files and folders that are on disk or inside a zip, read the same way."""
 
-# ruff: noqa: PTH  (paths are text here: for 40,000 samples, pathlib would take most of the time)
+# Paths are text here: for tens of thousands of samples, pathlib would take most of the time.
+# ruff: noqa: PTH112, PTH113, PTH116, PTH123
 
 import lzma
 import os

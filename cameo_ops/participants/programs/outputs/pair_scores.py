@@ -43,13 +43,13 @@ def lis(forward: Singles, backward: Singles) -> float:
     return sum(1 - float(errors.mean(dtype=float)) / LIS_CUTOFF for errors in confident if errors.size) / 2
 
 
-def contacts(first: Floats, second: Floats) -> Contacts:
-    """The pairs of residues within 8 Å, from the (n, 3) positions of each chain's Cβ atoms."""
-    near_first, near_second = _near_box(first, second), _near_box(second, first)
+def contacts(first: Floats, second: Floats, distance: float = CONTACT_DISTANCE) -> Contacts:
+    """The pairs within a distance, from (n, 3) positions such as those of each chain's Cβ atoms."""
+    near_first, near_second = _near_box(first, second, distance), _near_box(second, first, distance)
     found = [(near_first[:0], near_second[:0])]
     for rows in _in_rows(near_first):
         offsets = first[rows, None] - second[near_second]
-        i, j = np.nonzero(np.einsum("ijk,ijk->ij", offsets, offsets) <= CONTACT_DISTANCE**2)
+        i, j = np.nonzero(np.einsum("ijk,ijk->ij", offsets, offsets) <= distance**2)
         found.append((rows[i], near_second[j]))
     return np.concatenate([i for i, _ in found]), np.concatenate([j for _, j in found])
 
@@ -82,8 +82,8 @@ def _interface_plddt(touching: Contacts, first_plddt: Floats, second_plddt: Floa
     return float(np.append(first_plddt[np.unique(touching[0])], second_plddt[np.unique(touching[1])]).mean())
 
 
-def _near_box(points: Floats, others: Floats) -> Indices:
-    low, high = others.min(axis=0) - CONTACT_DISTANCE, others.max(axis=0) + CONTACT_DISTANCE
+def _near_box(points: Floats, others: Floats, margin: float) -> Indices:
+    low, high = others.min(axis=0) - margin, others.max(axis=0) + margin
     return np.flatnonzero(((points >= low) & (points <= high)).all(axis=1))
 
 

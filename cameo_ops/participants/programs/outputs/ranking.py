@@ -50,8 +50,7 @@ def rank_samples(models: Sequence[ModelFile], *, by_name: bool) -> list[RankedSa
 
 
 def _candidates(models: Sequence[ModelFile]) -> list[ModelFile]:
-    """What a table lists; or else what programs wrote, beside which other files are by-products; or else the files
-    nearest to the top."""
+    """What a table lists, or else what programs wrote, or else the files nearest the top. Others are by-products."""
     depth = min((len(model.label.parts) for model in models), default=0)
     return (
         [model for model in models if model.listed]

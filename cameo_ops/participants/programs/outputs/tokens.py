@@ -9,10 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from cameo_ops.domain.errors import InputError
-from cameo_ops.participants.programs.outputs.layouts.values import LargeFile, reading
+from cameo_ops.participants.programs.outputs.layouts.values import LargeFile
+from cameo_ops.participants.programs.outputs.pair_scores import contacts
 from cameo_ops.structure.arrays import ABSENT, Indices, Mask
 from cameo_ops.structure.atoms import Atoms
 from cameo_ops.structure.residues import is_standard
+
+_LONGEST_BOND = 1.95  # Å; carbon to sulfur is 1.8, and metals keep further away
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +46,10 @@ def polymer_chains(atoms: Atoms) -> list[PolymerChain]:
 
 def token_of_atoms(atoms: Atoms, file: LargeFile, tokens: int) -> Indices:
     """For each heavy atom, its row in a PAE of so many tokens. Raises InputError if the two do not fit."""
-    with reading(file.location):
-        stated = np.array(file.value("atom_to_token_idx") or [], np.int64)
-        if stated.shape == atoms.residue.shape and (stated.min(), stated.max()) == (0, tokens - 1):
-            return stated
-        chain_ids = np.array(file.value("token_chain_ids") or [], str)
+    stated = file.vector("atom_to_token_idx", np.int64)
+    if stated.shape == atoms.residue.shape and (stated.min(), stated.max()) == (0, tokens - 1):
+        return stated
+    chain_ids = file.vector("token_chain_ids", object)
     is_first = np.diff(atoms.residue, prepend=ABSENT) != 0
     for is_whole in _whole_residues(atoms):
         starts_token = np.where(is_whole, is_first, atoms.element != 1)
@@ -59,8 +61,12 @@ def token_of_atoms(atoms: Atoms, file: LargeFile, tokens: int) -> Indices:
 def _whole_residues(atoms: Atoms) -> Iterator[Mask]:
     """The atoms whose residue is a single token, by the rule of each family of programs."""
     names, types = atoms.residue_types
-    yield atoms.is_polymer & np.array([is_standard(name) for name in names])[types]
+    is_usual = atoms.is_polymer & np.array([is_standard(name) for name in names])[types]
+    yield is_usual
     yield atoms.is_polymer  # Boltz-2 does not split modified residues
+    if atoms.is_polymer.any() and not atoms.is_polymer.all():  # RF3 and OpenFold3 also split those that bear a ligand
+        bonded, _ = contacts(atoms.xyz[atoms.is_polymer], atoms.xyz[~atoms.is_polymer], _LONGEST_BOND)
+        yield is_usual & ~np.isin(atoms.residue, atoms.residue[atoms.is_polymer][bonded])
 
 
 def _has_same_runs(chains: Indices, stated: np.ndarray) -> bool:

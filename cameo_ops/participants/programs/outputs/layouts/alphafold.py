@@ -46,10 +46,11 @@ class AlphaFold3(Layout):
         try:
             summary = self.summary(origin)
         except InputError as error:
-            facts = replace(known, fault=error.message)  # and nothing tells which of the two programs it was
+            facts = replace(known, fault=error.message)
         else:
-            program = rf3.PROGRAM if rf3.has_written(summary) else self.program
-            facts = self.scored(replace(known, program=program), summary, origin)
+            facts = self.scored(known, summary, origin)
+        if facts.is_ranked:  # only a sound summary tells which of the two programs it was
+            facts = replace(facts, program=rf3.PROGRAM if rf3.has_written(summary) else self.program)
         if not origin.run_file:
             return facts
         scores = run_files.read(origin.run_file, _read_scores)

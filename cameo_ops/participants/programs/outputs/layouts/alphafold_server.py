@@ -25,7 +25,7 @@ class AlphaFoldServer(Layout):
         return Origin(self, here / job, int(number), summary, pae, here / f"{job}_job_request.json")
 
     def facts(self, known: Sample, origin: Origin, run_files: RunFiles) -> Sample:
-        seed = origin.run_file and run_files.read(origin.run_file, _read_seed)
+        seed = run_files.read(origin.run_file, _read_seed) if origin.run_file else None
         return super().facts(replace(known, seed=seed) if isinstance(seed, str) else known, origin, run_files)
 
 

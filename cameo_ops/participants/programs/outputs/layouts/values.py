@@ -2,8 +2,8 @@
 
 import io
 import json
-import math
 import re
+import sys
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,7 +27,7 @@ def number_in(value: object) -> float | None:
     """A value that is a finite number, or else None."""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
-    return float(value) if abs(value) < 1e300 and math.isfinite(value) else None
+    return float(value) if abs(value) <= sys.float_info.max else None
 
 
 @contextmanager
@@ -71,6 +71,11 @@ class LargeFile:
         with reading(self.location):
             return json.loads(found[1]) if found else None
 
+    def vector(self, key: str, dtype: type) -> np.ndarray:
+        """A list from JSON as an array, which is empty if there is none."""
+        with reading(self.location):
+            return np.array(self.value(key) or [], dtype)
+
     def pae(self, key: str) -> Singles:
         """The square matrix of predicted aligned errors, in Å."""
         with reading(self.location):
@@ -78,8 +83,9 @@ class LargeFile:
                 matrix = self._json_matrix(key)
             else:
                 with _arrays(self.location, self._data, MAX_PAE_BYTES) as arrays:
-                    matrix = arrays[key].squeeze().astype(np.float32, copy=False)
-                self._check_tokens(len(matrix))
+                    matrix = arrays[key].squeeze()
+                self._check_tokens(max(matrix.shape))
+                matrix = matrix.astype(np.float32, copy=False)
         if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.size:
             raise InputError(f"the PAE in {self.location.source} is not a square matrix")
         if not 0 <= matrix.min() <= matrix.max() < np.inf:
