@@ -88,11 +88,11 @@ def shuffled(structure, seed=0):
     return assemble({f"M{position}": structure[0][chain] for position, chain in enumerate(order)})
 
 
-def strands(places):
-    """Copies of a made-up strand of DNA, from the dictionary's ideal nucleotides."""
+def strands(places, names=("DA", "DC", "DG", "DT", "DG", "DA")):
+    """Copies of a made-up strand, from the dictionary's ideal nucleotides."""
     lines = []
     for chain, (y, z) in places.items():
-        for number, name in enumerate(["DA", "DC", "DG", "DT", "DG", "DA"], 1):
+        for number, name in enumerate(names, 1):
             for atom in info.residue(name):
                 position = "".join(f"{value:8.3f}" for value in atom.coord + np.array([11 * number, y, z]))
                 lines.append(f"ATOM  {len(lines):5} {atom.atom_name:<4} {name:>3} {chain}{number:4}    {position}\n")

@@ -10,7 +10,7 @@ from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.reasons import explain, in_words, spell_out
 from cameo_ops.domain.scores import LIGAND_MEANS, LOCAL_LDDT, MODEL_SCORES
 from cameo_ops.domain.violations import CLASH, Violation, counts_in_words, worst_of
-from cameo_ops.scoring import Interface, Result, ScoredLigand
+from cameo_ops.scoring import Interface, Result, ScoredChain, ScoredLigand
 
 _CATALOGUE = (*MODEL_SCORES, *LIGAND_MEANS)
 
@@ -69,7 +69,9 @@ def _report(result: Result, with_residues: bool) -> str:
         lines += [explain(reason), f"  no {names}"]
     mapping = ", ".join(f"{reference} = {model}" for reference, model in result.chain_mapping.items())
     lines += ["", f"Assembly: {result.assembly or 'none'}", f"Chains (reference = model): {mapping}"]
-    lines += map(_interface_line, result.interfaces)
+    lines += map(_chain_line, result.chains if len(result.chains) > 1 else ())  # one alone is the whole model
+    lines += (_interface_line("Interface", interface) for interface in result.interfaces)
+    lines += (_interface_line("Antibody interface", interface) for interface in result.antibody_interfaces)
     lines += map(_ligand_line, (*result.ligands, *result.chain_ligands))
     if worst := worst_of(result.violations):
         note = ". The worst follow, and --json lists more" if len(worst) < sum(result.violation_counts.values()) else ""
@@ -83,21 +85,29 @@ def _by_reason(unscored: dict[str, str]) -> dict[str, str]:
     return {reason: ", ".join(name for name in unscored if unscored[name] == reason) for reason in unscored.values()}
 
 
-def _interface_line(interface: Interface) -> str:
-    shown = [name for name in ("dockq", "fnat", "irmsd", "lrmsd") if name in interface.scores]
+def _chain_line(chain: ScoredChain) -> str:
+    return f"Chain {chain.reference_chain}: {_values_and_reasons(chain)}"
+
+
+def _interface_line(title: str, interface: Interface) -> str:
+    shown = [name for name in ("dockq", "fnat", "irmsd", "lrmsd", "ilddt") if name in interface.scores]
     values = ", ".join(f"{name} {interface.scores[name]:.3f}" for name in shown)
     verdict = f"{values}, {interface.capri_class}" if shown else in_words(interface.unscored["dockq"])
-    return f"Interface {'/'.join(interface.reference_chains)}, {interface.kind}: {verdict}"
+    return f"{title} {'/'.join(interface.reference_chains)}, {interface.kind}: {verdict}"
 
 
 def _ligand_line(ligand: ScoredLigand) -> str:
     title = ", ".join(filter(None, [ligand.reference, ligand.component, "" if ligand.relevant else "not relevant"]))
     if partner := ligand.model or ligand.contact_model:
         title += f" = {partner}"
-    values = [f"{name} {value:.3f}" for name, value in ligand.scores.items()]
-    values += [f"fails {check}" for check in ligand.failed_checks]
-    absent = [f"no {names} ({in_words(reason)})" for reason, names in _by_reason(ligand.unscored).items()]
-    return f"Ligand {title}: {'; '.join(filter(None, [', '.join(values), *absent]))}"
+    return f"Ligand {title}: {_values_and_reasons(ligand, ligand.failed_checks)}"
+
+
+def _values_and_reasons(scored: ScoredChain | ScoredLigand, failed_checks: Sequence[str] = ()) -> str:
+    values = [f"{name} {value:.3f}" for name, value in scored.scores.items()]
+    values += [f"fails {check}" for check in failed_checks]
+    absent = [f"no {names} ({in_words(reason)})" for reason, names in _by_reason(scored.unscored).items()]
+    return "; ".join(filter(None, [", ".join(values), *absent]))
 
 
 def _violation_line(violation: Violation) -> str:

@@ -29,7 +29,7 @@ def score_chains(
     for chain, model_chain in enumerate(pair.mapping.tolist() if names else ()):
         outcomes = {
             name: (values.get(name), reasons.get(name))
-            if _is_as_whole(pair, name)
+            if pair.reference.n_chains == 1 and (name not in values or _judges_mapped_chain(pair, name))
             else attempt(name, partial(_score, name, pair, chain), warnings)
             for name in names
         }
@@ -44,9 +44,9 @@ def score_chains(
     return tuple(chains)
 
 
-def _is_as_whole(pair: Comparison, name: str) -> bool:
-    """Whether the whole model's score is that of the one mapped chain. Of surplus copies, a fit may pick another."""
-    return pair.reference.n_chains == 1 and (name == "lddt" or pair.rigid_mapping[0] == pair.mapping[0])
+def _judges_mapped_chain(pair: Comparison, name: str) -> bool:
+    """Whether a whole model's score is of the mapped chain. Of surplus copies, a superposition may pick another."""
+    return name == "lddt" or bool(pair.rigid_mapping[0] == pair.mapping[0])
 
 
 def _score(name: str, pair: Comparison, chain: int) -> float:

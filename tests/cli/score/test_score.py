@@ -9,6 +9,7 @@ import pytest
 from cameo_ops.cli.score.pairs import read_pairs
 from cameo_ops.domain.errors import InputError
 from cameo_ops.scoring import score
+from tests.scoring.antibodies import ANTIGEN, HEAVY, LIGHT, sheet
 from tests.scoring.ligands.complexes import bound, ligand_of, sdf
 from tests.scoring.structures import DATA, entry, move
 from tests.support.forking import run_command
@@ -95,7 +96,21 @@ def test_the_report_for_people():
     lines = [" ".join(line.split()) for line in cameo(COMPLEX, COMPLEX).stdout.splitlines()]
     assert {"oligo_lddt 1.000", "rmsd 0.000 Å", "Assembly: 1"} <= set(lines)
     assert "no inf_all, inf_wc, inf_nwc, inf_stack, deformation_index" in lines
-    assert "Interface 1.A/1.B, protein-peptide: dockq 1.000, fnat 1.000, irmsd 0.000, lrmsd 0.000, high" in lines
+    assert "Chain 1.B: lddt 1.000, tm_score 1.000, gdt_ts 1.000, rmsd 0.000" in lines
+    values = "dockq 1.000, fnat 1.000, irmsd 0.000, lrmsd 0.000, ilddt 1.000"
+    assert f"Interface 1.A/1.B, protein-peptide: {values}, high" in lines
+
+
+def test_an_antibody_has_a_line_of_its_own_and_a_missing_chain_a_reason(tmp_path):
+    model, reference = tmp_path / "model.pdb", tmp_path / "reference.pdb"
+    model.write_text(sheet(H=[(HEAVY, 0)], L=[(LIGHT, 1)]))
+    reference.write_text(sheet(H=[(HEAVY, 0)], L=[(LIGHT, 1)], A=[(ANTIGEN, 2)]))
+    lines = cameo(model, reference, "--scores", "rmsd,dockq_ave").stdout.splitlines()
+    assert {"Chain H: rmsd 0.000", "Chain A: no rmsd (chain not mapped)"} <= set(lines)
+    assert "Antibody interface H+L/A, protein-protein: chain not mapped" in lines
+    record = json.loads(cameo(model, reference, "--scores", "rmsd,dockq_ave", "--json").stdout)
+    assert [chain["model_chain"] for chain in record["chains"]] == ["H", "L", None]
+    assert [row["model_chains"] for row in record["antibody_interfaces"]] == [["H+L", None]]
 
 
 @pytest.mark.slow
