@@ -18,8 +18,8 @@ def render(template: str, package: str = __package__, /, **context: Any) -> str:
 
 
 @cache
-def style_sheet() -> str:
-    return (files(__package__) / "static" / "style.css").read_text("utf-8")
+def style_sheet(package: str = __package__) -> str:
+    return (files(package) / "static" / "style.css").read_text("utf-8")
 
 
 @cache

@@ -1,15 +1,19 @@
-"""A table that is described once, and shown as HTML, on a terminal or as CSV."""
+"""A table that is described once, and shown as HTML, on a terminal, as CSV or as LaTeX."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import groupby
 from typing import Any
 
 from cameo_ops.domain.scores import SECONDS
 from cameo_ops.mail.filters import duration
+from cameo_ops.reports.display.latex import escaped
 from cameo_ops.reports.spreadsheets import csv_bytes
 
 NOTHING = "–"
+LEADING, PROSE = "leading", "prose"  # tones: in bold, and wrapped
+_MOST_LINES = 52  # that a floating table can have on a page
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,8 @@ class Column:
     is_number: bool = True
     link: str = ""
     hint: str = ""
+    note: str = ""  # under the heading, in small type
+    over: str = ""  # a heading that it shares with its neighbours
 
 
 @dataclass(frozen=True)
@@ -49,11 +55,72 @@ class Table:
     columns: Sequence[Column]
     rows: Sequence[Sequence[Cell]]
     terms: Mapping[str, Any] = field(default_factory=dict)  # further columns of the CSV, alike in every row
+    has_blocks: bool = False  # whether the first column is shown as a heading over each run of rows
 
     @classmethod
     def of(cls, caption: str, columns: Iterable[Column], rows: Iterable[Iterable[Any]], **terms: Any) -> "Table":
         """Make a table from rows of cells or plain values."""
         return cls(caption, list(columns), [list(map(Cell.of, row)) for row in rows], terms)
+
+    @property
+    def shown_columns(self) -> Sequence[Column]:
+        return self.columns[self.has_blocks :]
+
+    def blocks(self) -> list[tuple[str, list[Sequence[Cell]]]]:
+        """Return each run of rows under its heading, with the cells of `shown_columns`."""
+        runs = groupby(self.rows, lambda row: row[0].text if self.has_blocks else "")
+        return [(heading, [row[self.has_blocks :] for row in rows]) for heading, rows in runs]
+
+    def spans(self) -> list[tuple[str, int]]:
+        """Return the headings over several columns with how many each covers, or nothing if there are none."""
+        overs = [column.over for column in self.shown_columns]
+        return [(over, len(list(run))) for over, run in groupby(overs)] if any(overs) else []
+
+    def latex(self, name: str) -> str:
+        """Write it for pdflatex, labelled `tab:NAME`: as a float that shrinks to the page's width, or over pages."""
+        head, body = ["\\toprule", *self._latex_head(), "\\midrule"], self._latex_body()
+        caption = f"\\caption{{{escaped(self.caption)}}}\\label{{tab:{name}}}"
+        wrapped = {n for _, rows in self.blocks() for row in rows for n, cell in enumerate(row) if cell.tone == PROSE}
+        share = (0.6 if len(self.shown_columns) < 5 else 0.3) / max(len(wrapped), 1)
+        layout = "".join(
+            f"p{{{share:.2f}\\linewidth}}" if n in wrapped else "r" if column.is_number else "l"
+            for n, column in enumerate(self.shown_columns)
+        )
+        if len(body) > _MOST_LINES:
+            lines = [
+                r"% Needs \usepackage{booktabs,longtable}",
+                r"\begingroup\footnotesize\setlength{\tabcolsep}{4pt}\setlength{\LTcapwidth}{\linewidth}",
+                f"\\begin{{longtable}}{{@{{}}{layout}@{{}}}}",
+                *(caption + r"\\", *head, r"\endfirsthead", *head, r"\endhead", r"\bottomrule", r"\endfoot"),
+                *(*body, r"\end{longtable}", r"\endgroup"),
+            ]
+        else:
+            lines = [
+                r"% Needs \usepackage{booktabs,graphicx}",
+                *(r"\begin{table*}[tp]", r"\centering\footnotesize", caption, r"\smallskip"),
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+                f"\\begin{{tabular}}{{@{{}}{layout}@{{}}}}",
+                *(*head, *body, r"\bottomrule", r"\end{tabular}}", r"\end{table*}"),
+            ]
+        return "\n".join(lines) + "\n"
+
+    def _latex_head(self) -> list[str]:
+        overs, rules, first = [], "", 1
+        for over, width in self.spans():
+            overs.append(f"\\multicolumn{{{width}}}{{c}}{{{escaped(over)}}}")
+            rules += f"\\cmidrule(lr){{{first}-{first + width - 1}}}" * bool(over)
+            first += width
+        headings = _latex_row([Cell(column.heading, column.note) for column in self.shown_columns])
+        return [" & ".join(overs) + r" \\", rules, *headings] if overs else headings
+
+    def _latex_body(self) -> list[str]:
+        lines: list[str] = []
+        for heading, rows in self.blocks():
+            if heading:
+                title = f"\\multicolumn{{{len(self.shown_columns)}}}{{@{{}}l}}{{\\textit{{{escaped(heading)}}}}} \\\\*"
+                lines += [r"\addlinespace", title] if lines else [title]
+            lines += (line for row in rows for line in _latex_row(row))
+        return lines
 
     def csv(self) -> bytes:
         records = [self._record(row) for row in self.rows]
@@ -68,6 +135,15 @@ class Table:
             else:
                 record[column.key] = cell.text if cell.data is None else cell.data
         return record | dict(self.terms)
+
+
+def _latex_row(cells: Sequence[Cell]) -> list[str]:
+    """A row, and a second one for its notes."""
+    texts = (f"\\textbf{{{escaped(cell.text)}}}" if cell.tone == LEADING else escaped(cell.text) for cell in cells)
+    if not any(cell.note for cell in cells):
+        return [" & ".join(texts) + r" \\"]
+    notes = (cell.note and f"{{\\scriptsize {escaped(cell.note)}}}" for cell in cells)
+    return [" & ".join(texts) + r" \\*[-2pt]", " & ".join(notes) + r" \\[1pt]"]
 
 
 def label(key: str, heading: str = "") -> Column:
