@@ -10,13 +10,18 @@ from datetime import date
 import pytest
 import sqlalchemy as sa
 
+from cameo_ops.domain.entries import Ligand, Polymer, PolymerType
 from cameo_ops.domain.errors import InputError
+from cameo_ops.participants.profile import OptIn
 from cameo_ops.participants.programs.cluster import array_script
+from cameo_ops.participants.query import make_query
 from cameo_ops.steps.calls import closing
+from cameo_ops.steps.calls.cluster_inputs import Job, write_inputs
 from cameo_ops.steps.rounds.custom.creation import create_custom_round
 from cameo_ops.store import tables
 from tests.cli.test_service_commands import invoke
-from tests.support.output_trees import TREES, put
+from tests.support.cofolding import WRITERS
+from tests.support.output_trees import put
 from tests.support.peers import WebServer
 from tests.support.rounds import (
     CYTOCHROME,
@@ -65,7 +70,7 @@ def test_inputs_hold_one_copy_unless_the_true_counts_are_asked_for(services, tmp
     assert copies(tmp_path / "told", told[WITH_PEPTIDE]) == [("protein", 1), ("protein", 1)]
     assert (plain[DIMER]["max_template_date"], told[DIMER]["chains"]) == ("2026-05-15", "2")
 
-    TREES["Chai"](tmp_path / "output", told[DIMER]["job"], [(structure(DIMER), 0.5)])
+    WRITERS["Chai"](tmp_path / "output", told[DIMER]["job"], [(structure(DIMER), 0.5)])
     assert submit(tmp_path / "output")[DIMER]["stoichiometry_given"]
     assert [line["stoichiometry_given"] for line in json_lines(invoke("results", ROUND, "--json"))] == [True]
 
@@ -88,6 +93,24 @@ def test_inputs_follow_a_servers_limits_and_spare_other_files(services, tmp_path
     ):
         with pytest.raises(InputError, match=words):
             inputs(folder, *arguments)
+
+
+def test_inputs_say_what_was_changed_for_the_programs(tmp_path):
+    def job(name, spelled, *ligands):
+        query = make_query(name, [Polymer("MSV", PolymerType.PEPTIDE, spelled)], ligands, tuple(OptIn))
+        return Job(ROUND, name, name, date(2026, 5, 15), is_private=False, query=query)
+
+    jobs = [job("new", "M(A1ZZZ)V", Ligand("UNL")), job("old", "M(SEP)V")]
+    assert write_inputs(tmp_path, jobs, stoichiometry_given=False) == 1
+    programs = "alphafold3,boltz,chai,protenix,openfold3"
+    assert [line.partition(", since")[0] for line in (tmp_path / "changes.tsv").read_text().splitlines()] == [
+        "job\tformats\tchange",
+        f"new\t{programs}\tthe residue A1ZZZ is sent as its parent S",
+        f"new\t{programs}\tthe ligand UNL is left out",
+    ]
+    for name in programs.split(","):
+        new, old = (path.read_text() for path in sorted((tmp_path / name).iterdir()))
+        assert ("A1ZZZ" in new, "UNL" in new, "SEP" in old) == (False, False, True)
 
 
 def test_the_slurm_example_does_every_job_once(tmp_path):
@@ -121,14 +144,19 @@ def test_the_slurm_example_does_every_job_once(tmp_path):
         ("chai http://msa.test", "--use-msa-server --msa-server-url http://msa.test"),
         ("colabfold none", "--msa-mode single_sequence"),
         ("colabfold http://msa.test", "--host-url http://msa.test"),
+        ("protenix none", "--use_msa false"),
+        ("protenix http://msa.test", "--msa_server_mode colabfold http://msa.test"),
+        ("openfold3 none", "--use-templates false --use-msa-server false"),
+        ("openfold3 http://msa.test", "msa_computation_settings:\n  server_url: http://msa.test"),
         ("alphafold3", "--max_template_date=2026-05-15"),
     ],
 )
 def test_the_slurm_example_sends_sequences_only_where_it_is_told(tmp_path, arguments, ending):
     put(tmp_path / "manifest.tsv", "job\tdate\njob1\t2026-05-15\n")
     put(tmp_path / "slurm.sh", array_script(1))
-    for name in ("boltz", "chai-lab", "colabfold_batch", "run_alphafold.py"):
-        put(tmp_path / "bin" / name, '#!/bin/sh\necho "$@"\n')
+    for name in ("boltz", "chai-lab", "colabfold_batch", "run_alphafold.py", "protenix", "run_openfold"):
+        settings = 'for last; do :; done\ncase $last in *.yml) cat "$last" ;; esac'
+        put(tmp_path / "bin" / name, f'#!/bin/sh\necho "$@" $MMSEQS_SERVICE_HOST_URL\n{settings}\n')
         (tmp_path / "bin" / name).chmod(0o755)
     variables = {"SLURM_ARRAY_TASK_ID": "1", "PATH": f"{tmp_path}/bin:{os.defpath}"}
     command = ["bash", "slurm.sh", *arguments.split()]
@@ -140,7 +168,7 @@ def test_the_slurm_example_sends_sequences_only_where_it_is_told(tmp_path, argum
 def test_output_is_submitted_in_parts_and_repeatedly(services, tmp_path):
     make_round(services, CYTOCHROME, TRYPSIN)
     small, large, output = "trial_00000001", "trial_00000002", tmp_path / "output"
-    TREES["AlphaFold 3"](output, small, [(backbone(structure(CYTOCHROME)), 0.9), (structure(CYTOCHROME), 0.8)])
+    WRITERS["AlphaFold 3"](output, small, [(backbone(structure(CYTOCHROME)), 0.9), (structure(CYTOCHROME), 0.8)])
     first = submit(output)
     assert (first[CYTOCHROME]["models"], first[CYTOCHROME]["blind"]) == (2, False)
     assert first[CYTOCHROME]["scores"]["lddt"] < 0.7, "the program's favourite is model 1, even if it is worse"
@@ -151,8 +179,8 @@ def test_output_is_submitted_in_parts_and_repeatedly(services, tmp_path):
     assert snapshot(services) == before
     assert (f"{large} " in shown.partition("Missing")[2], "0 targets had new models" in shown) == (True, True)
 
-    TREES["AlphaFold 3"](tmp_path / "more", large, [(structure(TRYPSIN), 0.9)])
-    TREES["AlphaFold 3"](tmp_path / "more", small, [(structure(CYTOCHROME), 0.9)])
+    WRITERS["AlphaFold 3"](tmp_path / "more", large, [(structure(TRYPSIN), 0.9)])
+    WRITERS["AlphaFold 3"](tmp_path / "more", small, [(structure(CYTOCHROME), 0.9)])
     assert [line["new"] for line in submit(tmp_path / "more").values()] == [True, True]
     results = json_lines(invoke("results", ROUND, "--json", "--missing"))
     assert [(line["target"], round(line["scores"]["lddt"], 3)) for line in results] == [(small, 1), (large, 1)]
@@ -163,8 +191,8 @@ def test_output_is_submitted_in_parts_and_repeatedly(services, tmp_path):
 def test_one_bad_target_costs_only_itself_and_nothing_is_sent(services, tmp_path):
     make_round(services, CYTOCHROME, TRYPSIN)
     put(tmp_path / "out/1LFM_final.pdb", structure(TRYPSIN))
-    TREES["Chai"](tmp_path / "out", TRYPSIN, [(b"", 0.1), (b"", 0.2)])
-    (tmp_path / f"out/{TRYPSIN}/scores.model_idx_0.npz").unlink()
+    for program in ("Chai", "Boltz"):
+        WRITERS[program](tmp_path / "out", TRYPSIN, [(structure(TRYPSIN), 0.1)])
     with pytest.raises(InputError, match="With --round"):
         submit(tmp_path / "out")
     assert rows(services, tables.server) == []
@@ -172,7 +200,7 @@ def test_one_bad_target_costs_only_itself_and_nothing_is_sent(services, tmp_path
         register(services, "mine", web.url)
         lines = submit(tmp_path / "out", "--round", ROUND)
     assert (lines[CYTOCHROME]["reason"], lines[TRYPSIN]["reason"]) == ("wrong_target", "not_submitted")
-    assert ("scores.model_idx_0.npz is missing" in lines[TRYPSIN]["detail"], web.requests) == (True, [])
+    assert ("output of Boltz and Chai" in lines[TRYPSIN]["detail"], web.requests) == (True, [])
 
 
 def test_packed_output_is_named(services, tmp_path):
@@ -200,7 +228,7 @@ def test_a_live_round_takes_models_as_blind_and_tells_no_stoichiometry(services,
         db.execute(sa.update(tables.call).values(is_blind=True))
     with pytest.raises(InputError, match="is live"):
         inputs(tmp_path / "in", ROUND, "--stoichiometry", "reference")
-    TREES["Boltz"](tmp_path / "out", inputs(tmp_path / "in", ROUND)[CYTOCHROME]["job"], [(structure(CYTOCHROME), 1)])
+    WRITERS["Boltz"](tmp_path / "out", inputs(tmp_path / "in", ROUND)[CYTOCHROME]["job"], [(structure(CYTOCHROME), 1)])
     line = submit(tmp_path / "out")[CYTOCHROME]
     assert (line["blind"], line["models"], line["scores"]) == (True, 1, {})
     assert [row.closed_at for row in rows(services, tables.call)] == [None]
@@ -223,7 +251,13 @@ def test_the_two_sample_weeks(services, test_data, tmp_path):
     chosen = [
         [entry for entry in smallest if told[entry]["round"] == week][:2] for week in ("2026-05-16", "2026-05-23")
     ]
-    answered = dict(zip([*chosen[0], *chosen[1]], TREES.values(), strict=True))
+    answered = dict(
+        zip(
+            [*chosen[0], *chosen[1]],
+            [WRITERS[name] for name in ("AlphaFold 3", "Boltz", "Chai", "ColabFold")],
+            strict=True,
+        )
+    )
     for entry, write in answered.items():
         write(folder / "output", told[entry]["job"], [(gzip.decompress((archive / entry_file(entry)).read_bytes()), 1)])
     lines = submit(folder / "output")

@@ -12,6 +12,7 @@ from cameo_ops.cli.common.options import LastWeekArgument, MirrorOption, Stoichi
 from cameo_ops.cli.common.output import describe_counts, naming_os_errors, progress
 from cameo_ops.cli.common.rounds import recognise, stored_round
 from cameo_ops.domain.errors import CameoError, InputError
+from cameo_ops.domain.words import counted
 from cameo_ops.participants.profile import Profile
 from cameo_ops.participants.programs.cluster import CONSENT
 from cameo_ops.steps.calls import cluster_inputs
@@ -33,7 +34,7 @@ def inputs(
 ) -> None:
     """Write the targets as input files of prediction programs.
 
-    They serve Boltz, AlphaFold 3, Chai and ColabFold, and come with a manifest and a Slurm example.
+    They serve AlphaFold 3, Boltz, Chai, ColabFold, OpenFold3 and Protenix, with a manifest and a Slurm example.
     """
     stoichiometry_given = stoichiometry == Stoichiometry.REFERENCE
     cluster_inputs.check_folder(out)
@@ -52,8 +53,10 @@ def inputs(
     if not (count := sum(1 for job in jobs if job.query)):
         raise InputError("there is no target to write inputs for")
     with naming_os_errors(out):
-        cluster_inputs.write_inputs(out, jobs, stoichiometry_given)
+        changed = cluster_inputs.write_inputs(out, jobs, stoichiometry_given)
     print(f"Wrote the inputs of {count} targets to {out}, listed in {cluster_inputs.MANIFEST}.")
+    if changed:
+        print(f"{counted(changed, 'target')} had to be changed for some programs; {cluster_inputs.CHANGES} says how.")
     print(f"{cluster_inputs.SCRIPT} shows how to run them, and `cameo submit NAME DIR` scores the output.")
     if private := sum(1 for job in jobs if job.query and job.is_private):
         print(f"It runs the unpublished jobs ({private}) without network, unless its last argument is {CONSENT}.")

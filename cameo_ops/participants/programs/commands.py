@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import IO
 
@@ -25,6 +26,10 @@ _SHELL_SYNTAX = re.compile(r"\|\|?|&&?|;|<|[12&]?>>?(&[12]|[/{].*)?")
 _OUR_VARIABLES = ("CAMEO_", "AIRFLOW")  # they hold the database's password, and lead to the references
 _WITHOUT_NETWORK = (sys.executable, "-I", "-S", str(LAUNCHER))
 _ASKS_A_SERVER = re.compile(r"--use[-_](msa|templates)[-_]server")  # Boltz and Chai
+_ASK_BY_DEFAULT = {  # with the options that stop it, or may
+    "protenix": r"--use_msa[ =](false|f|no|n|off|0)\b",
+    "run_openfold": r"--use[-_]msa[-_]server[ =](false|f|no|n|off|0)\b|--runner[-_]yaml",
+}
 _RUNS_ELSEWHERE = ("docker", "sbatch", "srun", "ssh")
 
 
@@ -62,6 +67,10 @@ def network_need(words: Sequence[str]) -> str | None:
     is_single = any(word.endswith("single_sequence") for word in words) and "--templates" not in words
     if "colabfold_batch" in (Path(word).name for word in words) and not is_single:
         return "colabfold_batch asks an MSA server"
+    for name, switched_off in _ASK_BY_DEFAULT.items():
+        is_called = any(Path(word).name == name and verb.startswith("pred") for word, verb in pairwise(words))
+        if is_called and not re.search(switched_off, " ".join(words), re.IGNORECASE):
+            return f"{name} asks an MSA server"
     program = Path(words[0]).name
     return f"{program} hands its work to a server" if program in _RUNS_ELSEWHERE else None
 

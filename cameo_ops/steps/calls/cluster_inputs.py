@@ -2,9 +2,11 @@
 
 import csv
 import io
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from itertools import product
 from pathlib import Path
 
 from cameo_ops.domain.errors import InputError
@@ -30,7 +32,7 @@ from cameo_ops.store.files import DamagedFileError
 from cameo_ops.store.rows import StoredTarget
 from cameo_ops.wwpdb.stoichiometry import reference_copies
 
-MANIFEST, SCRIPT = "manifest.tsv", "slurm.sh"
+MANIFEST, CHANGES, SCRIPT = "manifest.tsv", "changes.tsv", "slurm.sh"
 TAKES_ALL = Profile(transport=FILES, takes=tuple(OptIn))
 
 _COLUMNS = (
@@ -106,10 +108,11 @@ def check_folder(folder: Path) -> None:
         raise InputError(f"{folder} exists and holds something other than inputs; name a new folder")
 
 
-def write_inputs(folder: Path, jobs: Sequence[Job], stoichiometry_given: bool) -> None:
-    """Write the jobs' inputs in every format, with a manifest and a Slurm script.
+def write_inputs(folder: Path, jobs: Sequence[Job], stoichiometry_given: bool) -> int:
+    """Write the jobs' inputs in every format, with a manifest, a list of changes and a Slurm script.
 
-    Those two are whole or absent, so that a second run mends a first that failed. An adapted script is kept.
+    Those three are whole or absent, so that a second run mends a first that failed. An adapted script is kept.
+    Returns the number of jobs that had to be changed for some program.
     """
     queried = sorted(((job, job.query) for job in jobs if job.query), key=lambda pair: pair[0].target)
     script = folder / SCRIPT
@@ -117,27 +120,37 @@ def write_inputs(folder: Path, jobs: Sequence[Job], stoichiometry_given: bool) -
         if sends_unasked(earlier) and any(job.is_private for job, _ in queried):
             raise InputError(f"{script} would not keep unpublished sequences off the network; name a new folder")
         script = folder / f"{SCRIPT}.new"
-    write_atomically(folder / MANIFEST, _manifest(queried, stoichiometry_given).encode())
+    write_atomically(folder / MANIFEST, _table(_manifest(queried, stoichiometry_given)))
     write_atomically(folder / LAUNCHER.name, LAUNCHER.read_bytes())
-    for name, form in FORMATS.items():
+    for name in FORMATS:
         (folder / name).mkdir(exist_ok=True)
-        for _, query in queried:
-            if (text := form.write(query)) is not None:
-                (folder / name / (query.name + form.suffix)).write_text(text)
+    changes: dict[tuple[str, str], list[str]] = defaultdict(list)  # a job and a change, with the formats that have it
+    for (_, query), (name, form) in product(queried, FORMATS.items()):
+        if file := form.input_for(query):
+            (folder / name / (query.name + form.suffix)).write_text(file.text)
+            for change in file.changes:
+                changes[query.name, change].append(name)
+    rows = [(job, ",".join(formats), storable(change)) for (job, change), formats in changes.items()]
+    write_atomically(folder / CHANGES, _table([("job", "formats", "change"), *rows]))
     write_atomically(script, array_script(len(queried)).encode())
+    return len({job for job, _ in changes})
 
 
-def _manifest(queried: Sequence[tuple[Job, Query]], stoichiometry_given: bool) -> str:
-    stream, stoichiometry = io.StringIO(), "reference" if stoichiometry_given else "unknown"
-    manifest = csv.writer(stream, delimiter="\t", lineterminator="\n")
-    manifest.writerow(_COLUMNS)
+def _table(rows: Iterable[Sequence[object]]) -> bytes:
+    stream = io.StringIO()
+    csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(rows)
+    return stream.getvalue().encode()
+
+
+def _manifest(queried: Sequence[tuple[Job, Query]], stoichiometry_given: bool) -> Iterator[Sequence[object]]:
+    stoichiometry = "reference" if stoichiometry_given else "unknown"
+    yield _COLUMNS
     for job, query in queried:
         sizes = (
             sum(chain.copies for chain in query.chains),
             sum(chain.copies * len(chain.sequence) for chain in query.chains),
-            sum(compound.copies for compound in query.compounds),
+            sum(compound.copies for compound in query.compounds if not compound.is_unidentified),
         )
         entry = as_text(storable(job.entry))  # the script reads a job from one line
         named = query.name, job.max_template_date, job.round, job.target, entry
-        manifest.writerow([*named, stoichiometry, *sizes, "yes" if job.is_private else "no"])
-    return stream.getvalue()
+        yield *named, stoichiometry, *sizes, "yes" if job.is_private else "no"

@@ -1,5 +1,5 @@
-"""The expected files follow the makers' own pages: AlphaFold 3's docs/input.md, Boltz's docs/prediction.md, and the
-examples and readers of Chai and ColabFold.
+"""The expected files follow the makers' own pages: AlphaFold 3's docs/input.md, Boltz's docs/prediction.md,
+Protenix's docs/infer_json_format.md, and the examples and readers of Chai, ColabFold and OpenFold3.
 """
 
 import json
@@ -8,7 +8,7 @@ import yaml
 
 from cameo_ops.domain.entries import Ligand, Polymer, PolymerType
 from cameo_ops.participants.profile import OptIn
-from cameo_ops.participants.programs import inputs
+from cameo_ops.participants.programs.inputs import FORMATS
 from cameo_ops.participants.query import make_query
 
 POLYMERS = [
@@ -21,7 +21,7 @@ QUERY = make_query("week_1", POLYMERS, LIGANDS, tuple(OptIn)).with_copies([2, 1,
 
 
 def test_alphafold3():
-    assert json.loads(inputs.alphafold3(QUERY)) == {
+    assert json.loads(FORMATS["alphafold3"].write(QUERY)) == {
         "name": "week_1",
         "modelSeeds": [1],
         "sequences": [
@@ -50,7 +50,7 @@ def test_alphafold3():
 
 
 def test_boltz():
-    assert yaml.safe_load(inputs.boltz(QUERY)) == yaml.safe_load(r"""
+    assert yaml.safe_load(FORMATS["boltz"].write(QUERY)) == yaml.safe_load(r"""
         version: 1
         sequences:
           - protein: {id: [A, B], sequence: PVLSC, modifications: [{position: 1, ccd: HY3}]}
@@ -64,13 +64,13 @@ def test_boltz():
 
 def test_names_that_yaml_reads_as_numbers_or_booleans_stay_text():
     query = make_query("big", POLYMERS[:1], [Ligand("NO"), Ligand("017")], tuple(OptIn)).with_copies([800], [1, 1])
-    chain, first, second = yaml.safe_load(inputs.boltz(query))["sequences"]
+    chain, first, second = yaml.safe_load(FORMATS["boltz"].write(query))["sequences"]
     assert (first["ligand"]["ccd"], second["ligand"]["ccd"]) == ("NO", "017")
     assert len({name for name in chain["protein"]["id"] if name.isupper()}) == 800
 
 
 def test_chai():
-    assert inputs.chai(QUERY).split() == [
+    assert FORMATS["chai"].write(QUERY).split() == [
         *(">protein|name=A", "(HY3)VLSC", ">protein|name=B", "(HY3)VLSC", ">dna|name=C", "(6OG)ACC"),
         *(
             ">rna|name=D",
@@ -86,10 +86,66 @@ def test_chai():
 
 
 def test_colabfold_holds_only_proteins():
-    assert inputs.colabfold(QUERY) is None
-    assert inputs.colabfold(QUERY.with_copies([2, 0, 0], [1, 1, 1])) == ">week_1\nPVLSC:PVLSC\n"
+    assert FORMATS["colabfold"].write(QUERY) is None
+    assert FORMATS["colabfold"].write(QUERY.with_copies([2, 0, 0], [1, 1, 1])) == ">week_1\nPVLSC:PVLSC\n"
 
 
 def test_fasta_has_brackets_only_for_whoever_takes_them():
-    assert inputs.fasta(make_query("T", POLYMERS[:2], LIGANDS, ["protein"])) == ">T_1 peptide\nPVLSC\n>T_2 dna\nGACC\n"
-    assert inputs.fasta(make_query("T", POLYMERS[:1], [], ["noncanonical"])) == ">T_1 peptide\n(HY3)VLSC\n"
+    assert (
+        FORMATS["fasta"].write(make_query("T", POLYMERS[:2], LIGANDS, ["protein"]))
+        == ">T_1 peptide\nPVLSC\n>T_2 dna\nGACC\n"
+    )
+    assert FORMATS["fasta"].write(make_query("T", POLYMERS[:1], [], ["noncanonical"])) == ">T_1 peptide\n(HY3)VLSC\n"
+
+
+def test_protenix():
+    assert json.loads(FORMATS["protenix"].write(QUERY)) == [
+        {
+            "name": "week_1",
+            "sequences": [
+                {
+                    "proteinChain": {
+                        "sequence": "PVLSC",
+                        "count": 2,
+                        "modifications": [{"ptmType": "CCD_HY3", "ptmPosition": 1}],
+                    }
+                },
+                {
+                    "dnaSequence": {
+                        "sequence": "GACC",
+                        "count": 1,
+                        "modifications": [{"modificationType": "CCD_6OG", "basePosition": 1}],
+                    }
+                },
+                {"rnaSequence": {"sequence": "AGCU", "count": 1}},
+                {"ligand": {"ligand": r"C/C=C\C#N", "count": 1}},
+                {"ligand": {"ligand": "CCD_MG", "count": 2}},
+                {"ligand": {"ligand": "CCD_ATP", "count": 1}},
+            ],
+        }
+    ]
+
+
+def test_openfold3():
+    chains = [
+        {
+            "molecule_type": "protein",
+            "chain_ids": ["A", "B"],
+            "sequence": "PVLSC",
+            "non_canonical_residues": {"1": "HY3"},
+        },
+        {"molecule_type": "dna", "chain_ids": ["C"], "sequence": "GACC", "non_canonical_residues": {"1": "6OG"}},
+        {"molecule_type": "rna", "chain_ids": ["D"], "sequence": "AGCU"},
+        {"molecule_type": "ligand", "chain_ids": ["E"], "smiles": r"C/C=C\C#N"},
+        {"molecule_type": "ligand", "chain_ids": ["F", "G"], "ccd_codes": ["MG"]},
+        {"molecule_type": "ligand", "chain_ids": ["H"], "ccd_codes": ["ATP"]},
+    ]
+    assert json.loads(FORMATS["openfold3"].write(QUERY)) == {"queries": {"week_1": {"chains": chains}}}
+
+
+def test_a_change_is_logged(caplog):
+    query = make_query("T", [Polymer("MSV", PolymerType.PEPTIDE, "M(A1ZZZ)V")], [], tuple(OptIn))
+    assert FORMATS["fasta"].write(query) == ">T_1 peptide\nM(A1ZZZ)V\n"
+    assert not caplog.text
+    assert FORMATS["chai"].write(query) == ">protein|name=A\nMSV\n"
+    assert "In the input of T, the residue A1ZZZ is sent as its parent S" in caplog.text

@@ -17,7 +17,7 @@ COMPLEX = [
 ]
 # The second has a semicolon in its InChI, and no SMILES, as in older pre-releases.
 ETHANOL = Ligand("EOH", "InChI=1S/C2H6O/c1-2-3/h3H,2H2,1H3", "CCO")
-SALT = Ligand("NAC", "InChI=1S/ClH.Na/h1H;/q;+1/p-1")
+SALT = Ligand("A1ZZZ", "InChI=1S/ClH.Na/h1H;/q;+1/p-1")
 
 
 def ask(url, seconds=20, sequences=("MKV", "GGA"), model=None, **options):
@@ -91,7 +91,7 @@ def test_a_residue_with_three_parents_is_one_bracket():
         ({"takes": ("protein",)}, {}),
         ({}, {"ligand": [ETHANOL.inchi, SALT.inchi]}),
         ({"ligand_format": "smiles"}, {"ligand": ["CCO", "[Cl-].[Na+]"]}),
-        ({"ligand_format": "component", "ligand_separator": ";"}, {"ligand": ["EOH;NAC;CO"]}),
+        ({"ligand_format": "component", "ligand_separator": ";"}, {"ligand": ["EOH;A1ZZZ;CO"]}),
         ({"ligand_parameter": "l_{n}"}, {"l_1": [ETHANOL.inchi], "l_2": [SALT.inchi]}),
     ],
 )

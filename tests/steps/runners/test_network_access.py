@@ -167,7 +167,10 @@ def test_without_namespaces_a_program_waits_for_consent_and_has_not_missed(servi
 def test_the_documented_recipes_that_ask_a_server_are_not_run(services, inhouse):
     manual = (Path(__file__).parents[3] / "docs/servers.md").read_text().partition("## Recipes")[2].partition("###")[0]
     recipes = {line.split("|")[1].strip(): line.split("`")[1] for line in manual.splitlines() if "{output}" in line}
-    assert [name for name, recipe in recipes.items() if network_need(recipe.split())] == ["Boltz", "ColabFold"]
+    asking = [name for name, recipe in recipes.items() if network_need(recipe.split())]
+    assert asking == ["Boltz", "ColabFold", "OpenFold3", "Protenix"]
+    assert not network_need([*recipes["OpenFold3"].split(), "--use-msa-server=False"])
+    assert not network_need([*recipes["Protenix"].split(), "--use_msa", "false"])
     assert not network_need([*recipes["ColabFold"].split(), "--msa-mode", "single_sequence"])
     assert "is not run on unpublished" in add(recipes["Boltz"].replace("boltz", "false", 1))
     create_custom_round(services, ROUND, [inhouse])
