@@ -105,7 +105,8 @@ def command(
             for name in filters.rounds:
                 queries.get_round(db, name)
             if kinds:
-                return _print_kinds(ScoreMatrix(db, filters, visitor), db, services.settings.scoring.relevance, as_json)
+                _print_kinds(ScoreMatrix(db, filters, visitor), db, services.settings.scoring.relevance, as_json)
+                return
             sections = [_estimators(db, filters, visitor)] if qe else _predictors(db, filters, visitor, as_json)
             withdrawn = set(db.scalars(sa.select(target.c.is_withdrawn).where(target.c.round.in_(filters.rounds))))
     first = sections[0]

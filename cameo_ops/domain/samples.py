@@ -1,6 +1,6 @@
 """What a program says of one of its samples, beside the coordinates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 
@@ -34,7 +34,7 @@ class Sample:
     def of(cls, stored: dict[str, Any]) -> Self:
         """Make one from its fields as JSON has them."""
         pairs = (PairConfidence(**pair | {"chains": tuple(pair["chains"])}) for pair in stored["pairs"])
-        return cls(**stored | {"pairs": tuple(pairs)})
+        return replace(cls(**stored), pairs=tuple(pairs))
 
     @property
     def has_own_place(self) -> bool:

@@ -92,6 +92,7 @@ def _add_cases() -> None:
         sa.Column("name", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("library", sa.Text(), nullable=False),
         sa.Column("similarity", postgresql.REAL(), nullable=False),
+        sa.Column("is_lower_bound", sa.Boolean(), nullable=False),
         sa.Column("entry", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint(*_OF_REFERENCE, "cutoff", "part", "name", name=op.f("nearest_entry_pkey")),
     )

@@ -31,7 +31,12 @@ class Bundle:
     def to_bytes(self, stamp: datetime | None = None) -> bytes:
         """The same files give the same bytes, and so are stored once, unless a `stamp` sets them apart."""
         sizes = {name: len(data) for name, data in self.files.items()}
-        index = {"files": sizes, "failure": self.failure, "form_type": self.form_type, "stamp": stamp}
+        index: dict[str, object] = {
+            "files": sizes,
+            "failure": self.failure,
+            "form_type": self.form_type,
+            "stamp": stamp,
+        }
         if self.samples:
             index["samples"] = {rank: asdict(sample) for rank, sample in self.samples.items()}
         return b"".join([_MARK, json.dumps(index, default=datetime.isoformat).encode(), b"\n", *self.files.values()])

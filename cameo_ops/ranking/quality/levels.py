@@ -45,6 +45,8 @@ def scale_mismatch(values: Floats, scale: str) -> str | None:
     if not given.size:
         return None
     low, high = given.min(), given.max()
+    if scale == ANY_PLDDT and not 0 <= low < high <= 100:  # as when a program, or a tool after it, has written none
+        return f"its values run from {low:.2f} to {high:.2f}, and are no pLDDT"
     mismatch = f"{scale} is declared, but the values run from {low:.2f} to {high:.2f}"
     if scale == ERROR_SCALE:
         is_plddt = low < high <= 100 and low > 10 and np.median(given) > _IMPLAUSIBLE_ERROR

@@ -58,6 +58,7 @@ class NearestEntry(NamedTuple):
 
     similarity: float
     entry: str | None
+    is_lower_bound: bool = False  # an entry that might be nearer was not opened
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,6 +185,11 @@ def study_of(
                 )
                 for n in members
             ]
+            if unsure := sum(
+                any(near and near.is_lower_bound for near in of_case)
+                for of_case in zip(*(row.nearest for row in outcomes), strict=True)
+            ):
+                notes.append(f"{kind.words}: the similarity of {counted(unsure, 'case')} is only a lower bound.")
             scores = [score for score in scores_of(kind) if not (is_unchecked and score.name == _VALID_SUCCESS)]
             kinds.append(KindResults(kind, scores, [cases[place] for place in places], outcomes))
     samples = [
@@ -306,7 +312,7 @@ def _nearest_entries(db: sa.Connection, matrix: ScoreMatrix) -> dict[tuple[objec
     query = sa.select(nearest_entry).where(nearest_entry.c.round.in_([row.name for row in matrix.rounds]))
     return {
         (row.round, row.target, row.file, row.cutoff.toordinal(), row.part, row.name): NearestEntry(
-            row.similarity, row.entry
+            row.similarity, row.entry, row.is_lower_bound
         )
         for row in db.execute(query)
     }

@@ -62,7 +62,7 @@ class _StoredGrid:
         return {key: row for row, key in enumerate(keys)}
 
     def pick(self, data: memoryview, dtype: np.dtype[Any], wanted: Sequence[_Row]) -> tuple[list[int], NDArray[Any]]:
-        """Return which of the wanted rows it has, and those rows of an array. A server's only version shares its row."""
+        """Return which of the wanted rows it has, and those rows of an array. A sole version has its server's row."""
         own = (self._rows.get(key, self._rows.get((key[0], None))) for key in wanted)
         found = {place: row for place, row in enumerate(own) if row is not None}
         return list(found), np.frombuffer(data, dtype).reshape(len(self._rows), -1)[list(found.values())]
@@ -294,7 +294,7 @@ class ScoreMatrix:
         return np.where(stated != UNKNOWN, stated, np.array(usual, int)[self.round_of])
 
     def _cutoffs(self, ids: Indices, cells: NDArray[Any]) -> Indices:
-        days = np.full(cells.shape, UNKNOWN, np.int32)
+        days = np.full(cells.shape, UNKNOWN)
         for row, server_id in enumerate(ids.tolist()):
             versions = self._server_versions[server_id]
             # A cut-off that is declared later holds for all results of that method version.

@@ -120,14 +120,24 @@ def score_owed(services: Services, round_name: str, *, retry_failed: bool = Fals
     A model that its server has handed in before, as under another rank, takes the scores that it got then.
     """
     query = _owed(round_name, _is_due(retry_failed))
-    with services.engine.begin() as db:
-        reuse_evaluations(db, query.subquery("owed"), current_scorer(db))
-        owed = read_all(db, _OwedModel, query.order_by(request.c.target, query.selected_columns.id))
-    size = max(1, min(_LONGEST_TURN, len(owed) // (4 * services.jobs)))
-    of_targets = [list(models) for _, models in groupby(owed, lambda model: model.target)]
-    turns = [models[start : start + size] for models in of_targets for start in range(0, len(models), size)]
-    counts = share_out(services, "Scoring models", _scoring(services, round_name, owed), turns, len)
-    return sum(counts, Counter())
+
+    def still_owed() -> list[_OwedModel]:
+        with services.engine.begin() as db:
+            reuse_evaluations(db, query.subquery("owed"), current_scorer(db))
+            return read_all(db, _OwedModel, query.order_by(request.c.target, query.selected_columns.id))
+
+    def score(owed: Sequence[_OwedModel]) -> Counter[str]:
+        size = max(1, min(_LONGEST_TURN, len(owed) // (4 * services.jobs)))
+        of_targets = [list(models) for _, models in groupby(owed, lambda model: model.target)]
+        turns = [models[start : start + size] for models in of_targets for start in range(0, len(models), size)]
+        return sum(share_out(services, "Scoring models", _scoring(services, round_name, owed), turns, len), Counter())
+
+    owed = still_owed()
+    distinct = {(model.target, model.server, model.file, *model.ligand_files): model for model in owed}
+    counts = score(list(distinct.values()))
+    if twins := {model.id for model in owed} - {model.id for model in distinct.values()}:
+        counts += score([model for model in still_owed() if model.id in twins])
+    return counts
 
 
 def _scoring(

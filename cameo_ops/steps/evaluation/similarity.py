@@ -82,13 +82,13 @@ def _store(services: Services, about: dict[str, object], found: Mapping[tuple[st
         {
             "part": part,
             "name": name,
-            "similarity": nearest.similarity,
+            **vars(nearest),
             "entry": nearest.entry and storable(nearest.entry),
         }
         for (part, name), nearest in found.items()
     ]
     new = insert(nearest_entry)
-    renewed = {name: new.excluded[name] for name in ("library", "similarity", "entry")}
+    renewed = {name: new.excluded[name] for name in ("library", "similarity", "is_lower_bound", "entry")}
     with services.engine.begin() as db:
         db.execute(
             new.on_conflict_do_update(constraint=nearest_entry.primary_key, set_=renewed), [about | row for row in rows]

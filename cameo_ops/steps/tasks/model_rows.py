@@ -40,9 +40,9 @@ def checked_before(services: Services, reply: StoredReply, part: Part) -> Part |
             .join(entry, queries.TARGET_ENTRY)
             .where(model.c.file == file, model.c.reason.is_(None), model.c.message != reply.id)
         ).all()
-    terms = asked.server, asked.entry_polymers, asked.polymer_indices, ligands, []
+    terms = asked.server, asked.entry_polymers, asked.polymer_indices, ligands
     for twin in twins:
-        if (twin.server, twin.entry_polymers, twin.polymer_indices, twin.ligand_files, twin.warnings) == terms:
+        if (twin.server, twin.entry_polymers, twin.polymer_indices, twin.ligand_files) == terms and not twin.warnings:
             with suppress(DamagedFileError):  # as when it was pruned
                 copy, ligands_copy = (
                     sha256 and services.files.get(sha256) for sha256 in (twin.anonymous_file, twin.anonymous_ligands)

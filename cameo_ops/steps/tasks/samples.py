@@ -40,7 +40,7 @@ def digest_of(samples: Sequence[RankedSample]) -> str:
 def bundles_of(samples: Sequence[RankedSample], call: Caller) -> Iterator[Bundle]:
     """Yield the samples five at a time, with all that their program says of them."""
     for start in range(0, len(samples), MAX_MODELS):
-        files, facts = {}, {}
+        files, facts = dict[str, bytes](), {}
         for rank, sample in enumerate(samples[start : start + MAX_MODELS], start + 1):
             its_files, fault = _read(sample, rank)
             files |= its_files

@@ -103,7 +103,7 @@ class Worker:
             raise InputError(f"the process ended with status {error}", WorkerReason.CRASHED) from None
 
     def _call_once(self, function: Callable[..., Any], arguments: tuple[Any, ...], time_limit: float | None) -> Any:
-        process, connection = self._child = self._child or _start_child()
+        process, connection = self._child = self._child or _idle_child() or _start_child()
         is_loaded = False
         try:
             connection.send((function, arguments, time_limit))
@@ -126,9 +126,15 @@ class Worker:
             child.stop()
 
 
-def _start_child() -> _Child:
+def _idle_child() -> _Child | None:
     with suppress(IndexError):
-        return (_idle or []).pop()
+        while (child := (_idle or []).pop()).connection.poll():  # it has hung up
+            child.stop()
+        return child
+    return None
+
+
+def _start_child() -> _Child:
     # Not multiprocessing: forking copies the caller's threads' locks, and spawning imports Airflow again.
     ours, theirs = Pipe()
     with theirs:

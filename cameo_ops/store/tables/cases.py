@@ -30,6 +30,7 @@ nearest_entry = sa.Table(
     key("name", sa.Text, "Of the case."),
     required("library", sa.Text, "Where the entries were, and how many."),
     required("similarity", REAL, "From 0 to 1."),
+    required("is_lower_bound", sa.Boolean, "Whether an entry that might be nearer was not opened."),
     optional("entry", sa.Text, "None if no entry is like it."),
     sa.ForeignKeyConstraint(
         ["round", "target", "file"], ["inventory.round", "inventory.target", "inventory.file"], ondelete="CASCADE"

@@ -21,15 +21,15 @@ def without_named_copies(models: Sequence[ModelFile]) -> list[ModelFile]:
     return list(distinct.values())
 
 
-def repeats(models: Sequence[ModelFile]) -> set[ModelFile]:
-    """The models that have the bytes of an earlier one, in their ligands' files too.
+def with_same_bytes(models: Sequence[ModelFile]) -> list[list[ModelFile]]:
+    """The groups of models that are identical, in their ligands' files too. Each keeps the given order.
 
     Samples often have one size, but a glimpse of their atoms tells them apart. So hardly any is read whole.
     """
     groups = [list(models)]
     for key in (_sizes, _glimpses, _digests):
         groups = [alike for group in groups if len(group) > 1 for alike in _grouped(group, key)]
-    return {model for group in groups for model in group[1:]}
+    return groups
 
 
 def _preference(model: ModelFile) -> tuple[object, ...]:

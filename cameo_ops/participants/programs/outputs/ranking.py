@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.samples import Sample
-from cameo_ops.participants.programs.outputs.copies import repeats, without_named_copies
+from cameo_ops.participants.programs.outputs.copies import with_same_bytes, without_named_copies
 from cameo_ops.participants.programs.outputs.layouts.layout import RunFiles
 from cameo_ops.participants.programs.outputs.model_file import ModelFile, natural_order
 from cameo_ops.structure.limits import MAX_FILE_BYTES
@@ -37,16 +37,27 @@ def rank_samples(models: Sequence[ModelFile], *, by_name: bool) -> list[RankedSa
     if not any(sample.model.listed and (sample.model.listed.ranking_score is not None) for sample in samples):
         samples = _of_one_program(samples)
     samples.sort(key=_order)
-    repeated = repeats([sample.model for sample in samples])
-    samples = [sample for sample in samples if sample.model not in repeated]
+    has_only_names = not any(sample.model.origin or sample.facts.is_ranked or sample.facts.fault for sample in samples)
+    if by_name and has_only_names:
+        return [_changed(sample, is_ranked=True) for sample in samples]
+    samples = _without_repeats(samples)
     if doubt := _doubt_about_named_ranks(samples):
         if by_name:
             raise InputError(doubt)
         samples = [_changed(sample, is_ranked=False, fault=doubt) for sample in samples]
-    has_only_names = not any(sample.model.origin or sample.facts.is_ranked or sample.facts.fault for sample in samples)
-    if len(samples) == 1 or (by_name and has_only_names):
-        return [_changed(sample, is_ranked=True) for sample in samples]
-    return samples
+    return [_changed(samples[0], is_ranked=True)] if len(samples) == 1 else samples
+
+
+def _without_repeats(samples: list[RankedSample]) -> list[RankedSample]:
+    """Leave out those with the bytes of an earlier one, unless their maker has given them a score of their own."""
+    score_of, repeats = {sample.model: sample.facts.ranking_score for sample in samples}, set()
+    for first, *others in with_same_bytes(list(score_of)):
+        scores = {None, score_of[first]}
+        for model in others:
+            if score_of[model] in scores:
+                repeats.add(model)
+            scores.add(score_of[model])
+    return [sample for sample in samples if sample.model not in repeats]
 
 
 def _candidates(models: Sequence[ModelFile]) -> list[ModelFile]:
