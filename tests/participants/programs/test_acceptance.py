@@ -4,6 +4,7 @@ import random
 
 import pytest
 from rdkit import Chem
+from rdkit.Chem.rdMolDescriptors import CalcMolFormula
 
 from cameo_ops.domain.entries import Ligand, Polymer, PolymerType
 from cameo_ops.participants.profile import OptIn
@@ -102,7 +103,7 @@ def test_a_smiles_that_no_program_reads_gives_way_to_the_inchi():
 def test_a_complex_that_goes_as_smiles_has_its_metal_apart(smiles, formula, ion):
     query = fitted(Ligand("A1ZZZ", smiles=smiles))
     text = query.ligands[0].text
-    assert (Chem.rdMolDescriptors.CalcMolFormula(Chem.MolFromSmiles(text)), ion in text.split(".")) == (formula, True)
+    assert (CalcMolFormula(Chem.MolFromSmiles(text)), ion in text.split(".")) == (formula, True)
     assert "as a free ion" in query.changes[0]
 
 
