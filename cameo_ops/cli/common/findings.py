@@ -14,7 +14,7 @@ from cameo_ops.reports.cases.summary import Pick
 from cameo_ops.reports.display.paper import cells
 from cameo_ops.reports.display.paper.sections.choosing import PICKS, has_choice
 from cameo_ops.reports.display.paper.sections.groups import largest_groups
-from cameo_ops.reports.display.paper.sections.pairs import verdict_of
+from cameo_ops.reports.display.paper.sections.pairs import before_and_after, compared_scores, verdict_of
 from cameo_ops.reports.display.tables import Cell
 
 _WIDTH, _NAME_WIDTH, _GROUP_WIDTH = 100, 22, 12
@@ -72,14 +72,15 @@ def _print_pair(kind: KindFindings, pair: MethodPair) -> None:
     first, second = map(cells.marked_names([kind]).get, pair.methods)
     print()
     _say(f"{first} against {second}: {pair.wins[0]:,} won and {pair.wins[1]:,} lost by {pair.graded.label}")
-    for score in {score.name: score for score in (kind.results.scores[0], pair.graded)}.values():
+    for score in compared_scores(kind, pair):
         difference = pair.differences[score.name]
         shown = _with_interval(cells.mean_cell(difference, score, is_signed=True))
         _say(f"{cells.measure_of(score)} {shown}, {verdict_of(difference).text}", "  ")
     if pair.are_checkpoints and pair.moved:
         _say(f"moved most in {pair.graded.label}:", "  ")
-        for case, (after, before) in pair.moved[:_MOST_MOVED]:
-            _say(f"{before:.3f} to {after:.3f}  {case.entry} {case.case.name}", "    ")
+        for move in pair.moved[:_MOST_MOVED]:
+            before, after = before_and_after(kind, pair, move)
+            _say(f"{before.text:5} to {after.text:5}  {move.case.entry} {move.case.case.name}", "    ")
 
 
 def _print_breakdown(kind: KindFindings, breakdown: Breakdown, by: str) -> None:

@@ -13,7 +13,7 @@ _SIGNS = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
     '"': r"\texttt{\char34}",
-    "`": r"\textasciigrave{}",
+    "`": r"\`{}",
     "\N{NO-BREAK SPACE}": "~",
     "–": "--",
     "—": "---",
@@ -62,7 +62,8 @@ def _spelt(character: str) -> str:
         return _SIGNS[character]
     if character.isspace():
         return " "
-    letter, *marks = unicodedata.normalize("NFD", character)
-    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return f"{{\\{_ACCENTS[marks[0]]}{{{letter}}}}}"
+    parts = unicodedata.normalize("NFD", character)
+    letter, mark = parts[0], parts[1:]
+    if letter.isascii() and letter.isalpha() and mark in _ACCENTS:
+        return f"{{\\{_ACCENTS[mark]}{{{letter}}}}}"
     return f"{{[}}U+{ord(character):04X}{{]}}"

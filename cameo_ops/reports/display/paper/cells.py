@@ -10,9 +10,10 @@ from cameo_ops.domain.scores import Score
 from cameo_ops.ranking.means import FEWEST_CLUSTERS, Mean
 from cameo_ops.reports.cases.findings import KindFindings
 from cameo_ops.reports.cases.summary import Summary
-from cameo_ops.reports.display.tables import LEADING, Cell
+from cameo_ops.reports.display.tables import LEADING, Cell, Column
 
-NO_VALUE = "n/a"  # which pandas and R's readers can take for a missing number
+NO_VALUE = "n/a"  # which pandas reads as a missing number
+MISSED = "miss"
 UNRANKED = "†"
 UNRANKED_NOTE = (
     f"{UNRANKED} Some or all of this method's samples have no known order; "
@@ -82,6 +83,21 @@ def mean_cell(mean: Mean | None, score: Score, *, cases: int | None = None, is_s
     return Cell(written(mean.mean, score, is_signed=is_signed), "; ".join(notes), data=mean_data(mean))
 
 
+def side_by_side(cell: Cell) -> list[Cell]:
+    """Give a mean's interval a column of its own, for a table with only one mean in a row."""
+    return [replace(cell, note=""), Cell(cell.note, tone="quiet", data={})]
+
+
+def interval_column(means: Iterable[Mean | None]) -> Column:
+    """The column for `side_by_side`, which has no heading if it stays empty."""
+    return Column("interval", "95% interval" * any(mean and has_interval(mean) for mean in means))
+
+
+def named_mean(cell: Cell) -> Cell:
+    """Call a mean's own column of the CSV "mean", where a user's name goes before it and must clash with no other."""
+    return replace(cell, data={key or "mean": value for key, value in cell.data.items()})
+
+
 def compared_cells(means: Sequence[Mean | None], score: Score, cases: int) -> list[Cell]:
     """Show several methods' means, with the best in bold if they are of the same cases and do not all tie."""
     cells, known = [mean_cell(mean, score, cases=cases) for mean in means], [mean for mean in means if mean]
@@ -114,17 +130,17 @@ def method_cell(summary: Summary) -> Cell:
     return Cell(name + UNRANKED * bool(summary.unranked), data={"": name, "unranked_cases": summary.unranked})
 
 
-def kind_cell(kind: KindFindings, detail: str = "") -> Cell:
-    """The heading over a kind's rows."""
+def kind_cell(kind: KindFindings, detail: str = "", **terms: str) -> Cell:
+    """The heading over a kind's rows. `terms` are further columns of the CSV."""
     results = kind.results
-    return Cell(capitalised(results.kind.words) + f": {detail}" * bool(detail), data=results.kind.value)
+    return Cell(capitalised(results.kind.words) + f": {detail}" * bool(detail), data={"": results.kind.value} | terms)
 
 
 def unranked_note(findings: Iterable[KindFindings]) -> str:
     return UNRANKED_NOTE * any(summary.unranked for summary in summaries_of(findings))
 
 
-def interval_note(means: Iterable[Mean | None], shown_as: str = "Small figures") -> str:
+def interval_note(means: Iterable[Mean | None], shown_as: str = "Ranges") -> str:
     """Say what the intervals of these means are, and why any is absent."""
     known = [mean for mean in means if mean]
     bare = [mean for mean in known if not has_interval(mean)]
@@ -137,7 +153,7 @@ def interval_note(means: Iterable[Mean | None], shown_as: str = "Small figures")
         f"{shown_as} are 95% intervals from resampling sequence clusters"
         + f"; there is none where the cases {why}" * bool(bare)
         + ".",
-        f"Those that rest on fewer than {FEWEST_CLUSTERS} clusters are too narrow." * are_few,
+        f"Those that rest on fewer than {FEWEST_CLUSTERS} clusters may be too narrow." * are_few,
     )
 
 
@@ -153,7 +169,7 @@ def leading_words(findings: Iterable[KindFindings]) -> str:
     return f"{words[0]} (for monomers, {words[-1]})" if len(words) > 1 else words[0]
 
 
-def success_note(findings: Iterable[KindFindings], *, with_misses: bool = True) -> str:
+def success_note(findings: Sequence[KindFindings]) -> str:
     """Say what a success is in these kinds, and what a miss counts as."""
     senses = {
         "a ligand" if kind.results.kind is CaseKind.PROTEIN_LIGAND else "an interface": condition_of(score)
@@ -161,9 +177,10 @@ def success_note(findings: Iterable[KindFindings], *, with_misses: bool = True) 
         if isinstance(score := kind.results.scores[0], Success)
     }
     clauses = [f"{what} {'is a success ' * (not n)}if its {sense}" for n, (what, sense) in enumerate(senses.items())]
+    costs = dict.fromkeys("an lDDT of 0" if kind.results.kind.is_monomer else "a failure" for kind in findings)
     return sentences(
         capitalised(", and ".join(clauses)) + "." * bool(clauses),
-        f"A case without a prediction counts as {'a failure' if senses else '0'}." * with_misses,
+        f"A case without a prediction counts as {', or as '.join(costs)}.",
     )
 
 

@@ -55,6 +55,8 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True)
 class Bars:
+    """A value of 0 is drawn as a sliver, so that it differs from none."""
+
     pen: Pen
     points: Sequence[Point]
     width: float  # in units of x
@@ -226,7 +228,10 @@ def _draw_panel(canvas: _Canvas, panel: Panel, letter: str, x: float, y: float) 
         whiskers = [[place(point.x, end) for end in point.interval] for point in mark.points if point.interval]
         if isinstance(mark, Bars):
             width = mark.width * (right - left) / (panel.x.high - panel.x.low)
-            boxes = (f"M{a - width / 2:.1f} {bottom:g}V{b:g}h{width * 0.92:.1f}V{bottom:g}z" for a, b in spots)
+            boxes = (
+                f"M{a - width / 2:.1f} {bottom:g}V{min(b, bottom - 1.5):g}h{width * 0.92:.1f}V{bottom:g}z"
+                for a, b in spots
+            )
             caps = min(2, width / 4)
             stems = (
                 f"M{a - caps:.1f} {low:g}h{2 * caps:.1f}M{a:g} {low:g}V{high:g}m{-caps:.1f} 0h{2 * caps:.1f}"
@@ -236,8 +241,10 @@ def _draw_panel(canvas: _Canvas, panel: Panel, letter: str, x: float, y: float) 
             for point in mark.points:
                 a, b = place(point.x, max(point.y, *point.interval or (0,)))
                 is_narrow = 0.52 * _SMALL * len(point.text) > width
-                if not is_narrow or not point.y:  # a bar of no height must not look like no bar
-                    canvas.texts.append(_Text("0" if is_narrow else point.text, a, b - 3, size=_SMALL))
+                if not is_narrow or not point.y:
+                    canvas.texts.append(
+                        _Text("0" if is_narrow else point.text, a, min(b, bottom - 1.5) - 3, size=_SMALL)
+                    )
         elif isinstance(mark, Line):
             canvas.paths.append(_Path("".join(map(_joined, whiskers)), mark.pen.colour, 0.9, opacity=0.55))
             _draw_line(canvas, mark, spots, spots)

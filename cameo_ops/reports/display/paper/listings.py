@@ -2,8 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import Any
 
@@ -14,24 +13,27 @@ from cameo_ops.domain.reasons import in_words
 from cameo_ops.ranking.pairs import MISS
 from cameo_ops.reports.cases.findings import KindFindings
 from cameo_ops.reports.cases.samples import SAMPLE_SCORES, ScoredSample
-from cameo_ops.reports.cases.study import Study
-from cameo_ops.reports.display.paper.cells import NO_VALUE, mean_data, summaries_of
+from cameo_ops.reports.cases.study import NearestEntry, Study, TargetCase, TargetSamples
+from cameo_ops.reports.display.paper.cells import MISSED, NO_VALUE, mean_data, summaries_of
 from cameo_ops.reports.spreadsheets import as_text, csv_bytes
 from cameo_ops.structure.arrays import Floats
 
-MISSED, NOT_SCORED, NO_PREDICTION = "miss", "not scored", "no prediction"
+NOT_SCORED, NO_PREDICTION = "not scored", "no prediction"
 _STATED = ("ranking_score", "iptm", "ptm")
 _SAMPLE_KEYS = (
     *("method", "target", "entry", "rank", "ranked", "source", "seed", *_STATED),
     *(score.name for score in SAMPLE_SCORES),
     "reason",
 )
-_CASE_KEYS = ("method", "kind", "target", "entry", "case", "cluster", "ranked", "nearest_entry", "similarity")
+_CASE_KEYS = (
+    *("method", "kind", "target", "entry", "case", "cluster", "ranked"),
+    *("nearest_entry", "similarity", "similarity_is_lower_bound"),
+)
 
 
-def sample_records(study: Study) -> Iterator[dict[str, Any]]:
+def sample_records(targets: Iterable[TargetSamples]) -> Iterator[dict[str, Any]]:
     """Yield a record for each sample, and one for each target that a method has none for."""
-    for method, target, entry, samples in study.samples:
+    for method, target, entry, samples in targets:
         names = {"method": method, "target": target, "entry": entry}
         if not samples:
             missed = dict.fromkeys((score.name for score in SAMPLE_SCORES), MISSED)
@@ -51,7 +53,7 @@ def _sample_record(sample: ScoredSample) -> dict[str, Any]:
 
 
 def samples_csv(study: Study) -> bytes:
-    return csv_bytes(_SAMPLE_KEYS, sample_records(study))
+    return csv_bytes(_SAMPLE_KEYS, sample_records(study.samples))
 
 
 def means_csv(findings: Sequence[KindFindings]) -> bytes:
@@ -72,18 +74,17 @@ def cases_csv(study: Study) -> bytes:
     scores = list(dict.fromkeys(score.name for kind in study.kinds for score in kind.scores))
     stated = [name for name in CONFIDENCES if any(name in o.confidences for kind in study.kinds for o in kind.outcomes)]
     columns = list(dict.fromkeys(name for kind in study.kinds for shown in kind.cases for name in shown.case.columns))
-    own, text = [*_CASE_KEYS, "rank", *scores, *stated], cache(as_text)
-    stream = io.TextIOWrapper(io.BytesIO(), "utf-8-sig", "replace", newline="")
+    own = [*_CASE_KEYS, "rank", *scores, *stated]
+    content = io.BytesIO()
+    stream = io.TextIOWrapper(content, "utf-8-sig", "replace", newline="")
     writer = csv.writer(stream)
-    writer.writerow([*own, *(text(f"{name} (listed)" if name in own else name) for name in columns)])
+    writer.writerow([*own, *(as_text(f"{name} (listed)" if name in own else name) for name in columns)])
     for kind in study.kinds:
-        listed = [[text(shown.case.columns.get(name, "")) for name in columns] for shown in kind.cases]
+        listed = [[as_text(shown.case.columns.get(name, "")) for name in columns] for shown in kind.cases]
         for outcomes in kind.outcomes:
             names = [
-                [text(outcomes.method.name), kind.kind, *map(text, (shown.target, shown.entry, shown.case.name))]
-                + [shown.cluster, str(is_ranked).lower()]
-                + ([text(near.entry or "none"), round(near.similarity, 6)] if near else [NO_VALUE] * 2)
-                for shown, is_ranked, near in zip(kind.cases, outcomes.is_ranked, outcomes.nearest, strict=True)
+                _case_cells(outcomes.method.name, *case)
+                for case in zip(kind.cases, outcomes.is_ranked, outcomes.nearest, strict=True)
             ]
             has = {score.name for score in kind.scores}
             cells = zip(
@@ -98,7 +99,16 @@ def cases_csv(study: Study) -> bytes:
             places = np.repeat(np.arange(len(names)), np.diff(outcomes.starts, append=len(outcomes.ranks))).tolist()
             writer.writerows((*names[n], *row, *listed[n]) for n, row in zip(places, cells, strict=True))
     stream.flush()
-    return stream.buffer.getvalue()
+    return content.getvalue()
+
+
+def _case_cells(method: str, shown: TargetCase, is_ranked: bool, near: NearestEntry | None) -> list[Any]:
+    """The cells that a case's samples share, in the order of `_CASE_KEYS`."""
+    names = map(as_text, (method, shown.case.kind, shown.target, shown.entry, shown.case.name))
+    nearest: Sequence[Any] = [NO_VALUE] * 3
+    if near:
+        nearest = as_text(near.entry or "none"), round(near.similarity, 6), str(near.is_lower_bound).lower()
+    return [*names, shown.cluster, str(is_ranked).lower(), *nearest]
 
 
 def _column(values: Floats, unknown: str) -> list[Any]:

@@ -33,7 +33,8 @@ def methods_paragraph(study: Study, findings: Sequence[KindFindings], has_plddt:
         opening,
         *parts,
         f"The pLDDT of first-ranked samples was judged by ROC and precision-recall curves. {CORRECT}" * has_plddt,
-        "Each case was compared with the library's entries from before a method's training cut-off." * bool(similar),
+        "For a method with a training cut-off, each case was compared with the library's earlier entries."
+        * bool(similar),
         similarity_note(similar) * bool(similar),
         f"The scores had these versions: {'; '.join(versions)}." * bool(versions),
     )
@@ -58,6 +59,8 @@ def _cases(study: Study) -> Iterator[str]:
     sizes = listed(f"{len(kind.cases):,} {kind.kind.words}" for kind in study.kinds)
     targets = counted(len({shown.target for shown in cases}), "target")
     yield f"The study has {counted(len(cases), 'case')} in {targets}: {sizes}."
+    if study.filter.category:
+        yield f"Only targets of the category {study.filter.category.replace('_', ' ')} were counted."
     parts = {shown.case.part for shown in cases}
     if study.is_listed:
         yield "Cases were listed in a table, with one for each row."
@@ -102,8 +105,8 @@ def _choice(findings: Sequence[KindFindings]) -> Iterator[str]:
     summaries = summaries_of(findings)
     if any(map(has_choice, findings)):
         yield (
-            f"Of up to {max(summary.most_samples for summary in summaries):,} samples for a case, we report the one "
-            "that the method ranked first, the best by each score (oracle), and the mean over all (random)."
+            f"Of up to {max(summary.most_samples for summary in summaries):,} distinct samples for a case, we report "
+            "the one that the method ranked first, the best by each score (oracle), and the mean over all (random)."
         )
     else:
         yield "No method had more than one sample for a case."

@@ -1,10 +1,12 @@
 """Puts the sections on one page, which holds its own downloads, and makes the files beside it."""
 
 import base64
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
+from itertools import groupby
 from typing import NamedTuple
 
 from cameo_ops.domain.words import counted
@@ -32,7 +34,7 @@ from cameo_ops.reports.quality.ranking import ConfidenceRanking
 
 PAGE = "index.html"
 MOST_EMBEDDED = 2_000_000  # bytes of one file
-_MOST_ROWS, _FIRST_ROWS = 60, 25  # of a table with more rows, the page shows only the first
+_MOST_ROWS, _FIRST_ROWS = 100, 40  # of a table with more rows, the page shows about so many
 _MOST_IN_TITLE = 6
 _FORMATS = {
     "csv": ("CSV", "text/csv"),
@@ -105,7 +107,7 @@ def report_files(
         counts=_counts(study),
         problems=counted(len(found), "problem") * bool(found),
         sections=shown,
-        samples=first_samples(study, _FIRST_ROWS),
+        samples=_shortened(first_samples(study, _MOST_ROWS + 1)),
         sample_rows=sum(len(target.samples) or 1 for target in study.samples),
         paragraph=paragraph,
         cited=cited.values(),
@@ -157,8 +159,15 @@ def _shown(exhibit: Exhibit, files: Mapping[str, bytes], numbers: Counter[str]) 
     shown = _Shown(f"{sort.lower()}-{exhibit.name}", f"{sort} {numbers[sort]}", content.caption, downloads)
     if not isinstance(content, Table):
         return replace(shown, svg=files[f"figures/{exhibit.name}.svg"].decode())
-    rows = content.rows if len(content.rows) <= _MOST_ROWS else content.rows[:_FIRST_ROWS]
-    return replace(shown, table=replace(content, rows=rows), all_rows=len(content.rows))
+    return replace(shown, table=_shortened(content), all_rows=len(content.rows))
+
+
+def _shortened(table: Table) -> Table:
+    """A long table's first rows under each of its headings."""
+    if len(table.rows) <= _MOST_ROWS:
+        return table
+    runs = [list(rows) for _, rows in groupby(table.rows, lambda row: table.has_blocks and row[0].text)]
+    return replace(table, rows=[row for run in runs for row in run[: math.ceil(_FIRST_ROWS / len(runs))]])
 
 
 def _download(path: str, content: bytes) -> _Download:

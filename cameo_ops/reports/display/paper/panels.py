@@ -19,18 +19,25 @@ def score_axis(score: Score) -> Axis:
     return Axis.around(heading_of(score), (0, scale_of(score)))
 
 
+def fitted_axis(score: Score, values: Sequence[float]) -> Axis:
+    """The part of a score's range that holds these values, but so much of it that noise looks no greater than it is."""
+    least = scale_of(score) / 20
+    return Axis.around(heading_of(score), (max(0, min(*values, max(values) - least)), max(*values, least)))
+
+
 def group_axis(words: str, groups: Sequence[str]) -> Axis:
     return Axis(words, -0.5, len(groups) - 0.5, list(enumerate(groups)))
 
 
 def bar_panel(title: str, x: Axis, score: Score, means: GroupMeans, pens: Pens) -> Panel:
     """A bar for each method in each group of `x`."""
-    step = min(0.8 / len(means), 0.4)
+    step = min(0.8 / len(means), 0.36)
     marks = [
         Bars(pens[name], _points(its_means, score, step * (n - (len(means) - 1) / 2)), step)
         for n, (name, its_means) in enumerate(means.items())
     ]
-    width = _AXES + len(x.ticks) * max(_BAR * len(means) / 0.8, 84)
+    bar = _BAR * (1.4 if len(x.ticks) * len(means) <= 8 else 1)
+    width = _AXES + len(x.ticks) * max(bar * len(means) / 0.8, 84)
     return Panel(title, x, score_axis(score), marks, min(max(width, THIRD if title else 0), FULL), 150)
 
 

@@ -1,14 +1,14 @@
 """Choosing among samples: first-ranked, random and oracle, and what more samples bring."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
+from cameo_ops.domain.words import counted
 from cameo_ops.reports.cases.findings import KindFindings
 from cameo_ops.reports.cases.summary import Pick
 from cameo_ops.reports.display.paper import cells
 from cameo_ops.reports.display.paper.document import Exhibit, Section
 from cameo_ops.reports.display.paper.figures import HALF, INK, THIRD, Figure, Key, Line, Panel, Pen, Point
-from cameo_ops.reports.display.paper.panels import Pens
+from cameo_ops.reports.display.paper.panels import Pens, fitted_axis
 from cameo_ops.reports.display.plots import Axis
 from cameo_ops.reports.display.tables import Cell, Table, count, label
 
@@ -33,10 +33,7 @@ def _table(kinds: Sequence[KindFindings]) -> Table:
         score, cases = kind.results.scores[0], len(kind.results.cases)
         means = [[summary.means[pick][score.name].all for summary in kind.summaries] for pick in PICKS]
         shown += [mean for of_pick in means for mean in of_pick]
-        heading = replace(
-            cells.kind_cell(kind, f"{cells.measure_of(score)}, n = {cases:,}"),
-            data={"": kind.results.kind.value, "score": score.name},
-        )
+        heading = cells.kind_cell(kind, f"{cells.measure_of(score)} on {counted(cases, 'case')}", score=score.name)
         by_pick = (cells.compared_cells(of_pick, score, cases) for of_pick in means)
         rows += [
             [
@@ -89,8 +86,7 @@ def _panel(kind: KindFindings, pens: Pens, width: float, has_symbols: bool) -> P
     ticks = [1, *(value for value in round_ticks if value % 1 == 0 and 1 + most / 12 < value <= most)]
     margin = (most - 1) / 30
     x = Axis("Samples", 1 - margin, most + margin, [(value, f"{value:g}") for value in ticks])
-    values = [point.y for line in lines for point in line.points]
-    y = Axis.around(cells.heading_of(score), (max(0, min(*values, max(values) - scale / 20)), max(*values, scale / 20)))
+    y = fitted_axis(score, [point.y for line in lines for point in line.points])
     return Panel(cells.capitalised(kind.results.kind.words), x, y, lines, width, 130 if width == THIRD else 170)
 
 

@@ -48,14 +48,14 @@ def columns(findings: Sequence[KindFindings], pens: Pens) -> Section:
 def similarity_note(findings: Sequence[KindFindings]) -> str:
     """Say how similarity is measured for these kinds."""
     senses = dict.fromkeys(
-        "for a chain its sequence identity"
+        "for a chain, its sequence identity"
         if kind.is_monomer
-        else "for a ligand the sequence identity of its pocket times the similarity of the compound in it"
+        else "for a ligand, the sequence identity of its pocket times the similarity of the compound in it"
         if kind is CaseKind.PROTEIN_LIGAND
-        else "for an interface the sequence identity of its less similar side, where both touch in one entry"
+        else "for an interface, the sequence identity of its less similar side, where both touch in one entry"
         for kind in (shown.results.kind for shown in findings)
     )
-    return f"Similarity is {'; '.join(senses)}."
+    return f"Similarity is, {'; '.join(senses)}."
 
 
 def group_sizes(breakdown: Breakdown) -> list[list[int]]:
@@ -98,16 +98,13 @@ def _table(grouped: _Grouped, heading: str, what: str, note: str, pens: Pens) ->
     names, rows = _names(grouped, pens), []
     for kind, breakdown in grouped:
         score = kind.results.scores[0]
-        over = replace(
-            cells.kind_cell(kind, cells.measure_of(score)), data={"": kind.results.kind, "score": score.name}
-        )
+        over = cells.kind_cell(kind, cells.measure_of(score), score=score.name)
         for place, (group, sizes) in enumerate(zip(breakdown.groups, group_sizes(breakdown), strict=True)):
             means = (breakdown.means[name][place] if name in breakdown.means else None for name in names)
             shown = (cells.mean_cell(mean, score, cases=sizes[0] if len(sizes) == 1 else 0) for mean in means)
-            rows += [[over, Cell(group), Cell(size_words(sizes)), *shown]] * bool(sizes[-1])
-    of_methods = (Column(f"[{name}]", marked) for name, marked in names.items())  # a method may be called "cases"
-    headings = [label("kind"), label("group", heading), count("cases"), *of_methods]
-    return Table(_caption(grouped, what, note, "Small figures", pens), headings, rows, has_blocks=True)
+            rows += [[over, Cell(group), Cell(size_words(sizes)), *map(cells.named_mean, shown)]] * bool(sizes[-1])
+    headings = [label("kind"), label("group", heading), count("cases"), *(Column(*both) for both in names.items())]
+    return Table(_caption(grouped, what, note, "Ranges", pens), headings, rows, has_blocks=True)
 
 
 def _figure(grouped: _Grouped, heading: str, what: str, note: str, pens: Pens) -> Figure:
@@ -119,25 +116,24 @@ def _figure(grouped: _Grouped, heading: str, what: str, note: str, pens: Pens) -
     def panel(kind: KindFindings, breakdown: Breakdown) -> Panel:
         places, sizes = largest_groups(breakdown, _MOST_DRAWN), group_sizes(breakdown)
         groups = [" ".join(breakdown.groups[place].split()) for place in places]
+        if in_per_cent := all(group.endswith("%") for group in groups):
+            groups = [group.removesuffix("%") for group in groups]
         ticks = [
-            f"{group[:_LONGEST_TICK]}{'…' * (len(group) > _LONGEST_TICK)}\nn = {size_words(sizes[place])}"
+            f"{group[:_LONGEST_TICK]}{'…' * (len(group) > _LONGEST_TICK)}\n({size_words(sizes[place])})"
             for group, place in zip(groups, places, strict=True)
         ]
         means = {name: [its_means[place] for place in places] for name, its_means in breakdown.means.items()}
-        parts = (
-            cells.capitalised(kind.results.kind.words),
-            group_axis(heading, ticks),
-            kind.results.scores[0],
-            means,
-            pens,
-        )
+        x = group_axis(heading + " (%)" * in_per_cent, ticks)
+        parts = cells.capitalised(kind.results.kind.words), x, kind.results.scores[0], means, pens
         if as_lines:
             return line_panel(*parts, FULL if most > 7 else width, joined=len(groups) - (NO_VALUE in groups))
         bars = bar_panel(*parts)
         return replace(bars, width=next(room for room in (THIRD, HALF, FULL) if 1.4 * room >= bars.width), height=120)
 
     more = cells.sentences(
-        note, "n is the number of cases.", f"Only the {_MOST_DRAWN} largest groups are drawn." * (most > _MOST_DRAWN)
+        note,
+        "Numbers of cases are in parentheses.",
+        f"Only the {_MOST_DRAWN} largest groups are drawn." * (most > _MOST_DRAWN),
     )
     legend = [
         Key(marked, Line(pens[name], (), has_symbols=True) if as_lines else Bars(pens[name], (), 0))
@@ -157,8 +153,12 @@ def _nearest_table(kinds: Sequence[KindFindings], pens: Pens) -> Table:
 
     def shown(near: NearestEntry | None) -> list[Cell]:
         if not near:
-            return [Cell(cells.NO_VALUE)] * 2
-        return [Cell(near.entry or "none"), Cell(f"{100 * near.similarity:.0f}", data=near.similarity)]
+            return [
+                Cell(cells.NO_VALUE),
+                Cell(cells.NO_VALUE, data=dict.fromkeys(("", "is_lower_bound"), cells.NO_VALUE)),
+            ]
+        data = {"": near.similarity, "is_lower_bound": near.is_lower_bound}
+        return [Cell(near.entry or "none"), Cell(f"{'≥ ' * near.is_lower_bound}{100 * near.similarity:.0f}", data=data)]
 
     cases = ((cells.kind_cell(kind), case) for kind in kinds for case in kind.results.cases)
     rows = [
@@ -168,8 +168,10 @@ def _nearest_table(kinds: Sequence[KindFindings], pens: Pens) -> Table:
     headings = [label("kind"), label("entry"), label("case")]
     for over in map(", ".join, alike.values()):
         headings += [
-            Column(f"[{over}]_entry", "Nearest", over=over),
-            Column(f"[{over}]_similarity", "Similarity (%)", over=over),
+            Column(f"{over}_entry", "Nearest", over=over),
+            Column(f"{over}_similarity", "Similarity (%)", over=over),
         ]
     caption = f"Each case's nearest entry from before a method's training cut-off. {similarity_note(kinds)}"
+    if any(near and near.is_lower_bound for nearest in alike for near in nearest):
+        caption += " ≥ marks a lower bound, where an entry that might be nearer was not opened."
     return Table(caption, headings, rows, has_blocks=True)

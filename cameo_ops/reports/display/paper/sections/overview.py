@@ -57,7 +57,7 @@ def _table(findings: Sequence[KindFindings], pens: Pens) -> Table:
         [Cell(marked, data={"": name, "has_unranked": marked != name}), *(shown.get(name, absent) for shown in by_kind)]
         for name, marked in _names(findings, pens).items()
     ]
-    return Table(_caption(findings, "Small figures", cells.bold_note(rows)), columns, rows)
+    return Table(_caption(findings, "Ranges", cells.bold_note(rows)), columns, rows)
 
 
 def _figure(findings: Sequence[KindFindings], pens: Pens) -> Figure:

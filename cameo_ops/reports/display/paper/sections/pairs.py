@@ -1,10 +1,12 @@
 """Methods against each other, case by case."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from cameo_ops.domain.scores import Score
 from cameo_ops.ranking.means import FEWEST_CLUSTERS, Mean
+from cameo_ops.ranking.pairs import MISS
 from cameo_ops.reports.cases.findings import KindFindings
-from cameo_ops.reports.cases.pairs import MethodPair
+from cameo_ops.reports.cases.pairs import MethodPair, Move
 from cameo_ops.reports.display.paper import cells
 from cameo_ops.reports.display.paper.document import Exhibit, Section
 from cameo_ops.reports.display.tables import Cell, Column, Table, count, label
@@ -31,26 +33,24 @@ def _unranked_note(rows: Sequence[Sequence[Cell]]) -> str:
     return cells.UNRANKED_NOTE * any(cells.UNRANKED in cell.text for row in rows for cell in row)
 
 
+def compared_scores(kind: KindFindings, pair: MethodPair) -> list[Score]:
+    """The leading score and the graded one, which for monomers are the same."""
+    return list({score.name: score for score in (kind.results.scores[0], pair.graded)}.values())
+
+
+def _rows(kind: KindFindings, pair: MethodPair) -> Iterator[list[Cell]]:
+    for score in compared_scores(kind, pair):
+        difference = pair.differences[score.name]
+        names = [cells.kind_cell(kind), *_methods(kind, pair), Cell(cells.heading_of(score), data=score.name)]
+        wins = map(Cell.of, pair.wins) if score.name == pair.graded.name else [Cell("", data=cells.NO_VALUE)] * 2
+        shown = cells.side_by_side(cells.mean_cell(difference, score, is_signed=True))
+        yield [*names, *shown, verdict_of(difference), *wins]
+
+
 def _table(kinds: Sequence[KindFindings]) -> Table:
-    rows = []
-    for kind in kinds:
-        for pair in kind.pairs:
-            for score in {score.name: score for score in (kind.results.scores[0], pair.graded)}.values():
-                difference = pair.differences[score.name]
-                wins = (
-                    map(Cell.of, pair.wins) if score.name == pair.graded.name else [Cell("", data=cells.NO_VALUE)] * 2
-                )
-                rows.append(
-                    [
-                        cells.kind_cell(kind),
-                        *_methods(kind, pair),
-                        Cell(cells.heading_of(score), data=score.name),
-                        cells.mean_cell(difference, score, is_signed=True),
-                        verdict_of(difference),
-                        *wins,
-                    ]
-                )
+    rows = [row for kind in kinds for pair in kind.pairs for row in _rows(kind, pair)]
     every = [pair for kind in kinds for pair in kind.pairs]
+    differences = [mean for pair in every for mean in pair.differences.values()]
     who = ["the two best methods of each kind"] * any(not pair.are_checkpoints for pair in every)
     who += ["each checkpoint and the one before it"] * any(pair.are_checkpoints for pair in every)
     caption = cells.sentences(
@@ -58,36 +58,43 @@ def _table(kinds: Sequence[KindFindings]) -> Table:
         "A difference is A less B on the same cases. It is beyond noise if its interval excludes 0 and rests on",
         f"{FEWEST_CLUSTERS} or more clusters, with no correction for the number of comparisons.",
         cells.success_note(kinds),
-        cells.interval_note(mean for pair in every for mean in pair.differences.values()),
+        cells.interval_note(differences),
         _unranked_note(rows),
     )
     columns = [label("kind"), label("method_a", "A"), label("method_b", "B"), label("score"), count("difference")]
-    columns += [label("verdict"), Column("wins_a", "A", over="Cases won"), Column("wins_b", "B", over="Cases won")]
+    columns += [cells.interval_column(differences), label("verdict")]
+    columns += [Column("wins_a", "A", over="Cases won"), Column("wins_b", "B", over="Cases won")]
     return Table(caption, columns, rows, has_blocks=True)
 
 
 def _moved_table(kinds: Sequence[KindFindings]) -> Table:
-    rows = []
-    for kind in kinds:
-        for pair in (pair for pair in kind.pairs if pair.are_checkpoints):
-            late, early = (cell.text for cell in _methods(kind, pair))
-            terms = {"": kind.results.kind, "score": pair.graded.name, "from": pair.methods[1], "to": pair.methods[0]}
-            heading = Cell(cells.kind_cell(kind, f"{pair.graded.label}, from {early} to {late}").text, data=terms)
-            rows += [
-                [
-                    heading,
-                    Cell(shown.entry),
-                    Cell(shown.case.name),
-                    cells.plain_cell(before),
-                    cells.plain_cell(after),
-                    Cell(cells.written(after - before, pair.graded, is_signed=True), data=after - before),
-                ]
-                for shown, (after, before) in pair.moved
-            ]
+    rows = [row for kind in kinds for pair in kind.pairs if pair.are_checkpoints for row in _moved_rows(kind, pair)]
     caption = cells.sentences(
         "The cases whose first-ranked sample moved most between two checkpoints.",
-        "A case without a prediction counts as 0.",
+        "A miss has no usable prediction, and counts as 0." * any(c.text == cells.MISSED for row in rows for c in row),
         _unranked_note(rows),
     )
     columns = [*map(label, ("kind", "entry", "case")), *map(count, ("before", "after", "change"))]
     return Table(caption, columns, rows, has_blocks=True)
+
+
+def _moved_rows(kind: KindFindings, pair: MethodPair) -> Iterator[list[Cell]]:
+    late, early = (cell.text for cell in _methods(kind, pair))
+    terms = {"score": pair.graded.name, "before": pair.methods[1], "after": pair.methods[0]}
+    heading = cells.kind_cell(kind, f"{pair.graded.label}, from {early} to {late}", **terms)
+    for move in pair.moved:
+        change = move.values[0] - move.values[1]
+        moved = Cell(cells.written(change, pair.graded, is_signed=True), data=change)
+        yield [heading, Cell(move.case.entry), Cell(move.case.case.name), *before_and_after(kind, pair, move), moved]
+
+
+def before_and_after(kind: KindFindings, pair: MethodPair, move: Move) -> list[Cell]:
+    """A case's values for the earlier and the later checkpoint, with a word for a miss."""
+    place = kind.results.cases.index(move.case)
+
+    def cell(name: str, value: float) -> Cell:
+        outcomes = next(outcomes for outcomes in kind.results.outcomes if outcomes.method.name == name)
+        is_missed = not value and outcomes.values[pair.graded.name][outcomes.starts[place]] == MISS
+        return Cell(cells.MISSED) if is_missed else cells.plain_cell(value)
+
+    return list(map(cell, pair.methods, move.values))[::-1]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from cameo_ops.domain.reasons import in_words
 from cameo_ops.domain.words import counted
+from cameo_ops.ranking.quality.curves import CORRECT_LDDT, MAX_FPR, MIN_RECALL
 from cameo_ops.reports.cases.findings import KindFindings
 from cameo_ops.reports.display.confidence import areas_table, curve_plots
 from cameo_ops.reports.display.paper import cells
@@ -16,7 +17,7 @@ from cameo_ops.reports.quality.ranking import ConfidenceRanking
 
 _COLUMNS = ("roc_auc", "partial_roc_auc", "pr_auc", "partial_pr_auc", "mean_absolute_error", "compared")
 _TITLES = {"roc": "ROC", "precision-recall": "Precision and recall", "reliability": "Reliability"}
-CORRECT = "A residue is correct if its local lDDT is 0.6 or more."
+CORRECT = f"A residue is correct if its local lDDT is {CORRECT_LDDT} or more."
 
 
 def has_plddt(ranking: ConfidenceRanking | None) -> bool:
@@ -51,7 +52,8 @@ def _table(ranking: ConfidenceRanking, names: dict[str, str], about: str) -> Tab
     caption = cells.sentences(
         "How well pLDDT tells correct residues from wrong ones.",
         "AUC is the area under the ROC or the precision-recall (PR) curve; pROC is its part up to a false positive",
-        "rate of 0.2, and pPR its part from a recall of 0.8. MAE is the mean absolute error of pLDDT against lDDT.",
+        f"rate of {MAX_FPR}, and pPR its part from a recall of {MIN_RECALL}; neither is normalised.",
+        "MAE is the mean absolute error of pLDDT against lDDT.",
         about,
     )
     columns = [

@@ -24,7 +24,7 @@ def _counts(found: Sequence[Problem]) -> Table:
         for trouble in Trouble
         if any(counts[trouble, method] for method in methods)
     )
-    columns = [label("problem"), *(Column(f"[{method or _ALL}]", method or "All methods") for method in methods)]
+    columns = [label("problem"), *(Column(f"{method or _ALL}_count", method or "All methods") for method in methods)]
     return Table.of("Problems with the input, counted by sort and by the method that they concern.", columns, rows)
 
 
