@@ -58,6 +58,12 @@ def ids_of(ligand: Ligand) -> list[str]:
     return [name for name in names if not is_misnamed(Ligand(name, ligand.inchi, ligand.smiles))]
 
 
+def binds_metal(component_id: str) -> bool:
+    """Whether the dictionary's component holds a metal, and is no lone ion."""
+    entry = component(component_id)
+    return bool(entry and len(entry.elements) > 1 and IS_METAL[entry.atomic_numbers].any())
+
+
 def readable_smiles(ligand: Ligand) -> str | None:
     """A SMILES that RDKit reads, as every program does: the announced one if possible."""
     if (molecule := molecule_of(ligand)) is None:

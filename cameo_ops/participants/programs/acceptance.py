@@ -26,6 +26,7 @@ class Accepts(Flag):
     ANY_RESIDUE = auto()
     OLD_RESIDUES = auto()
     OLD_LIGANDS = auto()  # by id
+    OLD_COMPLEXES = auto()  # those with a metal too, for which it falls back on the dictionary's coordinates
     SMILES = auto()
 
 
@@ -114,7 +115,8 @@ def _sent(compound: Compound, accepts: Accepts, changes: list[str]) -> SentLigan
         return None
     if Accepts.OLD_LIGANDS in accepts:
         for component_id in filter(old_components().__contains__, chemistry.ids_of(ligand)):
-            return SentLigand(component_id, True, compound.copies)
+            if Accepts.OLD_COMPLEXES in accepts or not chemistry.binds_metal(component_id):
+                return SentLigand(component_id, True, compound.copies)
     if (smiles := chemistry.readable_smiles(ligand)) is None:
         changes.append(f"the ligand {name} is left out, since it has no valid SMILES and cannot go by id")
         return None

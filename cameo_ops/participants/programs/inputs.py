@@ -17,6 +17,7 @@ from cameo_ops.participants.query import Chain, Query
 log = logging.getLogger(__name__)
 
 _PROTENIX_KINDS = {"protein": "proteinChain", "dna": "dnaSequence", "rna": "rnaSequence"}
+_ALL_OLD = Accepts.OLD_RESIDUES | Accepts.SMILES | Accepts.OLD_LIGANDS | Accepts.OLD_COMPLEXES
 
 
 @dataclass(frozen=True)
@@ -127,12 +128,12 @@ def _openfold3(query: FittedQuery) -> str:
 # A format's name is its placeholder in a command, and its folder among a period's inputs.
 FORMATS = {
     "fasta": Format(".fasta", _fasta, Accepts.ANY_RESIDUE),
-    "alphafold3": Format(".json", _alphafold3, Accepts.OLD_RESIDUES | Accepts.SMILES | Accepts.OLD_LIGANDS),
-    "boltz": Format(".yaml", _boltz, Accepts.OLD_RESIDUES | Accepts.SMILES | Accepts.OLD_LIGANDS),
+    "alphafold3": Format(".json", _alphafold3, _ALL_OLD),
+    "boltz": Format(".yaml", _boltz, _ALL_OLD),
     "chai": Format(".fasta", _chai, Accepts.OLD_RESIDUES | Accepts.SMILES),
     "colabfold": Format(".fasta", _colabfold, Accepts(0)),
-    "protenix": Format(".json", _protenix, Accepts.OLD_RESIDUES | Accepts.SMILES | Accepts.OLD_LIGANDS),
-    "openfold3": Format(".json", _openfold3, Accepts.OLD_RESIDUES | Accepts.SMILES | Accepts.OLD_LIGANDS),
+    "protenix": Format(".json", _protenix, _ALL_OLD),
+    "openfold3": Format(".json", _openfold3, _ALL_OLD ^ Accepts.OLD_COMPLEXES),
 }
 
 

@@ -13,7 +13,7 @@ from cameo_ops.participants.query import Compound, make_query
 from cameo_ops.wwpdb.descriptors import describe_ligand
 
 BY_SMILES = Accepts.OLD_RESIDUES | Accepts.SMILES
-BY_ID = BY_SMILES | Accepts.OLD_LIGANDS
+BY_ID = BY_SMILES | Accepts.OLD_LIGANDS | Accepts.OLD_COMPLEXES
 ASPIRIN = "CC(=O)Oc1ccccc1C(=O)O"
 HEXAMMINE = "[NH3+][Co-3]([NH3+])([NH3+])([NH3+])([NH3+])[NH3+]"
 HAEM = "Cc1c2n3c(c1CCC(=O)O)C=C4C(=C(C5=[N]4[Fe]36[N]7=C(C=C8N6C(=C5)C(=C8C)C=C)C(=C(C7=C2)C)C=C)C)CCC(=O)O"

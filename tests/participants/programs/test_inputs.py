@@ -149,3 +149,14 @@ def test_a_change_is_logged(caplog):
     assert not caplog.text
     assert FORMATS["chai"].write(query) == ">protein|name=A\nMSV\n"
     assert "In the input of T, the residue A1ZZZ is sent as its parent S" in caplog.text
+
+
+def test_openfold3_gets_no_metal_complex_by_id():
+    """It builds every component with RDKit, and raises if that fails."""
+    ligands = [Ligand("NCO", "InChI=1S/Co.6H3N/h;6*1H3/q+3;;;;;;"), Ligand("OEX"), Ligand("ZN")]
+    query = make_query("T", POLYMERS[:1], ligands, tuple(OptIn))
+    file = FORMATS["openfold3"].input_for(query)
+    chains = json.loads(file.text)["queries"]["T"]["chains"][1:]
+    assert [chain.get("smiles") or chain["ccd_codes"] for chain in chains] == ["N.N.N.N.N.N.[Co+3]", ["ZN"]]
+    assert "OEX is left out" in file.changes[0]
+    assert not FORMATS["boltz"].input_for(query).changes
