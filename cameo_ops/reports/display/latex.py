@@ -4,7 +4,8 @@ import re
 import unicodedata
 
 _SIGNS = {
-    **{sign: f"\\{sign}" for sign in "#$%&_{}"},
+    **{sign: f"\\{sign}" for sign in "#%&_{}"},
+    "$": r"$\$$",  # this and the dagger would otherwise come from a font that small installations have only as a bitmap
     **{sign: f"{{{sign}}}" for sign in "[]*"},  # at the start of a row, they would belong to the `\\` before it
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -24,7 +25,7 @@ _SIGNS = {
     "×": r"$\times$",
     "°": r"$^\circ$",
     "′": "$'$",
-    "†": r"\dag{}",
+    "†": r"$\dagger$",
     "…": r"\dots{}",
     "‘": "`",
     "’": "'",

@@ -1,5 +1,6 @@
 """A table that is described once, and shown as HTML, on a terminal, as CSV or as LaTeX."""
 
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -13,6 +14,7 @@ from cameo_ops.reports.spreadsheets import csv_bytes
 
 NOTHING = "–"
 LEADING, PROSE = "leading", "prose"  # tones: in bold, and wrapped
+_HEADING_LETTERS = 10
 _MOST_LINES = 52  # that a floating table can have on a page
 
 
@@ -97,7 +99,7 @@ class Table:
         else:
             lines = [
                 r"% Needs \usepackage{booktabs,graphicx}",
-                *(r"\begin{table*}[tp]", r"\centering\footnotesize", caption, r"\smallskip"),
+                *(r"\begin{table*}[tp]", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}", caption, r"\smallskip"),
                 r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
                 f"\\begin{{tabular}}{{@{{}}{layout}@{{}}}}",
                 *(*head, *body, r"\bottomrule", r"\end{tabular}}", r"\end{table*}"),
@@ -110,7 +112,7 @@ class Table:
             overs.append(f"\\multicolumn{{{width}}}{{c}}{{{escaped(over)}}}")
             rules += f"\\cmidrule(lr){{{first}-{first + width - 1}}}" * bool(over)
             first += width
-        headings = _latex_row([Cell(column.heading, column.note) for column in self.shown_columns])
+        headings = _latex_row([(_latex_heading(column), column.note) for column in self.shown_columns])
         return [" & ".join(overs) + r" \\", rules, *headings] if overs else headings
 
     def _latex_body(self) -> list[str]:
@@ -119,7 +121,7 @@ class Table:
             if heading:
                 title = f"\\multicolumn{{{len(self.shown_columns)}}}{{@{{}}l}}{{\\textit{{{escaped(heading)}}}}} \\\\*"
                 lines += [r"\addlinespace", title] if lines else [title]
-            lines += (line for row in rows for line in _latex_row(row))
+            lines += (line for row in rows for line in _latex_row([(_latex_cell(cell), cell.note) for cell in row]))
         return lines
 
     def csv(self) -> bytes:
@@ -137,13 +139,28 @@ class Table:
         return record | dict(self.terms)
 
 
-def _latex_row(cells: Sequence[Cell]) -> list[str]:
-    """A row, and a second one for its notes."""
-    texts = (f"\\textbf{{{escaped(cell.text)}}}" if cell.tone == LEADING else escaped(cell.text) for cell in cells)
-    if not any(cell.note for cell in cells):
+def _latex_heading(column: Column) -> str:
+    """Over numbers it is broken into lines, which keeps the column narrow."""
+    lines = textwrap.wrap(column.heading, _HEADING_LETTERS, break_long_words=False)
+    if not column.is_number or len(lines) < 2:
+        return escaped(column.heading)
+    return r"\begin{tabular}[b]{@{}r@{}}" + r"\\".join(map(escaped, lines)) + r"\end{tabular}"
+
+
+def _latex_cell(cell: Cell) -> str:
+    text = escaped(cell.text)
+    if cell.tone == PROSE:
+        return text.replace("/", r"/\allowbreak{}")  # a path has no spaces to break at
+    return f"\\textbf{{{text}}}" if cell.tone == LEADING else text
+
+
+def _latex_row(cells: Sequence[tuple[str, str]]) -> list[str]:
+    """A row, and a second one for its notes. Each cell is its LaTeX and its plain note."""
+    texts, notes = zip(*cells, strict=True)
+    if not any(notes):
         return [" & ".join(texts) + r" \\"]
-    notes = (cell.note and f"{{\\scriptsize {escaped(cell.note)}}}" for cell in cells)
-    return [" & ".join(texts) + r" \\*[-2pt]", " & ".join(notes) + r" \\[1pt]"]
+    small = (note and f"{{\\scriptsize {escaped(note)}}}" for note in notes)
+    return [" & ".join(texts) + r" \\*[-2pt]", " & ".join(small) + r" \\[1pt]"]
 
 
 def label(key: str, heading: str = "") -> Column:

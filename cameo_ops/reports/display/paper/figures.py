@@ -5,7 +5,7 @@ A full row is 180 mm wide, the two columns of a journal, where the type is 7 pt.
 
 import math
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from string import ascii_lowercase
 from typing import NamedTuple, TypeVar
@@ -224,28 +224,11 @@ def _draw_panel(canvas: _Canvas, panel: Panel, letter: str, x: float, y: float) 
 
     _draw_dots(canvas, [(mark.pen, [place(*p[:2]) for p in mark.points]) for mark in panel.marks if type(mark) is Dots])
     for mark in panel.marks:
-        spots = [place(point.x, point.y) for point in mark.points]
-        whiskers = [[place(point.x, end) for end in point.interval] for point in mark.points if point.interval]
         if isinstance(mark, Bars):
-            width = mark.width * (right - left) / (panel.x.high - panel.x.low)
-            boxes = (
-                f"M{a - width / 2:.1f} {bottom:g}V{min(b, bottom - 1.5):g}h{width * 0.92:.1f}V{bottom:g}z"
-                for a, b in spots
-            )
-            caps = min(2, width / 4)
-            stems = (
-                f"M{a - caps:.1f} {low:g}h{2 * caps:.1f}M{a:g} {low:g}V{high:g}m{-caps:.1f} 0h{2 * caps:.1f}"
-                for (a, low), (_, high) in whiskers
-            )
-            canvas.paths += [_Path("".join(boxes), fill=mark.pen.colour), _Path("".join(stems), INK)]
-            for point in mark.points:
-                a, b = place(point.x, max(point.y, *point.interval or (0,)))
-                is_narrow = 0.52 * _SMALL * len(point.text) > width
-                if not is_narrow or not point.y:
-                    canvas.texts.append(
-                        _Text("0" if is_narrow else point.text, a, min(b, bottom - 1.5) - 3, size=_SMALL)
-                    )
+            _draw_bars(canvas, mark, place)
         elif isinstance(mark, Line):
+            spots = [place(point.x, point.y) for point in mark.points]
+            whiskers = ([place(point.x, end) for end in point.interval] for point in mark.points if point.interval)
             canvas.paths.append(_Path("".join(map(_joined, whiskers)), mark.pen.colour, 0.9, opacity=0.55))
             _draw_line(canvas, mark, spots, spots)
     if panel.guide:
@@ -272,6 +255,25 @@ def _draw_x_axis(canvas: _Canvas, axis: Axis, left: float, right: float, bottom:
 
 def _joined(spots: Iterable[tuple[float, float]]) -> str:
     return "".join(f"{'L' if n else 'M'}{x:g} {y:g}" for n, (x, y) in enumerate(spots))
+
+
+def _draw_bars(canvas: _Canvas, bars: Bars, place: Callable[[float, float], tuple[float, float]]) -> None:
+    (start, bottom), (end, _) = place(0, 0), place(bars.width, 0)
+    width, boxes, whiskers = 0.92 * (end - start), "", ""
+    cap = min(4, width / 2)
+    has_room = all(0.5 * _SMALL * len(point.text) <= width for point in bars.points)
+    for point in bars.points:
+        x, y = place(point.x, point.y)
+        y = min(y, bottom - 1.5)
+        boxes += f"M{x - width / 2:.1f} {bottom:g}V{y:g}h{width:.1f}V{bottom:g}z"
+        if point.interval:
+            low, high = (place(point.x, value)[1] for value in point.interval)
+            whiskers += f"M{x:g} {low:g}V{high:g}" + "".join(
+                f"M{x - cap / 2:.1f} {at:g}h{cap:.1f}" for at in (low, high)
+            )
+            y = min(y, high)
+        canvas.texts.append(_Text(point.text * has_room, x, y - 3, size=_SMALL))
+    canvas.paths += [_Path(boxes, fill=bars.pen.colour), _Path(whiskers, INK)]
 
 
 def _draw_line(

@@ -174,5 +174,5 @@ def _download(path: str, content: bytes) -> _Download:
     words, media_type = _FORMATS[path.rpartition(".")[2]]
     name = path.rpartition("/")[2]
     if len(content) > MOST_EMBEDDED:
-        return _Download(f"{words} ({len(content) / 1e6:,.0f} MB, in the file {path} beside this page)", name, path)
+        return _Download(f"{words} ({len(content) / 1e6:,.0f} MB, beside this page)", name, path)
     return _Download(words, name, f"data:{media_type};base64,{base64.b64encode(content).decode()}")

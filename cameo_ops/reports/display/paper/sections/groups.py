@@ -103,7 +103,12 @@ def _table(grouped: _Grouped, heading: str, what: str, note: str, pens: Pens) ->
             means = (breakdown.means[name][place] if name in breakdown.means else None for name in names)
             shown = (cells.mean_cell(mean, score, cases=sizes[0] if len(sizes) == 1 else 0) for mean in means)
             rows += [[over, Cell(group), Cell(size_words(sizes)), *map(cells.named_mean, shown)]] * bool(sizes[-1])
-    headings = [label("kind"), label("group", heading), count("cases"), *(Column(*both) for both in names.items())]
+    headings = [
+        label("kind"),
+        label("group", cells.capitalised(heading)),
+        count("cases"),
+        *(Column(*both) for both in names.items()),
+    ]
     return Table(_caption(grouped, what, note, "Ranges", pens), headings, rows, has_blocks=True)
 
 
@@ -123,7 +128,7 @@ def _figure(grouped: _Grouped, heading: str, what: str, note: str, pens: Pens) -
             for group, place in zip(groups, places, strict=True)
         ]
         means = {name: [its_means[place] for place in places] for name, its_means in breakdown.means.items()}
-        x = group_axis(heading + " (%)" * in_per_cent, ticks)
+        x = group_axis(cells.capitalised(heading) + " (%)" * in_per_cent, ticks)
         parts = cells.capitalised(kind.results.kind.words), x, kind.results.scores[0], means, pens
         if as_lines:
             return line_panel(*parts, FULL if most > 7 else width, joined=len(groups) - (NO_VALUE in groups))

@@ -31,7 +31,7 @@ def plddt(ranking: ConfidenceRanking | None, findings: Sequence[KindFindings], p
         names = {standing.server: marked.get(standing.server, standing.server) for standing in ranking.standings}
         note = f"{cells.UNRANKED} This method's samples have no known order, so an arbitrary one is judged."
         about = cells.sentences(
-            f"Residues are pooled over the first-ranked samples of the same {counted(ranking.shared_cases, 'target')}.",
+            f"Residues are pooled over the first-ranked samples of {counted(ranking.shared_cases, 'shared target')}.",
             CORRECT,
             note * any(name != shown for name, shown in names.items()),
         )

@@ -28,11 +28,16 @@ def _counts(found: Sequence[Problem]) -> Table:
     return Table.of("Problems with the input, counted by sort and by the method that they concern.", columns, rows)
 
 
+def _prose(text: str) -> Cell:
+    """A file's name may hold bytes that are no text."""
+    return Cell(text.encode(errors="backslashreplace").decode(), tone=PROSE)
+
+
 def _list(found: Sequence[Problem]) -> Table:
     """The rarest sorts come first, so that a common one does not push them off the page."""
     counts = Counter(problem.trouble for problem in found)
     rows = [
-        [Cell(capitalised(trouble)), Cell(method or _ALL), Cell(where, tone=PROSE), Cell(cause, tone=PROSE)]
+        [Cell(capitalised(trouble)), Cell(method or _ALL), _prose(where), _prose(cause)]
         for trouble, method, where, cause in sorted(
             found, key=lambda problem: (counts[problem.trouble], problem.trouble)
         )
