@@ -13,7 +13,7 @@ Daily at 12:00 UTC, once the service is live.
 | `aggregate` | Brings the rankings up to date |
 | `annotate` | Gives released targets their CATH domains and drug flags |
 | `failed_weeks`, `resume` | Clears the failed runs of the last 13 live weeks, so that they go on |
-| `library` | Builds the template library, or reads the PDB's new, revised and obsolete entries into it |
+| `library` | Builds or updates the template library, and finds new cases' similarity to the training sets |
 | `tidy` | Drops Airflow's old runs and logs and lapsed registrations. With `daily` under `[prune]`, also prunes |
 
 It mails no participant, and clearing it is safe. `cameo rescore` does the scoring at once, without Airflow.

@@ -110,6 +110,7 @@ def score_tables() -> Iterator[str]:
     groups = {
         "Of a model": scores.MODEL_SCORES,
         "Of a ligand, and as means over a model's ligands": scores.LIGAND_MEANS,
+        "Of a chain": scores.CHAIN_SCORES,
         "Of an interface": scores.INTERFACE_SCORES,
         "Of a residue": [scores.LOCAL_LDDT],
     }

@@ -1,6 +1,6 @@
 """Means over targets, with intervals from resampling whole sequence clusters: one protein often comes many times."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cache
 from statistics import NormalDist
@@ -67,6 +67,15 @@ def mean_of(values: Floats, clusters: Indices) -> Mean | None:
         low, high = max(mean - margin, values.min()), min(mean + margin, values.max())
     deviation = float(values.std(ddof=1)) if len(values) > 1 else None
     return Mean(mean, float(low), float(high), deviation, len(values), len(sizes))
+
+
+def rate_of(successes: Floats, clusters: Indices) -> Mean | None:
+    """As `mean_of`. If none or all succeed, resamples cannot differ, so the interval is Clopper and Pearson's."""
+    rate = mean_of(successes, clusters)
+    if not rate or 0 < rate.mean < 1:
+        return rate
+    margin = 1 - _TAIL ** (1 / rate.clusters)
+    return replace(rate, low=max(rate.mean - margin, 0.0), high=min(rate.mean + margin, 1.0))
 
 
 @cache

@@ -16,7 +16,7 @@ def csv_bytes(keys: Sequence[str], records: Iterable[Mapping[str, Any]]) -> byte
     writer = csv.writer(stream)
     writer.writerow(map(as_text, keys))
     writer.writerows([_field(record.get(key)) for key in keys] for record in records)
-    return stream.getvalue().encode("utf-8-sig")  # Excel needs the mark for Å
+    return stream.getvalue().encode("utf-8-sig", errors="replace")  # Excel needs the mark for Å
 
 
 def _field(value: Any) -> Any:

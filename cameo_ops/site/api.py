@@ -19,6 +19,7 @@ from cameo_ops.reports.rounds.results import SAMPLE_KEYS
 from cameo_ops.reports.rounds.targets import (
     ScoredInterface,
     ShownTarget,
+    chains_of,
     interfaces_of,
     round_targets,
     target_named,
@@ -153,10 +154,13 @@ def target(visit: Visiting, name: str) -> Record:
     relevance = visit.services.settings.scoring.relevance
     results = visible_results(visit.db, shown.round, visit.visitor, relevance, shown.number)
     interfaces, violations = interfaces_of(visit.db, results), violations_of(visit.db, results)
+    chains, of_antibodies = chains_of(visit.db, results), interfaces_of(visit.db, results, of_antibodies=True)
     models = [
-        fields_of(prediction, *_MODEL_KEYS, *SAMPLE_KEYS, *_RESULT_KEYS)
+        fields_of(prediction, *_MODEL_KEYS, *SAMPLE_KEYS, "chain_pairs", *_RESULT_KEYS)
         | {"ligands": [fields_of(ligand, *_LIGAND_KEYS) for ligand in prediction.ligands]}
         | {"interfaces": list(map(_interface, interfaces[prediction.evaluation_id]))}
+        | {"antibody_interfaces": list(map(_interface, of_antibodies[prediction.evaluation_id]))}
+        | {"chains": list(map(vars, chains[prediction.evaluation_id]))}
         | violations[prediction.evaluation_id]
         for prediction in results
     ]

@@ -228,9 +228,10 @@ def test_a_live_round_takes_models_as_blind_and_tells_no_stoichiometry(services,
         db.execute(sa.update(tables.call).values(is_blind=True))
     with pytest.raises(InputError, match="is live"):
         inputs(tmp_path / "in", ROUND, "--stoichiometry", "reference")
-    WRITERS["Boltz"](tmp_path / "out", inputs(tmp_path / "in", ROUND)[CYTOCHROME]["job"], [(structure(CYTOCHROME), 1)])
+    seven = [(structure(CYTOCHROME), n / 10) for n in range(7)]
+    WRITERS["Boltz"](tmp_path / "out", inputs(tmp_path / "in", ROUND)[CYTOCHROME]["job"], seven)
     line = submit(tmp_path / "out")[CYTOCHROME]
-    assert (line["blind"], line["models"], line["scores"]) == (True, 1, {})
+    assert (line["blind"], line["models"], line["scores"]) == (True, 5, {})
     assert [row.closed_at for row in rows(services, tables.call)] == [None]
     closing.close_call(services, ROUND)
     missed = request_of(services, "mine", target=2)

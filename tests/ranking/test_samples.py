@@ -2,10 +2,11 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from scipy.stats import pearsonr, spearmanr
+from scipy.stats import binomtest, pearsonr, spearmanr
 from sklearn.metrics import roc_auc_score
 
 from cameo_ops.ranking import samples
+from cameo_ops.ranking.means import rate_of
 from cameo_ops.ranking.pairs import MISS
 
 NAN = np.nan
@@ -53,3 +54,9 @@ def test_what_cannot_be_judged_has_no_value():
 
 def test_equally_confident_samples_share_the_choice():
     assert samples.chosen_by(np.array([0.5, NAN, 0.5, 0.1]), np.array([1.0, 1, 0, 1])) == 0.5
+
+
+@pytest.mark.parametrize("successes", [0, 12])
+def test_a_rate_of_none_or_all_has_the_exact_binomial_interval(successes):
+    rate = rate_of(np.full(24, successes / 12), np.arange(24) // 2)
+    assert (rate.low, rate.high) == pytest.approx(tuple(binomtest(successes, 12).proportion_ci()))

@@ -1,10 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 
 import pytest
 import sqlalchemy as sa
 from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from alembic.operations import Operations
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
@@ -84,3 +86,17 @@ def test_a_round_that_was_open_before_a_migration_goes_on_after_it(services, hom
         close_and_score(upgraded)
     lines = json_lines(cameo("compare", "--round", ROUND, "--json"))
     assert {line["server"]: line["answered"] for line in lines} == {"before": 1, "after": 1}
+
+
+@pytest.mark.slow
+def test_stored_custom_targets_get_the_ligand_category_that_new_ones_have(services):
+    """1cet has chloroquine, 3d5t only ions, and 1lfm nothing."""
+    open_round(services, ["1cet", "3d5t", CYTOCHROME], ["any"])
+    close_and_score(services)
+    new = {row.entry: row.categories for row in rows(services, metadata.tables["target"])}
+    assert new == {"1cet": ["protein", "ligand"], "3d5t": ["protein"], CYTOCHROME: ["protein"]}
+    with services.engine.begin() as db:
+        db.execute(sa.update(metadata.tables["target"]).values(categories=["protein"]))
+        with Operations.context(MigrationContext.configure(db)):
+            import_module("cameo_ops.sql.versions.0005_add_samples_and_cases")._add_ligand_category()
+    assert {row.entry: row.categories for row in rows(services, metadata.tables["target"])} == new

@@ -19,7 +19,7 @@ from cameo_ops.store.rows import fields_of
 _JSON_KEYS = (
     *("round", "target", "entry", "pdb_id", "server", "model", "blind", "scores", "unscored", "versions"),
     *("reason", "detail", "call", "method_version", "stoichiometry_given", "counts"),
-    *SAMPLE_KEYS,
+    *(*SAMPLE_KEYS, "chain_pairs"),
 )
 _LIGAND_COLUMNS = {"bisyrmsd": "BiSyRMSD", "lddt_pli": "lDDT-PLI", "lddt_bs": "lDDT-BS"}
 

@@ -20,7 +20,7 @@ from cameo_ops.inhouse.case_table import ListedCase, column_name, read_case_tabl
 from cameo_ops.reports.cases.findings import findings_of
 from cameo_ops.reports.cases.problems import Problem, Trouble, stored_problems
 from cameo_ops.reports.cases.study import study_of
-from cameo_ops.reports.display.paper import write_report
+from cameo_ops.reports.display.paper import check_folder, write_report
 from cameo_ops.reports.quality.ranking import own_confidence
 from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.rankings.grids import UNKNOWN
@@ -55,6 +55,7 @@ class Wishes:
         if out:
             with naming_os_errors(out):
                 out.mkdir(parents=True, exist_ok=True)
+                check_folder(out)
         return cls(listed, columns, out, as_json)
 
 

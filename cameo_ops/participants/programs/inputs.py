@@ -1,7 +1,6 @@
 """A query as the input file of a prediction program."""
 
 import json
-import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import count, islice, product
@@ -13,8 +12,6 @@ import yaml
 from cameo_ops.domain.entries import PolymerType
 from cameo_ops.participants.programs.acceptance import Accepts, FittedQuery, fit
 from cameo_ops.participants.query import Chain, Query
-
-log = logging.getLogger(__name__)
 
 _PROTENIX_KINDS = {"protein": "proteinChain", "dna": "dnaSequence", "rna": "rnaSequence"}
 _ALL_OLD = Accepts.OLD_RESIDUES | Accepts.SMILES | Accepts.OLD_LIGANDS | Accepts.OLD_COMPLEXES
@@ -40,14 +37,6 @@ class Format:
         """The query in this format. None if the format cannot hold it."""
         fitted = fit(query, self.accepts)
         return None if (text := self.layout(fitted)) is None else InputFile(text, fitted.changes)
-
-    def write(self, query: Query) -> str | None:
-        """The text of `input_for`, with its changes logged."""
-        if (file := self.input_for(query)) is None:
-            return None
-        for change in file.changes:
-            log.warning("In the input of %s, %s", query.name, change)
-        return file.text
 
 
 def _fasta(query: FittedQuery) -> str:

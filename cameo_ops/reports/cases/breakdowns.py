@@ -11,9 +11,9 @@ import numpy as np
 
 from cameo_ops.domain.days import read_day
 from cameo_ops.domain.errors import InputError
-from cameo_ops.ranking.means import Mean, mean_of
+from cameo_ops.ranking.means import Mean
 from cameo_ops.reports.cases.study import KindResults
-from cameo_ops.reports.cases.summary import Pick, mean_record, picked
+from cameo_ops.reports.cases.summary import Pick, average, mean_record, picked
 from cameo_ops.structure.arrays import ABSENT, Indices
 
 SIMILARITY = "similarity"
@@ -99,7 +99,7 @@ def _breakdown(
     cells, clusters = picked(results, results.scores[0], Pick.FIRST), results.clusters
     means = {
         results.outcomes[row].method.name: [
-            mean_of(cells[row][places == n], clusters[places == n]) for n in range(len(labels))
+            average(results.scores[0], cells[row][places == n], clusters[places == n]) for n in range(len(labels))
         ]
         for row, places in groups.items()
     }

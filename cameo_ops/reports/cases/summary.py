@@ -10,10 +10,10 @@ from cameo_ops.domain.case_scores import Success, truth_of
 from cameo_ops.domain.cases import CaseKind
 from cameo_ops.domain.scores import Score
 from cameo_ops.ranking import samples
-from cameo_ops.ranking.means import Mean, mean_of
+from cameo_ops.ranking.means import Mean, mean_of, rate_of
 from cameo_ops.ranking.pairs import has_value, with_misses
 from cameo_ops.reports.cases.study import KindResults, Method, Outcomes
-from cameo_ops.structure.arrays import Floats
+from cameo_ops.structure.arrays import Floats, Indices
 
 _MOST_POINTS = 50  # of a curve
 
@@ -104,6 +104,11 @@ def mean_record(mean: Mean | None) -> dict[str, Any]:
     return {"mean": mean.mean, "low": mean.low, "high": mean.high, "cases": mean.targets, "clusters": mean.clusters}
 
 
+def average(score: Score, values: Floats, clusters: Indices) -> Mean | None:
+    """Return a score's mean over cases, with its interval."""
+    return (rate_of if isinstance(score, Success) else mean_of)(values, clusters)
+
+
 def picked(results: KindResults, score: Score, pick: Pick) -> Floats:
     """Return (methods, cases) values with misses as 0, or as NaN for a distance.
 
@@ -128,8 +133,10 @@ def summaries(results: KindResults) -> list[Summary]:
     cells = {pick: {score.name: picked(results, score, pick) for score in results.scores} for pick in Pick}
 
     def summary(row: int, outcomes: Outcomes) -> Summary:
-        def means(values: Floats) -> Means:
-            return Means(mean_of(values, clusters), mean_of(np.where(outcomes.is_answered, values, np.nan), clusters))
+        def means(pick: Pick, score: Score) -> Means:
+            values = cells[pick][score.name][row]
+            answered = np.where(outcomes.is_answered, values, np.nan)
+            return Means(average(score, values, clusters), average(score, answered, clusters))
 
         most = int(np.add.reduceat(outcomes.ranks > 0, outcomes.starts, dtype=int).max())
         return Summary(
@@ -139,7 +146,7 @@ def summaries(results: KindResults) -> list[Summary]:
             answered=int(outcomes.is_answered.sum()),
             unranked=int((~outcomes.is_ranked).sum()),
             most_samples=most,
-            means={pick: {name: means(values[row]) for name, values in cells[pick].items()} for pick in Pick},
+            means={pick: {score.name: means(pick, score) for score in results.scores} for pick in Pick},
             ranking_loss=mean_of(
                 cells[Pick.ORACLE][leading.name][row] - cells[Pick.FIRST][leading.name][row], clusters
             ),
@@ -183,5 +190,5 @@ def _judged(results: KindResults, outcomes: Outcomes, name: str) -> ConfidenceJu
         roc_auc=samples.roc_auc(confidence[is_stated], merit[is_stated] >= 0.5)
         if isinstance(leading, Success)
         else None,
-        chosen=mean_of(np.array(chosen), results.clusters),
+        chosen=average(leading, np.array(chosen), results.clusters),
     )

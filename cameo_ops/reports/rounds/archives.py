@@ -15,12 +15,14 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.ligands import Relevance, ScoredLigand
 from cameo_ops.domain.reasons import FileReason
-from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_MEANS, LIGAND_SCORES, MODEL_SCORES, Score
+from cameo_ops.domain.scores import CHAIN_SCORES, INTERFACE_SCORES, LIGAND_MEANS, LIGAND_SCORES, MODEL_SCORES, Score
 from cameo_ops.reports.rounds.corrections import Correction, visible_corrections
 from cameo_ops.reports.rounds.results import SAMPLE_KEYS, Prediction
 from cameo_ops.reports.rounds.targets import (
+    ScoredChain,
     ScoredInterface,
     ShownTarget,
+    chains_of,
     interfaces_of,
     is_embargoed,
     round_targets,
@@ -93,7 +95,11 @@ class Archive:
         results = visible_results(db, stored.name, visitor, settings.scoring.relevance)
         # No embargoed model goes in, not even the visitor's own.
         self._results = [prediction for prediction in results if not is_embargoed(embargo, prediction)]
-        self._interfaces = interfaces_of(db, self._results)
+        self._chains = chains_of(db, self._results)
+        self._interfaces = {
+            "interfaces.csv": interfaces_of(db, self._results),
+            "antibody_interfaces.csv": interfaces_of(db, self._results, of_antibodies=True),
+        }
         self._compounds = queries.announced_compounds(db, stored.name)
         copies = sa.select(model.c.id, model.c.anonymous_file, model.c.anonymous_ligands, evaluation.c.reference)
         copies = copies.add_columns(lacks_a_copy(model).label("is_pruned"))
@@ -149,7 +155,9 @@ class Archive:
         scores = (_score_record(prediction, model_paths.get(prediction.model_id)) for prediction in self._results)
         yield Member("scores.csv", _table(scores))
         yield Member("ligands.csv", _table(chain.from_iterable(map(_ligand_records, self._results))))
-        yield Member("interfaces.csv", _table(chain.from_iterable(map(self._interface_records, self._results))))
+        yield Member("chains.csv", _table(self._chain_records()))
+        for name, interfaces in self._interfaces.items():
+            yield Member(name, _table(self._interface_records(interfaces)))
         yield Member(PAIRS, pairs_table(self.pairs, header=True))
         if self.damaged:
             yield Member("DAMAGED.txt", "".join(f"{line}\n" for line in self.damaged).encode())
@@ -180,11 +188,17 @@ class Archive:
             "rescore": ["cameo", "score", "--pairs", PAIRS, *scoring_options(self._settings.scoring.relevance)],
         }
 
-    def _interface_records(self, prediction: Prediction) -> Iterator[dict[str, Any]]:
-        for scored in self._interfaces[prediction.evaluation_id]:
-            chains = {"chains": "/".join(scored.reference_chains)}
-            facts = fields_of(prediction, *_KEYS) | chains | fields_of(scored, "kind", "capri_class")
-            yield facts | _values(scored, INTERFACE_SCORES)
+    def _chain_records(self) -> Iterator[dict[str, Any]]:
+        for prediction in self._results:
+            for scored in self._chains[prediction.evaluation_id]:
+                yield fields_of(prediction, *_KEYS) | {"chain": scored.reference_chain} | _values(scored, CHAIN_SCORES)
+
+    def _interface_records(self, interfaces: dict[int | None, list[ScoredInterface]]) -> Iterator[dict[str, Any]]:
+        for prediction in self._results:
+            for scored in interfaces[prediction.evaluation_id]:
+                chains = {"chains": "/".join(scored.reference_chains)}
+                facts = fields_of(prediction, *_KEYS) | chains | fields_of(scored, "kind", "capri_class")
+                yield facts | _values(scored, INTERFACE_SCORES)
 
 
 def _target_record(target: ShownTarget) -> dict[str, Any]:
@@ -215,7 +229,9 @@ def _ligand_records(prediction: Prediction) -> Iterator[dict[str, Any]]:
         yield facts | _values(ligand, LIGAND_SCORES)
 
 
-def _values(scored: Prediction | ScoredLigand | ScoredInterface, scores: Iterable[Score]) -> dict[str, Any]:
+def _values(
+    scored: Prediction | ScoredLigand | ScoredChain | ScoredInterface, scores: Iterable[Score]
+) -> dict[str, Any]:
     """Return each score's value, or the reason that it has none."""
     return {score.name: scored.scores.get(score.name, scored.unscored.get(score.name)) for score in scores}
 

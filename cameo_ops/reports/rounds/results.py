@@ -36,7 +36,7 @@ _Row = sa.Row[*tuple[Any, ...]]
 
 # What tables for people show, with their headings.
 HEADLINE_SCORES = {name: RANKED_SCORES[name].label for name in HEADLINES[Group.COMPLEX]}
-SAMPLE_KEYS = ("source", "seed", "ranking_score", "ranked")  # of a `Prediction`
+SAMPLE_KEYS = ("source", "seed", "ranking_score", "ranked", "iptm", "ptm")  # of a `Prediction`
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,9 @@ class Prediction:
     seed: str | None = None
     ranking_score: float | None = None
     ranked: bool = True  # whether `model` is its maker's order
+    iptm: float | None = None
+    ptm: float | None = None
+    chain_pairs: list[dict[str, Any]] | None = None  # the JSON of each PairConfidence
 
     @property
     def why_outdated(self) -> str:
@@ -144,7 +147,7 @@ def _prediction(asked: _Row, rank: int, counted: _Row | None) -> Prediction:
         is_withdrawn=asked.is_withdrawn,
         model_id=counted.model_id if counted else None,
         evaluation_id=counted.evaluation_id if counted else None,
-        **(fields_of(counted, *SAMPLE_KEYS) if counted else {}),
+        **(fields_of(counted, *SAMPLE_KEYS, "chain_pairs") if counted else {}),
         is_pruned=bool(counted and counted.is_pruned),
     )
 
@@ -268,7 +271,8 @@ def _counted_models(db: sa.Connection, round_name: str, number: int | None, rank
     is_wanted = (evaluation.c.model == counted.c.id) & evaluation.c.is_current & (counted.c.rank <= ranks)
     query = sa.select(counted.c.request, counted.c.rank, counted.c.id.label("model_id"), evaluation)
     query = query.add_columns(evaluation.c.id.label("evaluation_id"), lacks_a_file(counted).label("is_pruned"))
-    query = query.add_columns(sample.c.seed, sample.c.ranking_score, sample.c.is_ranked.is_not(False).label("ranked"))
+    query = query.add_columns(*sample.c["seed", "ranking_score", "iptm", "ptm"], sample.c.pairs.label("chain_pairs"))
+    query = query.add_columns(sample.c.is_ranked.is_not(False).label("ranked"))
     query = query.add_columns(sa.func.coalesce(sample.c.source, counted.c.file_name).label("source"))
     query = query.outerjoin_from(counted, evaluation, is_wanted).outerjoin(sample, sample.c.model == counted.c.id)
     models: dict[int, dict[int, _Row]] = defaultdict(dict)

@@ -13,7 +13,7 @@ from cameo_ops.domain.errors import NotFoundError
 from cameo_ops.domain.ids import split_target_name
 from cameo_ops.domain.ligands import Relevance
 from cameo_ops.domain.reasons import TargetReason
-from cameo_ops.domain.scores import INTERFACE_SCORES
+from cameo_ops.domain.scores import CHAIN_SCORES, INTERFACE_SCORES
 from cameo_ops.reports.rounds.results import Prediction, round_results
 from cameo_ops.reports.visibility import Visitor
 from cameo_ops.store import queries
@@ -23,6 +23,8 @@ from cameo_ops.store.packing import unpack, unpack_violations
 from cameo_ops.store.pruning import lacks_a_copy, require_kept
 from cameo_ops.store.rows import StoredTarget, read_all, read_first, scores_in
 from cameo_ops.store.tables import (
+    antibody_interface,
+    chain,
     entry,
     evaluation,
     evaluation_detail,
@@ -32,6 +34,8 @@ from cameo_ops.store.tables import (
     request,
     target,
 )
+
+_WITHOUT_SAMPLE: dict[str, Any] = dict.fromkeys(("seed", "ranking_score", "iptm", "ptm", "chain_pairs"))
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,13 @@ class ScoredInterface:
     unscored: dict[str, str]
 
 
+@dataclass(frozen=True)
+class ScoredChain:
+    reference_chain: str
+    scores: dict[str, float]
+    unscored: dict[str, str]
+
+
 def round_targets(db: sa.Connection, round_name: str, number: int | None = None) -> list[ShownTarget]:
     """Return a round's targets, or the one of this number."""
     is_withheld = target.c.reference.is_not(None) & reference.c.file.is_(None)
@@ -117,9 +128,9 @@ def visible_results(
         if visitor.sees_models(maker := makers[prediction.server_id], is_embargoed(embargo, prediction)):
             method = prediction.method_version if visitor.knows(maker) else ""
             shown = replace(prediction, server=visitor.name_of(maker), method_version=method)
-            # A path can name its owner, and the form of a seed or a ranking score can name the program.
+            # A path can name its owner, and what a program says of its samples can name the program.
             shown = shown if visitor.owns(maker) else replace(shown, detail="", source=None)
-            visible.append(shown if visitor.knows(maker) else replace(shown, seed=None, ranking_score=None))
+            visible.append(shown if visitor.knows(maker) else replace(shown, **_WITHOUT_SAMPLE))
     return sorted(
         visible, key=lambda prediction: (prediction.target, prediction.server_id, prediction.call, prediction.model)
     )
@@ -155,11 +166,23 @@ def kept_model(db: sa.Connection, model_id: int, visitor: Visitor) -> ShownModel
     return shown
 
 
-def interfaces_of(db: sa.Connection, predictions: Iterable[Prediction]) -> dict[int | None, list[ScoredInterface]]:
-    """Return the interfaces of these predictions by `evaluation_id`. Any other key gives none."""
+def chains_of(db: sa.Connection, predictions: Iterable[Prediction]) -> dict[int | None, list[ScoredChain]]:
+    """Return the chains of these predictions by `evaluation_id`. Any other key gives none."""
+    chains: dict[int | None, list[ScoredChain]] = defaultdict(list)
+    query = sa.select(chain).where(chain.c.evaluation == _any_evaluation_of(predictions))
+    for row in db.execute(query.order_by(chain.c.number)):
+        chains[row.evaluation].append(ScoredChain(row.reference_chain, scores_in(row, CHAIN_SCORES), row.unscored))
+    return chains
+
+
+def interfaces_of(
+    db: sa.Connection, predictions: Iterable[Prediction], *, of_antibodies: bool = False
+) -> dict[int | None, list[ScoredInterface]]:
+    """Return their interfaces as `chains_of` does: those between single chains, or those of whole antibodies."""
+    table = antibody_interface if of_antibodies else interface
     interfaces: dict[int | None, list[ScoredInterface]] = defaultdict(list)
-    query = sa.select(interface).where(interface.c.evaluation == _any_evaluation_of(predictions))
-    for row in db.execute(query.order_by(interface.c.number)):
+    query = sa.select(table).where(table.c.evaluation == _any_evaluation_of(predictions))
+    for row in db.execute(query.order_by(table.c.number)):
         scores = scores_in(row, INTERFACE_SCORES)
         scored = ScoredInterface(row.reference_chains, row.kind, row.contacts, row.capri_class, scores, row.unscored)
         interfaces[row.evaluation].append(scored)

@@ -112,11 +112,12 @@ def _run(
     with services.engine.connect() as db:
         last_day = max_template_date(queries.get_round(db, asked.round))
     values = {commands.OUTPUT: str(output), commands.TARGET: query.name, commands.MAX_TEMPLATE_DATE: str(last_day)}
-    inputs = {}
+    inputs, changes = {}, ""
     for name in commands.placeholders_in(profile.command) & FORMATS.keys():
-        if (text := FORMATS[name].write(query)) is None:
+        if (file := FORMATS[name].input_for(query)) is None:
             return Run(b"", RequestReason.NOT_OPTED_IN, f"{{{name}}} cannot hold this target"), Bundle()
-        inputs[name] = query.name + FORMATS[name].suffix, text.encode()
+        inputs[name] = query.name + FORMATS[name].suffix, file.text.encode()
+        changes += "".join(f"cameo: in {{{name}}}, {change}\n" for change in file.changes)
     if model := task.attachment(services, asked):
         inputs[commands.MODEL] = model
     for name, (file_name, data) in inputs.items():
@@ -126,6 +127,7 @@ def _run(
         values[name] = str(path)
     limit = min(60 * profile.time_limit_minutes, (asked.closes_at - now()).total_seconds())
     run = commands.run_command(profile.command, values, folder, limit, has_network=access.has_network)
+    run = replace(run, log=changes.encode() + run.log)
     if run.reason:
         return run, Bundle()
     try:

@@ -20,8 +20,13 @@ LIGANDS = [Ligand("A1ABC", smiles=r"C/C=C\C#N"), Ligand("MG", "InChI=1S/Mg/q+2")
 QUERY = make_query("week_1", POLYMERS, LIGANDS, tuple(OptIn)).with_copies([2, 1, 1], [1, 2, 1])
 
 
+def written(name, query):
+    file = FORMATS[name].input_for(query)
+    return file and file.text
+
+
 def test_alphafold3():
-    assert json.loads(FORMATS["alphafold3"].write(QUERY)) == {
+    assert json.loads(written("alphafold3", QUERY)) == {
         "name": "week_1",
         "modelSeeds": [1],
         "sequences": [
@@ -50,7 +55,7 @@ def test_alphafold3():
 
 
 def test_boltz():
-    assert yaml.safe_load(FORMATS["boltz"].write(QUERY)) == yaml.safe_load(r"""
+    assert yaml.safe_load(written("boltz", QUERY)) == yaml.safe_load(r"""
         version: 1
         sequences:
           - protein: {id: [A, B], sequence: PVLSC, modifications: [{position: 1, ccd: HY3}]}
@@ -64,13 +69,13 @@ def test_boltz():
 
 def test_names_that_yaml_reads_as_numbers_or_booleans_stay_text():
     query = make_query("big", POLYMERS[:1], [Ligand("NO"), Ligand("017")], tuple(OptIn)).with_copies([800], [1, 1])
-    chain, first, second = yaml.safe_load(FORMATS["boltz"].write(query))["sequences"]
+    chain, first, second = yaml.safe_load(written("boltz", query))["sequences"]
     assert (first["ligand"]["ccd"], second["ligand"]["ccd"]) == ("NO", "017")
     assert len({name for name in chain["protein"]["id"] if name.isupper()}) == 800
 
 
 def test_chai():
-    assert FORMATS["chai"].write(QUERY).split() == [
+    assert written("chai", QUERY).split() == [
         *(">protein|name=A", "(HY3)VLSC", ">protein|name=B", "(HY3)VLSC", ">dna|name=C", "(6OG)ACC"),
         *(
             ">rna|name=D",
@@ -86,20 +91,19 @@ def test_chai():
 
 
 def test_colabfold_holds_only_proteins():
-    assert FORMATS["colabfold"].write(QUERY) is None
-    assert FORMATS["colabfold"].write(QUERY.with_copies([2, 0, 0], [1, 1, 1])) == ">week_1\nPVLSC:PVLSC\n"
+    assert written("colabfold", QUERY) is None
+    assert written("colabfold", QUERY.with_copies([2, 0, 0], [1, 1, 1])) == ">week_1\nPVLSC:PVLSC\n"
 
 
 def test_fasta_has_brackets_only_for_whoever_takes_them():
     assert (
-        FORMATS["fasta"].write(make_query("T", POLYMERS[:2], LIGANDS, ["protein"]))
-        == ">T_1 peptide\nPVLSC\n>T_2 dna\nGACC\n"
+        written("fasta", make_query("T", POLYMERS[:2], LIGANDS, ["protein"])) == ">T_1 peptide\nPVLSC\n>T_2 dna\nGACC\n"
     )
-    assert FORMATS["fasta"].write(make_query("T", POLYMERS[:1], [], ["noncanonical"])) == ">T_1 peptide\n(HY3)VLSC\n"
+    assert written("fasta", make_query("T", POLYMERS[:1], [], ["noncanonical"])) == ">T_1 peptide\n(HY3)VLSC\n"
 
 
 def test_protenix():
-    assert json.loads(FORMATS["protenix"].write(QUERY)) == [
+    assert json.loads(written("protenix", QUERY)) == [
         {
             "name": "week_1",
             "sequences": [
@@ -140,15 +144,15 @@ def test_openfold3():
         {"molecule_type": "ligand", "chain_ids": ["F", "G"], "ccd_codes": ["MG"]},
         {"molecule_type": "ligand", "chain_ids": ["H"], "ccd_codes": ["ATP"]},
     ]
-    assert json.loads(FORMATS["openfold3"].write(QUERY)) == {"queries": {"week_1": {"chains": chains}}}
+    assert json.loads(written("openfold3", QUERY)) == {"queries": {"week_1": {"chains": chains}}}
 
 
-def test_a_change_is_logged(caplog):
+def test_a_change_is_said():
     query = make_query("T", [Polymer("MSV", PolymerType.PEPTIDE, "M(A1ZZZ)V")], [], tuple(OptIn))
-    assert FORMATS["fasta"].write(query) == ">T_1 peptide\nM(A1ZZZ)V\n"
-    assert not caplog.text
-    assert FORMATS["chai"].write(query) == ">protein|name=A\nMSV\n"
-    assert "In the input of T, the residue A1ZZZ is sent as its parent S" in caplog.text
+    assert written("fasta", query) == ">T_1 peptide\nM(A1ZZZ)V\n"
+    assert FORMATS["fasta"].input_for(query).changes == ()
+    assert written("chai", query) == ">protein|name=A\nMSV\n"
+    assert "the residue A1ZZZ is sent as its parent S" in FORMATS["chai"].input_for(query).changes[0]
 
 
 def test_openfold3_gets_no_metal_complex_by_id():

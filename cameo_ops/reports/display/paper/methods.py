@@ -130,6 +130,7 @@ def _intervals(findings: Sequence[KindFindings]) -> Iterator[str]:
         f"Means are over cases, with 95% percentile intervals from {RESAMPLES:,} bootstrap resamples of whole sequence "
         "clusters of targets"
         + f", or past {MOST_RESAMPLED} clusters from their normal limit" * (most > MOST_RESAMPLED)
+        + " (for a rate of 0 or 100%, the Clopper-Pearson interval of that many clusters)"
         + "."
     )
     if any(kind.pairs for kind in findings):
