@@ -1,6 +1,6 @@
 """How the time and memory of `cameo evaluate` grow with the number of targets. Linux only.
 
-Usage: python benchmarks/evaluate_growth.py [--targets 100 400 1500] [--samples 25] [--residues 60]
+Usage: python benchmarks/evaluate_growth.py [--targets 150 1500] [--samples 25] [--residues 60]
 
 Each size starts from a new home. A target is a stretch of a bundled protein, cut into two chains, so the pipeline has
 a larger share of the time than with real complexes. Its samples are jittered copies in AlphaFold 3's layout, with PAE.
@@ -10,7 +10,6 @@ The command is then run again, first as it was and then with one more sample.
 import argparse
 import json
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator
 from itertools import islice
@@ -35,7 +34,7 @@ def stretches(length: int) -> Iterator[gemmi.Structure]:
         read.remove_ligands_and_waters()
         read.remove_hydrogens()
         read.remove_alternative_conformations()
-        chains.append([residue.clone() for residue in read[0][0]])
+        chains.append([residue.clone() for residue in read[0][0] if residue.het_flag == "A"])
     cut = 2 * length // 3
     for start in range(max(map(len, chains))):
         for residues in (chain[start : start + length + GAP] for chain in chains if start + length + GAP <= len(chain)):
@@ -52,8 +51,8 @@ def stretches(length: int) -> Iterator[gemmi.Structure]:
 
 def write_sample(folder: Path, reference: gemmi.Structure, number: int, random: np.random.Generator) -> None:
     model, shift = reference.clone(), random.normal(0, 4, 3)
-    for chain, residue in ((chain, residue) for chain in model[0] for residue in chain):
-        step, plddt = gemmi.Position(*random.normal(0, 0.05, 3) + shift * (chain.name == "B")), random.uniform(50, 99)
+    for name, residue in ((chain.name, residue) for chain in model[0] for residue in chain):
+        step, plddt = gemmi.Position(*random.normal(0, 0.05, 3) + shift * (name == "B")), random.uniform(50, 99)
         for atom in residue:
             atom.pos, atom.b_iso = atom.pos + step, plddt
     tokens, iptm = sum(map(len, model[0])), float(np.exp(-np.linalg.norm(shift) / 8) * random.uniform(0.6, 1))
@@ -90,17 +89,14 @@ def run(folder: Path, targets: int, samples: int, residues: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--targets", type=int, nargs="+", default=[100, 400, 1500])
+    parser.add_argument("--targets", type=int, nargs="+", default=[150, 1500])
     parser.add_argument("--samples", type=int, default=25)
     parser.add_argument("--residues", type=int, default=60)
-    parser.add_argument("--keep", type=Path, help="a new folder in which to leave the files")
     options = parser.parse_args()
     for targets in options.targets:
         with tempfile.TemporaryDirectory() as scratch:
             Path(scratch).chmod(0o755)  # as root, PostgreSQL runs as another user
             run(Path(scratch), targets, options.samples, options.residues)
-            if options.keep:
-                shutil.move(scratch, options.keep / str(targets))
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from cameo_ops.domain.ligands import Relevance
 from cameo_ops.domain.reasons import spell_out
 from cameo_ops.domain.scores import RANKED_SCORES, columns_of
 from cameo_ops.reports.cases.findings import findings_of
+from cameo_ops.reports.cases.pairs import MOST_MOVED
 from cameo_ops.reports.cases.study import study_of
 from cameo_ops.reports.display import comparisons
 from cameo_ops.reports.display.confidence import areas_table, by_quality_table, curve_plots
@@ -35,7 +36,6 @@ from cameo_ops.store import queries
 from cameo_ops.store.tables import target
 
 _LEFT_OUT = "Results that are not blind are left out. --non-blind shows them; --include-non-blind adds them."
-_MOST_MOVED = 10
 
 
 @dataclass
@@ -161,7 +161,7 @@ def _predictors(db: sa.Connection, filters: RankingFilter, visitor: Visitor, wit
         section.records = [record | {"head_to_head": pair.record()} for record in section.records]
         section.tables.append(comparisons.head_to_head_table(pair))
         if matrix.servers[0].id == matrix.servers[1].id:  # checkpoints
-            section.tables.append(comparisons.pairings_table(pair, _MOST_MOVED))
+            section.tables.append(comparisons.pairings_table(pair, MOST_MOVED))
         section.notes.insert(0, pair.verdict)
         section.plot = comparisons.head_to_head_plot(pair)
     return [section, _Section([], [areas_table(judged, "Model confidence")], None, judged.notes)]

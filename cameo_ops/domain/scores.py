@@ -203,7 +203,7 @@ LIGAND_SCORES = (
     _BISYRMSD,
     _pose_fraction("lddt_pli", "lDDT-PLI", 3,
                    description="lDDT over the contacts between ligand and polymers; contacts that are added cost."),
-    _pose_fraction("lddt_pli_foldbench", "lDDT-PLI, FoldBench", 1,
+    _pose_fraction("lddt_pli_foldbench", "lDDT-PLI, native contacts", 1,
                    description="lDDT over the reference's contacts between ligand and polymers; added ones are free."),
     _pose_fraction("lddt_lp", "lDDT-LP", 3, coverage="ligands_placed",
                    description="lDDT over the residues of the ligand's pocket."),

@@ -7,7 +7,6 @@ from typing import Any
 from airflow.sdk import Context
 from airflow.sdk.configuration import conf
 
-from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.rounds import MAX_BATCHES, WEEK_DAG
 from cameo_ops.orchestration.operators import StepOperator, score_batches
 from cameo_ops.orchestration.timetable import scheduled_run_id
@@ -52,18 +51,12 @@ class LibraryOperator(StepOperator):
     """
 
     def step(self, services: Services, context: Context) -> None:
-        from cameo_ops.steps.evaluation.similarity import find_nearest_entries, training_cutoffs
+        from cameo_ops.steps.evaluation.similarity import find_owed_entries
         from cameo_ops.steps.rounds.library import finished_library
 
         if services.settings.live_since:
             finished_library(services)
-        for round_name in scoring.sealed_rounds(services):
-            with services.engine.connect() as db:
-                cutoffs = training_cutoffs(db, round_name)
-            try:
-                find_nearest_entries(services, round_name, cutoffs)
-            except InputError as error:  # as for a custom round whose archive is gone
-                self.log.warning("Round %s has no similarities to training sets: %s", round_name, error)
+        find_owed_entries(services)
 
 
 class AnnotateOperator(StepOperator):

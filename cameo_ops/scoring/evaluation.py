@@ -111,7 +111,9 @@ def score(
     if any(name.startswith("dockq") for name in values):
         asked = best, wanted, warnings
         by_interface, _ = attempt("interfaces", lambda: (score_interfaces(*asked), score_kinds(*asked)), warnings)
-        of_antibodies, _ = attempt("interfaces", lambda: score_antibody_interfaces(*asked), warnings)
+        of_antibodies, failure = attempt("interfaces", lambda: score_antibody_interfaces(*asked), warnings)
+        if failure == ScoreReason.SCORE_FAILED:
+            reasons["antibody_interfaces"] = failure
     interfaces, kinds = by_interface or ((), {})
 
     means = [entry for entry in LIGAND_MEANS if entry.name in wanted]

@@ -30,3 +30,10 @@ WHERE is_blind OR NOT EXISTS (  -- no join either
         AND later.state <> 'skipped'
         AND (SELECT seal IS NOT NULL AND NOT is_blind FROM call WHERE (round, number) = (later.round, later.call))
 );
+
+-- A view keeps the columns that `*` had when it was made.
+DROP VIEW results._ligand;
+CREATE VIEW results._ligand AS
+SELECT ligand.*, ligand.kind IN ('nucleotide', 'peptide')
+    OR NOT EXISTS (SELECT FROM irrelevant_component WHERE component = upper(ligand.component)) AS is_relevant
+FROM ligand;

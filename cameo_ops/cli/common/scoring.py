@@ -20,7 +20,7 @@ from cameo_ops.steps.workers.isolation import keeping_children
 from cameo_ops.store.queries import get_round
 
 _BYTES_A_JOB = 10**9
-_MOST_JOBS = 24  # each may hold a connection to the database
+_MOST_JOBS = 20  # each may hold a connection to the database
 _SECONDS_A_LINE = 10
 
 

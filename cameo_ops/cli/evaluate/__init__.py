@@ -57,7 +57,11 @@ def command(
     ] = None,
     cutoffs: Annotated[
         list[str] | None,
-        typer.Option("--training-cutoff", metavar="[NAME=]DATE", help="The last day of a method's training data."),
+        typer.Option(
+            "--training-cutoff",
+            metavar="[NAME=]DATE",
+            help="A method's training data is from before this day; none clears it.",
+        ),
     ] = None,
     training: Annotated[
         bool, typer.Option("--include-training", help="Also targets from before a method's training cut-off.")
@@ -78,6 +82,8 @@ def command(
         raise InputError(f"name the references first, {_EXAMPLE}")
     if references and not folders:
         raise InputError(f"name each method with its folder, {_EXAMPLE}")
+    if table and not references:
+        raise InputError("--table describes the references, so name those too")
     if references and (round_name or "").lower() == DEMO_ROUND:
         raise InputError(f"{round_name!r} is the name of the demo's round; choose another")
     settings, warnings = load_settings() if references else stored_settings(round_name), list[str]()

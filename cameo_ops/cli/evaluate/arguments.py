@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
 from pathlib import Path
 
 from cameo_ops.cli.common.days import day_of
@@ -20,7 +19,7 @@ class GivenMethod:
     name: str  # with its @VERSION, if it has one
     folder: Path
     outputs: FoundOutputs
-    training_cutoff: date | None
+    training_cutoff: str | None  # empty to clear a stored one
 
 
 def split_arguments(arguments: Sequence[str]) -> tuple[list[str], list[tuple[str, Path]]]:
@@ -46,7 +45,11 @@ def given_methods(methods: Sequence[tuple[str, Path]], cutoffs: Sequence[str], o
     days = {}
     for text in cutoffs:
         name, _, day = text.rpartition("=")
-        days[_key(name)] = day_of(day, "--training-cutoff")
+        days[_key(name)] = "" if day.strip().lower() == "none" else str(day_of(day, "--training-cutoff"))
+        if not methods:
+            raise InputError(
+                "--training-cutoff is for methods given as NAME=FOLDER; `cameo server edit` sets another's"
+            )
         if name and not any(_key(name) in (_key(given), (_key(given)[0], "")) for given, _ in methods):
             raise InputError(f"--training-cutoff: {name!r} is none of the methods that are given as NAME=FOLDER")
     given = []
@@ -54,7 +57,7 @@ def given_methods(methods: Sequence[tuple[str, Path]], cutoffs: Sequence[str], o
         server, version = split_method(name)
         values = {"name": server, "method_version": version or "", "owner": owner}
         registration_of(values, dict.fromkeys(("name", "method_version"), f"the name {name[:80]!r}"))
-        cutoff = days.get(_key(name)) or days.get((server.lower(), "")) or days.get(("", ""))
+        cutoff = next((days[key] for key in (_key(name), (server.lower(), ""), ("", "")) if key in days), None)
         given.append(GivenMethod(name, folder, find_outputs(folder), cutoff))
     return given
 

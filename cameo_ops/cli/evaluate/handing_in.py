@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
-from cameo_ops.cli.common.output import progress
+from cameo_ops.cli.common.output import describe_reason, progress
 from cameo_ops.cli.evaluate.arguments import GivenMethod
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import short_pdb_id, split_method
 from cameo_ops.domain.words import counted, first_few
 from cameo_ops.participants.profile import Profile
-from cameo_ops.participants.programs.outputs import ModelFile
+from cameo_ops.participants.programs.outputs import ModelFile, passed_over
 from cameo_ops.reports.cases.problems import Problem, Trouble
 from cameo_ops.steps.accounts.methods import method_named, method_versions
 from cameo_ops.steps.calls.submissions import Submission, find_submissions, submit
@@ -34,7 +34,20 @@ def hand_in(services: Services, round_name: str, methods: Sequence[GivenMethod])
         name = method.name
         problems += [Problem(Trouble.NOT_READ, name, str(method.folder), text) for text in method.outputs.warnings]
         problems += _stray_problems(method, strays)
-        problems += [Problem(Trouble.REFUSED_TARGET, name, entries[n], fault) for n, fault in receipt.faults.items()]
+        for number, models in submission.models.items():
+            if deeper := [model.source for model in passed_over(models)]:
+                cause = (
+                    f"Only the files nearest the top are samples, and not {first_few(deeper)}. A table can list them."
+                )
+                problems.append(Problem(Trouble.NOT_READ, name, entries[number], cause))
+        for number, fault in receipt.faults.items():
+            skip = receipt.skips.get(number)
+            limits = f". {server.name} is registered so; another name has no limits" * bool(skip)
+            problems.append(
+                Problem(
+                    Trouble.REFUSED_TARGET, name, entries[number], (describe_reason(*skip) if skip else fault) + limits
+                )
+            )
     return [_ranked_name(services, server) for server in servers], problems
 
 

@@ -62,6 +62,7 @@ class Wishes:
 def report(services: Services, filter_: RankingFilter, wishes: Wishes, problems: Sequence[Problem]) -> None:
     """Show the findings of a round's methods. `problems` are those that the store does not know of."""
     (round_name,) = filter_.rounds
+    filter_ = _with_checkpoints(services, filter_)
     cases, of_references = _cases(services, round_name, wishes.listed)
     notes = _find_similarities(services, filter_, cases)
     with services.snapshot() as db:
@@ -80,6 +81,23 @@ def report(services: Services, filter_: RankingFilter, wishes: Wishes, problems:
     else:
         print_findings(study, findings)
     (progress if wishes.as_json else print)(f"\nThe report is {page}")
+
+
+def _with_checkpoints(services: Services, filter_: RankingFilter) -> RankingFilter:
+    """Name all of a round's servers, each in all its versions, if no method is named and some version is replaced."""
+    with services.snapshot() as db:
+        matrix = ScoreMatrix(db, filter_, OPERATOR)
+        replaced = {row: matrix.replaced_methods(row) for row in matrix.listed.tolist()}
+        if filter_.servers or not any(replaced.values()):
+            return filter_
+        names = [
+            matrix.servers[row].name + version
+            for row, earlier in replaced.items()
+            for version in (
+                [f"@{method}" for method in (*earlier, *matrix.methods(row, matrix.asked[row]))] if earlier else [""]
+            )
+        ]
+    return replace(filter_, servers=tuple(names))
 
 
 def _cases(
@@ -114,7 +132,7 @@ def _find_similarities(services: Services, filter_: RankingFilter, cases: dict[s
         matrix = ScoreMatrix(db, filter_, OPERATOR)
         days = set(matrix.cutoffs[matrix.asked].tolist()) - {UNKNOWN}
     try:
-        find_nearest_entries(services, filter_.rounds[0], map(date.fromordinal, days), cases)
+        find_nearest_entries(services, filter_.rounds[0], list(map(date.fromordinal, days)), cases)
     except InputError as error:
         return [f"Similarity to the training set needs a library of earlier entries, which --archive names. {error}."]
     return []

@@ -43,7 +43,9 @@ def add_or_edit(
     task: Annotated[Text, _option(_SERVER, " or ".join([f"{_DEFAULT_TASK} (default)", *_OTHER_TASKS]) + ".")] = None,
     method_version: Annotated[Text, _option(_SERVER, "The method's version. Each has its own results.")] = None,
     confidence: Annotated[Text, _option(_SERVER, "B-factors: none, error-angstrom, plddt-1 or plddt-100.")] = None,
-    training_cutoff: Annotated[Text, _option(_SERVER, "The last day of its training data.", metavar="DATE")] = None,
+    training_cutoff: Annotated[
+        Text, _option(_SERVER, "Its training data was released before this day.", metavar="DATE")
+    ] = None,
     takes: Annotated[Text, _option(_TARGETS, f"Any of {', '.join(OptIn)}. Default: protein,heteromer.")] = None,
     max_length: Annotated[
         Text, _option(_TARGETS, "The most residues in all sequences of a target.", metavar="N")

@@ -32,12 +32,12 @@ _COORDINATES = re.compile(rb"(\.\d{1,20}\s{0,20}-?\d{1,5}){2}\.\d")
 _MOST_PIECES = 1_000
 
 
-def read_models(files: Sequence[ReplyFile]) -> list[Part]:
+def read_models(files: Sequence[ReplyFile], last_rank: int = MAX_MODELS) -> list[Part]:
     """Return the models in a reply's files, with their ranks and ligands, not yet checked."""
     pieces = _pieces([file for file in files if not file.is_html]) or _pieces([file for file in files if file.is_html])
     models, orphans = assign_ranks(pieces)
     models.sort(key=lambda model: model.rank)
-    parts = [_part(model) for model in models[:MAX_BLOCKS]]
+    parts = [_part(model, last_rank) for model in models[:MAX_BLOCKS]]
     reason = ReplyReason.LIGAND_WITHOUT_MODEL
     detail = "send it with its model, and name it after that, as in model_1_ligand_1.sdf"
     return parts + [Part(ligand.file.name, reason=reason, detail=detail) for ligand in orphans]
@@ -74,9 +74,9 @@ def _is_only_words(piece: Piece) -> bool:
     return piece.file.is_body and not piece.is_ligand and not _COORDINATES.search(piece.file.data)
 
 
-def _part(ranked: RankedModel) -> Part:
+def _part(ranked: RankedModel, last_rank: int) -> Part:
     file, rank = ranked.model.file, ranked.rank
-    if rank > MAX_MODELS:
+    if rank > last_rank:
         detail = f"its number, name or place makes it model {rank}"
         return Part(file.name, reason=ReplyReason.TOO_MANY_MODELS, detail=detail)
     if file.fault:

@@ -12,7 +12,7 @@ from cameo_ops.ranking.means import TIE, Mean, mean_of
 from cameo_ops.reports.cases.study import KindResults, TargetCase
 from cameo_ops.reports.cases.summary import Pick, mean_record, picked
 
-_MOST_MOVED = 10
+MOST_MOVED = 10
 
 
 class Move(NamedTuple):
@@ -64,7 +64,7 @@ def method_pairs(results: KindResults) -> list[MethodPair]:
     def pair(first: int, second: int) -> MethodPair:
         values = cells[graded.name][[first, second]]
         leads = np.nan_to_num(values[0] - values[1])
-        moved = [place for place in np.argsort(-abs(leads), kind="stable")[:_MOST_MOVED] if abs(leads[place]) >= TIE]
+        moved = [place for place in np.argsort(-abs(leads), kind="stable")[:MOST_MOVED] if abs(leads[place]) >= TIE]
         return MethodPair(
             (methods[first].name, methods[second].name),
             are_checkpoints=methods[first].server_id == methods[second].server_id,

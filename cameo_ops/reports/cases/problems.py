@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from cameo_ops.domain.reasons import explain, in_words, spell_out
+from cameo_ops.domain.scores import MODEL_FAULTS
 from cameo_ops.reports.cases.study import Study
 
 
@@ -18,7 +19,7 @@ class Trouble(StrEnum):
     REFUSED_TARGET = "targets whose files were refused"
     NO_PREDICTION = "targets without a prediction"
     BROKEN_SAMPLE = "samples that could not be scored"
-    NO_CONFIDENCE = "samples that lack some confidence"
+    PARTLY_READ = "samples that were read only in part"
 
 
 class Problem(NamedTuple):
@@ -41,5 +42,7 @@ def stored_problems(study: Study) -> Iterator[Problem]:
                 yield Problem(
                     Trouble.BROKEN_SAMPLE, method, facts.source, "; ".join(filter(None, (cause, facts.fault)))
                 )
+            elif sample.unscored.get("lddt") in MODEL_FAULTS:  # as for a trace
+                yield Problem(Trouble.BROKEN_SAMPLE, method, facts.source, explain(sample.unscored["lddt"]))
             elif facts.fault:
-                yield Problem(Trouble.NO_CONFIDENCE, method, facts.source, facts.fault)
+                yield Problem(Trouble.PARTLY_READ, method, facts.source, facts.fault)

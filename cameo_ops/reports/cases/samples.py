@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import distinct_on
 
 from cameo_ops.domain.cases import Part
-from cameo_ops.domain.reasons import EvaluationReason
+from cameo_ops.domain.reasons import EvaluationReason, ScoreReason
 from cameo_ops.domain.samples import Sample
 from cameo_ops.domain.scores import CHAIN_SCORES, INTERFACE_SCORES, LIGAND_SCORES, MODEL_SCORES, Score
 from cameo_ops.store import tables
@@ -86,10 +86,12 @@ def read_samples(
         ):
             scored, hidden = by_evaluation[row.evaluation]
             names, model_chains = _names(part, row)
-            scored.parts[part, names] = ScoredPart(_current(row, scores, hidden), row.unscored, model_chains)
+            whole = ScoredPart(_current(row, scores, hidden), row.unscored, model_chains)
+            scored.parts[part, names] = _HALF_AN_ANTIBODY if _lacks_a_chain(part, names, model_chains) else whole
     return samples
 
 
+_HALF_AN_ANTIBODY = ScoredPart({}, {score.name: ScoreReason.CHAIN_NOT_MAPPED for score in INTERFACE_SCORES}, ())
 _PARTS = (
     (Part.CHAIN, tables.chain, CHAIN_SCORES),
     (Part.INTERFACE, tables.interface, INTERFACE_SCORES),
@@ -104,6 +106,14 @@ def _sample(row: _Row, outdated: set[str]) -> ScoredSample:
     scores = _current(row, SAMPLE_SCORES, outdated)
     return ScoredSample(
         row.rank, facts, reason, row.detail, scores, row.unscored or {}, row.assembly, row.chain_mapping or {}
+    )
+
+
+def _lacks_a_chain(part: Part, names: Sequence[str], model_chains: Sequence[str | None]) -> bool:
+    """Whether a partner of two chains has only one in the model. DockQ would judge that one alone."""
+    sides = zip(names, model_chains, strict=True)
+    return part is Part.ANTIBODY_INTERFACE and any(
+        (mapped or "").count("+") < name.count("+") for name, mapped in sides
     )
 
 

@@ -1,8 +1,7 @@
 """The samples of some methods on the cases of some rounds, kind by kind."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from math import nan
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from cameo_ops.domain.case_scores import CONFIDENCES, scores_of
 from cameo_ops.domain.cases import Case, CaseKind
 from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.ligands import Relevance
+from cameo_ops.domain.samples import Sample
 from cameo_ops.domain.scores import CATALOGUE, Score
 from cameo_ops.domain.words import counted, first_few
 from cameo_ops.ranking.pairs import MISS
@@ -24,7 +24,7 @@ from cameo_ops.reports.rankings.filters import RankingFilter
 from cameo_ops.reports.rankings.grids import UNKNOWN
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.reports.rankings.ranking import method_notes
-from cameo_ops.store.inventories import inventories_of
+from cameo_ops.store.inventories import TargetInventory, inventories_of
 from cameo_ops.store.tables import nearest_entry
 from cameo_ops.structure.arrays import Floats, Indices, Mask
 
@@ -126,133 +126,161 @@ class _Answer(NamedTuple):
     ranks: list[int]
     is_ranked: bool
     is_answered: bool
+    nearest: NearestEntry | None
+
+    @property
+    def is_unsure(self) -> bool:
+        return bool(self.nearest and self.nearest.is_lower_bound)
 
 
-@dataclass
-class _Reading:
+class _Target(NamedTuple):
+    column: int  # of the matrix
+    name: str
+    entry: str
+    stored: TargetInventory
+    cases: list[TargetCase]
+    first_place: int  # of its cases, among those of all targets
+
+
+class _Reading(NamedTuple):
     """What has been read of one method."""
 
-    row: int  # of the matrix
-    answers: dict[int, _Answer] = field(default_factory=dict)  # by the case's place
-    samples: dict[int, list[ScoredSample]] = field(default_factory=dict)  # by column
-    lacks_posebusters: bool = False
+    method: Method
+    answers: dict[int, _Answer]  # by the case's place
+    samples: list[TargetSamples]
+    lacks_posebusters: bool
 
 
 def study_of(
     db: sa.Connection, matrix: ScoreMatrix, relevance: Relevance, listed: Mapping[str, Sequence[Case]] | None = None
 ) -> Study:
     """Read the samples behind a matrix. `listed` has cases by entry, in place of each target's own."""
-    by_number = {(row.round, row.number): row for row in inventories_of(db, [row.name for row in matrix.rounds])}
-    keys = {
-        column: (matrix.rounds[matrix.round_of[column]].name, int(matrix.targets["number"][column]))
-        for column in np.flatnonzero(matrix.asked.any(axis=0)).tolist()
-    }
-    targets = {column: by_number[key] for column, key in keys.items() if key in by_number}
-    columns, cases = [], []
-    for column, target in targets.items():
-        own = default_cases(target.contents, relevance) if target.contents and listed is None else []
-        for case in listed.get(target.entry, ()) if listed else own:
-            columns.append(column)
-            cluster = int(matrix.targets["cluster"][column])
-            cases.append(TargetCase(matrix.target_name(column), short_pdb_id(target.entry), cluster, case))
+    targets = _targets(db, matrix, relevance, listed)
+    cases = [shown for target in targets for shown in target.cases]
     needed = {score.basis for kind in CaseKind for score in scores_of(kind)} | {"pose_valid"}
     versions = {name: version for name in sorted(needed) if (version := matrix.version(CATALOGUE[name]))}
-    readings = [_read(db, matrix, row, list(targets), cases, columns, versions) for row in matrix.listed.tolist()]
-    methods = [_method(matrix, reading) for reading in readings]
+    nearest = _nearest_entries(db, matrix)
+    readings = [_read(db, matrix, row, targets, versions, nearest) for row in matrix.listed.tolist()]
 
-    notes = [note for reading in readings for note in method_notes(matrix, reading.row, matrix.asked[reading.row])]
-    if unknown := [short_pdb_id(target.entry) for target in targets.values() if not target.contents]:
-        notes.append(f"Left out, for want of a reference or of its list of cases: {first_few(unknown)}.")
-    if is_unchecked := any(reading.lacks_posebusters for reading in readings):
-        notes.append("PoseBusters was not installed when poses were scored, so success with a valid pose is not given.")
-    nearest, kinds = _nearest_entries(db, matrix), []
-
-    def nearest_to(place: int, row: int) -> NearestEntry | None:
-        target, case = targets[columns[place]], cases[place].case
-        cutoff = int(matrix.cutoffs[row, columns[place]])
-        return nearest.get((target.round, target.number, target.reference, cutoff, case.part, case.name))
-
+    notes, kinds = list(_notes(matrix, targets, readings, listed is not None)), []
     for kind in CaseKind:
         of_kind = {place for place, shown in enumerate(cases) if shown.case.kind is kind}
-        members, places = _common_cases(kind, of_kind, readings, methods, bool(matrix.filter.servers), notes)
+        members, places = _common_cases(kind, of_kind, readings, bool(matrix.filter.servers), notes)
+        if unsure := sum(any(member.answers[place].is_unsure for member in members) for place in places):
+            notes.append(f"{kind.words}: the similarity of {counted(unsure, 'case')} is only a lower bound.")
         if places:
-            outcomes = [
-                _outcomes(
-                    kind,
-                    methods[n],
-                    [readings[n].answers[place] for place in places],
-                    [nearest_to(place, readings[n].row) for place in places],
-                )
-                for n in members
-            ]
-            if unsure := sum(
-                any(near and near.is_lower_bound for near in of_case)
-                for of_case in zip(*(row.nearest for row in outcomes), strict=True)
-            ):
-                notes.append(f"{kind.words}: the similarity of {counted(unsure, 'case')} is only a lower bound.")
+            is_unchecked = any(member.lacks_posebusters for member in members)
             scores = [score for score in scores_of(kind) if not (is_unchecked and score.name == _VALID_SUCCESS)]
+            outcomes = [
+                _outcomes(kind, member.method, [member.answers[place] for place in places]) for member in members
+            ]
             kinds.append(KindResults(kind, scores, [cases[place] for place in places], outcomes))
-    samples = [
-        TargetSamples(method.name, matrix.target_name(column), short_pdb_id(targets[column].entry), its_samples)
-        for method, reading in zip(methods, readings, strict=True)
-        for column, its_samples in reading.samples.items()
-    ]
+    samples = [of_target for reading in readings for of_target in reading.samples]
+    methods = [reading.method for reading in readings]
     return Study(matrix.filter, methods, kinds, samples, versions, listed is not None, notes)
+
+
+def _targets(
+    db: sa.Connection, matrix: ScoreMatrix, relevance: Relevance, listed: Mapping[str, Sequence[Case]] | None
+) -> list[_Target]:
+    """The targets that any method was asked. What a named method has been trained on counts for none."""
+    by_number = {(row.round, row.number): row for row in inventories_of(db, [row.name for row in matrix.rounds])}
+    is_learnt = (matrix.in_training & ~matrix.asked).any(axis=0) & bool(matrix.filter.servers)
+    targets, first_place = [], 0
+    for column in np.flatnonzero(matrix.asked.any(axis=0) & ~is_learnt).tolist():
+        if stored := by_number.get(
+            (matrix.rounds[matrix.round_of[column]].name, int(matrix.targets["number"][column]))
+        ):
+            name, entry, cluster = (
+                matrix.target_name(column),
+                short_pdb_id(stored.entry),
+                int(matrix.targets["cluster"][column]),
+            )
+            own = default_cases(stored.contents, relevance) if stored.contents and listed is None else []
+            cases = [TargetCase(name, entry, cluster, case) for case in (listed or {}).get(stored.entry, own)]
+            targets.append(_Target(column, name, entry, stored, cases, first_place))
+            first_place += len(cases)
+    return targets
+
+
+def _notes(
+    matrix: ScoreMatrix, targets: Sequence[_Target], readings: Sequence[_Reading], is_listed: bool
+) -> Iterator[str]:
+    for row, reading in zip(matrix.listed.tolist(), readings, strict=True):
+        yield from method_notes(matrix, row, matrix.asked[row])
+        if matrix.filter.servers and (matrix.in_training[row] & ~matrix.asked[row]).any():
+            days = " and ".join(map(str, reading.method.training_cutoffs)) or "that day"
+            yield f"{reading.method.name}: the targets from before {days} are left out for all methods."
+    if unknown := [target.entry for target in targets if not target.stored.contents]:
+        yield f"Left out, for want of a reference or of its list of cases: {first_few(unknown)}."
+    if not is_listed and (empty := [target.entry for target in targets if target.stored.contents and not target.cases]):
+        yield f"No case of any kind is in {first_few(empty)}, as with a complex that has no protein."
+    if any(reading.lacks_posebusters for reading in readings):
+        yield "PoseBusters was not installed when poses were scored, so success with a valid pose is not given."
 
 
 def _read(
     db: sa.Connection,
     matrix: ScoreMatrix,
     row: int,
-    shown: Sequence[int],
-    cases: Sequence[TargetCase],
-    columns: Sequence[int],
+    targets: Sequence[_Target],
     versions: Mapping[str, int],
+    nearest: Mapping[tuple[object, ...], NearestEntry],
 ) -> _Reading:
-    """Read one method's samples for the `shown` columns. `columns` has that of each case."""
-    places = defaultdict(list)
-    for place, column in enumerate(columns):
-        places[column].append(place)
-    reading, requests = _Reading(row), matrix.requests()[row].tolist()
+    """Read the samples of the method in one row of the matrix."""
+    server, requests = matrix.servers[row], matrix.requests()[row].tolist()
+    name, is_known = matrix.visitor.name_of(server), matrix.visitor.knows(server)
     is_excused = np.isnan(matrix.values(CATALOGUE["coverage"])[row])  # every model has that score
-    asked = [column for column in shown if matrix.asked[row, column]]
+    asked = [target for target in targets if matrix.asked[row, target.column]]
+    answers, kept, is_unchecked = {}, [], False
     for start in range(0, len(asked), _REQUESTS_AT_ONCE):
         chunk = asked[start : start + _REQUESTS_AT_ONCE]
-        stored = read_samples(db, [requests[column] for column in chunk], versions)
-        for column in chunk:
-            samples = stored[requests[column]]
-            for place in places[column]:
-                case = cases[place].case
+        by_request = read_samples(db, [requests[target.column] for target in chunk], versions)
+        for column, target_name, entry, stored, cases, first_place in chunk:
+            samples = by_request[requests[column]]
+            if not is_known:  # what a program says of its samples can name it, and so can its cut-off
+                samples = [replace(sample, facts=Sample("", is_ranked=sample.facts.is_ranked)) for sample in samples]
+            about = (
+                stored.round,
+                stored.number,
+                stored.reference,
+                int(matrix.cutoffs[row, column]) if is_known else None,
+            )
+            for place, case in enumerate((shown.case for shown in cases), first_place):
                 if case.kind is not CaseKind.PROTEIN_LIGAND or matrix.takes_ligands[row, column]:
-                    reading.answers[place] = _answer(case, samples, nan if is_excused[column] else MISS)
-            reading.lacks_posebusters |= any(map(lacks_posebusters, samples))
-            reading.samples[column] = [
-                replace(sample, parts={}, facts=replace(sample.facts, pairs=())) for sample in samples
-            ]
-    return reading
+                    near = nearest.get((*about, case.part, case.name))
+                    answers[place] = _answer(case, samples, nan if is_excused[column] else MISS, near)
+            is_unchecked |= any(map(lacks_posebusters, samples))
+            light = [replace(sample, parts={}, facts=replace(sample.facts, pairs=())) for sample in samples]
+            kept.append(TargetSamples(name, target_name, entry, light))
+    programs = {sample.facts.program for of_target in kept for sample in of_target.samples}
+    days = (
+        set(matrix.cutoffs[row, matrix.asked[row] | matrix.in_training[row]].tolist()) - {UNKNOWN} if is_known else ()
+    )
+    method = Method(
+        name,
+        server.id,
+        matrix.methods(row, matrix.asked[row]),
+        sorted(filter(None, programs)),
+        sorted(map(date.fromordinal, days)),
+    )
+    return _Reading(method, answers, kept, is_unchecked)
 
 
-def _answer(case: Case, samples: Sequence[ScoredSample], without_first: float) -> _Answer:
+def _answer(case: Case, samples: Sequence[ScoredSample], without_first: float, nearest: NearestEntry | None) -> _Answer:
     scores = scores_of(case.kind)
     values, ranks = [case_values(case, sample, scores) for sample in samples], [sample.rank for sample in samples]
     confidences = [case_confidences(case, sample) for sample in samples]
     if ranks[:1] != [1]:
         values, confidences = [[without_first] * len(scores), *values], [[nan] * len(CONFIDENCES), *confidences]
         ranks = [0, *ranks]
-    is_ranked = not samples or samples[0].facts.is_ranked
-    return _Answer(
-        np.array(values), np.array(confidences), ranks, is_ranked, any(not sample.reason for sample in samples)
-    )
+    is_ranked, is_answered = not samples or samples[0].facts.is_ranked, any(not sample.reason for sample in samples)
+    return _Answer(np.array(values), np.array(confidences), ranks, is_ranked, is_answered, nearest)
 
 
 def _common_cases(
-    kind: CaseKind,
-    of_kind: set[int],
-    readings: Sequence[_Reading],
-    methods: Sequence[Method],
-    are_named: bool,
-    notes: list[str],
-) -> tuple[list[int], list[int]]:
+    kind: CaseKind, of_kind: set[int], readings: Sequence[_Reading], are_named: bool, notes: list[str]
+) -> tuple[list[_Reading], list[int]]:
     """The methods that a kind's table shows, and the cases that count for them all. Adds a note for what that costs.
 
     Methods join with the most cases first. Unless they were named, one that would take away over half stays out.
@@ -260,51 +288,36 @@ def _common_cases(
     asked = [of_kind & reading.answers.keys() for reading in readings]
     members: list[int] = []
     common = set().union(*asked)
-    for n in sorted((n for n in range(len(asked)) if asked[n]), key=lambda n: -len(asked[n])):
-        if members and 2 * len(common & asked[n]) < len(common) and not (are_named and common & asked[n]):
-            notes.append(f"{kind.words}: {methods[n].name} is left out, since it was asked too few of the cases.")
-        else:
+    for n in sorted(range(len(asked)), key=lambda n: -len(asked[n])):
+        both = common & asked[n]
+        if both and (are_named or not members or 2 * len(both) >= len(common)):
             members.append(n)
-            common &= asked[n]
+            common = both
+        elif asked[n] or (are_named and of_kind):
+            notes.append(
+                f"{kind.words}: {readings[n].method.name} is left out, since it was asked too few of the cases."
+            )
     due = {place for place in common if not any(np.isnan(readings[n].answers[place].values[0, 0]) for n in members)}
     causes = {
         "that not every method was asked": len(set().union(*asked) - common),
         "that could not be scored, through no fault of a method": len(common - due),
     }
     notes += [f"{kind.words}: left out for all, {counted(n, 'case')} {cause}." for cause, n in causes.items() if n]
-    return sorted(members), sorted(due)
+    return [readings[n] for n in sorted(members)], sorted(due)
 
 
-def _outcomes(
-    kind: CaseKind, method: Method, answers: Sequence[_Answer], nearest: list[NearestEntry | None]
-) -> Outcomes:
-    values, confidences = (np.concatenate(arrays).T for arrays in zip(*(answer[:2] for answer in answers), strict=True))
+def _outcomes(kind: CaseKind, method: Method, answers: Sequence[_Answer]) -> Outcomes:
+    values = np.concatenate([answer.values for answer in answers]).T
+    confidences = zip(CONFIDENCES, np.concatenate([answer.confidences for answer in answers]).T, strict=True)
     return Outcomes(
         method,
         starts=np.cumsum([0, *(len(answer.ranks) for answer in answers[:-1])]),
         values={score.name: array for score, array in zip(scores_of(kind), values, strict=True)},
-        confidences={
-            name: array for name, array in zip(CONFIDENCES, confidences, strict=True) if not np.isnan(array).all()
-        },
+        confidences={name: array for name, array in confidences if not np.isnan(array).all()},
         ranks=np.concatenate([answer.ranks for answer in answers]),
         is_ranked=np.array([answer.is_ranked for answer in answers]),
         is_answered=np.array([answer.is_answered for answer in answers]),
-        nearest=nearest,
-    )
-
-
-def _method(matrix: ScoreMatrix, reading: _Reading) -> Method:
-    server, asked = matrix.servers[reading.row], matrix.asked[reading.row]
-    programs = {sample.facts.program for samples in reading.samples.values() for sample in samples}
-    days = set(matrix.cutoffs[reading.row, asked | matrix.in_training[reading.row]].tolist()) - {UNKNOWN}
-    if not matrix.visitor.knows(server):
-        return Method(matrix.visitor.name_of(server), server.id, [], [], [])
-    return Method(
-        server.name,
-        server.id,
-        matrix.methods(reading.row, asked),
-        sorted(filter(None, programs)),
-        sorted(map(date.fromordinal, days)),
+        nearest=[answer.nearest for answer in answers],
     )
 
 

@@ -10,8 +10,13 @@ from cameo_ops.domain.scores import MODEL_FAULTS, Score
 from cameo_ops.ranking.pairs import MISS
 from cameo_ops.reports.cases.samples import ScoredPart, ScoredSample
 
-# The key of a model's `unscored` that says why it has no row of a part at all.
-_WHY_NO_ROWS = {Part.CHAIN: "lddt", Part.LIGAND: "ligands"}
+# The keys of a model's `unscored` that may say why it has no row of a part at all.
+_WHY_NO_ROWS = {
+    Part.CHAIN: ("lddt",),
+    Part.INTERFACE: ("interfaces", "dockq_wave_full"),
+    Part.ANTIBODY_INTERFACE: ("antibody_interfaces", "interfaces", "dockq_wave_full"),
+    Part.LIGAND: ("ligands",),
+}
 _NO_MISS = {*OUR_FAULTS, EvaluationReason.NOT_SCORED_YET}
 
 
@@ -55,7 +60,7 @@ def lacks_posebusters(sample: ScoredSample) -> bool:
 
 def _copies(case: Case, sample: ScoredSample) -> Iterator[list[ScoredPart]]:
     """The rows of a case's copies, for each assembly that counts. A row that is not there has only a reason."""
-    cause = sample.unscored.get(_WHY_NO_ROWS.get(case.part, "interfaces")) or sample.unscored.get("dockq_wave_full", "")
+    cause = next((sample.unscored[key] for key in _WHY_NO_ROWS[case.part] if key in sample.unscored), "")
     absent = ScoredPart({}, {"": cause}, ())
     for assembly, copies in case.copies.items():
         if case.part is Part.LIGAND or assembly == sample.assembly:

@@ -143,7 +143,9 @@ class ScoreMatrix:
         self._rows = list(asked_for) or [(server.id, None) for server in self.servers]
         takes_part = partial(_predicts, self._ids.tolist()) if judges is None else partial(_judges, judges)
         settled, self.rounds = _settle(db, filter_, visitor, takes_part)
-        self.filter = replace(settled, servers=tuple(map(visitor.name_of, named)))
+        # A bare @ is the version without a name.
+        names = (visitor.name_of(server) + "@" * (method == "") for (_, method), server in asked_for.items())
+        self.filter = replace(settled, servers=tuple(names))
 
         # Blind results and the others are two layers over the same cells. Each has its grids, by the round's place.
         self._layers = [is_blind for is_blind in (False, True) if self.filter.blind in (None, is_blind)]
@@ -316,7 +318,7 @@ class ScoreMatrix:
                 if method not in (known := dict.fromkeys(version.method for version in versions)):
                     others = f"; it has {first_few(list(map(repr, known)))}" if known else ""
                     raise NotFoundError(f"{self.visitor.name_of(server)} has no method version {method[:80]!r}{others}")
-            named[server.id, method] = server if method is None else replace(server, name=f"{server.name}@{method}")
+            named[server.id, method] = replace(server, name=f"{server.name}@{method}") if method else server
         return named
 
     def _cells_of(self, is_blind: bool) -> NDArray[Any]:

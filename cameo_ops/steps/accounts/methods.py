@@ -1,7 +1,6 @@
 """The server behind a name such as `mine@step-40000`, under which a folder is handed in."""
 
 from dataclasses import replace
-from datetime import date
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -11,7 +10,7 @@ from cameo_ops.domain.ids import split_method
 from cameo_ops.domain.tasks import TaskName
 from cameo_ops.participants.profile import OptIn, Profile
 from cameo_ops.participants.registration import registration_of, stored_values
-from cameo_ops.steps.accounts.servers import add_server, update_profile
+from cameo_ops.steps.accounts.servers import add_server, store_checkpoint
 from cameo_ops.steps.services import Services
 from cameo_ops.store import queries
 from cameo_ops.store.rows import Server
@@ -23,31 +22,27 @@ class NamedMethod(NamedTuple):
     is_new: bool  # whether the server has just been registered
 
 
-def method_named(services: Services, name: str, training_cutoff: date | None = None) -> NamedMethod:
-    """Return the server of a name, registered first if it is new. Without an @, it has its present method version."""
+def method_named(services: Services, name: str, training_cutoff: str | None = None) -> NamedMethod:
+    """Return the server of a name, registered first if it is new. Without an @, it has its present method version.
+
+    A `training_cutoff` is stored with that method version, and an empty one clears it.
+    """
     server_name, version = split_method(name)
-    changes = {"method_version": version, "training_cutoff": training_cutoff}
-    changes = {key: value for key, value in changes.items() if value is not None}
     with services.engine.connect() as db:
         is_new = server_name.lower() not in queries.servers_by_name(db)
     if is_new:
         values = {"name": server_name, "owner": services.settings.smtp.operator, "takes": list(OptIn)}
-        add_server(services, registration_of(values | changes))
+        add_server(services, registration_of(values))
     server = _in_version(services, server_name, version)
     if server.task != TaskName.STRUCTURE or server.transport.is_built_in:
         raise InputError(f"{server.name} is a baseline or a quality estimator; choose another name")
-    wanted = registration_of(changes, {}, stored_values(server)).profile
-    if wanted != Profile(**server.profile):
-        if server.transport.can_be_asked:  # its profile is that of its next requests
-            raise InputError(
-                f"{server.name} is a registered server; `cameo server update` changes its version and cut-off"
-            )
-        is_other_method = wanted.method_version != Profile(**server.profile).method_version
-        update_profile(
-            services,
-            server.id,
-            wanted.model_copy(update={"training_cutoff": training_cutoff}) if is_other_method else wanted,
-        )
+    stored, changes = Profile(**server.profile), dict[str, str | None]()
+    if version not in (None, stored.method_version):
+        changes |= {"method_version": version, "training_cutoff": ""}
+    if training_cutoff is not None:
+        changes["training_cutoff"] = training_cutoff
+    if (wanted := registration_of(changes, {}, stored_values(server)).profile) != stored:
+        store_checkpoint(services, server.id, wanted)
         server = _in_version(services, server_name, version)
     return NamedMethod(server, is_new)
 

@@ -56,6 +56,15 @@ def update_profile(services: Services, server_id: int, profile: Profile) -> None
         _update_profile(db, _locked(db, server_id), profile)
 
 
+def store_checkpoint(services: Services, server_id: int, profile: Profile) -> None:
+    """Store the profile of one method version. If that is not the server's present one, the present one stays so."""
+    with services.engine.begin() as db:
+        current = _locked(db, server_id)
+        _add_version(db, server_id, current.version + 1, profile)
+        if (present := Profile(**current.profile)).method_version != profile.method_version:
+            _add_version(db, server_id, current.version + 2, present)
+
+
 def update_server(services: Services, server_id: int, registration: Registration) -> None:
     """Change a server's profile, owner, visibility and name at once, for the operator."""
     with services.engine.begin() as db:

@@ -47,10 +47,15 @@ class Receipt:
 
     new: set[int] = field(default_factory=set)
     faults: dict[int, str] = field(default_factory=dict)  # why its files were not taken
+    skips: dict[int, tuple[str, str]] = field(default_factory=dict)  # the reason and detail, if it was not asked
 
     def refuse(self, number: int, fault: str) -> None:
         self.new.discard(number)
         self.faults[number] = fault
+
+    def skip(self, skipped: Request) -> None:
+        self.refuse(skipped.target, f"{skipped.reason} ({skipped.detail})")
+        self.skips[skipped.target] = skipped.reason or "", skipped.detail
 
 
 @dataclass(frozen=True)
@@ -129,15 +134,14 @@ def submit(services: Services, server: Server, submission: Submission) -> Receip
         for number, models in sorted(submission.models.items()):
             known = earlier.get(number)
             try:
-                samples = ordered_samples(models, by_name=not submission.is_whole)[
-                    : MAX_MODELS if number in blind else None
-                ]
+                samples = ordered_samples(models, by_name=not submission.is_whole)
             except InputError as error:
                 receipt.refuse(number, error.message)
                 continue
-            deliveries[number] = _Delivery(samples, digest_of(samples))
+            samples = samples[:MAX_MODELS] if number in blind else samples
+            deliveries[number] = _Delivery(samples, digest_of(samples, with_places=submission.is_whole))
             if known and known.state == RequestState.SKIPPED and known.server_version == server.version:
-                receipt.refuse(number, f"{known.reason} ({known.detail})")
+                receipt.skip(known)
             elif not known or known.digest != deliveries[number].digest:
                 receipt.new.add(number)
         if punctual := {blind[number]: deliveries[number] for number in receipt.new & blind.keys()}:
@@ -145,9 +149,8 @@ def submit(services: Services, server: Server, submission: Submission) -> Receip
         if blind:
             checks.check_call(services, its_calls[0])  # so that a refusal shows while there is time to mend it
         gone = {number for number, old in earlier.items() if old.digest and number not in deliveries}
-        if asked := ((receipt.new | (gone if submission.is_whole else set())) - blind.keys()) | (
-            numbers - earlier.keys()
-        ):
+        changed = receipt.new | gone if submission.is_whole else receipt.new
+        if asked := (changed - blind.keys()) | (numbers - earlier.keys()):
             _in_own_call(services, server, submission, asked, deliveries, receipt)
     return receipt
 
@@ -167,7 +170,7 @@ def _in_own_call(
             requests = read_all(db, Request, sa.select(request).where(this_call))
         for skipped in requests:
             if skipped.target in receipt.new and skipped.state == RequestState.SKIPPED:
-                receipt.refuse(skipped.target, f"{skipped.reason} ({skipped.detail})")
+                receipt.skip(skipped)
         _deliver(services, {new.id: deliveries[new.target] for new in requests if new.target in receipt.new})
         with services.engine.begin() as db:
             missed = {"state": RequestState.FAILED, "reason": RequestReason.NOT_SUBMITTED}
@@ -200,7 +203,7 @@ def _earlier_requests(db: sa.Connection, server: Server, submission: Submission)
         .join(call, queries.REQUEST_CALL)
         .join(server_version, queries.REQUEST_VERSION)
         .where(request.c.round == submission.round, request.c.server == server.id)
-        .where(is_present_method(server))
+        .where(is_present_method(server) | opening.IS_OPEN_AND_BLIND)  # which asks a server, whatever its version
         .where(call.c.stoichiometry_given == submission.stoichiometry_given, call.c.is_blind | call.c.seal.is_not(None))
         .where(request.c.reason.is_distinct_from(RequestReason.NOT_SENT))
         .order_by(request.c.call)

@@ -88,8 +88,6 @@ def _blamed(result: "Result", control: "Result") -> "Result":
         ligands, chain_ligands = (tuple(map(_missed_ligand, kind)) for kind in (control.ligands, control.chain_ligands))
     if unscored.get(_INTERFACES) == _BLAMED:
         interfaces = tuple(map(_missed_interface, control.interfaces))
-    if control.antibody_interfaces and not result.antibody_interfaces and control.assembly == result.assembly:
-        result = replace(result, antibody_interfaces=tuple(map(_missed_interface, control.antibody_interfaces)))
     return replace(
         result, unscored=unscored, chains=chains, ligands=ligands, chain_ligands=chain_ligands, interfaces=interfaces
     )

@@ -53,7 +53,10 @@ def take_inventories(services: Services, round_name: str) -> None:
         key = {"round": round_name, "target": owed.number, "file": owed.file}
         with services.engine.begin() as db:
             if db.scalar(sa.select(reference.c.file).filter_by(**key).with_for_update(read=True, key_share=True)):
-                db.execute(sa.delete(inventory).filter_by(**key))  # and with it the similarities of its cases
-                db.execute(insert(inventory).values(**key, **found, scorer=scorer_id).on_conflict_do_nothing())
+                # The similarities of its cases go with it, so an unchanged one stays.
+                is_same = inventory.c.contents == sa.cast(found.get("contents"), inventory.c.contents.type)
+                db.execute(sa.delete(inventory).filter_by(**key).where(is_same.is_not(True)))
+                new = insert(inventory).values(**key, **found, scorer=scorer_id)
+                db.execute(new.on_conflict_do_update(constraint=inventory.primary_key, set_={"scorer": scorer_id}))
 
     share_out(services, "Listing cases", take, unlisted)

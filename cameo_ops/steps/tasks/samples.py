@@ -8,6 +8,7 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.rounds import MAX_MODELS, MAX_SAMPLES
 from cameo_ops.domain.samples import Sample
 from cameo_ops.participants.programs.outputs import ModelFile, RankedSample, rank_samples, read_sample
+from cameo_ops.participants.programs.outputs.locations import Location
 from cameo_ops.participants.replies.bundles import Bundle
 from cameo_ops.steps.workers.isolation import Caller
 
@@ -27,13 +28,17 @@ def ordered_samples(models: Sequence[ModelFile], *, by_name: bool) -> list[Ranke
     return [*(sample for sample in samples if sample.facts.is_ranked), *by_hash]
 
 
-def digest_of(samples: Sequence[RankedSample]) -> str:
-    """Return a hash of the samples' files and of their order, wherever they lie."""
+def digest_of(samples: Sequence[RankedSample], *, with_places: bool) -> str:
+    """Return a hash that changes with the samples' files, their order and their confidence, or also if they move."""
     said: list[object] = []
     for rank, sample in enumerate(samples, 1):
         said += [(name, _hash(data)) for name, data in _read(sample, rank)[0].items()]
         if (facts := sample.facts).has_own_place:
             said.append((facts.is_ranked, facts.seed, facts.ranking_score, facts.iptm))
+        if origin := sample.model.origin:
+            said += map(_size, (origin.summary, origin.pae))  # a PAE is too large to read on every run
+        if with_places:
+            said.append(sample.model.location.path)
     return "sha256 " + _hash(repr(said).encode())
 
 
@@ -61,6 +66,13 @@ def _facts(sample: RankedSample, call: Caller) -> Sample:
         return call(read_sample, sample) if sample.model.origin else sample.facts
     except InputError as error:  # the worker has crashed
         return replace(sample.facts, fault=f"its confidence could not be read: {error.message}")
+
+
+def _size(file: Location | None) -> int | None:
+    try:
+        return file.size() if file else None
+    except InputError:
+        return None
 
 
 def _hash(data: bytes) -> str:

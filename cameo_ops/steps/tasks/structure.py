@@ -46,7 +46,9 @@ class StructurePrediction(Task[list[Part]]):
     def read(self, services: Services, reply: StoredReply, data: bytes, call: Caller) -> list[Part]:
         bundle = read_bundle(data) if reply.channel in TRANSPORTS else None  # one that we have made
         if bundle and bundle.samples:
-            parts = check_samples(bundle, reply.request.polymers, call, partial(checked_before, services, reply))
+            parts = check_samples(
+                bundle, reply.request.polymers, call, partial(checked_before, services, reply), reply.request.is_blind
+            )
         else:
             parts = check_reply(data, reply.request.polymers, call)
         if not reply.is_late:

@@ -67,6 +67,7 @@ class Worker:
     def __init__(self, time_limit_seconds: float) -> None:
         self._time_limit = time_limit_seconds
         self._child: _Child | None = None
+        self._is_aborted = False
 
     def __enter__(self) -> Self:
         return self
@@ -76,6 +77,16 @@ class Worker:
             _idle.append(self._child)
             self._child = None
         self._stop()
+
+    def abort(self) -> None:
+        """From another thread, make the present call and all later ones raise a CameoError."""
+        self._is_aborted = True
+        if child := self._child:
+            child.process.kill()
+
+    def _require_wanted(self) -> None:
+        if self._is_aborted:
+            raise CameoError("the work was stopped")
 
     def call(
         self,
@@ -103,6 +114,7 @@ class Worker:
             raise InputError(f"the process ended with status {error}", WorkerReason.CRASHED) from None
 
     def _call_once(self, function: Callable[..., Any], arguments: tuple[Any, ...], time_limit: float | None) -> Any:
+        self._require_wanted()
         process, connection = self._child = self._child or _idle_child() or _start_child()
         is_loaded = False
         try:
@@ -112,6 +124,7 @@ class Worker:
             answer = connection.recv() if is_punctual else None
         except (EOFError, ConnectionError):
             self._stop()
+            self._require_wanted()
             raise (_ChildDiedError if is_loaded else _LoadingError)(process.returncode) from None
         if not is_punctual:
             self._stop()

@@ -37,8 +37,9 @@ def share_out(
         return []
     services.progress(title, done, total)
     with ExitStack() as stack:
-        for _ in range(services.jobs):
-            idle.put(stack.enter_context(Worker(services.settings.scoring.time_limit_seconds)))
+        workers = [Worker(services.settings.scoring.time_limit_seconds) for _ in range(services.jobs)]
+        for worker in workers:
+            idle.put(stack.enter_context(worker))
         if services.jobs == 1:  # in this thread, which a signal can interrupt
             answers = []
             for item in items:
@@ -48,7 +49,12 @@ def share_out(
         pool = ThreadPoolExecutor(services.jobs)
         stack.callback(pool.shutdown, cancel_futures=True)
         futures = {pool.submit(work_on, item): item for item in items}
-        for future in as_completed(futures):
-            future.result()
-            services.progress(title, done := done + size(futures[future]), total)
+        try:
+            for future in as_completed(futures):
+                future.result()
+                services.progress(title, done := done + size(futures[future]), total)
+        except BaseException:  # Ctrl-C too must not wait for a large complex
+            for worker in workers:
+                worker.abort()
+            raise
         return [future.result() for future in futures]

@@ -25,7 +25,7 @@ nearest_entry = sa.Table(
     key("round", sa.Text, "The inventory's round."),
     key("target", sa.Integer, "Its target's number."),
     key("file", sa.Text, "Its reference."),
-    key("cutoff", sa.Date, "The last day of a method's training data."),
+    key("cutoff", sa.Date, "A method's training data is from before this day."),
     key("part", sa.Text, "Of the case."),
     key("name", sa.Text, "Of the case."),
     required("library", sa.Text, "Where the entries were, and how many."),

@@ -5,13 +5,14 @@ import subprocess
 import sys
 
 import pytest
+import sqlalchemy as sa
 
 from cameo_ops.store import tables
 from tests.cli.test_interruptions import KILLED
 from tests.support import cofolding as programs
 from tests.support.evaluations import docked, evaluate, folded, means, references
 from tests.support.output_trees import put
-from tests.support.rounds import cameo, json_lines, rows
+from tests.support.rounds import cameo, json_lines, open_round, rows, structure
 
 pytestmark = pytest.mark.slow
 
@@ -80,6 +81,33 @@ def test_bad_input_is_named_and_costs_only_itself(services, tmp_path):
         assert str(named) in page
 
 
+def test_a_rerun_takes_what_has_been_mended(services, tmp_path):
+    put(tmp_path / "archive/1lfm.pdb", structure("1lfm"))
+    (model,) = programs.alphafold3(tmp_path / "out", "1lfm", [(structure("1lfm"), 0.9)], prefixed=False)
+    summary = (path := model.with_name("summary_confidences.json")).read_bytes()
+    path.write_bytes(summary[:9])
+    arguments = "1lfm", "2f91", f"mine={tmp_path / 'out'}", "--archive", tmp_path / "archive"
+    (line,) = evaluate(*arguments)[0].values()
+    assert (line["cases"], "ptm" in line["confidence"]) == (1, False)
+    path.write_bytes(summary)
+    assert "ptm" in evaluate(*arguments)[0]["mine", "protein_monomer"]["confidence"]
+    put(tmp_path / "archive/2f91.pdb", structure("2f91"))
+    assert evaluate(*arguments)[0]["mine", "protein_monomer"]["cases"] == 2
+
+
+def test_a_checkpoint_leaves_an_open_blind_week_alone(services, tmp_path):
+    open_round(services, ["1lfm", "2f91"], ["mine"])
+    with services.engine.begin() as db:
+        db.execute(sa.update(tables.round_).values(kind="live"))
+        db.execute(sa.update(tables.call).values(is_blind=True))
+    put(tmp_path / "step/a.pdb", docked())
+    evaluate(references(tmp_path, a=docked()), f"mine@step-9={tmp_path / 'step'}")
+    assert json_lines(cameo("server", "list", "--json"))[0]["method_version"] == ""
+    put(tmp_path / "week/trial_00000001.pdb", structure("1lfm"))
+    first, _ = json_lines(cameo("submit", "mine@step-9", tmp_path / "week", "--json"))
+    assert (first["blind"], first["models"]) == (True, 1)
+
+
 def test_mistakes_in_the_command_name_their_cause(services, tmp_path):
     given = references(tmp_path, a=docked())
     put(tmp_path / "out/other.pdb", docked())
@@ -88,10 +116,11 @@ def test_mistakes_in_the_command_name_their_cause(services, tmp_path):
         (): "name the references first",
         (given, tmp_path / "out"): "name each method with its folder",
         (given, "mine="): "must look like NAME=FOLDER",
-        (given, "mine=nowhere"): "nowhere does not exist",
+        (given, "mine=nowhere"): "nowhere is not a folder",
         (given, mine, mine.replace("mine=", "Mine=")): "mine is given 2 times",
         (given, mine.replace("mine=", "<b>=")): "the name '<b>'",
         (given, mine, "--training-cutoff", "yours=2021-09-30"): "'yours' is none of the methods",
+        ("--round", "r", "--training-cutoff", "2021-09-30"): "is for methods given as NAME=FOLDER",
         (given, mine, "--by", "family"): "name a table with --targets",
         (given, mine): "no model's path names a reference",
         ("--round", "absent"): "there is no round named 'absent'",

@@ -6,12 +6,14 @@ import re
 import pytest
 from pytest import approx
 
+from cameo_ops.steps.evaluation.similarity import find_owed_entries
+from cameo_ops.store import tables
 from tests.scoring.antibodies import ANTIGEN, HEAVY, LIGHT, sheet
 from tests.support import cofolding as programs
 from tests.support.cofolding import cofolding  # noqa: F401
 from tests.support.evaluations import docked, evaluate, folded, means, posed, references
 from tests.support.output_trees import put
-from tests.support.rounds import cameo, json_lines
+from tests.support.rounds import atoms_only, cameo, json_lines, rows, structure
 from tests.support.wwpdb import as_archive_entry, demo_file
 
 pytestmark = pytest.mark.slow
@@ -101,6 +103,10 @@ def test_an_antibody_is_one_partner_and_its_own_interface_no_success(services, t
     assert list(lines) == [("mine", "antibody_antigen")]
     assert (lines["mine", "antibody_antigen"]["cases"], means(lines["mine", "antibody_antigen"])) == (1, [0, 1, 0.5])
 
+    put(tmp_path / "half/fab.pdb", sheet(L=[(LIGHT, 1)], A=[(ANTIGEN, 2)]))
+    lines, _ = evaluate(arguments[0], f"half={tmp_path / 'half'}")
+    assert means(lines["half", "antibody_antigen"]) == [0, 0, 0], "it lacks a chain"
+
     put(
         table := tmp_path / "interface_protein_protein.csv",
         "pdb_id,interface_chain_id_1,interface_chain_id_2\nfab,H,L\n",
@@ -166,6 +172,7 @@ def test_checkpoints_are_compared_like_servers_and_none_is_hidden(services, tmp_
     assert "has no method version 'v3'" in cameo("compare", "mine@v3", status=2).stderr
     by_compare = json_lines(cameo("compare", "mine@early", "mine@late", "--round", "r", "--kinds", "--json"))
     assert by_compare == list(lines.values())
+    assert evaluate("--round", "r")[0] == lines
 
 
 def test_a_training_cutoff_gives_similarities_or_says_why_not(services, tmp_path):
@@ -187,9 +194,57 @@ def test_a_training_cutoff_gives_similarities_or_says_why_not(services, tmp_path
     assert novel["mean"] < 0.5 < 0.9 < known["mean"]
 
 
+def test_what_one_method_was_trained_on_counts_for_none(services, tmp_path):
+    for name, (pdb_id, day) in {"old": ("1lfm", "2002-07-31"), "new": ("2f91", "2006-04-18")}.items():
+        put(tmp_path / f"references/{name}.cif", as_archive_entry(demo_file(pdb_id), f"pdb_0000{pdb_id}", day))
+        put(tmp_path / f"out/{name}.pdb", structure(pdb_id))
+    arguments = tmp_path / "references", f"a={tmp_path / 'out'}", f"b={tmp_path / 'out'}", "--training-cutoff"
+    lines, said = evaluate(*arguments, "a=2006-04-18")
+    assert [line["cases"] for line in lines.values()] == [1, 1]
+    assert "a: the targets from before 2006-04-18 are left out for all methods" in said
+    assert [line["cases"] for line in evaluate(*arguments, "a=none")[0].values()] == [2, 2]
+
+
+def test_ties_and_files_of_several_models_lose_no_sample(services, tmp_path):
+    def ensemble(*shifts):
+        return b"".join(b"MODEL %8d\n%sENDMDL\n" % (n, docked(shift)[:-4]) for n, shift in enumerate(shifts, 1))
+
+    programs.table(tmp_path / "zeros", "a", [(docked(), 0), (docked(40), 0)])
+    programs.table(tmp_path / "tied", "a", [(docked(41), 0.1)] * 8 + [(docked(), 0.5), (docked(40), 0.5)])
+    put(tmp_path / "one-file/a.pdb", ensemble(*range(40, 47), 0))
+    put(tmp_path / "deep/a/top.pdb", docked(40))
+    put(tmp_path / "deep/a/more/below.pdb", docked())
+    put(tmp_path / "trace/a.pdb", atoms_only(docked(), lambda line: line[12:16] == b" CA "))
+    names = "zeros", "tied", "one-file", "deep", "trace"
+    lines, said = evaluate(references(tmp_path, a=docked()), *(f"{name}={tmp_path / name}" for name in names))
+    assert {name: means(line) for (name, _), line in lines.items()} == {
+        "zeros": [0.5, 1, 0.5],
+        "tied": [1, 1, 1 / 3],  # the earlier row is first
+        "one-file": [0, 1, 1 / 8],
+        "deep": [0, 0, 0],
+        "trace": [0, 0, 0],
+    }
+    assert "below.pdb" in said
+    assert str(tmp_path / "trace/a.pdb") in said
+
+
 def test_the_ligand_category_works_in_a_custom_round(services, tmp_path):
     given = references(tmp_path, pose=posed(), fold=folded())
     put(tmp_path / "out/pose.pdb", posed())
     evaluate(given, f"mine={tmp_path / 'out'}", "--round", "r")
     (line,) = json_lines(cameo("compare", "--round", "r", "--category", "ligand", "--json"))
     assert (line["asked"], line["scores"]["ligand_success"]["mean"]) == (1, 1)
+
+
+def test_the_sweep_finds_similarities_for_the_cutoff_that_holds(services, tmp_path):
+    put(tmp_path / "library/1cih.cif", as_archive_entry(demo_file("1cih"), "pdb_00001cih", "1994-01-31"))
+    cameo("round", "create", "r", references(tmp_path, fold=folded()), "--archive", tmp_path / "library")
+    put(tmp_path / "out/fold.pdb", folded())
+    cameo("submit", "mine", tmp_path / "out", "--round", "r")
+    for day in ("2000-01-01", "2010-01-01"):
+        cameo("server", "edit", "mine", "--training-cutoff", day)
+    find_owed_entries(services)
+    (found,) = rows(services, tables.nearest_entry)
+    assert (str(found.cutoff), found.entry) == ("2010-01-01", "1cih.cif")
+    (line,) = json_lines(cameo("compare", "--kinds", "--json"))
+    assert [group["cases"] for group in line["by_similarity"]] == [0, 0, 0, 1, 0], "tuna's and yeast's are 61% alike"

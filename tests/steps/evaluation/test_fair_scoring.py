@@ -8,14 +8,17 @@ import sqlalchemy as sa
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ligands import Relevance
 from cameo_ops.reports.rounds.results import round_results
-from cameo_ops.steps.calls import closing
+from cameo_ops.steps.calls import closing, opening
 from cameo_ops.steps.evaluation import scoring
 from cameo_ops.steps.rounds import references
+from cameo_ops.steps.rounds.custom.creation import create_custom_round
 from cameo_ops.steps.services import now
+from cameo_ops.steps.tasks import evaluate_round
 from cameo_ops.steps.workers import faults, scoring_jobs
 from cameo_ops.steps.workers.isolation import Worker
 from cameo_ops.steps.workers.job_types import ReferenceFiles
 from cameo_ops.store import tables
+from tests.scoring.antibodies import ANTIGEN, HEAVY, LIGHT, sheet
 from tests.support.rounds import (
     CYTOCHROME,
     DIMER,
@@ -28,6 +31,7 @@ from tests.support.rounds import (
     close_and_score,
     json_lines,
     open_round,
+    register,
     request_of,
     rows,
     structure,
@@ -147,6 +151,24 @@ def test_single_scores_that_a_model_breaks_count_as_misses(services, trap):
     assert single.unscored["lddt_noncanonical"] == "breaks_scorer"
     assert {found.scores["lddt"] for found in (ligands, interfaces, single)} == {sound.scores["lddt"]}
     assert not any(row.retry_at for row in rows(services, tables.evaluation))
+
+
+@pytest.mark.slow
+def test_to_break_the_scores_of_an_antibody_is_a_failure_and_costs_no_rival_the_case(services, trap, tmp_path):
+    bound = sheet(H=[(HEAVY, 0)], L=[(LIGHT, 1)], A=[(ANTIGEN, 2)]).encode()
+    (tmp_path / "fab.pdb").write_bytes(bound)
+    create_custom_round(services, ROUND, [tmp_path / "fab.pdb"])
+    for name in ("breaks", "sound"):
+        register(services, name, "http://127.0.0.1:9")
+    opening.open_call(services, ROUND, ["breaks", "sound"])
+    answer(services, "breaks", b"REMARK ANTIBODY\n" + bound)
+    answer(services, "sound", bound)
+    closing.close_call(services, ROUND)
+    trap(breaks={b"REMARK ANTIBODY": ("cameo_ops.scoring.evaluation", "score_antibody_interfaces")})
+    close_and_score(services)
+    evaluate_round(services, ROUND)
+    lines = json_lines(cameo("compare", "--kinds", "--json"))
+    assert {line["server"]: line["first"]["success"]["mean"] for line in lines} == {"breaks": 0, "sound": 1}
 
 
 @pytest.mark.slow

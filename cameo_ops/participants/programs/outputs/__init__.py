@@ -12,9 +12,18 @@ Only the last step opens a structure, and imports what that takes.
 from cameo_ops.domain.samples import Sample
 from cameo_ops.participants.programs.outputs.finding import FoundOutputs, estimate_files, find_outputs
 from cameo_ops.participants.programs.outputs.model_file import ModelFile
-from cameo_ops.participants.programs.outputs.ranking import RankedSample, rank_samples
+from cameo_ops.participants.programs.outputs.ranking import RankedSample, passed_over, rank_samples
 
-__all__ = ["FoundOutputs", "ModelFile", "RankedSample", "estimate_files", "find_outputs", "rank_samples", "read_sample"]
+__all__ = [
+    "FoundOutputs",
+    "ModelFile",
+    "RankedSample",
+    "estimate_files",
+    "find_outputs",
+    "passed_over",
+    "rank_samples",
+    "read_sample",
+]
 
 
 def read_sample(sample: RankedSample) -> Sample:

@@ -42,7 +42,7 @@ def find_outputs(folder_or_table: Path) -> FoundOutputs:
     if folder_or_table.is_dir():
         label = PurePath(folder_or_table.resolve().name)
     elif not folder_or_table.exists():
-        raise InputError(f"{folder_or_table} does not exist")
+        raise InputError(f"{folder_or_table} is not a folder, a zip or a table: it does not exist")
     elif _ZIP.search(root.name):
         root, label = root.as_archive(), PurePath(root.name)
     elif STRUCTURE_SUFFIX.search(root.name):

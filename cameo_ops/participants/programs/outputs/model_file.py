@@ -24,6 +24,7 @@ class Listed:
     seed: str | None
     iptm: float | None
     fault: str  # why the row has no ranking score; empty too if the table has no such column
+    line: int
 
 
 @dataclass(frozen=True)

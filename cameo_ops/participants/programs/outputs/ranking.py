@@ -45,7 +45,22 @@ def rank_samples(models: Sequence[ModelFile], *, by_name: bool) -> list[RankedSa
         if by_name:
             raise InputError(doubt)
         samples = [_changed(sample, is_ranked=False, fault=doubt) for sample in samples]
-    return [_changed(samples[0], is_ranked=True)] if len(samples) == 1 else samples
+    if len(samples) == 1:
+        return [_changed(samples[0], is_ranked=True)]
+    scores = {sample.model.listed and sample.model.listed.ranking_score for sample in samples}
+    if len(scores) == 1 and None not in scores:
+        return [_changed(sample, is_ranked=False) for sample in samples]  # a column of zeros ranks nothing
+    return samples
+
+
+def passed_over(models: Sequence[ModelFile]) -> list[ModelFile]:
+    """Return the plain files of one target that are no samples, only because others lie nearer the top."""
+    kept = _candidates(models)
+    return (
+        []
+        if any(model.origin or model.listed for model in kept)
+        else sorted({*models} - {*kept}, key=lambda model: model.source)
+    )
 
 
 def _without_repeats(samples: list[RankedSample]) -> list[RankedSample]:
@@ -93,9 +108,10 @@ def _of_one_program(samples: list[RankedSample]) -> list[RankedSample]:
 
 
 def _order(sample: RankedSample) -> tuple[object, ...]:
-    """Of two with one score, the earlier in its run is first: some programs sort by more digits than they write."""
+    """Of two with one score, the earlier in its table or its run is first: some sort by more digits than they write."""
     facts, model = sample.facts, sample.model
-    number = model.origin.number if model.origin else 0
+    is_by_table = model.listed and model.listed.ranking_score is not None
+    number = model.listed.line if model.listed and is_by_table else model.origin.number if model.origin else 0
     is_in_zip = bool(model.location.archive)
     return not facts.is_ranked, -(facts.ranking_score or 0), number, is_in_zip, natural_order(model.source)
 

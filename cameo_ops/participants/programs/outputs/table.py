@@ -22,6 +22,8 @@ _OTHER_HEADINGS = {
 _SYNONYMS = {other: column for column, others in _OTHER_HEADINGS.items() for other in others.split()}
 _THROUGH_ZIP = re.compile(r".*?\.zip(?=/)", re.IGNORECASE)
 
+_NO_FILE = "without a file"
+
 
 class SampleTable:
     """The models that one or more tables name."""
@@ -41,19 +43,25 @@ class SampleTable:
         if not has_scores:
             others = f"; its other columns are {first_few(table.ignored)}" if table.ignored else ""
             self.warnings.append(f"{path} gives no {_SCORE}{others}")
-        left_out = defaultdict(list)
+        left_out, missing = defaultdict(list), []
         for row in table.rows:
             if cause := self._add(row, path, has_scores):
                 left_out[cause].append(f"line {row.line}" + (f" ({cell[:200]})" if (cell := row.cells[_PATH]) else ""))
+                missing += [row] * (cause == _NO_FILE and bool(cell) and "\0" not in cell)
+        answered = {model.label for model in self.models}
+        for row in missing:  # it keeps its rank as a broken sample, or to delete a bad one would pay
+            if (target := PurePath(row.cells[_TARGET])) in answered:
+                location = Location.of(path.parent / row.cells[_PATH])
+                self.models.append(ModelFile(location, target, listed=_listed(row, path, has_scores)))
         for cause, rows in left_out.items():
-            self.warnings.append(f"{path}: left out {counted(len(rows), 'row')} {cause}: {first_few(rows)}")
+            self.warnings.append(f"{path}: could not use {counted(len(rows), 'row')} {cause}: {first_few(rows)}")
 
     def _add(self, row: TableRow, table: Path, has_scores: bool) -> str | None:
         """Add a row's model, or return why not."""
         if not (target := row.cells[_TARGET]):
             return "without a target"
         if not (location := self._locate(row.cells[_PATH], table)):
-            return "without a file"
+            return _NO_FILE
         listed = _listed(row, table, has_scores)
         if self._scores.setdefault((target, location.path), listed.ranking_score) != listed.ranking_score:
             return "with a second score for one file"
@@ -82,12 +90,12 @@ class SampleTable:
 
 def _listed(row: TableRow, table: Path, has_scores: bool) -> Listed:
     if row.has_surplus:  # as a decimal comma makes, which would turn 0,9 into 0
-        return Listed(None, None, None, f"line {row.line} of {table} has more cells than the header")
+        return Listed(None, None, None, f"line {row.line} of {table} has more cells than the header", row.line)
     score, fault = _number(row.cells[_SCORE]), ""
     if score is None and has_scores:
         cause = f"{cell[:40]!r} for a" if (cell := row.cells[_SCORE]) else "no"
         fault = f"line {row.line} of {table} has {cause} ranking score"
-    return Listed(score, row.cells[_SEED].removesuffix(".0") or None, _number(row.cells[_IPTM]), fault)
+    return Listed(score, row.cells[_SEED].removesuffix(".0") or None, _number(row.cells[_IPTM]), fault, row.line)
 
 
 def _number(cell: str) -> float | None:

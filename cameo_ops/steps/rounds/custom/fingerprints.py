@@ -2,12 +2,14 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
 from cameo_ops.domain.errors import InputError
+from cameo_ops.domain.reasons import OUR_FAULTS, CustomReason
 from cameo_ops.fileio.reading import read_file
 from cameo_ops.inhouse.sources import GivenStructure, find_structures
 from cameo_ops.inhouse.table import rows_by_structure
@@ -20,6 +22,7 @@ from cameo_ops.store.tables import round_
 from cameo_ops.structure.limits import MAX_FILE_BYTES
 
 _KEY = "fingerprint"  # in a round's settings
+_PASSING_REASONS = {*OUR_FAULTS, CustomReason.NOT_IN_ARCHIVE}
 
 
 def round_of_references(
@@ -30,10 +33,9 @@ def round_of_references(
     Without a `name` it is called after their contents, so other references give another round.
     """
     fingerprint = _fingerprint(find_structures(paths, []), options)
-    name = name or f"set-{fingerprint[:8]}"
     with services.engine.connect() as db:
-        if (stored := find_round(db, name)) and stored.settings.get(_KEY) == fingerprint:
-            return name, False
+        if (stored := find_round(db, name or _name(fingerprint))) and stored.settings.get(_KEY) == fingerprint:
+            return stored.name, False
 
     def call(function: Callable[[*Arguments], Answer], /, *arguments: *Arguments) -> Answer:
         with Worker(services.settings.scoring.time_limit_seconds) as worker:
@@ -46,11 +48,19 @@ def round_of_references(
         if items:
             services.progress("Reading references", len(items), len(items))
 
-    is_new = store_round(services, draft_round(services.settings, name, paths, options, call, counting, services.jobs))
+    draft = draft_round(services.settings, name or _name(fingerprint), paths, options, call, counting, services.jobs)
+    if lacking := [member.given.name for member in draft.members if member.verdict.reason in _PASSING_REASONS]:
+        fingerprint = hashlib.sha256(repr((fingerprint, lacking)).encode()).hexdigest()  # so they are tried again
+    name = name or _name(fingerprint)
+    is_new = store_round(services, replace(draft, name=name))
     with services.engine.begin() as db:
         marked = round_.c.settings.concat(sa.func.jsonb_build_object(_KEY, fingerprint))
         db.execute(sa.update(round_).filter_by(name=name).values(settings=marked))
     return name, is_new
+
+
+def _name(fingerprint: str) -> str:
+    return f"set-{fingerprint[:8]}"
 
 
 def _fingerprint(structures: Sequence[GivenStructure], options: Options) -> str:

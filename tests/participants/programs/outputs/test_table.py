@@ -63,7 +63,7 @@ def test_rows_and_files_that_are_left_out_are_named(folder):
     rows = "models/a.pdb,t,1\nmodels/z.pdb,t,2\nmodels/b.pdb,,3\nmodels/a.pdb,t,4\nmodels/a.pdb,t,1\nmodels/c.pdb,t,2"
     put(folder / "t.csv", f"path,target,score\n{rows}")
     facts, warnings = read(folder)
-    assert order(facts) == "ca"
+    assert order(facts) == "zca", "a sample whose file is gone keeps its rank"
     words = ["without a file: line 3 (models/z.pdb)", "without a target: line 4", "second score", "no table lists"]
     assert [part in warning for part, warning in zip(words, warnings, strict=True)] == [True] * 4
 
