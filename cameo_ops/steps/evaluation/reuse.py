@@ -1,7 +1,7 @@
 """Giving a model the scores of an identical one. One more sample shifts the ranks, and all come in again."""
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import distinct_on, insert
+from sqlalchemy.dialects.postgresql import insert
 
 from cameo_ops.steps.evaluation.storing import HAS_FAILED
 from cameo_ops.store import queries
@@ -19,15 +19,17 @@ _TERMS = (
 
 def reuse_evaluations(db: sa.Connection, owed: sa.Subquery, scorer_id: int) -> None:
     """Copy to each `owed` model that was never scored the evaluation of its server's twin, if that is sound."""
-    twins = db.execute(
-        sa.select(owed.c.id, evaluation.c.id)
-        .join_from(owed, model, (model.c.file == owed.c.file) & (model.c.ligand_files == owed.c.ligand_files))
-        .join(evaluation, (evaluation.c.model == model.c.id) & evaluation.c.is_current)
+    twin = (
+        sa.select(evaluation.c.id)
+        .join_from(model, evaluation, (evaluation.c.model == model.c.id) & evaluation.c.is_current)
+        .where(model.c.file == owed.c.file, model.c.ligand_files == owed.c.ligand_files)
         .where(evaluation.c.scorer == scorer_id, evaluation.c.reference == owed.c.reference, ~HAS_FAILED)
         .where(_terms_of(model.c.request) == _terms_of(owed.c.request))
-        .where(~sa.exists().where(evaluation.alias("own").c.model == owed.c.id))
-        .ext(distinct_on(owed.c.id))
-    ).all()
+        .limit(1)
+        .lateral("twin")
+    )
+    was_scored = sa.exists().where(evaluation.alias("own").c.model == owed.c.id)
+    twins = db.execute(sa.select(owed.c.id, twin.c.id).join_from(owed, twin, sa.true()).where(~was_scored)).all()
     if not twins:
         return
     arrays = (sa.cast(list(ids), sa.ARRAY(sa.BigInteger)) for ids in zip(*twins, strict=True))
@@ -49,5 +51,6 @@ def _terms_of(request_id: sa.ColumnElement[int]) -> sa.ScalarSelect[object]:
     return (
         _TERMS.with_only_columns(sa.func.jsonb_build_array(*_TERMS.selected_columns[1:]))
         .where(request.c.id == request_id)
+        .correlate(request_id.table)
         .scalar_subquery()
     )

@@ -124,7 +124,7 @@ def score_owed(services: Services, round_name: str, *, retry_failed: bool = Fals
     def still_owed() -> list[_OwedModel]:
         with services.engine.begin() as db:
             reuse_evaluations(db, query.subquery("owed"), current_scorer(db))
-            return read_all(db, _OwedModel, query.order_by(request.c.target, query.selected_columns.id))
+            return read_all(db, _OwedModel, query.order_by(*query.selected_columns["target", "id"]))
 
     def score(owed: Sequence[_OwedModel]) -> Counter[str]:
         size = max(1, min(_LONGEST_TURN, len(owed) // (4 * services.jobs)))
@@ -186,19 +186,20 @@ def _is_due(retry_failed: bool) -> sa.ColumnElement[bool]:
 def _owed(round_name: str, is_due: sa.ColumnElement[bool]) -> sa.Select[*tuple[Any, ...]]:
     """The models without a current evaluation, and those whose evaluation `is_due` again."""
     counted = models_to_score(round_name)
-    is_done = sa.exists().where(
-        evaluation.c.model == counted.c.id,
-        evaluation.c.is_current,
-        evaluation.c.reference == target.c.reference,
-        evaluation.c.scorer.in_(sa.select(scorer.c.id).where(scorer.c.versions == current_versions())),
-        is_due.self_group().is_not(True),
-    )
-    return (
-        sa.select(counted, request.c.target, request.c.server, target.c.reference)
+    # Two look-ups for each model. Of joins, PostgreSQL would expect one row, and read the round again and again.
+    asked = (
+        sa.select(request.c.target, request.c.server, target.c.reference)
         .add_columns(reference.c.ligand_files.label("reference_ligands"))
-        .join(request, request.c.id == counted.c.request)
-        .join(call, queries.REQUEST_CALL)
+        .join_from(request, call, queries.REQUEST_CALL)
         .join(target, queries.REQUEST_TARGET)
         .join(reference, queries.TARGET_REFERENCE)
-        .where(IS_DISCLOSED, ~is_done)
+        .where(request.c.id == counted.c.request, IS_DISCLOSED)
+        .limit(1)
+        .lateral("asked")
     )
+    is_done = sa.select(
+        (evaluation.c.reference == asked.c.reference)
+        & evaluation.c.scorer.in_(sa.select(scorer.c.id).where(scorer.c.versions == current_versions()))
+        & is_due.self_group().is_not(True)
+    ).where(evaluation.c.model == counted.c.id, evaluation.c.is_current)
+    return sa.select(counted, asked).join_from(counted, asked, sa.true()).where(is_done.scalar_subquery().is_not(True))

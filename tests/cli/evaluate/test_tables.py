@@ -246,5 +246,6 @@ def test_the_sweep_finds_similarities_for_the_cutoff_that_holds(services, tmp_pa
     find_owed_entries(services)
     (found,) = rows(services, tables.nearest_entry)
     assert (str(found.cutoff), found.entry) == ("2010-01-01", "1cih.cif")
+    assert found.similarity == approx(60 / 103), "by Biopython's local alignment with blastp's scores"
     (line,) = json_lines(cameo("compare", "--kinds", "--json"))
-    assert [group["cases"] for group in line["by_similarity"]] == [0, 0, 0, 1, 0], "tuna's and yeast's are 61% alike"
+    assert [group["cases"] for group in line["by_similarity"]] == [0, 0, 1, 0, 0]
