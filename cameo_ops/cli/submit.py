@@ -83,13 +83,12 @@ def _why_nothing(folder: Path, strays: list[ModelFile]) -> str:
 
 def _predictions(services: Services, server: Server, submission: Submission) -> list[Prediction]:
     """Return the present method's predictions on these terms: those that count, or else those of an open call."""
-    version, given = Profile(**server.profile).method_version, submission.stoichiometry_given
+    terms = server.id, Profile(**server.profile).method_version, submission.stoichiometry_given
     with services.engine.connect() as db:
         predictions = [
             prediction
             for prediction in round_results(db, submission.round)
-            if (prediction.server_id, prediction.stoichiometry_given) == (server.id, given)
-            if prediction.method_version == version or (prediction.blind and not prediction.is_sealed)
+            if (prediction.server_id, prediction.method_version, prediction.stoichiometry_given) == terms
         ]
     latest_last = sorted(predictions, key=lambda prediction: (prediction.counts, prediction.call))
     calls = {prediction.target: prediction.call for prediction in latest_last}

@@ -203,7 +203,7 @@ def _earlier_requests(db: sa.Connection, server: Server, submission: Submission)
         .join(call, queries.REQUEST_CALL)
         .join(server_version, queries.REQUEST_VERSION)
         .where(request.c.round == submission.round, request.c.server == server.id)
-        .where(is_present_method(server) | opening.IS_OPEN_AND_BLIND)  # which asks a server, whatever its version
+        .where(is_present_method(server))
         .where(call.c.stoichiometry_given == submission.stoichiometry_given, call.c.is_blind | call.c.seal.is_not(None))
         .where(request.c.reason.is_distinct_from(RequestReason.NOT_SENT))
         .order_by(request.c.call)

@@ -104,7 +104,7 @@ def test_a_checkpoint_leaves_an_open_blind_week_alone(services, tmp_path):
     evaluate(references(tmp_path, a=docked()), f"mine@step-9={tmp_path / 'step'}")
     assert json_lines(cameo("server", "list", "--json"))[0]["method_version"] == ""
     put(tmp_path / "week/trial_00000001.pdb", structure("1lfm"))
-    first, _ = json_lines(cameo("submit", "mine@step-9", tmp_path / "week", "--json"))
+    first, _ = json_lines(cameo("submit", "mine", tmp_path / "week", "--json"))
     assert (first["blind"], first["models"]) == (True, 1)
 
 
