@@ -8,9 +8,9 @@ import typer
 
 from cameo_ops.cli.common.home import open_home, open_stored_home
 from cameo_ops.cli.common.options import AnyRoundArgument, JsonOption, ServerArgument, TargetArgument
-from cameo_ops.cli.common.output import describe_reason, print_json, print_table, progress
+from cameo_ops.cli.common.output import print_json, print_table, progress
 from cameo_ops.cli.common.scoring import score_round
-from cameo_ops.domain.reasons import in_words
+from cameo_ops.domain.reasons import describe_reason, in_words
 from cameo_ops.reports.rounds.requests import verdicts
 from cameo_ops.steps.replies import routing
 from cameo_ops.steps.replies.checking import rechecks

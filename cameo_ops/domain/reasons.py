@@ -242,3 +242,9 @@ def in_words(code: str) -> str:
 def spell_out(message: str) -> str:
     """Return a message with words in place of the reasons' codes that it quotes."""
     return _QUOTED_CODE.sub(lambda match: in_words(match[0]) if match[0] in _BY_CODE else match[0], message)
+
+
+def describe_reason(reason: str, detail: str = "") -> str:
+    """Return a reason in words with its detail or, where it has none, its explanation."""
+    detail = spell_out(detail.removesuffix(f" ({reason})"))
+    return f"{in_words(reason)}: {detail}" if detail else explain(reason)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from cameo_ops.domain.errors import InputError
-from cameo_ops.domain.reasons import explain, in_words, spell_out
+from cameo_ops.domain.reasons import in_words, spell_out
 
 Item = TypeVar("Item")
 
@@ -59,12 +59,6 @@ def print_section(
     if rows := list(rows):
         print(f"\n{title}")
         print_table(labels, rows, numbers)
-
-
-def describe_reason(reason: str, detail: str = "") -> str:
-    """Return a reason in words with its detail or, where it has none, its explanation."""
-    detail = spell_out(detail.removesuffix(f" ({reason})"))
-    return f"{in_words(reason)}: {detail}" if detail else explain(reason)
 
 
 def describe_counts(counts: Counter[str]) -> str:

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cameo_ops.cli.common.output import describe_reason, print_json, print_section, print_table
+from cameo_ops.cli.common.output import print_json, print_section, print_table
 from cameo_ops.domain.ids import short_pdb_id
 from cameo_ops.domain.ligands import ScoredLigand
-from cameo_ops.domain.reasons import in_words
+from cameo_ops.domain.reasons import describe_reason, in_words
 from cameo_ops.reports.display.comparisons import headline_cells
 from cameo_ops.reports.rankings.round_means import RoundMeans, round_means
 from cameo_ops.reports.rounds.results import HEADLINE_SCORES, SAMPLE_KEYS, Prediction, round_results, unselected_entries

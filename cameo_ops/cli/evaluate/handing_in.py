@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
-from cameo_ops.cli.common.output import describe_reason, progress
+from cameo_ops.cli.common.output import progress
 from cameo_ops.cli.evaluate.arguments import GivenMethod
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import short_pdb_id, split_method
+from cameo_ops.domain.reasons import describe_reason
 from cameo_ops.domain.words import counted, first_few
 from cameo_ops.participants.profile import Profile
 from cameo_ops.participants.programs.outputs import ModelFile, passed_over

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Self
 
 from cameo_ops.cli.common.findings import print_findings
-from cameo_ops.cli.common.output import describe_reason, naming_os_errors, print_json, progress, warn
+from cameo_ops.cli.common.output import naming_os_errors, print_json, progress, warn
 from cameo_ops.domain.case_rules import default_cases
 from cameo_ops.domain.cases import Case
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import short_pdb_id
+from cameo_ops.domain.reasons import describe_reason
 from cameo_ops.domain.rounds import RoundKind
 from cameo_ops.domain.words import first_few
 from cameo_ops.inhouse.case_matching import match_cases

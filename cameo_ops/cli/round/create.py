@@ -13,7 +13,6 @@ from cameo_ops.cli.common.days import day_of
 from cameo_ops.cli.common.options import ArchiveOption, JsonOption
 from cameo_ops.cli.common.output import (
     describe_counts,
-    describe_reason,
     print_json,
     print_table,
     progress,
@@ -22,6 +21,7 @@ from cameo_ops.cli.common.output import (
 )
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import short_pdb_id
+from cameo_ops.domain.reasons import describe_reason
 from cameo_ops.local.demo.home import ROUND as DEMO_ROUND
 from cameo_ops.local.postgres.database import local_services
 from cameo_ops.settings import load_settings

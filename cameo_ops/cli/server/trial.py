@@ -10,12 +10,13 @@ import typer
 
 from cameo_ops.cli.common.home import open_home, server_named
 from cameo_ops.cli.common.options import ServerArgument
-from cameo_ops.cli.common.output import describe_reason, print_table, warn
+from cameo_ops.cli.common.output import print_table, warn
 from cameo_ops.cli.common.rounds import stored_round
 from cameo_ops.cli.common.scoring import score_new_models
 from cameo_ops.courier.receiver import receiving
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.ids import short_pdb_id, target_name
+from cameo_ops.domain.reasons import describe_reason
 from cameo_ops.domain.tasks import TaskName
 from cameo_ops.local import ports
 from cameo_ops.local.state import State

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
-from cameo_ops.domain.reasons import explain, in_words, spell_out
+from cameo_ops.domain.reasons import describe_reason, explain
 from cameo_ops.domain.scores import MODEL_FAULTS
 from cameo_ops.reports.cases.study import Study
 
@@ -37,8 +37,7 @@ def stored_problems(study: Study) -> Iterator[Problem]:
         for sample in samples:
             facts = sample.facts
             if sample.reason:
-                detail = spell_out(sample.detail.removesuffix(f" ({sample.reason})"))
-                cause = f"{in_words(sample.reason)}: {detail}" if detail else explain(sample.reason)
+                cause = describe_reason(sample.reason, sample.detail)
                 yield Problem(
                     Trouble.BROKEN_SAMPLE, method, facts.source, "; ".join(filter(None, (cause, facts.fault)))
                 )
