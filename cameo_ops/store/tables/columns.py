@@ -48,4 +48,6 @@ file = sa.Table(
     metadata,
     key("sha256", sa.Text, "Of the uncompressed bytes."),
     required("size_bytes", sa.BigInteger, "Uncompressed."),
+    optional("base", sa.Text, "The file against which it is stored as a delta, and without which it cannot be read."),
+    sa.Index("file_base_idx", "base", postgresql_where=sa.text("base IS NOT NULL")),
 )
