@@ -8,7 +8,7 @@ from cameo_ops.scoring.ligands.copies import small_molecules
 from cameo_ops.scoring.polymers.gdt import closest_transform
 from cameo_ops.scoring.reference import Assembly, Reference
 from cameo_ops.scoring.superposition import transformed
-from cameo_ops.structure.files import FilePath, open_structure
+from cameo_ops.structure.files import FilePath, StructureFile
 from cameo_ops.structure.ligands.molecules import Molecule
 from cameo_ops.structure.models import read_model
 from cameo_ops.structure.polymers import Polymers
@@ -28,10 +28,10 @@ def shape_of(assembly: Assembly) -> Shape:
 
 
 def overlay(
-    model: FilePath, ligands: list[FilePath], reference: Reference, assembly_id: str | None
+    model: StructureFile, ligands: list[FilePath], reference: Reference, assembly_id: str | None
 ) -> tuple[Shape, Shape]:
     """The assembly with this id, and the model superposed on it so that as much as possible lies close."""
-    contents, polymers, _ = read_model(open_structure(model), ligands)
+    contents, polymers, _ = read_model(model, ligands)
     contents, polymers, reference, _ = fit_chains(contents, polymers, reference)
     assembly = next((built for built in reference.assemblies if built.id == assembly_id), reference.assemblies[0])
     transform = closest_transform(Comparison.of(polymers, assembly, MatchingOptions()))

@@ -2,9 +2,10 @@
 
 import codecs
 import gzip
+import io
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -100,6 +101,11 @@ def open_structure(path: FilePath) -> StructureFile:
     return parse_structure(read_bytes(str(path)), str(path))
 
 
+def open_bytes(content: bytes, name: str) -> StructureFile:
+    """Open what a file holds, gzipped or not, as `open_structure` would. `name` stands in results and errors."""
+    return parse_structure(_unpacked(name, lambda: io.BufferedReader(io.BytesIO(content))), name)
+
+
 def parse_structure(content: bytes, name: str) -> StructureFile:
     """Open a file's unpacked content, as `open_structure` does. `name` stands in errors."""
     text = content.removeprefix(codecs.BOM_UTF8)
@@ -129,8 +135,12 @@ def no_atoms(name: str) -> InputError:
 
 def read_bytes(name: str) -> bytes:
     """The content of a file, unpacked if it is gzipped, within the limit of size."""
+    return _unpacked(name, lambda: Path(name).open("rb"))
+
+
+def _unpacked(name: str, opened: Callable[[], io.BufferedReader]) -> bytes:
     try:
-        with Path(name).open("rb") as file:
+        with opened() as file:
             text = read_unpacked(file, MAX_FILE_BYTES)
     except EOFError as error:
         raise refusal(name, ScoreReason.TRUNCATED_FILE) from error

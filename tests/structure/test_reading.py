@@ -296,3 +296,13 @@ def test_a_single_atom_without_a_loop_or_the_optional_columns(write):
 def test_a_second_table_of_atoms_in_one_block_does_not_vanish(write):
     with pytest.raises(InputError, match="several tables of atoms"):
         cleaned(write(MMCIF + MMCIF.removeprefix("data_test")))
+
+
+@pytest.mark.parametrize("text", [PDB, MMCIF], ids=["pdb", "mmcif"])
+def test_bytes_are_opened_like_a_file_plain_or_gzipped(text):
+    packed = gzip.compress(text.encode())
+    for content in (text.encode(), packed):
+        _, polymers, _ = read_model(files.open_bytes(content, "model"), ())
+        assert [polymers.sequence(chain) for chain in range(polymers.n_chains)] == SEQUENCES
+    with pytest.raises(InputError, match=r"^model: .*truncated_file"):
+        files.open_bytes(packed[:-50], "model")

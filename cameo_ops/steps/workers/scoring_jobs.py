@@ -1,7 +1,7 @@
 """What the child process does to score a model, or to superpose it on its reference for the viewer."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from cameo_ops.domain.errors import InputError
@@ -13,6 +13,7 @@ from cameo_ops.scoring.overlay import overlay, shape_of
 from cameo_ops.scoring.polymers.cad import import_without_adapters
 from cameo_ops.steps.workers.job_types import Files, ReferenceFiles
 from cameo_ops.steps.workers.mmcif_writer import as_mmcif
+from cameo_ops.structure.files import StructureFile, open_bytes
 
 _prepared: dict[ReferenceFiles, Reference] = {}  # the last one: a batch comes target by target
 
@@ -24,8 +25,8 @@ def score_model(model: Files, reference: ReferenceFiles, compounds: Sequence[str
     """
     import_without_adapters()
     prepared = _accepted_reference(reference)
-    with _as_paths(model, "model") as (path, *ligands):
-        return score(path, prepared, model_ligands=ligands, compounds=compounds, skip_bad_ligands=True)
+    with _opened(model, "model") as (file, ligands):
+        return score(file, prepared, model_ligands=ligands, compounds=compounds, skip_bad_ligands=True)
 
 
 def reference_as_model(reference: ReferenceFiles) -> Files:
@@ -38,9 +39,9 @@ def superposed(
     model: Files, reference: ReferenceFiles, assembly: str | None, lddt: Mapping[str, float | None]
 ) -> tuple[bytes, bytes]:
     """Return the reference's assembly, and the model on it with 100 times its local lDDT for B-factors."""
-    with _as_paths(model, "model") as (path, *ligands):
+    with _opened(model, "model") as (file, ligands):
         try:
-            observed, placed = overlay(path, list(ligands), prepared_reference(reference), assembly)
+            observed, placed = overlay(file, ligands, prepared_reference(reference), assembly)
         except Unscored as error:
             raise InputError(error.reason.explanation, error.reason) from None
     return as_mmcif("reference", observed, {}), as_mmcif("model", placed, lddt)
@@ -58,11 +59,14 @@ def prepared_reference(reference: ReferenceFiles) -> Reference:
     """Prepare a reference for scoring, unless it is the last one again."""
     if reference not in _prepared:
         _prepared.clear()  # first, so that two large references are never in memory together
-        with _as_paths(reference.files, "reference") as (path, *ligands):
-            _prepared[reference] = prepare_reference(path, ligands=ligands, sequences=reference.sequences)
+        with _opened(reference.files, "reference") as (file, ligands):
+            _prepared[reference] = prepare_reference(file, ligands=ligands, sequences=reference.sequences)
     return _prepared[reference]
 
 
-def _as_paths(files: Files, name: str) -> AbstractContextManager[list[Path]]:
-    """The structure and its ligands as temporary files, which results and errors will call by `name`."""
-    return temporary_files({f"{name}_ligand_{n}.sdf" if n else name: data for n, data in enumerate(files)})
+@contextmanager
+def _opened(files: Files, name: str) -> Iterator[tuple[StructureFile, list[Path]]]:
+    """Yield the structure, and its ligands as temporary files. Results and errors will call them by `name`."""
+    ligands = {f"{name}_ligand_{n}.sdf": data for n, data in enumerate(files[1:], 1)}
+    with temporary_files(ligands) if ligands else nullcontext([]) as paths:
+        yield open_bytes(files[0], name), paths
