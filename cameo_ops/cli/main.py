@@ -15,7 +15,7 @@ from cameo_ops.domain.reasons import spell_out
 _SECTIONS = {
     "For method developers": "demo evaluate score round submit results compare backfill export targets stats potential",
     "For participants": "check server",
-    "For operators": "init up down status doctor inbox mail site library rescore backup restore prune",
+    "For operators": "init up down status doctor inbox mail site library rescore backup restore prune cat",
 }
 COMMANDS = {name: section for section, names in _SECTIONS.items() for name in names.split()}
 

@@ -5,7 +5,7 @@ import os
 import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
@@ -21,8 +21,9 @@ from cameo_ops.local.postgres.database import has_database, with_databases
 from cameo_ops.local.service import only_service
 from cameo_ops.settings import FILE_NAME, Settings, load_settings
 from cameo_ops.steps.services import Services, now, open_services
+from cameo_ops.store.copying import copy_files
 from cameo_ops.store.database import connected, migrate, public_url, require_known_schema, stored_schema
-from cameo_ops.store.files import FileStore, for_each_file
+from cameo_ops.store.files import FileStore
 from cameo_ops.store.pruning import hold_off_pruning, kept_hashes
 from cameo_ops.store.tables import pulse
 from cameo_ops.store.tables.upkeep import Heartbeat
@@ -67,7 +68,7 @@ def back_up(settings: Settings, place: Path, report: Report) -> Copied:
             dumps.dump(settings, services.engine, partial / _CAMEO_DUMP, snapshot)
             hashes = kept_hashes(db)
         report(f"Verifying {len(hashes):,} files, and copying what is new")
-        done = _copy(hashes, services.files, FileStore(str(private_folder(place / "files"))))
+        done = copy_files(hashes, services.files, FileStore(str(private_folder(place / "files"))))
         lost = _listed_before(place, done.new)
         _copy_home(services, partial)
         (partial / _HASHES).write_text("".join(f"{sha256}\n" for sha256 in hashes))
@@ -91,7 +92,7 @@ def restore(home: Path, place: Path, report: Report) -> Copied:
         _require_empty(settings)
         services = stack.enter_context(open_services(settings))
         report(f"Copying {len(hashes):,} files")
-        done = _copy(hashes, FileStore(str(backup.parent / "files")), services.files)
+        done = copy_files(hashes, FileStore(str(backup.parent / "files")), services.files)
         if (backup / "home").exists():
             shutil.copytree(backup / "home", home, dirs_exist_ok=True)
         if live_since and not services.settings.live_since:
@@ -141,39 +142,6 @@ def _restore_settings(home: Path, backup: Path) -> None:
 
 def _airflow_database(services: Services, stack: ExitStack) -> sa.Engine:
     return stack.enter_context(connected(services.settings.database.airflow_url.get_secret_value()))
-
-
-@dataclass(frozen=True)
-class _Transfers:
-    new: list[str] = field(default_factory=list)
-    in_source: list[str] = field(default_factory=list)  # repaired there
-    in_destination: list[str] = field(default_factory=list)
-    damaged: list[str] = field(default_factory=list)
-    unrepaired: list[str] = field(default_factory=list)
-
-
-def _copy(hashes: Sequence[str], source: FileStore, destination: FileStore) -> _Transfers:
-    """Verify each file on both sides, and copy it from whichever is whole. A damaged one must not cost the rest."""
-    done = _Transfers()
-
-    def copy(sha256: str) -> None:
-        original, kept = source.read(sha256), destination.read(sha256)
-        if original and not kept:
-            (done.in_destination if destination.has(sha256) else done.new).append(sha256)
-            destination.write(sha256, original[1])
-        elif kept and not original:
-            try:
-                source.write(sha256, kept[1])
-                done.in_source.append(sha256)
-            except OSError:  # a backup may be mounted read-only
-                done.unrepaired.append(sha256)
-        elif not original:
-            done.damaged.append(sha256)
-
-    for_each_file(hashes, copy)
-    for listed in vars(done).values():
-        listed.sort()
-    return done
 
 
 def _listed_before(place: Path, hashes: Sequence[str]) -> set[str]:

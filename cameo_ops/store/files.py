@@ -1,9 +1,11 @@
-"""The file store: gzipped files, reached only by the SHA-256 of their uncompressed bytes."""
+"""The file store: compressed files, reached only by the SHA-256 of their uncompressed bytes.
+
+A file may be a delta against a *base*: an anonymous copy against its model, and that against its reply. The file's row
+names the base, and never changes. So every copy of it, in a backup too, is either whole or a delta against that base.
+"""
 
 import errno
-import gzip
 import hashlib
-import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -18,12 +20,33 @@ from sqlalchemy.dialects.postgresql import insert
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.domain.reasons import WorkerReason
 from cameo_ops.fileio.writing import sync_folder, write_atomically
-from cameo_ops.store import tables
+from cameo_ops.store.compression import DAMAGE, Compressed
+from cameo_ops.store.pruning import is_pruned
+from cameo_ops.store.tables import file, pruned
 
 _TRANSFERS = 8  # at once, since each waits for a disk or for S3
 
 # On a disk, these errors concern one file and not the whole store.
 _OF_ONE_FILE = (errno.EIO, errno.EACCES, errno.EISDIR, errno.ENOTDIR, errno.EBADMSG)
+
+LONGEST_CHAIN = 3  # of files that it takes to read one
+_LARGEST_BASE = 64  # times the size of the delta's own file, so that a small one stays quick to read
+
+_base, _its_base = file.alias("base"), file.alias("its_base")
+_FIT_BASE = (
+    sa.select(_base.c.sha256)
+    .outerjoin(_its_base, _its_base.c.sha256 == _base.c.base)
+    .where(_base.c.sha256 == sa.bindparam("wanted_base"), ~is_pruned(_base.c.sha256))
+    .where(_its_base.c.base.is_(None))  # which keeps to LONGEST_CHAIN
+    .where(_base.c.size_bytes // _LARGEST_BASE <= sa.bindparam("size"))
+)
+_NEW_FILE = (
+    insert(file)
+    .values(sha256=sa.bindparam("hash"), size_bytes=sa.bindparam("size"), base=_FIT_BASE.scalar_subquery())
+    .on_conflict_do_nothing()
+    .returning(file.c.base)
+    .add_cte(sa.delete(pruned).where(pruned.c.file == sa.bindparam("hash")).cte("revived"))
+)
 
 
 class DamagedFileError(CameoError):
@@ -49,79 +72,113 @@ class FileStore:
         except (ImportError, ValueError) as error:
             remedy = "S3 needs s3fs, which `make install` in the checkout brings"
             raise CameoError(f"the file store at {url} cannot be opened: {error}. {remedy}") from error
+        self._durable_folders: set[Path] = set()
 
     @property
     def folder(self) -> Path | None:
         """The store's folder, or None if it is not on this machine's disks."""
         return Path(self._root) if isinstance(self._filesystem, LocalFileSystem) else None
 
-    def put(self, db: sa.Connection, data: bytes) -> str:
+    def put(self, db: sa.Connection, data: bytes, base: str | None = None) -> str:
         """Store the bytes and return their hash. A damaged copy is replaced.
 
-        They are durable before the transaction that names them commits.
+        They are durable before the transaction that names them commits. `base` is the hash of a stored file that holds
+        much of them, as a mail does its models: a new file is then a delta against that.
         """
         sha256 = hashlib.sha256(data).hexdigest()
-        # First, because this also keeps pruning away from the file until the transaction ends.
-        revived = sa.delete(tables.pruned).where(tables.pruned.c.file == sha256).cte()
-        new = insert(tables.file).values(sha256=sha256, size_bytes=len(data)).on_conflict_do_nothing()
-        db.execute(new.add_cte(revived))
-        if not self.read(sha256):
-            self.write(sha256, gzip.compress(data, compresslevel=4, mtime=0))
+        # First, because this also keeps pruning away from the file and its base until the transaction ends.
+        new = db.execute(_NEW_FILE, {"hash": sha256, "size": len(data), "wanted_base": base}).first()
+        compressed = None
+        if new and new.base:
+            with suppress(*DAMAGE):
+                compressed = Compressed.of(data, new.base, self._content(new.base, LONGEST_CHAIN - 1))
+        if new or self.read(sha256) is None:
+            self.write(sha256, compressed or Compressed.of(data))
         return sha256
-
-    def has(self, sha256: str) -> bool:
-        return bool(self._filesystem.exists(self._path(sha256)))
-
-    def write(self, sha256: str, gzipped: bytes) -> None:
-        """Write a file that is gzipped already, without a row in the database."""
-        if self.folder:
-            path = Path(self._path(sha256))
-            write_atomically(path, gzipped, is_durable=True)
-            for folder in path.parents[:2]:  # its own folder may be new too
-                sync_folder(folder)
-        else:
-            self._filesystem.pipe_file(self._path(sha256), gzipped)  # an object appears whole or not at all
-
-    def remove(self, hashes: Sequence[str]) -> None:
-        def remove_one(sha256: str) -> None:
-            with suppress(FileNotFoundError):
-                self._filesystem.rm_file(self._path(sha256))
-
-        for_each_file(hashes, remove_one)
 
     def get(self, sha256: str) -> bytes:
         """Return a file's bytes. Raises DamagedFileError, or CameoError if the whole store is away."""
-        return self.get_with_gzip(sha256)[0]
-
-    def get_with_gzip(self, sha256: str) -> tuple[bytes, bytes]:
-        """Return a file's bytes as `get` does, and beside them the gzipped form that is stored."""
-        if both := self.read(sha256):
-            return both
+        if (data := self.read(sha256)) is not None:
+            return data
         if not self._filesystem.exists(self._root) or (self.folder and not any(self.folder.iterdir())):
             raise CameoError(f"the file store at {self._root} is missing or empty. Is its disk mounted?")
         raise DamagedFileError(sha256)
 
-    def read(self, sha256: str) -> tuple[bytes, bytes] | None:
-        """Return a file as `get_with_gzip` does, or None if it is missing or damaged."""
-        try:
-            gzipped = self._filesystem.cat_file(self._path(sha256))
-        except OSError as error:
-            if isinstance(error, FileNotFoundError) or (self.folder and error.errno in _OF_ONE_FILE):
-                return None
-            raise
-        with suppress(gzip.BadGzipFile, EOFError, zlib.error):
-            if hashlib.sha256(data := gzip.decompress(gzipped)).hexdigest() == sha256:
-                return data, gzipped
+    def read(self, sha256: str) -> bytes | None:
+        """Return a file's bytes, or None if it or its base is missing or damaged."""
+        return self.verified(sha256, self.fetch(sha256))
+
+    def fetch(self, sha256: str) -> Compressed | None:
+        """Return a file as it is stored, unchecked, or None if it is missing."""
+        for path in self._paths(sha256):
+            try:
+                return Compressed(self._filesystem.cat_file(path))
+            except OSError as error:
+                if not (isinstance(error, FileNotFoundError) or (self.folder and error.errno in _OF_ONE_FILE)):
+                    raise
         return None
+
+    def verified(self, sha256: str, compressed: Compressed | None) -> bytes | None:
+        """Return the bytes of a fetched file, or None unless they have this hash."""
+        with suppress(*DAMAGE):
+            if compressed:
+                data = compressed.data(self._content(compressed.base, LONGEST_CHAIN - 1))
+                return data if hashlib.sha256(data).hexdigest() == sha256 else None
+        return None
+
+    def has(self, sha256: str) -> bool:
+        return any(map(self._filesystem.exists, self._paths(sha256)))
+
+    def write(self, sha256: str, compressed: Compressed) -> None:
+        """Write a file that is compressed already, without a row in the database."""
+        as_zstd, as_gzip = self._paths(sha256)
+        path = as_gzip if compressed.is_gzip else as_zstd
+        if self.folder:
+            write_atomically(Path(path), compressed.stored, is_durable=True)
+            sync_folder(folder := Path(path).parent)
+            if folder not in self._durable_folders:  # it may be new too
+                sync_folder(folder.parent)
+                self._durable_folders.add(folder)
+        else:
+            self._filesystem.pipe_file(path, compressed.stored)  # an object appears whole or not at all
+        if compressed.is_gzip:
+            self._remove(as_zstd)  # which would be read first
+
+    def make_whole(self, hashes: Sequence[str]) -> None:
+        """Store these files so that they need no base. A damaged one is left as it is."""
+
+        def rewrite(sha256: str) -> None:
+            compressed = self.fetch(sha256)
+            if compressed and (data := self.verified(sha256, compressed)) is not None and compressed.base:
+                self.write(sha256, Compressed.of(data))
+
+        for_each_file(hashes, rewrite)
+
+    def remove(self, hashes: Sequence[str]) -> None:
+        """Remove files, which must be the base of none that stays."""
+        for_each_file([path for sha256 in hashes for path in self._paths(sha256)], self._remove)
 
     def damaged(self, hashes: Sequence[str]) -> list[str]:
         """Read all these files, and return the hashes of those that are missing or damaged."""
         damaged: list[str] = []
-        for_each_file(hashes, lambda sha256: None if self.read(sha256) else damaged.append(sha256))
+        for_each_file(hashes, lambda sha256: damaged.append(sha256) if self.read(sha256) is None else None)
         return sorted(damaged)
 
-    def _path(self, sha256: str) -> str:
-        return f"{self._root}/{sha256[:2]}/{sha256}.gz"
+    def _content(self, base: str | None, most_files: int) -> bytes:
+        """The content of a base. Raises any of DAMAGE, also if it would take more than `most_files` to read it."""
+        if base is None:
+            return b""
+        if not most_files or not (compressed := self.fetch(base)):
+            raise LookupError(base)
+        return compressed.content(self._content(compressed.base, most_files - 1))
+
+    def _remove(self, path: str) -> None:
+        with suppress(FileNotFoundError):
+            self._filesystem.rm_file(path)
+
+    def _paths(self, sha256: str) -> tuple[str, str]:
+        stem = f"{self._root}/{sha256[:2]}/{sha256}"
+        return f"{stem}.zst", f"{stem}.gz"
 
 
 def for_each_file(hashes: Sequence[str], work: Callable[[str], None]) -> None:

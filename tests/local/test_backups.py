@@ -122,8 +122,8 @@ def test_a_backup_beside_a_writer_lacks_no_file_that_it_names(services, tmp_path
 def test_a_damaged_file_is_named_and_costs_no_other(services, home, tmp_path):
     with services.engine.begin() as db:
         cut, gone, _ = (services.files.put(db, data) for data in (b"cut", b"gone", b"sound"))
-    next(home.glob(f"files/*/{cut}.gz")).write_bytes(b"\x1f\x8b\x08")
-    (unreadable := next(home.glob(f"files/*/{gone}.gz"))).unlink()
+    next(home.glob(f"files/*/{cut}.zst")).write_bytes(b"\x1f\x8b\x08")
+    (unreadable := next(home.glob(f"files/*/{gone}.zst"))).unlink()
     unreadable.mkdir()
     done = cameo("backup", tmp_path / "backups", status=1)
     assert "3 files, 1 of them new" in done.stdout
@@ -153,7 +153,7 @@ def test_a_move_keeps_the_other_settings_and_mends_a_store_that_it_shares(servic
     with services.engine.begin() as db:
         sha256 = services.files.put(db, b"a model")
     back_up(load_settings(), tmp_path / "backups", quiet)
-    next(home.glob(f"files/*/{sha256}.gz")).write_bytes(b"rot")
+    next(home.glob(f"files/*/{sha256}.zst")).write_bytes(b"rot")
     configure(other := new_home(tmp_path / "other", new_database), site={"title": "Moved"})
     assert restore(other, tmp_path / "backups", quiet).new_files == 1
     moved = load_settings(other)

@@ -71,8 +71,8 @@ def test_no_crowd_of_costly_requests_stalls_the_other_pages(rounds):
     token = rows(rounds, tables.request, round="running")[0].token
     costly = [
         ("GET", f"/models/{model.id}/superposed/model.cif", Worker, "call", {200}),
-        ("GET", f"/models/{model.id}/file", FileStore, "get_with_gzip", {200}),
-        ("GET", "/downloads/shown.tar", FileStore, "get_with_gzip", {200, 503}),
+        ("GET", f"/models/{model.id}/file", FileStore, "get", {200}),
+        ("GET", "/downloads/shown.tar", FileStore, "get", {200, 503}),
         ("GET", "/downloads/shown.tar", archives, "visible_results", {200, 503}),
         ("GET", "/confidence?round=shown", ranking, "pooled_confidence", {200}),
         ("GET", "/api/v1/confidence?round=shown", ranking, "pooled_confidence", {200}),

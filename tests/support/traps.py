@@ -33,7 +33,7 @@ def trap(tmp_path, monkeypatch):
 
 def damage(services, sha256, *, lose=False):
     """Flip a bit in a stored file, or lose it."""
-    path = services.files.folder / sha256[:2] / f"{sha256}.gz"
+    (path,) = services.files.folder.glob(f"*/{sha256}.*")
     if lose:
         path.unlink()
     else:

@@ -4,6 +4,7 @@ import codecs
 import csv
 import hashlib
 import io
+import gzip
 import json
 import tarfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -167,7 +168,8 @@ class Archive:
         members = []
         for own_stem, sha256 in {stem: coordinates, **sdfs}.items():
             try:
-                data, gzipped = files.get_with_gzip(sha256)
+                data = files.get(sha256)
+                gzipped = gzip.compress(data, compresslevel=1, mtime=0)  # a week has 30,000 of them
                 members.append(Member(f"{own_stem}.{'sdf' if own_stem in sdfs else suffix_of(data)}.gz", gzipped))
             except DamagedFileError:
                 self.damaged.append(f"{sha256}  {self._round.name}/{own_stem}")

@@ -7,11 +7,18 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
 from cameo_ops.steps.services import Services, now
-from cameo_ops.store.pruning import file_references, pruning_lock
+from cameo_ops.store.pruning import file_references, is_pruned, pruning_lock
 from cameo_ops.store.queries import has_row
-from cameo_ops.store.tables import message, pruned, request, server
+from cameo_ops.store.tables import file, message, pruned, request, server
 
-_ERASED_AT_ONCE = 200  # nothing can be stored meanwhile
+_ERASED_AT_ONCE = 100  # nothing can be stored meanwhile
+
+# A marked delta goes before its base, since it may be needed again until it is erased.
+_of_delta = pruned.alias()
+_HAS_MARKED_DELTA = sa.exists().where(
+    file.c.base == pruned.c.file, _of_delta.c.file == file.c.sha256, ~_of_delta.c.is_erased
+)
+_DUE = sa.select(pruned.c.file).where(~pruned.c.is_erased, ~_HAS_MARKED_DELTA).limit(_ERASED_AT_ONCE)
 
 Condition = sa.ColumnElement[bool]
 Hashes = sa.Select[Any] | sa.CompoundSelect[Any]
@@ -72,7 +79,9 @@ def _spare_the_needed(services: Services, old: dict[sa.Table, Condition]) -> Non
 def _erase_some(services: Services) -> bool:
     with services.engine.begin() as db:
         _hold_writers(db)
-        due = db.scalars(sa.select(pruned.c.file).where(~pruned.c.is_erased).limit(_ERASED_AT_ONCE)).all()
+        due = db.scalars(_DUE).all()
+        staying = sa.select(file.c.sha256).where(file.c.base.in_(due), ~is_pruned(file.c.sha256))
+        services.files.make_whole(db.scalars(staying).all())
         services.files.remove(due)
         db.execute(sa.update(pruned).where(pruned.c.file.in_(due)).values(is_erased=True))
     return bool(due)

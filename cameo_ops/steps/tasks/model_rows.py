@@ -22,7 +22,7 @@ from cameo_ops.store.tables import entry, model, request, sample, target
 # Of a `model`. One that passed may still not count, as when it came late; it has its anonymous copy all the same.
 HAS_PASSED = model.c.reason.is_(None) | model.c.anonymous_file.is_not(None)
 
-
+_NEW_MODEL = sa.insert(model).returning(model.c.id)
 _LONGEST_PATH = 4096
 
 
@@ -71,11 +71,11 @@ def store_parts(services: Services, db: sa.Connection, reply: StoredReply, parts
         if earlier and earlier.has_passed:
             _repair(services, db, earlier, part)
         elif earlier and may_replace(part.reason, earlier.reason):
-            db.execute(sa.update(model).filter_by(id=earlier.id).values(_row(services, db, part)))
+            db.execute(sa.update(model).filter_by(id=earlier.id).values(_row(services, db, reply, part)))
             written.append(part.reason)
         elif not earlier and part.rank not in taken_ranks:
             place = {"message": reply.id, "part": (last := last + 1), "request": reply.request.id}
-            model_id = db.scalars(sa.insert(model).returning(model.c.id), place | _row(services, db, part)).one()
+            model_id = db.scalars(_NEW_MODEL, place | _row(services, db, reply, part)).one()
             if part.sample:
                 db.execute(sa.insert(sample), _sample_row(part.sample) | {"model": model_id})
             written.append(part.reason)
@@ -91,16 +91,16 @@ def refuse_failed_parts(db: sa.Connection, reply: StoredReply, reason: str, deta
     return list(db.scalars(failed.values(reason=reason, detail=storable(detail)).returning(model.c.reason)))
 
 
-def _row(services: Services, db: sa.Connection, part: Part) -> dict[str, Any]:
-    def put(data: bytes | None) -> str | None:
-        return None if data is None else services.files.put(db, data)
+def _row(services: Services, db: sa.Connection, reply: StoredReply, part: Part) -> dict[str, Any]:
+    def put(data: bytes | None, base: str | None = None) -> str | None:
+        return None if data is None else services.files.put(db, data, base)
 
     return {
         "rank": part.rank,
         "reason": part.reason,
-        "file": put(part.data),
-        "ligand_files": [put(ligand.data) for ligand in part.ligand_files],
-        "anonymous_file": put(part.anonymous),
+        "file": (file := put(part.data, reply.file)),
+        "ligand_files": [put(ligand.data, reply.file) for ligand in part.ligand_files],
+        "anonymous_file": put(part.anonymous, file),
         "anonymous_ligands": put(part.anonymous_ligands),
         "file_name": storable(part.file_name),
         "warnings": [storable(warning) for warning in part.warnings],

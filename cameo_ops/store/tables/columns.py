@@ -48,6 +48,6 @@ file = sa.Table(
     metadata,
     key("sha256", sa.Text, "Of the uncompressed bytes."),
     required("size_bytes", sa.BigInteger, "Uncompressed."),
-    optional("base", sa.Text, "The file against which it is stored as a delta, and without which it cannot be read."),
+    optional("base", sa.Text, "The file against which it was first stored, as a delta. It may be whole by now."),
     sa.Index("file_base_idx", "base", postgresql_where=sa.text("base IS NOT NULL")),
 )

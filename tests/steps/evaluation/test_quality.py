@@ -48,6 +48,7 @@ from tests.support.rounds import (
     snapshot,
     structure,
 )
+from tests.support.traps import damage
 from tests.support.wwpdb import demo_file
 
 pytestmark = pytest.mark.slow
@@ -187,8 +188,8 @@ def test_confidence_that_we_failed_to_judge_is_no_miss_and_is_judged_later(servi
         answer(services, name, f"REMARK {name}\n".encode() + with_b(faulty(60), lambda number: 100 - number % 110 / 2))
     close_and_score(services)
     sha256 = max(rows(services, tables.model), key=lambda row: row.id).file
-    packed = services.files.get_with_gzip(sha256)[1]
-    services.files.write(sha256, b"damaged")
+    packed = services.files.fetch(sha256)
+    damage(services, sha256)
     evaluate_round(services, ROUND)
     found = confidences(services)["unlucky"]
     assert (found.no_confidence, found.mean_score) == ("damaged_file", None)
@@ -337,8 +338,8 @@ def test_a_model_that_we_failed_to_harvest_costs_no_other_and_is_taken_later(ser
         answer(services, name, faulty(first_wrong))
     check_replies(services)
     damaged = rows(services, tables.model)[0]
-    packed = services.files.get_with_gzip(damaged.file)[1]
-    services.files.write(damaged.file, b"damaged")
+    packed = services.files.fetch(damaged.file)
+    damage(services, damaged.file)
     assert harvest(services, ROUND, ["whole", "capped"]) == 4
     services.files.write(damaged.file, packed)
     assert [harvest(services, ROUND, ["whole", "capped"]) for _ in range(2)] == [2, 0]

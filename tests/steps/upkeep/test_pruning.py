@@ -64,7 +64,7 @@ def prune(services, dry_run=False, **ages):
 
 
 def on_disk(services):
-    return {path.name.removesuffix(".gz") for path in services.settings.home.glob("files/*/*")}
+    return {path.stem for path in services.settings.home.glob("files/*/*")}
 
 
 def results(services):

@@ -38,7 +38,7 @@ from tests.support.wwpdb import demo_file
 
 
 def stored_files(services):
-    return {path.name.removesuffix(".gz") for path in services.files.folder.glob("*/*")}
+    return {path.stem for path in services.files.folder.glob("*/*")}
 
 
 def run_custom_round(services):
