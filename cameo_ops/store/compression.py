@@ -7,12 +7,15 @@ before it as JSON, in a frame that zstd skips. Files of schema 0005 and before a
 
 import binascii
 import gzip
+import hashlib
 import json
 import re
 import struct
 import sys
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 if sys.version_info >= (3, 14):
@@ -22,6 +25,7 @@ else:
 
 _GZIP_MAGIC, _NOTE_MAGIC = b"\x1f\x8b", b"\x5c\x2a\x4d\x18"
 _NOTE_HEAD = struct.Struct("<4sI")
+_LONGEST_TAIL = 57  # bytes in the last line of an attachment, which may stay base64
 _OPTIONS: dict[int, int] = {
     zstd.CompressionParameter.compression_level: 3,  # 6 saves a tenth more, in three times as long
     zstd.CompressionParameter.enable_long_distance_matching: 1,  # which finds a model in a large mail
@@ -32,7 +36,7 @@ _OPTIONS: dict[int, int] = {
 # Whole lines without padding, of the widths that mailers use, encode back to the same bytes. Stored deltas are made
 # against what this leaves of their base, so it must never change.
 _BASE64_RUN = re.compile(
-    rb"\n(%s)"
+    rb"\n(?=[A-Za-z0-9+/]{60})(%s)"
     % b"|".join(
         rb"(?:[A-Za-z0-9+/]{%d}%s){32,}+" % (width, end) for width in (76, 72, 64, 60) for end in (b"\r\n", b"\n")
     )
@@ -51,6 +55,30 @@ class _Run(NamedTuple):
     line_end: str
 
 
+class _Note(NamedTuple):
+    """What it takes, beside the compressed content, to get a file's bytes back."""
+
+    base: str | None = None
+    span: tuple[int, int] = (0, 0)  # of the base's content, which zstd has taken for what came before
+    base64: Sequence[_Run] = ()
+
+
+class Base(NamedTuple):
+    """A stored file against which others can be compressed."""
+
+    sha256: str
+    content: bytes
+
+    @classmethod
+    def of(cls, data: bytes) -> Self:
+        return cls(hashlib.sha256(data).hexdigest(), _decode_runs(data)[0])
+
+    def span_of(self, content: bytes) -> tuple[int, int]:
+        """The part that is worth compressing against: where the same content stands, or else all."""
+        start = self.content.find(content[:-_LONGEST_TAIL])
+        return (start, start + len(content)) if start > 0 else (0, len(self.content))
+
+
 @dataclass(frozen=True)
 class Compressed:
     """A file as it is stored. Reading one that is damaged may raise any of DAMAGE."""
@@ -58,13 +86,14 @@ class Compressed:
     stored: bytes
 
     @classmethod
-    def of(cls, data: bytes, base: str | None = None, base_content: bytes = b"") -> Self:
-        """Compress a file. With the hash and the content of a `base`, the result is a delta against that."""
+    def of(cls, data: bytes, base: Base | None = None) -> Self:
+        """Compress a file, by itself or as a delta."""
         content, runs = _decode_runs(data)
-        compressor = zstd.ZstdCompressor(options=_OPTIONS, zstd_dict=_as_prefix(base_content))
-        frame = compressor.compress(content, compressor.FLUSH_FRAME)
-        note = json.dumps({"base": base, "base64": runs}).encode()
-        return cls(_NOTE_HEAD.pack(_NOTE_MAGIC, len(note)) + note + frame if base or runs else frame)
+        note = _Note(base.sha256, base.span_of(content), runs) if base else _Note(base64=runs)
+        prefix = _as_prefix(base.content if base else b"", note)
+        frame = zstd.ZstdCompressor(None, _OPTIONS, prefix).compress(content, zstd.ZstdCompressor.FLUSH_FRAME)
+        text = json.dumps(note._asdict()).encode()
+        return cls(_NOTE_HEAD.pack(_NOTE_MAGIC, len(text)) + text + frame if base or runs else frame)
 
     @property
     def is_gzip(self) -> bool:
@@ -73,32 +102,32 @@ class Compressed:
     @property
     def base(self) -> str | None:
         """The hash of the file whose content is needed to read this one."""
-        return self._parts()[0]
+        return self._note.base
 
     def content(self, base_content: bytes) -> bytes:
         if self.is_gzip:
             return _decode_runs(self.data(b""))[0]
-        return zstd.decompress(self._parts()[2], _as_prefix(base_content))
+        return zstd.decompress(self.stored, _as_prefix(base_content, self._note))
 
     def data(self, base_content: bytes) -> bytes:
         """Return the bytes that were compressed."""
         if self.is_gzip:
             return gzip.decompress(self.stored)
-        return _encode_runs(self.content(base_content), self._parts()[1])
+        return _encode_runs(self.content(base_content), self._note.base64)
 
-    def _parts(self) -> tuple[str | None, list[_Run], memoryview]:
-        """The base, the runs, and the compressed content."""
+    @cached_property
+    def _note(self) -> _Note:
         if not self.stored.startswith(_NOTE_MAGIC):
-            return None, [], memoryview(self.stored)
-        end = _NOTE_HEAD.size + _NOTE_HEAD.unpack_from(self.stored)[1]
-        note = json.loads(self.stored[_NOTE_HEAD.size : end])
-        if note["base"] is not None and not re.fullmatch("[0-9a-f]{64}", note["base"]):
+            return _Note()
+        note = _Note(**json.loads(self.stored[_NOTE_HEAD.size :][: _NOTE_HEAD.unpack_from(self.stored)[1]]))
+        if note.base is not None and not re.fullmatch("[0-9a-f]{64}", note.base):
             raise ValueError("the base is no hash")
-        return note["base"], [_Run(*run) for run in note["base64"]], memoryview(self.stored)[end:]
+        return note
 
 
-def _as_prefix(base_content: bytes) -> tuple[zstd.ZstdDict, int] | None:
-    return zstd.ZstdDict(base_content, is_raw=True).as_prefix if len(base_content) >= 8 else None  # zstd's least
+def _as_prefix(base_content: bytes, note: _Note) -> tuple[zstd.ZstdDict, int] | None:
+    prefix = base_content[slice(*note.span)]
+    return zstd.ZstdDict(prefix, is_raw=True).as_prefix if len(prefix) >= 8 else None  # the least that zstd takes
 
 
 def _decode_runs(data: bytes) -> tuple[bytes, list[_Run]]:
@@ -112,7 +141,7 @@ def _decode_runs(data: bytes) -> tuple[bytes, list[_Run]]:
     return b"".join(pieces), runs
 
 
-def _encode_runs(content: bytes, runs: list[_Run]) -> bytes:
+def _encode_runs(content: bytes, runs: Sequence[_Run]) -> bytes:
     pieces, done = [], 0
     for start, stop, width, line_end in runs:
         letters, end = binascii.b2a_base64(content[start:stop], newline=False), line_end.encode()

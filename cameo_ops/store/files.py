@@ -20,7 +20,7 @@ from sqlalchemy.dialects.postgresql import insert
 from cameo_ops.domain.errors import CameoError
 from cameo_ops.domain.reasons import WorkerReason
 from cameo_ops.fileio.writing import sync_folder, write_atomically
-from cameo_ops.store.compression import DAMAGE, Compressed
+from cameo_ops.store.compression import DAMAGE, Base, Compressed
 from cameo_ops.store.pruning import is_pruned
 from cameo_ops.store.tables import file, pruned
 
@@ -79,22 +79,24 @@ class FileStore:
         """The store's folder, or None if it is not on this machine's disks."""
         return Path(self._root) if isinstance(self._filesystem, LocalFileSystem) else None
 
-    def put(self, db: sa.Connection, data: bytes, base: str | None = None) -> str:
+    def put(self, db: sa.Connection, data: bytes, base: Base | None = None) -> str:
         """Store the bytes and return their hash. A damaged copy is replaced.
 
-        They are durable before the transaction that names them commits. `base` is the hash of a stored file that holds
-        much of them, as a mail does its models: a new file is then a delta against that.
+        They are durable before the transaction that names them commits. `base` is a stored file that holds much of
+        them, as a mail does its models: a new file is then a delta against that.
         """
         sha256 = hashlib.sha256(data).hexdigest()
         # First, because this also keeps pruning away from the file and its base until the transaction ends.
-        new = db.execute(_NEW_FILE, {"hash": sha256, "size": len(data), "wanted_base": base}).first()
-        compressed = None
-        if new and new.base:
-            with suppress(*DAMAGE):
-                compressed = Compressed.of(data, new.base, self._content(new.base, LONGEST_CHAIN - 1))
+        new = db.execute(_NEW_FILE, {"hash": sha256, "size": len(data), "wanted_base": base and base.sha256}).first()
         if new or self.read(sha256) is None:
-            self.write(sha256, compressed or Compressed.of(data))
+            self.write(sha256, Compressed.of(data, base if new and new.base else None))
         return sha256
+
+    def as_base(self, sha256: str) -> Base | None:
+        """Return a stored file for `put` to take as a base, or None if it cannot be one."""
+        with suppress(*DAMAGE):
+            return Base(sha256, self._content(sha256, LONGEST_CHAIN - 1))
+        return None
 
     def get(self, sha256: str) -> bytes:
         """Return a file's bytes. Raises DamagedFileError, or CameoError if the whole store is away."""

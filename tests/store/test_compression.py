@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from cameo_ops.store.compression import DAMAGE, Compressed
+from cameo_ops.store.compression import DAMAGE, Base, Compressed
 from tests.support.peers import reply
 from tests.support.rounds import CYTOCHROME, structure
 
@@ -36,9 +36,11 @@ def test_any_bytes_come_back(seed):
     chance = random.Random(seed)
     for _ in range(100):
         data, base = made_up_mail(chance), made_up_mail(chance)[: chance.choice((3, 8, None))]
+        base += chance.choice((b"", data, data[:-9]))
         content = Compressed.of(base).content(b"")
+        assert Base.of(base).content == content
         assert Compressed.of(data).data(b"") == data
-        assert Compressed.of(data, HASH, content).data(content) == data
+        assert Compressed.of(data, Base(HASH, content)).data(content) == data
 
 
 @pytest.mark.parametrize("width", [76, 72, 64, 60])
@@ -47,7 +49,7 @@ def test_an_attachment_is_a_delta_of_a_few_bytes(width, line_end):
     attached = random.Random(0).randbytes(100_000)
     mail = Compressed.of(b"Subject: model" + 2 * line_end + wrapped(attached, width, line_end))
     assert len(mail.stored) < 100_300
-    assert len(Compressed.of(attached, HASH, mail.content(b"")).stored) < 300
+    assert len(Compressed.of(attached, Base(HASH, mail.content(b""))).stored) < 300
 
 
 def test_the_content_of_a_base_stays_what_stored_deltas_were_made_against():
@@ -59,7 +61,7 @@ def test_the_content_of_a_base_stays_what_stored_deltas_were_made_against():
 
 def test_a_damaged_file_gives_a_known_error_or_other_bytes_and_never_crashes():
     mail = reply(("model.pdb", structure(CYTOCHROME)[:3000])).as_bytes()
-    stored, outcomes = Compressed.of(mail, HASH, mail[:500]).stored, set()
+    stored, outcomes = Compressed.of(mail, Base(HASH, mail[:500])).stored, set()
     for place in range(200):
         for changed in (stored[:place], stored[:place] + bytes([stored[place] ^ 1 << place % 8]) + stored[place + 1 :]):
             with suppress(*DAMAGE):

@@ -29,7 +29,7 @@ def put_chain(services, contents=CONTENTS[:3]):
     hashes = [None]
     with services.engine.begin() as db:
         for data in contents:
-            hashes.append(services.files.put(db, data, hashes[-1]))
+            hashes.append(services.files.put(db, data, hashes[-1] and services.files.as_base(hashes[-1])))
     return hashes[1:]
 
 
@@ -71,7 +71,7 @@ def test_a_base_that_is_far_larger_damaged_or_about_to_go_is_not_used(services):
     mark(services, marked)
     with services.engine.begin() as db:
         wanted = {large: CONTENTS[0][:100], damaged: CONTENTS[3], marked: CONTENTS[4]}
-        hashes = [services.files.put(db, data, base) for base, data in wanted.items()]
+        hashes = [services.files.put(db, data, services.files.as_base(base)) for base, data in wanted.items()]
     assert bases(services.files, hashes) == [None] * 3
 
 

@@ -144,7 +144,8 @@ def _take_models(services: Services, source: _Source) -> None:
                     queue.append((first, True))
                 continue
             with services.engine.begin() as db:
-                file, residues = services.files.put(db, data, first.file), residue_runs(map(storable, keys))
+                file = services.files.put(db, data, services.files.as_base(first.file))
+                residues = residue_runs(map(storable, keys))
             copies[first.request] = {"model": first.id, "file": file, "file_name": name, "residues": residues}
     with services.engine.begin() as db:
         queries.lock_round(db, source.round)

@@ -13,6 +13,7 @@ from cameo_ops.domain.samples import Sample
 from cameo_ops.participants.replies.parts import Part
 from cameo_ops.steps.services import Services
 from cameo_ops.store import queries
+from cameo_ops.store.compression import Base
 from cameo_ops.store.database import storable
 from cameo_ops.store.files import DamagedFileError
 from cameo_ops.store.pruning import lacks_a_copy, lacks_a_file
@@ -63,6 +64,7 @@ def store_parts(services: Services, db: sa.Connection, reply: StoredReply, parts
     unmatched = list(db.execute(stored.order_by(model.c.part)))
     taken_ranks = {row.rank for row in unmatched if row.has_passed}
     last = max((row.part for row in unmatched), default=0)
+    base = services.files.as_base(reply.file)
     written: list[str | None] = []
     for part in parts:
         key = part.rank, storable(part.file_name)
@@ -71,11 +73,11 @@ def store_parts(services: Services, db: sa.Connection, reply: StoredReply, parts
         if earlier and earlier.has_passed:
             _repair(services, db, earlier, part)
         elif earlier and may_replace(part.reason, earlier.reason):
-            db.execute(sa.update(model).filter_by(id=earlier.id).values(_row(services, db, reply, part)))
+            db.execute(sa.update(model).filter_by(id=earlier.id).values(_row(services, db, part, base)))
             written.append(part.reason)
         elif not earlier and part.rank not in taken_ranks:
             place = {"message": reply.id, "part": (last := last + 1), "request": reply.request.id}
-            model_id = db.scalars(_NEW_MODEL, place | _row(services, db, reply, part)).one()
+            model_id = db.scalars(_NEW_MODEL, place | _row(services, db, part, base)).one()
             if part.sample:
                 db.execute(sa.insert(sample), _sample_row(part.sample) | {"model": model_id})
             written.append(part.reason)
@@ -91,16 +93,16 @@ def refuse_failed_parts(db: sa.Connection, reply: StoredReply, reason: str, deta
     return list(db.scalars(failed.values(reason=reason, detail=storable(detail)).returning(model.c.reason)))
 
 
-def _row(services: Services, db: sa.Connection, reply: StoredReply, part: Part) -> dict[str, Any]:
-    def put(data: bytes | None, base: str | None = None) -> str | None:
+def _row(services: Services, db: sa.Connection, part: Part, reply: Base | None) -> dict[str, Any]:
+    def put(data: bytes | None, base: Base | None = None) -> str | None:
         return None if data is None else services.files.put(db, data, base)
 
     return {
         "rank": part.rank,
         "reason": part.reason,
-        "file": (file := put(part.data, reply.file)),
-        "ligand_files": [put(ligand.data, reply.file) for ligand in part.ligand_files],
-        "anonymous_file": put(part.anonymous, file),
+        "file": put(part.data, reply),
+        "ligand_files": [put(ligand.data, reply) for ligand in part.ligand_files],
+        "anonymous_file": put(part.anonymous, Base.of(part.data or b"")),
         "anonymous_ligands": put(part.anonymous_ligands),
         "file_name": storable(part.file_name),
         "warnings": [storable(warning) for warning in part.warnings],
