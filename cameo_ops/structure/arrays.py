@@ -17,7 +17,7 @@ ABSENT = -1
 def starts_of(counts: Indices | list[int]) -> Indices:
     """Where each of several consecutive runs starts, and where the last one ends."""
     starts = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=starts[1:])
+    np.add.accumulate(counts, dtype=np.int64, out=starts[1:])
     return starts
 
 
@@ -33,16 +33,22 @@ def look_up(values: Indices, indices: Indices) -> Indices:
 
 def run_starts(*columns: np.ndarray) -> Indices:
     """Where each run of rows starts that are equal in all these columns, and where the last one ends."""
-    is_start = np.ones(len(columns[0]) + 1, bool)
-    is_start[1:-1] = columns[0][1:] != columns[0][:-1]
-    for column in columns[1:]:
-        is_start[1:-1] |= column[1:] != column[:-1]
+    is_start = np.zeros(len(columns[0]) + 1, bool)
+    is_start[0] = is_start[-1] = True
+    inner = is_start[1:-1]
+    for column in columns:
+        inner |= column[1:] != column[:-1]
     return is_start.nonzero()[0]
+
+
+def steps_of(values: np.ndarray) -> np.ndarray:
+    """Each value less the one before, and so the sizes of runs from their starts. `np.diff` takes thrice as long."""
+    return values[1:] - values[:-1]
 
 
 def spread(values: np.ndarray | list, starts: Indices) -> np.ndarray:
     """The value of each run, repeated for each of its rows."""
-    return np.asarray(values).repeat(starts[1:] - starts[:-1], axis=0)
+    return np.asarray(values).repeat(steps_of(starts), axis=0)
 
 
 def rows_of_runs(first: Indices, sizes: Indices) -> Indices:

@@ -5,27 +5,28 @@ import string
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import gemmi
 import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.domain.words import atoms_left_out
-from cameo_ops.structure.arrays import Indices, Mask, run_starts, spread, starts_of
+from cameo_ops.structure.arrays import Indices, Mask, run_starts, spread, starts_of, steps_of
 from cameo_ops.structure.chains.backbones import Backbones
-from cameo_ops.structure.chains.evidence import FoundChain, doubtful_breaks, find_chains, marked_breaks
+from cameo_ops.structure.chains.evidence import FoundChain, find_chains, open_breaks
 from cameo_ops.structure.chains.grouping import group_residues
 from cameo_ops.structure.chains.roles import residue_roles
 from cameo_ops.structure.components import component
 from cameo_ops.structure.files import no_atoms, parsing_errors, refusal
 from cameo_ops.structure.limits import MAX_COORDINATE
-from cameo_ops.structure.names.renaming import standard_names
+from cameo_ops.structure.names.renaming import are_standard, standard_names
 from cameo_ops.structure.records.objects import OpenedStructure, StructureObject
 from cameo_ops.structure.records.sections import first_model
 from cameo_ops.structure.records.table import (
     NO_INSERTION,
     AtomTable,
+    Layouts,
     Records,
     Span,
     distinct_names,
@@ -59,10 +60,15 @@ class Atoms(AtomTable):
     is_ligand: Mask  # water, caps and branched sugars are neither
     follows_doubtful_break: Mask  # whether another chain may start with the atom's residue
     follows_marked_break: Mask  # the same by TER or a segment id alone, which only a reference is asked about
+    layouts: Layouts
     chains: tuple[Chain, ...]
     is_one_section: bool  # if not, the file's assemblies do not describe these atoms
     warnings: tuple[str, ...]
     keys_as_read: np.ndarray | None = None  # of each atom's residue, once sequences have changed the chains
+
+    def take(self, rows: Indices | Mask) -> Self:
+        taken = super().take(rows)
+        return replace(taken, layouts=Layouts.of(taken, run_starts(taken.residue)))
 
     @cached_property
     def chain_names(self) -> tuple[str, ...]:
@@ -90,7 +96,11 @@ def read_atoms(file: OpenedStructure) -> Atoms:
         raise no_atoms(file.name)
     records, starts = group_residues(records)
     residue = spread(np.arange(len(starts) - 1), starts)
-    residues = Backbones.of(_renamed(file.name, records, residue), starts)
+    layouts, named = Layouts.of(records, starts), records
+    if not are_standard(layouts.distinct):
+        named = _renamed(file.name, records, residue)
+        layouts = Layouts.of(named, starts)
+    residues = Backbones.of(named, layouts)
 
     is_polymer, is_ligand = residue_roles(residues)
     found, repeats = find_chains(residues, is_polymer)
@@ -106,22 +116,21 @@ def read_atoms(file: OpenedStructure) -> Atoms:
     number, insertion = _numbers(residues, found, is_ligand)
     if renumbered := dict.fromkeys(chains[at].name for at in chain[is_polymer & (number != residues.number)].tolist()):
         warnings.append(f"residue numbers repeat in chain {', '.join(renumbered)}, so they were made to rise")
-    is_doubtful, is_marked = np.zeros((2, len(chain)), bool)
-    is_marked[marked_breaks(residues, found)] = True
-    is_doubtful[doubtful_breaks(residues, found)] = True
+    is_doubtful, is_marked = open_breaks(residues, found)
     by_residue = {"chain": chain, "number": number, "insertion": insertion, "follows_doubtful_break": is_doubtful}
     by_residue |= {"follows_marked_break": is_marked, "is_polymer": is_polymer, "is_ligand": is_ligand}
     columns = {field: getattr(residues.records, field) for field in AtomTable.__annotations__}
     columns |= {field: values[residue] for field, values in by_residue.items()}
+    columns["residue"] = residue
     atoms = Atoms(
-        **columns, residue=residue, chains=chains, is_one_section=len(sections) == 1, warnings=tuple(warnings)
+        **columns, layouts=layouts, chains=chains, is_one_section=len(sections) == 1, warnings=tuple(warnings)
     )
     return in_order(atoms, np.concatenate([np.empty(0, np.int64), *(chain.residues for chain in found)]))
 
 
 def in_order(atoms: Atoms, polymer_residues: Indices) -> Atoms:
     """The atoms with their polymers' residues in this order."""
-    if (np.diff(polymer_residues) > 0).all():
+    if (steps_of(polymer_residues) > 0).all():
         return atoms
     rank = np.arange(atoms.residue[-1] + 1) + len(polymer_residues)
     rank[polymer_residues] = np.arange(len(polymer_residues))
@@ -131,7 +140,7 @@ def in_order(atoms: Atoms, polymer_residues: Indices) -> Atoms:
 def distinct_numbers(number: Indices, insertion: Indices) -> tuple[Indices, Indices]:
     """One chain's residue numbers and insertion codes. If some repeat, they are made to rise, with their gaps kept."""
     keys = numbering(number, insertion)
-    if (keys[1:] > keys[:-1]).all() or len(np.unique(keys)) == len(keys):
+    if steps_of(np.sort(keys)).all():
         return number, insertion
     return number[0] + starts_of(np.diff(number).clip(min=1)), np.full(len(number), NO_INSERTION)
 
@@ -154,8 +163,6 @@ def _renamed(file_name: str, records: Records, residue: Indices) -> Records:
     is_declared &= any(span.has_sequence for span in records.spans)
     with parsing_errors(file_name):
         residue_name, name = standard_names(residue, records.residue_name, records.name, records.xyz, is_declared)
-    if residue_name is records.residue_name and name is records.name:
-        return records
     symbol, element = records.symbol.copy(), records.element.copy()
     renamed = np.flatnonzero(name_codes(residue_name) != name_codes(records.residue_name))
     for entry in (component(text_of(new)) for new in set(residue_name[renamed].tolist())):
@@ -180,7 +187,7 @@ def _without_masked(name: str, records: Records, warnings: list[str]) -> Records
 def _without_unplaced(records: Records, warnings: list[str]) -> Records:
     """Leave out the atoms that programs park at the origin, or at 9999, because nobody knows where they are."""
     x = records.xyz[:, 0]
-    rows = np.flatnonzero((x == 0) | (x >= MAX_COORDINATE))
+    rows = ((x == 0) | (x >= MAX_COORDINATE)).nonzero()[0]
     if not rows.size:
         return records
     at_origin = rows[~records.xyz[rows].any(axis=1)]
@@ -222,7 +229,7 @@ def _named_chains(
     if renamed:
         warnings.append(f"chains without an id of their own were named from {renamed[0]} on")
 
-    others = np.flatnonzero(~is_polymer)
+    others = (~is_polymer).nonzero()[0]
     chain_of_span = np.zeros(len(spans), np.int64)
     for index in sorted(set(residues.span[others].tolist())):
         chain_of_span[index] = position.setdefault(labels[index], len(chains))
@@ -237,9 +244,10 @@ def _numbers(residues: Backbones, found: list[FoundChain], is_ligand: Mask) -> t
     """Each residue's number and insertion code. The ligands that mmCIF declares count from 1 in each chain."""
     number, insertion = residues.number.copy(), residues.records.insertion[residues.first]
     for members in (chain.residues for chain in found):
-        number[members], insertion[members] = distinct_numbers(number[members], insertion[members])
+        if not (steps_of(residues.key[members]) > 0).all():
+            number[members], insertion[members] = distinct_numbers(number[members], insertion[members])
     is_declared = np.array([span.entity_type == gemmi.EntityType.NonPolymer for span in residues.records.spans])
-    if (ligands := np.flatnonzero(is_ligand & is_declared[residues.span])).size:
+    if (ligands := (is_ligand & is_declared[residues.span]).nonzero()[0]).size:
         starts = run_starts(residues.span[ligands])
         number[ligands], insertion[ligands] = np.arange(len(ligands)) - spread(starts[:-1], starts) + 1, NO_INSERTION
     return number, insertion

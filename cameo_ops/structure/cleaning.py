@@ -11,7 +11,7 @@ import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.domain.words import counted
-from cameo_ops.structure.arrays import Floats, Mask, run_starts, starts_of, unit
+from cameo_ops.structure.arrays import Floats, Mask, rows_of_runs, run_starts, starts_of, unit
 from cameo_ops.structure.atoms import Atoms
 from cameo_ops.structure.files import refusal
 from cameo_ops.structure.losses import account_for_losses
@@ -30,37 +30,41 @@ class _Cleaned(NamedTuple):
     rule: ResidueRule | None  # None if nothing does
     size: int
     atoms: bytes  # four integers for each: its row within the residue, and its `AtomRule`
+    has_beta: bool  # CB
 
 
 def clean_polymers(file_name: str, atoms: Atoms, cleanup: Cleanup = Cleanup.CANONICAL) -> tuple[Polymers, list[str]]:
     """The polymers of a file, and warnings about what was left out."""
-    starts = run_starts(atoms.residue)
-    layouts, polymer_residues = atoms.layouts(starts), atoms.is_polymer[starts[:-1]].nonzero()[0]
-    cleaned = [_cleaned(layouts[residue], cleanup) for residue in polymer_residues.tolist()]
-    sizes = np.array([residue.size for residue in cleaned], np.int64)
-    offset, name, slot, is_alias = (
-        np.frombuffer(b"".join([residue.atoms for residue in cleaned]), np.int64).reshape(-1, 4).T.copy()
-    )
-    rows = offset + starts[polymer_residues].repeat(sizes)
+    starts, layouts, which = atoms.layouts
+    cleaned = [_cleaned(layout, cleanup) for layout in layouts]
+    layout_sizes = np.array([residue.size for residue in cleaned], np.int64)
+    is_kept = atoms.is_polymer[starts[:-1]] & (layout_sizes[which] > 0)
+    which = which[is_kept]
+    sizes, table = layout_sizes[which], np.frombuffer(b"".join([residue.atoms for residue in cleaned]), np.int64)
+    entries = rows_of_runs(starts_of(layout_sizes)[which], sizes)
+    offset, name, slot, is_alias = table.reshape(-1, 4).T.take(entries, axis=1)
+    rows = offset + starts[:-1][is_kept].repeat(sizes)
     warnings = [*atoms.warnings, *account_for_losses(file_name, atoms, rows)]
     if not rows.size:
         raise refusal(file_name, ScoreReason.NO_POLYMER)
-    if aliases := int(is_alias.sum()):
+    if aliases := int(np.count_nonzero(is_alias)):
         warnings.append(f"lDDT passes over {counted(aliases, 'atom')} of peptide-like residues, for outdated names")
     xyz = atoms.xyz.take(rows, axis=0)
     check_coordinates(file_name, xyz)
 
-    residue_start = starts_of(sizes[sizes > 0])
+    residue_start = starts_of(sizes)
     first = rows[residue_start[:-1]]
     chain_start = run_starts(atoms.chain[first])
-    rules = [residue.rule for residue in cleaned if residue.rule]
-    components = {rule.component.id: rule.component for rule in set(rules)}
+    rules = {layout: rule for layout in set(which.tolist()) if (rule := cleaned[layout].rule)}
+    components = {rule.component.id: rule.component for rule in rules.values()}
     position = {component_id: index for index, component_id in enumerate(sorted(components))}
+    layout_component = np.zeros(len(layouts), np.int64)
+    layout_component[list(rules)] = [position[rule.component.id] for rule in rules.values()]
     polymers = Polymers(
-        chain_names=tuple(atoms.chain_names[chain] for chain in atoms.chain[first[chain_start[:-1]]]),
+        chain_names=tuple(atoms.chain_names[chain] for chain in atoms.chain[first[chain_start[:-1]]].tolist()),
         chain_start=chain_start,
         components=tuple(components[component_id] for component_id in position),
-        residue_component=np.array([position[rule.component.id] for rule in rules]),
+        residue_component=layout_component[which],
         residue_number=atoms.number[first],
         residue_insertion=atoms.insertion[first],
         residue_start=residue_start,
@@ -71,8 +75,9 @@ def clean_polymers(file_name: str, atoms: Atoms, cleanup: Cleanup = Cleanup.CANO
         is_alias=is_alias == 1,
         keys_as_read=None if atoms.keys_as_read is None else atoms.keys_as_read[first],
     )
-    is_converted = np.array([rule.is_converted for rule in rules])
-    return (_with_beta_carbons(polymers, is_converted) if is_converted.any() else polymers), warnings
+    if converted := [layout for layout, rule in rules.items() if rule.is_converted and not cleaned[layout].has_beta]:
+        return _with_beta_carbons(polymers, np.isin(which, converted)), warnings
+    return polymers, warnings
 
 
 def ideal_beta_carbon(n: Floats, ca: Floats, c: Floats) -> Floats:
@@ -90,13 +95,13 @@ def _cleaned(layout: bytes, cleanup: Cleanup) -> _Cleaned:
         if atom := rule and rule.atoms.get(int.from_bytes(name, "little")):
             kept.setdefault(atom.name, (row, *atom))
     atoms = np.array([kept[name] for name in sorted(kept)], np.int64)
-    return _Cleaned(rule if kept else None, len(kept), atoms.tobytes())
+    return _Cleaned(rule if kept else None, len(kept), atoms.tobytes(), name_code("CB") in kept)
 
 
-def _with_beta_carbons(polymers: Polymers, is_converted: Mask) -> Polymers:
-    """Give CB to converted residues that have none, such as the alanine made of AIB."""
+def _with_beta_carbons(polymers: Polymers, is_bare: Mask) -> Polymers:
+    """Give CB to these converted residues that have none, such as the alanine made of AIB."""
     backbone = np.array([polymers.find(name) for name in ("N", "CA", "C")])
-    lacks_it = is_converted & ~polymers.residues_named("GLY") & (polymers.find("CB") < 0) & (backbone >= 0).all(axis=0)
+    lacks_it = is_bare & ~polymers.residues_named("GLY") & (backbone >= 0).all(axis=0)
     at = polymers.residue_start[1:][lacks_it]
     slots = [polymers.components[entry].atom_names.index("CB") for entry in polymers.residue_component[lacks_it]]
     return replace(

@@ -1,5 +1,7 @@
 """The full sequences that an mmCIF file declares for its chains."""
 
+from functools import lru_cache
+
 import gemmi
 import numpy as np
 
@@ -18,7 +20,7 @@ def entity_sequences(file: OpenedStructure, polymers: Polymers) -> tuple[str, ..
         return None
     declared: dict[str, str] = {}
     for entity in file.structure.entities:
-        letters = "".join(sequence_letter(gemmi.Entity.first_mon(names)) for names in entity.full_sequence)
+        letters = "".join(map(_first_letter, entity.full_sequence))
         declared |= dict.fromkeys(entity.subchains, letters)
     sequences = tuple(declared.get(name, "") for name in polymers.chain_names)
     for chain, sequence in enumerate(sequences):
@@ -27,6 +29,12 @@ def entity_sequences(file: OpenedStructure, polymers: Polymers) -> tuple[str, ..
         if not 1 <= numbers.min() <= numbers.max() <= len(sequence) <= MAX_CHAIN_RESIDUES:
             return None
         expected = np.frombuffer(sequence.encode(), "S1")[numbers - 1]
-        if np.mean(expected == polymers.letters[residues]) < _LEAST_AGREEMENT:
+        if np.count_nonzero(expected == polymers.letters[residues]) / len(numbers) < _LEAST_AGREEMENT:
             return None
     return sequences
+
+
+@lru_cache(maxsize=4096)
+def _first_letter(names: str) -> str:
+    """The letter of the first of the residues that one position has."""
+    return sequence_letter(gemmi.Entity.first_mon(names))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Names, rows_of_runs, starts_of
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Names, rows_of_runs, spread, starts_of, steps_of
 from cameo_ops.structure.components import ChainKind, Component
 from cameo_ops.structure.links import LONGEST_STEP
 
@@ -47,11 +47,11 @@ class Polymers:
 
     @cached_property
     def atom_residue(self) -> Indices:
-        return np.repeat(np.arange(self.n_residues), np.diff(self.residue_start))
+        return spread(np.arange(self.n_residues), self.residue_start)
 
     @cached_property
     def residue_chain(self) -> Indices:
-        return np.repeat(np.arange(self.n_chains), np.diff(self.chain_start))
+        return spread(np.arange(self.n_chains), self.chain_start)
 
     @cached_property
     def atom_chain(self) -> Indices:
@@ -69,7 +69,7 @@ class Polymers:
     @cached_property
     def chain_is_nucleic(self) -> Mask:
         """For each chain, whether most of its residues are nucleotides."""
-        return 2 * self.count_by_chain(self.is_nucleotide) > np.diff(self.chain_start)
+        return 2 * self.count_by_chain(self.is_nucleotide) > steps_of(self.chain_start)
 
     @cached_property
     def trace(self) -> Indices:
@@ -82,23 +82,24 @@ class Polymers:
 
     def is_trace(self, residues: Indices | slice) -> bool:
         """Whether nearly all of these residues are a single atom."""
-        return bool(np.mean(np.diff(self.residue_start)[residues] == 1) > 0.9)
+        sizes = steps_of(self.residue_start)[residues]
+        return bool(np.count_nonzero(sizes == 1) > 0.9 * len(sizes))
 
     def breaks(self, residues: Indices | slice) -> Mask:
         """For each of these residues but the last, whether it is too far from the next to be bonded to it."""
         trace = self.trace[residues]
-        steps = np.diff(self.xyz[trace], axis=0)
+        steps = steps_of(self.xyz.take(trace, axis=0))
         longest = np.where(self.is_nucleotide[residues][1:], LONGEST_STEP[True], LONGEST_STEP[False])
         return (np.einsum("ij,ij->i", steps, steps) > longest**2) & (trace[1:] >= 0) & (trace[:-1] >= 0)
 
     def chain_breaks(self) -> Mask:
         """For each residue but the last, whether the next is in the same chain and too far to be bonded to it."""
-        return self.breaks(slice(None)) & (np.diff(self.residue_chain) == 0)
+        return self.breaks(slice(None)) & (steps_of(self.residue_chain) == 0)
 
     def find(self, name: str) -> Indices:
         """For each residue its atom of that name, or ABSENT."""
         if name not in self._found:
-            atoms = np.flatnonzero(self.atom_name == name_code(name))
+            atoms = (self.atom_name == name_code(name)).nonzero()[0]
             self._found[name] = np.full(self.n_residues, ABSENT)
             self._found[name][self.atom_residue[atoms]] = atoms
         return self._found[name].copy()
@@ -145,12 +146,13 @@ class Polymers:
 
     def copy_chains(self, chains: Sequence[int], names: Sequence[str], transforms: Sequence[Floats] = ()) -> "Polymers":
         """These chains under new names, each moved by its 4 × 4 matrix if any are given."""
-        residues = np.r_[tuple(self.residues_of(chain) for chain in chains)]
-        atoms = np.r_[tuple(self.atoms_of(chain) for chain in chains)]
+        sizes = steps_of(self.chain_start)[list(chains)]
+        residues = rows_of_runs(self.chain_start[list(chains)], sizes)
+        atoms = self.atoms_in(residues)
         parts = [self.xyz[self.atoms_of(chain)] for chain in chains]
         for index, transform in enumerate(transforms):
             parts[index] = np.einsum("ij,nj->ni", transform[:3, :3], parts[index]) + transform[:3, 3]
-        chain_start = starts_of(np.diff(self.chain_start)[list(chains)])
+        chain_start = starts_of(sizes)
         return replace(self._part(tuple(names), chain_start, residues, atoms, np.concatenate(parts)), keys_as_read=None)
 
     def select(self, residues: Indices) -> "Polymers":
@@ -170,7 +172,7 @@ class Polymers:
             residue_number=self.residue_number[residues],
             residue_insertion=self.residue_insertion[residues],
             residue_row=self.residue_row[residues],
-            residue_start=starts_of(np.diff(self.residue_start)[residues]),
+            residue_start=starts_of(steps_of(self.residue_start)[residues]),
             xyz=xyz,
             atom_name=self.atom_name[atoms],
             atom_slot=self.atom_slot[atoms],

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
-from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, steps_of
 from cameo_ops.structure.atoms import Atoms, Chain, distinct_numbers, free_names, in_order
 from cameo_ops.structure.limits import MAX_CHAINS
 from cameo_ops.structure.links import LINK_ATOMS, LONGEST_BOND
@@ -14,15 +15,17 @@ from cameo_ops.structure.polymers import Polymers, name_code
 
 def bonded_chains(atoms: Atoms, polymers: Polymers) -> list[Indices]:
     """The residues of each chain, where chains that are bonded end to end count as one, unless both are declared."""
+    residues = [np.arange(start, end) for start, end in pairwise(polymers.chain_start.tolist())]
+    if polymers.n_chains == 1:
+        return residues
     starts, lasts = polymers.chain_start[:-1], polymers.chain_start[1:] - 1
-    residues = [np.arange(start, last + 1) for start, last in zip(starts, lasts, strict=True)]
     is_declared = np.array([atoms.chains[chain].has_sequence for chain in atoms.chain[polymers.residue_row[starts]]])
     # A reference is held to the limits only as an assembly, and the table below has an entry for each pair of chains.
-    if not 1 < polymers.n_chains <= 2 * MAX_CHAINS or is_declared.all():
+    if polymers.n_chains > 2 * MAX_CHAINS or is_declared.all():
         return residues
     is_nucleic = polymers.is_nucleotide
     tails, heads = (
-        np.array([_position(polymers, end, LINK_ATOMS[is_nucleic[end]][side]) for end in ends.tolist()])
+        np.array([_position(polymers, end, LINK_ATOMS[bool(is_nucleic[end])][side]) for end in ends.tolist()])
         for side, ends in enumerate((lasts, starts))
     )
     links = np.argwhere(np.square(tails[:, None] - heads).sum(axis=2) < LONGEST_BOND**2).tolist()
@@ -31,12 +34,12 @@ def bonded_chains(atoms: Atoms, polymers: Polymers) -> list[Indices]:
         for link in links
         if is_nucleic[lasts[link[0]]] == is_nucleic[starts[link[1]]] and not is_declared[link].all()
     )
-    return linked(residues, list(possible))
+    return linked(residues, list(possible)) if links else residues
 
 
 def _position(polymers: Polymers, residue: int, name: str) -> Floats:
     """Where a residue has its atom of this name; NaN if it has none."""
-    start, end = polymers.residue_start[residue : residue + 2]
+    start, end = polymers.residue_start[residue : residue + 2].tolist()
     names, code = polymers.atom_name[start:end].tolist(), name_code(name)
     return polymers.xyz[start + names.index(code)] if code in names else np.full(3, np.nan)
 
@@ -55,7 +58,7 @@ def linked(pieces: Sequence[Indices], links: Sequence[Sequence[int]]) -> list[In
 
 def is_border(polymers: Polymers, residues: Indices) -> Mask:
     """For each of these residues but the first, whether the file has it in another chain than the one before."""
-    return np.diff(polymers.residue_chain[residues]) != 0
+    return steps_of(polymers.residue_chain[residues]) != 0
 
 
 def regrouped(atoms: Atoms, polymers: Polymers, chains: Sequence[Indices]) -> Atoms:
@@ -63,9 +66,8 @@ def regrouped(atoms: Atoms, polymers: Polymers, chains: Sequence[Indices]) -> At
 
     A chain has the name that its first residue had, if that is still free.
     """
-    if len(chains) == polymers.n_chains and all(
-        np.array_equal(residues, np.r_[polymers.residues_of(chain)]) for chain, residues in enumerate(chains)
-    ):
+    is_sized_alike = list(map(len, chains)) == steps_of(polymers.chain_start).tolist()
+    if is_sized_alike and (np.concatenate(chains) == np.arange(polymers.n_residues)).all():
         return atoms
     rows, size = polymers.residue_row, atoms.residue[-1] + 1
     listed, free, taken = list(atoms.chains), free_names(atoms.chain_names), set()

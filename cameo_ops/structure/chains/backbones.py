@@ -9,7 +9,7 @@ from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, rows_of_ru
 from cameo_ops.structure.components import ChainKind
 from cameo_ops.structure.links import LINK_ATOMS, LONGEST_BOND, LONGEST_STEP
 from cameo_ops.structure.names.force_fields import CAPS
-from cameo_ops.structure.records.table import Records, names_in, numbering
+from cameo_ops.structure.records.table import Layouts, Records, names_in, numbering
 from cameo_ops.structure.residues import is_standard, residue_rule
 
 
@@ -18,6 +18,7 @@ class Backbones:
     """Arrays with a row for each residue. The records have the dictionary's names by now."""
 
     records: Records
+    layouts: Layouts
     first: Indices  # its first row among the records
     span: Indices
     number: Indices
@@ -33,11 +34,11 @@ class Backbones:
     has_last_oxygen: Mask  # OXT
 
     @classmethod
-    def of(cls, records: Records, starts: Indices) -> "Backbones":
-        first, described = starts[:-1], b"".join(map(_described, records.layouts(starts)))
-        table = np.frombuffer(described, np.int64).reshape(len(first), -1).T
+    def of(cls, records: Records, layouts: Layouts) -> "Backbones":
+        first, described = layouts.starts[:-1], b"".join(map(_described, layouts.distinct))
+        table = np.frombuffer(described, np.int64).reshape(len(layouts.distinct), -1).T.take(layouts.which, axis=1)
         rows = np.where(table[:3] < 0, ABSENT, table[:3] + first)
-        return cls(records, first, records.span[first], records.number[first], *rows, *(table[3:] == 1))
+        return cls(records, layouts, first, records.span[first], records.number[first], *rows, *(table[3:] == 1))
 
     @cached_property
     def key(self) -> Indices:
@@ -46,7 +47,10 @@ class Backbones:
 
     def _distance(self, first: Indices, second: Indices) -> Floats:
         offsets = self.records.xyz.take(first, axis=0) - self.records.xyz.take(second, axis=0)
-        return np.where(np.minimum(first, second) >= 0, np.sqrt(np.einsum("...i,...i", offsets, offsets)), np.inf)
+        x, y, z = np.square(offsets).T
+        distances = np.sqrt(x + y + z)
+        distances[np.minimum(first, second) < 0] = np.inf
+        return distances
 
     def step(self, before: Indices, after: Indices) -> Floats:
         """The distance between the trace atoms of each pair, in steps from one residue to the next."""
@@ -63,7 +67,7 @@ class Backbones:
 
     def has_bond_to(self, residues: Indices, atoms: Indices) -> Mask:
         """Whether any heavy atom of each residue is bonded to the atom that is given for it, which may be ABSENT."""
-        sizes = np.diff(self.first, append=len(self.records.xyz))[residues]
+        sizes = self.layouts.starts[residues + 1] - self.first[residues]
         rows, starts = rows_of_runs(self.first[residues], sizes), starts_of(sizes)
         is_bond = (self._distance(rows, spread(atoms, starts)) < LONGEST_BOND) & (self.records.element[rows] != 1)
         return np.logical_or.reduceat(is_bond, starts[:-1])

@@ -45,15 +45,16 @@ class FoundChain:
 
 def find_chains(residues: Backbones, is_polymer: Mask) -> tuple[list[FoundChain], Indices]:
     """The chains in the order of their first residues, and the residues of any chain that only repeats another."""
-    members, spans = np.flatnonzero(is_polymer), residues.records.spans
+    members, spans = is_polymer.nonzero()[0], residues.records.spans
     if not members.size:
         return [], members
     before, after = members[:-1], members[1:]
     is_odd = (residues.number[after] <= residues.number[before]) | residues.has_last_oxygen[before]
     is_odd |= residues.is_nucleotide[before] != residues.is_nucleotide[after]
-    if is_odd.any():
-        is_odd[is_odd] = ~_is_near(residues, before[is_odd], after[is_odd])
-    borders = np.flatnonzero(is_odd | (residues.span[before] != residues.span[after])) + 1
+    is_border = residues.span[before] != residues.span[after]
+    if (odd := (is_odd & ~is_border).nonzero()[0]).size:
+        is_border[odd] = ~_is_near(residues, before[odd], after[odd])
+    borders = is_border.nonzero()[0] + 1
 
     chains: list[FoundChain] = []
     by_label: dict[tuple[str, ...], FoundChain] = {}
@@ -73,28 +74,28 @@ def find_chains(residues: Backbones, is_polymer: Mask) -> tuple[list[FoundChain]
     return _without_repeats(residues, chains)
 
 
-def doubtful_breaks(residues: Backbones, chains: list[FoundChain]) -> Indices:
-    """The residues that follow a break which no unresolved loop explains well, where another chain may start."""
-    undeclared = [chain.residues for chain in chains if not chain.span.has_sequence]
-    if not undeclared:
-        return np.empty(0, np.int64)
-    before, after = (np.concatenate([chain[part] for chain in undeclared]) for part in (np.s_[:-1], np.s_[1:]))
+def open_breaks(residues: Backbones, chains: list[FoundChain]) -> tuple[Mask, Mask]:
+    """For each residue, whether it follows a doubtful break in its chain, and whether it follows a marked one.
+
+    A marked one is a TER or the start of a segment, with no bond across it.
+    """
+    is_doubtful, is_marked = np.zeros((2, len(residues.first)), bool)
+    if undeclared := [chain.residues for chain in chains if not chain.span.has_sequence]:
+        before, after = (np.concatenate([chain[part] for chain in undeclared]) for part in (np.s_[:-1], np.s_[1:]))
+        is_doubtful[after] = _is_doubtful(residues, before, after)
+        if (at := (residues.span[before] != residues.span[after]).nonzero()[0]).size:
+            is_marked[after[at]] = ~residues.is_bonded(before[at], after[at])
+    return is_doubtful, is_marked
+
+
+def _is_doubtful(residues: Backbones, before: Indices, after: Indices) -> Mask:
+    """Whether each pair has a break that no unresolved loop explains well, where another chain may start."""
     step, jump = residues.step(before, after), residues.number[after] - residues.number[before]
     jump[jump == after - before] = 1  # the water and ligands in between have taken the numbers
     is_odd = ((step > jump) | (jump > _LONGEST_SURE_GAP)) & (step > 1) & np.isfinite(step)
     if (is_ended := residues.has_last_oxygen[before]).any():
         is_odd[is_ended] |= ~residues.is_bonded(before[is_ended], after[is_ended])
-    return after[is_odd]
-
-
-def marked_breaks(residues: Backbones, chains: list[FoundChain]) -> Indices:
-    """The residues that follow a TER or start a segment, and have no bond to the one before in their chain."""
-    marked = [np.empty(0, np.int64)]
-    for members in (chain.residues for chain in chains if not chain.span.has_sequence):
-        if (at := np.diff(residues.span[members]).nonzero()[0]).size:
-            before, after = members[at], members[at + 1]
-            marked.append(after[~residues.is_bonded(before, after)])
-    return np.concatenate(marked)
+    return is_odd
 
 
 def _is_near(residues: Backbones, before: Indices, after: Indices) -> Mask:
@@ -108,10 +109,10 @@ def _goes_on(residues: Backbones, chain: FoundChain, stretch: Indices) -> bool:
 
     Biopython gives a new `label_asym_id` to each run of HETATM records, even at a gap.
     """
-    ends = np.array([chain.last, stretch[0]])
-    before, after = (_span_of(residues, residue) for residue in ends)
+    before, after = _span_of(residues, chain.last), _span_of(residues, stretch[0])
     if before.author_id != after.author_id or (before.has_sequence and after.has_sequence):
         return False
+    ends = np.array([chain.last, stretch[0]])
     was_hetero, is_hetero = residues.records.is_hetero[residues.first[ends]]
     is_relabelled = before.chain_id != after.chain_id and was_hetero != is_hetero
     return bool(residues.is_bonded(ends[:1], ends[1:])[0] or (is_relabelled and np.diff(residues.number[ends]) > 0))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cameo_ops.structure.arrays import Indices, Mask, run_starts, spread
+from cameo_ops.structure.arrays import Indices, Mask, run_starts, spread, steps_of
 from cameo_ops.structure.links import LONGEST_BOND
 from cameo_ops.structure.names.force_fields import RESIDUES, STANDARD_RESIDUES
 from cameo_ops.structure.records.outlines import is_trace
@@ -23,11 +23,12 @@ def group_residues(records: Records) -> tuple[Records, Indices]:
     """
     starts = run_starts(records.span, records.number, records.insertion, name_codes(records.residue_name))
     has_trace = is_trace(records.residue_name, records.name)
-    if not np.diff(numbering(records.number[starts[:-1]], records.insertion[starts[:-1]])).all():
+    first = starts[:-1]
+    if len(run_starts(records.span[first], records.number[first], records.insertion[first])) < len(starts):
         records = _without_patch_names(records, has_trace)
         starts = run_starts(records.span, records.number, records.insertion, name_codes(records.residue_name))
     is_sole_trace = has_trace & ~records.is_alternate
-    if (crowded := np.flatnonzero(np.add.reduceat(is_sole_trace, starts[:-1], dtype=np.int64) > 1)).size:
+    if (crowded := (steps_of(is_sole_trace.nonzero()[0].searchsorted(starts)) > 1).nonzero()[0]).size:
         inner = [_inner_starts(records, is_sole_trace, starts[run], starts[run + 1]) for run in crowded.tolist()]
         starts = np.union1d(starts, np.concatenate(inner))
 

@@ -8,6 +8,7 @@ from cameo_ops.structure.chains.backbones import Backbones
 from cameo_ops.structure.records.table import Span
 
 _TYPES = gemmi.EntityType
+_SIDES = np.array([[-1], [1]])  # the steps to the previous residue and the next
 
 
 def residue_roles(residues: Backbones) -> tuple[Mask, Mask]:
@@ -33,7 +34,7 @@ def residue_roles(residues: Backbones) -> tuple[Mask, Mask]:
     chain = np.array([ids.setdefault((span.author_id, span.section), len(ids)) for span in spans])[residues.span]
     may_be_link = ((residues.is_monomer | ~is_hetero) & (residues.trace >= 0)) | residues.is_traceless
     is_polymer |= is_open & _inside_chain(chain, is_usual) & (is_usual | may_be_link)
-    if (unsettled := np.flatnonzero(is_open & ~is_polymer)).size:
+    if (unsettled := (is_open & ~is_polymer).nonzero()[0]).size:
         is_polymer[unsettled] = _is_bonded_in(residues, unsettled, chain, is_polymer)
     return is_polymer, is_ligand | (is_open & ~is_polymer)
 
@@ -46,8 +47,8 @@ def _believed_type(span: Span, has_sequences: bool) -> gemmi.EntityType:
 
 def _inside_chain(chain: Indices, is_usual: Mask) -> Mask:
     """The residues from the first to the last usual one of each chain id."""
-    position = np.arange(len(chain))
-    start, end = np.full(chain.max() + 1, len(chain)), np.full(chain.max() + 1, ABSENT)
+    position, count = np.arange(len(chain)), chain.max() + 1
+    start, end = np.full(count, len(chain)), np.full(count, ABSENT)
     end[chain[is_usual]] = position[is_usual]
     start[chain[is_usual][::-1]] = position[is_usual][::-1]
     return (start[chain] <= position) & (position <= end[chain])
@@ -59,18 +60,26 @@ def _is_bonded_in(residues: Backbones, chosen: Indices, chain: Indices, is_polym
     A neighbour is next in the file or in number, since some programs write all HETATM records last.
     """
     key = (chain << 33) + residues.number
-    order = np.argsort(key, kind="stable")
+    order, last = key.argsort(kind="stable"), len(key) - 1
+    in_file = np.maximum(np.minimum(chosen + _SIDES, last), 0)
+    in_number = order[np.minimum(key[order].searchsorted(key[chosen] + _SIDES), last)]
+    others = np.array([in_file, in_number])
+    is_neighbour = (others != chosen) & (chain[others] == chain[chosen])
+    is_neighbour &= (residues.trace[others] >= 0) | (residues.trace[chosen] >= 0)
+    _, side, at = is_neighbour.nonzero()
     sides = np.zeros((2, len(chosen)), bool)
-    links = (-1, residues.head, residues.tail), (1, residues.tail, residues.head)
-    for is_bonded, (step, own_atom, other_atom) in zip(sides, links, strict=True):
-        in_file = (chosen + step).clip(0, len(key) - 1)
-        in_number = order[np.searchsorted(key[order], key[chosen] + step).clip(max=len(key) - 1)]
-        for other in (in_file, in_number):
-            is_neighbour = (other != chosen) & (chain[other] == chain[chosen])
-            is_neighbour &= (residues.trace[other] >= 0) | (residues.trace[chosen] >= 0)
-            is_bonded |= is_neighbour & residues.is_bonded(*(chosen, other)[::step])
-            # The linking atom may have another name, as in the chromophore of GFP.
-            is_unnamed = is_neighbour & is_polymer[other] & (own_atom[chosen] < 0)
-            is_bonded[is_unnamed] |= residues.has_bond_to(chosen[is_unnamed], other_atom[other[is_unnamed]])
+    if at.size:
+        is_link = _is_link(residues, chosen[at], others[is_neighbour], side == 1, is_polymer)
+        sides[side[is_link], at[is_link]] = True
     has_backbone = (residues.trace[chosen] >= 0) & (residues.tail[chosen] >= 0)
     return np.where(residues.is_monomer[chosen] | has_backbone, sides.any(axis=0), sides.all(axis=0))
+
+
+def _is_link(residues: Backbones, own: Indices, other: Indices, is_next: Mask, is_polymer: Mask) -> Mask:
+    """Whether each residue is bonded to the other, which is its next or else its previous one."""
+    before, after = np.where(is_next, own, other), np.where(is_next, other, own)
+    is_link, tail, head = residues.is_bonded(before, after), residues.tail[before], residues.head[after]
+    # The linking atom may have another name, as in the chromophore of GFP.
+    if (is_unnamed := is_polymer[other] & (np.where(is_next, tail, head) < 0)).any():
+        is_link[is_unnamed] |= residues.has_bond_to(own[is_unnamed], np.where(is_next, head, tail)[is_unnamed])
+    return is_link

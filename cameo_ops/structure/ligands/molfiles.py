@@ -10,7 +10,7 @@ from cameo_ops.structure.formats import is_casp
 from cameo_ops.structure.ligands.molecules import Molecule
 from cameo_ops.structure.limits import MAX_LIGAND_ATOMS, MAX_LIGANDS
 
-_LG_HEADER = re.compile(r"^PFRMAT[ \t]+LG", re.MULTILINE)
+_LG_HEADER = re.compile(r"PFRMAT(?<!.PFRMAT)[ \t]+LG")  # at a line's start; a leading ^ makes the search slow
 _LG_LIGAND = re.compile(r"^LIGAND[ \t]+(\S+)[ \t]*(\S*)", re.MULTILINE)
 _LG_MODEL = re.compile(r"^MODEL[ \t]+\d", re.MULTILINE)
 _COUNTS_LINE = re.compile(r"^[ \d]{6,40}[Vv][23]000", re.MULTILINE)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from cameo_ops.structure.arrays import Indices, run_starts
+from cameo_ops.structure.arrays import Indices
 from cameo_ops.structure.atoms import Atoms
 from cameo_ops.structure.files import StructureFile
 from cameo_ops.structure.ligands.elements import infer_elements
@@ -67,7 +67,7 @@ class StatedChemistry:
 
 def ligand_residues(atoms: Atoms, stated: StatedChemistry) -> list[Molecule]:
     """The residues that are neither water nor part of a chain: at most one more than the limit."""
-    starts, molecules = run_starts(atoms.residue), dict[str, Molecule]()
+    starts, molecules = atoms.layouts.starts, dict[str, Molecule]()
     for residue in np.flatnonzero(atoms.is_ligand[starts[:-1]])[: MAX_LIGANDS + 1].tolist():
         at = starts[residue]
         chain = atoms.chain_names[atoms.chain[at]]

@@ -70,6 +70,19 @@ def standard_names(
     return table[:, 0].copy(), table[:, 1].copy()
 
 
+def are_standard(layouts: list[bytes]) -> bool:
+    """Whether `standard_names` leaves residues of these layouts alone, wherever they lie and however declared."""
+    return len(layouts) <= MAX_RESIDUE_KINDS and all(map(_is_standard, layouts))
+
+
+@lru_cache(maxsize=4096)
+def _is_standard(layout: bytes) -> bool:
+    residue_names, names = np.frombuffer(layout, "S8").reshape(-1, 2).T
+    starts = run_starts(residue_names).tolist()
+    runs = ((bytes(residue_names[first]), names[first:last].tobytes()) for first, last in itertools.pairwise(starts))
+    return all(_kind(*run, False).is_tidy for run in runs)
+
+
 def is_hydrogen_or_virtual(name: Names) -> Mask:
     """For atoms of amino acids and nucleotides, whether the name is that of a hydrogen or of a site without mass.
 

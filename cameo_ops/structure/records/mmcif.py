@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from operator import attrgetter
 from typing import Any
 
 import gemmi
 import numpy as np
 
-from cameo_ops.structure.arrays import Floats, Indices, Mask, run_starts, spread
+from cameo_ops.structure.arrays import Floats, Indices, Mask, run_starts, spread, steps_of
 from cameo_ops.structure.files import StructureFile, parsing_errors
 from cameo_ops.structure.records.outlines import is_trace
 from cameo_ops.structure.records.pdb import element_of_name
@@ -19,6 +20,8 @@ _ELEMENTS = [gemmi.Element(number) for number in range(119)] + [gemmi.Element("D
 _ATOMIC_NUMBERS = np.array([element.atomic_number for element in _ELEMENTS])
 _SYMBOLS = np.array([element.name.upper() * bool(element.atomic_number) for element in _ELEMENTS], "S8")
 _CHAIN_TAGS = "_atom_site.label_asym_id", "_atom_site.auth_asym_id"
+_POSITION = attrgetter("label_seq")
+_NO_NUMBER = np.iinfo(np.int32).min
 
 _Numbered = tuple[gemmi.Structure, dict[str, str]]
 
@@ -36,7 +39,7 @@ def mmcif_sections(file: StructureFile) -> Iterator[Section]:
 def _read(name: str, structure: gemmi.Structure, model: int, numbered: Callable[[], _Numbered]) -> Records:
     with parsing_errors(name):
         records = model_records(structure, model)
-        if (np.diff(records.serial) > 0).all():
+        if (steps_of(records.serial) > 0).all():
             return records
         # gemmi has moved atoms into an earlier residue of the same number, or their ids cannot show that it has not.
         ordered, author_ids = numbered()
@@ -63,20 +66,25 @@ def _with_rows_numbered(block: gemmi.cif.Block) -> _Numbered:
 def model_records(structure: gemmi.Structure, model: int, author_ids: dict[str, str] | None = None) -> Records:
     """One model's atoms in gemmi's order, under the label ids."""
     sequences = {name for entity in structure.entities if entity.full_sequence for name in entity.subchains}
-    spans, sizes, positions, labels = [], [], [], set[str]()
+    spans, span_sizes, sizes, positions, labels = [], [], list[int](), list[int | None](), set[str]()
     for chain in structure[model]:
         for part in chain.subchains():
-            label, entity_type = part.subchain_id(), part[0].entity_type
-            has_sequence = label in sequences and part[0].label_seq is not None
+            residues = list(part)
+            label, entity_type = part.subchain_id(), residues[0].entity_type
+            has_sequence = label in sequences and residues[0].label_seq is not None
             author_id = author_ids[chain.name] if author_ids else chain.name
             spans.append(Span(label, author_id, entity_type=entity_type, has_sequence=has_sequence))
-            labels |= {label, chain.name, part[0].entity_id}
-            sizes.append(list(map(len, part)))
-            positions.append([None] * len(part) if entity_type in WITHOUT_SEQUENCE else [r.label_seq for r in part])
-    flat = _flattened(structure, model, labels)
-    span = np.repeat(np.arange(len(spans)), list(map(sum, sizes)))
-    position = np.repeat(np.array([n for part in positions for n in part], float), [n for part in sizes for n in part])
-    number, insertion = _numbers(flat, position, np.array([each.has_sequence for each in spans])[span])
+            labels |= {label, chain.name, residues[0].entity_id}
+            sizes += map(len, residues)
+            span_sizes.append(sum(sizes[-len(residues) :]))
+            positions += [None] * len(residues) if entity_type in WITHOUT_SEQUENCE else map(_POSITION, residues)
+    flat, span = _flattened(structure, model, labels), np.arange(len(spans)).repeat(span_sizes)
+    number, insertion = _authors_numbers(flat)
+    if positions.count(None) < len(positions):
+        position = np.array(positions, float).repeat(sizes)
+        has_position = _is_numbered_by(position, flat, number, np.array([each.has_sequence for each in spans])[span])
+        np.copyto(number, position, casting="unsafe", where=has_position)
+        insertion[has_position] = NO_INSERTION
     return _records(flat, number, insertion, span, tuple(spans))
 
 
@@ -93,21 +101,23 @@ def authors_records(structure: gemmi.Structure, model: int, span: Indices, spans
 
 
 def _records(flat: Any, number: Indices, insertion: Indices, span: Indices, spans: tuple[Span, ...]) -> Records:
-    element = _ATOMIC_NUMBERS[flat.elements]
-    for row in np.flatnonzero(element == 0).tolist():
-        element[row] = element_of_name(flat.atom_names[row])
+    # The columns are views into wide rows, which are slow to go through more than once.
+    codes, name = flat.elements.astype(np.intp), flat.atom_names.copy()
+    element = _ATOMIC_NUMBERS[codes]
+    for row in (element == 0).nonzero()[0].tolist():
+        element[row] = element_of_name(name[row])
     return Records(
         number=number,
         insertion=insertion,
-        residue_name=flat.residue_names,
-        name=flat.atom_names,
-        xyz=within_reason(flat.pos),
+        residue_name=flat.residue_names.copy(),
+        name=name,
+        xyz=within_reason(flat.pos.copy()),
         is_alternate=flat.altlocs != 0,
         is_hetero=flat.het_flags == ord("H"),
-        symbol=_SYMBOLS[flat.elements],
+        symbol=_SYMBOLS[codes],
         element=element,
         serial=flat.serials.astype(np.int64),
-        b_factor=flat.b_iso,
+        b_factor=flat.b_iso.copy(),
         is_vacant=flat.occ == 0,
         span=span,
         spans=spans,
@@ -115,20 +125,19 @@ def _records(flat: Any, number: Indices, insertion: Indices, span: Indices, span
 
 
 def _authors_numbers(flat: Any) -> tuple[Indices, Indices]:
-    number = np.where(flat.resnums == np.iinfo(np.int32).min, 0, flat.resnums)
-    return number.astype(np.int64), flat.icodes.astype(np.uint8).astype(np.int64)
+    number = flat.resnums.astype(np.int64)
+    number[number == _NO_NUMBER] = 0
+    return number, flat.icodes.view(np.uint8).astype(np.int64)
 
 
-def _numbers(flat: Any, position: Floats, has_sequence: Mask) -> tuple[Indices, Indices]:
+def _is_numbered_by(position: Floats, flat: Any, author_number: Indices, has_sequence: Mask) -> Mask:
     """Residue numbers are `label_seq_id`, unless a file without sequences leaves it out for part of a chain."""
-    author_number, insertion = _authors_numbers(flat)
     has_position = ~np.isnan(position)
-    if not has_sequence[has_position].all():
+    if (has_position & ~has_sequence).any():
         loose = ~has_position & (flat.entity_type != gemmi.EntityType.NonPolymer.value)
-        is_loose = is_trace(flat.residue_names[loose], flat.atom_names[loose])
-        has_position &= has_sequence | ~(is_loose.any() | (position == author_number))
-    insertion[has_position] = NO_INSERTION
-    return np.where(has_position, position, author_number).astype(np.int64), insertion
+        is_loose = loose.any() and is_trace(flat.residue_names[loose], flat.atom_names[loose]).any()
+        has_position &= has_sequence | ~(is_loose | (position == author_number))
+    return has_position
 
 
 def _flattened(structure: gemmi.Structure, model: int, labels: set[str]) -> Any:

@@ -87,22 +87,21 @@ def _read(file: StructureFile, text: bytes, offset: int, files_before: int) -> R
     written, which = distinct_names(lines.symbol)
     symbols = [_symbol(field) for field in written.view("S8").tolist()]
     symbol, element = np.array(symbols, "S8")[which], np.array([*map(element_of_symbol, symbols)], np.int64)[which]
-    written, name = distinct_names(lines.name)
-    names = written.view("S8").tolist()
     if not element.all():
-        element = np.where(element, element, np.array([*map(element_of_name, names)])[name])
+        written, which = distinct_names(lines.name)
+        element = np.where(element, element, np.array([*map(element_of_name, written.view("S8").tolist())])[which])
     span, spans = _spans(file, lines)
     return Records(
         number=numbers >> 8,
         insertion=numbers & 255,
         residue_name=spread(np.strings.strip(lines.residue_name[residue_starts[:-1]]), residue_starts),
-        name=np.array([text.strip() for text in names], "S8")[name],
+        name=np.strings.strip(lines.name),
         xyz=within_reason(lines.xyz),
         is_alternate=lines.is_alternate,
         is_hetero=lines.is_hetero,
         symbol=symbol,
         element=element,
-        serial=name_codes(lines.serial) % 2**_SERIAL_BITS + (files_before << _SERIAL_BITS),
+        serial=(name_codes(lines.serial) & (2**_SERIAL_BITS - 1)) + (files_before << _SERIAL_BITS),
         b_factor=within_reason(lines.b_factor).astype(np.float32),
         is_vacant=lines.occupancy == 0,
         span=span,
@@ -145,11 +144,11 @@ def element_of_name(name: bytes) -> int:
 def _spans(file: StructureFile, lines: AtomLines) -> tuple[Indices, tuple[Span, ...]]:
     segment = lines.segment
     borders = run_starts(name_codes(segment))[1:-1]
-    if 2 * np.count_nonzero(lines.number[borders] == lines.number[borders - 1]) > len(borders):
+    if borders.size and 2 * np.count_nonzero(lines.number[borders] == lines.number[borders - 1]) > len(borders):
         segment = np.zeros_like(segment)  # it changes within residues, so it is a charge or a line number
     starts = run_starts(name_codes(lines.chain_id), name_codes(segment), lines.ters_before)
     chain_ids, segments = (
-        [text_of(name).strip() for name in names[starts[:-1]]] for names in (lines.chain_id, segment)
+        [text_of(name).strip() for name in names[starts[:-1]].tolist()] for names in (lines.chain_id, segment)
     )
     declared = {text_of(chain_id).strip() for chain_id in _SEQRES.findall(b"\n" + file.header)}
     if not declared <= {*chain_ids}:  # the header is left over from before the chains were changed

@@ -13,6 +13,7 @@ from cameo_ops.structure.arrays import Floats, Indices, Mask, Names, run_starts,
 from cameo_ops.structure.records.table import distinct_names, name_codes
 
 _WIDTH, _AXES, _END_OF_COORDINATES = 80, (30, 38, 46), 54
+_ROW = _WIDTH + 4  # so that eight bytes can be taken from wherever a field starts
 _SPACE, _MINUS, _POINT, _ZERO = b" -.0"
 _ATOM, _HETATM, _TER = np.frombuffer(b"ATOMHETATER\0", "<u4")
 _UPPER_CASE = ~np.uint32(0x20202020)  # which also turns a space into 0
@@ -68,75 +69,71 @@ class LineError(Exception):
 
 def atom_lines(text: bytes) -> AtomLines:
     """Cut the atom lines of a text into fields, or raise LineError. Other lines are passed over."""
-    content = np.frombuffer(text + b"\n" + bytes(_WIDTH), np.uint8)
+    content = np.frombuffer(text + b"\n".ljust(_ROW + 1, b"\0"), np.uint8)
     ends = (content == ord("\n")).nonzero()[0]
-    starts = np.append(0, ends[:-1] + 1)
+    starts = np.concatenate([[0], ends[:-1] + 1])
     record = np.ndarray(len(text) + 1, "<u4", content, strides=(1,))[starts] & _UPPER_CASE
     first = content[starts]
     is_indented = (first == _SPACE) | (first == ord("\t")) | (first > 127)
     at = ((record == _ATOM) | (record == _HETATM) | is_indented).nonzero()[0]
-    rows = np.ndarray(len(text) + 1, f"V{_WIDTH}", content, strides=(1,))[starts[at]].view(np.uint8).reshape(-1, _WIDTH)
-    columns = np.ascontiguousarray(rows.T)
-    lengths = ends[at] - starts[at]
-    for column in range(lengths.min(initial=_WIDTH), _WIDTH):
-        columns[column, lengths <= column] = _SPACE
-    xyz = np.ascontiguousarray(_decimals(columns[_AXES[0] : _END_OF_COORDINATES].reshape(3, 8, -1), 3).T)
+    rows = np.ndarray(len(text) + 1, f"V{_ROW}", content, strides=(1,))[starts[at]].view(np.uint8).reshape(-1, _ROW)
+    columns, lengths = rows.T, np.minimum((ends - starts)[at], _WIDTH)
+    for length in np.bincount(lengths)[:_WIDTH].nonzero()[0].tolist():
+        rows[lengths == length, length:] = _SPACE
+    xyz = np.ascontiguousarray(_decimals(columns[_AXES[0] : _END_OF_COORDINATES], 8, 3).T)
 
-    fields = {"name": _text(columns, 12, 16), "serial": _text(columns, 6, 11), "number": _text(columns, 22, 27)}
+    fields = {"name": _text(rows, 12, 16), "serial": _text(rows, 6, 11), "number": _text(rows, 22, 27)}
     is_alternate, is_hetero = columns[16] != _SPACE, record[at] == _HETATM
     # Some programs leave out the column of alternate locations, and put a blank after the residue's name.
     is_early = is_alternate.any() and (columns[19] == _SPACE).all() and (is_alternate == (columns[18] != _SPACE)).all()
-    fields["residue_name"], fields["chain_id"] = _residue_and_chain(columns, fields["number"], 17 - is_early)
+    fields["residue_name"], fields["chain_id"] = _residue_and_chain(rows, fields["number"], 17 - int(is_early))
     is_alternate &= not is_early
     is_atom = np.ones(len(at), bool)
     has_late_chain = (columns[22] >= ord("A")) & (columns[23] == _SPACE)
-    for row in np.flatnonzero(np.isnan(xyz @ np.ones(3)) | is_indented[at] | has_late_chain).tolist():
+    for row in (np.isnan(sum(xyz.T)) | is_indented[at] | has_late_chain).nonzero()[0].tolist():
         line = _ATOM_LINE.match(text[starts[at[row]] : ends[at[row]]][:_LONGEST_LINE])
         if line and (found := _untidy_line(line[1], int(at[row]))):
             head, xyz[row], tail = found
             for name, value in zip(fields, head, strict=False):
                 fields[name][row] = value
             is_alternate[row], is_hetero[row] = bool(head[-1].strip()), line[1][:1] in b"Hh"
-            columns[_END_OF_COORDINATES:, row] = np.frombuffer(tail.ljust(26)[:26], np.uint8)
+            rows[row, _END_OF_COORDINATES:_WIDTH] = np.frombuffer(tail.ljust(26)[:26], np.uint8)
         else:
             is_atom[row] = False
 
-    fields |= {"segment": _text(columns, 72, 76), "symbol": _text(columns, 76, 80)}
-    occupancy, b_factor = _decimals(columns[_END_OF_COORDINATES:66].reshape(2, 6, -1), 2)
-    numbers = {
-        "xyz": xyz,
-        "occupancy": _completed(occupancy, columns[54:60]),
-        "b_factor": _completed(b_factor, columns[60:66]),
-    }
+    fields |= {"segment": _text(rows, 72, 76), "symbol": _text(rows, 76, 80)}
+    occupancy, b_factor = _decimals(columns[_END_OF_COORDINATES:66], 6, 2)
+    numbers = {"xyz": xyz, "occupancy": _completed(occupancy, rows, 54), "b_factor": _completed(b_factor, rows, 60)}
     is_ter = (record == _TER) | (record == _TER + (ord("\n") << 24))
-    marks = {"is_hetero": is_hetero, "is_alternate": is_alternate, "ters_before": np.cumsum(is_ter)[at]}
+    marks = {"is_hetero": is_hetero, "is_alternate": is_alternate, "ters_before": is_ter.nonzero()[0].searchsorted(at)}
     table: dict[str, np.ndarray] = {**fields, **numbers, **marks}
     return AtomLines(**(table if is_atom.all() else {name: column[is_atom] for name, column in table.items()}))
 
 
-def _text(columns: np.ndarray, start: int, end: int) -> Names:
-    padded = np.zeros((columns.shape[1], 8), np.uint8)
-    for place, column in enumerate(columns[start:end]):
-        padded[:, place] = column
-    return padded.view("S8")[:, 0]
+def _text(rows: np.ndarray, start: int, end: int) -> Names:
+    return (rows[:, start : start + 8].view("<u8")[:, 0] & np.uint64(256 ** (end - start) - 1)).view("S8")
 
 
-def _decimals(fields: np.ndarray, places: int) -> Floats:
-    """The numbers in (fields, characters, lines); NaN unless one is right-aligned with so many places."""
-    width = fields.shape[1]
-    point, digits, is_minus = width - places - 1, fields - np.uint8(_ZERO), fields == _MINUS
-    is_digit = digits < 10
-    is_tidy = (is_digit | is_minus | (fields == _SPACE))[:, :point].all(axis=1)
-    is_tidy &= (fields[:, point] == _POINT) & is_digit[:, point + 1 :].all(axis=1)
+def _decimals(columns: np.ndarray, width: int, places: int) -> Floats:
+    """The numbers in fields of this width, (fields, lines); NaN unless one is right-aligned with so many places."""
+    fields = np.ascontiguousarray(columns).reshape(len(columns) // width, width, -1)
+    point, digits = width - places - 1, fields - np.uint8(_ZERO)
+    is_digit, is_minus = digits < 10, fields[:, :point] == _MINUS
+    is_tidy = is_digit.copy()
+    is_tidy[:, :point] |= is_minus | (fields[:, :point] == _SPACE)
+    is_tidy[:, point] = fields[:, point] == _POINT
+    digits *= is_digit
     weights = np.array([10 ** (width - 1 - at - (at < point)) for at in range(width)], np.float32)
-    whole = np.einsum("c,fcn->fn", weights, (digits * is_digit).astype(np.float32))  # exact, with up to 7 digits
-    return np.where(is_tidy, whole / np.where(is_minus.any(axis=1), -(10.0**places), 10.0**places), np.nan)
+    whole = np.einsum("c,fcn->fn", weights, digits.astype(np.float32))  # exact, with up to 7 digits
+    numbers = whole / (10.0**places - 2 * 10.0**places * is_minus.any(axis=1))
+    numbers[~is_tidy.all(axis=1)] = np.nan
+    return numbers
 
 
-def _completed(values: Floats, field: np.ndarray) -> Floats:
-    """The numbers of a field, with those that are written in another way."""
+def _completed(values: Floats, rows: np.ndarray, start: int) -> Floats:
+    """The numbers of a field of six characters, with those that are written in another way."""
     if (odd := np.isnan(values).nonzero()[0]).size:
-        written, which = distinct_names(_text(field[:, odd], 0, len(field)))
+        written, which = distinct_names(_text(rows, start, start + 6)[odd])
         values[odd] = np.array([_number(text) for text in written.view("S8").tolist()])[which]
     return values
 
@@ -148,17 +145,17 @@ def _number(text: bytes) -> float:
         return np.nan
 
 
-def _residue_and_chain(columns: np.ndarray, number: Names, start: int) -> tuple[Names, Names]:
+def _residue_and_chain(rows: np.ndarray, number: Names, start: int) -> tuple[Names, Names]:
     """Column 21 is the fourth letter of residue names, unless the file's chain ids are too wide or too early."""
-    border = 21
+    columns, border = rows.T, 21
     if (columns[20] != _SPACE).any():
         first = run_starts(name_codes(number), columns[20], columns[21])[:-1]
         starts = run_starts(columns[20, first], columns[21, first])
         chain = spread(np.arange(len(starts) - 1), starts)
         is_wide = (columns[20:22, first] != _SPACE).all(axis=0) | (columns[20] != _SPACE).all()
-        names = np.unique(((chain << 32) + name_codes(_text(columns[:, first], 17, 20)))[is_wide])
+        names = np.unique(((chain << 32) + name_codes(_text(rows, 17, 20)[first]))[is_wide])
         border -= int(np.bincount(names >> 32).max(initial=0) >= _FEWEST_NAMES)
-    return _text(columns, start, border), _text(columns, border, 22)
+    return _text(rows, start, border), _text(rows, border, 22)
 
 
 def _untidy_line(line: bytes, index: int) -> tuple[list[bytes], list[float], bytes] | None:

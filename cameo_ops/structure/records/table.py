@@ -46,11 +46,6 @@ class AtomTable:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
 
-    def layouts(self, starts: Indices) -> list[bytes]:
-        """For each residue, its own and its atoms' names as one key, so that residues alike are looked into once."""
-        text = np.stack([name_codes(self.residue_name), name_codes(self.name)], axis=1).tobytes()
-        return [text[start:end] for start, end in pairwise((starts * 16).tolist())]
-
     def take(self, rows: Indices | Mask) -> Self:
         return replace(self, **{name: column[rows] for name, column in self.columns().items()})
 
@@ -62,6 +57,22 @@ class Records(AtomTable):
     is_vacant: Mask  # with an occupancy of 0
     span: Indices
     spans: tuple[Span, ...]
+
+
+class Layouts(NamedTuple):
+    """Each residue's own and its atoms' names as one key, so that residues alike are looked into once."""
+
+    starts: Indices  # the first row of each residue, then the number of rows
+    distinct: list[bytes]  # see `names_in`
+    which: Indices  # of those, for each residue
+
+    @classmethod
+    def of(cls, table: AtomTable, starts: Indices) -> "Layouts":
+        names = np.empty((len(table.name), 2), "S8")
+        names[:, 0], names[:, 1] = table.residue_name, table.name
+        text, known = names.tobytes(), dict[bytes, int]()
+        which = [known.setdefault(text[start:end], len(known)) for start, end in pairwise((starts * 16).tolist())]
+        return cls(starts, list(known), np.array(which, np.int64))
 
 
 @dataclass(frozen=True)
@@ -96,7 +107,8 @@ def numbering(number: Indices, insertion: Indices | int) -> Indices:
 
 def within_reason(values: Floats) -> Floats:
     """The numbers, with NaN for those so large that arithmetic on them would overflow."""
-    return np.where(np.abs(values) < _ABSURD, values, np.nan)
+    is_absurd = np.abs(values) >= _ABSURD
+    return np.where(is_absurd, np.nan, values) if is_absurd.any() else values
 
 
 def name_codes(names: Names) -> Indices:
