@@ -1,21 +1,23 @@
 """A live week at full scale, through the real DAG: 150 targets, 40 servers and five models each. Linux only.
 
-Usage: CAMEO_TEST_DATA=... python -m benchmarks.full_week [--targets 150] [--large 4] [--servers 40]
+Usage: CAMEO_TEST_DATA=... python -m benchmarks.full_week [--targets 150] [--large 4] [--servers 40] [--against CHECKOUT]
 
 The servers take their requests over HTTP and answer by SMTP. From the release to the last mail, the CPU time of every
-process of the service, PostgreSQL's included, is held against that of `cameo score --pairs` on the same models. That
-is measured on four servers of each target. With more, it is scaled up, leaving out the cost of reading the references.
+process of the service, PostgreSQL's included, is held against that of `cameo score --pairs` on all the same models.
+
+With `--against CHECKOUT`, that checkout's own benchmark is run first, and the ratios of the figures come last.
 """
 
 import argparse
 import os
+import re
 import smtplib
+import subprocess
 import sys
 import tempfile
 import time
 from contextlib import ExitStack, suppress
 from datetime import timedelta
-from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +41,17 @@ from tests.support.rounds import cameo, configure, hours_into, register, rows, t
 from tests.support.wwpdb import StandIn, demo_file, prerelease_files, write_mirror
 
 DAY = 86_400
+# How each figure is printed, here and in earlier checkouts.
+FIGURES = {
+    "CPU s for receiving and checking": r"models, (\d+) CPU s",
+    "Minutes until the first models are scored": r"first models ([\d.]+) min",
+    "Minutes until the last mail": r"mails ([\d.]+) min",
+    "CPU s from the release on": r"All (\d+) CPU s",
+    "CPU s of bare scoring": r"bare scoring (\d+)",
+    "MB of a scoring process": r"scorer (\d+)",
+    "MB of the service": r"service (\d+)",
+    "MB of files": r"files (\d+) MB",
+}
 
 
 def cpu_seconds(home: Path) -> dict[str, float]:
@@ -54,7 +67,7 @@ def cpu_seconds(home: Path) -> dict[str, float]:
 
 
 def stored_bytes(services) -> np.ndarray:
-    files = sum(path.stat().st_size for path in (services.settings.home / "files").rglob("*.gz"))
+    files = sum(path.stat().st_size for path in (services.settings.home / "files").glob("*/*"))
     return np.array([files, scalar(services, "SELECT pg_database_size(current_database())")])
 
 
@@ -113,22 +126,7 @@ def watch_until_mailed(services) -> dict[str, int]:
 
 def bare_cpu_seconds(folder: Path) -> float:
     cameo("export", folder)
-    header, *pairs = (folder / "pairs.tsv").read_text().splitlines(keepends=True)
-    targets, servers = (sorted({pair.split("/")[part] for pair in pairs}) for part in (1, 2))
-    # Servers differ in how far they bend their models, and so in cost: each gets its turn.
-    turns = set(zip(np.repeat(targets, 4).tolist(), cycle(servers)))
-    sample = [pair for pair in pairs if tuple(pair.split("/")[1:3]) in turns]
-
-    def seconds(chosen: list[str]) -> float:
-        (folder / "chosen.tsv").write_text("".join([header, *chosen]))
-        return ours("--pairs", folder / "chosen.tsv", "--jobs", 2, repeats=1).cpu
-
-    measured = seconds(sample)
-    if len(sample) == len(pairs):
-        return measured
-    single = list({pair.split("/")[1]: pair for pair in sample}.values())
-    per_model = (measured - seconds(single)) / (len(sample) - len(single))
-    return measured + per_model * (len(pairs) - len(sample))
+    return ours("--pairs", folder / "pairs.tsv", "--jobs", 2, repeats=1).cpu
 
 
 def play(scratch: Path, archive: Path, targets: int, large: int, servers: int) -> None:
@@ -175,10 +173,12 @@ def play(scratch: Path, archive: Path, targets: int, large: int, servers: int) -
         peaks = watch_until_mailed(services)
         spent = {part: seconds - before.get(part, 0) for part, seconds in cpu_seconds(home).items()}
         report(services, released_at, len(mailbox.mails), peaks, stored_bytes(services) - empty)
+        models = scalar(services, "SELECT count(*) FROM evaluation")
         cameo("down")
         bare = bare_cpu_seconds(scratch / "export")
     print("CPU s:", ", ".join(f"{part} {seconds:.0f}" for part, seconds in spent.items()))
-    print(f"All {sum(spent.values()):.0f} CPU s, bare scoring {bare:.0f}: {sum(spent.values()) / bare - 1:+.0%}")
+    total = sum(spent.values())
+    print(f"All {total:.0f} CPU s, bare scoring {bare:.0f}: {1000 * (total - bare) / models:.0f} ms more a model")
 
 
 def report(services, released_at, mails: int, peaks: dict[str, int], stored: np.ndarray) -> None:
@@ -199,15 +199,33 @@ def report(services, released_at, mails: int, peaks: dict[str, int], stored: np.
     print(f"Stored: files {stored[0] / 1e6:.0f} MB, database {stored[1] / 1e6:.0f} MB", flush=True)
 
 
+def figures_of(checkout: Path, sizes: list[str]) -> dict[str, float]:
+    command = [checkout / ".venv/bin/python", "-m", "benchmarks.full_week", *sizes]
+    printed = subprocess.run(command, cwd=checkout, stdout=subprocess.PIPE, text=True, check=True).stdout
+    print(printed, flush=True)
+    return {name: float(re.findall(pattern, printed)[0]) for name, pattern in FIGURES.items()}
+
+
+def compare(checkout: Path, sizes: list[str]) -> None:
+    theirs, here = (figures_of(folder, sizes) for folder in (checkout, Path(__file__).parents[1]))
+    for name in FIGURES:
+        print(f"{name:42} {here[name]:7g} against {theirs[name]:7g}: {here[name] / theirs[name]:.2f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--targets", type=int, default=150)
     parser.add_argument("--large", type=int, default=4, help="how many of them have 6,000 to 60,000 atoms")
     parser.add_argument("--servers", type=int, default=40)
+    parser.add_argument("--against", type=Path, help="a checkout in which `make install` has run")
     options = parser.parse_args()
     data = os.environ.get("CAMEO_TEST_DATA") or sys.exit("Set CAMEO_TEST_DATA to the folder with pdb-sample.")
+    if options.against:
+        sizes = [f"--{name}={getattr(options, name)}" for name in ("targets", "large", "servers")]
+        return compare(options.against.resolve(), sizes)
     with tempfile.TemporaryDirectory() as scratch:
         play(Path(scratch), Path(data, "pdb-sample/archive").resolve(), options.targets, options.large, options.servers)
+    return None
 
 
 if __name__ == "__main__":

@@ -99,7 +99,7 @@ class Scoring(Section):
 
     time_limit_seconds: Positive = 600
     """The time for checking or scoring one model, or for preparing one reference."""
-    batch_size: int = Field(default=1000, ge=1)
+    batch_size: int = Field(default=2500, ge=1)
     """The most work in one Airflow task, in models of 2,500 atoms."""
     relevant_ligands: tuple[str, ...] = ()
     """Component ids that count in the means of ligand scores although they are listed as additives."""

@@ -9,7 +9,7 @@ from cameo_ops.domain.rounds import MAX_BATCHES
 _ORDINARY_BYTES = 200_000  # of a file with 2,500 atoms
 _FIXED_SHARE = 0.1  # of an ordinary model's cost, what does not grow with its atoms
 _HUGE = 10  # ordinary models
-_WORTH_A_TASK = 40  # ordinary models; a task takes about a dozen's time to start
+_WORTH_A_TASK = 200  # ordinary models; a task takes the time of about 70 to start
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def test_batches_are_even_put_first_models_first_and_keep_a_huge_target_apart(se
 
 
 def test_a_small_round_fills_the_slots_and_a_tiny_one_is_one_task():
-    assert list(map(len, cut_batches(week([ORDINARY] * 20, 4), 500, 2))) == [100] * 4
+    assert list(map(len, cut_batches(week([ORDINARY] * 80, 4), 500, 2))) == [400] * 4
     assert len(cut_batches(week([ORDINARY], 2), 500, 2)) == 1
     assert cut_batches([], 500, 2) == []
 
