@@ -1,6 +1,6 @@
 """A live week at full scale, through the real DAG: 150 targets, 40 servers and five models each. Linux only.
 
-Usage: CAMEO_TEST_DATA=... python -m benchmarks.full_week [--targets 150] [--large 4] [--servers 40] [--against CHECKOUT]
+Usage: CAMEO_TEST_DATA=... python -m benchmarks.full_week [--targets 150] [--large 4] [--servers 40]
 
 The servers take their requests over HTTP and answer by SMTP. From the release to the last mail, the CPU time of every
 process of the service, PostgreSQL's included, is held against that of `cameo score --pairs` on all the same models.
