@@ -4,16 +4,13 @@ import bz2
 import gzip
 import html
 import io
-import itertools
 import lzma
 import re
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from email import message_from_bytes
 from email.message import Message
-from email.utils import collapse_rfc2231_value
 from functools import partial
 from typing import IO, Any
 
@@ -21,13 +18,11 @@ from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ReplyReason
 from cameo_ops.participants.replies.bundles import Bundle
 from cameo_ops.participants.replies.headers import decoded
+from cameo_ops.participants.replies.mime import MAX_PARTS, parse_mail
 from cameo_ops.structure.limits import MAX_FILE_BYTES
 
 MAX_UNPACKED_BYTES = 500_000_000  # of one reply
-MAX_PARTS = 200
 MAX_MEMBERS = 1_000  # of one reply's archives
-MAX_LINES = 5_000_000
-MAX_MAIL_DEPTH = 20
 MAX_ARCHIVE_DEPTH = 4
 
 # Long enough that no text has them by chance.
@@ -55,7 +50,7 @@ class ReplyFile:
 def unpack_mail(mail: bytes) -> list[ReplyFile]:
     """The body and every file, out of its archives, in order. Raises InputError if the mail passes a limit."""
     opener = _ArchiveOpener()
-    parts = (part for part in _parse(mail).walk() if not part.is_multipart())
+    parts = (part for part in parse_mail(mail).walk() if not part.is_multipart())
     return [file for part in parts for file in opener.open(_as_file(part))]
 
 
@@ -68,43 +63,6 @@ def unpack_bundle(bundle: Bundle) -> list[ReplyFile]:
     opener = _ArchiveOpener()
     names = (" ".join(name.encode(errors="replace").decode().split()) for name in bundle.files)
     return [file for packed in map(ReplyFile, names, bundle.files.values()) for file in opener.open(packed)]
-
-
-def _parse(mail: bytes) -> Message:
-    # Counted first, since the parser's time goes by lines and parts and not by bytes.
-    if max(mail.count(b"\n"), mail.count(b"\r")) > MAX_LINES:
-        raise InputError(f"it has over {MAX_LINES:,} lines", ReplyReason.UNREADABLE_MAIL)
-    return message_from_bytes(mail, _class=_BoundedMessage)
-
-
-class _BoundedMessage(Message):
-    """Stops the parser as soon as there are too many parts, or they nest too deeply."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.depth, self.numbers = 0, itertools.count(1)
-
-    def attach(self, payload: Any) -> None:
-        payload.depth, payload.numbers = self.depth + 1, self.numbers
-        if payload.depth > MAX_MAIL_DEPTH:
-            raise InputError(f"its parts are nested over {MAX_MAIL_DEPTH} deep", ReplyReason.UNREADABLE_MAIL)
-        if next(self.numbers) > MAX_PARTS:
-            raise InputError(f"it has too many parts, limit {MAX_PARTS}", ReplyReason.UNREADABLE_MAIL)
-        super().attach(payload)
-
-    def get_param(self, param: str, failobj: Any = None, header: str = "content-type", unquote: bool = True) -> Any:
-        """A parameter that cannot be decoded is absent, as with wrongly numbered sections or an odd charset."""
-        try:
-            value = super().get_param(param, failobj, header, unquote)
-            if isinstance(value, tuple):
-                collapse_rfc2231_value(value)
-        except (TypeError, ValueError):
-            return failobj
-        return value
-
-    def set_raw(self, name: str, value: str) -> None:
-        # Parameters are parsed in quadratic time, and "base64 " would be no encoding.
-        super().set_raw(name, value[:4000].rstrip())
 
 
 def _as_file(part: Message) -> ReplyFile:

@@ -4,7 +4,7 @@ import pytest
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.participants.replies.bundles import Bundle, read_bundle
-from cameo_ops.participants.replies.unpacking import MAX_PARTS
+from cameo_ops.participants.replies.mime import MAX_PARTS
 from tests.support.replies import ETHANOL, as_mail, bundled, checked
 from tests.support.rounds import CYTOCHROME, backbone, structure
 
