@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
-from itertools import groupby, islice, zip_longest
+from itertools import chain, groupby, islice, zip_longest
 
 import gemmi
+import numpy as np
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.structure.files import StructureFile, parse_structure
-from cameo_ops.structure.formats import CONECT_LINE, END_LINE
+from cameo_ops.structure.formats import CONECT_LINE, END_LINE, MMCIF_START
 from cameo_ops.structure.records.sections import all_models, sections_of
 from cameo_ops.structure.records.table import Section
 
@@ -21,11 +22,17 @@ DATA_BLOCK = re.compile(rb"^data_", re.MULTILINE | re.IGNORECASE)
 _MODEL = re.compile(rb"^MODEL(?:[ \t]+(\d{1,9})\b[^\n]*|[ \r]*)$", re.MULTILINE)
 _CONTENT = re.compile(rb"^(?:ATOM[ \d]|HETATM|LIGAND[ \t])", re.MULTILINE)
 _MODEL_TAG = "_atom_site.pdbx_pdb_model_num"
+_MOST_DIGITS = 9  # of a model's number
 _CLOSING = b"\nEND\n"
+# The tags of the atoms, and their rows up to the next underscore, which every tag and keyword has.
+_ATOM_TABLE = re.compile(rb"\nloop_\s++((?:_atom_site\.\S++\s++){1,100}+)([^_]*+)")
 
 
 def cut_into_models(text: bytes) -> Iterator[tuple[int | None, bytes | None]]:
     """Yield each model's stated rank and its text. That is None where the whole is one model, or cannot be cut."""
+    if _is_one_mmcif_model(text):
+        yield None, None
+        return
     try:
         file = _opened(text)
         models = [list(islice(sections_of(file), 2))]
@@ -56,9 +63,28 @@ def casp_models(text: bytes) -> Iterator[tuple[int | None, bytes]]:
             yield int(start[1]) if start[1] else None, head + submission[start.start() : after and after.start()]
 
 
+def _is_one_mmcif_model(text: bytes) -> bool:
+    """Whether that shows without parsing: it has one table of atoms, with the same model's number in every line."""
+    if not (MMCIF_START.match(text) and (table := _ATOM_TABLE.search(text))):
+        return False
+    if b"_atom_site." in (text[: table.start()] + text[table.end() :]).lower():
+        return False
+    tags = table[1].lower().split()[::-1]
+    if _MODEL_TAG.encode() not in tags:
+        return True
+    rows, _, unfinished = table[2].rpartition(b"\n")
+    rows, from_end = rows.rstrip(b"# \r\n") + b"\n", tags.index(_MODEL_TAG.encode())
+    first = rows[: rows.index(b"\n")].split(maxsplit=len(tags))[::-1]
+    if unfinished not in (b"", b"#", b"loop") or len(first) != len(tags) or not first[from_end].isdigit():
+        return False
+    line_end = rb" %b(?: ++\S++){%d}[ \r]*+\n" % (first[from_end][:_MOST_DIGITS], from_end)
+    return len(re.findall(line_end, rows)) == rows.count(b"\n")
+
+
 def _opened(text: bytes) -> StructureFile:
     """Open it even if it breaks off in an atom's line, which costs only its last model."""
-    file = parse_structure(text + _CLOSING * (not DATA_BLOCK.search(text)), "")
+    has_block = b"data_" in text.lower() and DATA_BLOCK.search(text)  # the pattern alone is slow to find nothing
+    file = parse_structure(text if has_block else text + _CLOSING, "")
     return replace(file, text=file.text.removesuffix(_CLOSING))
 
 
@@ -93,19 +119,24 @@ def _mmcif_texts(models: list[list[Section]]) -> Iterator[bytes]:
     wanted = {section.number or 0 for model in models for section in model}  # a trajectory has thousands more
 
     @cache
-    def rows_by_model(block: gemmi.cif.Block) -> dict[int, list[list[str]]]:
+    def columns_by_model(block: gemmi.cif.Block) -> dict[int, list[list[str]]]:
         """Empty if the block has only one."""
-        column, rows = block.find_values(_MODEL_TAG), defaultdict(list)
-        numbers, loop = [gemmi.cif.as_int(value, 0) for value in column], column.get_loop()
-        for row, number in enumerate(numbers if len(set(numbers)) > 1 else ()):
-            if number in wanted:
-                rows[number].append([loop[row, at] for at in range(loop.width())])
-        return rows
+        column, columns = block.find_values(_MODEL_TAG), defaultdict(list)
+        numbers = np.array([gemmi.cif.as_int(value, 0) for value in column])
+        if len(distinct := set(numbers.tolist())) > 1:
+            rows = {number: np.flatnonzero(numbers == number) for number in wanted & distinct}
+            end = max((found[-1] + 1 for found in rows.values()), default=0)
+            table = block.item_as_table(block.find_loop_item(_MODEL_TAG))
+            for at in range(table.width()):
+                values = np.fromiter(table.column(at), object, end)
+                for number, found in rows.items():
+                    columns[number].append(values[found].tolist())
+        return columns
 
     def block_text(block: gemmi.cif.Block, sections: Iterator[Section]) -> bytes:
-        if rows := rows_by_model(block):
-            kept = (row for section in sections for row in rows[section.number or 0])
-            block.find_values(_MODEL_TAG).get_loop().set_all_values(list(map(list, zip(*kept, strict=True))))
+        if columns := columns_by_model(block):
+            kept = zip(*filter(None, (columns[section.number or 0] for section in sections)), strict=True)
+            block.find_values(_MODEL_TAG).get_loop().set_all_values([list(chain(*parts)) for parts in kept])
         return block.as_string().encode()
 
     for model in models:

@@ -160,3 +160,24 @@ def test_binary_cif_counts_against_what_a_reply_may_unpack_to(monkeypatch):
     ]
     monkeypatch.setattr(unpacking, "MAX_UNPACKED_BYTES", len(as_mmcif(A)) * 3 // 2)
     assert ranks_and_chains({"a.bcif": packed, "b.bcif": packed}) == [(1, 1), (2, "attachment_too_large")]
+
+
+@pytest.mark.parametrize("column", [0, 9, -2, -1])
+@pytest.mark.parametrize("layout", ["plain", "CRLF", "wrapped", "two rows a line", "comments", "upper case"])
+@pytest.mark.parametrize("count", [1, 2])
+def test_models_of_mmcif_are_counted_however_its_table_is_laid_out(column, layout, count):
+    short = b"".join(A.splitlines(True)[:40])
+    block = gemmi.cif.read_string(as_mmcif(as_models(*[short, bent(short)][:count])))[0]
+    *columns, numbers = block.get_mmcif_category("_atom_site.", raw=True).items()
+    columns.insert(column % (len(columns) + 1), numbers)
+    tags = "".join(f"_atom_site.{tag}\n" for tag, _ in columns)
+    rows = [" ".join(row) for row in zip(*(values for _, values in columns), strict=True)]
+    table = {
+        "CRLF": (tags + "\n".join(rows)).replace("\n", " \r\n"),
+        "wrapped": tags + "\n".join(row.replace(" ", "\n", 1) for row in rows),
+        "two rows a line": tags + "\n".join(map(" ".join, zip(rows[::2], rows[1::2], strict=True))),
+        "comments": tags + "\n".join([*rows[:40], "# loop_", *rows[40:]]),
+        "upper case": tags.upper().replace("_ATOM_SITE", "_atom_site") + "\n".join(rows),
+    }.get(layout, tags + "\n".join(rows))
+    parts = read_reply(bundled({"all.cif": f"data_all\nloop_\n{table}\n#\n_entry.id all\n".encode()}), read_models)
+    assert [part.rank for part in parts] == [1, 2][:count]
