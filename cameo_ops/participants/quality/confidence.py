@@ -21,6 +21,7 @@ from cameo_ops.structure.plausibility import check_size
 from cameo_ops.structure.polymers import Polymers
 
 _B_COLUMN = "_atom_site.B_iso_or_equiv"
+_ABSENT_VALUES = frozenset("?.")
 _METRIC_TAGS = ["metric_id", "label_asym_id", "label_seq_id", "metric_value", "?model_id"]
 
 
@@ -107,5 +108,7 @@ def _mark_absent_b_factors(block: gemmi.cif.Block) -> None:
     if not (column := block.find_values(_B_COLUMN)):
         add_atom_columns(block, [_B_COLUMN], "-1")
         return
-    for row in [row for row, value in enumerate(column) if gemmi.cif.is_null(value)]:
-        column[row] = "-1"
+    values = list(column)
+    if not _ABSENT_VALUES.isdisjoint(values):
+        for row in (row for row, value in enumerate(values) if value in _ABSENT_VALUES):
+            column[row] = "-1"

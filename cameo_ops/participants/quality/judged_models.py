@@ -3,12 +3,11 @@
 import itertools
 import string
 from collections import defaultdict, deque
-from collections.abc import Iterator
 
 import numpy as np
 
 from cameo_ops.participants.replies import writing
-from cameo_ops.structure.arrays import Floats
+from cameo_ops.structure.arrays import Floats, starts_of
 from cameo_ops.structure.polymers import Polymers
 
 _CHAIN_IDS = string.ascii_uppercase + string.ascii_lowercase + string.digits
@@ -22,13 +21,12 @@ def write_model(polymers: Polymers, estimates: Floats | None = None) -> tuple[st
     Chains are named anew, and residues keep their order and numbers. B-factors are 0, or each residue's estimate.
     """
     values = np.zeros(polymers.n_residues) if estimates is None else np.nan_to_num(estimates, nan=-1)
-    atoms = list(_atoms(polymers, values))
-    lines = list(writing.pdb_chains(atoms))
-    if max(map(len, lines)) <= writing.PDB_WIDTH:
-        return "model.pdb", writing.as_file([*lines, "END"])
+    atoms = _atoms(polymers, values)
+    if writing.fits_pdb_format(text := writing.pdb_atoms(atoms)):
+        return "model.pdb", text + b"END\n"
     has_positions = bool((polymers.residue_insertion == ord(" ")).all() and polymers.residue_number.min() > 0)
     labels = dict.fromkeys(_CHAIN_NAMES, writing.Labels("?", has_positions))
-    return "model.cif", writing.as_file(["data_model", *writing.atom_site(atoms, labels)])
+    return "model.cif", b"data_model\n" + writing.atom_site(atoms, labels)
 
 
 def original_keys(sent: Polymers, original: Polymers) -> list[str]:
@@ -48,14 +46,20 @@ def _rounded(xyz: Floats) -> list[list[float]]:
     return list(xyz.round(3).tolist())
 
 
-def _atoms(polymers: Polymers, values: Floats) -> Iterator[writing.Atom]:
-    for index in range(polymers.n_residues):
-        component = polymers.components[polymers.residue_component[index]]
-        number, code = int(polymers.residue_number[index]), chr(polymers.residue_insertion[index])
-        residue = writing.Residue(_CHAIN_NAMES[polymers.residue_chain[index]], component.id, number, code)
-        atoms = slice(*polymers.residue_start[index : index + 2])
-        xyz_by_slot = dict(zip(polymers.atom_slot[atoms], _rounded(polymers.xyz[atoms]), strict=True))
-        for slot, xyz in sorted(xyz_by_slot.items()):  # the dictionary's order: a program's own would give it away
-            yield writing.Atom(
-                residue, component.atom_names[slot], component.elements[slot].upper(), xyz, values[index]
-            )
+def _atoms(polymers: Polymers, values: Floats) -> writing.AtomRows:
+    components = polymers.components
+    columns = polymers.residue_chain, polymers.residue_component, polymers.residue_number, polymers.residue_insertion
+    residues = [
+        writing.Residue(_CHAIN_NAMES[chain], components[kind].id, number, chr(code))
+        for chain, kind, number, code in zip(*(column.tolist() for column in columns), strict=True)
+    ]
+    names = [
+        writing.AtomName(name, element.upper())
+        for component in components
+        for name, element in zip(component.atom_names, component.elements, strict=True)
+    ]
+    first_name = starts_of([len(component.atom_names) for component in components])[polymers.residue_component]
+    residue, slot = polymers.atom_residue, polymers.atom_slot
+    order = np.lexsort((slot, residue))  # the dictionary's order: a program's own would give it away
+    name, xyz = (first_name[residue] + slot)[order], polymers.xyz[order].round(3)
+    return writing.AtomRows(residues, np.diff(polymers.residue_start), names, name, xyz, values[residue].astype(float))

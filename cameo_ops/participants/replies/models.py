@@ -24,12 +24,13 @@ from cameo_ops.scoring.fitting import fit_model
 from cameo_ops.scoring.matching.alignment import ChainSequence
 from cameo_ops.scoring.matching.groups import fits_sequence
 from cameo_ops.scoring.matching.pieces import WantedChain
-from cameo_ops.structure.files import open_structure
+from cameo_ops.structure.files import open_bytes
 from cameo_ops.structure.models import read_model
 from cameo_ops.structure.polymers import Polymers
 
 _COORDINATES = re.compile(rb"(\.\d{1,20}\s{0,20}-?\d{1,5}){2}\.\d")
 _MOST_PIECES = 1_000
+_OUR_NAME = "<the model>"  # in errors, until they have been shortened: a sender's name may look like any part of them
 
 
 def read_models(files: Sequence[ReplyFile], last_rank: int = MAX_MODELS) -> list[Part]:
@@ -90,9 +91,9 @@ def check_model(part: Part, polymers: Sequence[Polymer]) -> list[Part]:
     Returns the model with its verdict and anonymous copy, and then any of its ligands that cannot be read.
     """
     ligand_files = {f"ligand{n}": ligand.data for n, ligand in enumerate(part.ligand_files)}
-    with temporary_files({"model": part.data or b"", **ligand_files}) as (path, *ligands):
+    with temporary_files(ligand_files) as ligands:
         try:
-            file = open_structure(path)
+            file = open_bytes(part.data or b"", _OUR_NAME)
             contents, cleaned, warnings = read_model(file, ligands)
             targets = _target_sequences(polymers, cleaned)
             wanted = list(map(WantedChain, targets))
@@ -101,7 +102,7 @@ def check_model(part: Part, polymers: Sequence[Polymer]) -> list[Part]:
             part = replace(part, chains=chains)
             warnings += changes + _compare_chains(cleaned, targets)
         except InputError as error:
-            detail = error.without_reason.replace(str(path), part.file_name or "the body")
+            detail = error.without_reason.replace(_OUR_NAME, part.file_name or "the body")
             return [replace(part, reason=error.reason or ReplyReason.UNREADABLE_MAIL, detail=detail)]
     names = {ours: ligand.name or "the body" for ours, ligand in zip(ligand_files, part.ligand_files, strict=True)}
     with_own_names = partial(re.compile(r"\bligand\d+\b").sub, lambda ours: names.get(ours[0], ours[0]))
@@ -113,7 +114,7 @@ def check_model(part: Part, polymers: Sequence[Polymer]) -> list[Part]:
             refused.append(Part(name, reason=ReplyReason.UNREADABLE_LIGAND, detail=molecule.fault))
         else:
             readable.append(molecule.component or name)
-    copy, ligands_copy = anonymous_model(file, contents.atoms), anonymous_ligands(contents.separate)
+    copy, ligands_copy = anonymous_model(file, contents), anonymous_ligands(contents.separate)
     part = replace(part, anonymous=copy, anonymous_ligands=ligands_copy or None)
     return [replace(part, ligands=tuple(readable), warnings=tuple(warnings[:MAX_BLOCKS])), *refused[:MAX_BLOCKS]]
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import tracemalloc
 
 import gemmi
 import numpy as np
@@ -29,7 +30,7 @@ BONDS = b"CONECT 9001 9002\nCONECT 9002 9003\n"
 
 def copy_of(file):
     file = parse_structure(file, "model") if isinstance(file, bytes) else file
-    return anonymous_model(file, read_model(file, ())[0].atoms)
+    return anonymous_model(file, read_model(file, ())[0])
 
 
 def as_scored(file):
@@ -149,3 +150,18 @@ def test_an_alternate_residue_of_another_name_is_left_out():
     own = atoms_only(CHAIN, lambda line: int(line[22:26]) == 10)
     alternate = b"".join(line[:16] + b"BNLE" + line[20:] for line in own.splitlines(True)[:5])
     assert b"NLE" not in assert_reads_alike(parse_structure(CHAIN.replace(own, own + alternate), "model"))
+
+
+def test_a_very_long_chain_id_costs_only_the_memory_of_its_own_atoms():
+    block = gemmi.read_pdb_string(CHAIN + ETHANOL).make_mmcif_block()
+    for tag in ("label_asym_id", "auth_asym_id"):
+        column = block.find_values(f"_atom_site.{tag}")
+        for row in range(len(column)):
+            column[row] = "A" if row < len(column) - 3 else "L" * 50_000
+    file = parse_structure(block.as_string().encode(), "model")
+    assert_reads_alike(file)
+    contents = read_model(file, ())[0]
+    tracemalloc.start()
+    copy, peak = anonymous_model(file, contents), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert 300_000 < len(copy) < peak < 10 * len(copy)
