@@ -16,7 +16,7 @@ from cameo_ops.structure.atoms import read_atoms
 from cameo_ops.structure.components import component
 from cameo_ops.structure.files import open_structure
 from cameo_ops.structure.names import force_fields
-from cameo_ops.structure.names.renaming import is_hydrogen_or_virtual, standard_names
+from cameo_ops.structure.names.renaming import are_standard, is_hydrogen_or_virtual, standard_names
 from tests.scoring.structures import bend, entry
 
 BACKBONE = "N CA C O"
@@ -292,3 +292,20 @@ def test_any_bytes_give_a_name_for_each_atom(residues):
     name = np.array([atom for _, atoms in residues for atom in atoms], "S8")
     found = standard_names(index, residue_name, name, np.full((len(name), 3), np.nan), np.zeros(len(name), bool))
     assert [(names.shape, names.dtype) for names in found] == [(name.shape, name.dtype)] * 2
+
+
+@pytest.mark.parametrize(
+    ("residue", "atoms", "is_standard"),
+    [
+        ("GLY", "N CA C O", True),
+        ("ZN", "ZN", True),
+        ("gly", "N CA C O", False),
+        ("GLY", "N CA C OT1 OT2", False),
+        ("SOD", "SOD", False),
+        ("A", "P C4' C3' C2'", False),  # its neighbours may show it to be DNA
+        ("GLY HSE", "CA CA", False),  # alternate residues
+    ],
+)
+def test_only_residues_that_keep_their_names_are_spared_the_renaming(residue, atoms, is_standard):
+    names = np.array(np.broadcast_arrays(residue.split(), atoms.split()), "S8")
+    assert are_standard([names.T.tobytes()]) == is_standard

@@ -306,3 +306,9 @@ def test_bytes_are_opened_like_a_file_plain_or_gzipped(text):
         assert [polymers.sequence(chain) for chain in range(polymers.n_chains)] == SEQUENCES
     with pytest.raises(InputError, match=r"^model: .*truncated_file"):
         files.open_bytes(packed[:-50], "model")
+
+
+def test_a_part_of_the_atoms_is_cleaned_by_its_own_names():
+    atoms = read_atoms(files.open_bytes(PDB.encode(), "model"))
+    polymers, _ = clean_polymers("model", atoms.take(atoms.name == b"CA"))
+    assert np.allclose(polymers.xyz, [residue["CA"][0].pos.tolist() for chain in DIMER[0] for residue in chain])
