@@ -13,7 +13,7 @@ from cameo_ops.scoring.matching.alignment import Alignment
 pytestmark = pytest.mark.slow
 
 ROUNDING = 0.0005  # of the values that are recorded to three decimals
-TOLERANCES = {"rmsd": 0.01, "gdt_ts": 0.01, "gdt_ha": 0.01, "tm_score": 0.01, "cad_lt": 0.005}
+TOLERANCES = {"rmsd": 0.01, "gdt_ts": 0.01, "gdt_ha": 0.01, "tm_score": 0.01, "cad_lt": 0.0001}
 NEED_AN_INTERFACE = ("ilddt", "ics", "ips", "dockq")
 SLOW_AND_NOT_RECORDED = ("pose_valid", "cad_lt_noncanonical")
 ASKED = ["local_lddt", *(s.name for s in MODEL_SCORES + LIGAND_SCORES if s.name not in SLOW_AND_NOT_RECORDED)]

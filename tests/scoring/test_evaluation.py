@@ -14,7 +14,6 @@ import cameo_ops.scoring
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_MEANS, LOCAL_LDDT, MODEL_SCORES
 from cameo_ops.scoring import evaluation, prepare_reference, score
-from cameo_ops.scoring.polymers import cad
 from cameo_ops.scoring.warm import warm_up
 from tests.scoring.structures import DATA, assemble, bend, entry, keep_atoms, move, with_assemblies
 
@@ -42,8 +41,7 @@ def test_every_score_has_a_value_or_a_reason_and_the_result_pickles(write):
 
 
 @pytest.mark.slow
-def test_a_prepared_reference_gives_the_same_results_for_any_run_of_models(write, dimer, monkeypatch):
-    monkeypatch.setattr(cad, "_MOST_ATOMS_HELD", 1500)
+def test_a_prepared_reference_gives_the_same_results_for_any_run_of_models(write, dimer):
     reference, models = write(dimer), [write(bend(dimer.clone(), 1.0, seed)) for seed in range(4)]
     prepared = prepare_reference(reference)
     assert [score(model, prepared) for model in models] == [score(model, reference) for model in models]
@@ -117,16 +115,6 @@ def test_a_fault_in_the_ligands_or_the_choice_of_assembly_leaves_the_other_score
     reference = with_assemblies(chain, [("two", "1,2", "A"), ("one", "1", "A")], [(0, 0, 0), (0, 22, 0)])
     result = score(write(chain), write(reference), scores=["lddt", "bisyrmsd"])
     assert (result.assembly, result.scores, result.unscored) == ("one", {"lddt": 1}, {"bisyrmsd": "score_failed"})
-
-
-def test_a_reference_too_large_for_cad_keeps_its_other_scores(write, dimer, monkeypatch):
-    monkeypatch.setattr(cad, "_MOST_ATOMS", 100)
-    assert reasons(score(write(dimer), write(dimer))) == {"cad_lt": "structure_too_large"}
-
-
-def test_cad_is_unscored_where_its_package_is_absent(write, dimer, monkeypatch):
-    monkeypatch.setitem(sys.modules, "cadscorelt", None)
-    assert reasons(score(write(dimer), write(dimer))) == {"cad_lt": "not_installed"}
 
 
 @pytest.mark.parametrize(

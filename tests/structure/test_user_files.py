@@ -24,7 +24,7 @@ NAMES = sorted(path.parent.name for path in Path(FOLDER).glob("user-files/*/case
 @pytest.fixture(autouse=True)
 def _process_left_as_it_is(monkeypatch):
     """The command sets up logging and freezes the heap, as it expects its process to end with it."""
-    monkeypatch.setattr(batch, "start_process", lambda options: None)
+    monkeypatch.setattr(batch, "start_process", lambda: None)
     monkeypatch.setattr(gc, "freeze", lambda: None)
 
 

@@ -69,7 +69,7 @@ def command(
         relevant=split_names(relevant),
         irrelevant=split_names(irrelevant),
     )
-    batch.start_process(options)
+    batch.start_process()
     if pairs:
         report.print_rows(rows, batch.score_pairs(options, rows, jobs), options.scores, as_json)
     else:

@@ -14,7 +14,6 @@ from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring import Reference, Result, prepare_reference, score
 from cameo_ops.scoring.kernels import report_compiling
-from cameo_ops.scoring.polymers.cad import import_without_adapters
 
 _WINDOW = 2000  # rows that are sorted by reference together, and so the most results that wait to be printed
 _LARGEST_SHARE = 16  # rows handed to a process at once
@@ -34,13 +33,11 @@ class ScoringOptions:
     irrelevant: tuple[str, ...]
 
 
-def start_process(options: ScoringOptions) -> None:
+def start_process() -> None:
     """Ready a process for scoring. It will say on standard error when a first run builds its caches."""
     logging.basicConfig(format="cameo: %(message)s")
     logging.getLogger("cameo_ops").setLevel(logging.INFO)
     report_compiling()
-    if options.scores is None or any(name.startswith("cad_lt") for name in options.scores):
-        import_without_adapters()
 
 
 def score_pair(options: ScoringOptions, pair: Pair) -> Result:
@@ -72,7 +69,7 @@ def score_pairs(options: ScoringOptions, pairs: list[Pair], jobs: int) -> Iterat
     with ExitStack() as stack:
         run: Callable[..., Iterator[Result | InputError]] = map
         if (jobs := min(jobs, len(pairs))) > 1:
-            pool = ProcessPoolExecutor(jobs, initializer=start_process, initargs=(options,))
+            pool = ProcessPoolExecutor(jobs, initializer=start_process)
             stack.callback(pool.shutdown, cancel_futures=True)
             run = partial(pool.map, chunksize=max(1, min(_LARGEST_SHARE, len(pairs) // (16 * jobs))))
         order = _by_reference(pairs)

@@ -10,7 +10,6 @@ from cameo_ops.fileio.temporary import temporary_files
 from cameo_ops.scoring import Reference, Result, prepare_reference, score
 from cameo_ops.scoring.comparison import Unscored
 from cameo_ops.scoring.overlay import overlay, shape_of
-from cameo_ops.scoring.polymers.cad import import_without_adapters
 from cameo_ops.steps.workers.job_types import Files, ReferenceFiles
 from cameo_ops.steps.workers.mmcif_writer import as_mmcif
 from cameo_ops.structure.files import StructureFile, open_bytes
@@ -23,7 +22,6 @@ def score_model(model: Files, reference: ReferenceFiles, compounds: Sequence[str
 
     A ligand that cannot be read was refused when it came, and the model counts without it.
     """
-    import_without_adapters()
     prepared = _accepted_reference(reference)
     with _opened(model, "model") as (file, ligands):
         return score(file, prepared, model_ligands=ligands, compounds=compounds, skip_bad_ligands=True)
