@@ -77,8 +77,10 @@ def _is_one_mmcif_model(text: bytes) -> bool:
     first = rows[: rows.index(b"\n")].split(maxsplit=len(tags))[::-1]
     if unfinished not in (b"", b"#", b"loop") or len(first) != len(tags) or not first[from_end].isdigit():
         return False
-    line_end = rb" %b(?: ++\S++){%d}[ \r]*+\n" % (first[from_end][:_MOST_DIGITS], from_end)
-    return len(re.findall(line_end, rows)) == rows.count(b"\n")
+    number, lines = first[from_end][:_MOST_DIGITS], rows.count(b"\n")
+    if from_end == 0 and rows.count(b" %b\n" % number) == lines:  # as most programs write it
+        return True
+    return len(re.findall(rb" %b(?: ++\S++){%d}[ \r]*+\n" % (number, from_end), rows)) == lines
 
 
 def _opened(text: bytes) -> StructureFile:
