@@ -17,6 +17,7 @@ from cameo_ops.scoring.matching.groups import (
     group_reference,
     is_numbered_alike,
     is_numbered_exactly,
+    paired_residues,
 )
 from cameo_ops.scoring.matching.handedness import sort_by_hand
 from cameo_ops.scoring.matching.mappable import MappableChains, mappable
@@ -224,20 +225,10 @@ class Comparison:
     @cached_property
     def column_partner(self) -> Indices:
         """The paired mappable residues, aligned through each group's representative, as QS, ICS and IPS take them."""
-        residues, model_residues = self.paired_residues(self.mapping)
+        residues, model_residues = paired_residues(self.reference_groups, self.model_groups, self.mapping)
         partner = np.full(self.reference.n_residues, ABSENT)
         partner[residues] = model_residues
         return partner
-
-    def paired_residues(self, mapping: Indices) -> tuple[Indices, Indices]:
-        """The reference's and the model's mappable residues that share a column, chain by chain in group order."""
-        chains = [chain for chains in self.reference_groups.members for chain in chains if mapping[chain] >= 0]
-        if not chains:
-            return np.empty(0, np.int64), np.empty(0, np.int64)
-        residues = np.concatenate([self.reference_groups.residue_at[chain] for chain in chains])
-        model_residues = np.concatenate([self.model_groups.residue_at[mapping[chain]] for chain in chains])
-        both = (residues >= 0) & (model_residues >= 0)
-        return residues[both], model_residues[both]
 
     @cached_property
     def model_is_trace(self) -> bool:

@@ -1,17 +1,20 @@
 """DockQ (Basu and Wallner 2016) for each interface of the reference, and its means."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
-from cameo_ops.scoring.interfaces.partners import Partners, partners_of, rows_by_value
+from cameo_ops.scoring.interfaces.partners import PartnerContacts, Partners, partners_of, rows_by_value
 from cameo_ops.scoring.interfaces.residue_contacts import partner_contacts
+from cameo_ops.scoring.matching.groups import ChainGroups
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.scoring.superposition import FEWEST_POINTS, rmsd_after, superpose
+from cameo_ops.scoring.superposition import rmsd_of_partners
 from cameo_ops.structure.arrays import Indices
 
 _INTERFACE_DISTANCE = 10.0  # Å
@@ -32,7 +35,7 @@ class Docking:
     lrmsd: float | None
     is_covered: bool = True  # whether the model has enough of the interface to be judged
 
-    @property
+    @cached_property
     def dockq(self) -> float:
         """DockQ, rounded before any averaging, as OpenStructure does."""
         irmsd, lrmsd = self._rmsds
@@ -65,6 +68,14 @@ class DockedInterface(NamedTuple):
     docking: Docking | None  # None unless both sides are mapped
 
 
+class _Site(NamedTuple):
+    """The backbone atoms by which one interface of the reference is measured."""
+
+    receptor: Indices
+    ligand: Indices
+    interface: Indices
+
+
 def dockq_ave(pair: Comparison) -> float:
     """The mean DockQ of the interfaces between mapped chains."""
     return _overall(pair)["dockq_ave"]
@@ -85,6 +96,7 @@ def dockq_wave_full(pair: Comparison) -> float:
     return _overall(pair)["dockq_wave_full"]
 
 
+@memoised
 def _overall(pair: Comparison) -> dict[str, float]:
     partners = partners_of(pair)
     return dockq_means(pair, partners, dockings(pair, partners))
@@ -109,44 +121,56 @@ def dockq_means(pair: Comparison, partners: Partners, interfaces: Collection[int
 def dockings(pair: Comparison, partners: Partners) -> dict[int, DockedInterface]:
     """Measure each interface of the reference. They are keyed as by `Partners.interface`."""
     pair.require_all_atoms()
-    reference = pair.reference
-    eligible = pair.reference_groups.group_of[reference.residue_chain] >= 0
-    native = partner_contacts(pair, partners, eligible, is_model=False)
-    if not native.first.size:
+    if pair.reference.n_chains < 2:
         return {}
-    modelled = partner_contacts(pair, partners, np.ones(pair.model.n_residues, bool), is_model=True)
+    native, sites = _native_interfaces(pair.reference_groups, tuple(partners.of_reference.tolist()))
+    if not sites:
+        return {}
+    modelled = partner_contacts(pair.model, partners.of_model, np.ones(pair.model.n_residues, bool))
     is_kept = native.counterparts(modelled, pair.residue_partner) >= 0
     is_present = pair.has_residue[native.first] & pair.has_residue[native.second]
-    nearby = partner_contacts(pair, partners, eligible, is_model=False, cutoff=_INTERFACE_DISTANCE)
-    modelled_rows, nearby_rows = rows_by_value(modelled.interface), rows_by_value(nearby.interface)
-    backbone = np.flatnonzero(reference.atoms_named(_BACKBONE) & (pair.atom_partner >= 0))
-    backbone_rows = rows_by_value(partners.of_reference[reference.atom_chain[backbone]])
-    backbone_of = {side: backbone[rows] for side, rows in backbone_rows.items()}
-    lengths = np.bincount(partners.of_reference, np.diff(reference.chain_start))
+    mapped = set(partners.of_model.tolist())
 
     interfaces: dict[int, DockedInterface] = {}
-    for interface, rows in rows_by_value(native.interface).items():
-        sides = sorted(partners.sides(interface), key=lambda side: (-lengths[side], reference.chain_names[side]))
-        if not all(side in partners.of_model for side in sides):
+    for interface, rows in native.rows.items():
+        if not mapped.issuperset(partners.sides(interface)):
             interfaces[interface] = DockedInterface(len(rows), None)
             continue
-        receptor, ligand = (backbone_of.get(side, backbone[:0]) for side in sides)
-        is_near = np.zeros(reference.n_residues, bool)
-        is_near[nearby.first[nearby_rows[interface]]] = is_near[nearby.second[nearby_rows[interface]]] = True
-        both = np.append(receptor, ligand)
-        site = both[is_near[reference.atom_residue[both]]]
-        kept, made = int(is_kept[rows].sum()), len(modelled_rows.get(interface, ()))
+        receptor, ligand, site = sites[interface]
+        kept, made = int(np.count_nonzero(is_kept[rows])), len(modelled.rows.get(interface, ()))
         rmsds = _rmsd(pair, site, site), _rmsd(pair, receptor, ligand)
-        is_covered = bool(is_present[rows].mean() >= _LEAST_COVERAGE)
+        is_covered = int(np.count_nonzero(is_present[rows])) / len(rows) >= _LEAST_COVERAGE
         docking = Docking(kept / len(rows), (made - kept) / max(made, 1), *rmsds, is_covered)
         interfaces[interface] = DockedInterface(len(rows), docking)
     return interfaces
 
 
+@memoised
+def _native_interfaces(groups: ChainGroups, numbers: tuple[int, ...]) -> tuple[PartnerContacts, dict[int, _Site]]:
+    """The reference's contacts and the atoms of each of its interfaces, given the partner of each chain."""
+    reference, of_chain = groups.chains.polymers, np.array(numbers)
+    eligible = groups.group_of[reference.residue_chain] >= 0
+    native = partner_contacts(reference, of_chain, eligible)
+    if not native.rows:
+        return native, {}
+    nearby = partner_contacts(reference, of_chain, eligible, _INTERFACE_DISTANCE)
+    backbone = np.flatnonzero(reference.atoms_named(_BACKBONE))
+    backbone_of = {
+        side: backbone[rows] for side, rows in rows_by_value(of_chain[reference.atom_chain[backbone]]).items()
+    }
+    lengths = np.bincount(of_chain, np.diff(reference.chain_start)).tolist()
+    sites = {}
+    for interface in native.rows:
+        sides = sorted(Partners.sides(interface), key=lambda side: (-lengths[side], reference.chain_names[side]))
+        receptor, ligand = (backbone_of.get(side, backbone[:0]) for side in sides)
+        is_near, rows = np.zeros(reference.n_residues, bool), nearby.rows[interface]
+        is_near[nearby.first[rows]] = is_near[nearby.second[rows]] = True
+        both = np.concatenate([receptor, ligand])
+        sites[interface] = _Site(receptor, ligand, both[is_near[reference.atom_residue[both]]])
+    return native, sites
+
+
 def _rmsd(pair: Comparison, fitted: Indices, measured: Indices) -> float | None:
     """The RMSD of the `measured` reference atoms from their partners, after superposing on the `fitted` ones."""
-    if len(fitted) < FEWEST_POINTS or not measured.size:
-        return None
-    model, reference = pair.model.xyz, pair.reference.xyz
-    transform = superpose(model[pair.atom_partner[fitted]], reference[fitted])
-    return rmsd_after(model[pair.atom_partner[measured]], reference[measured], transform)
+    rmsd = rmsd_of_partners(pair.model.xyz, pair.reference.xyz, pair.atom_partner, fitted, measured)
+    return None if math.isnan(rmsd) else rmsd

@@ -7,18 +7,19 @@ import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
-from cameo_ops.scoring.interfaces.partners import PartnerContacts, Partners, partners_of, rows_by_value
+from cameo_ops.scoring.interfaces.partners import PartnerContacts, Partners, partners_of
 from cameo_ops.scoring.interfaces.residue_contacts import partner_contacts
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.structure.arrays import Indices, Mask
+from cameo_ops.structure.arrays import Indices
 
 
-class _Contacts(NamedTuple):
-    reference: PartnerContacts
-    model: PartnerContacts
-    is_shared: Mask  # for the reference's
-    reference_rows: dict[int, Indices]
-    model_rows: dict[int, Indices]
+class _Interface(NamedTuple):
+    """One interface in both structures: how many contacts it has, and its patch of residues."""
+
+    contacts: int  # the reference's and the model's together
+    shared: int
+    patch: set[int]
+    model_patch: set[int]
 
 
 def ics(pair: Comparison) -> float:
@@ -33,23 +34,19 @@ def ips(pair: Comparison) -> float:
 
 def contact_interfaces(pair: Comparison, partners: Partners) -> set[int]:
     """The interfaces of either structure."""
-    return {*_contacts(pair, partners).reference_rows, *_contacts(pair, partners).model_rows}
+    return set(_interfaces(pair, partners))
 
 
 def contact_scores(pair: Comparison, partners: Partners, interfaces: Collection[int]) -> dict[str, float]:
     """ICS, the F1 score of contacts, and IPS, the Jaccard index of their residues, pooled over these interfaces."""
-    reference, model, is_shared, reference_rows, model_rows = _contacts(pair, partners)
-    native, modelled = (
-        np.concatenate([np.empty(0, np.int64), *(table[key] for key in interfaces if key in table)])
-        for table in (reference_rows, model_rows)
-    )
-    if not native.size:
+    table = _interfaces(pair, partners)
+    rows = [table[key] for key in interfaces if key in table]
+    if not (patch := set[int]().union(*(row.patch for row in rows))):
         raise Unscored(ScoreReason.NO_INTERFACE)
-    patch = np.union1d(reference.first[native], reference.second[native])
-    model_patch = {*model.first[modelled].tolist(), *model.second[modelled].tolist()}
-    common = len(model_patch.intersection(pair.column_partner[patch].tolist()))
+    model_patch = set[int]().union(*(row.model_patch for row in rows))
+    common = len(model_patch.intersection(pair.column_partner[list(patch)].tolist()))
     return {
-        "ics": 2 * int(is_shared[native].sum()) / (len(native) + len(modelled)),
+        "ics": 2 * sum(row.shared for row in rows) / sum(row.contacts for row in rows),
         "ips": common / (len(patch) + len(model_patch) - common),
     }
 
@@ -61,9 +58,20 @@ def _overall(pair: Comparison) -> dict[str, float]:
 
 
 @memoised
-def _contacts(pair: Comparison, partners: Partners) -> _Contacts:
+def _interfaces(pair: Comparison, partners: Partners) -> dict[int, _Interface]:
     pair.require_all_atoms()
-    reference = partner_contacts(pair, partners, pair.reference_groups.chains.mask, is_model=False)
-    model = partner_contacts(pair, partners, pair.model_groups.chains.mask, is_model=True)
+    if pair.reference.n_chains == pair.model.n_chains == 1:
+        return {}
+    reference = partner_contacts(pair.reference, partners.of_reference, pair.reference_groups.chains.mask)
+    model = partner_contacts(pair.model, partners.of_model, pair.model_groups.chains.mask)
     is_shared = reference.counterparts(model, pair.column_partner) >= 0
-    return _Contacts(reference, model, is_shared, *(rows_by_value(side.interface) for side in (reference, model)))
+    interfaces, none = {}, np.empty(0, np.int64)
+    for key in reference.rows.keys() | model.rows.keys():
+        native, modelled = reference.rows.get(key, none), model.rows.get(key, none)
+        counts = len(native) + len(modelled), int(np.count_nonzero(is_shared[native]))
+        interfaces[key] = _Interface(*counts, _patch(reference, native), _patch(model, modelled))
+    return interfaces
+
+
+def _patch(contacts: PartnerContacts, rows: Indices) -> set[int]:
+    return {*contacts.first[rows].tolist(), *contacts.second[rows].tolist()}

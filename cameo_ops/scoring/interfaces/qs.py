@@ -6,9 +6,10 @@ import numpy as np
 
 from cameo_ops.scoring.comparison import Comparison
 from cameo_ops.scoring.interfaces.partners import PartnerContacts, Partners, partners_of
-from cameo_ops.scoring.matching.contacts import QS_CUTOFF, qs_contacts, qs_weight
+from cameo_ops.scoring.kernels import kernel
+from cameo_ops.scoring.matching.contacts import QS_CUTOFF, qs_contacts, qs_weights
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.structure.arrays import Floats
+from cameo_ops.structure.arrays import Floats, Indices
 
 
 def qs_global(pair: Comparison) -> float:
@@ -21,6 +22,7 @@ def qs_best(pair: Comparison) -> float:
     return _overall(pair)["qs_best"]
 
 
+@memoised
 def _overall(pair: Comparison) -> dict[str, float]:
     partners = partners_of(pair)
     return qs_scores(pair, partners, qs_terms(pair, partners))
@@ -32,7 +34,8 @@ def qs_scores(pair: Comparison, partners: Partners, interfaces: Iterable[int]) -
     With no contact at all, the right chains score 1, so a monomer for a monomer does.
     """
     terms = qs_terms(pair, partners)
-    agreement, weight, aligned_weight = sum((terms[key] for key in interfaces if key in terms), np.zeros(3)).tolist()
+    rows = [terms[key] for key in interfaces if key in terms]
+    agreement, weight, aligned_weight = (sum(row[column] for row in rows) for column in range(3))
     return {
         "qs_global": agreement / weight if weight else float(pair.has_right_stoichiometry),
         "qs_best": agreement / aligned_weight if aligned_weight else float(pair.has_right_stoichiometry),
@@ -40,30 +43,42 @@ def qs_scores(pair: Comparison, partners: Partners, interfaces: Iterable[int]) -
 
 
 @memoised
-def qs_terms(pair: Comparison, partners: Partners) -> dict[int, Floats]:
+def qs_terms(pair: Comparison, partners: Partners) -> dict[int, tuple[float, ...]]:
     """For each interface of either structure: the numerator, and the denominators of QS-global and QS-best."""
     pair.require_all_atoms()
-    partner = pair.column_partner
-    reference, model = qs_contacts(pair.reference_groups.chains), qs_contacts(pair.model_groups.chains)
-    native = PartnerContacts.of(pair, partners, reference.first, reference.second, is_model=False)
-    modelled = PartnerContacts.of(pair, partners, model.first, model.second, is_model=True)
-    distance, model_distance = reference.distance[native.chosen], model.distance[modelled.chosen]
-
-    counterpart = native.counterparts(modelled, partner)
-    shared, model_shared = np.flatnonzero(counterpart >= 0), counterpart[counterpart >= 0]
-    weight, model_weight = qs_weight(distance), qs_weight(model_distance)
-    weight[shared] = np.maximum(weight[shared], model_weight[model_shared])
-    model_weight[model_shared] = 0.0
-    agreement = np.zeros(len(weight) + len(model_weight))
-    agreement[shared] = 1 - np.abs(distance[shared] - model_distance[model_shared]) / QS_CUTOFF
-
-    is_paired = np.zeros(pair.model.n_residues, bool)
-    is_paired[partner[partner >= 0]] = True
-    is_aligned = np.append(
-        (partner[native.first] >= 0) & (partner[native.second] >= 0),
-        is_paired[modelled.first] & is_paired[modelled.second],
+    sides = pair.reference_groups.chains, pair.model_groups.chains
+    reference, model = map(qs_contacts, sides)
+    if not reference.first.size and not model.first.size:
+        return {}
+    native = PartnerContacts.of(pair.reference, partners.of_reference, reference[:2], sides[0].mask)
+    modelled = PartnerContacts.of(pair.model, partners.of_model, model[:2], sides[1].mask)
+    partner, is_paired = pair.column_partner, np.zeros(pair.model.n_residues + 1, bool)  # the last is for ABSENT
+    is_paired[partner] = True
+    agreement, weight = _terms(
+        native.counterparts(modelled, partner),
+        np.concatenate([reference.distance[native.chosen], model.distance[modelled.chosen]]),
+        np.concatenate([qs_weights(sides[0])[native.chosen], qs_weights(sides[1])[modelled.chosen]]),
     )
-    weights = np.append(weight, model_weight)
-    interfaces, index = np.unique(np.append(native.interface, modelled.interface), return_inverse=True)
-    sums = [np.bincount(index, weights * factor) for factor in (agreement, 1.0, is_aligned)]
-    return dict(zip(interfaces.tolist(), np.transpose(sums), strict=True))
+    is_aligned = np.concatenate(
+        [
+            (partner[native.first] >= 0) & (partner[native.second] >= 0),
+            is_paired[modelled.first] & is_paired[modelled.second],
+        ]
+    )
+    interface = np.concatenate([native.interface, modelled.interface])
+    keys = sorted(set(interface.tolist()))
+    index = np.searchsorted(keys, interface)
+    sums = [np.bincount(index, values).tolist() for values in (agreement, weight, weight * is_aligned)]
+    return dict(zip(keys, zip(*sums, strict=True), strict=True))
+
+
+@kernel
+def _terms(counterpart: Indices, distance: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """What each contact, the reference's and then the model's, adds to the numerator and to the denominator."""
+    agreement, weight = np.zeros(len(weight)), weight.copy()
+    for row in range(len(counterpart)):
+        if counterpart[row] >= 0:
+            other = len(counterpart) + counterpart[row]
+            weight[row], weight[other] = max(weight[row], weight[other]), 0.0
+            agreement[row] = weight[row] * (1 - abs(distance[row] - distance[other]) / QS_CUTOFF)
+    return agreement, weight

@@ -7,6 +7,7 @@ from functools import cache, cached_property, lru_cache
 import numpy as np
 
 from cameo_ops.scoring.kernels import kernel
+from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import ABSENT, Indices, Mask
 from cameo_ops.structure.polymers import Polymers
 from cameo_ops.structure.records.table import NO_INSERTION, numbering
@@ -40,9 +41,12 @@ class ChainSequence:
 
     @classmethod
     def of(cls, polymers: Polymers, chain: int, residues: Indices | slice) -> "ChainSequence":
-        numbers = numbering(polymers.residue_number[residues], polymers.residue_insertion[residues])
-        letters = polymers.letters[residues].tobytes().decode()
-        return cls(letters, numbers, bool(polymers.chain_is_nucleic[chain]), polymers.breaks(residues))
+        letters, nucleic = polymers.letters[residues].tobytes().decode(), bool(polymers.chain_is_nucleic[chain])
+        numbers, breaks = _numbers_and_breaks(polymers)
+        if isinstance(residues, slice):
+            return cls(letters, numbers[residues], nucleic, breaks[residues][:-1])
+        is_run = not np.count_nonzero(residues[1:] - residues[:-1] - 1)
+        return cls(letters, numbers[residues], nucleic, breaks[residues[:-1]] if is_run else polymers.breaks(residues))
 
     @classmethod
     def numbered_from_one(cls, letters: str, nucleic: bool) -> "ChainSequence":
@@ -79,6 +83,19 @@ class ChainSequence:
         if self.nucleic or min(len(self), len(other)) < _FEWEST_FOR_WORDS or self.letters == other.letters:
             return False
         return self._words.isdisjoint(other._words)
+
+
+@memoised
+def _numbers_and_breaks(polymers: Polymers) -> tuple[Indices, Mask]:
+    """For each residue its number, and whether it is too far from the next for a bond."""
+    numbers = numbering(polymers.residue_number, polymers.residue_insertion)
+    return numbers, np.append(polymers.breaks(slice(None)), False)
+
+
+@memoised
+def whole_sequence(polymers: Polymers, chain: int) -> ChainSequence:
+    """The sequence of all the residues of a chain."""
+    return ChainSequence.of(polymers, chain, polymers.residues_of(chain))
 
 
 @dataclass(frozen=True)
@@ -154,11 +171,25 @@ def _codes(letters: str) -> np.ndarray:
 
 
 def _pair_numbers(first: ChainSequence, second: ChainSequence) -> ResiduePairing:
-    if np.array_equal(first.numbers, second.numbers):
+    if first.numbers.tobytes() == second.numbers.tobytes():
         i = j = np.arange(len(first))
     else:
-        _, i, j = np.intersect1d(first.numbers, second.numbers, assume_unique=True, return_indices=True)
+        orders = first.numbers.argsort(kind="stable"), second.numbers.argsort(kind="stable")
+        i, j = _equal_numbers(first.numbers, second.numbers, *orders)
     return ResiduePairing(i, j, int(np.count_nonzero(first.codes[i] == second.codes[j])))
+
+
+@kernel
+def _equal_numbers(a: Indices, b: Indices, a_order: Indices, b_order: Indices) -> tuple[Indices, Indices]:
+    """The positions in `a` and in `b` of the numbers that both have, given the orders that sort them."""
+    in_a, in_b, count, at = np.empty(len(a), np.int64), np.empty(len(a), np.int64), 0, 0
+    for i in a_order:
+        while at < len(b) and b[b_order[at]] < a[i]:
+            at += 1
+        if at < len(b) and b[b_order[at]] == a[i]:
+            in_a[count], in_b[count] = i, b_order[at]
+            count, at = count + 1, at + 1
+    return in_a[:count], in_b[:count]
 
 
 @lru_cache(maxsize=1024)

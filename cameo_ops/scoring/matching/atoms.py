@@ -1,5 +1,7 @@
 """Pair the atoms of paired residues, by their names."""
 
+from functools import cache
+
 import numpy as np
 
 from cameo_ops.scoring.kernels import kernel
@@ -22,12 +24,48 @@ _EQUIVALENT = {
 @memoised
 def exchanged_names(polymers: Polymers) -> Indices:
     """Each atom's name after an exchange in its residue; most keep their own."""
-    names = polymers.atom_name.copy()
-    for pair, residues in _EQUIVALENT.items():
-        atoms = np.flatnonzero(polymers.residues_named(*residues)[polymers.atom_residue])
-        for old, new in (pair, pair[::-1]):
-            names[atoms[polymers.atom_name[atoms] == name_code(old)]] = name_code(new)
-    return names
+    exchanges = np.array([_exchanges(entry.id) for entry in polymers.components])
+    return _exchanged(polymers.atom_name, polymers.residue_component[polymers.atom_residue], exchanges)
+
+
+@cache
+def _exchanges(component: str) -> Indices:
+    """A component's pairs of equivalent names, (2, 2), filled up with zeros."""
+    pairs = [list(map(name_code, pair)) for pair, components in _EQUIVALENT.items() if component in components]
+    return np.array([*pairs, [0, 0], [0, 0]][:2])
+
+
+@kernel
+def _exchanged(names: Indices, components: Indices, exchanges: Indices) -> Indices:
+    exchanged = names.copy()
+    for atom in range(len(names)):
+        for pair in range(2):
+            for side in range(2):
+                if names[atom] == exchanges[components[atom], pair, side]:
+                    exchanged[atom] = exchanges[components[atom], pair, 1 - side]
+    return exchanged
+
+
+def atoms_by_name(polymers: Polymers, names: tuple[str, ...]) -> Indices:
+    """For each residue its atoms of these names, or ABSENT, as (residues, names)."""
+    return _find(polymers.atom_name, polymers.residue_start, _name_codes(names))
+
+
+@cache
+def _name_codes(names: tuple[str, ...]) -> Indices:
+    return np.array(list(map(name_code, names)))
+
+
+@kernel
+def _find(names: Indices, start: Indices, wanted: Indices) -> Indices:
+    found = np.empty((len(start) - 1, len(wanted)), np.int64)
+    for residue in range(len(found)):
+        for column, name in enumerate(wanted):
+            atom = start[residue]
+            while atom < start[residue + 1] and names[atom] != name:
+                atom += 1
+            found[residue, column] = atom if atom < start[residue + 1] else ABSENT
+    return found
 
 
 def match_atoms(reference: Polymers, model: Polymers, partner: Indices, names: Indices | None = None) -> Indices:

@@ -10,7 +10,15 @@ import numpy as np
 
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.matching.groups import ChainGroups
-from cameo_ops.scoring.matching.moments import N_SUMS, mean_square, origin_of, pair_moments, set_coefficients
+from cameo_ops.scoring.matching.moments import (
+    N_SUMS,
+    centres_of,
+    mean_square,
+    origin_of,
+    pair_moments,
+    set_coefficients,
+    set_lower_bounds,
+)
 from cameo_ops.scoring.matching.pairs import Choices, choices_of
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.superposition import fit_transform, transformed
@@ -71,8 +79,8 @@ def _completed(held: Indices, pairs: Indices, centres: Floats, model_centres: Fl
     """The mapping that has the `held` pairs, and pairs the other chains by their superposed centres, nearest first."""
     mapping, is_taken = np.full(len(centres), ABSENT), np.zeros(len(model_centres), bool)
     mapping[held[:, 0]], is_taken[held[:, 1]] = held[:, 1], True
-    free = pairs[(mapping[pairs[:, 0]] < 0) & ~is_taken[pairs[:, 1]]]
-    apart = np.square(centres[free[:, 0]] - model_centres[free[:, 1]]).sum(axis=1)
+    free = pairs.take(np.flatnonzero((mapping < 0)[pairs[:, 0]] & (~is_taken)[pairs[:, 1]]), axis=0)
+    apart = np.square(centres.take(free[:, 0], axis=0) - model_centres.take(free[:, 1], axis=0)).sum(axis=1)
     _take_in_order(free[apart.argsort(kind="stable")], mapping, is_taken)
     return mapping
 
@@ -92,6 +100,23 @@ def _closeness(moments: Floats, coefficients: Floats) -> float:
 
 
 @kernel
+def _closest_pair(moments: Floats, coefficients: Floats, bounds: Floats, start: int, end: int) -> int:
+    """The first pair of lowest `mean_square` in a run, given lower bounds on those."""
+    chosen, lowest, nearest = start, np.inf, np.inf
+    for pair in range(np.uint64(start), np.uint64(end)):
+        if bounds[pair] < nearest and moments[pair, 0]:
+            chosen, nearest = np.int64(pair), bounds[pair]
+    if nearest < np.inf:
+        lowest = mean_square(moments[chosen], coefficients)
+    for pair in range(np.uint64(start), np.uint64(end)):
+        if bounds[pair] < lowest and moments[pair, 0]:
+            value = mean_square(moments[pair], coefficients)
+            if value < lowest or (value == lowest and np.int64(pair) < chosen):
+                chosen, lowest = np.int64(pair), value
+    return chosen
+
+
+@kernel
 def _spread(
     moments: Floats, choices: Choices, most_shared: Floats, seeds: Indices, turns: Indices
 ) -> tuple[Floats, Floats, Indices]:
@@ -108,7 +133,7 @@ def _spread(
     worths, transforms = np.zeros(len(seeds)), np.zeros((len(seeds), 3, 4))
     chosen, coefficients, closeness = np.empty(turns.shape, np.int64), np.empty(N_SUMS), np.empty(len(side))
     possible, n_chains, best = most_shared.sum(), pairs.max() + 1, 0.0
-    is_met = np.zeros(len(pairs), np.bool_)
+    is_met, centres, bounds = np.zeros(len(pairs), np.bool_), centres_of(moments), np.empty(len(pairs))
     for seed in range(len(seeds)):
         if is_met[seeds[seed]]:
             continue
@@ -117,11 +142,9 @@ def _spread(
         fit_transform(total, transform)
         set_coefficients(transform, coefficients)
         for anchor in turns[seed]:
-            pair, closeness[anchor], chosen[seed, anchor] = start[anchor], 0.0, ABSENT
-            for other in range(start[anchor], start[anchor + 1]):
-                value = _closeness(moments[other], coefficients)
-                if value > closeness[anchor]:
-                    pair, closeness[anchor] = other, value
+            set_lower_bounds(centres, transform, start[anchor], start[anchor + 1], bounds)
+            pair = _closest_pair(moments, coefficients, bounds, start[anchor], start[anchor + 1])
+            closeness[anchor], chosen[seed, anchor] = _closeness(moments[pair], coefficients), ABSENT
             is_met[pair] |= closeness[anchor] > _SAME
             attainable -= most_shared[anchor] * (1 - closeness[anchor])
             if attainable < _RIVAL * best:

@@ -7,7 +7,7 @@ import numpy as np
 from cameo_ops.scoring.matching.mappable import MappableChains
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.neighbours import close_pairs, distances
-from cameo_ops.structure.arrays import Floats, Indices
+from cameo_ops.structure.arrays import Floats, Indices, Mask
 
 QS_CUTOFF = 12.0  # Å
 
@@ -20,19 +20,25 @@ class Contacts(NamedTuple):
     distance: Floats
 
 
-def contacts_of(chains: MappableChains, points: Floats, cutoff: float, between_chains: bool) -> Contacts:
+def contacts_of(
+    chains: MappableChains, points: Floats, cutoff: float, between_chains: bool, among: Mask | bool = True
+) -> Contacts:
     """The pairs of mappable residues within `cutoff` Å, each residue standing at its row of `points`."""
-    residues = np.flatnonzero(chains.mask)
-    i, j = close_pairs(points[residues], cutoff, chains.polymers.residue_chain[residues] if between_chains else None)
-    return Contacts(residues[i], residues[j], distances(points, residues[i], residues[j]))
+    residues = np.flatnonzero(chains.mask & among)
+    labels = chains.polymers.residue_chain[residues] if between_chains else None
+    first, second = (residues[ends] for ends in close_pairs(points.take(residues, axis=0), cutoff, labels))
+    return Contacts(first, second, distances(points, first, second))
 
 
 @memoised
 def qs_contacts(chains: MappableChains) -> Contacts:
     """The contacts of the QS-score: CB or C3' atoms of different chains within 12 Å."""
+    if len(chains.residues) < 2:
+        return Contacts(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
     return contacts_of(chains, chains.beta_carbons, QS_CUTOFF, between_chains=True)
 
 
-def qs_weight(distance: Floats) -> Floats:
-    """The chance that two residues at this distance interact (Bertoni et al. 2017)."""
-    return np.exp(-2 * np.square((distance - 5.0).clip(min=0) / 4.28))
+@memoised
+def qs_weights(chains: MappableChains) -> Floats:
+    """For each of the `qs_contacts`, the chance that two residues at its distance interact (Bertoni et al. 2017)."""
+    return np.exp(-2 * np.square(np.maximum(qs_contacts(chains).distance - 5.0, 0) / 4.28))

@@ -14,6 +14,7 @@ from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, spread, st
 
 # In steps of the inner loops, not in seconds, so that the result is the same on every machine. About a second.
 _BUDGET = 200_000_000
+_AGREEING = 3  # anchors
 _GAIN, _OVERLAP = 0, 1  # the columns of `offers`
 
 
@@ -76,21 +77,29 @@ def greedy_mapping(objective: Objective, pairs: Indices, reference_touches: Mask
     return best
 
 
-def anchored_mapping(objective: Objective, choices: Choices, reference_touches: Mask, model_touches: Mask) -> Indices:
+def anchored_mapping(
+    objective: Objective, choices: Choices, reference_touches: Mask, model_touches: Mask, superposed: Indices
+) -> Indices:
     """As `greedy_mapping`, for more chains than that can afford: only the best growth of each round is kept.
 
     A round may spend half of what is left of the budget. It always tries the pairs of one anchor, though, so that the
     last of many separate parts still finds its best place.
+
+    superposed : the best mapping of a search by superposition. Where nothing else grows as well from the first few
+        anchors, the two searches agree, and further anchors would only grow it again.
     """
     graph, budget = _Graph.of(choices.pairs, reference_touches, model_touches), _BUDGET
     anchor_of = spread(np.arange(len(choices.side)), choices.start)
     mapping = np.full(len(reference_touches), ABSENT)
     while (free := np.flatnonzero(graph.is_free(mapping))).size:
-        best, best_value, reserve = mapping, -1.0, max(budget // 2, 0)
+        best, best_value, reserve, agreeing = mapping, -1.0, max(budget // 2, 0), 0
         for anchor in np.unique(anchor_of[free]):
             grown, values, spent = _grow_each(objective, graph, mapping, free[anchor_of[free] == anchor], _BUDGET)
             if values.max() > best_value + 1e-9:
                 best, best_value = grown[values.round(9).argmax()], values.max()
+            agreeing += np.array_equal(grown[values.argmax()], superposed) and np.array_equal(best, superposed)
+            if agreeing == _AGREEING:
+                return superposed
             budget -= spent + 10_000 + len(free)  # with what a turn of this loop costs
             if budget <= reserve:
                 break

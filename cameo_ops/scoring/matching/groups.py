@@ -57,6 +57,17 @@ class ChainGroups:
         return table
 
 
+def paired_residues(reference: ChainGroups, model: ChainGroups, mapping: Indices) -> tuple[Indices, Indices]:
+    """The reference's and the model's mappable residues that share a column, chain by chain in group order."""
+    chains = [chain for chains in reference.members for chain in chains if mapping[chain] >= 0]
+    if not chains:
+        return np.empty(0, np.int64), np.empty(0, np.int64)
+    residues = np.concatenate([reference.residue_at[chain] for chain in chains])
+    model_residues = np.concatenate([model.residue_at[mapping[chain]] for chain in chains])
+    both = (residues >= 0) & (model_residues >= 0)
+    return residues[both], model_residues[both]
+
+
 def fits_sequence(chain: ChainSequence, target: ChainSequence) -> bool:
     """Whether a model chain would join the group of that target sequence."""
     return min(len(chain), len(target)) > 0 and (

@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from cameo_ops.scoring.kernels import kernel
+from cameo_ops.scoring.matching.atoms import atoms_by_name
 from cameo_ops.scoring.matching.groups import ChainGroups
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices, starts_of
@@ -12,6 +14,8 @@ from cameo_ops.structure.polymers import Polymers
 _OF_AMINO_ACIDS = ("CA N C CB", "CB CA OG1 CG2", "CB CA CG1 CG2")
 _OF_NUCLEOTIDES = ("C4' C5' O4' C3'", "C3' C4' O3' C2'", "C2' C1' C3' O2'", "C1' O4' C2' N9", "C1' O4' C2' N1")
 _CENTRES = (*_OF_AMINO_ACIDS, *_OF_NUCLEOTIDES)
+_NAMES = tuple(dict.fromkeys(" ".join(_CENTRES).split()))
+_CORNERS = np.array([[_NAMES.index(name) for name in centre.split()] for centre in _CENTRES])
 _LONGEST_BOND = 2.2  # Å
 _FLAT = 1.0  # Å³, spanned by the three bonds; a tetrahedral carbon has about 2.5
 
@@ -61,8 +65,12 @@ def _mirror_images(grouped: ChainGroups, reference: ChainGroups) -> list[int]:
     polymers, standard = grouped.chains.polymers, _standard_residues(reference)
     residues = np.flatnonzero(standard[grouped.column] >= 0)
     standard_residues, chain = standard[grouped.column[residues]], polymers.residue_chain[residues]
-    agreement = _hands(polymers)[residues] * _hands(reference.chains.polymers)[standard_residues]
-    same, opposite = (np.bincount(chain, (agreement == sign).sum(axis=1), polymers.n_chains) for sign in (1, -1))
+    agreement = _hands(polymers).take(residues, axis=0)
+    agreement *= _hands(reference.chains.polymers).take(standard_residues, axis=0)
+    same, opposite = (
+        np.bincount(chain[np.flatnonzero(agreement == sign) // len(_CENTRES)], minlength=polymers.n_chains)
+        for sign in (1, -1)
+    )
     is_mirrored = opposite > np.maximum(same, 1)
     for doubtful in np.flatnonzero(~is_mirrored & (2 * same < np.bincount(chain, minlength=polymers.n_chains))):
         in_chain = chain == doubtful
@@ -82,17 +90,32 @@ def _standard_residues(reference: ChainGroups) -> Indices:
 @memoised
 def _hands(polymers: Polymers) -> Indices:
     """For each residue and kind of stereocentre 1 or -1, or 0 where that is absent or flat."""
-    hands = np.zeros((polymers.n_residues, len(_CENTRES)), np.int64)
-    centres = _CENTRES if polymers.is_nucleotide.any() else _OF_AMINO_ACIDS
-    named = {name: polymers.find(name) for name in {*" ".join(centres).split()}}
-    named["CG1"][~polymers.residues_named("ILE", "DIL")] = ABSENT  # valine's two methyl groups may have either name
-    atoms = np.array([[named[name] for name in names.split()] for names in centres])
-    kind, residue = np.nonzero((atoms >= 0).all(axis=1))
-    points = polymers.xyz[atoms[kind, :, residue]]
-    bonds = points[:, 1:] - points[:, :1]
-    volume = np.einsum("ni,ni->n", bonds[:, 0], np.cross(bonds[:, 1], bonds[:, 2]))
-    is_bonded = (np.einsum("nbi,nbi->nb", bonds, bonds) < _LONGEST_BOND**2).all(axis=1)
-    hands[residue, kind] = np.sign(volume) * (is_bonded & (np.abs(volume) > _FLAT))
+    names = _NAMES if polymers.is_nucleotide.any() else _NAMES[: _CORNERS[: len(_OF_AMINO_ACIDS)].max() + 1]
+    atoms = atoms_by_name(polymers, names)
+    atoms[~polymers.residues_named("ILE", "DIL"), _NAMES.index("CG1")] = ABSENT  # valine's may have either name
+    return _signs_of_volumes(polymers.xyz, atoms, _CORNERS)
+
+
+@kernel
+def _signs_of_volumes(xyz: Floats, atoms: Indices, corners: Indices) -> Indices:
+    """The hands, (residues, kinds), from each residue's atoms and from the four columns of those for each kind."""
+    hands, b = np.zeros((len(atoms), len(corners)), np.int64), np.empty((3, 3))
+    for residue in range(len(atoms)):
+        for kind in range(len(corners)):
+            centre = atoms[residue, corners[kind, 0]] if corners[kind, 0] < atoms.shape[1] else ABSENT
+            if centre < 0:
+                continue
+            for bond in range(3):
+                neighbour = atoms[residue, corners[kind, bond + 1]]
+                for axis in range(3):
+                    b[bond, axis] = xyz[neighbour, axis] - xyz[centre, axis]
+                if neighbour < 0 or b[bond, 0] ** 2 + b[bond, 1] ** 2 + b[bond, 2] ** 2 >= _LONGEST_BOND**2:
+                    break
+            else:
+                volume = b[0, 0] * (b[1, 1] * b[2, 2] - b[1, 2] * b[2, 1])
+                volume += b[0, 1] * (b[1, 2] * b[2, 0] - b[1, 0] * b[2, 2])
+                volume += b[0, 2] * (b[1, 0] * b[2, 1] - b[1, 1] * b[2, 0])
+                hands[residue, kind] = int(volume > _FLAT) - int(volume < -_FLAT)
     return hands
 
 

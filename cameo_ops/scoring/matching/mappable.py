@@ -2,11 +2,13 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import pairwise
 
 import numpy as np
 
-from cameo_ops.scoring.matching.alignment import ChainSequence
+from cameo_ops.scoring.matching.alignment import ChainSequence, whole_sequence
+from cameo_ops.scoring.matching.atoms import atoms_by_name
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.arrays import Floats, Indices, Mask
 from cameo_ops.structure.cleaning import ideal_beta_carbon
@@ -38,7 +40,7 @@ class MappableChains:
     @cached_property
     def trace(self) -> Floats:
         """The position of CA or C3' for each residue; meaningful for the mappable ones."""
-        return self.polymers.xyz[self.polymers.trace]
+        return self.polymers.xyz.take(self.polymers.trace, axis=0)
 
     @cached_property
     def beta_carbons(self) -> Floats:
@@ -46,7 +48,7 @@ class MappableChains:
         polymers = self.polymers
         beta = polymers.find("CB")
         wants_it = self.mask & ~polymers.is_nucleotide & ~polymers.residues_named("GLY")
-        points = polymers.xyz[np.where(wants_it & (beta >= 0), beta, polymers.trace)]
+        points = polymers.xyz.take(np.where(wants_it & (beta >= 0), beta, polymers.trace), axis=0)
         if (lacks_it := wants_it & (beta < 0)).any():
             backbone = np.array([polymers.find(name) for name in ("N", "CA", "C")])
             lacks_it &= (backbone >= 0).all(axis=0)
@@ -65,7 +67,7 @@ def mappable(polymers: Polymers, short_chains: bool) -> MappableChains:
     """Pick the residues with a whole backbone and CB. In a chain that mostly lacks those, CA or C3' is enough."""
 
     def has(*names: str) -> Mask:
-        return np.add.reduceat(polymers.atoms_named(names), polymers.residue_start[:-1], dtype=np.int64) == len(names)
+        return reduce(np.minimum, atoms_by_name(polymers, names).T) >= 0
 
     chain = polymers.residue_chain
     is_traced = (polymers.trace >= 0) & (polymers.is_nucleotide == polymers.chain_is_nucleic[chain])
@@ -76,8 +78,10 @@ def mappable(polymers: Polymers, short_chains: bool) -> MappableChains:
     chosen = np.flatnonzero(is_traced & (is_whole | is_coarse[chain]))
 
     residues, sequences = {}, {}
-    for index, chain_residues in enumerate(np.split(chosen, np.searchsorted(chosen, polymers.chain_start[1:-1]))):
-        sequence = ChainSequence.of(polymers, index, chain_residues)
+    for index, (start, end) in enumerate(pairwise(chosen.searchsorted(polymers.chain_start).tolist())):
+        chain_residues, sequence = chosen[start:end], whole_sequence(polymers, index)
+        if len(chain_residues) < len(sequence):
+            sequence = ChainSequence.of(polymers, index, chain_residues)
         if not sequence.is_short or (short_chains and not sequence.breaks.all()):  # free residues are no chain
             residues[index], sequences[index] = chain_residues, sequence
     return MappableChains(polymers, residues, sequences)

@@ -5,12 +5,14 @@ They are the moments of `superposition`, and then the sum of the squares of the 
 
 import numpy as np
 
-from cameo_ops.scoring.kernels import kernel
+from cameo_ops.scoring.kernels import kernel, summing_kernel
 from cameo_ops.scoring.matching.groups import ChainGroups
+from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.superposition import N_MOMENTS
 from cameo_ops.structure.arrays import Floats, Indices
 
 N_SUMS = N_MOMENTS + 1
+ROUNDING = 1e-6  # Å², of a mean square
 
 
 def pair_moments(reference: ChainGroups, model: ChainGroups, positions: list[Indices] | None = None) -> Floats:
@@ -33,11 +35,13 @@ def pair_moments(reference: ChainGroups, model: ChainGroups, positions: list[Ind
     return moments
 
 
+@memoised
 def origin_of(grouped: ChainGroups) -> Floats:
     """The structure's centre, from which the sums take their coordinates so as to keep their digits."""
     return grouped.chains.trace[grouped.chains.mask].mean(axis=0)
 
 
+@memoised
 def _terms(grouped: ChainGroups) -> Floats:
     """For each residue 1, x, y, z and x² + y² + z². A last row of zeros stands for an ABSENT one."""
     points = grouped.chains.trace - origin_of(grouped)
@@ -67,3 +71,30 @@ def mean_square(moments: Floats, coefficients: Floats) -> float:
     for k in range(N_SUMS):
         total += moments[k] * coefficients[k]
     return total / moments[0]
+
+
+@kernel
+def centres_of(moments: Floats) -> Floats:
+    """From the sums of pairs of chains, (pairs, 17), the centres, (6, pairs): the model's, then the reference's."""
+    centres = np.empty((6, len(moments)))
+    for pair in range(len(moments)):
+        for axis in range(6):
+            centres[axis, pair] = moments[pair, 1 + axis] / max(moments[pair, 0], 1.0)
+    return centres
+
+
+@summing_kernel
+def set_lower_bounds(centres: Floats, transform: Floats, start: int, end: int, bounds: Floats) -> None:
+    """Write, for a run of the pairs, how far apart their centres are, in Å². No `mean_square` is less.
+
+    That is quick to tell for many at once, and rules out all but a few.
+    """
+    xx, xy, xz, xt = transform[0, 0], transform[0, 1], transform[0, 2], transform[0, 3]
+    yx, yy, yz, yt = transform[1, 0], transform[1, 1], transform[1, 2], transform[1, 3]
+    zx, zy, zz, zt = transform[2, 0], transform[2, 1], transform[2, 2], transform[2, 3]
+    for k in range(np.uint64(start), np.uint64(end)):
+        x, y, z = centres[0, k], centres[1, k], centres[2, k]
+        dx = xt + xx * x + xy * y + xz * z - centres[3, k]
+        dy = yt + yx * x + yy * y + yz * z - centres[4, k]
+        dz = zt + zx * x + zy * y + zz * z - centres[5, k]
+        bounds[k] = dx * dx + dy * dy + dz * dz - ROUNDING

@@ -36,7 +36,8 @@ def cut_at_open_seams(atoms: Atoms, polymers: Polymers, sequences: Sequence[Chai
     atoms = replace(atoms, follows_doubtful_break=atoms.follows_doubtful_break | atoms.follows_marked_break)
     wanted, chains = [WantedChain(sequence) for sequence in sequences], []
     for residues in bonded_chains(atoms, polymers):
-        is_open = (seams_of(atoms, polymers, residues) <= DOUBTFUL_BREAK).any()
+        own = ChainSequence.of(polymers, polymers.residue_chain[residues[0]], residues)
+        is_open = (seams_of(atoms, polymers, residues, own) <= DOUBTFUL_BREAK).any()
         pieces = pieces_of(atoms, polymers, residues, wanted) if is_open else []
         firsts = [
             after.residues[0]

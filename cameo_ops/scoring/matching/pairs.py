@@ -1,6 +1,5 @@
 """The pairs of a reference chain and a model chain that a mapping can hold."""
 
-import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -23,21 +22,25 @@ class Choices(NamedTuple):
 
 def possible_pairs(reference: ChainGroups, model: ChainGroups) -> Indices:
     """Rows of a reference chain and a model chain of one group, in an order that the model's file has no part in."""
-    return np.array([pair for group in _groups(reference, model) for pair in itertools.product(*group)], np.int64)
+    return np.concatenate([_table(*group).reshape(-1, 2) for group in _groups(reference, model)])
 
 
 def choices_of(reference: ChainGroups, model: ChainGroups) -> Choices:
     """The same pairs as `possible_pairs`, by anchor."""
-    runs: list[list[tuple[int, int]]] = []
+    runs: list[Indices] = []
     sides: list[int] = []
     for places, chains in _groups(reference, model):
-        if len(chains) < len(places):
-            runs += [[(place, chain) for place in places] for chain in chains]
-        else:
-            runs += [[(place, chain) for chain in chains] for place in places]
-        sides += [len(chains) < len(places)] * min(len(chains), len(places))
-    pairs = np.array(list(itertools.chain(*runs)), np.int64)
-    return Choices(pairs, starts_of(list(map(len, runs))), np.array(sides, np.int64))
+        is_model_anchor = len(chains) < len(places)
+        runs += list(_table(places, chains).swapaxes(0, int(is_model_anchor)))
+        sides += [is_model_anchor] * min(len(chains), len(places))
+    return Choices(np.concatenate(runs), starts_of(list(map(len, runs))), np.array(sides, np.int64))
+
+
+def _table(places: list[int], chains: list[int]) -> Indices:
+    """Each reference chain with each model chain, (places, chains, 2)."""
+    table = np.empty((len(places), len(chains), 2), np.int64)
+    table[:, :, 0], table[:, :, 1] = np.array(places)[:, None], chains
+    return table
 
 
 def _groups(reference: ChainGroups, model: ChainGroups) -> list[tuple[list[int], list[int]]]:

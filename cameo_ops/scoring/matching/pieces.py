@@ -60,7 +60,7 @@ def pieces_of(atoms: Atoms, polymers: Polymers, residues: Indices, wanted: Seque
     wanted = sorted(
         (chain for chain in wanted if chain.sequence.nucleic == own.nucleic), key=lambda chain: len(chain.sequence)
     )
-    seams = seams_of(atoms, polymers, residues).astype(np.uint8).tobytes()
+    seams = seams_of(atoms, polymers, residues, own).tobytes()
     segments = find_segments(own.letters, seams, tuple(chain.sequence for chain in wanted))
     if not segments:
         return [Piece(residues, BORDER, None, Segment(0, 0, 0, 0, 0, 0, 0))]
@@ -83,11 +83,13 @@ def pieces_of(atoms: Atoms, polymers: Polymers, residues: Indices, wanted: Seque
     return pieces
 
 
-def seams_of(atoms: Atoms, polymers: Polymers, residues: Indices) -> Indices:
-    """What stands before each residue but the first."""
-    is_doubtful = atoms.follows_doubtful_break[polymers.residue_row[residues[1:]]]
-    is_gap = polymers.breaks(residues) | (np.abs(np.diff(polymers.residue_number[residues])) > 1)
-    return np.select([is_border(polymers, residues), is_doubtful, is_gap], [BORDER, DOUBTFUL_BREAK, GAP], BOND)
+def seams_of(atoms: Atoms, polymers: Polymers, residues: Indices, sequence: ChainSequence) -> np.ndarray:
+    """What stands before each residue but the first, as bytes. The sequence is that of these residues."""
+    numbers, seams = polymers.residue_number[residues], np.full(len(residues) - 1, BOND, np.uint8)
+    seams[sequence.breaks | (np.abs(numbers[1:] - numbers[:-1]) > 1)] = GAP
+    seams[atoms.follows_doubtful_break[polymers.residue_row[residues[1:]]]] = DOUBTFUL_BREAK
+    seams[is_border(polymers, residues)] = BORDER
+    return seams
 
 
 def merged(before: Piece, after: Piece, weaker: Piece) -> Piece:

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import permutations
+from itertools import permutations, product
 from operator import attrgetter
 
 import numpy as np
@@ -111,9 +111,13 @@ def _continuations(polymers: Polymers, pieces: Sequence[Piece]) -> list[tuple[in
         if is_placed and piece.wanted and not piece.wanted.is_in_pieces:
             placed.setdefault(piece.wanted, []).append(index)
     candidates = []
-    for index, other in (pair for indices in placed.values() for pair in permutations(indices, 2)):
-        before, after = pieces[index], pieces[other]
-        if (skipped := after.segment.first_position - before.segment.last_position) > 0:
+    for indices in placed.values():
+        latest_start = max(pieces[index].segment.first_position for index in indices)
+        early = (index for index in indices if pieces[index].segment.last_position < latest_start)
+        for index, other in product(early, indices):
+            before, after = pieces[index], pieces[other]
+            if index == other or (skipped := after.segment.first_position - before.segment.last_position) <= 0:
+                continue
             ends = polymers.xyz[polymers.residue_start[[before.residues[-1], after.residues[0]]]]
             distance = float(np.linalg.norm(ends[0] - ends[1]))
             weight = 0.5 if other == index + 1 else 1  # files keep the parts of a chain together

@@ -4,7 +4,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from cameo_ops.scoring.matching.alignment import Alignment, ChainSequence, pair_residues
+from cameo_ops.scoring.matching.alignment import Alignment, pair_residues, whole_sequence
 from cameo_ops.scoring.matching.mappable import MappableChains, mappable
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices
 from cameo_ops.structure.polymers import Polymers
@@ -18,15 +18,13 @@ def align_chains(reference: Polymers, model: Polymers, mapping: Indices, alignme
     for chain, model_chain in enumerate(mapping.tolist()):
         if model_chain == ABSENT:
             continue
-        residues, model_residues = reference.residues_of(chain), model.residues_of(model_chain)
-        first = ChainSequence.of(reference, chain, residues)
-        second = ChainSequence.of(model, model_chain, model_residues)
+        first, second = whole_sequence(reference, chain), whole_sequence(model, model_chain)
         pairing = pair_residues(first, second, alignment)
         is_exact = pairing.identical == min(len(first), len(second))
         if not is_exact and (_is_short(reference, chain) or _is_short(model, model_chain)):
             # It was mapped by its sequence alone, so nothing has vouched for its numbers.
             pairing = max(pairing, pair_residues(first, second, Alignment.SEQUENCE), key=attrgetter("identical"))
-        partner[residues.start + pairing.first] = model_residues.start + pairing.second
+        partner[reference.chain_start[chain] + pairing.first] = model.chain_start[model_chain] + pairing.second
     return partner
 
 
@@ -39,9 +37,9 @@ def pair_free_residues(reference: MappableChains, model: MappableChains, partner
 
     Of several with one name, those are paired that lie most alike among the chains.
     """
-    free, model_free = _free(reference), _free(model)
-    if not free.size or not model_free.size:
+    if any(len(side.residues) == side.polymers.n_chains for side in (reference, model)):
         return partner
+    free, model_free = _free(reference), _free(model)
     if not (anchors := np.flatnonzero((partner >= 0) & reference.mask & model.mask[partner])).size:
         return partner
     anchors = anchors[:: -(-len(anchors) // _MOST_ANCHORS)]

@@ -21,7 +21,7 @@ def candidate_chains(reference: ChainGroups, model: ChainGroups) -> ChainGroups:
     told how many copies there are, and a reference of separate parts may lack a chain in each.
     """
     wanted, given = reference.sizes, model.sizes
-    surplus = np.subtract(given, wanted).clip(min=0).sum()
+    surplus = sum(max(has - wants, 0) for has, wants in zip(given, wanted, strict=True))
     if not surplus:
         return model
     touches, overlaps = chain_relations(model)

@@ -5,21 +5,15 @@ From a start, three steps take turns: superpose, pair the chains anew, and align
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from cameo_ops.scoring.kernels import kernel
-from cameo_ops.scoring.superposition import (
-    FEWEST_POINTS,
-    N_MOMENTS,
-    PairedPoints,
-    SearchResult,
-    add_point,
-    fit_transform,
-    transformed,
-)
-from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Singles
+from cameo_ops.scoring.polymers.superposition_search import VECTOR, PairedPoints, SearchResult
+from cameo_ops.scoring.superposition import FEWEST_POINTS, N_MOMENTS, add_point, fit_transforms, transformed
+from cameo_ops.structure.arrays import Floats, Indices, Mask, Singles, starts_of
 from cameo_ops.structure.polymers import Polymers
 
 _STARTS = 20  # for each length of window
@@ -50,18 +44,19 @@ class Trace:
 
     @cached_property
     def points(self) -> Floats:
-        return self.polymers.xyz[self.polymers.trace]
+        return self.polymers.xyz.take(self.polymers.trace, axis=0)
 
     @cached_property
     def chains(self) -> dict[int, Indices]:
         """The residues of each chain that have the atom."""
         traced = np.flatnonzero((self.polymers.trace >= 0) & self.counts)
-        parts = np.split(traced, np.searchsorted(traced, self.polymers.chain_start[1:-1]))
+        parts = (traced[start:end] for start, end in pairwise(traced.searchsorted(self.polymers.chain_start).tolist()))
         return {chain: residues for chain, residues in enumerate(parts) if len(residues) >= FEWEST_POINTS}
 
     @cached_property
     def centres(self) -> Floats:
-        return np.array([self.points[residues].mean(axis=0) for residues in self.chains.values()])
+        sizes = np.array(list(map(len, self.chains.values())))
+        return np.add.reduceat(self.points.take(self.residues, axis=0), starts_of(sizes)[:-1]) / sizes[:, None]
 
     @cached_property
     def residues(self) -> Indices:
@@ -139,22 +134,27 @@ class AlignmentSearch:
             for j in _spread(len(model) - size, steps)
         ]
         scores, transforms = _try_pieces(reference, model, np.array(pieces), np.float32(self.d0**2))
-        best = np.argsort(-scores)[:_FRAGMENT_STARTS]
+        best = np.argsort(-scores.astype(np.float64))[:_FRAGMENT_STARTS]
         return [Fit(0.0, transform, fit.chains, fit.residues) for transform in transforms[best]]
 
     def pairs_within_reach(self, fit: Fit) -> PairedPoints:
         """The aligned pairs that are close under the fit, and at least the three closest."""
         reference_residues, model_residues = fit.residues
-        superposed = transformed(self.model.points[model_residues], fit.transform)
-        distance = np.linalg.norm(superposed - self.reference.points[reference_residues], axis=1)
+        superposed = transformed(self.model.points.take(model_residues, 0), fit.transform)
+        distance = np.linalg.norm(superposed - self.reference.points.take(reference_residues, 0), axis=1)
         is_near = distance <= max(self.reach, np.partition(distance, FEWEST_POINTS - 1)[FEWEST_POINTS - 1])
         return self._points(reference_residues[is_near], model_residues[is_near])
 
     def _points(self, reference_residues: Indices, model_residues: Indices) -> PairedPoints:
-        return PairedPoints(self.model.points[model_residues], self.reference.points[reference_residues])
+        return PairedPoints(
+            self.model.points.take(model_residues, 0), self.reference.points.take(reference_residues, 0)
+        )
 
     def nearest_chains(self, transform: Floats, count: int) -> _ChainPairs:
         """Pairs of one kind whose centres are close, seen from the structure that has fewer chains."""
+        if max(len(self.reference.chains), len(self.model.chains)) <= count:
+            ours, theirs = (side.polymers.chain_is_nucleic.tolist() for side in (self.reference, self.model))
+            return [(a, b) for a in self.reference.chains for b in self.model.chains if ours[a] == theirs[b]]
         chains, model_chains = np.array(list(self.reference.chains)), np.array(list(self.model.chains))
         apart = np.linalg.norm(self.reference.centres[:, None] - transformed(self.model.centres, transform), axis=2)
         kinds = self.reference.polymers.chain_is_nucleic[chains], self.model.polymers.chain_is_nucleic[model_chains]
@@ -166,15 +166,13 @@ class AlignmentSearch:
 
     def _pair_chains(self, candidates: _ChainPairs, transform: Floats) -> tuple[_ChainPairs, Indices]:
         """Align each candidate pair of chains, and take them best first. Returns those and their paired residues."""
-        origin = self.reference.centres[0]
-        reference = (self.reference.points - origin).astype(np.float32)
-        model = (transformed(self.model.points, transform) - origin).astype(np.float32)
-        scores, residues = {}, {}
-        for chain, model_chain in dict.fromkeys(candidates):
-            rows, columns = self.reference.chains[chain], self.model.chains[model_chain]
-            score, partner = _align(reference[rows], np.ascontiguousarray(model[columns].T), np.float32(self.d0**2))
-            scores[chain, model_chain] = score
-            residues[chain, model_chain] = np.array([rows, columns[partner]])[:, partner >= 0]
+        reference, model, origin = self.reference, self.model, self.reference.centres[0]
+        scores, residues, d0_squared = {}, {}, np.float32(self.d0**2)
+        for chains in dict.fromkeys(candidates):
+            rows, columns = reference.chains[chains[0]], model.chains[chains[1]]
+            scores[chains], residues[chains] = _align(
+                reference.points, model.points, rows, columns, transform, origin, d0_squared
+            )
         chosen: dict[int, int] = {}
         for chain, model_chain in sorted(scores, key=lambda chains: -scores[chains]):
             if chain not in chosen and model_chain not in chosen.values():
@@ -188,61 +186,99 @@ def _spread(last: int, steps: int) -> list[int]:
 
 
 @kernel
-def _try_pieces(reference: Floats, model: Floats, pieces: Indices, d0_squared: np.float32) -> tuple[Floats, Floats]:
+def _try_pieces(reference: Floats, model: Floats, pieces: Indices, d0_squared: np.float32) -> tuple[Singles, Floats]:
     """Superpose on each pair of pieces, and rate the transform by the best alignment of the whole chains under it.
+
+    That is the score of `_align`, worked out for all pieces side by side.
 
     reference, model : (n, 3) and (m, 3), in Å.
     pieces : (pieces, 3), the start in the reference, the start in the model, and the length.
 
     Returns the scores, (pieces,), and the transforms, (pieces, 3, 4).
     """
-    scores, transforms = np.empty(len(pieces)), np.empty((len(pieces), 3, 4))
-    points, axes = reference.astype(np.float32), np.empty((3, len(model)), np.float32)
+    moments = np.zeros((len(pieces), N_MOMENTS))
     for piece in range(len(pieces)):
-        i, j, transform, moments = pieces[piece, 0], pieces[piece, 1], transforms[piece], np.zeros(N_MOMENTS)
+        i, j, sums = pieces[piece, 0], pieces[piece, 1], moments[piece]
         for k in range(pieces[piece, 2]):
-            add_point(moments, model[j + k], reference[i + k])
-        fit_transform(moments, transform)
-        for k in range(len(model)):
-            x, y, z = model[k, 0], model[k, 1], model[k, 2]
-            for a in range(3):
-                axes[a, k] = transform[a, 0] * x + transform[a, 1] * y + transform[a, 2] * z + transform[a, 3]
-        scores[piece] = _align(points, axes, d0_squared)[0]
-    return scores, transforms
+            add_point(sums, model[j + k], reference[i + k])
+    transforms, lanes = fit_transforms(moments), -(-len(pieces) // VECTOR) * VECTOR
+    moved = np.zeros((len(model), 3, lanes), np.float32)
+    for j in range(len(model)):
+        x, y, z = model[j, 0], model[j, 1], model[j, 2]
+        for a in range(3):
+            for piece in range(len(pieces)):
+                turned = transforms[piece, a, 0] * x + transforms[piece, a, 1] * y + transforms[piece, a, 2] * z
+                moved[j, a, piece] = turned + transforms[piece, a, 3]
+    points = reference.astype(np.float32)
+    before, column = np.zeros((len(points) + 1, lanes), np.float32), np.zeros((len(points) + 1, lanes), np.float32)
+    left = np.empty(lanes, np.float32)
+    for j in range(len(model)):
+        for lane in range(lanes):
+            left[lane] = 0
+        for i in range(len(points)):
+            u, v, w = points[i, 0], points[i, 1], points[i, 2]
+            for lane in range(lanes):
+                dx, dy, dz = moved[j, 0, lane] - u, moved[j, 1, lane] - v, moved[j, 2, lane] - w
+                matched = before[i, lane] + d0_squared / (d0_squared + dx * dx + dy * dy + dz * dz)
+                left[lane] = column[i + 1, lane] = max(matched, before[i + 1, lane], left[lane])
+        before, column = column, before
+    return before[-1, : len(pieces)], transforms
 
 
 @kernel
-def _align(reference: Singles, model_axes: Singles, d0_squared: np.float32) -> tuple[float, Indices]:
+def _align(
+    reference: Floats,
+    model: Floats,
+    rows: Indices,
+    columns: Indices,
+    transform: Floats,
+    origin: Floats,
+    d0_squared: np.float32,
+) -> tuple[float, Indices]:
     """Find the order-keeping pairing with the highest sum of TM terms, by dynamic programming with free gaps.
 
-    reference, model_axes : (n, 3) and (3, m), in Å, superposed.
+    reference, model : all points, in Å, of which the `rows` and the `columns` are aligned under the transform.
+    origin : a point near the reference, from which singles have enough digits.
 
-    Returns that sum and, for each reference point, its model point or ABSENT.
+    Returns that sum and the pairs, (2, pairs): the reference's points, then the model's.
     """
-    n, m = len(reference), model_axes.shape[1]
-    above, row, matched = np.zeros(m + 1, np.float32), np.zeros(m + 1, np.float32), np.empty(m, np.float32)
-    steps = np.empty((n, m), np.uint8)
-    for i in range(n):
-        x, y, z = reference[i, 0], reference[i, 1], reference[i, 2]
+    n, m = len(rows), len(columns)
+    ours, theirs = np.zeros((3, n + VECTOR), np.float32), np.zeros((3, m + VECTOR), np.float32)
+    for a in range(3):
+        for i in range(n):
+            ours[a, i] = reference[rows[i], a] - origin[a]
         for j in range(m):
-            dx, dy, dz = model_axes[0, j] - x, model_axes[1, j] - y, model_axes[2, j] - z
-            matched[j] = above[j] + d0_squared / (d0_squared + dx * dx + dy * dy + dz * dz)
-        # The one loop that cannot be vectorised. Positive floats sort as their bits do, and integers are quicker.
-        bits, above_bits, row_bits, best = matched.view(np.int32), above.view(np.int32), row.view(np.int32), np.int32(0)
-        for j in range(m):
-            best = max(best, max(bits[j], above_bits[j + 1]))
-            row_bits[j + 1] = best
-        for j in range(m):
-            steps[i, j] = _PAIRED * (row[j + 1] == matched[j]) + _AS_ABOVE * (row[j + 1] == above[j + 1])
-        above, row = row, above
-    partner = np.full(n, ABSENT, np.int64)
+            x, y, z = model[columns[j], 0], model[columns[j], 1], model[columns[j], 2]
+            moved = transform[a, 0] * x + transform[a, 1] * y + transform[a, 2] * z + transform[a, 3]
+            theirs[a, m - 1 - j] = moved - origin[a]
+    # The cells of one antidiagonal are independent. Entry i + 1 is that of row i, and 0 outside the table.
+    size = n + 1 + VECTOR
+    older, old, new = np.zeros(size, np.float32), np.zeros(size, np.float32), np.zeros(size, np.float32)
+    steps, offsets = np.empty(n * m + VECTOR, np.uint8), np.empty(n + m - 1, np.int64)
+    filled, one = 0, np.uint64(1)
+    for diagonal in range(n + m - 1):
+        first, end = max(diagonal - m + 1, 0), min(diagonal + 1, n)
+        top, right, at = np.uint64(first), np.uint64(m - 1 - diagonal + first), np.uint64(filled)
+        for k in range(np.uint64(-(-(end - first) // VECTOR) * VECTOR)):  # whole vectors; the excess is overwritten
+            row, column = top + k, right + k
+            dx, dy = theirs[0, column] - ours[0, row], theirs[1, column] - ours[1, row]
+            dz = theirs[2, column] - ours[2, row]
+            matched, above = older[row] + d0_squared / (d0_squared + dx * dx + dy * dy + dz * dz), old[row]
+            best = max(matched, above, old[row + one])
+            new[row + one], steps[at + k] = best, np.uint8(_PAIRED * (best == matched) + _AS_ABOVE * (best == above))
+        new[end + 1] = 0
+        offsets[diagonal], filled = filled - first, filled + end - first
+        older, old, new = old, new, older
+    pairs, start = np.empty((2, min(n, m)), np.int64), min(n, m)
     i, j = n - 1, m - 1
     while i >= 0 and j >= 0:
-        if steps[i, j] & _PAIRED:
-            partner[i] = j
+        step = steps[offsets[i + j] + i]
+        if step & _PAIRED:
+            start -= 1
+            pairs[0, start], pairs[1, start] = rows[i], columns[j]
             i, j = i - 1, j - 1
-        elif steps[i, j]:
+        elif step:
             i -= 1
         else:
             j -= 1
-    return float(above[m]), partner
+    return float(old[n]), pairs[:, start:]

@@ -13,10 +13,14 @@ from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
 from cameo_ops.scoring.matching.alignment import Alignment, pair_residues
 from cameo_ops.scoring.matching.closest import closest_mappings
+from cameo_ops.scoring.matching.groups import paired_residues
 from cameo_ops.scoring.matching.mapping import all_mappings, count_mappings
+from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.polymers.structural_alignment import AlignmentSearch, Fit, Trace, best_superposition
-from cameo_ops.scoring.superposition import FEWEST_POINTS, PairedPoints
-from cameo_ops.structure.arrays import Indices, Mask, look_up, run_starts, spread
+from cameo_ops.scoring.polymers.superposition_search import PairedPoints
+from cameo_ops.scoring.reference import Assembly
+from cameo_ops.scoring.superposition import FEWEST_POINTS
+from cameo_ops.structure.arrays import Indices, Mask, run_starts, spread
 
 _FINAL_STARTS, _CHAIN_STARTS = 100, 20  # for each length of window
 _ANY_DISTANCE = 1e5  # Å
@@ -30,7 +34,7 @@ _PROMISING = 0.95  # of the best score; from below, refining a start does not ca
 def tm_score(pair: Comparison) -> float:
     """The TM-score, normalised by the length of the reference, unmapped chains included."""
     counts = ~_is_spare(pair) if pair.options.alignment is Alignment.AUTO else True  # else as in OpenStructure
-    reference, model = Trace(pair.reference), Trace(pair.model, counts)
+    reference, model = _whole_trace(pair.assembly), Trace(pair.model, counts)
     nucleic = np.concatenate([side.polymers.is_nucleotide[side.residues] for side in (reference, model)])
     length = len(reference.residues)
     d0 = _d0(length, 2 * nucleic.sum() > len(nucleic))
@@ -55,14 +59,20 @@ def tm_score(pair: Comparison) -> float:
 def tm_score_of_chain(pair: Comparison, chain: int) -> float:
     """The TM-score of one mapped chain of the reference, superposed on its own, with residues paired as for lDDT."""
     residues = pair.reference.residues_of(chain)
-    atoms, model_atoms = pair.reference.trace[residues], look_up(pair.model.trace, pair.residue_partner[residues])
-    is_paired, length = (atoms >= 0) & (model_atoms >= 0), np.count_nonzero(atoms >= 0)
+    atoms, partner = pair.reference.trace[residues], pair.residue_partner[residues]
+    model_atoms = pair.model.trace[partner]
+    is_paired, length = (atoms >= 0) & (partner >= 0) & (model_atoms >= 0), np.count_nonzero(atoms >= 0)
     if np.count_nonzero(is_paired) < FEWEST_POINTS:
         raise Unscored(ScoreReason.TOO_FEW_RESIDUES)
-    points = PairedPoints(pair.model.xyz[model_atoms[is_paired]], pair.reference.xyz[atoms[is_paired]])
+    points = PairedPoints(pair.model.xyz.take(model_atoms[is_paired], 0), pair.reference.xyz.take(atoms[is_paired], 0))
     d0 = _d0(int(length), bool(pair.reference.chain_is_nucleic[chain]))
     start = best_superposition(points, _CHAIN_STARTS, d0, _ANY_DISTANCE)
     return min(1.0, float(points.polish(start.transform, d0, _ANY_DISTANCE)[0] / length))
+
+
+@memoised
+def _whole_trace(assembly: Assembly) -> Trace:
+    return Trace(assembly.polymers)
 
 
 def _is_spare(pair: Comparison) -> Mask:
@@ -71,6 +81,8 @@ def _is_spare(pair: Comparison) -> Mask:
     A structural alignment would pick from them whichever guess at a stretch fits.
     """
     model, is_unpaired = pair.model, _is_unpaired(pair)
+    if not is_unpaired.any():
+        return is_unpaired
     is_break = model.chain_breaks()
     starts = run_starts(is_unpaired, model.residue_chain)
     is_loose = np.logical_or.reduceat(np.append(is_break, False) | np.append(False, is_break), starts[:-1])
@@ -83,6 +95,8 @@ def _is_unpaired(pair: Comparison) -> Mask:
     """The residues of grouped chains that no copy in the reference has. The one that stands for all may lack some."""
     reference, model = pair.reference_groups, pair.model_groups
     is_unpaired = (model.column < 0) & model.chains.mask & (model.group_of[pair.model.residue_chain] >= 0)
+    if not is_unpaired.any():
+        return is_unpaired
     is_longer = pair.reference.count_by_chain((reference.column < 0) & reference.chains.mask) > 0
     for copies, chains in zip(reference.members, model.members, strict=True):
         sequences = (reference.chains.sequences[copy] for copy in copies if is_longer[copy])
@@ -95,7 +109,7 @@ def _is_unpaired(pair: Comparison) -> Mask:
 def _superposed(pair: Comparison, search: AlignmentSearch, mappings: Iterable[Indices]) -> Iterator[Fit]:
     """The best superposition of the residues that each mapping pairs by sequence, if it pairs enough."""
     for mapping in mappings:
-        residues = np.array(pair.paired_residues(mapping))
+        residues = np.array(paired_residues(pair.reference_groups, pair.model_groups, mapping))
         if min(residues.shape[1], search.shorter) >= FEWEST_POINTS:
             yield search.superpose(search.chain_pairs(mapping), residues)
 
