@@ -211,18 +211,22 @@ def _try_pieces(reference: Floats, model: Floats, pieces: Indices, d0_squared: n
                 moved[j, a, piece] = turned + transforms[piece, a, 3]
     points = reference.astype(np.float32)
     before, column = np.zeros((len(points) + 1, lanes), np.float32), np.zeros((len(points) + 1, lanes), np.float32)
-    left = np.empty(lanes, np.float32)
     for j in range(len(model)):
-        for lane in range(lanes):
-            left[lane] = 0
-        for i in range(len(points)):
-            u, v, w = points[i, 0], points[i, 1], points[i, 2]
-            for lane in range(lanes):
-                dx, dy, dz = moved[j, 0, lane] - u, moved[j, 1, lane] - v, moved[j, 2, lane] - w
-                matched = before[i, lane] + d0_squared / (d0_squared + dx * dx + dy * dy + dz * dz)
-                left[lane] = column[i + 1, lane] = max(matched, before[i + 1, lane], left[lane])
+        _next_column(points, moved[j], d0_squared, before, column)
         before, column = column, before
     return before[-1, : len(pieces)], transforms
+
+
+@kernel
+def _next_column(points: Singles, moved: Singles, d0_squared: np.float32, before: Singles, column: Singles) -> None:
+    """Fill the column, (n + 1, pieces), of one model point, which is at `moved`, (3, pieces), for each piece."""
+    best = np.zeros(moved.shape[1], np.float32)
+    for i in range(len(points)):
+        x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        for lane in range(moved.shape[1]):
+            dx, dy, dz = moved[0, lane] - x, moved[1, lane] - y, moved[2, lane] - z
+            matched = before[i, lane] + d0_squared / (d0_squared + dx * dx + dy * dy + dz * dz)
+            column[i + 1, lane] = best[lane] = max(matched, before[i + 1, lane], best[lane])
 
 
 @kernel
