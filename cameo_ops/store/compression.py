@@ -27,7 +27,8 @@ _GZIP_MAGIC, _NOTE_MAGIC = b"\x1f\x8b", b"\x5c\x2a\x4d\x18"
 _NOTE_HEAD = struct.Struct("<4sI")
 _LONGEST_TAIL = 57  # bytes in the last line of an attachment, which may stay base64
 _OPTIONS: dict[int, int] = {
-    zstd.CompressionParameter.compression_level: 3,  # 6 saves a tenth more, in three times as long
+    zstd.CompressionParameter.compression_level: 4,  # 5 saves 6% more, in twice as long
+    zstd.CompressionParameter.min_match: 6,  # shorter runs of digits repeat only by chance
     zstd.CompressionParameter.enable_long_distance_matching: 1,  # which finds a model in a large mail
     zstd.CompressionParameter.window_log: 27,  # the most that zstd reads without being told
     zstd.CompressionParameter.checksum_flag: 1,

@@ -68,6 +68,11 @@ class StructureFile:
         return self.text[: first_atom.start() if first_atom else 0]
 
     @cached_property
+    def seqres_chain_ids(self) -> set[bytes]:
+        """The chains whose sequences the header gives. Each MODEL asks, and a header can be long."""
+        return set(re.findall(rb"\nSEQRES.{4}(..)", b"\n" + self.header))
+
+    @cached_property
     def structure(self) -> gemmi.Structure:
         """What gemmi makes of the first data block or, in the PDB format, of the header alone."""
         with parsing_errors(self.name):

@@ -55,7 +55,8 @@ def has_only_ligands(text: bytes) -> bool:
     """Whether a PDBQT, PDB or mmCIF text has no polymer. In a tree of torsions, even a peptide is a ligand."""
     if b"ROOT" in text and not _ATOM.search(_TREE.sub(b"", text)):
         return True
-    if text.partition(b"\nENDMDL")[0].count(b" CA ") > _MOST_TRACE_ATOMS:  # spares most models a second reading
+    first = text.partition(b"\nENDMDL")[0]
+    if any(first.count(atom) > _MOST_TRACE_ATOMS for atom in (b" CA ", b" OP1 ")):  # spares most models a reading
         return False
     try:
         atoms = read_atoms(parse_structure(text, ""))

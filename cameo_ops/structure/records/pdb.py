@@ -27,7 +27,6 @@ _BORDER = re.compile(rb"\n(?:(END)|MODEL(?:[ \t]+\d.*)?|ENDMDL)[ \t]*(?=\n|\Z|AT
 _MODEL_NUMBER = re.compile(rb"MODEL[ \t]+(\d{1,9})\b")
 _HAS_ATOM = re.compile(rb"\n\W{0,9}(?:ATOM[\s\d]|HETATM)", re.IGNORECASE)
 _CONECT = re.compile(rb"\nCONECT(.{5})(.{0,20})")
-_SEQRES = re.compile(rb"\nSEQRES.{4}(..)")
 _NUMBER = re.compile(rb"\s*(-?\d*)\s*(\D?)\s*")
 _HYBRID_36 = re.compile(rb"[A-Z][A-Z\d]{3}.")
 _SYMBOL = re.compile(rb" {0,2}([A-Za-z]{1,2}(?:\d(?![-+\d]))?)(?![A-Za-z])")
@@ -150,7 +149,7 @@ def _spans(file: StructureFile, lines: AtomLines) -> tuple[Indices, tuple[Span, 
     chain_ids, segments = (
         [text_of(name).strip() for name in names[starts[:-1]].tolist()] for names in (lines.chain_id, segment)
     )
-    declared = {text_of(chain_id).strip() for chain_id in _SEQRES.findall(b"\n" + file.header)}
+    declared = {text_of(chain_id).strip() for chain_id in file.seqres_chain_ids}
     if not declared <= {*chain_ids}:  # the header is left over from before the chains were changed
         declared = set()
     spans = (
