@@ -73,7 +73,7 @@ def test_it_asks_for_just_what_its_modules_import():
     imported = {name for module in modules for name in imported_names(module)}
     assert {"/".join(name.split(".")[:2]) for name in imported if name.startswith("cameo_ops")} <= set(FOLDERS)
     others = {name.split(".")[0] for name in imported} - sys.stdlib_module_names - {"cameo_ops"}
-    listed = [*ALONE["project"]["dependencies"], *ALONE["project"]["optional-dependencies"]["validity"]]
+    listed = ALONE["project"]["dependencies"]
     assert {"biopython" if name == "Bio" else name for name in others} == {Requirement(line).name for line in listed}
 
 
@@ -100,8 +100,7 @@ def test_installed_alone_it_gives_every_score(tmp_path):
 
     of_files, of_array = json.loads(run(python, "-I", "-c", SCRIPT, *pair, bundled_file("4zhl"), cwd=tmp_path))
     scores, unscored, warnings = of_files
-    of_the_extra = {name: "not_installed" for name in expected.scores if "valid" in name}  # as in the plain install
-    assert scores == pytest.approx({name: expected.scores[name] for name in expected.scores.keys() - of_the_extra})
-    assert (unscored, warnings) == (expected.unscored | of_the_extra, list(expected.warnings))
+    assert scores == pytest.approx(expected.scores)
+    assert (unscored, warnings) == (expected.unscored, list(expected.warnings))
     assert {"oligo_lddt", "tm_score", "dockq_ave", "bisyrmsd", "lddt_pli"} <= scores.keys()
     assert of_array[0]["dockq_ave"] == pytest.approx(1)

@@ -20,7 +20,6 @@ from cameo_ops.structure.ligands.rdkit_molecules import (
     build_molecule,
     component_molecule,
     parse_descriptor,
-    with_coordinates,
 )
 
 
@@ -29,14 +28,22 @@ class Chemistry(NamedTuple):
     pairings: Pairings  # of its atoms with those of the graph that it was sought for
 
 
+class PosedCompound(NamedTuple):
+    """A compound, with coordinates in the order of its atoms."""
+
+    compound: Chem.Mol
+    xyz: Floats  # of the pose
+    true_xyz: Floats | None  # None for a partly resolved reference, which cannot judge the handedness
+
+
 @memoised
 def chemistry_of(ligand: Molecule, descriptors: tuple[str, ...], graph: Graph) -> Chemistry | None:
     """Find the first sound description of a reference ligand that has this graph. A model has no say in it."""
     return _first_with(graph, _descriptions(ligand, descriptors))
 
 
-def posed_molecules(match: Match, descriptors: tuple[str, ...]) -> tuple[Chem.Mol, Chem.Mol] | None:
-    """The pose and the reference's ligand as RDKit molecules; None if the pose is of another compound."""
+def posed_compound(match: Match, descriptors: tuple[str, ...]) -> PosedCompound | None:
+    """Lay the pose and the reference's ligand on their compound; None if the pose is of another."""
     ligand, identity, xyz = match.reference, match.identity, match.pose.molecule.xyz
     true_xyz = ligand.xyz[np.argsort(match.pairings.maps[0])] if match.coverage == 1 else None
     chemistry, full_graphs = chemistry_of(ligand, descriptors, match.pose.graph), identity.full_graphs
@@ -49,11 +56,9 @@ def posed_molecules(match: Match, descriptors: tuple[str, ...]) -> tuple[Chem.Mo
     if not chemistry:
         return None
     xyz = _by_bond_orders(chemistry, xyz)
-    pose = with_coordinates(chemistry.compound, xyz)
-    if true_xyz is None:  # a partly resolved reference cannot judge the handedness
-        return pose, pose
     # Closest in shape, so that a phosphate's oxygens, say, get the same bond orders on both sides.
-    return pose, with_coordinates(chemistry.compound, _most_alike(true_xyz, chemistry.pairings, xyz))
+    true_xyz = None if true_xyz is None else _most_alike(true_xyz, chemistry.pairings, xyz)
+    return PosedCompound(chemistry.compound, xyz, true_xyz)
 
 
 def _descriptions(ligand: Molecule, descriptors: Sequence[str]) -> Iterator[Chem.Mol | None]:
@@ -85,6 +90,7 @@ def _first_with(graph: Graph, candidates: Iterable[Chem.Mol | None]) -> Chemistr
     return None
 
 
+@memoised
 def _part_of(compound: Chem.Mol, graph: Graph) -> Chemistry | None:
     """The first part of a larger compound that has this graph."""
     whole = Chem.Mol(compound)
@@ -105,10 +111,16 @@ def _without(compound: Chem.Mol, is_absent: list[bool]) -> Chem.Mol | None:
 def _by_bond_orders(chemistry: Chemistry, xyz: Floats) -> Floats:
     """A pose's coordinates in the compound's order, by the map that puts its multiple bonds on the shortest."""
     compound, ways = chemistry
-    first, second = elements_and_bonds(compound)[1].T
-    orders = [bond.GetBondTypeAsDouble() for bond in compound.GetBonds()]
+    first, second, orders = _bonds(compound)
     distances = distance_matrix(xyz, xyz)
     return xyz[ways.cheapest(lambda atom_maps: distances[atom_maps[:, first], atom_maps[:, second]] @ orders)]
+
+
+@memoised
+def _bonds(compound: Chem.Mol) -> tuple[Indices, Indices, Floats]:
+    """Both atoms of each bond, and its order."""
+    first, second = elements_and_bonds(compound)[1].T
+    return first, second, np.array([bond.GetBondTypeAsDouble() for bond in compound.GetBonds()])
 
 
 def _most_alike(mobile: Floats, ways: Pairings, fixed: Floats) -> Floats:

@@ -26,7 +26,7 @@ from cameo_ops.scoring.ligands.lddt_lp import lddt_lp
 from cameo_ops.scoring.ligands.lddt_pli import lddt_pli_scorer
 from cameo_ops.scoring.ligands.poses import ModelPoses, Pose
 from cameo_ops.scoring.ligands.surplus import without_junk_chains
-from cameo_ops.scoring.ligands.validity import can_check, failed_checks, require_chemistry
+from cameo_ops.scoring.ligands.validity import failed_checks, require_chemistry
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.structure.ligands.contents import FileContents
 from cameo_ops.structure.ligands.molecules import Molecule
@@ -123,8 +123,6 @@ class PoseScores:
         """Raise if the reference's ligand can be assigned, but cannot have this further score."""
         if score == "ligand_contacts" and outcome.copy.name not in self._with_contacts:
             raise Unscored(ScoreReason.NO_CONTACT)
-        if score == "pose_valid" and self.model.ligands and not can_check():
-            raise Unscored(ScoreReason.NOT_INSTALLED)
         if score == "pose_valid" and outcome.matches:
             require_chemistry(outcome.matches[0], self._descriptors)
         against_itself(outcome.pair.assembly, outcome.pair.options).require_all_atoms()

@@ -60,7 +60,7 @@ class Pairings(NamedTuple):
             options = maps[:, orders]
             costs = cost(options.reshape(-1, maps.shape[1])).reshape(len(maps), -1)
             maps = options[np.arange(len(maps)), costs.argmin(axis=1)]
-        return maps[cost(maps).argmin()]
+        return maps[cost(maps).argmin() if len(maps) > 1 else 0]
 
 
 def pairings(part: Graph, whole: Graph) -> Pairings | None:

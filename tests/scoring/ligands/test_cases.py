@@ -76,7 +76,6 @@ def test_every_prediction_is_a_perfect_model_of_itself(test_data):
 
 def test_an_inhibitor_that_is_bonded_to_two_residues_clashes_with_neither(test_data):
     """The chloromethyl ketone in thrombin, 3E6P, binds the catalytic serine and histidine."""
-    pytest.importorskip("posebusters")
     path = next(test_data.glob("pdb-sample/archive/**/3e6p.cif.gz"))
     ligands = score(path, path, scores=["pose_valid"]).ligands
     (inhibitor,) = (ligand for ligand in ligands if ligand.component == "DFK")

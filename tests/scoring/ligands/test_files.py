@@ -127,7 +127,6 @@ def test_a_pose_scores_alike_in_any_format_and_as_its_anonymous_copy(run, write,
 
 @pytest.mark.parametrize("form", ["mol2", "mol2 of Amber", "pdbqt"])
 def test_a_reference_in_these_formats_brings_its_bond_orders(write, form):
-    pytest.importorskip("posebusters")
     path = write(pdb(NATIVE))
     found, expected = (
         score(path, path, reference_ligands=[write(text)], scores=["pose_valid"]).ligands[0]

@@ -136,7 +136,6 @@ def test_a_counter_ion_spoils_nothing(run):
 
 
 def test_the_parts_of_a_salt_describe_compounds(run):
-    pytest.importorskip("posebusters")
     unnamed, salt = anonymised(NATIVE), f"{CHLOROQUINE}.OP(=O)(O)O"
     for text in (salt, Chem.MolToInchi(Chem.MolFromSmiles(salt))):
         assert "pose_valid" in run(model=unnamed, reference=unnamed, scores=["pose_valid"], compounds=[text]).scores

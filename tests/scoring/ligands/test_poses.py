@@ -2,7 +2,6 @@
 
 import gzip
 import itertools
-import sys
 from collections import defaultdict
 
 import networkx as nx
@@ -369,12 +368,10 @@ def test_validity_names_the_fault(poses, fault, failed):
     assert failed <= set(found.failed_checks)
 
 
-def test_validity_needs_its_extra_and_bond_orders(poses, monkeypatch):
+def test_validity_needs_bond_orders(poses):
     unnamed = anonymised(bound("1cet"))
     assert poses(unnamed, unnamed, scores=["pose_valid"]).unscored == {"pose_valid": "no_chemistry"}
     assert "pose_valid" in poses(unnamed, unnamed, scores=["pose_valid"], compounds=[CHLOROQUINE]).scores
-    monkeypatch.setitem(sys.modules, "posebusters", None)
-    assert poses(unnamed, unnamed, scores=["pose_valid"]).unscored == {"pose_valid": "not_installed"}
 
 
 def test_validity_takes_bond_orders_from_the_entry_and_copes_with_atoms_that_are_missing(poses):

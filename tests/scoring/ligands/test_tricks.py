@@ -385,7 +385,6 @@ def test_a_trace_is_the_models_miss_only_if_it_is_the_model(run, native):
 
 @pytest.fixture
 def validity(run):
-    pytest.importorskip("posebusters")
     reference = bound("3gvh")
     nad = Chem.MolFromPDBBlock(pdb(assemble({"A": [ligand_of(reference, "NAD")]})))
 
@@ -417,7 +416,6 @@ def test_leaving_out_the_atoms_that_a_pose_clashes_with_does_not_make_it_valid(v
 
 
 def test_the_reference_alone_says_whether_a_pose_is_checked(run, native, right):
-    pytest.importorskip("posebusters")
     unnamed = with_pose(without_ligands(native), right, "LIG")
     assert run(without_ligands(native), unnamed, [right], ["pose_valid"]).unscored == {"pose_valid": "no_chemistry"}
     part = Chem.RWMol(right)
