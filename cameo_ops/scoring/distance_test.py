@@ -1,7 +1,7 @@
 """The count behind every lDDT: which short distances of the reference a model keeps (Mariani et al. 2013).
 
-No list of atom pairs is stored. For each residue, the atoms around it are copied into a small buffer that the
-processor's vector units run over, which is faster than reading such a list and takes next to no memory.
+No list of atom pairs is stored. The residues around a residue come in a few runs of consecutive atoms, which the
+processor's vector units go over as they lie. That is faster than reading such a list, and takes next to no memory.
 """
 
 from copy import copy
@@ -10,14 +10,16 @@ from functools import cached_property
 
 import numpy as np
 
+from cameo_ops.scoring import lanes
 from cameo_ops.scoring.kernels import kernel
+from cameo_ops.scoring.lanes import WIDTH, Lanes
 from cameo_ops.scoring.neighbours import bounding_spheres, close_pairs
 from cameo_ops.structure.arrays import Floats, Indices, Mask, Singles, rows_of_runs, starts_of
 
 INCLUSION_RADIUS = 15.0  # Å
 THRESHOLDS = (0.5, 1.0, 2.0, 4.0)  # Å
-_PADDING = 32  # the buffer is filled up to a multiple of this, to spare the scalar end of each loop
-_REFERENCE_ROW, _MODEL_ROW = 0, 3  # where their x, y and z begin in the buffer
+
+Points = tuple[Lanes, Lanes, Lanes]  # x, y and z of several atoms
 
 
 class Scope(IntEnum):
@@ -46,27 +48,20 @@ class DistanceTest:
         xyz = xyz - xyz[0]  # single precision is best near the origin
         self._xyz = xyz.astype(np.float32)
         centres, radii = bounding_spheres(xyz, residue_start)
-        self._spheres = np.column_stack([centres, radii + radius + 0.01]).astype(np.float32)
         first, second = close_pairs(centres, radius, radii=radii)
-        self._lists = _neighbour_lists(first, second, residue_chain)
+        self._runs = _neighbour_runs(first, second, residue_chain)
 
     def tests(self, keep: Mask, scope: Scope) -> Indices:
         """The number of tests: one for each pair and threshold."""
-        atoms = self._only(keep)
-        no_model = np.empty((0, len(atoms), 3), np.float32)
-        return len(THRESHOLDS) * self._count(atoms, no_model, atoms, scope, symmetric=True)[0]
+        return _count(self._xyz, keep, None, *self._layout(scope))
 
     def passes(self, keep: Mask, model: Singles, scope: Scope) -> Indices:
         """The number of tests that the model passes."""
-        atoms = self._only(keep & ~np.isnan(model[:, 0]))
-        return self._count(atoms, model[None], atoms, scope, symmetric=True)[0]
+        return _count(self._xyz, keep, model, *self._layout(scope))
 
     def gain(self, movable: Mask, fixed: Mask, model: Singles, alternative: Singles, scope: Scope) -> Indices:
         """How many more tests between movable and fixed atoms pass with the movable ones at their `alternative`."""
-        partners = self._only(fixed & ~np.isnan(model[:, 0]))
-        models = np.stack([model, alternative])
-        before, after = self._count(self._only(movable), models, partners, scope, symmetric=False)
-        return after - before
+        return _count_gain(self._xyz, movable, fixed, model, alternative, *self._layout(scope))
 
     @cached_property
     def near_chains(self) -> Indices:
@@ -90,29 +85,44 @@ class DistanceTest:
         sizes = np.diff(self.residue_start)[residues]
         atoms, test = rows_of_runs(self.residue_start[residues], sizes), copy(self)
         test.residue_start, test._residue_chain = starts_of(sizes), self._residue_chain[residues]
-        test._xyz, test._spheres = self._xyz[atoms], self._spheres[residues]
-        test._lists = _neighbour_lists(*ends.reshape(2, -1), test._residue_chain)
+        test._xyz = self._xyz[atoms]
+        test._runs = _neighbour_runs(*ends.reshape(2, -1), test._residue_chain)
         return test, atoms, part
 
     def _pairs_between_chains(self) -> tuple[Indices, Indices, Indices]:
         """The earlier and the later residue of each close pair from two chains, and one number for those chains."""
-        bounds, neighbours = self._lists
-        begin, sizes = bounds[3::4], bounds[4::4] - bounds[3::4]
-        first, second = np.repeat(np.arange(len(sizes)), sizes), neighbours[rows_of_runs(begin, sizes)].astype(np.int64)
+        bounds, runs = self._runs
+        begin, n_runs = bounds[3::4], bounds[4::4] - bounds[3::4]
+        starts, ends = runs[rows_of_runs(begin, n_runs)].astype(np.int64).T
+        first, second = np.arange(len(n_runs)).repeat(n_runs).repeat(ends - starts), rows_of_runs(starts, ends - starts)
         return first, second, (self._residue_chain[first] << 32) + self._residue_chain[second]
 
-    def _only(self, keep: Mask) -> Singles:
-        """The reference's coordinates, with NaN for x where an atom is not kept."""
-        atoms = self._xyz.copy()
-        atoms[~keep, 0] = np.nan
-        return atoms
+    def _layout(self, scope: Scope) -> tuple[Indices, Indices, np.ndarray, np.float32]:
+        """What the kernels take last: `residue_start`, the `bounds` and `runs` for a scope, and the squared radius."""
+        bounds, runs = self._runs
+        return self.residue_start, bounds[2 * scope :], runs, np.float32(self.radius**2)
 
-    def _count(self, rows: Singles, models: Singles, columns: Singles, scope: Scope, symmetric: bool) -> Indices:
-        bounds, neighbours = self._lists
-        # Where rows and columns are the same atoms, only the later residues are visited, and credited too.
-        begin, end = bounds[2 * scope + symmetric : -1 : 4].copy(), bounds[2 * scope + 2 :: 4].copy()
-        layout = self.residue_start, self._spheres, begin, end, neighbours
-        return _count(rows, models, columns, *layout, np.float32(self.radius**2), symmetric)
+
+@kernel
+def _neighbour_runs(first: Indices, second: Indices, chain: Indices) -> tuple[Indices, np.ndarray]:
+    """As `_neighbour_lists`, with consecutive residues joined: (runs, 2), the first and the one after the last."""
+    bounds, neighbours = _neighbour_lists(first, second, chain)
+    run_bounds, runs = np.zeros(len(bounds), np.int64), np.empty((len(neighbours) + 1, 2), np.uint32)
+    listed_in = np.full(len(chain) + 2, -1, np.int64)  # shifted by one, so that every residue has two beside it
+    count = 0
+    for at in range(len(bounds) - 1):
+        for k in range(bounds[at], bounds[at + 1]):
+            listed_in[neighbours[k] + 1] = at
+        for k in range(bounds[at], bounds[at + 1]):
+            runs[count, 0] = neighbours[k]
+            count += listed_in[neighbours[k]] != at
+        for run in range(run_bounds[at], count):
+            end = runs[run, 0] + 1
+            while listed_in[end + 1] == at:
+                end += 1
+            runs[run, 1] = end
+        run_bounds[at + 1] = count
+    return run_bounds, runs[:count].copy()
 
 
 @kernel
@@ -141,116 +151,94 @@ def _neighbour_lists(first: Indices, second: Indices, chain: Indices) -> tuple[I
 
 @kernel
 def _count(
-    rows: Singles,
-    models: Singles,
-    columns: Singles,
-    start: Indices,
-    spheres: Singles,
-    begin: Indices,
-    end: Indices,
-    neighbours: np.ndarray,
-    limit: float,
-    symmetric: bool,
+    xyz: Singles, keep: Mask, model: Singles | None, start: Indices, bounds: Indices, runs: np.ndarray, limit: float
 ) -> Indices:
-    """Count, for each model and residue, the tests that its row atoms pass against the column atoms.
-
-    rows, columns : (atoms, 3), the reference in Å, with NaN for x where an atom takes no part.
-    models : (models, atoms, 3). With none, the pairs are counted.
-    start : the first atom of each residue.
-    spheres : (residues, 4), the centre and radius within which a residue's partners lie.
-    begin, end : each residue's range in `neighbours`.
-    limit : the squared inclusion radius.
-
-    Returns (models, residues).
-    """
-    counts = np.zeros((max(len(models), 1), len(begin)), np.int64)
-    capacity = len(columns) + _PADDING + 1
-    near = np.empty(capacity, np.uint32)
-    owner = np.empty(capacity, np.uint32)
-    buffer = np.zeros((6, capacity), np.float32)
-    tally = np.zeros(capacity, np.int32)
-    for residue in range(len(begin)):
-        has_rows = False
+    """For each residue the tests passed, or with no model all tests. Only later residues are visited, and credited."""
+    reference_axes, model_axes = _by_axis(xyz, keep), _by_axis(xyz if model is None else model, keep)
+    counts = np.zeros(len(start) - 1, np.int64)
+    credit = np.zeros((1, len(xyz) + WIDTH), np.float32)  # whole numbers, far below the 16 million that are exact
+    for residue in range(len(counts)):
+        for run in range(bounds[4 * residue + 1], bounds[4 * residue + 2]):
+            end = start[runs[run, 1]]
+            for first in range(start[runs[run, 0]], end, WIDTH):
+                partners, placed, passed = _load(reference_axes, first), _load(model_axes, first), lanes.filled(0)
+                for atom in range(np.uint64(start[residue]), np.uint64(start[residue + 1])):
+                    squared = _squared(partners, reference_axes[0, atom], xyz[atom, 1], xyz[atom, 2])
+                    if model is None:
+                        passed += lanes.where(squared < limit, len(THRESHOLDS), 0)
+                    else:
+                        in_model = _squared(placed, model[atom, 0], model[atom, 1], model[atom, 2])
+                        passed += _passed(squared, in_model, limit)
+                passed = lanes.where(lanes.lane_numbers() < end - first, passed, 0)
+                lanes.store(credit, 0, first, lanes.load(credit, 0, first) + passed)
+                counts[residue] += np.int64(lanes.total(passed))
         for atom in range(start[residue], start[residue + 1]):
-            has_rows |= not np.isnan(rows[atom, 0])
-        if not has_rows or begin[residue] == end[residue]:
-            continue
-        size = _select(columns, start, spheres[residue], neighbours[begin[residue] : end[residue]], near, owner)
-        padded = (size + _PADDING - 1) // _PADDING * _PADDING
-        _fill(buffer, _REFERENCE_ROW, columns, near, size, padded)
-        if len(models):
-            _fill(buffer, _MODEL_ROW, models[0], near, size, padded)
-        for k in range(padded):
-            tally[k] = 0
-        for atom in range(start[residue], start[residue + 1]):
-            if np.isnan(rows[atom, 0]):
-                continue
-            if len(models) == 0:
-                counts[0, residue] += _pairs(rows[atom], buffer, padded, limit, tally)
-            for model in range(len(models)):
-                counts[model, residue] += _passes(rows[atom], models[model, atom], buffer, padded, limit, tally)
-        if symmetric:
-            for k in range(size):
-                counts[0, owner[k]] += tally[k]
+            counts[residue] += np.int64(credit[0, atom])
     return counts
 
 
 @kernel
-def _select(
-    atoms: Singles, start: Indices, sphere: Singles, residues: np.ndarray, near: np.ndarray, owner: np.ndarray
-) -> int:
-    """List in `near` the atoms of these residues that lie in the sphere, with their residues in `owner`."""
-    x, y, z, limit = sphere[0], sphere[1], sphere[2], sphere[3] * sphere[3]
-    size = np.uint64(0)
-    for residue in residues:
-        for atom in range(np.uint64(start[residue]), np.uint64(start[residue + np.uint32(1)])):
-            dx, dy, dz = atoms[atom, 0] - x, atoms[atom, 1] - y, atoms[atom, 2] - z
-            near[size] = atom
-            owner[size] = residue
-            size += np.uint64(dx * dx + dy * dy + dz * dz < limit)
-    return np.int64(size)  # type: ignore[return-value]
+def _count_gain(
+    xyz: Singles,
+    movable: Mask,
+    fixed: Mask,
+    model: Singles,
+    alternative: Singles,
+    start: Indices,
+    bounds: Indices,
+    runs: np.ndarray,
+    limit: float,
+) -> Indices:
+    """See `DistanceTest.gain`."""
+    reference_axes, model_axes = _by_axis(xyz, fixed), _by_axis(model, fixed)
+    gains, atoms = np.zeros(len(start) - 1, np.int64), np.empty(len(xyz), np.uint64)
+    for residue in range(len(gains)):
+        n_movable, gain = 0, lanes.filled(0)
+        for atom in range(start[residue], start[residue + 1]):
+            atoms[n_movable] = atom
+            n_movable += movable[atom]
+        for run in range(bounds[4 * residue], bounds[4 * residue + 2] if n_movable else 0):
+            end = start[runs[run, 1]]
+            for first in range(start[runs[run, 0]], end, WIDTH):
+                partners, placed, more = _load(reference_axes, first), _load(model_axes, first), lanes.filled(0)
+                for k in range(n_movable):
+                    atom = atoms[k]
+                    squared = _squared(partners, xyz[atom, 0], xyz[atom, 1], xyz[atom, 2])
+                    before = _squared(placed, model[atom, 0], model[atom, 1], model[atom, 2])
+                    after = _squared(placed, alternative[atom, 0], alternative[atom, 1], alternative[atom, 2])
+                    more += _passed(squared, after, limit) - _passed(squared, before, limit)
+                gain += lanes.where(lanes.lane_numbers() < end - first, more, 0)
+        gains[residue] = lanes.total(gain)
+    return gains
 
 
 @kernel
-def _fill(buffer: Singles, row: int, atoms: Singles, near: np.ndarray, size: int, padded: int) -> None:
-    """Copy the near atoms into three rows of the buffer, and pad them with NaN."""
-    x, y, z = buffer[row], buffer[row + 1], buffer[row + 2]
-    for k in range(size):
-        x[k], y[k], z[k] = atoms[near[k], 0], atoms[near[k], 1], atoms[near[k], 2]
-    for k in range(size, padded):
-        x[k] = np.nan
+def _by_axis(xyz: Singles, keep: Mask) -> Singles:
+    """The coordinates as (3, atoms + WIDTH), with NaN for x where an atom is not kept. NaN fails every test."""
+    axes = np.zeros((3, len(xyz) + WIDTH), np.float32)
+    for atom in range(len(xyz)):
+        axes[0, atom] = xyz[atom, 0] if keep[atom] else np.float32(np.nan)
+        axes[1, atom], axes[2, atom] = xyz[atom, 1], xyz[atom, 2]
+    return axes
 
 
 @kernel
-def _pairs(atom: Singles, buffer: Singles, size: int, limit: float, tally: np.ndarray) -> np.int32:
-    """Count the buffer's atoms within the inclusion radius of this one, in all and in each one's `tally`."""
-    x, y, z = atom[0], atom[1], atom[2]
-    total = np.int32(0)
-    for k in range(size):
-        dx, dy, dz = buffer[0, k] - x, buffer[1, k] - y, buffer[2, k] - z
-        is_pair = np.int32(dx * dx + dy * dy + dz * dz < limit)
-        tally[k] += is_pair
-        total = np.int32(total + is_pair)
-    return total
+def _load(axes: Singles, first: int) -> Points:
+    return lanes.load(axes, 0, first), lanes.load(axes, 1, first), lanes.load(axes, 2, first)
 
 
 @kernel
-def _passes(atom: Singles, placed: Singles, buffer: Singles, size: int, limit: float, tally: np.ndarray) -> np.int32:
-    """As `_pairs`, for the thresholds that the model meets. `placed` is where it has this atom."""
-    x, y, z, u, v, w = atom[0], atom[1], atom[2], placed[0], placed[1], placed[2]
-    total = np.int32(0)
-    for k in range(size):
-        dx, dy, dz = buffer[0, k] - x, buffer[1, k] - y, buffer[2, k] - z
-        du, dv, dw = buffer[3, k] - u, buffer[4, k] - v, buffer[5, k] - w
-        squared = dx * dx + dy * dy + dz * dz
-        error = abs(np.sqrt(squared) - np.sqrt(du * du + dv * dv + dw * dw))
-        error = error if squared < limit else np.float32(np.inf)
-        passed = np.int32(
-            (error <= np.float32(THRESHOLDS[0]))
-            + (error <= np.float32(THRESHOLDS[1]))
-            + (error <= np.float32(THRESHOLDS[2]))
-            + (error <= np.float32(THRESHOLDS[3]))
-        )
-        tally[k] += passed
-        total = np.int32(total + passed)
-    return total
+def _squared(points: Points, x: float, y: float, z: float) -> Lanes:
+    dx, dy, dz = points[0] - x, points[1] - y, points[2] - z
+    return dx * dx + dy * dy + dz * dz
+
+
+@kernel
+def _passed(in_reference: Lanes, in_model: Lanes, limit: float) -> Lanes:
+    """The thresholds that pairs with these squared distances meet; none beyond the radius."""
+    error = lanes.absolute(lanes.sqrt(in_reference) - lanes.sqrt(in_model))
+    passed = lanes.where(error <= THRESHOLDS[3], 1, 0)
+    passed = lanes.where(error <= THRESHOLDS[2], 2, passed)
+    passed = lanes.where(error <= THRESHOLDS[1], 3, passed)
+    passed = lanes.where(error <= THRESHOLDS[0], 4, passed)
+    return lanes.where(in_reference < limit, passed, 0)

@@ -30,7 +30,8 @@ class Graph:
 
     @classmethod
     def of(cls, elements: Indices, bonds: Indices) -> "Graph":
-        return cls(tuple(elements.tolist()), frozenset((min(a, b), max(a, b)) for a, b in bonds.tolist() if a != b))
+        pairs = frozenset((a, b) if a < b else (b, a) for a, b in bonds.tolist() if a != b)
+        return _first_equal(cls(tuple(elements.tolist()), pairs))
 
     def __len__(self) -> int:
         return len(self.elements)
@@ -106,6 +107,12 @@ class Graph:
 
 
 @lru_cache(maxsize=256)
+def _first_equal(graph: Graph) -> Graph:
+    """The same graph from before, if any, with all that is worked out for it. A target's models share their ligands."""
+    return graph
+
+
+@lru_cache(maxsize=256)
 def descriptor_graph(text: str) -> Graph | None:
     """The graph of an InChI or a SMILES, or None if that is not valid."""
     # RDKit is slow to import, and needed only where names give no bonds.
@@ -150,6 +157,7 @@ def is_isomorphic(first: Graph, second: Graph) -> bool:
     return first.formula == second.formula and is_subgraph(first, second)
 
 
+@lru_cache(maxsize=256)
 def is_subgraph(part: Graph, whole: Graph) -> bool:
     """Whether the connected `part` is `whole`, or an induced subgraph of it."""
     atom_maps = correspondences(part, whole, reorder_twins=False)

@@ -15,10 +15,12 @@ def memoised(function: Function) -> Function:
 
     @wraps(function)
     def wrapper(owner: Any, *arguments: Any) -> Any:
-        memo = vars(owner).setdefault("_memo", {})
         key = (function, *arguments)
-        if key not in memo:
-            memo[key] = function(owner, *arguments)
-        return memo[key]
+        try:
+            return owner._memo[key]
+        except (AttributeError, KeyError):
+            pass  # not computed in here, or its errors would be chained to this one
+        value = vars(owner).setdefault("_memo", {})[key] = function(owner, *arguments)
+        return value
 
     return cast(Function, wrapper)

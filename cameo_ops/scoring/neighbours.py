@@ -21,22 +21,9 @@ def close_pairs(
     """
     if len(xyz) < 2 or (labels is not None and (labels == labels[0]).all()):
         return np.empty(0, np.int64), np.empty(0, np.int64)
-    radii = np.zeros(len(xyz)) if radii is None else radii
-    labels = np.arange(len(xyz)) if labels is None else labels
-    axes = np.ascontiguousarray(xyz.T)
-    axes = axes - axes.min(axis=1, keepdims=True)
-    extent = axes.max(axis=1)
-
-    # Cells that hold less than a point each cost more than they save.
-    width = max(cutoff + 2 * radii.max(), 4.0)
-    # The grid wraps around, so that a stray atom far away cannot make it huge.
-    shape = np.maximum(extent // width + 2, 3).astype(np.int64)
-    while shape.prod() > _CELLS_PER_POINT * len(xyz) + 64:
-        shape[shape.argmax()] = max(3, shape.max() * 3 // 4)
-    x, y, z = (axes / width).astype(np.int64) % shape[:, None]
-    cells = (x * shape[1] + y) * shape[2] + z
-    pairs = _search(axes, radii, labels, cells, shape, float(cutoff))
-    return pairs[0].copy(), pairs[1].copy()
+    radii = np.zeros(len(xyz)) if radii is None else np.ascontiguousarray(radii, np.float64)
+    labels = np.arange(len(xyz)) if labels is None else np.ascontiguousarray(labels, np.int64)
+    return _search(np.ascontiguousarray(xyz, np.float64), radii, labels, float(cutoff))
 
 
 def distances(xyz: Floats, first: Indices, second: Indices) -> Floats:
@@ -47,24 +34,62 @@ def distances(xyz: Floats, first: Indices, second: Indices) -> Floats:
 
 def distance_matrix(first: Floats, second: Floats) -> Floats:
     """All distances between (n, 3) and (m, 3) points, as (n, m)."""
-    return np.sqrt(sum(np.square(first[:, axis, None] - second[:, axis]) for axis in range(3)))
+    return _distance_matrix(np.ascontiguousarray(first, np.float64), np.ascontiguousarray(second, np.float64))
 
 
 def bounding_spheres(xyz: Floats, starts: Indices) -> tuple[Floats, Floats]:
     """The centre and radius of each run of points. No run may be empty."""
-    sizes = np.diff(starts)
-    centres = np.add.reduceat(xyz, starts[:-1]) / sizes[:, None]
-    offsets = xyz - np.repeat(centres, sizes, axis=0)
-    return centres, np.sqrt(np.maximum.reduceat(np.einsum("ij,ij->i", offsets, offsets), starts[:-1]))
+    return _bounding_spheres(np.ascontiguousarray(xyz, np.float64), np.ascontiguousarray(starts))
 
 
 @kernel
-def _search(axes: Floats, radii: Floats, labels: Indices, cells: Indices, shape: Indices, cutoff: float) -> Indices:
-    """The close pairs, (2, pairs), of (3, n) points that lie in these cells of a grid with this shape."""
-    nx, ny, nz = shape[0], shape[1], shape[2]
-    n = len(cells)
-    start = np.zeros(nx * ny * nz + 2, np.int64)
+def squared_distance(first: Floats, i: int, second: Floats, j: int) -> float:
+    """Between two rows of (n, 3) coordinates."""
+    return (first[i, 0] - second[j, 0]) ** 2 + (first[i, 1] - second[j, 1]) ** 2 + (first[i, 2] - second[j, 2]) ** 2
+
+
+@kernel
+def _distance_matrix(first: Floats, second: Floats) -> Floats:
+    matrix = np.empty((len(first), len(second)))
+    for i in range(len(first)):
+        for j in range(len(second)):
+            matrix[i, j] = np.sqrt(squared_distance(first, i, second, j))
+    return matrix
+
+
+@kernel
+def _bounding_spheres(xyz: Floats, starts: Indices) -> tuple[Floats, Floats]:
+    centres, radii = np.empty((len(starts) - 1, 3)), np.empty(len(starts) - 1)
+    for run in range(len(radii)):
+        size, x, y, z, furthest = starts[run + 1] - starts[run], 0.0, 0.0, 0.0, 0.0
+        for point in range(starts[run], starts[run + 1]):
+            x, y, z = x + xyz[point, 0], y + xyz[point, 1], z + xyz[point, 2]
+        centres[run, 0], centres[run, 1], centres[run, 2] = x / size, y / size, z / size
+        for point in range(starts[run], starts[run + 1]):
+            furthest = max(furthest, squared_distance(xyz, point, centres, run))
+        radii[run] = np.sqrt(furthest)
+    return centres, radii
+
+
+@kernel
+def _grid(xyz: Floats, width: float) -> tuple[Indices, Indices, Indices]:
+    """Sort points into cells. Returns the grid's shape, where each cell's points start, and the points in order."""
+    n, lowest, shape = len(xyz), np.empty(3), np.empty(3, np.int64)
+    for axis in range(3):
+        least, most = np.inf, -np.inf
+        for point in range(n):
+            least, most = min(least, xyz[point, axis]), max(most, xyz[point, axis])
+        lowest[axis], shape[axis] = least, max(int(min(1e6, (most - least) / width)) + 2, 3)
+    # The grid wraps around, so that a stray atom far away cannot make it huge.
+    while shape[0] * shape[1] * shape[2] > _CELLS_PER_POINT * n + 64:
+        longest = 0 if shape[0] >= max(shape[1], shape[2]) else 1 if shape[1] >= shape[2] else 2
+        shape[longest] = max(3, shape[longest] * 3 // 4)
+
+    cells, start = np.zeros(n, np.int64), np.zeros(shape[0] * shape[1] * shape[2] + 2, np.int64)
     for point in range(n):
+        for axis in range(3):
+            step = int((xyz[point, axis] - lowest[axis]) / width)
+            cells[point] = cells[point] * shape[axis] + (step if 0 <= step < shape[axis] else step % shape[axis])
         start[cells[point] + 2] += 1
     for cell in range(2, len(start)):
         start[cell] += start[cell - 1]
@@ -72,18 +97,26 @@ def _search(axes: Floats, radii: Floats, labels: Indices, cells: Indices, shape:
     for point in range(n):
         members[start[cells[point] + 1]] = point
         start[cells[point] + 1] += 1
+    return shape, start, members
 
-    pairs = np.empty((2, 4 * n), np.int64)
-    near = np.empty(n, np.int64)
-    count = 0
+
+@kernel
+def _search(xyz: Floats, radii: Floats, labels: Indices, cutoff: float) -> tuple[Indices, Indices]:
+    """See `close_pairs`."""
+    n, widest = len(xyz), 0.0
+    for radius in radii:
+        widest = max(widest, radius)
+    # Cells that hold less than a point each cost more than they save.
+    shape, start, members = _grid(xyz, max(cutoff + 2 * widest, 4.0))
+    nx, ny, nz = shape[0], shape[1], shape[2]
+
+    pairs, near, count = np.empty((2, 4 * n), np.int64), np.empty(n, np.int64), 0
     for cell in range(nx * ny * nz):
         in_cell = start[cell + 1] - start[cell]
         if in_cell == 0:
             continue
         x, y, z = cell // (ny * nz), cell // nz % ny, cell % nz
-        size = 0
-        label = labels[members[start[cell]]]
-        is_mixed = False
+        size, label, is_mixed = 0, labels[members[start[cell]]], False
         for shift in range(13, 27):  # the cell itself, then half of those around it
             other = (_wrap(x + shift // 9 - 1, nx) * ny + _wrap(y + shift // 3 % 3 - 1, ny)) * nz
             other += _wrap(z + shift % 3 - 1, nz)
@@ -96,19 +129,19 @@ def _search(axes: Floats, radii: Floats, labels: Indices, cells: Indices, shape:
         for a in range(in_cell):
             if count + size > pairs.shape[1]:
                 pairs = _grown(pairs, count, 2 * (count + size))
-            count = _scan(axes, radii, labels, near[a], near[a + 1 : size], cutoff, pairs, count)
-    return pairs[:, :count]
+            count = _scan(xyz, radii, labels, near[a], near[a + 1 : size], cutoff, pairs, count)
+    return pairs[0, :count].copy(), pairs[1, :count].copy()
 
 
 @kernel
 def _scan(
-    axes: Floats, radii: Floats, labels: Indices, i: int, others: Indices, cutoff: float, pairs: Indices, count: int
+    xyz: Floats, radii: Floats, labels: Indices, i: int, others: Indices, cutoff: float, pairs: Indices, count: int
 ) -> int:
     """Append to `pairs` those of the others that are close to point i, and return the new count."""
-    x, y, z, reach, label = axes[0, i], axes[1, i], axes[2, i], cutoff + radii[i], labels[i]
+    x, y, z, reach, label = xyz[i, 0], xyz[i, 1], xyz[i, 2], cutoff + radii[i], labels[i]
     for k in range(len(others)):
         j = np.uint64(others[k])  # unsigned, which spares the test for a negative index
-        squared = (axes[0, j] - x) ** 2 + (axes[1, j] - y) ** 2 + (axes[2, j] - z) ** 2
+        squared = (xyz[j, 0] - x) ** 2 + (xyz[j, 1] - y) ** 2 + (xyz[j, 2] - z) ** 2
         limit = reach + radii[j]
         # Written always and kept by counting: a branch here would be mispredicted.
         pairs[0, np.uint64(count)] = min(i, others[k])

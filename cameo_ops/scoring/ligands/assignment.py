@@ -48,6 +48,8 @@ def assign(candidates: Sequence[Sequence[Match]], higher_is_better: bool) -> dic
         return match.value, match.coverage, ligand, match.pose.position
 
     ranked = [(ligand, match) for ligand, matches in enumerate(candidates) for match in matches]
+    if len(ranked) < 2:
+        return dict(ranked)
     ranked.sort(key=lambda candidate: rank(*candidate), reverse=higher_is_better)
     ligands = np.array([ligand for ligand, _ in ranked])
     poses = np.array([match.pose.position for _, match in ranked])

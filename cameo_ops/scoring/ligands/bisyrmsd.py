@@ -9,9 +9,10 @@ from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.ligands.assignment import PoseScorer
 from cameo_ops.scoring.ligands.budget import SETUP_STEPS, Budget
 from cameo_ops.scoring.ligands.receptors import Receptor, counterpart, receptor, site_mappings
-from cameo_ops.scoring.ligands.surroundings import REACH, SITE_RADIUS, squared_distance, surroundings
+from cameo_ops.scoring.ligands.surroundings import REACH, SITE_RADIUS, Surroundings, surroundings
 from cameo_ops.scoring.ligands.symmetry import Pairings
 from cameo_ops.scoring.memo import memoised
+from cameo_ops.scoring.neighbours import squared_distance
 from cameo_ops.scoring.superposition import FEWEST_POINTS, N_MOMENTS, add_point, fit_transform
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask
 from cameo_ops.structure.ligands.molecules import Molecule
@@ -30,9 +31,7 @@ def bisyrmsd_scorer(pair: Comparison, ligand: Molecule, budget: Budget) -> PoseS
     site, site_chains = around.within(SITE_RADIUS), around.chains_within(SITE_RADIUS)
     if not site.size:
         raise Unscored(ScoreReason.TARGET_BINDING_SITE)
-    backbone = pair.reference.atoms_in(site)
-    backbone = backbone[_is_backbone(pair.reference)[backbone]]
-    is_trace = backbone == pair.reference.trace[pair.reference.atom_residue[backbone]]
+    backbone, is_trace = _site_backbone(around)
     receptors = receptor(pair.reference_groups), receptor(pair.model_groups)
 
     def score_pose(pose: Molecule, pairings: Pairings) -> tuple[float, Indices] | None:
@@ -44,6 +43,15 @@ def bisyrmsd_scorer(pair: Comparison, ligand: Molecule, budget: Budget) -> PoseS
         return None if best == ABSENT else (rmsd, chain_pairs[mappings[best]])
 
     return score_pose
+
+
+@memoised
+def _site_backbone(around: Surroundings) -> tuple[Indices, Mask]:
+    """The backbone atoms of the site, and which of them are CA or C3'."""
+    polymers = around.polymers
+    atoms = polymers.atoms_in(around.within(SITE_RADIUS))
+    atoms = atoms[_is_backbone(polymers)[atoms]]
+    return atoms, atoms == polymers.trace[polymers.atom_residue[atoms]]
 
 
 @memoised

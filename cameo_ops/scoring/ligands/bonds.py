@@ -30,6 +30,7 @@ def dictionary_entry(molecule: Molecule) -> Component | None:
     return named_component(molecule.component)
 
 
+@memoised
 def component_id(molecule: Molecule) -> str | None:
     """Return the id by which means count it. One with an additive's name and atoms that this lacks is no additive."""
     entry = dictionary_entry(molecule)

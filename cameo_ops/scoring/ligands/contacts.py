@@ -9,15 +9,27 @@ import numpy as np
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
+from cameo_ops.scoring.graphs import AtomMaps
+from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.ligands.assignment import Match
 from cameo_ops.scoring.ligands.budget import Budget
 from cameo_ops.scoring.ligands.receptors import residue_partners
-from cameo_ops.scoring.ligands.surroundings import CONTACT_RADIUS, SITE_RADIUS, surroundings
+from cameo_ops.scoring.ligands.surroundings import CONTACT_RADIUS, SITE_RADIUS, Surroundings, surroundings
 from cameo_ops.scoring.ligands.symmetry import Pairings, highest_total
 from cameo_ops.scoring.matching.atoms import exchanged_names, match_atoms
+from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.neighbours import distance_matrix
-from cameo_ops.structure.arrays import Floats, Indices
+from cameo_ops.structure.arrays import Floats, Indices, spread
 from cameo_ops.structure.ligands.molecules import Molecule
+from cameo_ops.structure.polymers import Polymers
+
+
+class _Site(NamedTuple):
+    """The residues in contact with a reference's ligand."""
+
+    polymers: Polymers  # of these alone
+    atom: Indices  # for each contact, among theirs
+    ligand_atom: Indices
 
 
 class _AtomPairs(NamedTuple):
@@ -58,29 +70,29 @@ def _atom_pairs(pair: Comparison, match: Match, radius: float) -> _AtomPairs:
     is_close = contacts.distance <= radius
     if not is_close.any():
         raise Unscored(ScoreReason.NO_CONTACT)
-    site, partners = pair.reference.select(residues), residue_partners(pair, residues, match.chain_pairs)
+    (site, atom, ligand_atom), partners = _site(around), residue_partners(pair, residues, match.chain_pairs)
     named = match_atoms(site, pair.model, partners, site.atom_name)
     exchanged = match_atoms(site, pair.model, partners, exchanged_names(site))
     namings = np.column_stack([named, np.where(exchanged >= 0, exchanged, named)])
     in_model = distance_matrix(pair.model.xyz[namings.ravel()], match.pose.molecule.xyz).reshape(len(named), 2, -1)
 
-    atom = np.searchsorted(pair.reference.atoms_in(residues), contacts.atom)
     kept = is_close & (named[atom] >= 0)
-    ligand_atom = np.repeat(np.arange(len(ligand.xyz)), np.diff(contacts.start))[kept]
     atom, distance = atom[kept], contacts.distance[kept]
-    return _AtomPairs(ligand_atom, site.atom_residue[atom], distance, in_model[atom], int(is_close.sum()))
+    return _AtomPairs(ligand_atom[kept], site.atom_residue[atom], distance, in_model[atom], int(is_close.sum()))
+
+
+@memoised
+def _site(around: Surroundings) -> _Site:
+    residues, contacts = around.within(CONTACT_RADIUS), around.contacts
+    atom = np.searchsorted(around.polymers.atoms_in(residues), contacts.atom)
+    return _Site(around.polymers.select(residues), atom, spread(np.arange(len(around.xyz)), contacts.start))
 
 
 def _least_total(pairs: _AtomPairs, costs: Floats, pairings: Pairings, budget: Budget) -> float:
     """The least sum of the pairs' costs over the correspondences, each residue under its better naming."""
     if not len(costs):
         return 0.0
-    atom_maps = pairings.variants()
-    totals = np.zeros((pairs.residue.max() + 1, 2, len(atom_maps)))
-    # A ligand atom's pairs with one residue are consecutive.
-    run_starts = np.flatnonzero(np.diff(pairs.ligand_atom * len(totals) + pairs.residue, prepend=-1))
-    for start, cost in zip(run_starts.tolist(), np.add.reduceat(costs, run_starts), strict=True):
-        totals[pairs.residue[start]] += cost[:, atom_maps[:, pairs.ligand_atom[start]]]
+    totals = _totals(pairs.ligand_atom, pairs.residue, costs, pairings.variants(), int(pairs.residue.max()) + 1)
     if not pairings.has_twins:
         return float(totals.min(axis=1).sum(axis=0).min())
     named, exchanged = totals[:, 0], totals[:, 1]
@@ -88,3 +100,21 @@ def _least_total(pairs: _AtomPairs, costs: Floats, pairings: Pairings, budget: B
     for terms in pairings.by_group(np.vstack([-named.sum(axis=0), named - exchanged]).T):
         highest, _ = highest_total(terms, highest, budget)
     return max(0.0, round(-highest, 9))  # a count stays whole
+
+
+@kernel
+def _totals(ligand_atom: Indices, residue: Indices, costs: Floats, atom_maps: AtomMaps, n_residues: int) -> Floats:
+    """The sum of the pairs' costs for each residue, naming and atom map."""
+    totals, run = np.zeros((n_residues, 2, len(atom_maps))), np.zeros((2, costs.shape[2]))
+    for pair in range(len(costs)):
+        for naming in range(2):
+            for other in range(costs.shape[2]):
+                run[naming, other] += costs[pair, naming, other]
+        # A ligand atom's pairs with one residue are consecutive, and are looked up in the maps together.
+        if pair + 1 < len(costs) and ligand_atom[pair + 1] == ligand_atom[pair] and residue[pair + 1] == residue[pair]:
+            continue
+        for naming in range(2):
+            for row in range(len(atom_maps)):
+                totals[residue[pair], naming, row] += run[naming, atom_maps[row, ligand_atom[pair]]]
+        run[:] = 0.0
+    return totals

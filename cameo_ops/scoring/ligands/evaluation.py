@@ -16,7 +16,7 @@ from cameo_ops.scoring.ligands.controls import (
     value_or_miss,
 )
 from cameo_ops.scoring.ligands.copies import LigandCopy, short_chains, small_molecules, within_limit
-from cameo_ops.scoring.ligands.lddt_bs import binding_site, check_site, lddt_bs
+from cameo_ops.scoring.ligands.lddt_bs import check_site, lddt_bs, site_keys
 from cameo_ops.scoring.ligands.pose_scores import ASSIGNMENTS, PoseScores
 from cameo_ops.structure.ligands.contents import FileContents
 
@@ -69,14 +69,14 @@ class LigandScorer:
         def check() -> None:
             require_readable(copy, self._warnings)
             itself, budget = against_itself(pair.assembly, pair.options), self._budgets.of_reference["lddt_bs"]
-            check_site(itself, binding_site(pair.assembly, copy), budget)
+            check_site(itself, copy, budget)
 
         def compute() -> float:
-            return lddt_bs(pair, binding_site(pair.assembly, copy), self._budgets.of_model["lddt_bs"])
+            return lddt_bs(pair, copy, self._budgets.of_model["lddt_bs"])
 
         def control() -> float:
             itself = against_itself(pair.assembly, pair.options)
-            return lddt_bs(itself, binding_site(pair.assembly, copy), model_budget())
+            return lddt_bs(itself, copy, model_budget())
 
         if reason := reference_reason("lddt_bs", check, self._warnings):
             return Outcome(pair, copy, reason=reason)
@@ -102,9 +102,9 @@ class LigandScorer:
                     outcomes[name] = self._pose_scores.from_assignment(name, score, outcome)
         assigned = {score: outcome.matches[0] for score, outcome in best.items() if outcome.matches}
         by_rmsd, by_contacts, site = assigned.get("bisyrmsd"), assigned.get("lddt_pli"), best.get("lddt_bs")
-        site_residues: Sequence[str] = ()
+        site_residues: tuple[str, ...] = ()
         if site and not copy.deposited.fault:
-            site_residues = site.pair.reference.residue_keys(binding_site(site.pair.assembly, site.copy))
+            site_residues = site_keys(site.pair.assembly, site.copy)
         return ScoredLigand(
             reference=copy.name,
             component=_component(copy),
@@ -116,7 +116,7 @@ class LigandScorer:
             model=by_rmsd.pose.molecule.name if by_rmsd else None,
             contact_model=by_contacts.pose.molecule.name if by_contacts else None,
             coverage=match.coverage if (match := by_rmsd or by_contacts) else None,
-            binding_site=tuple(site_residues),
+            binding_site=site_residues,
             failed_checks=outcomes["pose_valid"].failed_checks if "pose_valid" in outcomes else (),
         )
 

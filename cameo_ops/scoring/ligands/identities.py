@@ -146,7 +146,7 @@ def first_in_place(molecules: Iterable[Molecule], apart: float = 0.0) -> Iterato
     centres, radii = np.empty((0, 3)), np.empty(0)
     for molecule in molecules:
         centre, radius = _sphere(molecule)
-        near = np.flatnonzero(np.linalg.norm(centres - centre, axis=1) < radii + radius + max(_OVERLAPPING, apart))
+        near = np.flatnonzero(distance_matrix(centre[None], centres)[0] < radii + radius + max(_OVERLAPPING, apart))
         first = next((standing[index] for index in near if _overlap(standing[index], molecule, apart)), molecule)
         if first is molecule:
             standing.append(molecule)
@@ -154,6 +154,7 @@ def first_in_place(molecules: Iterable[Molecule], apart: float = 0.0) -> Iterato
         yield first
 
 
+@memoised
 def _sphere(molecule: Molecule) -> tuple[Floats, float]:
     centre = molecule.xyz.mean(axis=0)
     return centre, float(np.linalg.norm(molecule.xyz - centre, axis=1).max())

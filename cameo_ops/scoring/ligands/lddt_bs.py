@@ -51,35 +51,43 @@ def binding_site(assembly: Assembly, ligand: LigandCopy) -> Indices:
     return site[[chain in receptors for chain in polymers.residue_chain[site].tolist()]]
 
 
-def check_site(itself: Comparison, site: Indices, budget: Budget) -> None:
-    """Raise if no model can be scored on this site. `itself` is the reference as its own model."""
-    if not site.size:
+@memoised
+def site_keys(assembly: Assembly, ligand: LigandCopy) -> tuple[str, ...]:
+    """The keys of the `binding_site`'s residues."""
+    return tuple(assembly.polymers.residue_keys(binding_site(assembly, ligand)))
+
+
+def check_site(itself: Comparison, ligand: LigandCopy, budget: Budget) -> None:
+    """Raise if no model can be scored on this ligand's site. `itself` is the reference as its own model."""
+    if not binding_site(itself.assembly, ligand).size:
         raise Unscored(ScoreReason.TARGET_BINDING_SITE)
     itself.require_all_atoms()
-    layout = _site_layout(itself.assembly, site)
+    layout = _site_layout(itself.assembly, ligand)
     _charge(budget, itself, layout.scored_chains)
     distances = distances_among(itself.reference, layout.scored_chains, reference_breaks(itself), INCLUSION_RADIUS)
     if not distances.tests(ALL_PAIRS)[layout.residues].any():
         raise Unscored(ScoreReason.NO_DISTANCES)
 
 
-def lddt_bs(pair: Comparison, site: Indices, budget: Budget) -> float:
-    """The mean local lDDT of the reference's residues in `site`, for the best combination of model chains.
+def lddt_bs(pair: Comparison, ligand: LigandCopy, budget: Budget) -> float:
+    """The mean local lDDT of the reference's residues in a ligand's site, for the best combination of model chains.
 
     Distances count within and between the chains that form the site. A residue that the model lacks scores 0.
     """
     pair.require_all_atoms()
-    layout = _site_layout(pair.assembly, site)
+    layout = _site_layout(pair.assembly, ligand)
     if len(layout.chains) > 1 and _lacks_copies(pair, layout.chains):
         raise Unscored(ScoreReason.OLIGOMERIC_STATE)
     combinations = _combinations(pair, layout.chains, budget)
     values = [_local_lddt(pair, layout.scored_chains, chains, budget)[layout.residues] for chains in combinations]
     if not values:
         raise Unscored(ScoreReason.MODEL_BINDING_SITE)
-    return float(np.nanmean(values, axis=1).max())
+    return float(max(each[~np.isnan(each)].mean() for each in values))
 
 
-def _site_layout(assembly: Assembly, site: Indices) -> _SiteLayout:
+@memoised
+def _site_layout(assembly: Assembly, ligand: LigandCopy) -> _SiteLayout:
+    site = binding_site(assembly, ligand)
     chains = tuple(np.unique(assembly.polymers.residue_chain[site]).tolist())
     scored_chains = (assembly.sources.index(assembly.sources[chains[0]]),) if len(chains) == 1 else chains
     residues = np.r_[tuple(map(assembly.polymers.residues_of, chains))]

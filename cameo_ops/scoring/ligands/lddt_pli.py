@@ -9,16 +9,11 @@ from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.ligands.assignment import PoseScorer
 from cameo_ops.scoring.ligands.budget import SETUP_STEPS, Budget
 from cameo_ops.scoring.ligands.receptors import Receptor, by_group, counterpart, receptor, site_mappings
-from cameo_ops.scoring.ligands.surroundings import (
-    CONTACT_RADIUS,
-    SHELL_RADIUS,
-    Contacts,
-    squared_distance,
-    surroundings,
-)
+from cameo_ops.scoring.ligands.surroundings import CONTACT_RADIUS, SHELL_RADIUS, Contacts, Surroundings, surroundings
 from cameo_ops.scoring.ligands.symmetry import ROUNDING, Pairings, highest_total, total
 from cameo_ops.scoring.matching.atoms import exchanged_names
 from cameo_ops.scoring.memo import memoised
+from cameo_ops.scoring.neighbours import squared_distance
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask
 from cameo_ops.structure.ligands.molecules import Molecule
 from cameo_ops.structure.polymers import Polymers
@@ -38,16 +33,11 @@ def lddt_pli_scorer(pair: Comparison, ligand: Molecule, budget: Budget, *, count
     """
     pair.require_all_atoms()
     around = surroundings(pair.reference_groups.chains, ligand)
-    shell, shell_chains = around.within(SHELL_RADIUS), around.chains_within(SHELL_RADIUS)
-    exchangeable = shell[_has_equivalent_atoms(pair.reference)[shell]]
-    width = _FIRST_GAIN + len(exchangeable)
-    tally_column = np.full(pair.reference.n_residues, _OUTSIDE_SHELL)
-    tally_column[shell] = _PASSES
-    tally_column[exchangeable] = np.arange(_FIRST_GAIN, width)
+    shell_chains, (tally_column, width) = around.chains_within(SHELL_RADIUS), _tally_columns(around)
     receptors = receptor(pair.reference_groups), receptor(pair.model_groups)
 
     # A model chain that touches the ligand and has no place in the shell stands for the nearest chain outside it.
-    others = _chains_outside(pair.reference, ligand, shell, shell_chains) if counts_added else ()
+    others = _chains_outside(around) if counts_added else ()
     inside, outside = by_group(pair.reference_groups, shell_chains), by_group(pair.reference_groups, others)
 
     def score_pose(pose: Molecule, pairings: Pairings) -> tuple[float, Indices] | None:
@@ -71,9 +61,22 @@ def lddt_pli_scorer(pair: Comparison, ligand: Molecule, budget: Budget, *, count
     return score_pose
 
 
-def _chains_outside(polymers: Polymers, ligand: Molecule, shell: Indices, inside: tuple[int, ...]) -> tuple[int, ...]:
+def _tally_columns(around: Surroundings) -> tuple[Indices, int]:
+    """For each of the reference's residues the column of its gain in a tally, and the number of columns."""
+    shell = around.within(SHELL_RADIUS)
+    exchangeable = shell[_has_equivalent_atoms(around.polymers)[shell]]
+    width = _FIRST_GAIN + len(exchangeable)
+    columns = np.full(around.polymers.n_residues, _OUTSIDE_SHELL)
+    columns[shell] = _PASSES
+    columns[exchangeable] = np.arange(_FIRST_GAIN, width)
+    return columns, width
+
+
+@memoised
+def _chains_outside(around: Surroundings) -> tuple[int, ...]:
     """The chains that have no residue in a ligand's shell, the nearest first."""
-    site = np.vstack([polymers.xyz[polymers.atoms_in(shell)], ligand.xyz])
+    polymers, inside = around.polymers, around.chains_within(SHELL_RADIUS)
+    site = np.vstack([polymers.xyz[polymers.atoms_in(around.within(SHELL_RADIUS))], around.xyz])
     offsets = _chain_centres(polymers) - (site.min(axis=0) + site.max(axis=0)) / 2
     return tuple(chain for chain in np.argsort(np.square(offsets).sum(axis=1)).tolist() if chain not in inside)
 

@@ -9,7 +9,7 @@ import numpy as np
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.matching.mappable import MappableChains
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.scoring.neighbours import bounding_spheres, distance_matrix
+from cameo_ops.scoring.neighbours import bounding_spheres, distance_matrix, squared_distance
 from cameo_ops.structure.arrays import Floats, Indices, starts_of
 from cameo_ops.structure.ligands.molecules import Molecule
 from cameo_ops.structure.polymers import Polymers
@@ -43,6 +43,7 @@ class Surroundings:
     residues: Indices
     distance: Floats  # from each of them to the ligand, in Å
 
+    @memoised
     def within(self, radius: float) -> Indices:
         return self.residues[self.distance <= radius]
 
@@ -84,11 +85,6 @@ def closest_approach(polymers: Polymers, xyz: Floats, reach: float) -> Floats:
 @memoised
 def _spheres(polymers: Polymers) -> tuple[Floats, Floats]:
     return bounding_spheres(polymers.xyz, polymers.residue_start)
-
-
-@kernel
-def squared_distance(first: Floats, i: int, second: Floats, j: int) -> float:
-    return (first[i, 0] - second[j, 0]) ** 2 + (first[i, 1] - second[j, 1]) ** 2 + (first[i, 2] - second[j, 2]) ** 2
 
 
 @kernel

@@ -12,11 +12,12 @@ import numpy as np
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
 from cameo_ops.scoring.distance_test import DistanceTest, Scope
+from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.matching.atoms import exchanged_names, match_atoms
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.polymers.stereochemistry import run_checks
 from cameo_ops.scoring.polymers.violations import model_checks, reference_breaks
-from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Singles, spread
+from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Singles
 from cameo_ops.structure.polymers import Polymers
 
 WITHIN, BETWEEN = (Scope.WITHIN_CHAINS,), (Scope.BETWEEN_CHAINS,)
@@ -31,13 +32,17 @@ class ReferenceDistances:
     test: DistanceTest
     keep: Mask  # for each atom
 
+    @memoised
     def tests(self, scopes: tuple[Scope, ...]) -> Indices:
         """For each residue, the tests that it has a part in."""
-        return self._tests(*scopes) if len(scopes) == 1 else np.sum([self._tests(scope) for scope in scopes], axis=0)
+        if scopes == ALL_PAIRS:
+            return self.tests(WITHIN) + self.tests(BETWEEN)
+        return self.test.tests(self.keep, *scopes)
 
-    @memoised
-    def _tests(self, scope: Scope) -> Indices:
-        return self.test.tests(self.keep, scope)
+    @cached_property
+    def fixed(self) -> Mask:
+        """The kept atoms that have no equivalent to exchange names with."""
+        return self.keep & (exchanged_names(self.polymers) == self.polymers.atom_name)
 
 
 class _Placements(NamedTuple):
@@ -45,7 +50,7 @@ class _Placements(NamedTuple):
 
     as_named: Singles
     exchanged: Singles  # with the names of equivalent atoms exchanged
-    can_move: Mask  # the atoms in which the two differ
+    can_move: Mask  # the kept atoms in which the two differ
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,42 +70,61 @@ class LddtCounts:
 
     @memoised
     def _passes(self, scopes: tuple[Scope, ...]) -> Indices:
-        reference, test = self.distances.polymers, self.distances.test
+        test = self.distances.test
+        nothing = np.zeros(self.distances.polymers.n_residues, np.int64)
         as_named, exchanged, _ = self._placements
-        nothing = np.zeros(reference.n_residues, np.int64)
-        is_better = sum(map(self._gain, scopes), nothing) > 0
-        model = np.where(is_better[reference.atom_residue, None], exchanged, as_named)
+        model = _better_named(as_named, exchanged, sum(map(self._gain, scopes), nothing), test.residue_start)
         return sum((test.passes(self.distances.keep, model, scope) for scope in scopes), nothing)
 
     def passes_in(self, test: DistanceTest, atoms: Indices) -> Indices:
         """As `passes` between chains, for each residue of another test, which is made of these reference atoms."""
-        as_named, exchanged, _ = self._placements
-        is_better = spread(self._gain_in(test, atoms, *BETWEEN) > 0, test.residue_start)
-        model = np.where(is_better[:, None], exchanged[atoms], as_named[atoms])
+        as_named, exchanged, can_move = (each.take(atoms, axis=0) for each in self._placements)
+        gain = test.gain(can_move, self.distances.fixed[atoms], as_named, exchanged, *BETWEEN)
+        model = _better_named(as_named, exchanged, gain, test.residue_start)
         return test.passes(self.distances.keep[atoms], model, *BETWEEN)
 
     @memoised
     def _gain(self, scope: Scope) -> Indices:
-        return self._gain_in(self.distances.test, slice(None), scope)
-
-    def _gain_in(self, test: DistanceTest, atoms: Indices | slice, scope: Scope) -> Indices:
         """For each residue, how many more tests pass if its equivalent atoms exchange their names."""
-        reference, keep = self.distances.polymers, self.distances.keep
         as_named, exchanged, can_move = self._placements
-        is_fixed = exchanged_names(reference) == reference.atom_name
-        return test.gain((keep & can_move)[atoms], (keep & is_fixed)[atoms], as_named[atoms], exchanged[atoms], scope)
+        return self.distances.test.gain(can_move, self.distances.fixed, as_named, exchanged, scope)
 
     @cached_property
     def _placements(self) -> _Placements:
-        reference = self.distances.polymers
-        present = np.append(self.present, False)
+        reference, model = self.distances.polymers, self.model
         named, other = (
-            np.where(present[atoms := match_atoms(reference, self.model, self.residue_partner, names)], atoms, ABSENT)
+            match_atoms(reference, model, self.residue_partner, names)
             for names in (reference.atom_name, exchanged_names(reference))
         )
-        can_move = (named >= 0) & (other >= 0) & (named != other)
-        exchanged = np.where(can_move, other, named)
-        return _Placements(model_points(self.model.xyz, named), model_points(self.model.xyz, exchanged), can_move)
+        return _Placements(*_place(model.xyz, self.present, self.distances.keep, named, other))
+
+
+@kernel
+def _place(xyz: Floats, present: Mask, keep: Mask, named: Indices, other: Indices) -> tuple[Singles, Singles, Mask]:
+    """The `_Placements`, from the model's atom for each of the reference's under its own name and the other."""
+    as_named, exchanged = np.empty((len(named), 3), np.float32), np.empty((len(named), 3), np.float32)
+    can_move = np.empty(len(named), np.bool_)
+    for atom in range(len(named)):
+        first, second = named[atom], other[atom]
+        is_there = first != ABSENT and present[first]
+        can_move[atom] = first != second and is_there and second != ABSENT and present[second] and keep[atom]
+        second = second if can_move[atom] else first
+        for axis in range(3):  # single precision is best near the origin
+            as_named[atom, axis] = xyz[first, axis] - xyz[0, axis] if is_there else np.nan
+            exchanged[atom, axis] = xyz[second, axis] - xyz[0, axis] if is_there else np.nan
+    return as_named, exchanged, can_move
+
+
+@kernel
+def _better_named(as_named: Singles, exchanged: Singles, gain: Indices, residue_start: Indices) -> Singles:
+    """The model, with the names exchanged in each residue that gains by it."""
+    model = as_named.copy()
+    for residue in range(len(gain)):
+        if gain[residue] > 0:
+            for atom in range(residue_start[residue], residue_start[residue + 1]):
+                for axis in range(3):
+                    model[atom, axis] = exchanged[atom, axis]
+    return model
 
 
 def model_points(xyz: Floats, atoms: Indices) -> Singles:

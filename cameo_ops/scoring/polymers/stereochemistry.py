@@ -24,6 +24,9 @@ _CIS = 1.57  # rad
 
 _PEPTIDE_BACKBONE = ("N", "CA", "C", "O")
 _NUCLEIC_BACKBONE = ("P", "OP1", "OP2", "OP3", "O5'", "C5'", "C4'", "O4'", "C3'", "O3'", "C2'", "O2'", "C1'")
+_BACKBONES = np.array(
+    [np.resize(list(map(name_code, names)), len(_NUCLEIC_BACKBONE)) for names in (_PEPTIDE_BACKBONE, _NUCLEIC_BACKBONE)]
+)
 
 # Mean and deviation across a link; "+" marks the second residue. For peptides that residue decides the column.
 _GENERAL, _GLYCINE, _TRANS_PROLINE, _CIS_PROLINE = range(4)
@@ -72,8 +75,8 @@ def run_checks(polymers: Polymers, breaks: tuple[int, ...]) -> StereoChecks:
     is_linked = bonded_to_next(polymers).copy()
     is_linked[list(breaks)] = True
     linked_to = np.full(len(polymers.xyz), ABSENT)
-    for nucleic in np.unique(polymers.is_nucleotide):
-        fault_rows += _check_links(polymers, bool(nucleic), is_linked, linked_to)
+    is_linked &= polymers.residue_chain[1:] == polymers.residue_chain[:-1]
+    fault_rows += [_check_links(polymers, nucleic, is_linked, linked_to) for nucleic in _kinds(polymers)]
     rows = np.concatenate(fault_rows)
     atoms, measured, expected = rows[:, :3].astype(np.int64), rows[:, 3], rows[:, 4]
     is_bond = atoms[:, 1] == atoms[:, 2]
@@ -87,7 +90,7 @@ def run_checks(polymers: Polymers, breaks: tuple[int, ...]) -> StereoChecks:
 def bonded_to_next(polymers: Polymers) -> Mask:
     """For each residue but the last, whether the next is near enough for a peptide or phosphodiester bond."""
     is_bonded = np.zeros(polymers.n_residues - 1, bool)
-    for nucleic in np.unique(polymers.is_nucleotide):
+    for nucleic in _kinds(polymers):
         tail, head = LINK_ATOMS[nucleic]
         tails, heads, radii = polymers.find(tail)[:-1], polymers.find(head)[1:], _RADII[tail[0]] + _RADII[head]
         length = distances(polymers.xyz, tails, heads)
@@ -96,21 +99,40 @@ def bonded_to_next(polymers: Polymers) -> Mask:
     return is_bonded
 
 
+def _kinds(polymers: Polymers) -> list[bool]:
+    """False if there are amino acids, and True if there are nucleotides."""
+    n_nucleotides = np.count_nonzero(polymers.is_nucleotide)
+    return [False] * int(n_nucleotides < polymers.n_residues) + [True] * int(n_nucleotides > 0)
+
+
 def _survivors(polymers: Polymers, faults: tuple[Faults, ...]) -> Mask:
     """The atoms that are left. A fault in the backbone removes the residue; one elsewhere, its side chain."""
-    flagged = np.zeros(len(polymers.xyz), bool)
-    for kind in faults:
-        flagged[kind.atoms] = True
-    if not flagged.any():
-        return ~flagged
-    residue, starts = polymers.atom_residue, polymers.residue_start[:-1]
-    is_backbone = np.where(
-        polymers.is_nucleotide[residue],
-        polymers.atoms_named(_NUCLEIC_BACKBONE),
-        polymers.atoms_named(_PEPTIDE_BACKBONE),
-    )
-    loses_all = np.logical_or.reduceat(flagged & is_backbone, starts)[residue]
-    return ~loses_all & (is_backbone | ~np.logical_or.reduceat(flagged, starts)[residue])
+    flagged = np.concatenate([kind.atoms.ravel() for kind in faults])
+    layout = polymers.atom_residue, polymers.residue_start, polymers.is_nucleotide
+    return _without_flagged(flagged, polymers.atom_name, *layout, _BACKBONES)
+
+
+@kernel
+def _without_flagged(
+    flagged: Indices, names: Indices, atom_residue: Indices, start: Indices, is_nucleotide: Mask, backbones: Indices
+) -> Mask:
+    sound = np.ones(len(names), np.bool_)
+    for faulty in flagged:
+        if sound[faulty]:  # or else all that it costs is gone already
+            residue = atom_residue[faulty]
+            backbone = backbones[int(is_nucleotide[residue])]
+            loses_all = _is_among(names[faulty], backbone)
+            for atom in range(start[residue], start[residue + 1]):
+                sound[atom] &= not loses_all and _is_among(names[atom], backbone)
+    return sound
+
+
+@kernel
+def _is_among(name: int, names: Indices) -> bool:
+    is_found = False
+    for other in names:
+        is_found |= other == name
+    return is_found
 
 
 class _Tables(NamedTuple):
@@ -151,56 +173,81 @@ def _tables(components: tuple[Component, ...]) -> _Tables:
     return _Tables(atom_start, radii, bonded, restraint_start, np.concatenate(slots), np.concatenate(ideals))
 
 
-def _check_links(polymers: Polymers, nucleic: bool, is_linked: Mask, linked_to: Indices) -> list[Floats]:
-    """The faults across peptide or phosphodiester bonds. Enters the two atoms of each such bond in `linked_to`."""
-    table = _NUCLEIC_LINK if nucleic else _PEPTIDE_LINK
-    named = {name: polymers.find(name) for name in {name.lstrip("+") for names in table for name in names.split()}}
-    atoms = {name: at[:-1] for name, at in named.items()} | {f"+{name}": at[1:] for name, at in named.items()}
-    tail, head = next(iter(table)).split()
+class _LinkTable(NamedTuple):
+    """The restraints across one kind of link, the bond first."""
 
+    names: list[str]
+    atoms: Indices  # (restraints, 3, 2): a place in `names`, and 1 in the second residue. A bond repeats its last.
+    ideals: Floats  # (restraints, columns, 2)
+
+
+@cache
+def _link_table(nucleic: bool) -> _LinkTable:
+    table = _NUCLEIC_LINK if nucleic else _PEPTIDE_LINK
+    rows = [[*key.split(), key.split()[-1]][:3] for key in table]
+    names = sorted({name.lstrip("+") for row in rows for name in row})
+    atoms = [[(names.index(name.lstrip("+")), name.count("+")) for name in row] for row in rows]
+    return _LinkTable(names, np.array(atoms), np.array(list(table.values())))
+
+
+def _check_links(polymers: Polymers, nucleic: bool, is_linked: Mask, linked_to: Indices) -> Floats:
+    """The faults across peptide or phosphodiester bonds. Enters the two atoms of each such bond in `linked_to`."""
+    names, atoms, ideals = _link_table(nucleic)
+    named = np.array([polymers.find(name) for name in names])
+    tails, heads = named[atoms[0, 0, 0], :-1], named[atoms[0, 1, 0], 1:]
     is_kind = polymers.is_nucleotide == nucleic
-    is_linked = is_linked & is_kind[:-1] & is_kind[1:] & (np.diff(polymers.residue_chain) == 0)
-    is_linked &= (atoms[tail] >= 0) & (atoms[head] >= 0)
-    linked_to[atoms[tail][is_linked]] = atoms[head][is_linked]
+    links = np.flatnonzero(is_linked & is_kind[:-1] & is_kind[1:] & (np.minimum(tails, heads) >= 0))
+    linked_to[tails[links]] = heads[links]
 
     column = np.full(len(is_linked), _GENERAL)
     if not nucleic:
         column[polymers.residues_named("GLY")[1:]] = _GLYCINE
         prolines = np.flatnonzero(polymers.residues_named("PRO")[1:])
-        omega = np.array([atoms[name][prolines] for name in ("CA", "C", "+N", "+CA")])
-        is_cis = _is_cis(polymers.xyz[omega]) & (omega >= 0).all(axis=0)
+        is_cis = _is_cis(polymers.xyz, *(named[names.index(name)] for name in ("N", "CA", "C")), prolines)
         column[prolines] = np.where(is_cis, _CIS_PROLINE, _TRANS_PROLINE)
-    faults = []
-    for names, ideals in table.items():
-        restraints = np.column_stack([atoms[name][is_linked] for name in names.split()])
-        faults.append(_faults_among(polymers.xyz, restraints, np.array(ideals)[column[is_linked]]))
-    return faults
+    return _faults_across(polymers.xyz, links, column, named, atoms, ideals)
 
 
-def _is_cis(points: Floats) -> Mask:
-    """Whether the torsion through four points, (4, n, 3), is under 90°."""
-
-    def dot(a: Floats, b: Floats) -> Floats:
-        return (a * b).sum(axis=1)
-
-    u, axis, v = np.diff(points, axis=0)
-    # The product of the two planes' normals, and their squared lengths, by Lagrange's identity.
-    ua, va, aa = dot(u, axis), dot(v, axis), dot(axis, axis)
-    lengths = (dot(u, u) * aa - ua * ua) * (dot(v, v) * aa - va * va)
-    return ua * va - dot(u, v) * aa > np.cos(_CIS) * np.sqrt(lengths.clip(min=0))
+@kernel
+def _is_cis(xyz: Floats, n: Indices, ca: Indices, c: Indices, residues: Indices) -> Mask:
+    """Whether the peptide bond after each of these residues has all four atoms, and a torsion under 90°."""
+    is_cis = np.zeros(len(residues), np.bool_)
+    for k, at in enumerate(residues):
+        if min(ca[at], c[at], n[at + 1], ca[at + 1]) < 0:
+            continue
+        uu = vv = aa = ua = va = uv = 0.0
+        for i in range(3):
+            u, v = xyz[c[at], i] - xyz[ca[at], i], xyz[ca[at + 1], i] - xyz[n[at + 1], i]
+            axis = xyz[n[at + 1], i] - xyz[c[at], i]
+            uu, vv, aa, ua, va, uv = uu + u * u, vv + v * v, aa + axis * axis, ua + u * axis, va + v * axis, uv + u * v
+        # The product of the two planes' normals, and their squared lengths, by Lagrange's identity.
+        is_cis[k] = ua * va - uv * aa > np.cos(_CIS) * np.sqrt(max((uu * aa - ua * ua) * (vv * aa - va * va), 0.0))
+    return is_cis
 
 
 def _clashes(polymers: Polymers, tables: _Tables, linked_to: Indices) -> Faults:
     residue = polymers.atom_residue
     row = tables.atom_start[polymers.residue_component][residue] + polymers.atom_slot
     i, j = close_pairs(polymers.xyz, -_OVERLAP, radii=tables.radii[row])
-    is_bond = (linked_to[i] == j) | ((residue[i] == residue[j]) & tables.bonded[row[i], polymers.atom_slot[j]])
-    i, j = i[~is_bond], j[~is_bond]
+    unbonded = _unbonded(i, j, residue, row, polymers.atom_slot, tables.bonded, linked_to)
+    i, j = i[unbonded], j[unbonded]
     is_sulfur = (polymers.atom_name == name_code("SG")) & polymers.residues_named("CYS")[residue]
     is_disulfide, distance = is_sulfur[i] & is_sulfur[j], distances(polymers.xyz, i, j)
     least = np.where(is_disulfide, _DISULFIDE, tables.radii[row[i]] + tables.radii[row[j]] - _OVERLAP)
     is_clash = ~is_disulfide | (distance < _DISULFIDE)
     return Faults(np.column_stack([i, j])[is_clash], distance[is_clash], least[is_clash])
+
+
+@kernel
+def _unbonded(
+    first: Indices, second: Indices, residue: Indices, row: Indices, slot: Indices, bonded: Mask, linked_to: Indices
+) -> Mask:
+    """For each pair of atoms, whether it is neither a bond of a residue nor a link."""
+    unbonded = np.empty(len(first), np.bool_)
+    for k in range(len(first)):
+        i, j = first[k], second[k]
+        unbonded[k] = not (linked_to[i] == j) | ((residue[i] == residue[j]) & bonded[row[i], slot[j]])
+    return unbonded
 
 
 @kernel
@@ -232,11 +279,17 @@ def _faults_within_residues(
 
 
 @kernel
-def _faults_among(xyz: Floats, atoms: Indices, ideals: Floats) -> Floats:
-    """The bad ones, (faults, 5), of these bonds, (n, 2), or angles, (n, 3), with their mean and deviation, (n, 2)."""
-    faults, count = np.empty((len(atoms), 5)), 0
+def _faults_across(
+    xyz: Floats, links: Indices, column: Indices, named: Indices, atoms: Indices, ideals: Floats
+) -> Floats:
+    """The faults, (faults, 5), in the links after these residues. `named` has each residue's atom for each name."""
+    faults, count = np.empty((len(atoms) * len(links), 5)), 0
     for row in range(len(atoms)):
-        count = _check(xyz, atoms[row, 0], atoms[row, 1], atoms[row, -1], ideals[row, 0], ideals[row, 1], faults, count)
+        for at in links:
+            a = named[atoms[row, 0, 0], at + atoms[row, 0, 1]]
+            b = named[atoms[row, 1, 0], at + atoms[row, 1, 1]]
+            c = named[atoms[row, 2, 0], at + atoms[row, 2, 1]]
+            count = _check(xyz, a, b, c, ideals[row, column[at], 0], ideals[row, column[at], 1], faults, count)
     return faults[:count]
 
 

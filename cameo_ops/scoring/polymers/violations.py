@@ -62,6 +62,8 @@ def costly_violations(pair: Comparison) -> tuple[tuple[Violation, ...], dict[str
     for kind, (atoms, measured, expected) in zip(KINDS, model_checks(pair).faults, strict=True):
         rows = np.flatnonzero(is_paired[model.atom_residue[atoms]].any(axis=1))
         counts[kind] = len(rows)
+        if not rows.size:
+            continue
         rows = rows[np.argsort(-np.abs(measured[rows] - expected[rows]), kind="stable")[:MOST_LISTED]]
         names = zip(*(_atom_keys(model, column) for column in atoms[rows].T), strict=True)
         values = zip(names, measured[rows].round(3).tolist(), expected[rows].round(3).tolist(), strict=True)
