@@ -57,16 +57,16 @@ def places(cells: Floats, higher_is_better: bool = True, has_zero: bool = True) 
     counts = ~np.isnan(cells)
     n_targets, worst = counts.sum(axis=1), 0 if higher_is_better and has_zero else -np.inf
     merits = np.where(cells == MISS, worst, cells if higher_is_better else -cells).astype(np.float32)
+    order = sorted(np.flatnonzero(n_targets).tolist(), key=lambda server: -n_targets[server])
+    merits, counts = np.where(counts, merits, np.float32(0))[order], counts[order]
     level_of: dict[int, int] = {}
     leads: dict[int, list[int]] = defaultdict(list)
-    for server in sorted(np.flatnonzero(n_targets).tolist(), key=lambda server: -n_targets[server]):
-        encounters = []
-        for other, level in level_of.items():
-            if (common := counts[server] & counts[other]).any():
-                encounter = _compare(level, merits[server][common], merits[other][common], worst, n_targets[server])
-                encounters.append(encounter)
-                leads[server].append(encounter.lead)
-                leads[other].append(-encounter.lead)
+    for turn, server in enumerate(order):
+        met = _meet(level_of, merits[: turn + 1], counts[:turn] & counts[turn], worst, n_targets[server])
+        for other, encounter in met.items():
+            leads[server].append(encounter.lead)
+            leads[other].append(-encounter.lead)
+        encounters = met.values()
         at_the_bottom = _Position(len(set(level_of.values())), is_shared=False)
         position = _position(sorted(encounters)) if encounters else at_the_bottom
         if not position.is_shared:
@@ -80,18 +80,26 @@ def places(cells: Floats, higher_is_better: bool = True, has_zero: bool = True) 
     ]
 
 
-def _compare(level: int, merits: Floats, other_merits: Floats, worst: float, n_targets: int) -> _Encounter:
-    """Compare two servers' merits on their common targets. Where a miss has no number, the lead is in targets won."""
-    leads = merits - other_merits if worst == 0 else (merits > other_merits).astype(np.int8) - (merits < other_merits)
-    lead, differs = float(leads.mean(dtype=np.float64)), merits != other_merits
-    has_answer, other_has_answer = merits > worst, other_merits > worst
-    shares_most = 2 * len(merits) > n_targets  # one model in common makes no twin
-    return _Encounter(
-        level,
-        lead=(lead > _EVEN) - (lead < -_EVEN),
-        has_all_its_answers=shares_most and bool(other_has_answer.any()) and not differs[other_has_answer].any(),
-        has_only_its_answers=shares_most and not differs[has_answer].any(),
-    )
+def _meet(
+    level_of: dict[int, int], merits: Singles, common: Mask, worst: float, n_targets: int
+) -> dict[int, _Encounter]:
+    """Compare a server with those that have a level, if they have targets in common.
+
+    `merits` has a row for each of those, and then its own. Where a miss has no number, the lead is in targets won.
+    """
+    own, theirs = merits[-1], merits[:-1]
+    leads = own - theirs if worst == 0 else (own > theirs).astype(np.int8) - (own < theirs)
+    sizes = np.array([np.count_nonzero(row) for row in common])
+    means = ((leads * common).sum(axis=1, dtype=np.float64) / np.maximum(sizes, 1)).tolist()
+    differs, they_answer = (own != theirs) & common, (theirs > worst) & common
+    shares_most = 2 * sizes > n_targets  # one model in common makes no twin
+    has_all = shares_most & they_answer.any(axis=1) & ~(differs & they_answer).any(axis=1)
+    has_only = shares_most & ~(differs & (own > worst)).any(axis=1)
+    return {
+        other: _Encounter(level, (means[row] > _EVEN) - (means[row] < -_EVEN), bool(has_all[row]), bool(has_only[row]))
+        for row, (other, level) in enumerate(level_of.items())
+        if sizes[row]
+    }
 
 
 def _position(encounters: Sequence[_Encounter]) -> _Position:

@@ -10,6 +10,7 @@ from cameo_ops.ranking.quality.levels import PLDDT_STEPS, Levels, plddt_of
 from cameo_ops.structure.arrays import Floats, Indices
 
 N_BINS = 10
+SUMS_BYTES = 4 * (N_BINS + 1)  # of one model
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,17 @@ def calibration_sums(levels: Levels, lddt: Floats) -> bytes:
 def calibrate(pool: ResiduePool, sums: bytes | memoryview) -> Calibration:
     """Compute the calibration of some models from their pool, which is not empty, and their sums end to end."""
     *lddt, error = np.frombuffer(sums, "<f4").reshape(-1, N_BINS + 1).sum(axis=0, dtype=np.float64).tolist()
-    levels = np.arange(PLDDT_STEPS + 1)
-    counts = pool.counts[: len(levels)].sum(axis=1)
-    sizes, plddt = (np.bincount(_bins(levels), weights).tolist() for weights in (counts, counts * plddt_of(levels)))
+    wrong, correct = pool.counts[: PLDDT_STEPS + 1].T
+    counts = np.add(wrong, correct, dtype=np.float64)
+    # The first bin has the highest levels.
+    sizes, plddt = (np.add.reduceat(weights, _BIN_STARTS)[::-1].tolist() for weights in (counts, counts * _PLDDT))
     bins = (ReliabilityBin(plddt[i] / size, lddt[i] / size, int(size)) for i, size in enumerate(sizes) if size)
     return Calibration(error / pool.residues, tuple(bins))
 
 
 def _bins(levels: NDArray[np.integer]) -> Indices:
     return np.minimum((PLDDT_STEPS - levels.astype(np.int64)) * N_BINS // PLDDT_STEPS, N_BINS - 1)
+
+
+_PLDDT = plddt_of(np.arange(PLDDT_STEPS + 1))  # of each level
+_BIN_STARTS = np.flatnonzero(np.diff(_bins(np.arange(PLDDT_STEPS + 1)), prepend=N_BINS))

@@ -14,7 +14,7 @@ from cameo_ops.ranking.quality.curves import AREAS, ResiduePool
 from cameo_ops.reports.display.comparisons import mark_of, server_cell, terms_of
 from cameo_ops.reports.display.plots import Chart, Series, fraction
 from cameo_ops.reports.display.tables import NOTHING, Cell, Column, Table, count, label, score_cell, signed
-from cameo_ops.reports.quality.pooled import QUALITY_GROUPS
+from cameo_ops.reports.quality.packs import QUALITY_GROUPS
 from cameo_ops.reports.quality.ranking import ConfidenceRanking, EstimateStanding
 from cameo_ops.structure.arrays import Floats
 

@@ -14,7 +14,7 @@ from cameo_ops.domain.tasks import TaskName
 from cameo_ops.ranking.alerts import is_far_below
 from cameo_ops.ranking.quality.curves import ResiduePool
 from cameo_ops.reports.mails.outcomes import UNCHECKED
-from cameo_ops.reports.quality.matrix import IS_WHOLE
+from cameo_ops.reports.quality.packs import IS_WHOLE
 from cameo_ops.reports.quality.ranking import ConfidenceRanking, own_confidence, quality_servers
 from cameo_ops.reports.quality.scope import Scope
 from cameo_ops.reports.rankings.filters import RankingFilter
@@ -178,7 +178,7 @@ def _alerts(db: sa.Connection, call: Call) -> dict[int, list[Alert]]:
     of_call = []
     for row in db.execute(judged.where(IS_WHOLE).order_by(chosen.c.target, chosen.c.judged_model)):
         pool = ResiduePool.of([row.outcomes])
-        if not pool.reason and pool.counts.sum(axis=0).min() >= _FEWEST_OF_A_CLASS:
+        if not pool.reason and min(pool.classes) >= _FEWEST_OF_A_CLASS:
             areas[row.judged_model][row.server] = pool.areas()["roc_auc"]
             if row.call == call.number:
                 of_call.append((row.target, row.judged_model, row.server))

@@ -10,40 +10,18 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from cameo_ops.domain.ids import target_name
-from cameo_ops.domain.scores import LOCAL_LDDT, MODEL_ROC_AUC, PICK_ACCURACY, EstimateScore
+from cameo_ops.domain.scores import MODEL_ROC_AUC, PICK_ACCURACY, EstimateScore
 from cameo_ops.ranking.pairs import MISS, has_value
-from cameo_ops.ranking.quality.levels import ERROR_SCALE
+from cameo_ops.reports.quality.packs import FIRST_MODELS, read_records
 from cameo_ops.reports.quality.scope import Scope
 from cameo_ops.reports.rankings.matrix import ScoreMatrix
 from cameo_ops.store import queries
 from cameo_ops.store.rows import Server
-from cameo_ops.store.streaming import integers, stream_records
-from cameo_ops.store.tables import (
-    counted_request,
-    estimate,
-    evaluation,
-    judgement,
-    message_check,
-    request,
-    server_version,
-    target,
-)
+from cameo_ops.store.streaming import integers
+from cameo_ops.store.tables import request
 from cameo_ops.structure.arrays import Floats, Indices, Mask
 
-WHOLE = 0.9  # of a model's residues; with estimates for fewer, its area says nothing beside another server's
-
-# The pLDDT of a program that we know is judged whatever its server has declared.
-HAS_NO_SCALE = (server_version.c.profile["confidence"].astext == "none") & judgement.c.request.is_(None)
-_IS_POOLABLE = judgement.c.request.is_not(None) & judgement.c.reason.is_(None)
-# An outcome takes two bytes.
-IS_WHOLE = _IS_POOLABLE & (sa.func.octet_length(judgement.c.outcomes) >= 2 * WHOLE * judgement.c.residues)
-# Of an outer join to `judgement`.
-_JUDGED = (
-    sa.func.coalesce(judgement.c.score, sa.cast("NaN", sa.REAL), type_=sa.REAL).label("score"),
-    _IS_POOLABLE.label("is_poolable"),
-    IS_WHOLE.label("is_whole"),
-    judgement.c.scale.is_not_distinct_from(ERROR_SCALE).label("is_error"),
-)
+_NONE = -1  # the place of no record
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +33,10 @@ class EstimateMatrix:
 
     score: EstimateScore
     servers: Sequence[Server]
+    rounds: Sequence[str]
     is_common: bool  # whether the servers were named, and so are compared on their common subset
     clusters: Indices  # (cases,)
-    cells: NDArray[Any]  # with `id` and `server_version` of the request, and the columns of `_JUDGED`
+    cells: NDArray[Any]  # the records of their packs, with zeros where nothing was asked
     asked: Mask
     answered: Mask
     is_blind: Mask
@@ -76,7 +55,7 @@ class EstimateMatrix:
         """The answers that we have yet to judge."""
         return np.asarray(self.is_due & ~self.is_miss & np.isnan(self.cells["score"]))
 
-    @property
+    @cached_property
     def compared(self) -> Mask:
         """The cases that count for a server and that it has something to show for."""
         return self._common(self.is_due & self.is_usable)
@@ -115,23 +94,22 @@ def of_own_confidence(db: sa.Connection, score_matrix: ScoreMatrix) -> EstimateM
     rows = score_matrix.listed
     ids, asked = score_matrix.requests()[rows], score_matrix.asked[rows]
     values = score_matrix.values(score_matrix.filter.score)[rows]
-    records = stream_records(
-        db,
-        sa.select(request.c.id, request.c.server_version, HAS_NO_SCALE.label("has_no_scale"), *_JUDGED)
-        .join_from(request, server_version, queries.REQUEST_VERSION)
-        .outerjoin(judgement, judgement.c.request == request.c.id)
-        .where(request.c.id.in_(sa.select(integers(ids[asked])))),
-    )
-    cells, records = np.zeros(ids.shape, records.dtype), records[np.argsort(records["id"])]
-    cells[asked] = records[np.searchsorted(records["id"], ids[asked])]
+    servers, rounds = [score_matrix.servers[row] for row in rows], [round_.name for round_ in score_matrix.rounds]
+    records, _, _ = read_records(db, FIRST_MODELS, rounds, {server.id for server in servers})
+    order = np.argsort(records["id"], kind="stable")
+    known, order = np.append(records["id"][order], 0), np.append(order, _NONE)
+    found = np.searchsorted(known[:-1], ids)
+    asked = asked & (known[found] == ids)  # a grid keeps a removed server's requests until it is rebuilt
+    cells, values = _laid_out(records, np.where(asked, order[found], _NONE)), np.where(asked, values, np.nan)
     return EstimateMatrix(
         score=PICK_ACCURACY,
-        servers=[score_matrix.servers[row] for row in rows],
+        servers=servers,
+        rounds=rounds,
         is_common=bool(score_matrix.filter.servers),
         clusters=score_matrix.targets["cluster"],
         cells=cells,
         asked=asked,
-        answered=score_matrix.answered[rows],
+        answered=score_matrix.answered[rows] & asked,
         is_blind=score_matrix.is_blind[rows],
         is_due=~np.isnan(values),
         is_miss=(values == MISS) | cells["has_no_scale"],
@@ -141,31 +119,27 @@ def of_own_confidence(db: sa.Connection, score_matrix: ScoreMatrix) -> EstimateM
 
 def of_quality_servers(db: sa.Connection, scope: Scope, is_common: bool = False) -> EstimateMatrix:
     """The estimates of the scope's servers. Unless they are compared on their common subset, only of those asked."""
-    chosen = scope.requests()
-    records = stream_records(
-        db,
-        sa.select(*chosen.c["id", "server", "server_version", "judged_model", "is_blind"], *_JUDGED)
-        .add_columns(judgement.c.request.is_not(None).label("is_judged"))
-        .outerjoin_from(chosen, judgement, judgement.c.request == chosen.c.id),
-    )
-    ids = np.union1d(records["server"], scope.servers if is_common else ()).astype(int)
-    models, first, columns = np.unique(records["judged_model"], return_index=True, return_inverse=True)
-    cells = np.zeros((len(ids), len(models)), records.dtype)
-    cells[np.searchsorted(ids, records["server"]), columns] = records
-    asked, judged_models = cells["id"] > 0, _judged_models(db, records["id"][first])
-    unjudged = _unjudged(db, cells["id"][asked & ~cells["is_judged"]])
-    answered = cells["is_judged"] | np.isin(cells["id"], unjudged["id"][unjudged["is_answered"]])
-    is_excused = ~answered & np.isin(cells["id"], unjudged["id"][unjudged["is_excused"]])
+    rounds = scope.round_names(db)
+    records, server_ids, chosen = scope.estimates(db, rounds)
+    ids = np.union1d(np.flatnonzero(np.bincount(server_ids[chosen])), scope.servers if is_common else ()).astype(int)
+    models, columns = np.unique(records["judged_model"][chosen], return_inverse=True)
+    rows, is_blind = np.searchsorted(ids, server_ids[chosen]), records["is_blind"][chosen]
+    places = np.full((len(ids), len(models)), _NONE)
+    for layer in (~is_blind, is_blind):  # a blind request goes before another
+        places[rows[layer], columns[layer]] = chosen[layer]
+    cells, asked = _laid_out(records, places), places != _NONE
+    answered = cells["is_answered"].copy()
     return EstimateMatrix(
         score=MODEL_ROC_AUC,
         servers=[server for server in queries.read_servers(db) if server.id in ids],
+        rounds=rounds,
         is_common=is_common,
-        clusters=judged_models["cluster"],
+        clusters=cells["cluster"].max(axis=0, initial=0),
         cells=cells,
         asked=asked,
         answered=answered,
         is_blind=cells["is_blind"],
-        is_due=asked & judged_models["is_scored"] & ~is_excused,
+        is_due=cells["is_scored"] & (answered | ~cells["is_excused"]),
         is_miss=~answered,
         is_usable=cells["is_poolable"],
     )
@@ -187,27 +161,8 @@ def without_training(db: sa.Connection, matrix: EstimateMatrix, score_matrix: Sc
     return replace(matrix, asked=kept, answered=matrix.answered & kept, is_due=matrix.is_due & kept)
 
 
-def _unjudged(db: sa.Connection, requests: Indices) -> NDArray[Any]:
-    """For each of these requests, whether a reply was accepted, and whether we failed to check one."""
-    is_accepted = message_check.c.message == estimate.c.message, message_check.c.reason.is_(None)
-    is_answered = sa.exists().where(estimate.c.request == counted_request.c.id, *is_accepted)
-    query = sa.select(*counted_request.c["id", "is_excused"], is_answered.label("is_answered"))
-    return stream_records(db, query.where(counted_request.c.id.in_(sa.select(integers(requests)))))
-
-
-def _judged_models(db: sa.Connection, requests: Indices) -> NDArray[Any]:
-    """For each request's model, in the order of their ids: its target's `cluster`, and whether it `is_scored`."""
-    is_scored = sa.exists().where(
-        evaluation.c.model == request.c.judged_model,
-        evaluation.c.is_current,
-        evaluation.c.reason.is_(None),
-        ~evaluation.c.unscored.has_key(LOCAL_LDDT.name),
-    )
-    return stream_records(
-        db,
-        sa.select(sa.func.coalesce(target.c.cluster, 0).label("cluster"), is_scored.label("is_scored"))
-        .select_from(request)
-        .outerjoin(target, queries.REQUEST_TARGET)
-        .where(request.c.id.in_(sa.select(integers(requests))))
-        .order_by(request.c.judged_model),
-    )
+def _laid_out(records: NDArray[Any], places: Indices) -> NDArray[Any]:
+    """The records at these places, with zeros for `_NONE`."""
+    as_bytes = records.view(f"V{records.itemsize}")  # NumPy would copy them field by field
+    cells: NDArray[Any] = np.append(as_bytes, np.zeros(1, as_bytes.dtype)).take(places)
+    return cells.view(records.dtype)

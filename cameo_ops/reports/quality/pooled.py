@@ -1,28 +1,21 @@
 """Each server's estimates, pooled over any set of its requests."""
 
-import struct
-from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import add
-from typing import Self
+from typing import Any, Self
 
+import numpy as np
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import array
+from numpy.typing import NDArray
 
 from cameo_ops.ranking.quality.calibration import Calibration, calibrate
 from cameo_ops.ranking.quality.curves import ResiduePool
-from cameo_ops.store.streaming import integers, stream_rows
-from cameo_ops.store.tables import judgement
-from cameo_ops.structure.arrays import Indices
+from cameo_ops.reports.quality.packs import OUTCOMES, QUALITY_GROUPS, Pack, stream_packs
+from cameo_ops.structure.arrays import Indices, Mask
 
-# Models are grouped by their mapped_lddt.
-QUALITY_GROUPS = ("0.0-0.4", "0.4-0.6", "0.6-0.8", "0.8-1.0")
-_QUALITY_LIMITS = (0.4, 0.6, 0.8)
-
-_ROW = struct.Struct(">2x 4xq 4xi 4xi i")  # three columns, and the length of the fourth
-_LENGTH_BYTES = 4  # before each column of a streamed row
-_MOST_WAITING = 2**19  # bytes
+_MOST_WAITING = 2**23  # bytes of outcomes; counting those of each pack alone would be slow
 
 
 @dataclass(frozen=True)
@@ -57,46 +50,50 @@ class Confidence:
         return calibrate(self.pool, self.sums) if self.sums else None
 
 
-@dataclass(slots=True)
-class _Accumulator:
-    """What one server has for models of one quality."""
+def pooled_confidence(
+    db: sa.Connection, rounds: Sequence[str], groups: Sequence[tuple[int, Indices]]
+) -> list[Confidence | None]:
+    """Pool the judgements of each group: a server's id, and some of its requests in these rounds."""
+    pooled: list[Confidence | None] = [None] * len(groups)
+    waiting: list[Pack] = []
+    size = 0
 
-    counted: ResiduePool = field(default_factory=lambda: ResiduePool.of([]))
-    waiting: bytearray = field(default_factory=bytearray)  # outcomes; counting those of each model alone would be slow
-    sums: bytearray = field(default_factory=bytearray)
-    models: int = 0
-    residues: int = 0
+    def count() -> None:
+        records = np.frombuffer(b"".join(pack.records for pack in waiting), OUTCOMES.record)
+        ids, outcomes = records["id"].astype(int), memoryview(b"".join(pack.outcomes for pack in waiting))
+        for place, (server, requests) in enumerate(groups):
+            if server == waiting[0].server and (chosen := np.isin(ids, requests, assume_unique=True)).any():
+                confidence, earlier = _pooled(records, outcomes, chosen), pooled[place]
+                pooled[place] = earlier + confidence if earlier else confidence
+        waiting.clear()
 
-    def pool(self) -> ResiduePool:
-        self.counted += ResiduePool.of([bytes(self.waiting)])
-        self.waiting.clear()
-        return self.counted
+    def take(pack: Pack) -> None:
+        nonlocal size
+        if waiting and (pack.server != waiting[0].server or size > _MOST_WAITING):
+            count()
+            size = 0
+        waiting.append(pack)
+        size += len(pack.outcomes)
 
-
-def pooled_confidence(db: sa.Connection, requests: Indices, groups: Indices) -> dict[int, Confidence]:
-    """Pool the judgements of these requests, by the number that `groups` gives each. All must have outcomes."""
-    parts: dict[tuple[int, int], _Accumulator] = defaultdict(_Accumulator)
-
-    def take(row: bytes) -> None:
-        group, quality, residues, size = _ROW.unpack_from(row)
-        part, end = parts[group, quality], _ROW.size + size
-        part.sums += row[_ROW.size : end]
-        part.waiting += row[end + _LENGTH_BYTES :]
-        part.models += 1
-        part.residues += residues
-        if len(part.waiting) > _MOST_WAITING:
-            part.pool()
-
-    # Grouping them in the database would cost more than all the rest.
-    listed = sa.select(integers(requests).label("request"), integers(groups).label("number")).subquery()
-    limits = sa.cast(array(_QUALITY_LIMITS), sa.ARRAY(sa.REAL))
-    quality = sa.func.width_bucket(sa.func.coalesce(judgement.c.model_lddt, 0), limits)
-    query = sa.select(listed.c.number, quality, *judgement.c["residues", "calibration", "outcomes"])
-    stream_rows(db, query.join_from(listed, judgement, judgement.c.request == listed.c.request), take)
-    pooled: dict[int, Confidence] = {}
-    for (group, quality_group), part in sorted(parts.items()):
-        confidence = Confidence(
-            {QUALITY_GROUPS[quality_group]: part.pool()}, part.models, part.residues, bytes(part.sums)
-        )
-        pooled[group] = pooled[group] + confidence if group in pooled else confidence
+    stream_packs(db, OUTCOMES, rounds, {server for server, requests in groups if len(requests)}, take)
+    if waiting:
+        count()
     return pooled
+
+
+def _pooled(records: NDArray[Any], outcomes: memoryview, chosen: Mask) -> Confidence:
+    """Pool the chosen ones among the judgements of some packs."""
+    starts, quality = np.append(0, records["size"].cumsum()), np.where(chosen, records["quality"], -1)
+    pools = {
+        name: ResiduePool.of(_stretches(outcomes, starts, is_such))
+        for place, name in enumerate(QUALITY_GROUPS)
+        if (is_such := quality == place).any()
+    }
+    sums = records["sums"][chosen & records["has_sums"]].tobytes()
+    return Confidence(pools, int(chosen.sum()), int(records["residues"][chosen].sum()), sums)
+
+
+def _stretches(outcomes: memoryview, starts: Indices, chosen: Mask) -> Iterator[memoryview]:
+    """The outcomes of the chosen judgements, with those of neighbours in one piece."""
+    edges = starts[np.flatnonzero(np.diff(chosen, prepend=False, append=False))].tolist()
+    return map(outcomes.__getitem__, map(slice, edges[::2], edges[1::2]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -15,14 +15,8 @@ from cameo_ops.domain.tasks import TaskName
 from cameo_ops.ranking.means import Mean, mean_of
 from cameo_ops.ranking.pairs import places
 from cameo_ops.ranking.quality.curves import AREAS, ResiduePool
-from cameo_ops.reports.quality.matrix import (
-    HAS_NO_SCALE,
-    WHOLE,
-    EstimateMatrix,
-    of_own_confidence,
-    of_quality_servers,
-    without_training,
-)
+from cameo_ops.reports.quality.matrix import EstimateMatrix, of_own_confidence, of_quality_servers, without_training
+from cameo_ops.reports.quality.packs import HAS_NO_SCALE, WHOLE, without_jit
 from cameo_ops.reports.quality.pooled import Confidence, pooled_confidence
 from cameo_ops.reports.quality.scope import Scope
 from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
@@ -168,6 +162,7 @@ def _select(db: sa.Connection, filter_: RankingFilter, visitor: Visitor) -> tupl
     judges = tuple(server.id for server in named or visitor.servers(db) if server.task == TaskName.QUALITY)
     if other := next((server for server in named if server.id not in judges), None):
         raise InputError(f"{visitor.name_of(other)} is a {other.task} server; leave out --qe")
+    without_jit(db)
     matrix = ScoreMatrix(db, replace(filter_.of_first_models(), servers=()), visitor, judges=judges)
     settled = replace(matrix.filter, servers=tuple(map(visitor.name_of, named)))
     names = [round_.name for round_ in matrix.rounds]
@@ -186,13 +181,14 @@ def rank_matrix(db: sa.Connection, matrix: EstimateMatrix, visitor: Visitor) -> 
     place_of = places(gains)
     order = sorted(rows, key=lambda row: (place_of[row] or np.inf, matrix.servers[row].id))
     below = dict(pairwise(order))
-    # Each judgement is read once: a server's shared cases go into an odd group, and its others into an even one.
-    groups = (2 * np.arange(len(rows))[:, None] + matrix.shared)[matrix.pooled]
-    pools = pooled_confidence(db, matrix.cells["id"][matrix.pooled], groups)
+    # Each judgement is counted once: a server's shared cases make one group, and its others a second.
+    parts = matrix.pooled & ~matrix.shared, matrix.shared
+    groups = [(matrix.servers[row].id, matrix.cells["id"][row][part[row]]) for row in rows for part in parts]
+    pools = pooled_confidence(db, matrix.rounds, groups)
     reasons, methods = _why_unpooled(db, matrix), _methods(db)
 
     def standing(row: int) -> EstimateStanding:
-        server, rest, shared = matrix.servers[row], pools.get(2 * row), pools.get(2 * row + 1)
+        server, rest, shared = matrix.servers[row], pools[2 * row], pools[2 * row + 1]
         confidence, counts = rest + shared if rest and shared else rest or shared, ~np.isnan(scores[row])
         used = matrix.compared if matrix.score is PICK_ACCURACY else matrix.answered
         versions = np.unique(matrix.cells["server_version"][row, used[row]]).tolist() if visitor.knows(server) else []
@@ -227,7 +223,10 @@ def _why_unpooled(db: sa.Connection, matrix: EstimateMatrix) -> Sequence[str]:
         return [
             EstimateReason.NOTHING_TO_JUDGE if row.any() else EstimateReason.NO_ESTIMATES for row in matrix.answered
         ]
-    ids = matrix.cells["id"][matrix.compared & ~matrix.pooled.any(axis=1, keepdims=True)]
+    unpooled = matrix.compared & ~matrix.pooled.any(axis=1, keepdims=True)
+    # The usual reason needs no query.
+    has_no_scale = 2 * (unpooled & matrix.cells["has_no_scale"]).sum(axis=1) > unpooled.sum(axis=1)
+    ids = matrix.cells["id"][unpooled & ~has_no_scale[:, None]]
     unjudged = sa.case((HAS_NO_SCALE, EstimateReason.NO_SCALE.value), else_=EvaluationReason.NOT_SCORED_YET.value)
     commonest = (
         sa.select(request.c.server, sa.func.mode().within_group(sa.func.coalesce(judgement.c.reason, unjudged)))
@@ -236,4 +235,5 @@ def _why_unpooled(db: sa.Connection, matrix: EstimateMatrix) -> Sequence[str]:
         .where(request.c.id.in_(sa.select(integers(ids))))
     )
     reasons = dict(db.execute(commonest.group_by(request.c.server)).all())
+    reasons |= {server.id: EstimateReason.NO_SCALE for server in compress(matrix.servers, has_no_scale)}
     return [reasons.get(server.id, EstimateReason.NOTHING_TO_JUDGE) for server in matrix.servers]

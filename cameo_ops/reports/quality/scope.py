@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import ARRAY, distinct_on
+from numpy.typing import NDArray
+from sqlalchemy.dialects.postgresql import ARRAY
 
 from cameo_ops.domain.tasks import TaskName
+from cameo_ops.reports.quality.packs import ESTIMATES, read_records
 from cameo_ops.store.queries import of_task
-from cameo_ops.store.tables import counted_request
+from cameo_ops.store.tables import counted_request, round_, server
+from cameo_ops.structure.arrays import Indices
 
 _COLUMNS = ("id", "round", "call", "server", "server_version", "target", "judged_model", "is_blind")
 
@@ -25,7 +30,7 @@ class Scope:
     targets: Sequence[tuple[str, int]] | None = None  # by round and number
 
     def requests(self) -> sa.Subquery:
-        """The query of those that count: one for each server and target or model. A blind one goes before another."""
+        """The query of those that count: for each server and target or model, at most a blind one and another."""
         counted = counted_request.c
         conditions = (
             of_task(self.task, counted.server),
@@ -36,11 +41,24 @@ class Scope:
             self.targets is None or _is_target(self.targets),
         )
         query = sa.select(*(counted[name] for name in _COLUMNS))
-        query = query.where(*(condition for condition in conditions if condition is not True))
-        if self.blind is None:
-            same = counted.server, counted.judged_model, counted.target, counted.round.collate("C")
-            query = query.ext(distinct_on(*same)).order_by(*same, counted.is_blind.desc())
-        return query.subquery("chosen")
+        return query.where(*(condition for condition in conditions if condition is not True)).subquery("chosen")
+
+    def round_names(self, db: sa.Connection) -> Sequence[str]:
+        return db.scalars(sa.select(round_.c.name)).all() if self.rounds is None else self.rounds
+
+    def estimates(self, db: sa.Connection, rounds: Sequence[str]) -> tuple[NDArray[Any], Indices, Indices]:
+        """The records of `packs.ESTIMATES` in its rounds, the server of each, and the places of its `requests`."""
+        servers = self.servers or db.scalars(sa.select(server.c.id).filter_by(task=self.task)).all()
+        records, server_ids, round_of = read_records(db, ESTIMATES, rounds, servers)
+        is_chosen = np.ones(len(records), bool)
+        for field, wanted in {"call": self.call, "is_blind": self.blind}.items():
+            if wanted is not None:
+                is_chosen &= records[field] == wanted
+        if self.targets is not None:
+            place_of = {name: place for place, name in enumerate(rounds)}
+            keys = [number * len(rounds) + place_of[name] for name, number in self.targets if name in place_of]
+            is_chosen &= np.isin(records["target"].astype(int) * len(rounds) + round_of, keys)
+        return records, server_ids, np.flatnonzero(is_chosen)
 
 
 def _is_target(targets: Sequence[tuple[str, int]]) -> sa.ColumnElement[bool]:

@@ -25,8 +25,8 @@ from cameo_ops.reports.rankings.grids import UNKNOWN, CellFlag, has_flag
 from cameo_ops.reports.visibility import Visitor
 from cameo_ops.store.queries import ROUND_DAY, read_servers
 from cameo_ops.store.rows import Server, read_all
-from cameo_ops.store.streaming import stream_rows
-from cameo_ops.store.tables import counted_request, grid, grid_array, round_, server_version
+from cameo_ops.store.streaming import integers, stream_rows
+from cameo_ops.store.tables import call, disclosed_request, grid, grid_array, round_, server_version
 from cameo_ops.structure.arrays import Floats, Indices, Mask
 
 _HEAD = struct.Struct(">2x 4xi 4x")  # two columns: the grid, and the length of its array
@@ -111,8 +111,12 @@ def _predicts(servers: Collection[int], is_blind: bool) -> sa.ColumnElement[bool
 
 
 def _judges(servers: Collection[int], is_blind: bool) -> sa.ColumnElement[bool]:
-    asked = counted_request.c
-    return sa.exists().where(asked.round == round_.c.name, asked.is_blind == is_blind, asked.server.in_(servers))
+    """One look-up in the index for each call and server. A plain EXISTS would read every request of every round."""
+    asked, judges = disclosed_request.c, sa.select(integers(np.array(list(servers), int)).label("id")).subquery()
+    of_call = sa.select(asked.id).where(asked.round == call.c.round, asked.call == call.c.number)
+    first = of_call.where(asked.server == judges.c.id).limit(1).correlate(call, judges).scalar_subquery()
+    was_asked = sa.exists().select_from(judges).where(first.is_not(None))
+    return sa.exists().where(call.c.round == round_.c.name, call.c.is_blind == is_blind, was_asked.correlate(call))
 
 
 class ScoreMatrix:

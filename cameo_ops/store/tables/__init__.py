@@ -7,7 +7,7 @@ Import any table from here. That also makes sure that `metadata` has them all.
 from cameo_ops.store.tables.cases import inventory, nearest_entry
 from cameo_ops.store.tables.columns import file, metadata
 from cameo_ops.store.tables.corrections import correction, entry_check
-from cameo_ops.store.tables.estimates import estimate, harvested, judgement
+from cameo_ops.store.tables.estimates import estimate, harvested, judgement, judgement_pack
 from cameo_ops.store.tables.evaluations import (
     EVALUATION_PARTS,
     antibody_interface,

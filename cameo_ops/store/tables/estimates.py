@@ -41,3 +41,14 @@ judgement = sa.Table(
     sa.Index("judgement_evaluation_idx", "evaluation"),  # these two spare a deletion the search of the whole table
     sa.Index("judgement_estimate_idx", "estimate"),
 )
+
+# A copy for reading many judgements at once. It holds only while its round has no `round_change`.
+judgement_pack = sa.Table(
+    "judgement_pack",
+    metadata,
+    key("round", sa.Text, "Its round.", sa.ForeignKey("round.name")),
+    key("kind", sa.Text, "See reports.quality.packs."),
+    key("server", sa.Integer, "Who made the estimates."),
+    required("records", sa.LargeBinary, "One for each request."),
+    required("outcomes", sa.LargeBinary, "Those of its judgements end to end, if its kind has them."),
+)

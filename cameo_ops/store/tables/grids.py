@@ -39,7 +39,7 @@ round_change = sa.Table(
     "round_change",
     metadata,
     serial(),
-    required("round", sa.Text, "Whose grids lack this change.", index=True),
+    required("round", sa.Text, "Whose grids and packs lack this change.", index=True),
     required("made_at", Moment, "When.", server_default=sa.func.now()),
 )
 

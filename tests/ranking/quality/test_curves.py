@@ -91,3 +91,10 @@ def test_calibration_over_several_models():
         pytest.approx((0.42, 0.5, 1)),
         pytest.approx((0.95, 0.8, 3)),
     ]
+
+
+@pytest.mark.parametrize("residues", [255, 65_535])
+def test_counts_outgrow_their_type(residues):
+    part = ResiduePool.of([np.tile(np.array([2, 5], "<u2"), residues).tobytes()])
+    assert (part + part).classes == (2 * residues, 2 * residues)
+    assert (part + part).areas()["roc_auc"] == 0

@@ -226,3 +226,32 @@ def test_a_quality_servers_training_cutoff_holds_outside_blind_calls(services):
         {name: line["asked"] for name, line in weeks.lines(include_training=kept).items()} for kept in (False, True)
     ]
     assert asked == [{"trained": TARGETS, "plain": MODELS}, {"trained": MODELS, "plain": MODELS}]
+
+
+def test_stored_packs_are_read_only_until_their_round_changes(services):
+    weeks = Weeks(services)
+    weeks.enter("good", weeks.estimates(0.1))
+    weeks.enter("poor", weeks.estimates(0.4), slice(1, None))
+    judgement, first = tables.judgement, weeks.scored[0].id
+
+    def unaggregated():
+        with services.snapshot() as db:
+            return quality_servers(db, RankingFilter(), OPERATOR).records()
+
+    before = weeks.ranking().records()
+    assert {row.round for row in rows(services, tables.judgement_pack)} == set(weeks.rounds)
+    with services.engine.begin() as db:
+        db.execute(sa.text("SET LOCAL session_replication_role = replica"))  # so that no trigger notes it
+        db.execute(sa.update(judgement).where(judgement.c.evaluation == first).values(score=0.1))
+    assert unaggregated() == before
+    for change in (
+        sa.update(judgement).where(judgement.c.evaluation == first).values(outcomes=bytes(2 * RESIDUES)),
+        sa.delete(judgement).where(judgement.c.evaluation == weeks.scored[1].id),
+        sa.update(tables.evaluation).filter_by(id=weeks.scored[2].id).values(is_current=False),
+        sa.update(tables.target).filter_by(round=weeks.rounds[1], number=1).values(is_withdrawn=True),
+    ):
+        with services.engine.begin() as db:
+            db.execute(change)
+        at_once = unaggregated()
+        assert at_once != before
+        assert at_once == (before := weeks.ranking(judge=False).records())
