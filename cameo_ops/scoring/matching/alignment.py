@@ -1,5 +1,6 @@
 """Pair the residues of two chains, by their numbers or by aligning their sequences."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cache, cached_property, lru_cache
@@ -16,6 +17,7 @@ _GAP, _GAP_AT_BREAK = (11, 1), (4, 0)  # what opening and extending it costs
 _BY_CHANCE = 0.005  # of the identical residues that an alignment finds
 _WORD = 6  # amino acids in a row, which few unrelated proteins share
 _FEWEST_FOR_WORDS = 50  # residues; shorter chains may be alike without a word in common, and are quick to align
+_MOST_PAIRINGS = 16  # that a sequence keeps
 _IMPOSSIBLE = -(2**40)
 # A cell of the traceback holds a direction, and a bit for each kind of gap that goes on.
 _DIAGONAL, _UP, _LEFT, _DIRECTION_BITS = 0, 1, 2, 3
@@ -56,7 +58,7 @@ class ChainSequence:
     def __len__(self) -> int:
         return len(self.letters)
 
-    @property
+    @cached_property
     def key(self) -> tuple[str, bytes, bool, bytes]:
         """Its fields in a form that can be compared and hashed."""
         return self.letters, self.numbers.tobytes(), self.nucleic, self.breaks.tobytes()
@@ -120,6 +122,21 @@ def pair_residues(first: ChainSequence, second: ChainSequence, alignment: Alignm
     AUTO goes by the numbers, as they are or shifted as a whole, if the letters bear them out. Otherwise it aligns, with
     gaps where a chain is broken. SEQUENCE aligns as OpenStructure does, by the letters alone.
     """
+    known, key = _known_pairings(first), (second.key, alignment)
+    if (pairing := known.get(key)) is None:
+        if len(known) >= _MOST_PAIRINGS:
+            known.clear()
+        pairing = known[key] = _paired_anew(first, second, alignment)
+    return pairing
+
+
+@memoised
+def _known_pairings(sequence: ChainSequence) -> dict[Hashable, ResiduePairing]:
+    """Its latest pairings. The copies of a chain share theirs, and so do most models of one reference."""
+    return {}
+
+
+def _paired_anew(first: ChainSequence, second: ChainSequence, alignment: Alignment) -> ResiduePairing:
     numbered = None if alignment is Alignment.SEQUENCE else _pair_numbers(first, second)
     shorter = min(len(first), len(second))
     if numbered and numbered.identical == shorter:

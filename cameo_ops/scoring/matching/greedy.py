@@ -159,21 +159,15 @@ def _grow_each(
 
 
 @kernel
-def _entry(objective: Objective, a: int, b: int, c: int, d: int) -> tuple[float, float]:
-    """The gain and overlap of model chains c and d on reference chains a and b."""
-    row = objective.reference_interface[a, b]
-    column = objective.model_interface[c, d] if a <= b else objective.model_interface[d, c]
-    return objective.gain[row, column], objective.overlap[row, column]
-
-
-@kernel
 def _worth(objective: Objective, mapping: Indices, a: int, end: int) -> tuple[float, float]:
     """What mapped chain a adds with the mapped chains before `end`."""
+    reference_interface, model_interface, gains, overlaps, _ = objective
     gain = overlap = 0.0
     for b in range(end):
-        if mapping[b] >= 0 and objective.reference_interface[a, b]:
-            more_gain, more_overlap = _entry(objective, a, b, mapping[a], mapping[b])
-            gain, overlap = gain + more_gain, overlap + more_overlap
+        row, c, d = reference_interface[a, b], mapping[a], mapping[b]
+        if row and d >= 0:
+            column = model_interface[c, d] if a <= b else model_interface[d, c]
+            gain, overlap = gain + gains[row, column], overlap + overlaps[row, column]
     return gain, overlap
 
 
@@ -183,21 +177,24 @@ def _offer(
 ) -> int:
     """Credit the pairs that touch mapped chain a in both structures."""
     _, pair_number, reference_start, reference_next, model_start, model_next = graph
+    reference_interface, model_interface, gains, overlaps, _ = objective
     c = mapping[a]
-    for b in reference_next[reference_start[a] : reference_start[a + 1]]:
+    for at in range(reference_start[a], reference_start[a + 1]):
+        b = reference_next[at]
         if mapping[b] >= 0:
             continue
-        for d in model_next[model_start[c] : model_start[c + 1]]:
-            pair = pair_number[b, d]
-            gain, overlap = _entry(objective, a, b, c, d)
-            if pair < 0 or gain == 0:
+        row = reference_interface[a, b]
+        for model_at in range(model_start[c], model_start[c + 1]):
+            d = model_next[model_at]
+            pair, column = pair_number[b, d], model_interface[c, d] if a <= b else model_interface[d, c]
+            if pair < 0 or gains[row, column] == 0:
                 continue
             if offers[pair, _GAIN] == 0:
                 offered[count] = pair
-                offers[pair, _GAIN] = _entry(objective, b, b, d, d)[0]
+                offers[pair, _GAIN] = gains[reference_interface[b, b], model_interface[d, d]]
                 count += 1
-            offers[pair, _GAIN] += gain
-            offers[pair, _OVERLAP] += overlap
+            offers[pair, _GAIN] += gains[row, column]
+            offers[pair, _OVERLAP] += overlaps[row, column]
     return count
 
 

@@ -26,13 +26,24 @@ def pair_moments(reference: ChainGroups, model: ChainGroups, positions: list[Ind
         if not chains:
             continue
         counted = slice(None) if positions is None else positions[group]
-        ours = terms[np.array([reference.residue_at[chain][counted] for chain in places])]
-        theirs = model_terms[np.array([model.residue_at[chain][counted] for chain in chains])]
-        sums = np.tensordot(ours, theirs, (1, 1)).transpose(0, 2, 3, 1)  # the two chains, a model's term, a reference's
-        products = sums[..., 1:4, 1:4].reshape(len(places), len(chains), 9)
-        squares = sums[..., 0, 4:] + sums[..., 4:, 0]
-        moments[np.ix_(places, chains)] = np.concatenate([sums[..., :4, 0], sums[..., 0, 1:4], products, squares], 2)
+        ours = terms.take([reference.residue_at[chain][counted] for chain in places], axis=0)
+        theirs = model_terms.take([model.residue_at[chain][counted] for chain in chains], axis=0)
+        _pick_sums(np.tensordot(ours, theirs, (1, 1)), np.array(places), np.array(chains), moments)
     return moments
+
+
+@kernel
+def _pick_sums(products: Floats, places: Indices, chains: Indices, moments: Floats) -> None:
+    """Write the sums of one group, from the summed products of its `_terms`, (places, 5, chains, 5)."""
+    for i, a in enumerate(places):
+        for j, c in enumerate(chains):
+            moments[a, c, 0] = products[i, 0, j, 0]
+            moments[a, c, N_MOMENTS] = products[i, 4, j, 0] + products[i, 0, j, 4]
+            for axis in range(3):
+                moments[a, c, 1 + axis] = products[i, 0, j, 1 + axis]
+                moments[a, c, 4 + axis] = products[i, 1 + axis, j, 0]
+                for k in range(3):
+                    moments[a, c, 7 + 3 * axis + k] = products[i, 1 + k, j, 1 + axis]
 
 
 @memoised

@@ -8,8 +8,10 @@ import pytest
 from pytest import approx
 from scipy.spatial.transform import Rotation
 
-from cameo_ops.scoring import score
+from cameo_ops.scoring import prepare_reference, score
+from cameo_ops.scoring.comparison import Comparison, MatchingOptions
 from cameo_ops.scoring.matching import objective
+from cameo_ops.scoring.matching.mapping import all_mappings
 from tests.scoring.structures import assemble, bend, keep_atoms, move, place, ring, shuffled, xyz
 
 _TURN = Rotation.from_rotvec((40, -70, 25), degrees=True)
@@ -125,3 +127,16 @@ def test_traces_are_mapped_by_a_sample_of_their_distances(write, monkeypatch):
     reference = keep_atoms(bend(ring(12), 1.5), ["CA"])
     monkeypatch.setattr(objective, "_MOST_JOINED", 50_000)
     assert score(write(disguised(reference)), write(reference), scores=["bb_lddt"]).scores == {"bb_lddt": 1}
+
+
+@pytest.mark.parametrize("model_copies", [2, 3, 4])
+def test_a_few_mappings_are_rated_as_the_tables_rate_them(write, model_copies):
+    model, reference, _ = unevenly_resolved(4, seed=2)
+    model = bend(assemble({chain.name: chain for chain in list(model[0])[:model_copies]}), 2.0)
+    polymers = prepare_reference(write(model)).assemblies[0].polymers
+    pair = Comparison.of(polymers, prepare_reference(write(reference)).assemblies[0], MatchingOptions())
+    sides = pair.reference_groups, pair.model_groups
+    mappings = all_mappings(*sides)
+    values = objective.rate_by_lddt(*sides, mappings)
+    assert values == approx(objective.lddt_objective(*sides).rate(mappings))
+    assert 0 < values.min() < values.max() < 1
