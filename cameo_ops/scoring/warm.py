@@ -20,17 +20,19 @@ def warm_up() -> None:
     files = {
         "model.pdb": _sheet((*_SEQUENCE[1:], "GLN"), spacing=11.0),
         "reference.pdb": _sheet(_SEQUENCE, spacing=5.0),
+        "dimer.pdb": _sheet(_SEQUENCE, spacing=30.0, chains=_CHAINS[:2]),  # its mappings are all tried, and tie
     }
-    with temporary_files(files) as (model, reference):
+    with temporary_files(files) as (model, reference, dimer):
+        score(dimer, dimer, scores=["qs_global"])
         result = score(model, reference)
     if ScoreReason.SCORE_FAILED in result.unscored.values():
         raise CameoError(f"the scorer does not work on this machine: {'; '.join(result.warnings)}")
 
 
-def _sheet(sequence: tuple[str, ...], spacing: float) -> bytes:
+def _sheet(sequence: tuple[str, ...], spacing: float, chains: str = _CHAINS) -> bytes:
     """A PDB file of straight, parallel chains that lie `spacing` Å apart, with one ion."""
     lines: list[str] = []
-    for row, chain in enumerate(_CHAINS):
+    for row, chain in enumerate(chains):
         # Copies of unequal length call for one more search.
         for number, residue in enumerate(sequence if row else sequence[:-1], 1):
             for name, offset in _ATOMS.items():
