@@ -112,7 +112,7 @@ def score_tables() -> Iterator[str]:
         "Of a ligand, and as means over a model's ligands": scores.LIGAND_MEANS,
         "Of a chain": scores.CHAIN_SCORES,
         "Of an interface": scores.INTERFACE_SCORES,
-        "Of a residue": [scores.LOCAL_LDDT],
+        "Of a residue": scores.RESIDUE_SCORES,
     }
     for title, group in groups.items():
         rows = (

@@ -154,7 +154,7 @@ MODEL_SCORES = (
     _fraction("tm_score", "TM-score", 3, "polymers.tm_score", is_averaged=False,
               description="TM-score of a structural alignment, normalised by the reference's length."),
     _fraction("cad_lt", "CAD-score", 3, "polymers.cad",
-              description="All-atom CAD-score by CAD-score-LT: the agreement of residue contact areas."),
+              description="All-atom CAD-score as in CAD-score-LT: the agreement of residue contact areas."),
     _fraction("lddt_noncanonical", "lDDT, modified residues", 3, "polymers.noncanonical", is_general=False,
               takes_matched_model=True, description="As lddt, with all atoms of modified amino acids."),
     _fraction("cad_lt_noncanonical", "CAD-score, modified residues", 3, "polymers.noncanonical", is_general=False,
@@ -174,6 +174,8 @@ MODEL_SCORES = (
 # One number for each residue of a model.
 LOCAL_LDDT = _fraction("local_lddt", "local lDDT", 3, None,
                        "lDDT over the distances of one residue, with stereochemistry checks.")
+LOCAL_CAD = _fraction("local_cad_lt", "local CAD-score", 3, None, "CAD-score over the contacts of one residue.")
+RESIDUE_SCORES = (LOCAL_LDDT, LOCAL_CAD)
 
 # One number for each interface of the reference, by `scoring/interfaces/`.
 _DOCKQ = _fraction("dockq", "DockQ", 3, None, "DockQ: fnat, iRMSD and LRMSD in one number.", group=Group.CAPRI)
@@ -184,7 +186,7 @@ INTERFACE_SCORES = (
               higher_is_better=False, miss=None),
     _distance("irmsd", "iRMSD", 3, None, "Backbone RMSD of the residues within 10 Å of the other side."),
     _distance("lrmsd", "LRMSD", 3, None, "Backbone RMSD of the smaller side after superposing the larger."),
-    *(score for score in MODEL_SCORES if score.name in ("qs_global", "qs_best", "ics", "ips", "ilddt")),
+    *(score for score in MODEL_SCORES if score.name in ("qs_global", "qs_best", "ics", "ips", "ilddt", "cad_lt")),
 )
 
 # One number for each chain of the reference on its own, by `scoring/polymers/single_chains.py`.
@@ -291,7 +293,9 @@ _OF_TARGETS = (
 )
 RANKED_SCORES = {score.name: score for score in _OF_TARGETS if score.is_averaged}
 OF_SINGLE_TARGETS = {score.name: score for score in _OF_TARGETS if not score.is_averaged}
-CATALOGUE = {score.name: score for score in (*_OF_TARGETS, LOCAL_LDDT, *INTERFACE_SCORES, MODEL_ROC_AUC, PICK_ACCURACY)}
+CATALOGUE = {
+    score.name: score for score in (*_OF_TARGETS, *RESIDUE_SCORES, *INTERFACE_SCORES, MODEL_ROC_AUC, PICK_ACCURACY)
+}
 
 # What a table shows beside the score that orders it. The first orders it by default.
 HEADLINES = {

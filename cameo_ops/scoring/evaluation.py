@@ -9,7 +9,7 @@ import numpy as np
 
 from cameo_ops.domain.ligands import Relevance, ScoredLigand, ligand_means
 from cameo_ops.domain.reasons import ScoreReason
-from cameo_ops.domain.scores import LIGAND_MEANS, LOCAL_LDDT, MODEL_SCORES
+from cameo_ops.domain.scores import LIGAND_MEANS, LOCAL_CAD, LOCAL_LDDT, MODEL_SCORES
 from cameo_ops.scoring.comparison import Comparison, MatchedModel, MatchingOptions, attempt
 from cameo_ops.scoring.fitting import fit_chains
 from cameo_ops.scoring.interfaces.chain_ids import resolve_partners
@@ -19,6 +19,7 @@ from cameo_ops.scoring.ligands.left_out import refuse_doubtful_miss, warn_of_all
 from cameo_ops.scoring.matching.alignment import Alignment
 from cameo_ops.scoring.options import chosen_alignment, chosen_partners, chosen_scores, listed
 from cameo_ops.scoring.polymers.backbone_lddt import oligo_bb_lddt
+from cameo_ops.scoring.polymers.cad import local_cad_lt
 from cameo_ops.scoring.polymers.lddt import local_lddt, mapped_local_lddt, oligo_lddt
 from cameo_ops.scoring.polymers.single_chains import score_chains
 from cameo_ops.scoring.polymers.violations import costly_violations
@@ -55,8 +56,8 @@ def score(
 ) -> Result:
     """Score a model against a reference. Each is a PDB or mmCIF file, a `gemmi.Structure` or a Biotite `AtomArray`.
 
-    scores : names from the catalogue, or "local_lddt"; all by default. Any DockQ score also fills `interfaces` and
-        `antibody_interfaces`, and any of lddt, tm_score, gdt_ts and rmsd fills `chains`.
+    scores : names from the catalogue, "local_lddt" or "local_cad_lt"; all by default. Any DockQ score also fills
+        `interfaces` and `antibody_interfaces`, and any of lddt, tm_score, gdt_ts and rmsd fills `chains`.
     alignment : "residue-number", "sequence", or "auto" for the numbers wherever they agree with the sequences.
     assembly : as for `prepare_reference`, and only with a reference that is not prepared yet.
     partners : groups of reference chains, such as `[("H", "L")]`, that QS, ICS, IPS and DockQ take as one. They go
@@ -97,11 +98,13 @@ def score(
         if value is not None:
             values[name] = value
 
-    local = None
+    local = local_cad = None
     if LOCAL_LDDT.name in wanted:
         local, reasons[LOCAL_LDDT.name] = attempt(LOCAL_LDDT.name, partial(local_lddt, best), warnings)
+    if LOCAL_CAD.name in wanted:
+        local_cad, reasons[LOCAL_CAD.name] = attempt(LOCAL_CAD.name, partial(local_cad_lt, best), warnings)
     among_mapped = mapped_local_lddt(best) if local and not best.is_modelled.all() else local
-    of_mirrored = dict.fromkeys(polymers.residue_keys()) if local and best.mirrored else {}
+    of_mirrored = dict.fromkeys(polymers.residue_keys()) if best.mirrored else {}
     was_checked = local or values.keys() & _WITH_STEREO_CHECKS
     violations, violation_counts = costly_violations(best) if was_checked else ((), {})
 
@@ -138,8 +141,9 @@ def score(
     return Result(
         scores=values | ligand_values,
         unscored={name: reason for name, reason in reasons.items() if reason} | ligand_reasons,
-        local_lddt=of_mirrored | (local or {}),
-        mapped_local_lddt=of_mirrored | (among_mapped or {}),
+        local_lddt=(of_mirrored | local) if local else {},
+        mapped_local_lddt=(of_mirrored | among_mapped) if among_mapped else {},
+        local_cad_lt=(of_mirrored | local_cad) if local_cad else {},
         chain_mapping={name: best.model.chain_names[chain] for name, chain in mapping if chain != ABSENT},
         assembly=best.assembly.id,
         alignment=(Alignment.SEQUENCE if best.alignment is Alignment.AUTO else best.alignment).value,

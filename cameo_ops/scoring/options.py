@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.reasons import ScoreReason
-from cameo_ops.domain.scores import LIGAND_MEANS, LOCAL_LDDT, MODEL_SCORES, Score
+from cameo_ops.domain.scores import LIGAND_MEANS, MODEL_SCORES, RESIDUE_SCORES, Score
 from cameo_ops.scoring.matching.alignment import Alignment
 
 
@@ -15,7 +15,7 @@ def listed(names: Iterable[str]) -> list[str]:
 
 def chosen_scores(names: Iterable[str] | None) -> dict[str, Score]:
     """The catalogue's entries for these names, or all that the scorer computes."""
-    known = {entry.name: entry for entry in (*MODEL_SCORES, *LIGAND_MEANS, LOCAL_LDDT)}
+    known = {entry.name: entry for entry in (*MODEL_SCORES, *LIGAND_MEANS, *RESIDUE_SCORES)}
     if names is None:
         return known
     names = listed(names)

@@ -51,3 +51,4 @@ class Result:
     chains: tuple[ScoredChain, ...] = ()  # each chain of the assembly
     # Between an antibody, with its heavy and light chain as one partner, and any other chain or antibody.
     antibody_interfaces: tuple[Interface, ...] = ()
+    local_cad_lt: dict[str, float | None] = field(default_factory=dict)  # by the keys of `local_lddt`

@@ -12,7 +12,7 @@ import pytest
 
 import cameo_ops.scoring
 from cameo_ops.domain.errors import InputError
-from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_MEANS, LOCAL_LDDT, MODEL_SCORES
+from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_MEANS, MODEL_SCORES, RESIDUE_SCORES
 from cameo_ops.scoring import evaluation, prepare_reference, score
 from cameo_ops.scoring.warm import warm_up
 from tests.scoring.structures import DATA, assemble, bend, entry, keep_atoms, move, with_assemblies
@@ -52,7 +52,7 @@ def test_a_ca_only_model_gets_the_scores_that_need_only_ca(write, dimer):
     full, trace = score(write(model), write(dimer)), score(write(keep_atoms(model, ["CA"])), write(dimer))
     expected = ("bb_lddt", "stoichiometry_match", "coverage", "gdt_ts", "gdt_ha", "rmsd", "maxsub", "tm_score")
     assert trace.scores == pytest.approx({name: full.scores[name] for name in expected}, abs=1e-6)
-    assert reasons(trace) == dict.fromkeys({*full.scores, "local_lddt"} - set(expected), "ca_only")
+    assert reasons(trace) == dict.fromkeys({*full.scores, "local_lddt", "local_cad_lt"} - set(expected), "ca_only")
 
 
 def test_a_bare_backbone_gets_every_score(write, dimer):
@@ -168,4 +168,4 @@ print([kernel for kernel, count in before.items() if len(kernel.signatures) > co
 
 def test_the_docs_define_every_score():
     documented = set(re.findall(r"`(\w+)`", (Path(__file__).parents[2] / "docs/scores.md").read_text()))
-    assert {entry.name for entry in (*MODEL_SCORES, *INTERFACE_SCORES, LOCAL_LDDT)} <= documented
+    assert {entry.name for entry in (*MODEL_SCORES, *INTERFACE_SCORES, *RESIDUE_SCORES)} <= documented

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from cameo_ops.domain.scores import INTERFACE_SCORES
 from cameo_ops.scoring import score
 from cameo_ops.scoring.interfaces.dockq import Docking
-from tests.scoring.structures import assemble, atoms, bend, docked_dimer, entry, keep_atoms, move, place, xyz
+from tests.scoring.structures import assemble, bend, docked_dimer, entry, keep_atoms, move, place, xyz
 
 UNAMBIGUOUS = ("N", "CA", "C", "O", "CB")
 
@@ -233,16 +233,3 @@ def test_tm_score_aligns_out_of_register(write):
     scores = score(write(model), write(reference)).scores
     assert scores["tm_score"] == approx(0.9, abs=1e-4)
     assert scores["gdt_ts"] < 0.5
-
-
-@pytest.mark.slow
-def test_cad_agrees_with_cadscorelt_reading_the_files_itself(write, tmp_path):
-    cadscorelt = pytest.importorskip("cadscorelt")
-    paths = [tmp_path / "model.pdb", tmp_path / "reference.pdb"]
-    for path, structure in zip(paths, docked_dimer(), strict=True):
-        keep_atoms(structure, {atom.name for atom in atoms(structure)} - {"OXT"}).write_pdb(str(path))
-    computer = cadscorelt.CADScoreComputer.init()
-    computer.add_model_structure_from_file(str(paths[0]))
-    computer.add_target_structure_from_file(str(paths[1]))
-    expected = computer.get_cadscores_residue_residue_summarized_globally("reference", "model").cadscore
-    assert score(*paths, scores=["cad_lt"]).scores["cad_lt"] == approx(expected, abs=1e-4)

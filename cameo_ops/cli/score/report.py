@@ -8,16 +8,18 @@ from cameo_ops.cli.common.output import progress
 from cameo_ops.cli.score.pairs import Pair
 from cameo_ops.domain.errors import CameoError, InputError
 from cameo_ops.domain.reasons import explain, in_words, spell_out
-from cameo_ops.domain.scores import LIGAND_MEANS, LOCAL_LDDT, MODEL_SCORES
+from cameo_ops.domain.scores import LIGAND_MEANS, MODEL_SCORES, RESIDUE_SCORES
 from cameo_ops.domain.violations import CLASH, Violation, counts_in_words, worst_of
 from cameo_ops.scoring import Interface, Result, ScoredChain, ScoredLigand
 
 _CATALOGUE = (*MODEL_SCORES, *LIGAND_MEANS)
+_OF_RESIDUES = [score.name for score in RESIDUE_SCORES]
 
 
 def print_pair(pair: Pair, result: Result, scores: Sequence[str] | None, as_json: bool) -> None:
-    """Print one pair's result. Local lDDT is listed only if `scores` asks for it by name."""
-    print(json.dumps(_record(pair, result)) if as_json else _report(result, LOCAL_LDDT.name in (scores or ())))
+    """Print one pair's result. The scores of residues are listed only if `scores` asks for them by name."""
+    of_residues = [name for name in _OF_RESIDUES if name in (scores or ())]
+    print(json.dumps(_record(pair, result)) if as_json else _report(result, of_residues))
 
 
 def print_rows(
@@ -27,7 +29,7 @@ def print_rows(
 
     Programs read the tab-separated text too, so like JSON it gives reasons by their codes.
     """
-    columns = [name for name in scores or (score.name for score in _CATALOGUE) if name != LOCAL_LDDT.name]
+    columns = [name for name in scores or (score.name for score in _CATALOGUE) if name not in _OF_RESIDUES]
     if not as_json:
         print("model", "reference", *columns, sep="\t")
     failed = 0
@@ -58,11 +60,10 @@ def _record(pair: Pair, outcome: Result | InputError) -> dict[str, Any]:
     return record
 
 
-def _report(result: Result, with_residues: bool) -> str:
+def _report(result: Result, of_residues: Sequence[str]) -> str:
     units = {score.name: score.unit or "" for score in _CATALOGUE}
     lines = [f"{name:<20} {value:.3f} {units[name]}".rstrip() for name, value in result.scores.items()]
-    if with_residues:
-        lines += [f"{key:<20} {'-' if value is None else f'{value:.3f}'}" for key, value in result.local_lddt.items()]
+    lines += _residue_lines(result, of_residues)
     if lines and result.unscored:
         lines.append("")
     for reason, names in _by_reason(result.unscored).items():
@@ -80,6 +81,15 @@ def _report(result: Result, with_residues: bool) -> str:
     return "\n".join([*lines, *(f"Warning: {spell_out(warning)}" for warning in result.warnings)])
 
 
+def _residue_lines(result: Result, names: Sequence[str]) -> list[str]:
+    """Return a line for each residue with a column for each of these scores, under a heading if there are several."""
+    columns = {name: values for name in names if (values := getattr(result, name))}
+    rows = [["residue", *columns]] if len(names) > 1 and columns else []
+    for key in next(iter(columns.values()), ()):
+        rows.append([key, *("-" if values[key] is None else f"{values[key]:.3f}" for values in columns.values())])
+    return [" ".join(f"{cell:<20}" for cell in row).rstrip() for row in rows]
+
+
 def _by_reason(unscored: dict[str, str]) -> dict[str, str]:
     """Return for each reason the names of the scores that lack a value because of it."""
     return {reason: ", ".join(name for name in unscored if unscored[name] == reason) for reason in unscored.values()}
@@ -90,7 +100,7 @@ def _chain_line(chain: ScoredChain) -> str:
 
 
 def _interface_line(title: str, interface: Interface) -> str:
-    shown = [name for name in ("dockq", "fnat", "irmsd", "lrmsd", "ilddt") if name in interface.scores]
+    shown = [name for name in ("dockq", "fnat", "irmsd", "lrmsd", "ilddt", "cad_lt") if name in interface.scores]
     values = ", ".join(f"{name} {interface.scores[name]:.3f}" for name in shown)
     verdict = f"{values}, {interface.capri_class}" if shown else in_words(interface.unscored["dockq"])
     return f"{title} {'/'.join(interface.reference_chains)}, {interface.kind}: {verdict}"

@@ -67,12 +67,17 @@ class ShownModel:
     is_pruned: bool
     evaluation: int | None
     assembly: str | None
-    residues: list[list[Any]] | None  # this and the next two as in `store.packing`
+    residues: list[list[Any]] | None  # this and the next three as in `store.packing`
     local_lddt: bytes | None
+    local_cad_lt: bytes | None
     violations: dict[str, Any] | None
 
     def lddt_by_residue(self) -> dict[str, float | None]:
         return unpack(self.residues or (), self.local_lddt or b"")
+
+    def cad_by_residue(self) -> dict[str, float | None]:
+        """Return nothing if it failed, or if the model was scored before there was such a score."""
+        return unpack(self.residues or (), self.local_cad_lt) if self.local_cad_lt else {}
 
 
 @dataclass(frozen=True)
@@ -181,10 +186,14 @@ def interfaces_of(
     """Return their interfaces as `chains_of` does: those between single chains, or those of whole antibodies."""
     table = antibody_interface if of_antibodies else interface
     interfaces: dict[int | None, list[ScoredInterface]] = defaultdict(list)
-    query = sa.select(table).where(table.c.evaluation == _any_evaluation_of(predictions))
+    by_evaluation = {prediction.evaluation_id: prediction for prediction in predictions}
+    query = sa.select(table).where(table.c.evaluation == _any_evaluation_of(by_evaluation.values()))
     for row in db.execute(query.order_by(table.c.number)):
         scores = scores_in(row, INTERFACE_SCORES)
-        scored = ScoredInterface(row.reference_chains, row.kind, row.contacts, row.capri_class, scores, row.unscored)
+        # A score that is younger than the row has neither a value nor a reason in it.
+        lacking = (score.name for score in INTERFACE_SCORES if score.name not in scores)
+        unscored = {name: row.unscored.get(name, by_evaluation[row.evaluation].why_outdated) for name in lacking}
+        scored = ScoredInterface(row.reference_chains, row.kind, row.contacts, row.capri_class, scores, unscored)
         interfaces[row.evaluation].append(scored)
     return interfaces
 

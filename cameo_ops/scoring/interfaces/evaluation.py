@@ -1,15 +1,18 @@
 """The interface scores for each interface of the reference, and pooled for each kind of interface.
 
-iLDDT needs the stereochemistry checks, which cost more than all the others, so it is there only if it is `wanted`.
+iLDDT and CAD-score each cost more than all the others, so they are there only if they are `wanted`.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
 from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.domain.scores import INTERFACE_SCORES
 from cameo_ops.scoring.comparison import Comparison, Unscored, attempt
 from cameo_ops.scoring.interfaces.antibodies import antibodies
+from cameo_ops.scoring.interfaces.cad import cad_by_interface, cad_by_kind
 from cameo_ops.scoring.interfaces.dockq import dockings, dockq_means
 from cameo_ops.scoring.interfaces.ics import contact_interfaces, contact_scores
 from cameo_ops.scoring.interfaces.ilddt import ilddt_by_interface, ilddt_by_kind
@@ -19,7 +22,8 @@ from cameo_ops.scoring.result import Interface
 from cameo_ops.structure.arrays import ABSENT
 from cameo_ops.structure.polymers import Polymers
 
-_ILDDT = "ilddt"
+_COSTLY_BY_INTERFACE = {"ilddt": ilddt_by_interface, "cad_lt": cad_by_interface}
+_COSTLY_BY_KIND = {"ilddt": ilddt_by_kind, "cad_lt": cad_by_kind}
 
 
 def score_interfaces(pair: Comparison, wanted: Collection[str], warnings: list[str]) -> tuple[Interface, ...]:
@@ -40,19 +44,20 @@ def score_antibody_interfaces(pair: Comparison, wanted: Collection[str], warning
 def _scored(
     pair: Comparison, partners: Partners, keys: list[int], wanted: Collection[str], warnings: list[str]
 ) -> tuple[Interface, ...]:
-    names = [score.name for score in INTERFACE_SCORES if score.name != _ILDDT or _ILDDT in wanted]
-    ilddts = failure = None
-    if _ILDDT in wanted:
-        ilddts, failure = attempt(_ILDDT, lambda: ilddt_by_interface(pair, partners, set(keys)), warnings)
+    names = [score.name for score in INTERFACE_SCORES if score.name not in _COSTLY_BY_INTERFACE or score.name in wanted]
     reasons = dict.fromkeys(("irmsd", "lrmsd"), ScoreReason.TOO_FEW_RESIDUES.value)
-    reasons[_ILDDT] = failure or ScoreReason.NO_DISTANCES.value
+    costly = {}
+    for name, function in _COSTLY_BY_INTERFACE.items():
+        if name in wanted:
+            costly[name], failure = attempt(name, partial(function, pair, partners, set(keys)), warnings)
+            reasons[name] = failure or ScoreReason.NO_DISTANCES.value
     chains_of, interfaces = rows_by_value(partners.of_reference), []
     for key in keys:
         contacts, docking = dockings(pair, partners)[key]
         first, second = (chains_of[side].tolist() for side in partners.sides(key))
         scores, unscored = {}, dict.fromkeys(names, ScoreReason.CHAIN_NOT_MAPPED.value)
         if docking:
-            scores = docking.scores | _pooled(pair, partners, {key}, (ilddts or {}).get(key))
+            scores = docking.scores | _pooled(pair, partners, {key}) | _values_at(key, costly)
             unscored = {name: reasons.get(name, ScoreReason.NO_INTERFACE.value) for name in names if name not in scores}
         interfaces.append(
             Interface(
@@ -82,18 +87,27 @@ def score_kinds(pair: Comparison, wanted: Collection[str], warnings: list[str]) 
     of_kind: dict[str, set[int]] = {partners.kind_of(interface): set() for interface in dockings(pair, partners)}
     for interface in {*dockings(pair, partners), *qs_terms(pair, partners), *contact_interfaces(pair, partners)}:
         of_kind.get(partners.kind_of(interface), set()).add(interface)
-    ilddts = attempt(_ILDDT, lambda: ilddt_by_kind(pair, partners), warnings)[0] if _ILDDT in wanted else None
+    costly = {
+        name: attempt(name, partial(function, pair, partners), warnings)[0]
+        for name, function in _COSTLY_BY_KIND.items()
+        if name in wanted
+    }
     return {
-        kind: dockq_means(pair, partners, keys) | _pooled(pair, partners, keys, (ilddts or {}).get(kind))
+        kind: dockq_means(pair, partners, keys) | _pooled(pair, partners, keys) | _values_at(kind, costly)
         for kind, keys in of_kind.items()
     }
 
 
-def _pooled(pair: Comparison, partners: Partners, interfaces: set[int], ilddt: float | None) -> dict[str, float]:
-    """ICS, IPS and the QS-scores over these interfaces, as far as they have contacts, and their iLDDT."""
+def _pooled(pair: Comparison, partners: Partners, interfaces: set[int]) -> dict[str, float]:
+    """ICS, IPS and the QS-scores over these interfaces, as far as they have contacts."""
     scores: dict[str, float] = {}
     with suppress(Unscored):  # the only contacts may be those of residues that are not mappable
         scores |= contact_scores(pair, partners, interfaces)
     if not interfaces.isdisjoint(qs_terms(pair, partners)):
         scores |= qs_scores(pair, partners, sorted(interfaces))
-    return scores if ilddt is None else scores | {_ILDDT: ilddt}
+    return scores
+
+
+def _values_at(key: int | str, by_score: Mapping[str, Mapping[Any, float] | None]) -> dict[str, float]:
+    """The scores that have a value for this interface, or for this kind."""
+    return {name: values[key] for name, values in by_score.items() if values and key in values}

@@ -12,8 +12,9 @@ import numpy as np
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices, run_starts
 
-# An atom of a real structure has about 100 at most. Its cost grows faster than the square of their number.
-MOST_NEIGHBOURS = 400
+# These bound the time for an atom, which grows with the square of its neighbours and the cube of its walls.
+MOST_NEIGHBOURS = 400  # a real structure has up to about 80
+MOST_WALLS = 150  # that no other wall covers; a real structure has up to about 50
 
 _SAME_PLACE = 1e-4  # Å
 _LEAST_AREA = 1e-9  # Å², above rounding
@@ -61,7 +62,7 @@ def contact_areas(xyz: Floats, radii: Floats, residues: Indices) -> Contacts:
     residues : (n,), the number of each atom's residue.
 
     Of equal spheres in one place, that of the lowest residue counts. A residue has no contacts at all if one of its
-    atoms overlaps more than `MOST_NEIGHBOURS` others.
+    atoms has more than `MOST_NEIGHBOURS` or `MOST_WALLS`.
     """
     if not len(xyz):
         return Contacts(np.empty(0, np.int64), np.empty(0))
@@ -118,6 +119,9 @@ def _faces(spheres: Floats, labels: Indices, cells: Indices, work: Any) -> tuple
             states[atom] = _HIDDEN
             continue
         count = _drop_covered_walls(work, count, radius)
+        if count > MOST_WALLS:
+            states[atom] = _CROWDED
+            continue
         residue, has_face = labels[atom] >> 32, False
         for wall in range(count - 1, -1, -1):
             if work.label[wall] >> 32 > residue:

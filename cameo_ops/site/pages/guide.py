@@ -6,9 +6,9 @@ from fastapi import APIRouter, Response
 
 from cameo_ops.domain.scores import (
     INTERFACE_SCORES,
-    LOCAL_LDDT,
     OF_SINGLE_TARGETS,
     RANKED_SCORES,
+    RESIDUE_SCORES,
     Group,
     Score,
 )
@@ -25,7 +25,7 @@ def scores(visit: Visiting) -> Response:
     ranked = [score for score in RANKED_SCORES.values() if not (score.group is Group.CAPRI and score.kind)]
     tables = {group.name.lower(): _table(group, (score for score in ranked if score.group is group)) for group in Group}
     tables["single"] = _table("For single targets only", OF_SINGLE_TARGETS.values())
-    parts = (score for score in (LOCAL_LDDT, *INTERFACE_SCORES) if score.name not in RANKED_SCORES)
+    parts = (score for score in (*RESIDUE_SCORES, *INTERFACE_SCORES) if score.name not in RANKED_SCORES)
     tables["parts"] = _table("For one residue or one interface", parts)
     return visit.page("guide", "What the scores mean", tables, rule=IN_PAIRS, fewest_clusters=FEWEST_CLUSTERS)
 

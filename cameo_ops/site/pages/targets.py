@@ -80,8 +80,7 @@ def one_target(visit: Visiting, name: str, model: int | None = None) -> Response
     if chosen and chosen.model_id:
         detail = visible_model(visit.db, chosen.model_id, visit.visitor)
         lddt = detail.lddt_by_residue()
-        residues = ([residue, score_cell(value)] for residue, value in lddt.items())
-        tables["residues"] = Table.of("", [label("residue"), count("local_lddt")], residues)
+        tables["residues"] = _residues_table(lddt, detail.cad_by_residue(), chosen)
         tables["interfaces"] = _interfaces_table(interfaces_of(visit.db, [chosen])[chosen.evaluation_id])
         tables["ligands"] = _ligands_table(chosen.ligands)
         tables["scores"] = _scores_table(chosen)
@@ -116,6 +115,10 @@ def _cell(scored: Prediction | ScoredInterface | ScoredLigand, score: Score) -> 
     reason = scored.unscored.get(score.name, "")
     if getattr(scored, "reason", None):  # its row says why
         return Cell(NOTHING, data=reason)
+    return _reason_cell(reason)
+
+
+def _reason_cell(reason: str) -> Cell:
     return Cell(reason.replace("_", " ") or NOTHING, hint=explain(reason), tone="reason", data=reason)
 
 
@@ -150,6 +153,12 @@ def _models_table(
         return [name, prediction.model, *(_cell(prediction, score) for score in scores)]
 
     return Table.of(caption, [label("server"), count("model"), *map(_column, scores)], map(row, results))
+
+
+def _residues_table(lddt: dict[str, float | None], cad: dict[str, float | None], chosen: Prediction) -> Table:
+    no_cad = _reason_cell(chosen.unscored.get("cad_lt", chosen.why_outdated))
+    rows = ([key, score_cell(value), score_cell(cad[key]) if cad else no_cad] for key, value in lddt.items())
+    return Table.of("", [label("residue"), count("local_lddt"), count("local_cad_lt")], rows)
 
 
 def _interfaces_table(interfaces: Sequence[ScoredInterface]) -> Table:

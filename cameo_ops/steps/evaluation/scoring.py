@@ -14,7 +14,7 @@ from sqlalchemy.dialects.postgresql import insert
 from cameo_ops.domain.errors import InputError
 from cameo_ops.domain.ids import target_name
 from cameo_ops.domain.reasons import WorkerReason
-from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_SCORES, LOCAL_LDDT, MODEL_SCORES
+from cameo_ops.domain.scores import INTERFACE_SCORES, LIGAND_SCORES, MODEL_SCORES, RESIDUE_SCORES
 from cameo_ops.reports.mails.faults import SCORING
 from cameo_ops.steps.evaluation.batches import Owed, cut_batches
 from cameo_ops.steps.evaluation.fair_scoring import Outcome, reasons_of, score_fairly
@@ -59,7 +59,7 @@ class _OwedModel:
 
 def current_versions() -> dict[str, int]:
     """Return the version of each stored score. An evaluation with other versions is outdated."""
-    return {score.name: score.version for score in (*INTERFACE_SCORES, *LIGAND_SCORES, LOCAL_LDDT, *MODEL_SCORES)}
+    return {score.name: score.version for score in (*INTERFACE_SCORES, *LIGAND_SCORES, *RESIDUE_SCORES, *MODEL_SCORES)}
 
 
 def current_scorer(db: sa.Connection) -> int:

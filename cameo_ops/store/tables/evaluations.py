@@ -43,6 +43,7 @@ evaluation_detail = sa.Table(
     required("mapped_local_lddt", sa.LargeBinary, "The same, without pairs to chains that the model lacks."),
     required("warnings", JSONB, "From the scorer."),
     optional("violations", JSONB, "The worst clashes, bonds and angles, with their numbers; see store.packing."),
+    optional("local_cad_lt", sa.LargeBinary, "Packed as local_lddt, if it was computed."),
 )
 
 chain = sa.Table(

@@ -97,8 +97,18 @@ def test_the_report_for_people():
     assert {"oligo_lddt 1.000", "rmsd 0.000 Å", "Assembly: 1"} <= set(lines)
     assert "no inf_all, inf_wc, inf_nwc, inf_stack, deformation_index" in lines
     assert "Chain 1.B: lddt 1.000, tm_score 1.000, gdt_ts 1.000, rmsd 0.000" in lines
-    values = "dockq 1.000, fnat 1.000, irmsd 0.000, lrmsd 0.000, ilddt 1.000"
+    values = "dockq 1.000, fnat 1.000, irmsd 0.000, lrmsd 0.000, ilddt 1.000, cad_lt 1.000"
     assert f"Interface 1.A/1.B, protein-peptide: {values}, high" in lines
+
+
+@pytest.mark.slow
+def test_residues_are_listed_with_the_scores_that_are_asked_for():
+    both = [line.split() for line in cameo(MODEL, REFERENCE, "--scores", "local_cad_lt,local_lddt").stdout.splitlines()]
+    record = json.loads(cameo(MODEL, REFERENCE, "--scores", "local_cad_lt,local_lddt", "--json").stdout)
+    key = both[10][0]
+    lddt, cad = (f"{record[name][key]:.3f}" for name in ("local_lddt", "local_cad_lt"))
+    assert (both[0], both[10]) == (["residue", "local_lddt", "local_cad_lt"], [key, lddt, cad])
+    assert cameo(MODEL, REFERENCE, "--scores", "local_cad_lt").stdout.splitlines()[9].split() == [key, cad]
 
 
 def test_an_antibody_has_a_line_of_its_own_and_a_missing_chain_a_reason(tmp_path):

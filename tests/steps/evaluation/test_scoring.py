@@ -61,6 +61,7 @@ def test_what_is_stored_is_what_the_scorer_gives(services, tmp_path):
             score.name for score in MODEL_SCORES + LIGAND_MEANS
         }
         assert unpack(detail.residues, detail.local_lddt) == pytest.approx(direct.local_lddt, abs=1e-4)
+        assert unpack(detail.residues, detail.local_cad_lt) == pytest.approx(direct.local_cad_lt, abs=1e-4)
         assert detail.chain_mapping == direct.chain_mapping
         interfaces = rows(services, tables.interface, evaluation=detail.evaluation)
         for row, found in zip(interfaces, direct.interfaces, strict=True):
