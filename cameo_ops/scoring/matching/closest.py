@@ -100,9 +100,9 @@ def _closeness(moments: Floats, coefficients: Floats) -> float:
 
 
 @kernel
-def _closest_pair(moments: Floats, coefficients: Floats, bounds: Floats, start: int, end: int) -> int:
+def _closest_pair(moments: Floats, coefficients: Floats, bounds: Floats, start: int, end: int) -> np.int64:
     """The first pair of lowest `mean_square` in a run, given lower bounds on those."""
-    chosen, lowest, nearest = start, np.inf, np.inf
+    chosen, lowest, nearest = np.int64(start), np.inf, np.inf
     for pair in range(np.uint64(start), np.uint64(end)):
         if bounds[pair] < nearest and moments[pair, 0]:
             chosen, nearest = np.int64(pair), bounds[pair]
