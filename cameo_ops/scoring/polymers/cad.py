@@ -27,10 +27,10 @@ def local_cad_lt(pair: Comparison) -> dict[str, float | None]:
     """The CAD-score of each model residue, by its key; None where the reference has no contact to hold it against."""
     contacts, kept = kept_areas(pair)
     residues, size = np.concatenate(contacts.residues), pair.reference.n_residues
-    kept, whole = (np.bincount(residues, np.tile(areas, 2), size) for areas in (kept, contacts.areas))
+    of_residue, whole = (np.bincount(residues, np.tile(areas, 2), size) for areas in (kept, contacts.areas))
     scored = np.flatnonzero((pair.residue_partner >= 0) & (whole > 0))
     values = np.full(pair.model.n_residues, None, object)
-    values[pair.residue_partner[scored]] = kept[scored] / whole[scored]
+    values[pair.residue_partner[scored]] = of_residue[scored] / whole[scored]
     return dict(zip(pair.model.residue_keys(), values.tolist(), strict=True))
 
 

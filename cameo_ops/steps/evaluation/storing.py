@@ -105,17 +105,17 @@ def _plan_retry(services: Services, reasons: set[str], earlier_failures: int) ->
 
 
 def _store_details(db: sa.Connection, evaluation_id: int, result: "Result") -> None:
-    unscored = dict.fromkeys(result.local_lddt or result.local_cad_lt)  # one may have failed alone
+    no_values = dict.fromkeys(result.local_lddt or result.local_cad_lt)  # one may have failed alone
     # Chain names come from the participant's file, and PostgreSQL refuses some characters.
-    residues = residue_runs(unscored)
+    residues = residue_runs(no_values)
     detail = {
         "evaluation": evaluation_id,
         "assembly": result.assembly,
         "alignment": result.alignment,
         "chain_mapping": {name: storable(mapped) for name, mapped in result.chain_mapping.items()},
         "residues": [[storable(name), first, count, storable(code)] for name, first, count, code in residues],
-        "local_lddt": pack(result.local_lddt or unscored),
-        "mapped_local_lddt": pack(result.mapped_local_lddt or unscored),
+        "local_lddt": pack(result.local_lddt or no_values),
+        "mapped_local_lddt": pack(result.mapped_local_lddt or no_values),
         "local_cad_lt": pack(result.local_cad_lt) or None,
         "warnings": [storable(warning) for warning in result.warnings],
         "violations": pack_violations(result.violations, result.violation_counts),
