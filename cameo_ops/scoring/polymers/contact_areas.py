@@ -193,7 +193,7 @@ def _drop_covered_walls(work: Any, count: int, radius: float) -> int:
         _move_wall(work, wall, kept)
         work.height[_unsigned(kept)] += _NUDGES[_unsigned(kept)]
         kept += not is_covered
-    return kept
+    return int(kept)
 
 
 @kernel
