@@ -106,8 +106,8 @@ def refusals() -> None:
         for number in range(20):
             bombs.writestr(f"{number}.gz", zeros * 3)
     header = (b"REMARK".ljust(79) + b"\n") * 2_375_000
-    atom = b"ATOM      1  CA  ALA A   1       1.000   2.000   3.000  1.00  0.00           C\n"
-    models = b"".join(b"MODEL %d\n%bENDMDL\n" % (number, atom) for number in range(1, 51))
+    atoms = b"".join(b"ATOM  %5d  CA  ALA A%4d    %8.3f   0.000   0.000\n" % (n, n, 3.8 * n) for n in range(1, 200))
+    models = b"".join(b"MODEL %d\n%bENDMDL\n" % (number, atoms) for number in range(1, 51))
     mails = {
         "gzip of 10 GB": attached("m.gz", zeros * 100),
         "zip of 20 gzips of 300 MB": attached("m.zip", archive.getvalue()),

@@ -18,6 +18,7 @@ MAX_MAIL_DEPTH = 20
 _BODY = re.compile(r"(\n\r?\n)(?!From )([^\s:-]++\s(?:[^-]++|-(?!-))*+)", re.ASCII)
 _STAND_IN = re.compile(r"«(\d+)»")  # no byte of a mail is decoded to these marks
 _SHORTEST_BODY = 200  # characters, of one that is set aside
+_MOST_BODIES = 10 * MAX_PARTS  # that are looked at, so that a mail of too many parts is refused at once
 
 
 def parse_mail(mail: bytes) -> Message:
@@ -36,7 +37,7 @@ def parse_mail(mail: bytes) -> Message:
         bodies.append(body[:-2])  # the rest may be the line break that belongs to a boundary
         return f"{gap}«{len(bodies) - 1}»{body[-2:]}"
 
-    outline = _BODY.sub(set_aside, mail.decode("ascii", "surrogateescape"))
+    outline = _BODY.sub(set_aside, mail.decode("ascii", "surrogateescape"), count=_MOST_BODIES)
     message = message_from_string(outline, _class=_BoundedMessage)
     for part in message.walk():
         part.put_back(bodies)
