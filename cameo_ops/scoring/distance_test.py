@@ -14,7 +14,7 @@ from cameo_ops.scoring import lanes
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.lanes import WIDTH, Lanes
 from cameo_ops.scoring.neighbours import bounding_spheres, close_pairs
-from cameo_ops.structure.arrays import Floats, Indices, Mask, Singles, rows_of_runs, starts_of
+from cameo_ops.structure.arrays import Floats, Indices, Mask, Singles, rows_of_runs, spread, starts_of
 
 INCLUSION_RADIUS = 15.0  # Å
 THRESHOLDS = (0.5, 1.0, 2.0, 4.0)  # Å
@@ -34,7 +34,7 @@ class DistanceTest:
 
     xyz : (atoms, 3), in Å, grouped by residue. Atoms of one residue form no pair.
     residue_start : the first atom of each residue, then the number of atoms.
-    residue_chain : the chain of each residue.
+    residue_chain : the chain of each residue, in ascending order.
 
     The methods count for each residue, so their sums hold every pair twice. `keep` marks the reference atoms that
     take part. A `model` has a row for each reference atom, NaN where the atom is missing.
@@ -66,7 +66,7 @@ class DistanceTest:
     @cached_property
     def near_chains(self) -> Indices:
         """The pairs of chains, (2, pairs), that may have atoms within the radius."""
-        return np.array(np.divmod(np.unique(self._pairs_between_chains()[2]), 2**32))
+        return np.array(np.divmod(np.unique(self._runs_between_chains()[2]), 2**32))
 
     def split(self, part_of: Indices) -> tuple["DistanceTest", Indices, Indices]:
         """Sort the pairs between chains into parts, which one run of a test then counts apart.
@@ -76,26 +76,30 @@ class DistanceTest:
         Returns a test in which each part has its own copy of its residues, our atom behind each of that test's, and
         the part of each of its residues.
         """
-        first, second, chains = self._pairs_between_chains()
+        lists, runs, chains = self._runs_between_chains()
         part = part_of[np.searchsorted((self.near_chains[0] << 32) + self.near_chains[1], chains)]
         n_residues = len(self._residue_chain)
-        ends = (np.array([first, second]) + part * n_residues)[:, part >= 0]
-        copies, ends = np.unique(ends.ravel(), return_inverse=True)
+        lists, runs, offset = lists[part >= 0], runs[part >= 0], part[part >= 0] * n_residues
+        # Each residue of a run lists a run of the same part in turn, so a run's copies are consecutive too.
+        copies, owners = np.unique(offset + lists // 4, return_inverse=True)
+        lists, first = 4 * owners + lists % 4, np.searchsorted(copies, offset + runs[:, 0])
+        runs = np.column_stack([first, first + (runs[:, 1] - runs[:, 0])]).astype(np.uint32)
         part, residues = np.divmod(copies, n_residues)
         sizes = np.diff(self.residue_start)[residues]
         atoms, test = rows_of_runs(self.residue_start[residues], sizes), copy(self)
         test.residue_start, test._residue_chain = starts_of(sizes), self._residue_chain[residues]
         test._xyz = self._xyz[atoms]
-        test._runs = _neighbour_runs(*ends.reshape(2, -1), test._residue_chain)
+        test._runs = starts_of(np.bincount(lists, minlength=4 * len(copies))), runs[np.argsort(lists)]
         return test, atoms, part
 
-    def _pairs_between_chains(self) -> tuple[Indices, Indices, Indices]:
-        """The earlier and the later residue of each close pair from two chains, and one number for those chains."""
+    def _runs_between_chains(self) -> tuple[Indices, np.ndarray, Indices]:
+        """For each run of another chain's residues: the list that it is in, the run, and one number for both chains."""
         bounds, runs = self._runs
-        begin, n_runs = bounds[3::4], bounds[4::4] - bounds[3::4]
-        starts, ends = runs[rows_of_runs(begin, n_runs)].astype(np.int64).T
-        first, second = np.arange(len(n_runs)).repeat(n_runs).repeat(ends - starts), rows_of_runs(starts, ends - starts)
-        return first, second, (self._residue_chain[first] << 32) + self._residue_chain[second]
+        lists = spread(np.arange(len(bounds) - 1), bounds)
+        is_between = lists % 4 >= 2 * Scope.BETWEEN_CHAINS
+        lists, runs = lists[is_between], runs[is_between]
+        own, other = self._residue_chain[lists // 4], self._residue_chain[runs[:, 0]]
+        return lists, runs, (np.minimum(own, other) << 32) + np.maximum(own, other)
 
     def _layout(self, scope: Scope) -> tuple[Indices, Indices, np.ndarray, np.float32]:
         """What the kernels take last: `residue_start`, the `bounds` and `runs` for a scope, and the squared radius."""
@@ -105,22 +109,22 @@ class DistanceTest:
 
 @kernel
 def _neighbour_runs(first: Indices, second: Indices, chain: Indices) -> tuple[Indices, np.ndarray]:
-    """As `_neighbour_lists`, with consecutive residues joined: (runs, 2), the first and the one after the last."""
+    """As `_neighbour_lists`, with consecutive residues of a chain joined: (runs, 2), the first and the one after."""
     bounds, neighbours = _neighbour_lists(first, second, chain)
     run_bounds, runs = np.zeros(len(bounds), np.int64), np.empty((len(neighbours) + 1, 2), np.uint32)
-    listed_in = np.full(len(chain) + 2, -1, np.int64)  # shifted by one, so that every residue has two beside it
-    count = 0
+    place = np.arange(len(chain)) + chain + 1  # in `listed_in`, which has a gap around each chain
+    listed_in, count = np.full(place[-1] + 2, -1, np.int64), 0
     for at in range(len(bounds) - 1):
         for k in range(bounds[at], bounds[at + 1]):
-            listed_in[neighbours[k] + 1] = at
+            listed_in[place[neighbours[k]]] = at
         for k in range(bounds[at], bounds[at + 1]):
             runs[count, 0] = neighbours[k]
-            count += listed_in[neighbours[k]] != at
+            count += listed_in[place[neighbours[k]] - 1] != at
         for run in range(run_bounds[at], count):
-            end = runs[run, 0] + 1
-            while listed_in[end + 1] == at:
-                end += 1
-            runs[run, 1] = end
+            size = 1
+            while listed_in[place[runs[run, 0]] + size] == at:
+                size += 1
+            runs[run, 1] = runs[run, 0] + size
         run_bounds[at + 1] = count
     return run_bounds, runs[:count].copy()
 

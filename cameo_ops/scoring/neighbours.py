@@ -73,23 +73,30 @@ def _bounding_spheres(xyz: Floats, starts: Indices) -> tuple[Floats, Floats]:
 
 @kernel
 def _grid(xyz: Floats, width: float) -> tuple[Indices, Indices, Indices]:
-    """Sort points into cells. Returns the grid's shape, where each cell's points start, and the points in order."""
+    """Sort points into cells. Returns the grid's shape, where each cell's points start, and the points in order.
+
+    The outermost cells stay empty, so that each of the others has all its neighbours.
+    """
     n, lowest, shape = len(xyz), np.empty(3), np.empty(3, np.int64)
     for axis in range(3):
         least, most = np.inf, -np.inf
         for point in range(n):
             least, most = min(least, xyz[point, axis]), max(most, xyz[point, axis])
-        lowest[axis], shape[axis] = least, max(int(min(1e6, (most - least) / width)) + 2, 3)
-    # The grid wraps around, so that a stray atom far away cannot make it huge.
+        lowest[axis], shape[axis] = least, max(int(min(1e6, (most - least) / width)), 0) + 1
+    # Space is folded back and forth into the grid, so that a stray atom far away cannot make it huge.
     while shape[0] * shape[1] * shape[2] > _CELLS_PER_POINT * n + 64:
         longest = 0 if shape[0] >= max(shape[1], shape[2]) else 1 if shape[1] >= shape[2] else 2
-        shape[longest] = max(3, shape[longest] * 3 // 4)
+        shape[longest] = shape[longest] * 3 // 4
+    for axis in range(3):
+        shape[axis] += 2
 
     cells, start = np.zeros(n, np.int64), np.zeros(shape[0] * shape[1] * shape[2] + 2, np.int64)
     for point in range(n):
         for axis in range(3):
-            step = int((xyz[point, axis] - lowest[axis]) / width)
-            cells[point] = cells[point] * shape[axis] + (step if 0 <= step < shape[axis] else step % shape[axis])
+            step, inner = int((xyz[point, axis] - lowest[axis]) / width), shape[axis] - 2
+            if not 0 <= step < inner:
+                step = min(step % (2 * inner), ~step % (2 * inner))
+            cells[point] = cells[point] * shape[axis] + step + 1
         start[cells[point] + 2] += 1
     for cell in range(2, len(start)):
         start[cell] += start[cell - 1]
@@ -108,19 +115,17 @@ def _search(xyz: Floats, radii: Floats, labels: Indices, cutoff: float) -> tuple
         widest = max(widest, radius)
     # Cells that hold less than a point each cost more than they save.
     shape, start, members = _grid(xyz, max(cutoff + 2 * widest, 4.0))
-    nx, ny, nz = shape[0], shape[1], shape[2]
+    row, layer = shape[2], shape[1] * shape[2]
 
     pairs, near, count = np.empty((2, 4 * n), np.int64), np.empty(n, np.int64), 0
-    for cell in range(nx * ny * nz):
+    for cell in range(len(start) - 2):
         in_cell = start[cell + 1] - start[cell]
         if in_cell == 0:
             continue
-        x, y, z = cell // (ny * nz), cell // nz % ny, cell % nz
         size, label, is_mixed = 0, labels[members[start[cell]]], False
-        for shift in range(13, 27):  # the cell itself, then half of those around it
-            other = (_wrap(x + shift // 9 - 1, nx) * ny + _wrap(y + shift // 3 % 3 - 1, ny)) * nz
-            other += _wrap(z + shift % 3 - 1, nz)
-            for position in range(start[other], start[other + 1]):
+        # The cell itself, then half of those around it. Three in a row hold consecutive members.
+        for middle in (cell, cell + row, cell + layer - row, cell + layer, cell + layer + row):
+            for position in range(start[max(middle - 1, cell)], start[middle + 2]):
                 near[size] = members[position]
                 is_mixed |= labels[members[position]] != label
                 size += 1
@@ -148,11 +153,6 @@ def _scan(
         pairs[1, np.uint64(count)] = max(i, others[k])
         count += (squared < limit * abs(limit)) & (labels[j] != label)
     return count
-
-
-@kernel
-def _wrap(index: int, size: int) -> int:
-    return size - 1 if index < 0 else 0 if index == size else index
 
 
 @kernel

@@ -36,3 +36,11 @@ def test_counts_are_those_of_the_full_matrices(seed, n_residues, most_atoms, sco
     assert test.passes(keep, model, scope).tolist() == by_residue(passed(model), keep, keep)
     gain = test.gain(movable, keep & ~movable, model, other, scope)
     assert gain.tolist() == by_residue(passed(other) - passed(model), movable, keep & ~movable)
+
+    if scope is Scope.BETWEEN_CHAINS and test.near_chains.size:
+        part_of, part_by_chains = random.integers(-1, 2, test.near_chains.shape[1]), np.full((3, 3), -1)
+        part_by_chains[*test.near_chains] = part_by_chains[*test.near_chains[::-1]] = part_of
+        parts, atoms, part = test.split(part_of)
+        counted = np.bincount(part, parts.passes(keep[atoms], model[atoms], scope), 2)
+        in_part = part_by_chains[chains[residue, None], chains[residue]]
+        assert counted.tolist() == [sum(by_residue(passed(model) * (in_part == k), keep, keep)) for k in range(2)]

@@ -78,8 +78,9 @@ class LddtCounts:
 
     def passes_in(self, test: DistanceTest, atoms: Indices) -> Indices:
         """As `passes` between chains, for each residue of another test, which is made of these reference atoms."""
-        as_named, exchanged, can_move = (each.take(atoms, axis=0) for each in self._placements)
-        gain = test.gain(can_move, self.distances.fixed[atoms], as_named, exchanged, *BETWEEN)
+        as_named, exchanged, can_move = self._placements
+        as_named, exchanged = as_named.take(atoms, axis=0), exchanged.take(atoms, axis=0)
+        gain = test.gain(can_move[atoms], self.distances.fixed[atoms], as_named, exchanged, *BETWEEN)
         model = _better_named(as_named, exchanged, gain, test.residue_start)
         return test.passes(self.distances.keep[atoms], model, *BETWEEN)
 
