@@ -52,16 +52,14 @@ def prediction_rates(chance: Generator, scores: Scores, others: int, margin: flo
 
 
 def week_rates(chance: Generator, scores: Scores, targets: int, others: int, margin: float, loss: float) -> list[float]:
-    def board() -> dict[int, dict[str, float]]:
+    def board() -> WeekScores:
         week = np.clip(scores(chance, targets, others + 1) + chance.normal(0, 0.03), 0, 1)
-        return {
-            server: dict(zip(map(str, range(targets)), own, strict=True)) for server, own in enumerate(week.T.tolist())
-        }
+        return dict(enumerate(week.T))
 
     boards: list[WeekScores] = [board() for _ in range(WEEKS + EARLIER_WEEKS)]
     alarms = []
     for start, week in enumerate(boards[EARLIER_WEEKS:]):
-        worse = {**week, 0: {target: max(value - loss, 0) for target, value in week[0].items()}}
+        worse = {**week, 0: np.maximum(week[0] - loss, 0)}
         earlier = boards[start : start + EARLIER_WEEKS]
         alarms.append([drop_from_record(0, tested, earlier, margin) is not None for tested in (week, worse)])
     return list(np.mean(alarms, axis=0))

@@ -6,12 +6,16 @@ from datetime import date
 import numpy as np
 import sqlalchemy as sa
 
-from cameo_ops.domain.scores import RANKED_SCORES, Group
+from cameo_ops.domain.scores import MODEL_SCORES, RANKED_SCORES, Group
 from cameo_ops.domain.weeks import WEEK, week_start
 from cameo_ops.participants.profile import OptIn, Profile, Registration
+from cameo_ops.ranking.quality.calibration import calibration_sums
+from cameo_ops.ranking.quality.curves import pack_outcomes
+from cameo_ops.ranking.quality.levels import to_levels
 from cameo_ops.steps.accounts.servers import add_server
 from cameo_ops.steps.evaluation.scoring import current_versions
 from cameo_ops.store import tables
+from cameo_ops.store.packing import pack
 
 TARGETS, SERVERS = 150, 40
 LAST = date(2026, 5, 16)
@@ -19,6 +23,8 @@ _LETTERS = np.array(list("ACDEFGHIKLMNPQRSTVWY"))
 _COMPLEX = [name for name, score in RANKED_SCORES.items() if score.group is Group.COMPLEX and score.is_general]
 _INTERFACE = [name for name, score in RANKED_SCORES.items() if score.group is Group.INTERFACE]
 _FOLDS = ("gdt_ts", "gdt_ha", "maxsub", "tm_score")
+_FILE = b"stands for every file"
+_UNCHECKED = "SET LOCAL session_replication_role = replica"  # no checks of foreign keys, no triggers
 
 
 def _near(centre):
@@ -80,13 +86,13 @@ def register(services):
         db.execute(sa.insert(tables.scorer).values(versions=current_versions()))
 
 
-def store_week(services, ago):
-    """A third of the targets are proteins that come again and again."""
+def store_round(services, ago):
+    """Store a week without its requests. A third of the targets are proteins that come again and again."""
     week, random = LAST - ago * WEEK, np.random.default_rng(ago)
     name, opens = str(week), week_start(week)
     with services.engine.begin() as db:
-        db.execute(sa.text("SET LOCAL session_replication_role = replica"))  # no checks of foreign keys, no triggers
-        file = services.files.put(db, b"stands for every file")
+        db.execute(sa.text(_UNCHECKED))
+        file = services.files.put(db, _FILE)
         facts = {"kind": "live", "policy": "complexes", "source_files": {}, "created_at": opens}
         db.execute(sa.insert(tables.round_).values(name=name, week=week, **facts))
         moments = dict.fromkeys(("opens_at", "harvest_at", "closes_at", "closed_at"), opens)
@@ -119,10 +125,54 @@ def store_week(services, ago):
             "resolution_angstrom": 2,
         }
         db.execute(sa.insert(tables.reference).values(stated), [{"target": target["number"]} for target in targets])
+    return name
+
+
+def store_week(services, ago):
+    name, opens = store_round(services, ago), week_start(LAST - ago * WEEK)
+    with services.engine.begin() as db:
+        db.execute(sa.text(_UNCHECKED))
+        file = services.files.put(db, _FILE)
         db.execute(sa.select(sa.func.setseed(ago / 1000)))
         db.execute(sa.text(_WEEK), {"round": name, "week": ago, "opens": opens, "file": file})
         db.execute(sa.insert(tables.round_change).values(round=name))
     return name
+
+
+_OTHER_SCORES = [score.name for score in MODEL_SCORES if score.name not in (*_COMPLEX, *_FOLDS, *_INTERFACE)]
+_DETAILS = f"""
+CREATE TEMP TABLE scored ON COMMIT DROP AS
+SELECT evaluation.id, request, rank, lddt FROM evaluation JOIN model ON model.id = evaluation.model
+JOIN request ON request.id = model.request WHERE round = :round;
+UPDATE evaluation SET {", ".join(f"{name} = {_near('lddt')}" for name in _OTHER_SCORES)}
+WHERE id IN (SELECT id FROM scored);
+UPDATE ligand SET binding_site = ARRAY(SELECT 'A.' || 7 * residue || '.' FROM generate_series(1, 20) residue)
+WHERE evaluation IN (SELECT id FROM scored);
+INSERT INTO evaluation_detail (evaluation, chain_mapping, residues, local_lddt, mapped_local_lddt, warnings, violations)
+SELECT id, '{{"A": "A", "B": "B"}}', '[["A", 1, 300, ""], ["B", 1, 120, ""]]', local, local, '[]', :violations
+FROM scored, LATERAL (SELECT (:local)[1 + id % :kinds] AS local) picked;
+INSERT INTO chain (evaluation, number, reference_chain, model_chain, unscored)
+SELECT id, number, chr(64 + number), chr(64 + number), '{{}}' FROM scored, generate_series(1, 2) number;
+INSERT INTO judgement (request, evaluation, scale, model_lddt, residues, outcomes, calibration, score)
+SELECT request, id, 'plddt-1', lddt, 420, (:outcomes)[1 + id % :kinds], (:sums)[1 + id % :kinds], {_near("lddt")}
+FROM scored WHERE rank = 1;
+"""
+
+
+def store_details(services, name, kinds=101):
+    """Add what rankings do not read: the other scores, residues, chains, violations, and each server's confidence."""
+    random = np.random.default_rng(0)
+    truths = [np.repeat(random.beta(4, 2, 84), 5).round(4) for _ in range(kinds)]
+    levels = [to_levels((lddt + random.normal(0, 0.1, len(lddt))).clip(0, 1), "plddt-1") for lddt in truths]
+    worst = [["clash", [f"A.{number}..CA", f"B.{number}..CB"], 1.2, 1.9] for number in range(20)]
+    made = {
+        "local": [pack(dict(enumerate(lddt))) for lddt in truths],
+        "outcomes": list(map(pack_outcomes, levels, truths)),
+        "sums": list(map(calibration_sums, levels, truths)),
+        "violations": json.dumps({"counts": {"clash": len(worst)}, "worst": worst}),
+    }
+    with services.engine.begin() as db:
+        db.execute(sa.text(_DETAILS), {"round": name, "kinds": kinds, **made})
 
 
 _COPY = """

@@ -3,9 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import sqrt
-from statistics import fmean, median, stdev
+from statistics import median
 
-WeekScores = Mapping[int, Mapping[str, float]]  # the values of one score, by server and target
+import numpy as np
+
+from cameo_ops.structure.arrays import Floats, Indices
+
+WeekScores = Mapping[int, Floats]  # of one score, each server's values on the week's targets, with NaN for none
 
 # Scores that alert, with their margins as multiples of the setting. Interfaces and poses tend to be right or wrong
 # as a whole, so equally good methods differ more there.
@@ -53,42 +57,42 @@ def drop_from_record(server: int, week: WeekScores, earlier: Sequence[WeekScores
     that target, plus this server's usual lead over each. A server that joins or leaves therefore shifts nothing.
     With no such server the scores count as they are, and the whole margin applies.
     """
-    leads = _usual_leads(server, week, earlier)
-    current = _residuals(server, week, leads)
-    weeks = [residuals for scores in earlier if (residuals := _residuals(server, scores, leads))]
-    record = [residual for residuals in weeks for residual in residuals]
+    others = [other for other in week if other != server]
+    before = [_rows(scores, server, others) for scores in earlier if server in scores]
+    if server not in week or not before:
+        return None
+    now = _rows(week, server, others)
+    peers, leads = _usual_leads(now, np.hstack(before))
+    current = _residuals(now[0], now[peers], leads)
+    weeks = [residuals for rows in before if len(residuals := _residuals(rows[0], rows[peers], leads))]
+    record = np.concatenate([[], *weeks])
     if len(current) < _FEWEST_TARGETS or len(weeks) < _FEWEST_EARLIER_WEEKS or len(record) < _FEWEST_EARLIER_TARGETS:
         return None
-    size = fmean(record) - fmean(current)
-    error = stdev(record) * sqrt(1 / len(current) + 1 / len(record))
-    if size < max(margin / 2 if leads else margin, _DEVIATIONS * error):
+    size = float(record.mean() - current.mean())
+    error = record.std(ddof=1) * sqrt(1 / len(current) + 1 / len(record))
+    if size < max(margin / 2 if len(leads) else margin, _DEVIATIONS * error):
         return None
     return Drop(size, len(current), len(weeks), len(leads))
 
 
-def _usual_leads(server: int, week: WeekScores, earlier: Sequence[WeekScores]) -> dict[int, float]:
-    """The server's mean lead in earlier weeks over each peer: a server that shares enough targets, then and now."""
-    leads = {}
-    for other in week.keys() - {server}:
-        before = [lead for scores in earlier for lead in _leads(scores, server, other)]
-        if len(before) >= _FEWEST_EARLIER_TARGETS and len(_leads(week, server, other)) >= _FEWEST_TARGETS:
-            leads[other] = fmean(before)
-    return leads
+def _rows(scores: WeekScores, server: int, others: Sequence[int]) -> Floats:
+    """A week's values with the server in the first row, and the others after it."""
+    absent = np.full(len(scores[server]), np.nan)
+    return np.array([scores.get(key, absent) for key in (server, *others)], np.float64)
 
 
-def _leads(scores: WeekScores, server: int, other: int) -> list[float]:
-    peer_values = scores.get(other, {})
-    return [value - peer_values[target] for target, value in scores.get(server, {}).items() if target in peer_values]
+def _usual_leads(now: Floats, before: Floats) -> tuple[Indices, Floats]:
+    """The rows of the peers, which share enough targets then and now, and the server's earlier mean lead over each."""
+    leads = before[0] - before[1:]
+    shared_now, shared_before = ((~np.isnan(part)).sum(axis=1) for part in (now[0] - now[1:], leads))
+    peers = np.flatnonzero((shared_before >= _FEWEST_EARLIER_TARGETS) & (shared_now >= _FEWEST_TARGETS))
+    return peers + 1, np.nansum(leads[peers], axis=1) / shared_before[peers]
 
 
-def _residuals(server: int, scores: WeekScores, leads: Mapping[int, float]) -> list[float]:
+def _residuals(own: Floats, peers: Floats, leads: Floats) -> Floats:
     """The server's values less what its peers and its usual leads predict; without peers, the values themselves."""
-    values = scores.get(server, {})
-    if not leads:
-        return list(values.values())
-    peers = [(scores[other], lead) for other, lead in leads.items() if other in scores]
-    residuals = []
-    for target, value in values.items():
-        if expected := [peer_values[target] + lead for peer_values, lead in peers if target in peer_values]:
-            residuals.append(value - median(expected))
-    return residuals
+    if len(leads):
+        # The median without NaN, which sorts last. NumPy's own is far slower.
+        expected, counts = np.sort(peers + leads[:, None], axis=0), (~np.isnan(peers)).sum(axis=0)
+        own = own - np.take_along_axis(expected, np.array([(counts - 1) // 2, counts // 2]), axis=0).mean(axis=0)
+    return own[~np.isnan(own)]

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -33,8 +34,8 @@ def test_a_better_score_is_never_more_alarming(first, second, others):
 
 def week(own, *others, targets=10, scatter=0.0):
     """Server 0 is judged. Its scores lie alternately above and below `own`."""
-    board = {number: dict.fromkeys(range(targets), value) for number, value in enumerate(others, 1) if value}
-    return board | {0: {target: own + scatter * (-1) ** target for target in range(targets)}}
+    board = {number: np.full(targets, value) for number, value in enumerate(others, 1) if value}
+    return board | {0: own + scatter * (-1) ** np.arange(targets)}
 
 
 def test_a_week_is_judged_by_how_hard_it_was_for_the_others():
@@ -57,3 +58,21 @@ def test_a_drop_needs_evidence():
     assert [bool(drop_from_record(0, week(own, 0.7), noisy, 0.1)) for own in (0.70, 0.68)] == [False, True]
     alone = [week(0.8)] * 3
     assert [bool(drop_from_record(0, week(own), alone, 0.1)) for own in (0.72, 0.68)] == [False, True]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_drop_is_that_of_the_plain_rule_whatever_is_missing(seed):
+    random = np.random.default_rng(seed)
+    weeks = random.normal(0.7, 0.02, (5, 5, 30))
+    weeks[random.random(weeks.shape) < 0.4] = np.nan
+    weeks[-1, 0] -= 0.2
+    leads = [np.nanmean(weeks[:-1, 0] - weeks[:-1, other]) for other in range(1, 5)]
+
+    def residuals(rows):
+        known = [(own, np.add(rest, leads)) for own, *rest in rows.T if not np.isnan([own, np.fmax.reduce(rest)]).any()]
+        return [own - np.nanmedian(expected) for own, expected in known]
+
+    *earlier, last = (dict(enumerate(rows)) for rows in weeks)
+    current, record = residuals(weeks[-1]), residuals(np.hstack(weeks[:-1]))
+    size = pytest.approx(np.mean(record) - np.mean(current))
+    assert drop_from_record(0, last, earlier, 0.1) == Drop(size, len(current), 4, 4)

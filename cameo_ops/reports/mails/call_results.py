@@ -1,8 +1,9 @@
 """A closed call's results, arranged for comparing its servers with one another and with earlier weeks."""
 
+import sys
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import median
 
@@ -17,10 +18,18 @@ from cameo_ops.reports.mails.week import ScoredWeek, read_week
 from cameo_ops.reports.rounds.results import Prediction, round_results
 from cameo_ops.reports.spreadsheets import csv_bytes
 from cameo_ops.store import queries
-from cameo_ops.store.rows import Call, Server, fields_of
-from cameo_ops.store.tables import call, request, server_version, target
+from cameo_ops.store.rows import Call, Server
+from cameo_ops.store.tables import call, evaluation, request, server_version, target
 
 EARLIER_WEEKS = 8
+
+_SCORES = [score.name for score in (*MODEL_SCORES, *LIGAND_MEANS)]
+_COLUMNS = [
+    *("target", "entry", "server", "method_version", "model", "blind", "outcome", "reason", "detail"),
+    *("response_seconds", *_SCORES),
+]
+
+_Seconds = Mapping[tuple[int, str, int], float]  # response times, by server, target and rank
 
 
 @dataclass(frozen=True)
@@ -41,11 +50,12 @@ class CallResults:
     call: int
     is_blind: bool
     participants: Mapping[int, Server]  # of the whole round
-    predictions: Sequence[Prediction]  # of this call
+    predictions: Sequence[Prediction]  # of this call: the first models, and the further ones that were refused
     week: ScoredWeek  # with the round's other calls that are as blind as this one
     earlier: Sequence[ScoredWeek] = ()  # blind weeks before a blind call, the oldest first
-    seconds: Mapping[tuple[int, str, int], float] = field(default_factory=dict)  # by server, target and rank
+    seconds: _Seconds = field(default_factory=dict)
     estimation: Estimation = field(default_factory=Estimation)
+    lines: Mapping[int, Sequence[tuple[object, ...]]] = field(default_factory=dict)  # of `score_line`, by server
 
     @cached_property
     def by_server(self) -> dict[int, list[Prediction]]:
@@ -76,11 +86,9 @@ class CallResults:
     def response_times(self, server: Server) -> ResponseTimes | None:
         """Return a server's response times, or None if it sent no first model that has one."""
         baselines = {other.id for other in self.participants.values() if other.transport.is_built_in}
-        own, others = {}, defaultdict(list)
-        for (server_id, name, rank), seconds in self.seconds.items():
-            if rank == 1 and server_id == server.id:
-                own[name] = seconds
-            elif rank == 1 and server_id not in baselines:
+        own, others = self._first_seconds.get(server.id, {}), defaultdict(list)
+        for server_id in self._first_seconds.keys() - baselines - {server.id}:
+            for name, seconds in self._first_seconds[server_id].items():
                 others[name].append(seconds)
         if not own:
             return None
@@ -89,28 +97,37 @@ class CallResults:
         paired = median(own[name] for name in shared or own)
         return ResponseTimes(median(own.values()), max(own.values()), paired, theirs)
 
+    @cached_property
+    def _first_seconds(self) -> dict[int, dict[str, float]]:
+        """The response times of first models, by server and target."""
+        first: dict[int, dict[str, float]] = {}
+        for (server_id, name, rank), seconds in self.seconds.items():
+            if rank == 1:
+                first.setdefault(server_id, {})[name] = seconds
+        return first
+
     def scores_file(self, servers: Sequence[Server]) -> dict[str, bytes]:
         """Return these servers' scores as an attachment by its name, or nothing if there are no servers."""
-        records = [self._record(prediction) for server in servers for prediction in self.by_server[server.id]]
-        return {f"scores-{self.round}.csv": csv_bytes(list(records[0]), records)} if records else {}
-
-    def _record(self, prediction: Prediction) -> dict[str, object]:
-        seconds = self.seconds.get((prediction.server_id, prediction.target, prediction.model))
-        values = prediction.unscored | {name: f"{value:.4f}" for name, value in prediction.scores.items()}
-        return {
-            "target": prediction.target,
-            # A spreadsheet would read the short id 5E83 as a number.
-            "entry": long_pdb_id(prediction.pdb_id) if prediction.pdb_id else prediction.entry,
-            **fields_of(prediction, "server", "method_version", "model", "blind"),
-            "outcome": outcome_of(prediction),
-            "reason": prediction.reason,
-            "detail": prediction.detail,
-            "response_seconds": None if seconds is None else round(seconds),
-            **{score.name: values.get(score.name) for score in (*MODEL_SCORES, *LIGAND_MEANS)},
-        }
+        records = [dict(zip(_COLUMNS, line, strict=True)) for server in servers for line in self.lines[server.id]]
+        return {f"scores-{self.round}.csv": csv_bytes(_COLUMNS, records)} if records else {}
 
     def mail_key(self, kind: str, recipient: str) -> str:
         return f"{kind}:{self.round}:{self.call}:{recipient.lower()}"
+
+
+def score_line(prediction: Prediction, seconds: _Seconds) -> tuple[object, ...]:
+    """Return a prediction's line of the attachment. Lines share their words, so they take little memory."""
+    waited = seconds.get((prediction.server_id, prediction.target, prediction.model))
+    scores, unscored = prediction.scores, prediction.unscored
+    values = [f"{scores[name]:.4f}" if name in scores else str(unscored.get(name, "")) for name in _SCORES]
+    return (
+        prediction.target,
+        # A spreadsheet would read the short id 5E83 as a number.
+        long_pdb_id(prediction.pdb_id) if prediction.pdb_id else prediction.entry,
+        *(prediction.server, prediction.method_version, prediction.model, prediction.blind),
+        *(outcome_of(prediction), prediction.reason, prediction.detail, None if waited is None else round(waited)),
+        *map(sys.intern, values),
+    )
 
 
 def by_owner(servers: Iterable[Server]) -> dict[str, list[Server]]:
@@ -125,19 +142,44 @@ def by_owner(servers: Iterable[Server]) -> dict[str, list[Server]]:
 
 def read_call_results(db: sa.Connection, call_: Call, relevance: Relevance, ranks: int) -> CallResults:
     """Read a closed call's results, with its models up to `ranks`."""
-    predictions = round_results(db, call_.round, relevance, ranks=ranks)
+    seconds, predictions, lines = _response_seconds(db, call_, ranks), [], defaultdict(list)
+    for listed in _predictions(db, call_.round, relevance, ranks):
+        if listed.call == call_.number and not listed.is_withdrawn:
+            lines[listed.server_id].append(score_line(listed, seconds))
+            if listed.model == 1 or not listed.has_model:
+                predictions.append(_slimmed(listed))
     earlier = [read_week(db, name, True) for name in (_earlier_rounds(db, call_) if call_.is_blind else ())]
     return CallResults(
         round=call_.round,
         call=call_.number,
         is_blind=call_.is_blind,
         participants=participants_of(db, call_),
-        predictions=[listed for listed in predictions if listed.call == call_.number and not listed.is_withdrawn],
+        predictions=predictions,
         week=read_week(db, call_.round, call_.is_blind),
         earlier=earlier,
-        seconds=_response_seconds(db, call_),
+        seconds=seconds,
         estimation=read_estimation(db, call_),
+        lines=dict(lines),
     )
+
+
+def _slimmed(prediction: Prediction) -> Prediction:
+    """Drop what takes most room, and no mail speaks of: the ligands that do not count, and binding sites."""
+    ligands = tuple(replace(ligand, binding_site=()) for ligand in prediction.ligands if ligand.relevant)
+    return replace(prediction, ligands=ligands) if prediction.ligands else prediction
+
+
+def _predictions(db: sa.Connection, round_name: str, relevance: Relevance, ranks: int) -> Iterator[Prediction]:
+    """Yield `round_results`, read target by target: a large round's would take half a gigabyte at once.
+
+    A round that is half rescored is read whole, since each target's scores are then held against all the others'.
+    """
+    counted = queries.counted_models(round_name)
+    scorers = sa.select(evaluation.c.scorer).join(counted, counted.c.id == evaluation.c.model)
+    is_mixed = len(db.scalars(scorers.where(evaluation.c.is_current).distinct()).all()) > 1
+    numbers = db.scalars(sa.select(target.c.number).filter_by(round=round_name).order_by(target.c.number)).all()
+    for number in [None] if is_mixed else numbers:
+        yield from round_results(db, round_name, relevance, number, ranks)
 
 
 def participants_of(db: sa.Connection, call_: Call) -> dict[int, Server]:
@@ -156,14 +198,14 @@ def _earlier_rounds(db: sa.Connection, call_: Call) -> list[str]:
     return list(db.scalars(latest.limit(EARLIER_WEEKS)))[::-1]
 
 
-def _response_seconds(db: sa.Connection, call_: Call) -> dict[tuple[int, str, int], float]:
+def _response_seconds(db: sa.Connection, call_: Call, ranks: int) -> _Seconds:
     counted = queries.counted_models(call_.round)
     sent_at = queries.delivered_at(counted.c.received_at)
     rows = db.execute(
         sa.select(request.c.server, request.c.target, counted.c.rank, counted.c.received_at, sent_at.label("sent_at"))
         .join(counted, counted.c.request == request.c.id)
         .join(target, queries.REQUEST_TARGET)
-        .where(queries.of_call(call_), ~target.c.is_withdrawn)
+        .where(queries.of_call(call_), ~target.c.is_withdrawn, counted.c.rank <= ranks)
     )
     return {
         (row.server, target_name(call_.round, row.target), row.rank): (row.received_at - row.sent_at).total_seconds()

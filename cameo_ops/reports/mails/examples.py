@@ -19,7 +19,7 @@ from cameo_ops.participants.profile import Profile, Registration
 from cameo_ops.ranking.pairs import MISS, has_value
 from cameo_ops.reports.mails import accounts, troubles
 from cameo_ops.reports.mails.alert import alert_letters
-from cameo_ops.reports.mails.call_results import CallResults
+from cameo_ops.reports.mails.call_results import CallResults, score_line
 from cameo_ops.reports.mails.digest import RoundState, digest_letter
 from cameo_ops.reports.mails.estimation import Estimation
 from cameo_ops.reports.mails.faults import SCORING, fault_letter
@@ -129,6 +129,7 @@ def _call_results() -> CallResults:
         record,
         seconds,
         Estimation(confidence={1: 0.871}, pairings={1: [Pairing(2, 14, 0.802, 0.861), Pairing(3, 14, 0.802, 0.774)]}),
+        {key: [score_line(listed, seconds) for listed in predictions if listed.server_id == key] for key in servers},
     )
 
 

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
 from statistics import median
+from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 
 from cameo_ops.domain.ids import target_name
@@ -15,7 +17,7 @@ from cameo_ops.domain.scores import COUNTED_AS_ZERO
 from cameo_ops.domain.words import counted
 from cameo_ops.reports.rounds.results import Prediction
 from cameo_ops.store import queries
-from cameo_ops.store.packing import unpack
+from cameo_ops.store.packing import pack, unpack
 from cameo_ops.store.tables import evaluation, evaluation_detail, interface, request
 
 _COVERAGE = 0.9  # of the residues that the other models have
@@ -25,6 +27,7 @@ _SAME_FOLD = 0.5  # TM-score
 _POOR_RESIDUE = 0.5
 _SHORTEST_STRETCH = 10
 _MOST_NAMED = 3
+_NO_VALUE = np.frombuffer(pack({"": None}), "<u2")
 
 
 @dataclass(frozen=True)
@@ -34,9 +37,16 @@ class ModelDetails:
     chains: int
     mapped_chains: int
     residues: int  # those that were compared with the reference
-    poor_stretch: str = ""  # the longest, as "12 to 40 of chain A"
     interfaces: Sequence[tuple[str, str]] = ()  # each as "A/B", with its CAPRI class or "missing"
     warnings: Sequence[str] = ()
+    runs: Sequence[Sequence[Any]] = ()  # of its residues, as `store.packing` has them, like the next
+    local_lddt: bytes = b""
+
+    @property
+    def poor_stretch(self) -> str:
+        """The longest, as "12 to 40 of chain A". Few models are asked for it."""
+        local = unpack(self.runs, self.local_lddt)
+        return _longest_poor_stretch({key: value for key, value in local.items() if value is not None})
 
 
 def read_details(db: sa.Connection, round_name: str, call: int) -> dict[str, dict[int, ModelDetails]]:
@@ -50,21 +60,21 @@ def read_details(db: sa.Connection, round_name: str, call: int) -> dict[str, dic
         .subquery()
     )
     interfaces: dict[int, list[tuple[str, str]]] = {}
-    for row in db.execute(sa.select(interface).where(interface.c.evaluation.in_(sa.select(first.c.id)))):
+    of_interface = interface.c["evaluation", "reference_chains", "model_chains", "capri_class"]
+    for row in db.execute(sa.select(*of_interface).where(interface.c.evaluation.in_(sa.select(first.c.id)))):
         state = "missing" if None in row.model_chains else row.capri_class
         interfaces.setdefault(row.evaluation, []).append(("/".join(row.reference_chains), state))
     details: dict[str, dict[int, ModelDetails]] = {}
-    for row in db.execute(
-        sa.select(first, evaluation_detail).join(first, first.c.id == evaluation_detail.c.evaluation)
-    ):
-        local = {key: value for key, value in unpack(row.residues, row.local_lddt).items() if value is not None}
+    of_model = evaluation_detail.c["residues", "local_lddt", "chain_mapping", "warnings"]
+    for row in db.execute(sa.select(first, *of_model).join(first, first.c.id == evaluation_detail.c.evaluation)):
         details.setdefault(target_name(round_name, row.target), {})[row.server] = ModelDetails(
             chains=len({chain for chain, *_ in row.residues}),
             mapped_chains=len(row.chain_mapping),
-            residues=len(local),
-            poor_stretch=_longest_poor_stretch(local),
+            residues=int(np.count_nonzero(np.frombuffer(row.local_lddt, _NO_VALUE.dtype) != _NO_VALUE)),
             interfaces=sorted(interfaces.get(row.id, []), key=itemgetter(0)),
             warnings=[warning.removeprefix("model: ") for warning in row.warnings if warning.startswith("model: ")],
+            runs=row.residues,
+            local_lddt=row.local_lddt,
         )
     return details
 
@@ -116,8 +126,8 @@ def _of_chains(prediction: Prediction, own: ModelDetails, others: Sequence[Model
         )
     elif not is_short and values.get("stoichiometry_match") and values.get("tm_score", 1) < _SAME_FOLD:
         yield f"Its overall shape is not the reference's: the TM-score is {values['tm_score']:.2f}."
-    elif own.poor_stretch:
-        yield f"Residues {own.poor_stretch} have a local lDDT under {_POOR_RESIDUE}."
+    elif stretch := own.poor_stretch:
+        yield f"Residues {stretch} have a local lDDT under {_POOR_RESIDUE}."
 
 
 def _stoichiometry(own: ModelDetails) -> str:

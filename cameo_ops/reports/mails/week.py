@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import sqlalchemy as sa
 
 from cameo_ops.domain.scores import RANKED_SCORES
 from cameo_ops.ranking.alerts import WeekScores
-from cameo_ops.ranking.pairs import has_value
+from cameo_ops.ranking.pairs import answered, has_value
 from cameo_ops.reports.rankings.round_means import round_matrix
 from cameo_ops.reports.rankings.trends import with_others
 from cameo_ops.structure.arrays import Floats
@@ -41,24 +42,29 @@ class ScoredWeek:
 
     @cached_property
     def values(self) -> dict[str, WeekScores]:
-        """By score, server and target, the values without misses, by which alerts judge models.
+        """By score, the values without misses of the servers that have any. Alerts judge models by these.
 
         A server that sent only single chains is not held to interfaces.
         """
-        values: dict[str, dict[int, dict[str, float]]] = {name: {} for name in COMPARED_SCORES}
+        values: dict[str, dict[int, Floats]] = {name: {} for name in COMPARED_SCORES}
         for name, cells in self.cells.items():
-            for row, column in np.argwhere(has_value(cells)).tolist():
-                if name != "ilddt" or self.servers[row] not in self.without_interfaces:
-                    values[name].setdefault(self.servers[row], {})[self.targets[column]] = float(cells[row, column])
+            for server_id, row in zip(self.servers, answered(cells), strict=True):
+                if has_value(row).any() and (name != "ilddt" or server_id not in self.without_interfaces):
+                    values[name][server_id] = row
         return dict(values)
 
     def others(self, score: str, server_id: int, target: str) -> list[float]:
         """Return the other servers' values on one target."""
-        return [
-            by_target[target]
-            for other, by_target in self.values[score].items()
-            if other != server_id and target in by_target
-        ]
+        return [value for other, value in self._by_target[score].get(target, {}).items() if other != server_id]
+
+    @cached_property
+    def _by_target(self) -> dict[str, dict[str, dict[int, float]]]:
+        by_target: dict[str, dict[str, dict[int, float]]] = {name: {} for name in self.values}
+        for name, by_server in self.values.items():
+            for server_id, row in by_server.items():
+                for target, value in compress(zip(self.targets, row.tolist(), strict=True), has_value(row)):
+                    by_target[name].setdefault(target, {})[server_id] = value
+        return by_target
 
     def with_others(self, score: str, server_id: int) -> tuple[Floats, Floats]:
         """Return the server's value and the others' median for each target, with misses as 0."""

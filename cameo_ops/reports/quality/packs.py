@@ -9,14 +9,13 @@ A change to what a pack holds needs a migration that notes a `round_change` for 
 import struct
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 from sqlalchemy.dialects.postgresql import ARRAY, array
-from sqlalchemy.sql.operators import concat_op
 
 from cameo_ops.domain.scores import LOCAL_LDDT
 from cameo_ops.domain.tasks import TaskName
@@ -101,8 +100,10 @@ class PackKind:
         asked = sa.select(*same, sa.func.array_agg(request.c.id).label("ids"))
         asked = asked.where(*conditions, sa.or_(*map(queries.of_task, self.tasks)))
         listed = asked.group_by(*same).order_by(*same).subquery("listed")
-        parts = (sa.Function(_format_of(field)[0], field, type_=sa.LargeBinary) for field in fields)
-        rows = self.rows.with_only_columns(reduce(concat_op, parts).label("record"), self.outcomes.label("outcomes"))
+        record: sa.ColumnElement[bytes] = _NO_BYTES
+        for field in fields:
+            record = record.concat(sa.Function(_format_of(field)[0], field, type_=sa.LargeBinary))
+        rows = self.rows.with_only_columns(record.label("record"), self.outcomes.label("outcomes"))
         rows = rows.where(fields["id"] == sa.any_(listed.c.ids)).order_by(fields["id"]).correlate(listed)
         records, outcomes = (sa.func.string_agg(column, _NO_BYTES) for column in rows.lateral().c)
         packed = sa.select(records.label("records"), outcomes.label("outcomes")).having(sa.func.count() > 0).lateral()

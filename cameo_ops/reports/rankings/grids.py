@@ -167,7 +167,8 @@ def build_grids(db: sa.Connection, round_name: str, relevance: Relevance) -> Ite
     """Yield a round's grids: one for its blind call and one for all its others, if it has such."""
     query = sa.select(target, reference.c.release_date).outerjoin(reference, queries.TARGET_REFERENCE)
     targets = read_all(db, _Target, query.where(target.c.round == round_name).order_by(target.c.number))
-    requests, models = _read_requests(db, round_name), _read_models(db, round_name, relevance)
+    ligands = _ligand_means(db, round_name, targets, relevance)
+    requests, models = _read_requests(db, round_name), _read_models(db, round_name, ligands)
     versions = dict(db.execute(sa.select(scorer.c.id, scorer.c.versions)).all())
     for is_blind in sorted({asked.is_blind for asked in requests}):
         yield _grid(is_blind, targets, [asked for asked in requests if asked.is_blind == is_blind], models, versions)
@@ -186,9 +187,23 @@ def _read_requests(db: sa.Connection, round_name: str) -> list[_Request]:
     return read_all(db, _Request, query.order_by(asked.call))
 
 
-def _read_models(db: sa.Connection, round_name: str, relevance: Relevance) -> dict[int, list[_Model]]:
+def _ligand_means(
+    db: sa.Connection, round_name: str, targets: Sequence[_Target], relevance: Relevance
+) -> dict[int | None, dict[str, float]]:
+    """Return `_ligand_values` by evaluation. A large round's ligands take too much memory to be read at once."""
+    return {
+        evaluation_id: _ligand_values(relevant)
+        for stored in targets
+        for evaluation_id, ligands in round_ligands(db, round_name, relevance, stored.number).items()
+        if (relevant := [ligand for ligand in ligands if ligand.relevant])
+    }
+
+
+def _read_models(
+    db: sa.Connection, round_name: str, ligands: dict[int | None, dict[str, float]]
+) -> dict[int, list[_Model]]:
     """Return the models that count, by request."""
-    ligands, capri = round_ligands(db, round_name, relevance), _capri_counts(db, round_name)
+    capri = _capri_counts(db, round_name)
     counted = queries.counted_models(round_name)
     waited = sa.extract("epoch", counted.c.received_at - queries.delivered_at(counted.c.received_at))
     seconds = sa.case((counted.c.rank == 1, sa.cast(waited, sa.Float))).label("seconds")
@@ -205,7 +220,7 @@ def _read_models(db: sa.Connection, round_name: str, relevance: Relevance) -> di
     for row in db.execute(query):
         has_scores = row.id is not None and not row.reason
         if has_scores:
-            values = _values(scores_in(row, _OF_MODELS), row.unscored, capri.get(row.id), ligands.get(row.id, []))
+            values = _values(scores_in(row, _OF_MODELS), row.unscored, capri.get(row.id), ligands.get(row.id, {}))
         else:
             values = [MISS if row.reason and row.reason not in OUR_FAULTS else nan] * len(RANKED_SCORES)
         values[_PLACE[RESPONSE_TIME.name]] = nan if row.seconds is None else row.seconds
@@ -313,7 +328,7 @@ def _best(values: Singles) -> Singles:
 
 
 def _values(
-    scores: dict[str, float], unscored: dict[str, str], capri: _CapriCounts | None, ligands: list[ScoredLigand]
+    scores: dict[str, float], unscored: dict[str, str], capri: _CapriCounts | None, of_ligands: dict[str, float]
 ) -> list[float]:
     """Return a scored model's value of each ranked score: MISS if it is to blame for having none, or else NaN."""
     values = [nan] * len(RANKED_SCORES)
@@ -328,9 +343,8 @@ def _values(
     elif unscored.get("dockq_wave_full") in _FAULTS:  # such as a trace, which has no rows for its interfaces
         for place in _CAPRI_PLACE.values():
             values[place] = MISS
-    if relevant := [ligand for ligand in ligands if ligand.relevant]:
-        for name, value in _ligand_values(relevant).items():
-            values[_PLACE[name]] = value
+    for name, value in of_ligands.items():
+        values[_PLACE[name]] = value
     return values
 
 

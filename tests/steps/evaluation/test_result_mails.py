@@ -1,8 +1,11 @@
 """Comparisons, trends and a server's own record, on stored scores that can be worked out by hand."""
 
+import csv
+
 import pytest
 import sqlalchemy as sa
 
+from cameo_ops.domain.reasons import EvaluationReason
 from cameo_ops.domain.weeks import WEEK
 from cameo_ops.mail.letter import MailKind
 from cameo_ops.steps.evaluation.result_mails import mail_results
@@ -130,3 +133,15 @@ def test_a_mail_that_cannot_be_written_costs_no_other(services, mailbox):
     with pytest.raises(ExceptionGroup, match="1 of the mails"):
         mail_results(services, store_week(services, 1, {"one": [0.5], "two": [0.5]}), MailKind.SUMMARY)
     assert [mail["To"] for mail in mailbox.mails] == ["two@example.test"]
+
+
+@pytest.mark.slow
+def test_a_half_rescored_round_holds_back_older_scores_on_every_target(services, mailbox):
+    for name in ("one", "two"):
+        register(services, name)
+    store_week(services, 1, {"one": [0.9, NOT_ASKED]}, versions={"chain_lddt": 0}, is_blind=False)
+    store_week(services, 1, {"two": [NOT_ASKED, 0.8]}, number=2, is_blind=False)
+    mail_results(services, "week1", MailKind.SUMMARY)
+    (attachment,) = mailbox.find("one@example.test", "Summary").iter_attachments()
+    (line,) = csv.DictReader(attachment.get_content().splitlines())
+    assert (line["chain_lddt"], line["oligo_lddt"]) == (EvaluationReason.OUTDATED, "0.9000")
