@@ -14,10 +14,14 @@ from cameo_ops.scoring import lanes
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.lanes import WIDTH, Lanes
 from cameo_ops.scoring.neighbours import bounding_spheres, close_pairs
-from cameo_ops.structure.arrays import Floats, Indices, Mask, Singles, rows_of_runs, spread, starts_of
+from cameo_ops.structure.arrays import Floats, Indices, Mask, Singles, rows_of_runs, run_starts, spread, starts_of
 
 INCLUSION_RADIUS = 15.0  # Å
 THRESHOLDS = (0.5, 1.0, 2.0, 4.0)  # Å
+
+# Each residue has four lists of the runs around it.
+_EARLIER_CHAINS, _EARLIER, _LATER, _LATER_CHAINS = range(4)
+_SLACK = 0.02  # Å, for the rounding of bounding spheres
 
 Points = tuple[Lanes, Lanes, Lanes]  # x, y and z of several atoms
 
@@ -34,7 +38,7 @@ class DistanceTest:
 
     xyz : (atoms, 3), in Å, grouped by residue. Atoms of one residue form no pair.
     residue_start : the first atom of each residue, then the number of atoms.
-    residue_chain : the chain of each residue, in ascending order.
+    residue_chain : the chain of each residue. Those of one chain are consecutive.
 
     The methods count for each residue, so their sums hold every pair twice. `keep` marks the reference atoms that
     take part. A `model` has a row for each reference atom, NaN where the atom is missing.
@@ -47,9 +51,7 @@ class DistanceTest:
         self.residue_start, self._residue_chain = residue_start, residue_chain
         xyz = xyz - xyz[0]  # single precision is best near the origin
         self._xyz = xyz.astype(np.float32)
-        centres, radii = bounding_spheres(xyz, residue_start)
-        first, second = close_pairs(centres, radius, radii=radii)
-        self._runs = _neighbour_runs(first, second, residue_chain)
+        self._runs = _neighbour_runs(xyz, residue_start, residue_chain, radius)
 
     def tests(self, keep: Mask, scope: Scope) -> Indices:
         """The number of tests: one for each pair and threshold."""
@@ -96,73 +98,87 @@ class DistanceTest:
         """For each run of another chain's residues: the list that it is in, the run, and one number for both chains."""
         bounds, runs = self._runs
         lists = spread(np.arange(len(bounds) - 1), bounds)
-        is_between = lists % 4 >= 2 * Scope.BETWEEN_CHAINS
+        is_between = (lists % 4 == _EARLIER_CHAINS) | (lists % 4 == _LATER_CHAINS)
         lists, runs = lists[is_between], runs[is_between]
         own, other = self._residue_chain[lists // 4], self._residue_chain[runs[:, 0]]
         return lists, runs, (np.minimum(own, other) << 32) + np.maximum(own, other)
 
-    def _layout(self, scope: Scope) -> tuple[Indices, Indices, np.ndarray, np.float32]:
-        """What the kernels take last: `residue_start`, the `bounds` and `runs` for a scope, and the squared radius."""
-        bounds, runs = self._runs
-        return self.residue_start, bounds[2 * scope :], runs, np.float32(self.radius**2)
+    def _layout(self, scope: Scope) -> tuple[Indices, Indices, np.ndarray, tuple[int, int], np.float32]:
+        """What the kernels take last: `residue_start`, the runs, the scope's two lists, and the squared radius."""
+        lists = (_EARLIER, _LATER) if scope == Scope.WITHIN_CHAINS else (_EARLIER_CHAINS, _LATER_CHAINS)
+        return self.residue_start, *self._runs, lists, np.float32(self.radius**2)
 
 
-@kernel
-def _neighbour_runs(first: Indices, second: Indices, chain: Indices) -> tuple[Indices, np.ndarray]:
-    """As `_neighbour_lists`, with consecutive residues of a chain joined: (runs, 2), the first and the one after."""
-    bounds, neighbours = _neighbour_lists(first, second, chain)
-    run_bounds, runs = np.zeros(len(bounds), np.int64), np.empty((len(neighbours) + 1, 2), np.uint32)
-    place = np.arange(len(chain)) + chain + 1  # in `listed_in`, which has a gap around each chain
-    listed_in, count = np.full(place[-1] + 2, -1, np.int64), 0
-    for at in range(len(bounds) - 1):
-        for k in range(bounds[at], bounds[at + 1]):
-            listed_in[place[neighbours[k]]] = at
-        for k in range(bounds[at], bounds[at + 1]):
-            runs[count, 0] = neighbours[k]
-            count += listed_in[place[neighbours[k]] - 1] != at
-        for run in range(run_bounds[at], count):
-            size = 1
-            while listed_in[place[runs[run, 0]] + size] == at:
-                size += 1
-            runs[run, 1] = runs[run, 0] + size
-        run_bounds[at + 1] = count
-    return run_bounds, runs[:count].copy()
+def _neighbour_runs(xyz: Floats, residue_start: Indices, chain: Indices, radius: float) -> tuple[Indices, np.ndarray]:
+    """List the runs of one chain's consecutive residues that may have atoms within the radius of each residue.
 
-
-@kernel
-def _neighbour_lists(first: Indices, second: Indices, chain: Indices) -> tuple[Indices, np.ndarray]:
-    """Sort pairs of close residues into four lists for each residue. Returns the lists' bounds and their contents.
-
-    They hold the earlier and the later residues of its own chain, then the earlier and the later ones of other chains.
+    Returns the bounds of the lists, and the runs, (runs, 2): the first residue and the one after the last.
     """
-    bounds = np.zeros(4 * len(chain) + 2, np.int64)
-    for k in range(len(first)):
-        scope = 2 * (chain[first[k]] != chain[second[k]])
-        bounds[4 * first[k] + scope + 3] += 1
-        bounds[4 * second[k] + scope + 2] += 1
-    for k in range(2, len(bounds)):
-        bounds[k] += bounds[k - 1]
-    neighbours = np.empty(2 * len(first), np.uint32)
-    for k in range(len(first)):
-        scope = 2 * (chain[first[k]] != chain[second[k]])
-        later, earlier = 4 * first[k] + scope + 2, 4 * second[k] + scope + 1
-        neighbours[bounds[later]] = second[k]
-        neighbours[bounds[earlier]] = first[k]
-        bounds[later] += 1
-        bounds[earlier] += 1
-    return bounds[:-1], neighbours
+    # Blocks of as many residues as there are lanes are paired first.
+    chain_start = run_starts(chain)
+    in_chain = np.arange(len(chain)) - spread(chain_start[:-1], chain_start)
+    block_start = np.append(np.flatnonzero(in_chain % WIDTH == 0), len(chain))
+    centres, radii = bounding_spheres(xyz, residue_start[block_start])
+    (first, second), n_blocks = close_pairs(centres, radius + _SLACK, radii=radii), len(radii)
+    pairs = np.concatenate([first * n_blocks + second, second * n_blocks + first, np.arange(n_blocks) * (n_blocks + 1)])
+    blocks, others = np.divmod(np.sort(pairs), n_blocks)
+
+    centres, radii = bounding_spheres(xyz, residue_start)
+    spheres = np.zeros((4, len(chain) + WIDTH), np.float32)
+    spheres[:3, : len(chain)], spheres[3, : len(chain)] = centres.T, radii + (radius + _SLACK) / 2
+    return _overlapping_runs(spheres, chain, block_start, run_starts(blocks), others)
+
+
+@kernel
+def _overlapping_runs(
+    spheres: Singles, chain: Indices, block_start: Indices, others_start: Indices, others: Indices
+) -> tuple[Indices, np.ndarray]:
+    """See `_neighbour_runs`. `spheres` holds x, y, z and the radius; `others`, the blocks near each, in order."""
+    bounds, runs, count = np.zeros(4 * len(chain) + 1, np.int64), np.empty((16 * len(chain), 2), np.uint32), 0
+    for block in range(len(block_start) - 1):
+        room = WIDTH * WIDTH // 2 * (others_start[block + 1] - others_start[block])
+        if count + room > len(runs):
+            runs = np.concatenate((runs, np.empty((len(runs) + room, 2), np.uint32)))
+        for residue in range(block_start[block], block_start[block + 1]):
+            x, y, z, last_end = spheres[0, residue], spheres[1, residue], spheres[2, residue], -1
+            for k in range(others_start[block], others_start[block + 1]):
+                first, size = block_start[others[k]], block_start[others[k] + 1] - block_start[others[k]]
+                reach = lanes.load(spheres, 3, first) + spheres[3, residue]
+                near = lanes.bits(_squared(_load(spheres, first), x, y, z) < reach * reach) & ((1 << size) - 1)
+                near &= ~(1 << (residue - first)) if others[k] == block else near
+                while near:
+                    carried = near + (near & -near)  # clears the lowest run of bits, and sets the one after it
+                    begin, end = first + lanes.lowest_bit(near), first + lanes.lowest_bit(carried)
+                    near &= carried
+                    if begin != last_end or chain[begin] != chain[begin - 1]:
+                        is_own = chain[begin] == chain[residue]
+                        kind = _LATER_CHAINS - is_own if begin > residue else _EARLIER_CHAINS + is_own
+                        bounds[4 * residue + kind + 1] += 1
+                        runs[count, 0] = begin
+                        count += 1
+                    runs[count - 1, 1] = last_end = end
+    for at in range(1, len(bounds)):
+        bounds[at] += bounds[at - 1]
+    return bounds, runs[:count].copy()
 
 
 @kernel
 def _count(
-    xyz: Singles, keep: Mask, model: Singles | None, start: Indices, bounds: Indices, runs: np.ndarray, limit: float
+    xyz: Singles,
+    keep: Mask,
+    model: Singles | None,
+    start: Indices,
+    bounds: Indices,
+    runs: np.ndarray,
+    lists: tuple[int, int],
+    limit: float,
 ) -> Indices:
     """For each residue the tests passed, or with no model all tests. Only later residues are visited, and credited."""
     reference_axes, model_axes = _by_axis(xyz, keep), _by_axis(xyz if model is None else model, keep)
     counts = np.zeros(len(start) - 1, np.int64)
     credit = np.zeros((1, len(xyz) + WIDTH), np.float32)  # whole numbers, far below the 16 million that are exact
     for residue in range(len(counts)):
-        for run in range(bounds[4 * residue + 1], bounds[4 * residue + 2]):
+        for run in range(bounds[4 * residue + lists[1]], bounds[4 * residue + lists[1] + 1]):
             end = start[runs[run, 1]]
             for first in range(start[runs[run, 0]], end, WIDTH):
                 partners, placed, passed = _load(reference_axes, first), _load(model_axes, first), lanes.filled(0)
@@ -191,6 +207,7 @@ def _count_gain(
     start: Indices,
     bounds: Indices,
     runs: np.ndarray,
+    lists: tuple[int, int],
     limit: float,
 ) -> Indices:
     """See `DistanceTest.gain`."""
@@ -201,7 +218,10 @@ def _count_gain(
         for atom in range(start[residue], start[residue + 1]):
             atoms[n_movable] = atom
             n_movable += movable[atom]
-        for run in range(bounds[4 * residue], bounds[4 * residue + 2] if n_movable else 0):
+        earlier, later = 4 * residue + lists[0], 4 * residue + lists[1]
+        for run in range(bounds[earlier], bounds[later + 1] if n_movable else 0):
+            if bounds[earlier + 1] <= run < bounds[later]:  # in the lists of the other scope
+                continue
             end = start[runs[run, 1]]
             for first in range(start[runs[run, 0]], end, WIDTH):
                 partners, placed, more = _load(reference_axes, first), _load(model_axes, first), lanes.filled(0)

@@ -109,6 +109,22 @@ def total(_: Any, lanes: Any) -> Any:
     return _lanewise(types.float32, (lanes,), emit)
 
 
+@intrinsic
+def bits(_: Any, flags: Any) -> Any:
+    """An integer whose bit k is the outcome of a comparison in lane k."""
+
+    def emit(builder: Any, value: Any) -> Any:
+        return builder.zext(builder.bitcast(value, _ir.IntType(WIDTH)), _ir.IntType(64))
+
+    return _lanewise(types.int64, (flags,), emit)
+
+
+@intrinsic
+def lowest_bit(_: Any, number: Any) -> Any:
+    """The place of an integer's lowest bit that is set."""
+    return types.int64(types.int64), lambda _, builder, __, values: builder.cttz(*values, cgutils.false_bit)
+
+
 def _address(context: Any, builder: Any, kind: Any, array: Any, *indices: Any) -> Any:
     item = cgutils.get_item_pointer(context, builder, kind, context.make_array(kind)(context, builder, array), indices)
     return builder.bitcast(item, _FLOATS.as_pointer())

@@ -1,6 +1,7 @@
 """The kernels behind every lDDT against full distance matrices."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
@@ -8,7 +9,8 @@ from scipy.spatial.distance import cdist
 from cameo_ops.scoring.distance_test import DistanceTest, Scope
 
 
-@given(st.integers(0, 2**32), st.integers(1, 40), st.sampled_from([1, 4, 22]), st.sampled_from(Scope))
+@pytest.mark.slow
+@given(st.integers(0, 2**32), st.integers(1, 90), st.sampled_from([1, 3, 20]), st.sampled_from(Scope))
 def test_counts_are_those_of_the_full_matrices(seed, n_residues, most_atoms, scope):
     random = np.random.default_rng(seed)
     sizes, chains = random.integers(1, most_atoms + 1, n_residues), np.sort(random.integers(0, 3, n_residues))
