@@ -75,10 +75,12 @@ def ligand_means(
 
     Every relevant compound weighs the same, by its copies' mean in its best assembly.
     """
+    if not ligands:
+        return {}, dict.fromkeys((score.name for score in wanted), ScoreReason.NO_REFERENCE_LIGAND.value)
     scores, unscored = {}, {}
     for score in wanted:
-        of_kind = [ligand for ligand in ligands if score.kind in (None, ligand.kind)]
-        present = [ligand for ligand in of_kind if score.basis in ligand.scores | ligand.unscored]
+        basis, of_kind = score.basis, [ligand for ligand in ligands if score.kind in (None, ligand.kind)]
+        present = [ligand for ligand in of_kind if basis in ligand.scores or basis in ligand.unscored]
         counted = [ligand for ligand in present if ligand.relevant]
         compounds: dict[tuple[str, str], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
         for ligand in counted:

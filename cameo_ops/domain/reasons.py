@@ -145,7 +145,7 @@ class ScoreReason(Reason):
     CHAIN_TOO_SHORT = "chain_too_short", "The reference's chain has too few linked residues to be mapped."
     NO_DISTANCES = "no_distances", "The reference has no pair of atoms to compare."
     TOO_FEW_RESIDUES = "too_few_residues", "Fewer than three residues are paired, so nothing can be superposed."
-    NOT_INSTALLED = "not_installed", "The score needs a package that is not installed."
+    NOT_INSTALLED = "not_installed", "An earlier version needed a package for this score, and that was not installed."
     SCORE_FAILED = "score_failed", "An error occurred while the score was computed."
     BREAKS_SCORER = "breaks_scorer", "Scoring keeps failing on this model, though it works on the reference itself."
     NO_NUCLEIC_ACID = "no_nucleic_acid", "The reference has no DNA or RNA."

@@ -8,6 +8,7 @@ from typing import Any
 
 # Where a cell can begin: in many countries a spreadsheet splits at semicolons, and then ignores our quotes.
 _FORMULA = re.compile(r'(^|[;\t\r\n])(?=[\s"]*[=+\-@])')
+_SIGNS = frozenset("=+-@")  # most cells have none, which is quicker to see
 
 
 def csv_bytes(keys: Sequence[str], records: Iterable[Mapping[str, Any]]) -> bytes:
@@ -27,4 +28,4 @@ def _field(value: Any) -> Any:
 
 def as_text(cell: str) -> str:
     """Put an apostrophe before whatever a spreadsheet would run as a formula."""
-    return _FORMULA.sub(r"\1'", cell)
+    return cell if _SIGNS.isdisjoint(cell) else _FORMULA.sub(r"\1'", cell)

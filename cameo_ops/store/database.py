@@ -28,11 +28,12 @@ def driver_url(url: str) -> sa.URL:
 
 def connect(url: str) -> sa.Engine:
     """Return a pool of connections, each of which works in UTC."""
+    options = "-c timezone=UTC -c jit=off"  # PostgreSQL overrates our views, and would compile them for a second
     return sa.create_engine(
         driver_url(url),
         pool_pre_ping=True,
         max_overflow=20,
-        connect_args={"connect_timeout": 10, "options": "-c timezone=UTC", "client_encoding": "utf8"},
+        connect_args={"connect_timeout": 10, "options": options, "client_encoding": "utf8"},
     )
 
 

@@ -64,7 +64,6 @@ def test_it_has_the_version_and_the_bounds_of_the_plain_install():
     whole, alone = WHOLE["project"], ALONE["project"]
     assert all(alone[key] == whole[key] for key in ("version", "license", "requires-python"))
     assert set(alone["dependencies"]) <= set(whole["dependencies"])
-    assert alone["optional-dependencies"].items() <= whole["optional-dependencies"].items()
 
 
 @pytest.mark.slow

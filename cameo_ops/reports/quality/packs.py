@@ -171,11 +171,6 @@ OUTCOMES = PackKind(
 )
 
 
-def without_jit(db: sa.Connection) -> None:
-    """Keep PostgreSQL from compiling this transaction's queries. It overrates our views, and would take a second."""
-    db.execute(sa.select(sa.func.set_config("jit", "off", True)))
-
-
 def store_packs(db: sa.Connection, round_name: str) -> None:
     """Replace a round's stored packs, in the snapshot in which its changes are struck off."""
     db.execute(sa.delete(judgement_pack).filter_by(round=round_name))
@@ -209,7 +204,6 @@ def stream_packs(
         query = rows_of(judgement_pack).where(judgement_pack.c.kind == kind.name, among(judgement_pack, stored))
         stream_rows(db, query, take_row)
     if servers and (others := set(rounds) - stored):
-        without_jit(db)
         stream_rows(db, rows_of(kind.made(among(request, others))), take_row)
 
 

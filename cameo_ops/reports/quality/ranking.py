@@ -16,7 +16,7 @@ from cameo_ops.ranking.means import Mean, mean_of
 from cameo_ops.ranking.pairs import places
 from cameo_ops.ranking.quality.curves import AREAS, ResiduePool
 from cameo_ops.reports.quality.matrix import EstimateMatrix, of_own_confidence, of_quality_servers, without_training
-from cameo_ops.reports.quality.packs import HAS_NO_SCALE, WHOLE, without_jit
+from cameo_ops.reports.quality.packs import HAS_NO_SCALE, WHOLE
 from cameo_ops.reports.quality.pooled import Confidence, pooled_confidence
 from cameo_ops.reports.quality.scope import Scope
 from cameo_ops.reports.rankings.filters import Blindness, RankingFilter
@@ -162,7 +162,6 @@ def _select(db: sa.Connection, filter_: RankingFilter, visitor: Visitor) -> tupl
     judges = tuple(server.id for server in named or visitor.servers(db) if server.task == TaskName.QUALITY)
     if other := next((server for server in named if server.id not in judges), None):
         raise InputError(f"{visitor.name_of(other)} is a {other.task} server; leave out --qe")
-    without_jit(db)
     matrix = ScoreMatrix(db, replace(filter_.of_first_models(), servers=()), visitor, judges=judges)
     settled = replace(matrix.filter, servers=tuple(map(visitor.name_of, named)))
     names = [round_.name for round_ in matrix.rounds]

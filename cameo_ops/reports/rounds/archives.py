@@ -2,9 +2,9 @@
 
 import codecs
 import csv
+import gzip
 import hashlib
 import io
-import gzip
 import json
 import tarfile
 from collections.abc import Iterable, Iterator, Sequence

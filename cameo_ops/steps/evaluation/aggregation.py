@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from cameo_ops.domain.entries import PolymerType
 from cameo_ops.domain.ligands import ADDITIVES, LigandKind, Relevance
 from cameo_ops.domain.scores import RANKED_SCORES, RESPONSE_TIME
-from cameo_ops.reports.quality.packs import store_packs, without_jit
+from cameo_ops.reports.quality.packs import store_packs
 from cameo_ops.reports.rankings.grids import build_grids, recipe
 from cameo_ops.selection.clustering import cluster_greedily, join_known_clusters
 from cameo_ops.steps.services import Services, now
@@ -90,7 +90,6 @@ def _longest_sequence(stored: StoredTarget) -> tuple[str, str]:
 def _rebuild(services: Services, round_name: str, relevance: Relevance) -> None:
     """Replace a round's grids and packs in one snapshot, so it strikes off just the changes that it has seen."""
     with services.snapshot() as db, db.begin():
-        without_jit(db)
         db.execute(sa.delete(round_change).filter_by(round=round_name))
         db.execute(sa.delete(grid).filter_by(round=round_name))
         for built in build_grids(db, round_name, relevance):

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from cameo_ops.mail.letter import Letter, MailKind
 from cameo_ops.reports.mails.closing import closing_letters
-from cameo_ops.reports.quality.packs import without_jit
 from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.mailing.outbox import post, send_due_mails
 from cameo_ops.steps.services import Services
@@ -33,7 +32,6 @@ def mail_results(services: Services, round_name: str, kind: MailKind) -> None:
 def _letters(services: Services, round_name: str, kind: MailKind) -> Iterator[Letter]:
     aggregate(services)  # mails read the rankings, also those of earlier weeks
     with services.snapshot() as db:
-        without_jit(db)
         disclosed = Embargo.of(db, round_name).disclosed_calls
         for call in calls_of(db, round_name):
             if call.mails_participants and call.number in disclosed:
