@@ -28,3 +28,5 @@ def command(
                 print(f"{'Would drop' if dry_run else 'Dropped'} {dropped}", flush=True)
     if not (settings.prune.raw_mail_weeks or settings.prune.further_model_weeks):
         progress("All mails and models are kept until raw_mail_weeks or further_model_weeks is set under [prune].")
+    elif not (settings.prune.raw_mail_weeks and settings.prune.further_model_weeks):
+        progress("A mail and its models share their room. To make room, set raw_mail_weeks and further_model_weeks.")

@@ -6,7 +6,7 @@ names the base, and never changes. So every copy of it, in a backup too, is eith
 
 import errno
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -108,17 +108,15 @@ class FileStore:
 
     def read(self, sha256: str) -> bytes | None:
         """Return a file's bytes, or None if it or its base is missing or damaged."""
-        return self.verified(sha256, self.fetch(sha256))
+        for _ in range(2):  # a base may be erased meanwhile, after its delta has been stored whole
+            for compressed in self._forms(sha256):
+                if (data := self.verified(sha256, compressed)) is not None:
+                    return data
+        return None
 
     def fetch(self, sha256: str) -> Compressed | None:
-        """Return a file as it is stored, unchecked, or None if it is missing."""
-        for path in self._paths(sha256):
-            try:
-                return Compressed(self._filesystem.cat_file(path))
-            except OSError as error:
-                if not (isinstance(error, FileNotFoundError) or (self.folder and error.errno in _OF_ONE_FILE)):
-                    raise
-        return None
+        """Return a file as it is stored, unchecked, or None if it is missing or cannot be read."""
+        return next(self._forms(sha256), None)
 
     def verified(self, sha256: str, compressed: Compressed | None) -> bytes | None:
         """Return the bytes of a fetched file, or None unless they have this hash."""
@@ -146,15 +144,20 @@ class FileStore:
         if compressed.is_gzip:
             self._remove(as_zstd)  # which would be read first
 
-    def make_whole(self, hashes: Sequence[str]) -> None:
-        """Store these files so that they need no base. A damaged one is left as it is."""
+    def make_whole(self, hashes: Sequence[str]) -> list[str]:
+        """Store these files so that they need no base. Returns those that are there but cannot be read."""
+        failed = []
 
         def rewrite(sha256: str) -> None:
             compressed = self.fetch(sha256)
-            if compressed and (data := self.verified(sha256, compressed)) is not None and compressed.base:
+            data = self.verified(sha256, compressed)
+            if data is not None and compressed and compressed.base:
                 self.write(sha256, Compressed.of(data))
+            elif data is None and self.has(sha256):
+                failed.append(sha256)
 
         for_each_file(hashes, rewrite)
+        return failed
 
     def remove(self, hashes: Sequence[str]) -> None:
         """Remove files, which must be the base of none that stays."""
@@ -165,6 +168,15 @@ class FileStore:
         damaged: list[str] = []
         for_each_file(hashes, lambda sha256: damaged.append(sha256) if self.read(sha256) is None else None)
         return sorted(damaged)
+
+    def _forms(self, sha256: str) -> Iterator[Compressed]:
+        """Yield the file as zstd and as gzip. It has both after a repair, or after a return to older code."""
+        for path in self._paths(sha256):
+            try:
+                yield Compressed(self._filesystem.cat_file(path))
+            except OSError as error:
+                if not (isinstance(error, FileNotFoundError) or (self.folder and error.errno in _OF_ONE_FILE)):
+                    raise
 
     def _content(self, base: str | None, most_files: int) -> bytes:
         """The content of a base. Raises any of DAMAGE, also if it would take more than `most_files` to read it."""

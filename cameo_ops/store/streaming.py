@@ -12,7 +12,6 @@ from sqlalchemy.dialects.postgresql import ARRAY
 
 _HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
 _TRAILER = b"\xff\xff"
-_FORMATS = {sa.BigInteger: ">i8", sa.Integer: ">i4", sa.REAL: ">f4", sa.Boolean: "?"}  # a subclass comes first
 
 
 def stream_rows(db: sa.Connection, query: sa.Select[*tuple[Any, ...]], take: Callable[[bytes], None]) -> None:
@@ -30,20 +29,6 @@ def stream_rows(db: sa.Connection, query: sa.Select[*tuple[Any, ...]], take: Cal
     with closing(cursor):
         statement = cursor.mogrify(f"COPY ({compiled}) TO STDOUT (FORMAT binary)", compiled.params)
         cursor.copy_expert(statement, SimpleNamespace(write=write))
-
-
-def stream_records(db: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> NDArray[Any]:
-    """Return a query's rows as an array with a field for each column. Columns are numbers or booleans, never null."""
-    fields: Any = {}  # by name, the type and the offset
-    end = 2
-    for name, column in query.selected_columns.items():
-        kind = np.dtype(next(code for type_, code in _FORMATS.items() if isinstance(column.type, type_)))
-        fields[name] = kind, end + 4
-        end += 4 + kind.itemsize
-    rows = bytearray()
-    stream_rows(db, query, rows.extend)
-    native = [(name, kind.newbyteorder("=")) for name, (kind, _) in fields.items()]
-    return np.frombuffer(rows, np.dtype(fields)).astype(native)
 
 
 def integers(values: NDArray[np.integer]) -> sa.ColumnElement[int]:

@@ -101,6 +101,38 @@ def test_a_delta_that_comes_again_while_its_base_waits_to_be_erased_stays(servic
     assert list(map(services.files.read, hashes)) == [None, None, CONTENTS[2]]
 
 
+def test_a_base_waits_while_a_delta_that_stays_cannot_be_read(services):
+    hashes = put_chain(services)
+    sound = services.files.fetch(hashes[1])
+    damage(services, hashes[1])
+    mark(services, hashes[0])
+    erasing.erase_released(services)
+    services.files.write(hashes[1], sound)
+    assert list(map(services.files.read, hashes)) == CONTENTS[:3]
+    erasing.erase_released(services)
+    assert list(map(services.files.read, hashes)) == [None, *CONTENTS[1:3]]
+
+
+def test_a_delta_is_read_while_its_base_is_erased(services, monkeypatch):
+    hashes, fetch = put_chain(services), services.files.fetch
+    mark(services, hashes[0])
+
+    def fetch_base_too_late(sha256):
+        monkeypatch.setattr(services.files, "fetch", fetch)
+        erasing.erase_released(services)
+        return fetch(sha256)
+
+    monkeypatch.setattr(services.files, "fetch", fetch_base_too_late)
+    assert (services.files.get(hashes[1]), services.files.has(hashes[0])) == (CONTENTS[1], False)
+
+
+def test_a_leftover_delta_does_not_hide_what_older_code_has_written(services):
+    hashes = put_chain(services)
+    services.files.remove(hashes[:1])
+    (services.files.folder / hashes[1][:2] / f"{hashes[1]}.gz").write_bytes(gzip.compress(CONTENTS[1]))
+    assert services.files.get(hashes[1]) == CONTENTS[1]
+
+
 def test_a_damaged_base_costs_its_deltas_until_a_backup_repairs_it(services, tmp_path):
     put_chain(services, CONTENTS[:1])
     back_up(services.settings, tmp_path / "backups", quiet)

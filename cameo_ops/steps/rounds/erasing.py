@@ -1,5 +1,6 @@
 """Taking files out of the store while others write to it: they are marked first, and erased unless needed again."""
 
+import logging
 from collections.abc import Collection
 from typing import Any
 
@@ -10,6 +11,8 @@ from cameo_ops.steps.services import Services, now
 from cameo_ops.store.pruning import file_references, is_pruned, pruning_lock
 from cameo_ops.store.queries import has_row
 from cameo_ops.store.tables import file, message, pruned, request, server
+
+log = logging.getLogger(__name__)
 
 _ERASED_AT_ONCE = 100  # nothing can be stored meanwhile
 
@@ -60,7 +63,8 @@ def mark_pruned(db: sa.Connection, hashes: Hashes) -> None:
 def erase_marked(services: Services, old: dict[sa.Table, Condition]) -> None:
     """Erase the marked files, but for those that `needed_files` has again. The caller holds `pruning_lock`."""
     _spare_the_needed(services, old)
-    while _erase_some(services):
+    put_off: set[str] = set()
+    while _erase_some(services, put_off):
         pass
 
 
@@ -76,14 +80,18 @@ def _spare_the_needed(services: Services, old: dict[sa.Table, Condition]) -> Non
             db.execute(sa.delete(pruned).where(pruned.c.file.in_(whole)))
 
 
-def _erase_some(services: Services) -> bool:
+def _erase_some(services: Services, put_off: set[str]) -> bool:
+    """Returns whether any was due. The base of a delta that cannot be read now is added to `put_off`."""
     with services.engine.begin() as db:
         _hold_writers(db)
-        due = db.scalars(_DUE).all()
-        staying = sa.select(file.c.sha256).where(file.c.base.in_(due), ~is_pruned(file.c.sha256))
-        services.files.make_whole(db.scalars(staying).all())
-        services.files.remove(due)
-        db.execute(sa.update(pruned).where(pruned.c.file.in_(due)).values(is_erased=True))
+        due = set(db.scalars(_DUE.where(pruned.c.file.not_in(put_off))))
+        staying = db.execute(sa.select(file).where(file.c.base.in_(due), ~is_pruned(file.c.sha256)))
+        base_of = {row.sha256: row.base for row in staying}
+        for sha256 in services.files.make_whole(list(base_of)):
+            log.warning("The file %s is not erased until %s, which needs it, is repaired", base_of[sha256], sha256)
+            put_off.add(base_of[sha256])
+        services.files.remove(erased := sorted(due - put_off))
+        db.execute(sa.update(pruned).where(pruned.c.file.in_(erased)).values(is_erased=True))
     return bool(due)
 
 

@@ -102,7 +102,7 @@ def _row(services: Services, db: sa.Connection, part: Part, reply: Base | None) 
         "reason": part.reason,
         "file": put(part.data, reply),
         "ligand_files": [put(ligand.data, reply) for ligand in part.ligand_files],
-        "anonymous_file": put(part.anonymous, Base.of(part.data or b"")),
+        "anonymous_file": put(part.anonymous, Base.of(part.data) if part.data and part.anonymous else None),
         "anonymous_ligands": put(part.anonymous_ligands),
         "file_name": storable(part.file_name),
         "warnings": [storable(warning) for warning in part.warnings],
