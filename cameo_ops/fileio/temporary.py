@@ -11,6 +11,9 @@ from cameo_ops.domain.errors import InputError
 @contextmanager
 def temporary_files(files: Mapping[str, bytes]) -> Iterator[list[Path]]:
     """Yield the paths of these files, in their order. The names must be our own, not a stranger's."""
+    if not files:  # as for most models' ligands
+        yield []
+        return
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, name) for name in files]
         for path in paths:

@@ -104,4 +104,5 @@ def require_known_schema(schema: str | None, holder: str) -> str | None:
 
 def storable(text: str, limit: int = 500) -> str:
     """Return other people's text as one short line that PostgreSQL takes: it refuses NUL and lone surrogates."""
-    return "".join(character if character.isprintable() else " " for character in text[:limit]).strip()
+    text = text[:limit]
+    return (text if text.isprintable() else "".join(letter if letter.isprintable() else " " for letter in text)).strip()

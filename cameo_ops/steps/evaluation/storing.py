@@ -43,7 +43,21 @@ HAS_FAILED = sa.or_(
     evaluation.c.unscored.path_exists(sa.cast(f'$.* ? (@ == "{ScoreReason.BREAKS_SCORER}")', JSONPATH)),
 )
 
-# Built once: with so many columns, that takes longer than running it.
+# Built once, since that takes longer than running them.
+_LOCK_IF_OWED = (
+    sa.select(model.c.id)
+    .join(request, request.c.id == model.c.request)
+    .join(target, queries.REQUEST_TARGET)
+    .where(model.c.id == sa.bindparam("scored"), target.c.reference == sa.bindparam("against"))
+    .with_for_update(key_share=True, of=[model, target])
+)
+_RETIRE = (
+    sa.update(evaluation)
+    .where(evaluation.c.model == sa.bindparam("scored"))
+    .values(is_current=False)
+    .returning(*evaluation.c["id", "reason", "failures", "retry_at", "reference", "scorer"])
+    .returning(HAS_FAILED.label("has_failed"))
+)
 _UPSERT = (
     (_new := insert(evaluation))
     .on_conflict_do_update(
@@ -64,16 +78,9 @@ class EvaluationKey(NamedTuple):
 
 def store_evaluation(services: Services, db: sa.Connection, key: EvaluationKey, outcome: Outcome) -> None:
     """Make this the model's current evaluation. Stored scores are replaced only if some of them had failed."""
-    owed = sa.select(model.c.id).join(request, request.c.id == model.c.request).join(target, queries.REQUEST_TARGET)
-    owed = owed.where(model.c.id == key.model, target.c.reference == key.reference)
-    if not db.scalar(owed.with_for_update(key_share=True, of=[model, target])):
+    if not db.scalar(_LOCK_IF_OWED, {"scored": key.model, "against": key.reference}):
         return  # a correction has replaced the reference, or deleted the model, while it was scored
-    retire = sa.update(evaluation).where(evaluation.c.model == key.model).values(is_current=False)
-    columns = (
-        *evaluation.c["id", "reason", "failures", "retry_at", "reference", "scorer"],
-        HAS_FAILED.label("has_failed"),
-    )
-    retired = db.execute(retire.returning(*columns)).all()
+    retired = db.execute(_RETIRE, {"scored": key.model}).all()
     earlier = next((row for row in retired if (row.reference, row.scorer) == (key.reference, key.scorer)), None)
     retry = _plan_retry(services, reasons_of(outcome), earlier.failures if earlier else 0)._asdict()
     if earlier and earlier.reason is None:

@@ -1,7 +1,7 @@
 """What the child process does to score a model, or to superpose it on its reference for the viewer."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 
 from cameo_ops.domain.errors import InputError
@@ -39,7 +39,7 @@ def superposed(
     """Return the reference's assembly, and the model on it with 100 times its local lDDT for B-factors."""
     with _opened(model, "model") as (file, ligands):
         try:
-            observed, placed = overlay(file, ligands, prepared_reference(reference), assembly)
+            observed, placed = overlay(file, list(ligands), prepared_reference(reference), assembly)
         except Unscored as error:
             raise InputError(error.reason.explanation, error.reason) from None
     return as_mmcif("reference", observed, {}), as_mmcif("model", placed, lddt)
@@ -66,5 +66,5 @@ def prepared_reference(reference: ReferenceFiles) -> Reference:
 def _opened(files: Files, name: str) -> Iterator[tuple[StructureFile, list[Path]]]:
     """Yield the structure, and its ligands as temporary files. Results and errors will call them by `name`."""
     ligands = {f"{name}_ligand_{n}.sdf": data for n, data in enumerate(files[1:], 1)}
-    with temporary_files(ligands) if ligands else nullcontext([]) as paths:
+    with temporary_files(ligands) as paths:
         yield open_bytes(files[0], name), paths
