@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cameo_ops.structure.arrays import ABSENT, Floats, Indices, Mask, Names, rows_of_runs, spread, starts_of, steps_of
 from cameo_ops.structure.components import ChainKind, Component
@@ -107,6 +109,11 @@ class Polymers:
     @cached_property
     def _found(self) -> dict[str, Indices]:
         return {}
+
+    def by_atom(self, tables: Sequence[NDArray[Any]]) -> NDArray[Any]:
+        """Each atom's value, given a table for each of `components` in the order of its atoms."""
+        first = starts_of([len(table) for table in tables])[self.residue_component]
+        return np.concatenate(tables)[first[self.atom_residue] + self.atom_slot]
 
     def atoms_named(self, names: Iterable[str]) -> Mask:
         """For each atom, whether it has one of these names."""

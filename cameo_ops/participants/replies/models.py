@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 
@@ -92,8 +91,7 @@ def check_model(part: Part, polymers: Sequence[Polymer]) -> list[Part]:
     Returns the model with its verdict and anonymous copy, and then any of its ligands that cannot be read.
     """
     ligand_files = {f"ligand{n}": ligand.data for n, ligand in enumerate(part.ligand_files)}
-    with ExitStack() as stack:
-        ligands = stack.enter_context(temporary_files(ligand_files)) if ligand_files else []
+    with temporary_files(ligand_files) as ligands:
         try:
             file = open_bytes(part.data or b"", _OUR_NAME)
             contents, cleaned, warnings = read_model(file, ligands)

@@ -18,7 +18,7 @@ def residue_contacts(polymers: Polymers, cutoff: float) -> tuple[Indices, Indice
     """Pairs of residues, the lower first, with atoms at most `cutoff` apart."""
     if polymers.n_chains < 2:
         return np.empty(0, np.int64), np.empty(0, np.int64)
-    centres, radii = _spheres(polymers)
+    centres, radii = residue_spheres(polymers)
     cutoff += 1e-9
     if radii.max() > _LARGEST_RESIDUE:  # torn residues would be near everything, so go by atoms
         i, j = close_pairs(polymers.xyz, cutoff, polymers.atom_chain)
@@ -29,7 +29,8 @@ def residue_contacts(polymers: Polymers, cutoff: float) -> tuple[Indices, Indice
 
 
 @memoised
-def _spheres(polymers: Polymers) -> tuple[Floats, Floats]:
+def residue_spheres(polymers: Polymers) -> tuple[Floats, Floats]:
+    """The centre and the radius of a sphere around each residue."""
     return bounding_spheres(polymers.xyz, polymers.residue_start)
 
 

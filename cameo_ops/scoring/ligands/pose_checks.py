@@ -121,7 +121,7 @@ def _planar_groups(compound: Chem.Mol) -> list[tuple[str, Indices]]:
 
 @memoised
 def _true_inchi(compound: Chem.Mol, xyz: bytes) -> str:
-    """Of the reference's ligand, whose atoms come in one of a few orders."""
+    """Of the reference's ligand, whose atoms come in one of its symmetric orders."""
     return _inchi(compound, np.frombuffer(xyz).reshape(-1, 3).copy())
 
 

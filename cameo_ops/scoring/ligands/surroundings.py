@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cameo_ops.scoring.interfaces.residue_contacts import residue_spheres
 from cameo_ops.scoring.kernels import kernel
 from cameo_ops.scoring.matching.mappable import MappableChains
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.scoring.neighbours import bounding_spheres, distance_matrix, squared_distance
+from cameo_ops.scoring.neighbours import distance_matrix, squared_distance
 from cameo_ops.structure.arrays import Floats, Indices, starts_of
 from cameo_ops.structure.ligands.molecules import Molecule
 from cameo_ops.structure.polymers import Polymers
@@ -79,12 +80,7 @@ def closest_approach(polymers: Polymers, xyz: Floats, reach: float) -> Floats:
     """Each residue's least distance, in Å, to (n_points, 3) points; infinite for most that are out of reach."""
     centre = xyz.mean(axis=0)
     reach += np.sqrt(np.square(xyz - centre).sum(axis=1).max())
-    return _closest(polymers.xyz, polymers.residue_start, *_spheres(polymers), xyz, centre, reach)
-
-
-@memoised
-def _spheres(polymers: Polymers) -> tuple[Floats, Floats]:
-    return bounding_spheres(polymers.xyz, polymers.residue_start)
+    return _closest(polymers.xyz, polymers.residue_start, *residue_spheres(polymers), xyz, centre, reach)
 
 
 @kernel

@@ -11,7 +11,7 @@ from cameo_ops.scoring.ligands.budget import Budget
 from cameo_ops.scoring.ligands.receptors import residue_partners
 from cameo_ops.scoring.ligands.surroundings import CONTACT_RADIUS, SITE_RADIUS, Surroundings, surroundings
 from cameo_ops.scoring.memo import memoised
-from cameo_ops.structure.arrays import ABSENT, Indices, Mask, starts_of
+from cameo_ops.structure.arrays import ABSENT, Indices, Mask
 from cameo_ops.structure.ligands.molecules import Molecule
 from cameo_ops.structure.polymers import Polymers
 
@@ -92,9 +92,7 @@ def _close_atoms(around: Surroundings) -> tuple[Indices, Indices]:
 
 @memoised
 def _atomic_numbers(polymers: Polymers) -> Indices:
-    tables = [entry.atomic_numbers for entry in polymers.components]
-    first = starts_of(list(map(len, tables)))[polymers.residue_component]
-    return np.concatenate(tables)[first[polymers.atom_residue] + polymers.atom_slot]
+    return polymers.by_atom([entry.atomic_numbers for entry in polymers.components])
 
 
 @memoised

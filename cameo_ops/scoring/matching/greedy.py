@@ -86,7 +86,7 @@ def anchored_mapping(
     last of many separate parts still finds its best place.
 
     superposed : the best mapping of a search by superposition. Where nothing else grows as well from the first few
-        anchors, the two searches agree, and further anchors would only grow it again.
+        anchors, the two searches agree, and the further anchors are not tried.
     """
     graph, budget = _Graph.of(choices.pairs, reference_touches, model_touches), _BUDGET
     anchor_of = spread(np.arange(len(choices.side)), choices.start)

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from cameo_ops.structure.arrays import Floats, starts_of
+from cameo_ops.structure.arrays import Floats
 from cameo_ops.structure.components import Component
 from cameo_ops.structure.polymers import Polymers
 
@@ -37,9 +37,7 @@ _CARBON_AND_OTHERS = 1.80
 
 def atom_radii(polymers: Polymers) -> Floats:
     """The radius of each atom."""
-    tables = [_radii_of(entry) for entry in polymers.components]
-    first = starts_of([len(table) for table in tables])[polymers.residue_component]
-    return np.concatenate(tables)[first[polymers.atom_residue] + polymers.atom_slot]
+    return polymers.by_atom([_radii_of(entry) for entry in polymers.components])
 
 
 @lru_cache(maxsize=256)

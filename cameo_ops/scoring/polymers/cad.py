@@ -10,7 +10,7 @@ from cameo_ops.domain.reasons import ScoreReason
 from cameo_ops.scoring.comparison import Comparison, Unscored
 from cameo_ops.scoring.memo import memoised
 from cameo_ops.scoring.polymers.atom_radii import atom_radii
-from cameo_ops.scoring.polymers.contact_areas import Contacts, contact_areas
+from cameo_ops.scoring.polymers.contact_areas import ContactAreas, contact_areas
 from cameo_ops.structure.arrays import ABSENT, Floats
 from cameo_ops.structure.polymers import Polymers
 
@@ -35,7 +35,7 @@ def local_cad_lt(pair: Comparison) -> dict[str, float | None]:
 
 
 @memoised
-def kept_areas(pair: Comparison) -> tuple[Contacts, Floats]:
+def kept_areas(pair: Comparison) -> tuple[ContactAreas, Floats]:
     """The reference's contacts, and of each its area less the model's error in it, but at least 0."""
     pair.require_all_atoms()
     wanted = _reference_contacts(pair.reference)
@@ -51,5 +51,5 @@ def kept_areas(pair: Comparison) -> tuple[Contacts, Floats]:
 
 
 @memoised
-def _reference_contacts(reference: Polymers) -> Contacts:
+def _reference_contacts(reference: Polymers) -> ContactAreas:
     return contact_areas(reference.xyz, atom_radii(reference) + PROBE, reference.atom_residue)

@@ -38,7 +38,7 @@ _unsigned = np.uint64  # as an index, it spares the test for a negative one
 _Line = tuple[float, float, float]
 
 
-class Contacts(NamedTuple):
+class ContactAreas(NamedTuple):
     """The pairs of residues that touch, in ascending order."""
 
     pairs: Indices  # the lower residue in the upper 32 bits, and the higher in the lower
@@ -54,7 +54,7 @@ class Contacts(NamedTuple):
         return np.where(np.append(self.pairs, ABSENT)[at] == pairs, np.append(self.areas, 0)[at], 0)
 
 
-def contact_areas(xyz: Floats, radii: Floats, residues: Indices) -> Contacts:
+def contact_areas(xyz: Floats, radii: Floats, residues: Indices) -> ContactAreas:
     """Find the contacts between residues.
 
     xyz : (n, 3), in Å.
@@ -65,7 +65,7 @@ def contact_areas(xyz: Floats, radii: Floats, residues: Indices) -> Contacts:
     atoms has more than `MOST_NEIGHBOURS` or `MOST_WALLS`.
     """
     if not len(xyz):
-        return Contacts(np.empty(0, np.int64), np.empty(0))
+        return ContactAreas(np.empty(0, np.int64), np.empty(0))
     x, y, z = ((axis - axis.min()) / (2 * radii.max()) + 1 for axis in xyz.T)
     cells = (x.astype(np.int64) << 2 * _AXIS_BITS) + (y.astype(np.int64) << _AXIS_BITS) + z.astype(np.int64)
     spheres, work = np.vstack([xyz.T, radii]), np.zeros(1, _WORK)[0]
@@ -78,10 +78,10 @@ def contact_areas(xyz: Floats, radii: Floats, residues: Indices) -> Contacts:
 
     order = np.argsort(pairs)
     starts = run_starts(pairs[order])[:-1]
-    contacts = Contacts(pairs[order[starts]], np.add.reduceat(areas[order], starts))
+    contacts = ContactAreas(pairs[order[starts]], np.add.reduceat(areas[order], starts))
     if crowded.size:
         is_kept = ~np.isin(contacts.residues, crowded).any(axis=0)
-        return Contacts(contacts.pairs[is_kept], contacts.areas[is_kept])
+        return ContactAreas(contacts.pairs[is_kept], contacts.areas[is_kept])
     return contacts
 
 
