@@ -8,6 +8,7 @@ import tempfile
 
 import pytest
 import sqlalchemy as sa
+from rdkit import Chem
 
 from cameo_ops.cli.common.full_disk import full_disk_message
 from cameo_ops.courier.loops import working
@@ -126,8 +127,10 @@ def test_a_full_disk_gives_one_message_and_a_rerun_finishes(services, home, volu
     variables = os.environ | ({"TMPDIR": str(volume)} if place == "temporary" else {})
     create = ["round", "create", ROUND, demo_file(CYTOCHROME), demo_file(TRYPSIN), "--json"]
     commands = [create, ["submit", "mine", output, "--json"]]
-    if place == "temporary":  # a round is made without temporary files
+    if place == "temporary":  # only the files of ligands go there
         cameo(*commands.pop(0))
+        zinc = Chem.MolToMolBlock(Chem.MolFromSmiles("[Zn+2]"))
+        put(output / "trial_00000001.sdf", f"{zinc}> <note>\n{'x' * 20_000}\n\n$$$$\n".encode())
     for command in commands:
         with filled(volume):
             os.truncate(volume / "ballast", (volume / "ballast").stat().st_size - 8192)

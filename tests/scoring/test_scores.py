@@ -202,8 +202,8 @@ def test_each_kind_of_interface_is_scored_apart(write):
     model = reference.clone()
     move(model[0]["P"], shift=(100, 0, 0))
     kinds = score(*(write(structure.make_pdb_string()) for structure in (model, reference))).interface_kinds
-    assert list(kinds["protein-protein"].values()) == approx([1] * 9)
-    assert list(kinds["protein-peptide"].values()) == approx([0] * 9, abs=0.01)
+    assert list(kinds["protein-protein"].values()) == approx([1] * 10)
+    assert list(kinds["protein-peptide"].values()) == approx([0] * 10, abs=0.01)
 
 
 def test_superposition_scores_agree_with_the_zhang_programs(write):

@@ -93,11 +93,11 @@ def test_a_reply_on_its_way_in_is_not_shut_out(services, monkeypatch):
     open_round(services, [CYTOCHROME], ["one"])
     stamped, go_on, put = Event(), Event(), services.files.put
 
-    def slow_disk(db, data):
+    def slow_disk(*arguments):
         if not stamped.is_set():
             stamped.set()
             go_on.wait(1)
-        return put(db, data)
+        return put(*arguments)
 
     monkeypatch.setattr(services.files, "put", slow_disk)
     with ThreadPoolExecutor() as pool:

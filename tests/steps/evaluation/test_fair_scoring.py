@@ -203,8 +203,10 @@ def test_a_damaged_model_or_reference_costs_only_itself_until_it_is_repaired(ser
     assert (reasons(services), told(services)) == (["damaged_file", None, "damaged_file"], ["damaged_file"])
 
     found = [line["seen"] for line in json_lines(cameo("doctor", "--json", status=1)) if line["subject"] == "files"]
+    copy = rows(services, tables.model)[0].anonymous_file  # a delta against the model
     assert set(found) == {
         f"{model} is missing or damaged: a model of server1 for {ROUND}_00000001.",
+        f"{copy} is missing or damaged: the public copy of a model of server1 for {ROUND}_00000001.",
         f"{reference} is missing or damaged: the reference of {ROUND}_00000002.",
     }
     cameo("inbox", "recheck")  # which takes the model from its mail again

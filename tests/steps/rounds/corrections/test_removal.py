@@ -82,7 +82,7 @@ def test_a_deleted_round_leaves_only_the_record_of_its_deletion(week):
 def test_an_interrupted_deletion_is_finished_by_the_next(services, monkeypatch):
     create_custom_round(services, ROUND, [demo_file(CYTOCHROME)])
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(erasing, "_erase_some", lambda _: 1 / 0)
+        patch.setattr(erasing, "_erase_some", lambda *_: 1 / 0)
         delete_round(services, ROUND)
     assert (rows(services, tables.round_), len(stored_files(services))) == ([], 1)
     assert (delete_round(services, ROUND), stored_files(services)) == (False, set())
