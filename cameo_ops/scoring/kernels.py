@@ -21,7 +21,7 @@ class _Announcer(event.Listener):
     def on_start(self, _: object) -> None:
         if not self.has_spoken:
             self.has_spoken = True
-            log.info("Compiling the scoring kernels. This happens once, and takes up to half a minute.")
+            log.info("Compiling the scoring kernels. This happens once, and takes about a minute.")
 
     def on_end(self, _: object) -> None:
         pass

@@ -202,7 +202,8 @@ def test_each_kind_of_interface_is_scored_apart(write):
     model = reference.clone()
     move(model[0]["P"], shift=(100, 0, 0))
     kinds = score(*(write(structure.make_pdb_string()) for structure in (model, reference))).interface_kinds
-    assert list(kinds["protein-protein"].values()) == approx([1] * 10)
+    assert 0.95 < kinds["protein-protein"].pop("cad_lt") < 1, "the peptide has left its area to the other two"
+    assert list(kinds["protein-protein"].values()) == approx([1] * 9)
     assert list(kinds["protein-peptide"].values()) == approx([0] * 10, abs=0.01)
 
 
