@@ -16,6 +16,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from datetime import timedelta
 from pathlib import Path
@@ -41,6 +43,7 @@ from tests.support.rounds import cameo, configure, hours_into, register, rows, t
 from tests.support.wwpdb import StandIn, demo_file, prerelease_files, write_mirror
 
 DAY = 86_400
+PARTS = ("postgres", "children", "api", "dag-processor", "triggerer", "scheduler", "courier", "site")
 # How each figure is printed, here and in earlier checkouts.
 FIGURES = {
     "CPU s for receiving and checking": r"models, (\d+) CPU s",
@@ -54,16 +57,23 @@ FIGURES = {
 }
 
 
-def cpu_seconds(home: Path) -> dict[str, float]:
+def part_of(process: psutil.Process) -> str:
+    words = " ".join(process.cmdline()).replace("site-packages", "").replace("steps.workers.isolation", "children")
+    return next((part for part in PARTS if part in words), "tasks")
+
+
+def cpu_seconds(home: Path, before: Counter[str] | None = None) -> Counter[str]:
     """By part. That of an ended process is found with the one that waited for it."""
-    found: dict[str, float] = {}
+    found = Counter[str]()
     for process in processes_of(home):
         with suppress(psutil.Error):
-            words = " ".join(process.cmdline())
-            parts = ("postgres", "api", "dag-processor", "triggerer", "scheduler", "courier", "site")
-            part = next((part for part in parts if part in words.replace("site-packages", "")), "tasks")
-            found[part] = found.get(part, 0) + sum(process.cpu_times()[:4])
+            found[part_of(process)] += sum(process.cpu_times()[:4])
+    found.subtract(before)
     return found
+
+
+def listed(amounts: Mapping[str, float], unit: float = 1) -> str:
+    return ", ".join(f"{name} {amount / unit:.0f}" for name, amount in amounts.items())
 
 
 def stored_bytes(services) -> np.ndarray:
@@ -107,20 +117,23 @@ def send_models(services, entries: list[Path], web: WebServer) -> None:
 def watch_until_mailed(services) -> dict[str, int]:
     """The peak resident bytes of the largest scoring process and of any other, and the proportional bytes of all."""
     home, peaks = services.settings.home, {"scorer": 0, "other": 0, "service": 0}
-    parts = processes_of(home)
+    parts, fullest = processes_of(home), ""
     while not all(row.state == "success" for row in tasks(services, "mail.%")) or scalar(
         services, "SELECT count(*) FROM outbox WHERE sent_at IS NULL"
     ):
         assert "failed" not in {row.state for row in tasks(services, "%")}, f"see the logs in {home}"
-        living, total = {child for part in parts if part.is_running() for child in (part, *part.children(True))}, 0
-        for process in living:
+        held = Counter[str]()
+        for process in {child for part in parts if part.is_running() for child in (part, *part.children(True))}:
             with suppress(psutil.Error, OSError, IndexError):
-                total += process.memory_full_info().pss
-                kind = "scorer" if "cameo_ops.steps.workers.isolation" in process.cmdline() else "other"
+                held[part_of(process)] += process.memory_full_info().pss
+                kind = "scorer" if part_of(process) == "children" else "other"
                 peak = Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]
                 peaks[kind] = max(peaks[kind], 1024 * int(peak))
-        peaks["service"] = max(peaks["service"], total)
+        if held.total() > peaks["service"]:
+            running = ", ".join(row.task_id for row in tasks(services, "%") if row.state == "running")
+            peaks["service"], fullest = held.total(), f"MB at the peak, during {running}: {listed(held, 1e6)}"
         time.sleep(5)
+    print(fullest)
     return peaks
 
 
@@ -162,8 +175,8 @@ def play(scratch: Path, archive: Path, targets: int, large: int, servers: int) -
         before = cpu_seconds(home)
         send_models(services, entries, web)
         eventually(lambda: not scalar(services, "SELECT count(next_attempt_at) FROM message_check"), DAY, 2)
-        intake = sum(cpu_seconds(home).values()) - sum(before.values())
-        print(f"Intake: {scalar(services, 'SELECT count(*) FROM model'):,} models, {intake:.0f} CPU s", flush=True)
+        intake, models = cpu_seconds(home, before), scalar(services, "SELECT count(*) FROM model")
+        print(f"Intake: {models:,} models, {intake.total():.0f} CPU s: {listed(intake)}", flush=True)
         with services.engine.begin() as db:
             db.execute(sa.update(tables.call).values(closes_at=now()))
         wait_for(services, "release.wait")
@@ -171,13 +184,13 @@ def play(scratch: Path, archive: Path, targets: int, large: int, servers: int) -
         wwpdb.release(entries, now().date() + timedelta(days=1))  # one dated before the deadline would not count
         before, released_at = cpu_seconds(home), now()
         peaks = watch_until_mailed(services)
-        spent = {part: seconds - before.get(part, 0) for part, seconds in cpu_seconds(home).items()}
+        spent = cpu_seconds(home, before)
         report(services, released_at, len(mailbox.mails), peaks, stored_bytes(services) - empty)
         models = scalar(services, "SELECT count(*) FROM evaluation")
         cameo("down")
         bare = bare_cpu_seconds(scratch / "export")
-    print("CPU s:", ", ".join(f"{part} {seconds:.0f}" for part, seconds in spent.items()))
-    total = sum(spent.values())
+    print("CPU s:", listed(spent))
+    total = spent.total()
     print(f"All {total:.0f} CPU s, bare scoring {bare:.0f}: {1000 * (total - bare) / models:.0f} ms more a model")
 
 
@@ -195,7 +208,7 @@ def report(services, released_at, mails: int, peaks: dict[str, int], stored: np.
         row for row in tasks(services, "%") if row.duration and row.start_date > released_at and row.map_index < 0
     )
     print("Other tasks, s:", ", ".join(f"{row.task_id} {row.duration:.0f}" for row in others))
-    print("Peak memory, MB:", ", ".join(f"{kind} {peak / 1e6:.0f}" for kind, peak in peaks.items()))
+    print("Peak memory, MB:", listed(peaks, 1e6))
     print(f"Stored: files {stored[0] / 1e6:.0f} MB, database {stored[1] / 1e6:.0f} MB", flush=True)
 
 

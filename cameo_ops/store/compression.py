@@ -7,7 +7,6 @@ before it as JSON, in a frame that zstd skips. Files of schema 0005 and before a
 
 import binascii
 import gzip
-import hashlib
 import json
 import re
 import struct
@@ -26,6 +25,7 @@ else:
 _GZIP_MAGIC, _NOTE_MAGIC = b"\x1f\x8b", b"\x5c\x2a\x4d\x18"
 _NOTE_HEAD = struct.Struct("<4sI")
 _LONGEST_TAIL = 57  # bytes in the last line of an attachment, which may stay base64
+_PROBE = 256  # bytes that tell a model from its siblings, and are quicker to search for than all of it
 _OPTIONS: dict[int, int] = {
     zstd.CompressionParameter.compression_level: 4,  # 5 saves 6% more, in twice as long
     zstd.CompressionParameter.min_match: 6,  # shorter runs of digits repeat only by chance
@@ -71,13 +71,15 @@ class Base(NamedTuple):
     content: bytes
 
     @classmethod
-    def of(cls, data: bytes) -> Self:
-        return cls(hashlib.sha256(data).hexdigest(), _decode_runs(data)[0])
+    def of(cls, sha256: str, data: bytes) -> Self:
+        return cls(sha256, _decode_runs(data)[0])
 
     def span_of(self, content: bytes) -> tuple[int, int]:
         """The part that is worth compressing against: where the same content stands, or else all."""
-        start = self.content.find(content[:-_LONGEST_TAIL])
-        return (start, start + len(content)) if start > 0 else (0, len(self.content))
+        middle = len(content) // 2
+        start = self.content.find(content[middle : middle + _PROBE], middle) - middle
+        is_there = start > 0 and self.content.startswith(content[:-_LONGEST_TAIL], start)
+        return (start, start + len(content)) if is_there else (0, len(self.content))
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def test_any_bytes_come_back(seed):
         data, base = made_up_mail(chance), made_up_mail(chance)[: chance.choice((3, 8, None))]
         base += chance.choice((b"", data, data[:-9]))
         content = Compressed.of(base).content(b"")
-        assert Base.of(base).content == content
+        assert Base.of(HASH, base).content == content
         assert Compressed.of(data).data(b"") == data
         assert Compressed.of(data, Base(HASH, content)).data(content) == data
 

@@ -97,12 +97,14 @@ def _row(services: Services, db: sa.Connection, part: Part, reply: Base | None) 
     def put(data: bytes | None, base: Base | None = None) -> str | None:
         return None if data is None else services.files.put(db, data, base)
 
+    file = put(part.data, reply)
+    original = Base.of(file, part.data) if file and part.data and part.anonymous else None
     return {
         "rank": part.rank,
         "reason": part.reason,
-        "file": put(part.data, reply),
+        "file": file,
         "ligand_files": [put(ligand.data, reply) for ligand in part.ligand_files],
-        "anonymous_file": put(part.anonymous, Base.of(part.data) if part.data and part.anonymous else None),
+        "anonymous_file": put(part.anonymous, original),
         "anonymous_ligands": put(part.anonymous_ligands),
         "file_name": storable(part.file_name),
         "warnings": [storable(warning) for warning in part.warnings],

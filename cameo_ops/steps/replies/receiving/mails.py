@@ -89,7 +89,7 @@ def _was_replaced(services: Services, request_id: int, mail: bytes) -> bool:
     """Whether the request has had this very mail, and another one after it."""
     with services.engine.connect() as db:
         earlier = db.scalars(sa.select(message.c.file).filter_by(request=request_id).order_by(message.c.id)).all()
-    return hashlib.sha256(mail).hexdigest() in earlier[:-1]
+    return len(earlier) > 1 and hashlib.sha256(mail).hexdigest() in earlier[:-1]
 
 
 def _keep_unrouted(services: Services, header: Message, mail: bytes, channel: Channel, received_at: datetime) -> None:
