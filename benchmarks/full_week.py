@@ -19,8 +19,10 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import psutil
@@ -35,6 +37,7 @@ from cameo_ops.participants.profile import OptIn
 from cameo_ops.settings import load_settings
 from cameo_ops.steps.accounts.baselines import register_baselines
 from cameo_ops.steps.services import now
+from cameo_ops.steps.upkeep import pruning
 from cameo_ops.store import tables
 from cameo_ops.store.database import connect
 from tests.support.airflow import processes_of
@@ -142,6 +145,12 @@ def bare_cpu_seconds(folder: Path) -> float:
     return ours("--pairs", folder / "pairs.tsv", "--jobs", 2, repeats=1).cpu
 
 
+def prune_later(services) -> None:
+    configure(services.settings.home, prune={"raw_mail_weeks": 8, "further_model_weeks": 8})
+    with patch.object(pruning, "now", return_value=now() + timedelta(weeks=9)):
+        pruning.prune_files(replace(services, settings=load_settings()), dry_run=False)
+
+
 def play(scratch: Path, archive: Path, targets: int, large: int, servers: int) -> None:
     home, week = scratch / "home", this_week()
     os.environ["CAMEO_HOME"] = str(home)
@@ -188,10 +197,11 @@ def play(scratch: Path, archive: Path, targets: int, large: int, servers: int) -
         report(services, released_at, len(mailbox.mails), peaks, stored_bytes(services) - empty)
         models = scalar(services, "SELECT count(*) FROM evaluation")
         cameo("down")
-        bare = bare_cpu_seconds(scratch / "export")
-    print("CPU s:", listed(spent))
-    total = spent.total()
-    print(f"All {total:.0f} CPU s, bare scoring {bare:.0f}: {1000 * (total - bare) / models:.0f} ms more a model")
+        print("CPU s:", listed(spent), flush=True)
+        total, bare = spent.total(), bare_cpu_seconds(scratch / "export")
+        print(f"All {total:.0f} CPU s, bare scoring {bare:.0f}: {1000 * (total - bare) / models:.0f} ms more a model")
+        prune_later(services)
+        print(f"Without mails and models 2 to 5: {(stored_bytes(services) - empty)[0] / 1e6:.0f} MB of files")
 
 
 def report(services, released_at, mails: int, peaks: dict[str, int], stored: np.ndarray) -> None:
