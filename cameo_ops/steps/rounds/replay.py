@@ -35,7 +35,7 @@ from cameo_ops.store.database import storable
 from cameo_ops.store.deleting import delete_rows
 from cameo_ops.store.files import DamagedFileError
 from cameo_ops.store.rows import Round
-from cameo_ops.store.tables import correction, entry, request, round_, server_version, target
+from cameo_ops.store.tables import correction, entry, request, round_, round_change, server_version, target
 from cameo_ops.templates.library import TemplateLibrary
 from cameo_ops.wwpdb.download import DownloadError
 from cameo_ops.wwpdb.replay import extended_prerelease, rebuild_prerelease, released_in
@@ -160,6 +160,7 @@ def _replace_verdicts(db: sa.Connection, stored: Round, verdicts: Sequence[Verdi
     corrected = sa.select(correction.c.target).where(correction.c.round == name, correction.c.target.is_not(None))
     is_untouched = target.c.number.not_in(asked) & target.c.number.not_in(corrected)
     release_files(db, delete_rows(db, target, is_former & is_untouched))
+    db.execute(sa.insert(round_change).values(round=name))  # no trigger notes a deletion
     is_new = ~target.c.is_withdrawn & target.c.number.not_in(corrected.where(correction.c.reason == _RULED_OUT))
     for number in db.scalars(sa.select(target.c.number).where(is_former, is_new)).all():
         withdraw(db, lock_target(db, target_name(name, number)), _RULED_OUT, is_automatic=True)

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 import pytest
 
 from cameo_ops.steps.calls import opening
+from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.replies.checking import checks
 from cameo_ops.steps.rounds import references
 from cameo_ops.steps.rounds.corrections.withdrawal import reinstate_target
@@ -74,6 +75,16 @@ def test_baselines_see_the_templates_that_came_later_and_participants_keep_their
     assert results["2ZZ1", "lab"].scores["lddt_no_stereo"] == pytest.approx(1)
     assert [row.is_withdrawn for row in rows(services, tables.target)] == [False, True]
     assert len(rows(services, tables.request, server=1)) == 2, "the participant is not asked again"
+
+
+@pytest.mark.slow
+def test_a_week_that_loses_its_only_target_leaves_the_rankings(services, mirror):
+    play(services, prepare_week(services, SATURDAY, mirror("1zz1", "2zz2")))
+    aggregate(services)
+    assert rows(services, tables.grid)
+    prepare_week(services, SATURDAY, mirror("1zz3"))
+    aggregate(services)
+    assert (targets(services), rows(services, tables.grid)) == ({}, [])
 
 
 @pytest.mark.slow
