@@ -19,7 +19,6 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from unittest.mock import patch
@@ -42,7 +41,7 @@ from cameo_ops.store import tables
 from cameo_ops.store.database import connect
 from tests.support.airflow import processes_of
 from tests.support.peers import WebServer, eventually, mail_server, reply
-from tests.support.rounds import cameo, configure, hours_into, register, rows, this_week
+from tests.support.rounds import cameo, changed, configure, hours_into, register, rows, this_week
 from tests.support.wwpdb import StandIn, demo_file, prerelease_files, write_mirror
 
 DAY = 86_400
@@ -146,9 +145,8 @@ def bare_cpu_seconds(folder: Path) -> float:
 
 
 def prune_later(services) -> None:
-    configure(services.settings.home, prune={"raw_mail_weeks": 8, "further_model_weeks": 8})
     with patch.object(pruning, "now", return_value=now() + timedelta(weeks=9)):
-        pruning.prune_files(replace(services, settings=load_settings()), dry_run=False)
+        pruning.prune_files(changed(services, prune={"raw_mail_weeks": 8, "further_model_weeks": 8}), dry_run=False)
 
 
 def play(scratch: Path, archive: Path, targets: int, large: int, servers: int) -> None:
