@@ -11,6 +11,7 @@ from cameo_ops.steps.evaluation.aggregation import aggregate
 from cameo_ops.steps.rounds.prerelease import store_prerelease
 from cameo_ops.steps.rounds.targets import select_targets
 from cameo_ops.steps.tasks import evaluate_round
+from tests.support.clock import MONDAY
 from tests.support.corrections import ENTRIES, NAME, SHIFTS, WEEK, answer_all, chain_a, written
 from tests.support.peers import dead_url
 from tests.support.rounds import changed, close_and_score, hours_into
@@ -46,9 +47,13 @@ def selected(services, wwpdb):
 @pytest.fixture
 def week(selected, wwpdb, clock, tmp_path, stored_once):
     """The week is sealed, scored and ranked. Each reference is the model of the server Exact."""
+    # The stored moments are those of the test that played the week first. Setting the clock keeps their order with
+    # this test's own, however long either took.
+    clock.set(MONDAY + timedelta(hours=1))
     wwpdb.release({pdb_id: written(tmp_path / f"{pdb_id}.pdb", chain_a(name)) for pdb_id, name in ENTRIES.items()})
+    clock.set(MONDAY + timedelta(hours=2))
     stored_once(selected, _play)
-    clock.advance(minutes=10)  # past the moments of the test that played it first
+    clock.set(MONDAY + timedelta(hours=3))
     return selected
 
 
